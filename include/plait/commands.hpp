@@ -1,0 +1,95 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <plait/api.hpp>
+#include <plait/arg.hpp>
+#include <plait/buffer.hpp>
+#include <plait/event.hpp>
+#include <plait/grid.hpp>
+#include <plait/kernel.hpp>
+#include <plait/program.hpp>
+#include <plait/schedule.hpp>
+#include <plait/submission.hpp>
+
+namespace plait {
+namespace detail {
+struct CommandsState;
+}
+
+/// Work being recorded, by one thread at a time. Results are as if its commands ran one after
+/// another. It holds what it uses. A call that throws records nothing.
+class PLAIT_API Commands {
+ public:
+  Commands();
+  Commands(Commands&& other) noexcept;
+  Commands& operator=(Commands&& other) noexcept;
+  ~Commands();
+
+  /// Arguments follow the kernel's parameters. Returns the command's index.
+  template <class... Args>
+  std::size_t dispatch(const Kernel& kernel, Grid grid, const Args&... args) {
+    const std::array<detail::ArgView, sizeof...(Args)> views = {detail::view_of(args)...};
+    return dispatch_views(kernel, grid, views);
+  }
+  std::size_t dispatch_args(const Kernel& kernel, Grid grid, std::span<const Arg> args);
+
+  /// Throws invalid_argument if the types or shapes differ, or the two overlap. One side may belong
+  /// to another device; the copy is then ordered on both.
+  void copy(const AnyBuffer& from, const AnyBuffer& to);
+  template <class T>
+  void fill(const Buffer<T>& to, std::type_identity_t<T> value) {
+    fill_bytes(to, std::as_bytes(std::span(&value, 1)));
+  }
+  void fill_bytes(const AnyBuffer& to, std::span<const std::byte> element);
+  /// `from` is copied before this returns.
+  template <class T>
+  void upload(std::type_identity_t<std::span<const T>> from, const Buffer<T>& to) {
+    upload_bytes(std::as_bytes(from), to);
+  }
+  void upload_bytes(std::span<const std::byte> from, const AnyBuffer& to);
+
+  /// Unzeroed scratch for this list alone. Temporaries whose uses do not overlap share memory.
+  AnyBuffer temporary(DType dtype, Shape shape);
+
+  /// Runs `step` on one of Plait's threads at every submission, with the uses as they are bound
+  /// then. It may map what it declares. A call that would wait throws there.
+  void host(std::vector<Use> uses, std::function<void(std::span<const Use>)> step);
+  /// Calls `enqueue` at every submission, to put a vendor library's work on `stream`. A capturable
+  /// one may instead be captured into the list's graph while its uses stay the same.
+  void native(std::vector<Use> uses,
+              std::function<void(void* stream, std::span<const Use>)> enqueue,
+              bool capturable = false);
+
+  /// Holds what is recorded after this until the event reaches `value`.
+  void wait(const Event& event, std::uint64_t value);
+  /// Raises the event once what was recorded before this has finished.
+  void signal(const Event& event, std::uint64_t value);
+
+  std::size_t size() const;  ///< Commands recorded so far.
+  Device device() const;
+  Schedule schedule() const;
+
+  /// Leaves the list empty and ready for more, as do the next two. If it throws, the list is kept.
+  Submission submit();
+  /// Takes the list's place in the order now, and runs it once the result is committed.
+  Deferred enqueue();
+  Program finish();
+  explicit operator bool() const { return state_ != nullptr; }
+
+ private:
+  friend struct detail::Internal;
+  std::size_t dispatch_views(const Kernel& kernel, const Grid& grid,
+                             std::span<const detail::ArgView> args);
+
+  std::unique_ptr<detail::CommandsState> state_;
+};
+
+}  // namespace plait

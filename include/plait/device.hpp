@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <iterator>
+#include <memory>
+#include <memory_resource>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include <plait/api.hpp>
+#include <plait/buffer.hpp>
+#include <plait/commands.hpp>
+#include <plait/device_info.hpp>
+#include <plait/event.hpp>
+#include <plait/feature.hpp>
+#include <plait/kernel.hpp>
+#include <plait/memory.hpp>
+#include <plait/stream.hpp>
+
+namespace plait {
+namespace detail {
+class DeviceState;
+}
+
+/// A counted handle, safe to use from any thread. Each open() makes a device of its own.
+class PLAIT_API Device {
+ public:
+  /// "auto" (PLAIT_DEVICE, else the best), "vulkan" or "vulkan:1". A named one never falls back.
+  static Device open(std::string_view id = "auto", DeviceOptions options = {});
+  static Device shared();  ///< The process-wide one, opened as "auto".
+
+  const DeviceInfo& info() const;
+  bool supports(Feature feature) const;
+  void check() const;  ///< Throws device_lost, once lost and ever after.
+  explicit operator bool() const { return state_ != nullptr; }
+  friend bool operator==(const Device&, const Device&) = default;
+
+  template <class T>
+  Buffer<T> buffer(std::size_t count, BufferOptions options = {}) const {
+    return Buffer<T>(allocate(dtype_of<T>(), sizeof(T), count, options));
+  }
+  AnyBuffer buffer(DType dtype, Shape shape, BufferOptions options = {}) const;
+  template <class Range>
+  auto buffer_from(const Range& data, BufferOptions options = {}) const
+      -> Buffer<typename Range::value_type> {
+    using T = typename Range::value_type;
+    options.zeroed = false;
+    const auto count = static_cast<std::size_t>(std::distance(data.begin(), data.end()));
+    Buffer<T> result = buffer<T>(count, options);
+    if constexpr (std::contiguous_iterator<decltype(data.begin())>) {
+      result.write({std::to_address(data.begin()), count});
+    } else {
+      const auto packed = std::make_unique<T[]>(count);
+      std::copy(data.begin(), data.end(), packed.get());
+      result.write({packed.get(), count});
+    }
+    return result;
+  }
+  /// Read-only. In place where the device can do that, else uploaded once. Without a count it takes
+  /// the rest of the file. The file must not change while the buffer lives.
+  template <class T>
+  Buffer<T> map_file(const std::filesystem::path& path, std::size_t byte_offset = 0,
+                     std::optional<std::size_t> count = {}) const {
+    return Buffer<T>(map_elements(path, dtype_of<T>(), sizeof(T), byte_offset, count));
+  }
+  /// Memory that someone else allocated. Overlapping imports are tracked as one. `owner` is dropped
+  /// once no handle and no work needs the memory. Anything but unified_memory() needs
+  /// Feature::native_interop.
+  AnyBuffer import(void* native, DType dtype, Shape shape, std::shared_ptr<void> owner = {}) const;
+  /// Host memory that kernels reach through import. Access through its pointers is not checked.
+  /// It lasts while the device or one of its allocations does.
+  std::pmr::memory_resource* unified_memory() const;
+
+  MemoryStats memory() const;
+  void reset_peak_memory() const;
+  /// Later allocations past it throw out_of_memory; buffers that exist are not affected.
+  void set_memory_limit(std::size_t bytes) const;
+  void set_cache_limit(std::size_t bytes) const;
+  void trim() const;  ///< Gives cached memory back to the system, as its work finishes.
+
+  Library load(const std::filesystem::path& path) const;  ///< A .slang file or a compiled bundle.
+  Library compile(std::string_view slang_source) const;
+  Kernel kernel(const KernelDesc& desc) const;
+
+  Commands commands() const;
+  Stream stream() const;
+  /// Borrowed; its work is enqueued before submit returns, and a list that must be held is refused.
+  Stream stream(void* native) const;
+  Stream default_stream() const;  ///< The same timeline on every call.
+  Event event() const;
+  /// Waits for everything submitted so far, and throws an error that nobody has seen yet.
+  void synchronize() const;
+
+ private:
+  friend struct detail::Internal;
+  AnyBuffer allocate(DType dtype, std::size_t element_bytes, std::size_t count,
+                     const BufferOptions& options) const;
+  AnyBuffer map_elements(const std::filesystem::path& path, DType dtype, std::size_t element_bytes,
+                         std::size_t byte_offset, std::optional<std::size_t> count) const;
+
+  std::shared_ptr<detail::DeviceState> state_;
+};
+
+}  // namespace plait

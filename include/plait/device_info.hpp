@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <plait/api.hpp>
+#include <plait/error.hpp>
+
+namespace plait {
+
+struct DeviceInfo {
+  std::string id;       ///< "cuda:0"; what Device::open takes.
+  std::string backend;  ///< "cpu", "cuda", "vulkan", "webgpu", or a registered provider's name.
+  std::string adapter;
+  std::size_t memory = 0;
+  std::size_t max_buffer_bytes = 0;
+  std::size_t max_binding_bytes = 0;  ///< The most that one argument of a dispatch may span.
+  std::size_t max_group_threads = 0;
+  std::size_t subgroup_size = 0;
+  bool software = false;  ///< A GPU that is emulated on the CPU.
+};
+
+struct DeviceOptions {};
+
+/// Every device that can be opened, best first. The CPU is always there.
+PLAIT_API std::vector<DeviceInfo> devices();
+
+struct BackendInfo {
+  std::string name;
+  bool available = false;
+  Errc code = Errc::backend_unavailable;  ///< What opening it throws, if it is not available.
+  std::string reason = {};                ///< Why it is not available.
+};
+
+/// Every back end that Plait knows of, and why each absent one is absent.
+PLAIT_API std::vector<BackendInfo> backends();
+
+}  // namespace plait

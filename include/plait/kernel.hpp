@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <plait/api.hpp>
+#include <plait/cpu_call.hpp>
+#include <plait/parameter.hpp>
+
+namespace plait {
+namespace detail {
+struct Internal;
+class KernelState;
+class LibraryState;
+}  // namespace detail
+
+/// A kernel that is not written in Slang. A device takes the artifact that it can run.
+/// docs/foreign-kernels.md says how each kind receives its arguments.
+struct KernelDesc {
+  std::string entry;
+  std::vector<Parameter> parameters;
+  std::array<std::uint32_t, 3> group_size = {256, 1, 1};
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, on CUDA.
+  bool guards_edge = false;      ///< It is given the grid's extent, and so takes any threads(n).
+  std::string cuda = {};         ///< CUDA C++ source.
+  std::string ptx = {};
+  std::vector<std::uint32_t> spirv = {};
+  std::string wgsl = {};
+  std::function<void(const CpuCall&)> cpu = {};
+};
+
+/// A counted handle to code that one device can run.
+class PLAIT_API Kernel {
+ public:
+  std::string_view name() const;
+  std::span<const Parameter> parameters() const;
+  std::array<std::uint32_t, 3> group_size() const;
+  explicit operator bool() const { return state_ != nullptr; }
+
+ private:
+  friend struct detail::Internal;
+  std::shared_ptr<detail::KernelState> state_;
+};
+
+/// The entry points of one Slang source or bundle, on one device.
+class PLAIT_API Library {
+ public:
+  std::vector<std::string> names() const;
+  /// Cached, and safe to call from any thread. `name` may carry type arguments: "add<half>".
+  /// Constants may set the group size. Throws missing_kernel, compile_failed or unsupported.
+  Kernel kernel(std::string_view name, std::vector<Constant> constants = {}) const;
+  explicit operator bool() const { return state_ != nullptr; }
+
+ private:
+  friend struct detail::Internal;
+  std::shared_ptr<detail::LibraryState> state_;
+};
+
+}  // namespace plait

@@ -1,0 +1,50 @@
+// A kernel's parameters, as reflection finds them or as a KernelDesc declares them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include <plait/dtype.hpp>
+
+namespace plait {
+
+/// write may read too. accumulate is a write by commuting atomics: such uses need no mutual order.
+enum class Access { read, write, accumulate };
+
+struct Parameter {
+  std::string name;
+  std::optional<Access> access;  ///< Empty for a value passed by copy.
+  /// The scalar type, also of a vector or matrix; opaque for a struct. A buffer of opaque one-byte
+  /// elements takes any dense view as raw bytes.
+  DType dtype = DType::opaque;
+  std::size_t size = 0;  ///< Of one element, or of the value.
+  std::size_t rank = 0;  ///< N of a Tensor<T, N>, which takes strided views; otherwise 0.
+};
+
+template <class T>
+Parameter reads(std::string name) {
+  return {std::move(name), Access::read, dtype_of<T>(), sizeof(T)};
+}
+template <class T>
+Parameter writes(std::string name) {
+  return {std::move(name), Access::write, dtype_of<T>(), sizeof(T)};
+}
+template <class T>
+Parameter value(std::string name) {
+  return {std::move(name), std::nullopt, dtype_of<T>(), sizeof(T)};
+}
+
+/// The value of an `extern static const` in a Slang kernel.
+struct Constant {
+  std::string name;
+  std::variant<bool, std::int32_t, std::uint32_t, float> value;
+};
+
+inline constexpr std::size_t kMaxArguments = 31;
+inline constexpr std::size_t kMaxValueBytes = 4096;  ///< All of a dispatch's values together.
+
+}  // namespace plait

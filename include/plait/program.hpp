@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include <plait/api.hpp>
+#include <plait/arg.hpp>
+#include <plait/buffer.hpp>
+#include <plait/grid.hpp>
+#include <plait/schedule.hpp>
+#include <plait/submission.hpp>
+
+namespace plait {
+namespace detail {
+class ProgramState;
+}
+
+/// A list that is validated and lowered once, and submitted any number of times, also while it is
+/// still running. Copies of the handle share it. A change that throws changes nothing.
+class PLAIT_API Program {
+ public:
+  Submission submit();  ///< Takes the arguments as they are now.
+  /// Replaces each first by its second, all at once. Views of a first follow it. The two must agree
+  /// in type, shape and strides.
+  void rebind(std::span<const std::pair<AnyBuffer, AnyBuffer>> replacements);
+  void rebind(std::initializer_list<std::pair<AnyBuffer, AnyBuffer>> replacements) {
+    rebind(std::span(replacements.begin(), replacements.size()));
+  }
+  /// `command` is what Commands::dispatch returned.
+  void set(std::size_t command, std::string_view parameter, const Arg& argument);
+  void set(std::size_t command, Grid grid);
+  Schedule schedule() const;
+  explicit operator bool() const { return state_ != nullptr; }
+
+ private:
+  friend struct detail::Internal;
+  std::shared_ptr<detail::ProgramState> state_;
+};
+
+}  // namespace plait

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <plait/api.hpp>
+
+namespace plait {
+namespace detail {
+struct Internal;
+struct ScheduleState;
+}  // namespace detail
+
+enum class Hazard { read_after_write, write_after_write, write_after_read };
+
+/// Why one command of a list runs after another.
+struct Dependency {
+  std::size_t before, after;  ///< The commands' indices.
+  Hazard hazard;
+  std::string buffer;
+  std::size_t first_byte, last_byte;  ///< [first, last) of the allocation bounds what they share.
+};
+
+/// The order that Plait derived for a list. It holds no buffer.
+struct PLAIT_API Schedule {
+  std::size_t commands = 0;  ///< Those that do something: an empty dispatch or copy is not counted.
+  std::size_t barriers = 0;  ///< One fewer than the longest chain of dependencies has commands.
+
+  /// The direct dependencies, ordered by the later command; the first `limit` of them.
+  std::vector<Dependency> dependencies(std::size_t limit = 100'000) const;
+  std::string explain() const;  ///< Each dependency: two commands, the buffer, the bytes, the kind.
+  std::string dot() const;      ///< The same as a Graphviz graph, one rank a level.
+
+ private:
+  friend struct detail::Internal;
+  std::shared_ptr<const detail::ScheduleState> state_;
+};
+
+}  // namespace plait

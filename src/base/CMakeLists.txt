@@ -1,0 +1,9 @@
+target_sources(plait_objects PRIVATE
+  error.cpp
+  hash.cpp
+  kernel.cpp
+  library.cpp
+  values.cpp
+)
+set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects
+  PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,49 @@
+// What the core asks of the compiler. Errors are compile_failed, missing_kernel, unsupported,
+// invalid_argument (a bad constant or type argument) or io.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <plait/hal/kernel.hpp>
+
+namespace plait::compiler {
+
+struct Variant {
+  /// Read-only buffers may overlap written ones, so no load may move past a store.
+  bool in_place = false;
+};
+
+struct Request {
+  std::string name;  ///< An entry point, with its type arguments if it has any.
+  std::vector<Constant> constants;
+  Variant variant;
+  hal::Target target;
+};
+
+/// A Slang source or a bundle. Thread-safe.
+class Module {
+ public:
+  virtual ~Module() = default;
+  virtual std::vector<std::string> names() const = 0;
+  /// Cached. Every variant of a kernel has the same signature.
+  virtual std::shared_ptr<const hal::Artifact> compile(const Request& request) const = 0;
+};
+
+/// A .slang file or a bundle. Both of these throw if the source does not compile.
+std::shared_ptr<const Module> open_module(const std::filesystem::path& path);
+std::shared_ptr<const Module> module_from_source(std::string_view slang_source);
+
+struct CudaCode {
+  std::string entry;  ///< The kernel's symbol, mangled if need be.
+  std::vector<std::byte> code;
+};
+
+/// Compiles a user's CUDA C++ with NVRTC. Cached.
+CudaCode compile_cuda(const std::string& source, const std::string& entry,
+                      const hal::Target& target);
+
+}  // namespace plait::compiler
