@@ -1,8 +1,10 @@
 target_sources(plait_objects PRIVATE
   error.cpp
+  files.cpp
   hash.cpp
   kernel.cpp
   library.cpp
+  process.cpp
   values.cpp
 )
 set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects

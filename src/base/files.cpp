@@ -1,0 +1,147 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace plait {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// Each of these returns 0 or an errno.
+
+int read_into(const std::string& path, std::string& bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) return errno;
+  bytes.resize(static_cast<std::size_t>(status.st_size) + 1);
+  for (std::size_t used = 0;;) {
+    if (used == bytes.size()) bytes.resize(2 * used + 4096);
+    const ssize_t got = read(file.get(), bytes.data() + used, bytes.size() - used);
+    if (got < 0 && errno != EINTR) return errno;
+    if (got > 0) used += static_cast<std::size_t>(got);
+    if (got == 0) {
+      bytes.resize(used);
+      return 0;
+    }
+  }
+}
+
+int write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t put = write(file, bytes.data(), bytes.size());
+    if (put < 0 && errno != EINTR) return errno;
+    if (put > 0) bytes.remove_prefix(static_cast<std::size_t>(put));
+  }
+  return 0;
+}
+
+void make_private_folders(const fs::path& path) {
+  if (mkdir(path.c_str(), S_IRWXU) == 0 || errno != ENOENT || !path.has_relative_path()) return;
+  make_private_folders(path.parent_path());
+  mkdir(path.c_str(), S_IRWXU);
+}
+
+bool is_trusted_folder(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+         (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & S_IWOTH) == 0;
+}
+
+std::string cache_root() {
+  if (std::string chosen = variable("PLAIT_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (const std::string xdg = variable("XDG_CACHE_HOME"); xdg.starts_with('/')) {
+    return xdg + "/plait";
+  }
+  const std::string home = variable("HOME");
+  return home.empty() ? home : home + "/.cache/plait";
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  std::string bytes;
+  if (const int cause = read_into(path, bytes); cause != 0) {
+    fail(Errc::io, "cannot read '{}': {}", path, std::strerror(cause));
+  }
+  return bytes;
+}
+
+std::optional<std::string> try_read_file(const std::string& path) {
+  std::string bytes;
+  if (read_into(path, bytes) != 0) return std::nullopt;
+  return bytes;
+}
+
+void write_file_atomically(const std::string& path, std::string_view bytes) {
+  static std::atomic<unsigned> serial = 0;
+  std::string draft;
+  int file = -1;
+  do {
+    draft = fs::path(path).replace_filename(text(".plait-{}-{}.tmp", getpid(), serial++));
+    file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (file < 0 && errno == EEXIST);
+
+  int cause = file < 0 ? errno : write_all(file, bytes);
+  if (file >= 0 && close(file) != 0 && cause == 0) cause = errno;
+  if (cause == 0 && rename(draft.c_str(), path.c_str()) != 0) cause = errno;
+  if (cause == 0) return;
+  if (file >= 0) unlink(draft.c_str());
+  fail(Errc::io, "cannot write '{}': {}", path, std::strerror(cause));
+}
+
+std::string file_stamp(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return text("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string cache_folder(std::string_view name) {
+  const std::string root = cache_root();
+  if (root.empty()) return {};
+  std::error_code error;
+  const fs::path folder = fs::absolute(root, error) / name;
+  if (error) return {};
+  make_private_folders(folder);
+  return is_trusted_folder(folder) ? folder.string() : std::string();
+}
+
+TemporaryFolder::TemporaryFolder() {
+  const std::string chosen = variable("TMPDIR");
+  for (const std::string& parent : {chosen, std::string("/tmp")}) {
+    path_ = parent + "/plait-XXXXXX";
+    if (parent.starts_with('/') && mkdtemp(path_.data()) != nullptr) return;
+  }
+  fail(Errc::io, "cannot make a temporary folder in /tmp: {}; set TMPDIR", std::strerror(errno));
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+}  // namespace plait

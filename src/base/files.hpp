@@ -1,0 +1,54 @@
+// Files. Paths are plain strings of bytes, and never pass through a shell.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace plait {
+
+/// Throws io with the path and the system's reason.
+std::string read_file(const std::string& path);
+std::optional<std::string> try_read_file(const std::string& path);
+
+/// A reader sees the old file or the whole new one. Throws io and leaves the old one.
+void write_file_atomically(const std::string& path, std::string_view bytes);
+
+/// Text that changes when the file at `path` does, without reading it. Empty if there is none.
+std::string file_stamp(const std::string& path);
+
+/// The folder `name` in Plait's cache, created if need be. The cache is PLAIT_CACHE_DIR, or plait
+/// in the XDG cache. Empty if there is none, or if another user could plant code in it.
+std::string cache_folder(std::string_view name);
+
+/// A private folder that is removed with everything in it. Throws io.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::string& path() const { return path_; }
+  std::string operator/(std::string_view name) const { return path_ + "/" + std::string(name); }
+
+ private:
+  std::string path_;
+};
+
+/// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(other.number_) { other.number_ = -1; }
+  Descriptor& operator=(Descriptor&& other) noexcept;
+  ~Descriptor();
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+}  // namespace plait

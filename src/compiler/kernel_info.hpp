@@ -1,0 +1,71 @@
+// What reflection says about one specialised entry point. It is the same for every target.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <plait/hal/kernel.hpp>
+
+namespace plait::compiler {
+
+/// A Slang data type, with the layout that it has in host C. A bool is one byte, a vector is an
+/// array of scalars, and a matrix is an array of rows.
+struct Type {
+  enum class Kind { scalar, enumeration, atomic, vector, matrix, array, structure };
+
+  Kind kind = Kind::scalar;
+  std::string name;             ///< As Slang spells it.
+  DType dtype = DType::opaque;  ///< The scalar underneath; opaque for structs and arrays of them.
+  std::uint32_t size = 0;
+  std::uint32_t alignment = 1;
+  std::uint32_t count = 0;  ///< Of a vector's lanes, a matrix's rows or an array's elements.
+  /// A struct's fields. For every other kind but scalar, the one type that it is made of.
+  std::vector<Type> members;
+  std::string field;         ///< Its name, where it is a struct's member.
+  std::uint32_t offset = 0;  ///< And its place there.
+};
+
+/// One parameter of the user's function.
+struct Argument {
+  enum class Kind {
+    value,
+    buffer,       ///< (RW)StructuredBuffer<T>
+    byte_buffer,  ///< (RW)ByteAddressBuffer; `type` is one opaque byte.
+    tensor,       ///< (RW)Tensor<T, N>
+    // System values. They are not in the signature, and `offset` means nothing.
+    dispatch_thread_id,
+    group_id,
+    group_thread_id,
+    group_index,
+    system_values,  ///< A struct of system values, which `fields` lists.
+  };
+
+  Kind kind = Kind::value;
+  std::string name;
+  Type type;  ///< Of the value, or of one element.
+  bool writable = false;
+  std::uint32_t rank = 0;
+  std::uint32_t offset = 0;  ///< In the argument block.
+  std::uint32_t index = 0;   ///< In Signature::parameters.
+  /// "RWStructuredBuffer<float>" and the like. For a tensor, the buffer type that it wraps.
+  std::string buffer_type;
+  std::vector<Argument> fields;
+
+  bool is_buffer() const {
+    return kind == Kind::buffer || kind == Kind::byte_buffer || kind == Kind::tensor;
+  }
+  bool in_block() const { return kind == Kind::value || is_buffer(); }
+};
+
+struct KernelInfo {
+  std::string name;                 ///< With its type arguments, so Slang can call it by this.
+  std::vector<Argument> arguments;  ///< In the order of the declaration.
+  hal::Signature signature;
+  // What the code that is really reachable uses. Subgroup operations are in signature.features.
+  bool barriers = false;
+  bool group_shared = false;
+  bool atomics = false;
+};
+
+}  // namespace plait::compiler

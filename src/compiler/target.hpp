@@ -1,0 +1,103 @@
+// What a target implements to turn a reflected Slang kernel into an artifact.
+//
+// Slang binds buffers differently on every target, and Plait wants one argument block on all. So
+// the user's function is compiled as an ordinary function, called by an entry point that the target
+// writes, and the buffer types that it names are the target's own structs, which shadow Slang's.
+// Targets run in the calling process, on any thread. Only Slang itself runs in a child.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <plait/hal/kernel.hpp>
+
+#include "compiler/kernel_info.hpp"
+#include "compiler/module.hpp"
+
+namespace plait::compiler {
+
+/// The name of the entry point that a target writes.
+inline constexpr const char* kWrapperName = "plait_main";
+
+/// One run of Slang over the user's source.
+struct Emission {
+  /// As slangc takes them, "-target" among them. Matrices are always row-major.
+  std::vector<std::string> options;
+  /// The module `plait_target`, which every file of the user's imports without saying so. It
+  /// defines `PlaitIndex`, the widest signed integer, and whatever it shadows. Most targets start
+  /// from pointer_buffers().
+  std::string target_module;
+  /// Appended to the user's file, whose entry points have lost [shader] and [numthreads]. Defines
+  /// the entry point kWrapperName.
+  std::string wrapper;
+  std::string plait_module = {};  ///< If not empty, it replaces slang/plait.slang.
+};
+
+struct Emitted {
+  std::string code;     ///< Text or binary, without the prelude.
+  std::string prelude;  ///< What Slang would have put before C++ or CUDA.
+};
+
+struct Job {
+  const KernelInfo& kernel;
+  const hal::Target& target;
+  Variant variant;
+  /// Throws compile_failed with Slang's messages.
+  std::function<Emitted(const Emission&)> emit;
+};
+
+struct Generator {
+  /// Text that changes whenever the output would, for reasons outside Plait and Slang: a compiler's
+  /// file and time, what "native" means here. It runs on a warm cache too, so it starts no process.
+  /// May be null.
+  std::string (*identity)(const hal::Target& target) = nullptr;
+  /// Sets `code` and `entry`; the rest is filled in. It may raise the signature's alignments and
+  /// add features, alike for every variant. Throws unsupported, naming what the target cannot do.
+  void (*generate)(const Job& job, hal::Artifact& artifact) = nullptr;
+  bool heeds_in_place = false;  ///< Otherwise one artifact serves both variants.
+};
+
+/// Throws backend_not_compiled if this build lacks the format.
+Generator generator_for(hal::Format format);
+
+// Building blocks for a wrapper.
+
+/// slang/pointer_buffers.slang: the four buffer types over a pointer and a count, in C layout.
+/// Loads are ordinary ones, so buffers may overlap. Each is made by `Type(address, count)`.
+std::string pointer_buffers();
+
+/// How a wrapper reads its argument block. Each returns a Slang expression.
+struct BlockReader {
+  /// The scalar at `offset`, itself an expression of type uint.
+  std::function<std::string(DType dtype, const std::string& offset)> scalar;
+  /// An Argument::buffer_type. By default that of pointer_buffers(), made through `scalar`.
+  std::function<std::string(const Argument&)> buffer = {};
+  /// A whole value. By default it is put together by unpack_source.
+  std::function<std::string(const Argument&)> value = {};
+  /// A tensor's extent or stride, as a PlaitIndex. By default scalar(DType::i64, offset).
+  std::function<std::string(const std::string& offset)> index = {};
+};
+
+/// "float", "uint8_t" and so on.
+std::string slang_name(DType dtype);
+
+/// Statements that set `destination`, scalar by scalar, from the C layout at `offset`.
+std::string unpack_source(const Type& type, const std::string& destination,
+                          const std::string& offset, const BlockReader& reader);
+
+/// Statements for a GPU with pointers. Given `uint3 plait_launched` (SV_GroupID) and `uint3
+/// plait_local` (SV_GroupThreadID), they declare `uint3 plait_group` and return if the thread is
+/// past the grid or its group past the indirect counts. With whole_groups a group returns as one.
+std::string guard_source(const KernelInfo& kernel, const BlockReader& reader);
+
+/// Statements that read the arguments and call the user's function, given `uint3 plait_group` and
+/// `uint3 plait_local`.
+std::string call_source(const KernelInfo& kernel, const BlockReader& reader);
+
+/// `[shader("compute")] [numthreads(...)] void plait_main(...) { body }`, where the body has
+/// `plait_launched` and `plait_local`. `parameters`, if any, follow those two.
+std::string entry_source(const KernelInfo& kernel, const std::string& body,
+                         const std::string& parameters = {});
+
+}  // namespace plait::compiler
