@@ -5,6 +5,7 @@ target_sources(plait_objects PRIVATE
   kernel.cpp
   library.cpp
   process.cpp
+  location.cpp
   values.cpp
 )
 set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects

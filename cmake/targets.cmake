@@ -1,0 +1,65 @@
+# The kinds of target that Plait's folders declare.
+
+# plait_add_folders(PATTERN...)
+# Adds each matching folder that has a CMakeLists.txt, unless it is named after a back end that is
+# switched off.
+function(plait_add_folders)
+  foreach(pattern IN LISTS ARGN)
+    file(GLOB lists CONFIGURE_DEPENDS "${pattern}/CMakeLists.txt")
+    foreach(list IN LISTS lists)
+      cmake_path(GET list PARENT_PATH folder)
+      cmake_path(GET folder FILENAME name)
+      string(TOUPPER "PLAIT_WITH_${name}" switch)
+      if(NOT DEFINED ${switch} OR ${switch})
+        add_subdirectory("${folder}")
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+# plait_add_program(NAME SOURCES FILE...)
+# A user of the public API, in bin/.
+function(plait_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SOURCES)
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE plait::plait deps::fmt)
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+endfunction()
+
+# plait_add_helper(NAME SOURCES FILE...)
+# A program that the library starts, where support_file() finds it.
+function(plait_add_helper name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SOURCES)
+  add_executable(${name} ${arg_SOURCES})
+  target_include_directories(${name} PRIVATE
+    "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}"
+    INSTALL_RPATH "$ORIGIN"
+    BUILD_WITH_INSTALL_RPATH ON)
+  add_dependencies(plait_helpers ${name})
+  install(TARGETS ${name} DESTINATION ${PLAIT_LIBEXEC})
+endfunction()
+add_custom_target(plait_helpers)
+
+# plait_add_support_files(FILE...)
+# Libraries that are loaded at run time, linked to where support_file() finds them. An installation
+# gets copies of those from PLAIT_DEPS, and links to the system's.
+function(plait_add_support_files)
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}")
+  foreach(path IN LISTS ARGN)
+    if(NOT path)
+      continue()
+    endif()
+    cmake_path(GET path FILENAME name)
+    file(REAL_PATH "${path}" real)
+    set(link "${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}/${name}")
+    file(CREATE_LINK "${real}" "${link}" SYMBOLIC)
+    cmake_path(IS_PREFIX PLAIT_DEPS "${real}" ours)
+    if(ours)
+      install(FILES "${real}" DESTINATION ${PLAIT_LIBEXEC} RENAME "${name}")
+    else()
+      install(FILES "${link}" DESTINATION ${PLAIT_LIBEXEC})
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,53 @@
+# How every target is compiled and linked.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build tree has the layout of an installation, so the library finds its helpers in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(PLAIT_LIBEXEC libexec/plait)
+
+# Options are aggregates with defaults, so leaving a field out is no mistake.
+add_compile_options(-Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # GCC 12 raises it on plain std::string assignments.
+endif()
+if(PLAIT_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(PLAIT_SANITIZE STREQUAL thread)
+  set(sanitize -fsanitize=thread)
+elseif(PLAIT_SANITIZE STREQUAL address)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(PLAIT_SANITIZE)
+  message(FATAL_ERROR "PLAIT_SANITIZE is '${PLAIT_SANITIZE}'; it takes thread or address")
+endif()
+if(PLAIT_SANITIZE)
+  add_compile_options(${sanitize} -g1 -fno-omit-frame-pointer)
+  add_link_options(${sanitize})
+endif()
+
+find_program(PLAIT_CCACHE ccache)
+if(PLAIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    "${PLAIT_CCACHE}")
+endif()
+
+find_program(PLAIT_MOLD mold)
+if(PLAIT_MOLD AND CMAKE_BUILD_TYPE STREQUAL Dev)
+  add_link_options(-fuse-ld=mold)
+endif()
