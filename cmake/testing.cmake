@@ -47,10 +47,11 @@ target_precompile_headers(plait_test_headers PRIVATE
   <numeric> <optional> <random> <span> <thread> <variant>)
 
 # plait_add_test_command(NAME COMMAND...)
-# Runs a command in the test environment.
+# Runs a command in the test environment. A message from Vulkan's validation layer fails it.
 function(plait_add_test_command name)
   add_test(NAME ${name} COMMAND "${PROJECT_BINARY_DIR}/test-env" ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1200)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200
+    FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
 endfunction()
 
 # plait_add_test(NAME SOURCES FILE... [INTERNAL] [LIBRARIES TARGET...])
