@@ -10,6 +10,7 @@ set(PLAIT_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where scripts/deps.py p
 
 include(cmake/toolchain.cmake)
 include(cmake/embed.cmake)
+include(cmake/kernels.cmake)
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
@@ -26,7 +27,9 @@ target_compile_features(plait PUBLIC cxx_std_20)
 target_include_directories(plait PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(plait PRIVATE plait_objects)
+target_link_options(plait PRIVATE LINKER:-Bsymbolic-functions) # No PLT for its own calls.
 add_dependencies(plait plait_helpers)
+include(cmake/install.cmake)
 
 plait_add_folders(src/base src/schedule src/memory src/compiler src/backends/* src/core cli)
 if(PLAIT_BUILD_TESTS)

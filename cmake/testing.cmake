@@ -6,6 +6,8 @@ if(NOT TARGET GTest::gmock_main)
     "configure with -DPLAIT_BUILD_TESTS=OFF.")
 endif()
 
+find_program(PLAIT_PYTHON python3 NO_CMAKE_PATH REQUIRED)
+
 # lavapipe and the validation layer need their own libstdc++, and a process can load only one. This
 # folder lets every program under test have it, without the rest of their libraries.
 set(PLAIT_TEST_RUNTIME "${PROJECT_BINARY_DIR}/test-runtime")

@@ -119,7 +119,7 @@ def take_files(files: dict[str, str], source: Path, folder: Path) -> None:
             path = folder / destination / (match.name if destination.endswith("/") else "")
             path.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(match, path)
-            if path.parent.name != "include":
+            if path.parent.name != "include" and not path.is_symlink():
                 path.chmod(0o755)
 
 
@@ -148,7 +148,7 @@ def outdated(groups: list[str]) -> Iterator[tuple[Path, Dependency]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint"])
+    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint", "stage"])
     groups = parser.parse_args().groups
 
     DEPS.mkdir(exist_ok=True)

@@ -1,0 +1,40 @@
+# plait_add_kernels(TARGET [FILES] FILE.slang... [TARGETS NAME...] [KERNELS SPECIALISATION...])
+#
+# Compiles each file to a bundle when TARGET is built, and embeds it. For target `app` and file
+# `saxpy.slang`, "saxpy.plait.hpp" declares `std::span<const std::byte> app_kernels::saxpy()`, which
+# Device::load takes. TARGETS and KERNELS are the --target and --kernel of `plait compile`.
+function(plait_add_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;TARGETS;KERNELS")
+  set(files ${arg_UNPARSED_ARGUMENTS} ${arg_FILES})
+  if(NOT files)
+    message(FATAL_ERROR "plait_add_kernels(${target}) was given no .slang file")
+  endif()
+  list(TRANSFORM arg_TARGETS PREPEND --target=)
+  list(TRANSFORM arg_KERNELS PREPEND --kernel=)
+  string(MAKE_C_IDENTIFIER "${target}_kernels" namespace)
+
+  foreach(file IN LISTS files)
+    cmake_path(ABSOLUTE_PATH file)
+    cmake_path(GET file STEM LAST_ONLY stem)
+    string(MAKE_C_IDENTIFIER "${stem}" function)
+    get_property(taken TARGET ${target} PROPERTY PLAIT_BUNDLES)
+    if(function IN_LIST taken)
+      message(FATAL_ERROR "${target} already has kernels named '${function}'; rename ${file}")
+    endif()
+    set_property(TARGET ${target} APPEND PROPERTY PLAIT_BUNDLES ${function})
+
+    set(bundle "${CMAKE_CURRENT_BINARY_DIR}/${target}.embedded/${stem}.plait")
+    add_custom_command(OUTPUT "${bundle}"
+      COMMAND plait::cli compile "${file}" -o "${bundle}" --depfile "${bundle}.d"
+        ${arg_TARGETS} ${arg_KERNELS}
+      DEPENDS "${file}" plait::cli plait::plait
+      DEPFILE "${bundle}.d"
+      COMMENT "Compiling the kernels of ${stem}.slang"
+      VERBATIM)
+    # A target of its own, since TARGET may belong to another folder than the command does.
+    add_custom_target(${namespace}_${function} DEPENDS "${bundle}")
+    add_dependencies(${target} ${namespace}_${function})
+    _plait_embed(${target} "${bundle}" "${stem}.plait.hpp" ${namespace} ${function}
+      "std::span<const std::byte>" std::byte)
+  endforeach()
+endfunction()
