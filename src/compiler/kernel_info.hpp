@@ -10,7 +10,7 @@
 namespace plait::compiler {
 
 /// A Slang data type, with the layout that it has in host C. A bool is one byte, a vector is an
-/// array of scalars, and a matrix is an array of rows.
+/// array of scalars, and a matrix is an array of rows. Slang hides that a struct's field is atomic.
 struct Type {
   enum class Kind { scalar, enumeration, atomic, vector, matrix, array, structure };
 

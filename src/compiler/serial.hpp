@@ -124,7 +124,10 @@ void fields(Reader& reader, hal::Signature& signature);
 void fields(Writer& writer, const hal::Artifact& artifact);
 void fields(Reader& reader, hal::Artifact& artifact);
 
-/// Equal for names that differ only in white space and for constants in any order.
+/// Without the white space that means nothing.
+std::string canonical_name(std::string_view name);
+
+/// Such as "add<half> N=4". Equal for constants in any order, and for 4, 4u and 4.0f.
 std::string specialisation_key(std::string_view name, std::vector<Constant> constants);
 
 inline std::vector<std::byte> to_bytes(std::string_view data) {

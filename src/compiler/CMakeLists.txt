@@ -1,0 +1,38 @@
+target_sources(plait_objects PRIVATE
+  cache.cpp
+  constants.cpp
+  describe.cpp
+  generators.cpp
+  module.cpp
+  serial.cpp
+  workers.cpp
+  wrapper.cpp
+)
+target_link_libraries(plait_objects PUBLIC deps::spirv)
+plait_embed(plait_objects plait_slang slang/plait.slang)
+plait_embed(plait_objects pointer_buffers slang/pointer_buffers.slang)
+
+plait_add_folders(*)
+foreach(folder cpu cuda spirv wgsl)
+  string(TOUPPER ${folder} name)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt"
+     AND (NOT DEFINED PLAIT_WITH_${name} OR PLAIT_WITH_${name}))
+    set_property(SOURCE generators.cpp TARGET_DIRECTORY plait_objects
+      APPEND PROPERTY COMPILE_DEFINITIONS PLAIT_TARGET_${name})
+  endif()
+endforeach()
+
+file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.cuh *.inc)
+list(APPEND compiler_files "${PROJECT_SOURCE_DIR}/src/base/kernel.cpp"
+  "${PROJECT_SOURCE_DIR}/include/plait/hal/kernel.hpp")
+cmake_path(GET PLAIT_SLANG_LIBRARY FILENAME slang_name)
+set(version_header "${CMAKE_CURRENT_BINARY_DIR}/compiler_version.hpp")
+add_custom_command(OUTPUT "${version_header}"
+  COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${version_header}" "-DSLANG=${slang_name}"
+    "-DFILES=${compiler_files}" -P "${CMAKE_CURRENT_SOURCE_DIR}/version.cmake"
+  DEPENDS ${compiler_files} version.cmake
+  VERBATIM)
+add_custom_target(plait_compiler_version DEPENDS "${version_header}")
+add_dependencies(plait_objects plait_compiler_version)
+set_property(SOURCE cache.cpp TARGET_DIRECTORY plait_objects
+  APPEND PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,102 @@
+#include "compiler/constants.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "base/error.hpp"
+
+namespace plait::compiler {
+namespace {
+
+bool is_signed(DType dtype) {
+  return dtype == DType::i8 || dtype == DType::i16 || dtype == DType::i32 || dtype == DType::i64;
+}
+
+bool is_floating(DType dtype) {
+  return dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
+}
+
+// A double holds every value that a Constant can have.
+std::optional<std::string> literal(const DeclaredConstant& declared, double value) {
+  if (declared.dtype == DType::opaque) return std::nullopt;
+  if (is_floating(declared.dtype)) {
+    constexpr double kLargestHalf = 65504;
+    if (std::isnan(value)) return text("{}(0.0 / 0.0)", declared.type);
+    if (std::isinf(value)) return text("{}({}1.0 / 0.0)", declared.type, value < 0 ? "-" : "");
+    if (declared.dtype == DType::f16 && std::abs(value) > kLargestHalf) return std::nullopt;
+    return text("{}({:.17e}{})", declared.type, value, declared.dtype == DType::f64 ? "l" : "f");
+  }
+  const int bits =
+      declared.dtype == DType::boolean ? 1 : 8 * static_cast<int>(size_of(declared.dtype));
+  const double end = std::ldexp(1.0, is_signed(declared.dtype) ? bits - 1 : bits);
+  if (value != std::trunc(value) || value >= end ||
+      value < (is_signed(declared.dtype) ? -end : 0)) {
+    return std::nullopt;
+  }
+  if (declared.dtype == DType::boolean) return value != 0 ? "true" : "false";
+  return text("{:.0f}{}{}", value + 0.0, is_signed(declared.dtype) ? "" : "u",
+              bits == 64 ? "ll" : "");
+}
+
+std::string export_of(const DeclaredConstant& declared, const Constant& constant) {
+  const double number =
+      std::visit([](auto value) { return static_cast<double>(value); }, constant.value);
+  const std::optional<std::string> value = literal(declared, number);
+  if (!value) {
+    fail(Errc::invalid_argument, "constant '{}' is declared {}, which cannot hold {}",
+         constant.name, declared.type, number);
+  }
+  const std::size_t split = constant.name.rfind("::");
+  const std::string line =
+      text("export static const {} {} = {};", declared.type,
+           constant.name.substr(split == std::string::npos ? 0 : split + 2), *value);
+  if (split == std::string::npos) return line + "\n";
+  return text("namespace {} {{ {} }}\n", constant.name.substr(0, split), line);
+}
+
+}  // namespace
+
+std::string constants_module(const std::vector<DeclaredConstant>& declared,
+                             std::vector<Constant> given) {
+  std::sort(given.begin(), given.end(),
+            [](const Constant& a, const Constant& b) { return a.name < b.name; });
+  std::string source;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const std::string& name = given[i].name;
+    if (i != 0 && given[i - 1].name == name) {
+      fail(Errc::invalid_argument, "constant '{}' is given twice", name);
+    }
+    const auto match = std::find_if(declared.begin(), declared.end(),
+                                    [&](const DeclaredConstant& one) { return one.name == name; });
+    if (match == declared.end()) {
+      std::vector<std::string> names;
+      names.reserve(declared.size());
+      for (const DeclaredConstant& one : declared) names.push_back(one.name);
+      fail(Errc::invalid_argument, "there is no `extern static const` named '{}'; there are: {}",
+           name, quoted_list(names));
+    }
+    source += export_of(*match, given[i]);
+  }
+  return source;
+}
+
+std::vector<std::string> unset_constants(const std::vector<DeclaredConstant>& declared,
+                                         const std::vector<Constant>& given) {
+  std::vector<std::string> names;
+  for (const DeclaredConstant& one : declared) {
+    const auto same = [&](const Constant& constant) { return constant.name == one.name; };
+    if (!one.has_default && std::none_of(given.begin(), given.end(), same)) {
+      names.push_back(one.name);
+    }
+  }
+  return names;
+}
+
+std::string quoted_list(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += text("{}'{}'", list.empty() ? "" : ", ", name);
+  return list.empty() ? "none" : list;
+}
+
+}  // namespace plait::compiler

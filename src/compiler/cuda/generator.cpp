@@ -1,0 +1,111 @@
+// Slang's entry point becomes a device function that reads the argument block through a pointer,
+// and the real kernel passes it the address of its __grid_constant__ parameter. After inlining
+// every such read is a load from the parameter bank, as in a kernel written by hand.
+#include "compiler/cuda/generator.hpp"
+
+#include <cctype>
+
+#include "base/error.hpp"
+#include "compiler/cuda/layout.hpp"
+#include "compiler/cuda/nvrtc.hpp"
+
+namespace plait::compiler {
+namespace {
+
+// NVRTC knows that a pointer parameter is global memory, but must be told of an address in bytes.
+constexpr const char* kDeclarations = R"slang(
+[require(cuda)] PlaitPtr<T> plait_global<T>(uint64_t address) {
+  __target_switch { case cuda: __intrinsic_asm "(($TR)__cvta_global_to_generic($0))"; }
+}
+)slang";
+
+// The wait comes first and always: a kernel that skipped it could finish before its predecessor,
+// and let its successor overtake that. The clobber keeps every access behind it.
+constexpr const char* kKernel = R"(
+struct __align__(16) PlaitBlock {{ unsigned char bytes[{0}]; }};
+extern "C" __global__ void __launch_bounds__({1}) {2}(const __grid_constant__ PlaitBlock block) {{
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+  {3}(const_cast<unsigned char*>(block.bytes));
+}}
+)";
+
+std::string load(const std::string& type, const std::string& offset) {
+  return text("(*PlaitPtr<{}>(plait_block + {}))", type, offset);
+}
+
+std::string wrapper_for(const KernelInfo& kernel) {
+  const BlockReader reader = {
+      .scalar = [](DType dtype,
+                   const std::string& offset) { return load(slang_name(dtype), offset); },
+      .buffer =
+          [](const Argument& argument) {
+            const bool raw = argument.kind == Argument::Kind::byte_buffer;
+            return text("{}(plait_global<{}>({}), {})", argument.buffer_type,
+                        raw ? "uint" : argument.type.name,
+                        load("uint64_t", text("{}", argument.offset)),
+                        load("uint64_t", text("{}", argument.offset + sizeof(std::uint64_t))));
+          },
+      .value =
+          [](const Argument& argument) {
+            return load(argument.type.name, text("{}", argument.offset));
+          },
+  };
+  return kDeclarations + entry_source(kernel,
+                                      guard_source(kernel, reader) + call_source(kernel, reader),
+                                      "uniform PlaitPtr<uint8_t> plait_block");
+}
+
+// Profilers show this.
+std::string symbol_for(const std::string& name) {
+  std::string symbol = "plait_kernel_" + name;
+  for (char& letter : symbol) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 || letter < 0) letter = '_';
+  }
+  return symbol;
+}
+
+std::vector<std::string> options_for(const std::string& code) {
+  std::vector<std::string> options = {"--std=c++17"};
+  const auto uses = [&](const char* type) { return code.find(type) != std::string::npos; };
+  // Each of these headers takes longer to compile than most kernels.
+  const bool fp8 = uses("__nv_fp8");
+  const bool brain = fp8 || uses("__nv_bfloat16");
+  if (fp8) options.emplace_back("-DSLANG_CUDA_ENABLE_FP8=1");
+  if (brain) options.emplace_back("-DSLANG_CUDA_ENABLE_BF16=1");
+  if (brain || uses("half") || uses("f16tof32") || uses("f32tof16") || uses("Wmma")) {
+    options.emplace_back("-DSLANG_CUDA_ENABLE_HALF=1");
+  }
+  return options;
+}
+
+void generate(const Job& job, hal::Artifact& artifact) {
+  Emitted emitted = job.emit({.options = {"-target", "cuda"},
+                              .target_module = pointer_buffers(),
+                              .wrapper = wrapper_for(job.kernel)});
+  std::string& code = emitted.code;
+  const std::string declaration = text("extern \"C\" __global__ void {}(", kWrapperName);
+  const std::size_t at = code.find(declaration);
+  if (at == std::string::npos) fail(Errc::compile_failed, "Slang emitted no CUDA entry point");
+  code.replace(at, declaration.size(),
+               text("static __device__ __forceinline__ void {}(", kWrapperName));
+
+  const hal::Signature& signature = job.kernel.signature;
+  const auto [x, y, z] = signature.group_size;
+  artifact.entry = symbol_for(artifact.name);
+  const std::string source =
+      prelude_for(job.kernel, std::move(emitted.prelude), artifact.signature) + "\n" + code +
+      text(kKernel, signature.block_bytes, x * y * z, artifact.entry, kWrapperName);
+  artifact.code = run_nvrtc(source, artifact.entry, job.target.arch, options_for(code)).code;
+}
+
+}  // namespace
+
+Generator cuda_generator() {
+  // No pointer is restricted or read through the non-coherent cache, so buffers may always overlap.
+  return {.identity = [](const hal::Target&) { return nvrtc_identity(); }, .generate = generate};
+}
+
+}  // namespace plait::compiler

@@ -1,0 +1,19 @@
+// NVRTC, loaded when it is first needed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/module.hpp"
+
+namespace plait::compiler {
+
+/// Changes with the NVRTC that would be loaded. Where it can, it does not load it.
+std::string nvrtc_identity();
+
+/// Not cached. `entry` is a name expression such as "scale<float>". Throws compile_failed with
+/// NVRTC's log, missing_kernel, unsupported for an unknown `arch`, or backend_unavailable.
+CudaCode run_nvrtc(const std::string& source, const std::string& entry, const std::string& arch,
+                   std::vector<std::string> options = {});
+
+}  // namespace plait::compiler

@@ -1,0 +1,192 @@
+// A Slang source becomes an artifact in three cached steps: a survey of the source, the reflection
+// of one kernel, and its code for one target. A warm cache reads the first and the last.
+#include "compiler/module.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "compiler/cache.hpp"
+#include "compiler/constants.hpp"
+#include "compiler/describe.hpp"
+#include "compiler/workers.hpp"
+#include "embedded/plait_slang.hpp"
+#if __has_include("compiler/bundle.hpp")
+#include "compiler/bundle.hpp"
+#endif
+
+namespace plait::compiler {
+namespace {
+
+// Never destroyed, since other threads may still compile while the process exits.
+template <class T>
+Memo<T>& memo() {
+  static Memo<T>& instance = *new Memo<T>;
+  return instance;
+}
+
+bool is_current(const Survey& survey) {
+  const auto unchanged = [](const SourceFile& file) {
+    return try_read_file(file.path) == file.text;
+  };
+  const auto absent = [](const std::string& path) { return !try_read_file(path); };
+  return std::all_of(survey.files.begin() + 1, survey.files.end(), unchanged) &&
+         std::all_of(survey.absent.begin(), survey.absent.end(), absent);
+}
+
+Survey survey_of(const SourceFile& root) {
+  const Digest key = cache_key(encode(Task::survey, root));
+  if (const auto bytes = read_cache(key)) {
+    if (auto survey = decode<Survey>(*bytes); is_current(survey)) return survey;
+  }
+  std::error_code ignored;
+  const std::string bytes = ask_slang({.task = Task::survey,
+                                       .files = {root},
+                                       .emission = reflecting_emission(),
+                                       .folder = std::filesystem::current_path(ignored)});
+  write_cache(key, bytes);
+  return decode<Survey>(bytes);
+}
+
+void dump(Digest key, std::string_view suffix, std::string_view bytes) {
+  const char* folder = std::getenv("PLAIT_DUMP_DIR");
+  if (folder == nullptr || *folder == '\0') return;
+  write_file_atomically(text("{}/{:016x}.{}", folder, key.high, suffix), bytes);
+}
+
+class SlangModule final : public Module {
+ public:
+  explicit SlangModule(Survey survey)
+      : survey_(std::move(survey)), key_(cache_key(encode(survey_.files))) {}
+
+  std::vector<std::string> names() const override { return survey_.names; }
+
+  std::shared_ptr<const hal::Artifact> compile(const Request& request) const override {
+    try {
+      return artifact_for(request);
+    } catch (const Error& error) {
+      const bool lines = std::string_view(error.what()).find('\n') != std::string_view::npos;
+      fail(error.code(), "kernel '{}' of '{}':{}{}", request.name, survey_.files[0].path,
+           lines ? '\n' : ' ', error.what());
+    }
+  }
+
+ private:
+  struct Specialisation {
+    std::string name;
+    std::string constants;  ///< A Slang module.
+    std::vector<std::string> unset;
+    Digest key;
+  };
+
+  Specialisation specialise(const Request& request) const {
+    Specialisation kernel = {.name = canonical_name(request.name)};
+    const std::string entry = kernel.name.substr(0, kernel.name.find('<'));
+    if (std::find(survey_.names.begin(), survey_.names.end(), entry) == survey_.names.end()) {
+      fail(Errc::missing_kernel,
+           "there is no such entry point; those with [shader(\"compute\")] are: {}",
+           quoted_list(survey_.names));
+    }
+    kernel.constants = constants_module(survey_.constants, request.constants);
+    kernel.unset = unset_constants(survey_.constants, request.constants);
+    kernel.key = digest_of(encode(kernel.name, kernel.constants), key_);
+    return kernel;
+  }
+
+  // Holds the result for as long as the module lives.
+  template <class T>
+  std::shared_ptr<const T> remember(Digest key, const std::function<std::string()>& make) const {
+    auto value = memo<T>().get(key, [&] { return decode<T>(through_cache(key, make)); });
+    const std::lock_guard lock(mutex_);
+    held_.emplace(value.get(), value);
+    return value;
+  }
+
+  std::shared_ptr<const hal::Artifact> artifact_for(const Request& request) const {
+    const Specialisation kernel = specialise(request);
+    const hal::Target& target = request.target;
+    const Generator generator = generator_for(target.format);
+    const Variant variant = {.in_place = request.variant.in_place && generator.heeds_in_place};
+    const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
+    const Digest key =
+        digest_of(encode(target.format, target.arch, identity, variant.in_place), kernel.key);
+    return remember<hal::Artifact>(key, [&] {
+      const KernelInfo info = info_of(kernel);
+      hal::Artifact artifact = {.target = target, .name = kernel.name, .signature = info.signature};
+      const auto run = [&](const Emission& emission) { return emit(kernel, emission, key); };
+      generator.generate({info, target, variant, run}, artifact);
+      return encode(artifact);
+    });
+  }
+
+  KernelInfo info_of(const Specialisation& kernel) const {
+    try {
+      return describe(*remember<Reflection>(kernel.key, [&] {
+        return encode(reflect(survey_.files, kernel.name, kernel.constants));
+      }));
+    } catch (const Error& error) {
+      // Only the constants that this kernel uses need values, and only Slang knows which they are.
+      const std::string_view message = error.what();
+      if (kernel.unset.empty() || (message.find("unresolved external") == std::string_view::npos &&
+                                   message.find("[numthreads]") == std::string_view::npos)) {
+        throw;
+      }
+      fail(Errc::invalid_argument, "it uses a constant that has no value; these have none: {}",
+           quoted_list(kernel.unset));
+    }
+  }
+
+  Emitted emit(const Specialisation& kernel, Emission emission, Digest key) const {
+    if (emission.plait_module.empty()) emission.plait_module = embedded::plait_slang();
+    // Checking the byte buffers' many methods would slow every other compilation.
+    if (std::any_of(survey_.files.begin(), survey_.files.end(), [](const SourceFile& file) {
+          return file.text.find("ByteAddressBuffer") != std::string::npos;
+        })) {
+      emission.options.emplace_back("-DPLAIT_BYTE_BUFFERS");
+    }
+    dump(key, "target.slang", emission.target_module);
+    dump(key, "wrapper.slang", emission.wrapper);
+    auto emitted = decode<Emitted>(ask_slang({.task = Task::emit,
+                                              .files = survey_.files,
+                                              .emission = std::move(emission),
+                                              .constants = kernel.constants}));
+    dump(key, "emitted", emitted.code);
+    return emitted;
+  }
+
+  Survey survey_;
+  Digest key_;
+  mutable std::mutex mutex_;
+  mutable std::unordered_map<const void*, std::shared_ptr<const void>> held_;
+};
+
+std::shared_ptr<const Module> open_source(std::string path, std::string source) {
+  if (source.find('\0') != std::string::npos) {
+    fail(Errc::compile_failed, "'{}' is neither Slang source in UTF-8 nor a Plait bundle", path);
+  }
+  if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
+  const SourceFile root = {std::move(path), std::move(source), true};
+  try {
+    return std::make_shared<SlangModule>(survey_of(root));
+  } catch (const Error& error) {
+    fail(error.code(), "'{}' does not compile:\n{}", root.path, error.what());
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Module> open_module(const std::filesystem::path& path) {
+  std::string bytes = read_file(path);
+#if __has_include("compiler/bundle.hpp")
+  if (is_bundle(bytes)) return open_bundle(std::move(bytes), path);
+#endif
+  return open_source(path, std::move(bytes));
+}
+
+std::shared_ptr<const Module> module_from_source(std::string_view slang_source) {
+  return open_source("<source>", std::string(slang_source));
+}
+
+}  // namespace plait::compiler

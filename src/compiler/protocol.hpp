@@ -1,0 +1,111 @@
+// What the library and plait-slang say to each other. Both come from one build, so this may change.
+// A message is a 32-bit length and that many bytes: an Order one way, a Reply the other.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <plait/error.hpp>
+
+#include "compiler/kernel_info.hpp"
+#include "compiler/serial.hpp"
+#include "compiler/target.hpp"
+
+namespace plait::compiler {
+
+struct SourceFile {
+  std::string path;
+  std::string text;
+  bool is_module = false;  ///< It is the root or is imported, as opposed to included.
+};
+
+/// An `extern static const`.
+struct DeclaredConstant {
+  std::string name;  ///< With its namespaces.
+  std::string type;
+  DType dtype = DType::opaque;  ///< Opaque unless it is a scalar.
+  bool has_default = false;
+};
+
+/// What a source holds, and everything that was read to find that out.
+struct Survey {
+  std::vector<SourceFile> files;    ///< The root first.
+  std::vector<std::string> absent;  ///< Looked for in vain. A file there would change the meaning.
+  std::vector<std::string> names;   ///< Of the compute entry points.
+  std::vector<DeclaredConstant> constants;
+};
+
+struct Reflection {
+  std::string name;
+  std::vector<Argument> arguments;  ///< Not yet placed in the block.
+  std::array<std::uint32_t, 3> group_size = {};
+  std::string code;  ///< The entry point as the user wrote it, compiled to see what it reaches.
+};
+
+enum class Task { survey, reflect, emit };  ///< Answered by a Survey, a Reflection, an Emitted.
+
+struct Order {
+  Task task = Task::survey;
+  /// A survey gets the root, and reads the rest from disk. Nothing else reads the disk, so a module
+  /// stays what it was when it was loaded.
+  std::vector<SourceFile> files;
+  Emission emission;
+  std::string folder;  ///< That relative paths start from.
+  std::string name;
+  std::string constants;      ///< A Slang module that exports them.
+  std::uint32_t seconds = 0;  ///< After which nobody waits for the reply.
+};
+
+struct Reply {
+  bool succeeded = false;
+  Errc error = Errc::compile_failed;
+  std::string body;  ///< The encoded answer, or the error's message.
+};
+
+template <class Archive>
+void fields(Archive& archive, SourceFile& file) {
+  archive(file.path, file.text, file.is_module);
+}
+template <class Archive>
+void fields(Archive& archive, DeclaredConstant& constant) {
+  archive(constant.name, constant.type, constant.dtype, constant.has_default);
+}
+template <class Archive>
+void fields(Archive& archive, Survey& survey) {
+  archive(survey.files, survey.absent, survey.names, survey.constants);
+}
+template <class Archive>
+void fields(Archive& archive, Type& type) {
+  archive(type.kind, type.name, type.dtype, type.size, type.alignment, type.count, type.members,
+          type.field, type.offset);
+}
+template <class Archive>
+void fields(Archive& archive, Argument& argument) {
+  archive(argument.kind, argument.name, argument.type, argument.writable, argument.rank,
+          argument.offset, argument.index, argument.buffer_type, argument.fields);
+}
+template <class Archive>
+void fields(Archive& archive, Reflection& reflection) {
+  archive(reflection.name, reflection.arguments, reflection.group_size, reflection.code);
+}
+template <class Archive>
+void fields(Archive& archive, Emission& emission) {
+  archive(emission.options, emission.target_module, emission.wrapper, emission.plait_module);
+}
+template <class Archive>
+void fields(Archive& archive, Emitted& emitted) {
+  archive(emitted.code, emitted.prelude);
+}
+template <class Archive>
+void fields(Archive& archive, Order& order) {
+  archive(order.task, order.files, order.emission, order.folder, order.name, order.constants,
+          order.seconds);
+}
+template <class Archive>
+void fields(Archive& archive, Reply& reply) {
+  archive(reply.succeeded, reply.error, reply.body);
+}
+
+}  // namespace plait::compiler

@@ -1,0 +1,162 @@
+// Bundles hold these encodings, so they are frozen. Enumerations are stored as one byte, which
+// means that DType, Access, Format and Feature may only grow at their ends.
+#include "compiler/serial.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace plait::compiler {
+namespace {
+
+constexpr std::uint8_t kLargestRank = 8;
+constexpr std::uint32_t kLargestAlignment = 256;
+constexpr std::uint32_t kLargestBlock = 1U << 16;
+
+template <class T>
+std::uint8_t byte_of(T value) {
+  return static_cast<std::uint8_t>(value);
+}
+
+void require(bool holds, const char* what) {
+  if (!holds) fail(Errc::io, "the data holds an impossible {}", what);
+}
+
+template <class T>
+T read(Reader& reader) {
+  T value{};
+  reader(value);
+  return value;
+}
+
+template <class T>
+T read_byte(Reader& reader, T last, const char* what) {
+  const auto value = read<std::uint8_t>(reader);
+  require(value <= byte_of(last), what);
+  return static_cast<T>(value);
+}
+
+Parameter read_parameter(Reader& reader) {
+  Parameter parameter = {.name = read<std::string>(reader)};
+  const auto access = read_byte(reader, byte_of(byte_of(Access::accumulate) + 1), "access");
+  if (access != 0) parameter.access = static_cast<Access>(access - 1);
+  parameter.dtype = read_byte(reader, DType::f64, "element type");
+  parameter.rank = read_byte(reader, access != 0 ? kLargestRank : std::uint8_t{0}, "rank");
+  parameter.size = read<std::uint32_t>(reader);
+  require(parameter.size != 0 && parameter.size % size_of(parameter.dtype) == 0 &&
+              (parameter.access || parameter.size <= kMaxValueBytes),
+          "parameter size");
+  return parameter;
+}
+
+// Code was built for the places that lay_out gives, and back ends rely on them.
+void check_layout(const hal::Signature& signature) {
+  hal::Signature expected = signature;
+  hal::lay_out(expected);
+  require(signature.block_bytes == expected.block_bytes && signature.block_bytes <= kLargestBlock,
+          "argument block");
+  for (std::size_t i = 0; i < signature.placements.size(); ++i) {
+    const hal::Placement& placement = signature.placements[i];
+    require(placement.offset == expected.placements[i].offset &&
+                std::has_single_bit(placement.alignment) &&
+                placement.alignment <= kLargestAlignment,
+            "placement");
+  }
+}
+
+bool is_word(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
+
+}  // namespace
+
+// name, type (u8: bool, i32, u32, f32), bits (u32)
+void fields(Writer& writer, const Constant& constant) {
+  const std::uint32_t bits = std::visit(
+      [](auto value) {
+        if constexpr (std::is_same_v<decltype(value), bool>) {
+          return value ? 1U : 0U;
+        } else {
+          return std::bit_cast<std::uint32_t>(value);
+        }
+      },
+      constant.value);
+  writer(constant.name, byte_of(constant.value.index()), bits);
+}
+
+void fields(Reader& reader, Constant& constant) {
+  reader(constant.name);
+  const auto type = read_byte(reader, std::uint8_t{3}, "type of constant");
+  const auto bits = read<std::uint32_t>(reader);
+  if (type == 0) constant.value = bits != 0;
+  if (type == 1) constant.value = std::bit_cast<std::int32_t>(bits);
+  if (type == 2) constant.value = bits;
+  if (type == 3) constant.value = std::bit_cast<float>(bits);
+}
+
+// A count (u8) of parameters, each: name, access (u8: 0 for a value, else 1 + Access), dtype (u8),
+// rank (u8), size, offset, alignment. Then block_bytes, group_size, shared_bytes, whole_groups (u8)
+// and features (u64). The numbers not marked are u32.
+void fields(Writer& writer, const hal::Signature& signature) {
+  writer(byte_of(signature.parameters.size()));
+  for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    writer(parameter.name, byte_of(parameter.access ? byte_of(*parameter.access) + 1 : 0),
+           byte_of(parameter.dtype), byte_of(parameter.rank),
+           static_cast<std::uint32_t>(parameter.size), signature.placements[i].offset,
+           signature.placements[i].alignment);
+  }
+  writer(signature.block_bytes, signature.group_size, signature.shared_bytes,
+         signature.whole_groups, signature.features.bits);
+}
+
+void fields(Reader& reader, hal::Signature& signature) {
+  signature = {};
+  const auto count = read_byte(reader, kMaxArguments, "number of parameters");
+  for (std::size_t i = 0; i < count; ++i) {
+    signature.parameters.push_back(read_parameter(reader));
+    hal::Placement& placement = signature.placements.emplace_back();
+    reader(placement.offset, placement.alignment);
+  }
+  reader(signature.block_bytes, signature.group_size, signature.shared_bytes,
+         signature.whole_groups, signature.features.bits);
+  check_layout(signature);
+  for (const std::uint32_t extent : signature.group_size) require(extent != 0, "group size");
+}
+
+// format (u8), arch, name, entry, signature, code
+void fields(Writer& writer, const hal::Artifact& artifact) {
+  writer(byte_of(artifact.target.format), artifact.target.arch, artifact.name, artifact.entry,
+         artifact.signature, artifact.code);
+}
+
+void fields(Reader& reader, hal::Artifact& artifact) {
+  artifact.target.format = read_byte(reader, hal::Format::wgsl, "format");
+  reader(artifact.target.arch, artifact.name, artifact.entry, artifact.signature, artifact.code);
+}
+
+std::string canonical_name(std::string_view name) {
+  std::string tight;
+  bool spaced = false;
+  for (const char letter : name) {
+    if (std::isspace(static_cast<unsigned char>(letter)) != 0) {
+      spaced = true;
+      continue;
+    }
+    if (spaced && !tight.empty() && is_word(tight.back()) && is_word(letter)) tight += ' ';
+    tight += letter;
+    spaced = false;
+  }
+  return tight;
+}
+
+std::string specialisation_key(std::string_view name, std::vector<Constant> constants) {
+  std::stable_sort(constants.begin(), constants.end(),
+                   [](const Constant& a, const Constant& b) { return a.name < b.name; });
+  std::string key = canonical_name(name);
+  for (const Constant& constant : constants) {
+    std::visit([&](auto value) { key += text(" {}={}", constant.name, value); }, constant.value);
+  }
+  return key;
+}
+
+}  // namespace plait::compiler

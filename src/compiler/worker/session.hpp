@@ -1,0 +1,70 @@
+// A user's source, loaded into Slang.
+#pragma once
+
+#include <slang.h>
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "compiler/protocol.hpp"
+
+namespace plait::compiler {
+
+/// Owns one reference to a Slang object.
+template <class T>
+class Owned {
+ public:
+  Owned() = default;
+  Owned(Owned&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  Owned& operator=(Owned&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Owned() {
+    if (object_ != nullptr) object_->release();
+  }
+
+  T* get() const { return object_; }
+  T* operator->() const { return object_; }
+  T** put() { return &object_; }  ///< For an output parameter, while it is empty.
+
+ private:
+  T* object_ = nullptr;
+};
+
+std::string text_of(const Owned<slang::IBlob>& blob);
+
+/// Throws `code` with Slang's errors, unless the call succeeded.
+void check(bool succeeded, const Owned<slang::IBlob>& diagnostics,
+           Errc code = Errc::compile_failed);
+
+class Files;
+
+class Session {
+ public:
+  /// Throws compile_failed if the source has errors.
+  explicit Session(const Order& order);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  slang::IModule& root() const { return *root_; }
+  std::vector<slang::IModule*> modules() const;  ///< The user's own.
+  /// Sets `files` and `absent`.
+  void list_files(Survey& survey) const;
+
+  /// `entry`, with the root and the module `constants`.
+  Owned<slang::IComponentType> link(slang::IComponentType* entry, const std::string& constants);
+  Emitted compile(slang::IComponentType& program) const;
+
+ private:
+  std::unique_ptr<Files> files_;
+  Owned<slang::ISession> session_;
+  slang::IModule* root_ = nullptr;
+  SlangCompileTarget format_ = SLANG_TARGET_UNKNOWN;
+  int linked_ = 0;
+};
+
+}  // namespace plait::compiler

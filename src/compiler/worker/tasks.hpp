@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "compiler/protocol.hpp"
+
+namespace plait::compiler {
+
+/// The encoded answer. Throws what the user should see.
+std::string carry_out(const Order& order);
+
+}  // namespace plait::compiler

@@ -1,0 +1,134 @@
+#include "compiler/workers.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/location.hpp"
+#include "base/process.hpp"
+
+namespace plait::compiler {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::uint32_t time_limit() {
+  constexpr long kDefault = 120;
+  constexpr long kLongest = 1'000'000;
+  const char* chosen = std::getenv("PLAIT_COMPILE_TIMEOUT");
+  const long seconds = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 0;
+  return static_cast<std::uint32_t>(seconds > 0 ? std::min(seconds, kLongest) : kDefault);
+}
+
+std::string worker_path() {
+  const char* chosen = std::getenv("PLAIT_SLANG");
+  return chosen != nullptr && *chosen != '\0' ? chosen : support_file("plait-slang");
+}
+
+struct Worker {
+  std::string path;
+  std::unique_ptr<Process> process;
+};
+
+struct Pool {
+  const pid_t owner = getpid();
+  std::mutex mutex;
+  std::condition_variable freed;
+  unsigned places = std::max(4U, std::thread::hardware_concurrency());
+  std::vector<Worker> idle;
+};
+
+// Never destroyed: workers leave when their channel closes. A forked child starts afresh.
+Pool& current_pool() {
+  static std::atomic<Pool*> current = nullptr;
+  Pool* pool = current.load();
+  if (pool != nullptr && pool->owner == getpid()) return *pool;
+  auto fresh = std::make_unique<Pool>();
+  return current.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
+}
+
+// One place in the pool, with the worker that was idle last, if there is one.
+class Lease {
+ public:
+  Lease() {
+    std::unique_lock lock(pool_.mutex);
+    pool_.freed.wait(lock, [&] { return pool_.places != 0; });
+    --pool_.places;
+    if (pool_.idle.empty()) return;
+    worker = std::move(pool_.idle.back());
+    pool_.idle.pop_back();
+  }
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() {
+    const std::lock_guard lock(pool_.mutex);
+    if (worker.process) pool_.idle.push_back(std::move(worker));
+    ++pool_.places;
+    pool_.freed.notify_one();
+  }
+
+  Worker worker;
+
+ private:
+  Pool& pool_ = current_pool();
+};
+
+std::optional<Reply> exchange(Process& process, const std::string& message,
+                              Process::Deadline deadline) {
+  std::string length;
+  std::string reply;
+  if (!process.send(message, deadline) ||
+      !process.receive(length, sizeof(std::uint32_t), deadline) ||
+      !process.receive(reply, decode<std::uint32_t>(length), deadline)) {
+    return std::nullopt;
+  }
+  return decode<Reply>(reply);
+}
+
+Worker start(const std::string& path) {
+  try {
+    return {path, std::make_unique<Process>(std::vector{path}, Process::Errors::discarded)};
+  } catch (const Error& error) {
+    fail(Errc::compile_failed, "the Slang compiler is missing ({}); install it, or load a bundle",
+         error.what());
+  }
+}
+
+}  // namespace
+
+std::string ask_slang(Order order) {
+  order.seconds = time_limit();
+  const std::string message = encode(encode(order));
+  const std::string path = worker_path();
+  Lease lease;
+  for (;;) {
+    const bool reused = lease.worker.process && lease.worker.path == path;
+    Worker worker = reused ? std::move(lease.worker) : start(path);
+    const auto deadline = Clock::now() + std::chrono::seconds(order.seconds);
+    if (auto reply = exchange(*worker.process, message, deadline)) {
+      lease.worker = std::move(worker);
+      if (!reply->succeeded) throw Error(reply->error, reply->body);
+      return std::move(reply->body);
+    }
+    if (Clock::now() >= deadline) {
+      fail(Errc::compile_failed,
+           "the Slang compiler was stopped after {} s; PLAIT_COMPILE_TIMEOUT sets that limit",
+           order.seconds);
+    }
+    const std::string end = worker.process->finish(deadline);
+    // One that had been idle may simply have left, so a new one gets a try.
+    if (reused) continue;
+    fail(Errc::compile_failed, "the Slang compiler ('{}') {}", path,
+         end.empty() ? "ended without an answer" : end);
+  }
+}
+
+}  // namespace plait::compiler
