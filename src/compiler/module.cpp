@@ -116,7 +116,8 @@ class SlangModule final : public Module {
       const KernelInfo info = info_of(kernel);
       hal::Artifact artifact = {.target = target, .name = kernel.name, .signature = info.signature};
       const auto run = [&](const Emission& emission) { return emit(kernel, emission, key); };
-      generator.generate({info, target, variant, run}, artifact);
+      const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
+      generator.generate({info, target, variant, run, keep}, artifact);
       return encode(artifact);
     });
   }

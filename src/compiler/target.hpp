@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <plait/hal/kernel.hpp>
@@ -45,6 +46,8 @@ struct Job {
   Variant variant;
   /// Throws compile_failed with Slang's messages.
   std::function<Emitted(const Emission&)> emit;
+  /// Keeps an intermediate file if PLAIT_DUMP_DIR is set.
+  std::function<void(std::string_view suffix, std::string_view bytes)> dump = {};
 };
 
 struct Generator {

@@ -1,0 +1,19 @@
+// The instruction sets that host code can be compiled for ahead of time.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace plait::compiler {
+
+/// Those of this architecture, each a superset of the one before. Any is a hal::Target::arch.
+std::vector<std::string> instruction_sets();
+
+/// Whether this processor and system run code for `set`. False for a name that is not listed.
+bool can_run(std::string_view set);
+
+/// Text that differs between processors for which "native" means something different.
+std::string processor_identity();
+
+}  // namespace plait::compiler

@@ -1,0 +1,108 @@
+#include "compiler/cpu/toolchain.hpp"
+
+#include <array>
+#include <cstdlib>
+#include <span>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "compiler/cpu/instruction_sets.hpp"
+#include "compiler/cpu/scan.hpp"
+
+namespace plait::compiler::host {
+namespace {
+
+constexpr std::chrono::seconds kTimeLimit{600};
+
+// g++ and clang++ both take all of these.
+constexpr std::array kOptions = {
+    "-std=c++17", "-O3", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-shared", "-nostdlib", "-s",
+    "-fno-exceptions", "-fno-rtti", "-fstack-clash-protection",
+    // As on a GPU: integers wrap, char is int8_t, memory has no type, and products may be fused.
+    "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=fast",
+    // These change no value, and let branches and square roots vectorise.
+    "-fno-math-errno", "-fno-trapping-math", "--param=vect-max-version-for-alias-checks=48",
+    "-Wl,-z,defs", "-Wl,--as-needed"};
+
+std::string find_compiler() {
+  if (const char* chosen = std::getenv("PLAIT_CXX"); chosen != nullptr && *chosen != '\0') {
+    std::string program = find_program(chosen);
+    if (program.empty())
+      fail(Errc::compile_failed, "PLAIT_CXX is '{}', which is no program", chosen);
+    return program;
+  }
+  for (const char* name : {"g++", "clang++", "c++"}) {
+    if (std::string program = find_program(name); !program.empty()) return program;
+  }
+  fail(
+      Errc::compile_failed,
+      "the CPU needs a C++ compiler, and none of g++, clang++ and c++ is on the PATH; install one, "
+      "name one in PLAIT_CXX, or load a bundle made by `plait compile`");
+}
+
+std::vector<std::string> options_for([[maybe_unused]] const std::string& arch) {
+#if defined(__x86_64__)
+  return {"-march=" + arch};
+#elif defined(__aarch64__)
+  return {arch == "native" ? "-mcpu=native" : "-march=armv8-a", "-mno-outline-atomics"};
+#else
+  return {};
+#endif
+}
+
+// The name in a complaint, as g++ or clang++ words it, about something undeclared.
+std::string_view unknown_name(std::string_view output) {
+  for (const std::string_view mark :
+       {" was not declared", "undeclared identifier ", " does not name a type",
+        "unknown type name ", "no template named ", "member named "}) {
+    const std::size_t at = output.find(mark);
+    if (at == std::string_view::npos) continue;
+    const bool follows = mark.ends_with(' ');
+    const std::size_t line = output.rfind(": ", at) + 2;
+    const auto found =
+        words(follows ? output.substr(at + mark.size(), 200) : output.substr(line, at - line));
+    if (!found.empty()) return found.front().name;
+  }
+  return {};
+}
+
+}  // namespace
+
+Toolchain::Toolchain(const std::string& arch) : program_(find_compiler()), arch_(arch) {
+  std::string known = "native";
+  bool found = arch == known;
+  for (const std::string& set : instruction_sets()) {
+    found |= arch == set;
+    known += ", " + set;
+  }
+  if (!found) fail(Errc::unsupported, "the instruction set '{}' is not one of {}", arch, known);
+}
+
+std::string Toolchain::identity() const {
+  return text("{} {} {}", program_, file_stamp(program_),
+              arch_ == "native" ? processor_identity() : "");
+}
+
+std::vector<std::byte> Toolchain::build(std::string_view source) const {
+  const TemporaryFolder folder;
+  write_file_atomically(folder / "kernel.cpp", source);
+  std::vector<std::string> command = options_for(arch_);
+  command.insert(command.begin(), program_);
+  command.insert(command.end(), kOptions.begin(), kOptions.end());
+  command.insert(command.end(),
+                 {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
+  const ProcessResult result = run_process(command, kTimeLimit);
+  if (!result.failure.empty()) {
+    if (const auto name = unknown_name(result.output); !name.empty()) {
+      fail(Errc::unsupported, "it uses '{}', which the CPU back end lacks", name);
+    }
+    fail(Errc::compile_failed, "{} {}:\n{}", program_, result.failure,
+         result.output.substr(0, 4000));
+  }
+  const std::string object = read_file(folder / "kernel.so");
+  const auto bytes = std::as_bytes(std::span(object));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace plait::compiler::host
