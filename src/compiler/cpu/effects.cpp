@@ -17,7 +17,7 @@ bool is_pure_builtin(std::string_view name) {
                               "ushort",     "int",         "uint",          "longlong",
                               "ulonglong",  "float",       "double",        "sizeof",
                               "FixedArray", "Matrix",      "makeMatrix",    "slang_bit_cast",
-                              "plait_load", "plait_input", "plait_element", "plait_ballot"};
+                              "plait_load", "plait_input", "plait_element", "plait_ballot", "plait_axis", "plait_stride"};
   if (exact.contains(name) || names_the_lane(name)) return true;
   for (const char* writer : {"_frexp", "_modf", "_sincos", "F64_asuint"}) {
     if (name.ends_with(writer)) return false;

@@ -50,7 +50,7 @@ class Emitter {
                          buffer.writable || shape_.in_place ? "" : "__restrict ", buffer.offset);
       arguments += text(", plait_load<void*>(plait_block + {})", buffer.offset);
     }
-    line("template <bool Exact>");
+    line("template <bool General>");
     line(text("__attribute__((noinline{})) void plait_run({}) {{",
               program_.size <= kLargestFlattened ? ", flatten" : "", parameters));
     declare_group_state();
@@ -61,13 +61,10 @@ class Emitter {
     line(text(R"(extern "C" __attribute__((visibility("default"))) void {}()"
               "const char* plait_block, ulonglong plait_from, ulonglong plait_to) {{",
               hal::kCpuEntryName));
-    if (widens_) {
-      std::string huge = "false";
-      for (const auto& buffer : shape_.buffers) {
-        huge += text(" || plait_load<ulonglong>(plait_block + {}) > kPlaitHugeCount",
-                     buffer.offset + offsetof(hal::BufferArgument, count));
-      }
-      line(text("if ({}) return plait_rarely(), plait_run<true>({});", huge, arguments));
+    if (const std::string test = needs_general(); !test.empty()) {
+      // Huge buffers are rare, and tensors that are not dense are not.
+      const bool rare = std::all_of(shape_.buffers.begin(), shape_.buffers.end(), [](const auto& buffer) { return buffer.rank == 0; });
+      line(text("if ({}) return {}plait_run<true>({});", test, rare ? "plait_rarely(), " : "", arguments));
     }
     line(text("plait_run<false>({});", arguments));
     line("}");
@@ -79,6 +76,20 @@ class Emitter {
     if (code.starts_with('}')) --depth_;
     out_.append(2 * depth_, ' ').append(code).append("\n");
     if (code.ends_with('{')) ++depth_;
+  }
+
+  // The usual version of the kernel takes it that rows of tensors are dense, and that no 32-bit
+  // index is near 2^32. This is the test for the other, if there has to be one.
+  std::string needs_general() const {
+    std::string test;
+    const auto add = [&](std::uint32_t offset, std::string_view condition) {
+      test += text("{}plait_load<ulonglong>(plait_block + {}) {}", test.empty() ? "" : " || ", offset, condition);
+    };
+    for (const auto& buffer : shape_.buffers) {
+      if (buffer.rank != 0) add(buffer.last_stride(), "!= 1");
+      for (std::uint32_t i = 0; widens_ && i <= buffer.rank; ++i) add(buffer.word(i), "> kPlaitHugeCount");
+    }
+    return test;
   }
 
   void declare_storage(std::string_view type, std::string_view name) {
@@ -200,7 +211,7 @@ class Emitter {
       widens_ |= index.into_buffer;
       result.append(code.substr(done, at - done));
       result += text("plait_along<{}>({}, {}, {} * plait_step)",
-                     index.into_buffer ? "Exact" : "false", index.code, stride.origin, stride.step);
+                     index.into_buffer ? "General" : "false", index.code, stride.origin, stride.step);
       done = at + index.code.size();
     }
     return result.append(code.substr(done));

@@ -20,12 +20,14 @@ constexpr const char* kBufferHooks = R"slang(
 [__readNone] public PlaitPtr<T> plait_element<T, I>(PlaitPtr<T> data, I index) {
   __intrinsic_asm "plait_element($0, $1)";
 }
+[__readNone] public int64_t plait_axis<I>(I index) { __intrinsic_asm "plait_axis($0)"; }
 #define PLAIT_INPUT plait_input
 #define PLAIT_ELEMENT plait_element
 )slang";
 
 constexpr const char* kReadBlock = R"slang(
 T plait_read<T>(uint offset) { __intrinsic_asm "plait_load<$TR>(plait_block + $0)"; }
+int64_t plait_stride(uint offset) { __intrinsic_asm "plait_stride<General>(plait_block + $0)"; }
 )slang";
 
 constexpr const char* kFusedEntry = R"slang([shader("compute")] [numthreads(1, 1, 1)]
@@ -49,7 +51,8 @@ host::KernelShape shape_of(const Job& job) {
   shape.fused = !shape.whole_groups && !kernel.group_shared &&
                 std::none_of(kernel.arguments.begin(), kernel.arguments.end(), tells_groups_apart);
   for (const Argument& argument : kernel.arguments) {
-    if (argument.is_buffer()) shape.buffers.push_back({argument.offset, argument.writable});
+    if (!argument.is_buffer()) continue;
+    shape.buffers.push_back({argument.offset, argument.writable, argument.rank});
   }
   return shape;
 }
@@ -73,6 +76,13 @@ std::string wrapper_for(const KernelInfo& kernel, const host::KernelShape& shape
                         read("uint64_t", argument.offset + offsetof(hal::BufferArgument, count)));
           },
       .value = [&](const Argument& argument) { return read(argument.type.name, argument.offset); },
+      .index =
+          [&](const std::string& at) {
+            const bool innermost = std::any_of(shape.buffers.begin(), shape.buffers.end(), [&](const auto& buffer) {
+              return buffer.rank != 0 && at == text("{}u", buffer.last_stride());
+            });
+            return innermost ? text("plait_stride({})", at) : read("int64_t", at);
+          },
   };
   const std::string call = call_source(kernel, reader);
   return source + (shape.fused
@@ -83,7 +93,7 @@ std::string wrapper_for(const KernelInfo& kernel, const host::KernelShape& shape
 void generate(const Job& job, hal::Artifact& artifact) {
   const host::Toolchain toolchain(job.target.arch);
   const host::KernelShape shape = shape_of(job);
-  const Emitted emitted = job.emit({.options = {"-target", "cuda"},
+  const Emitted emitted = job.emit({.options = {"-target", "cuda", "-DPLAIT_AXIS=plait_axis"},
                                     .target_module = kBufferHooks + pointer_buffers(),
                                     .wrapper = wrapper_for(job.kernel, shape)});
   const std::string source = host::translate(emitted.code, shape);

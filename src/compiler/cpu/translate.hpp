@@ -13,6 +13,11 @@ struct KernelShape {
   struct Buffer {
     std::uint32_t offset;  ///< In the argument block. Its address is `plait_data<offset>`.
     bool writable;
+    std::uint32_t rank = 0;  ///< Of a tensor.
+
+    /// Where the block has the number of elements, then the extents, then the strides.
+    std::uint32_t word(std::uint32_t index) const { return offset + 8 + 8 * index; }
+    std::uint32_t last_stride() const { return word(2 * rank); }
   };
 
   std::array<std::uint32_t, 3> group_size = {1, 1, 1};

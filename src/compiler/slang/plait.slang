@@ -6,6 +6,11 @@ import plait_target;
 /// Extents, strides and offsets. It is int64_t, or int where the target has nothing wider.
 public typealias TensorIndex = PlaitIndex;
 
+// Makes a TensorIndex of the index along one axis. A target may define it to see each such index.
+#ifndef PLAIT_AXIS
+#define PLAIT_AXIS widen
+#endif
+
 // A ref accessor has to return the address under the value's type; see pointer_buffers.slang.
 __intrinsic_op(0) T place<T>(__ref T element);
 
@@ -61,7 +66,7 @@ TensorIndex widen<I : __BuiltinIntegerType>(I index) { return __intCast<TensorIn
 [ForceInline]
 void advance<let N : int, I : __BuiltinIntegerType>(inout TensorIndex offset, inout int axis,
                                                  TensorIndex strides[N], I index) {
-  offset += widen(index) * strides[axis++];
+  offset += PLAIT_AXIS(index) * strides[axis++];
 }
 
 [ForceInline]
@@ -78,7 +83,7 @@ TensorIndex offset_of_each<let N : int, each I : __BuiltinIntegerType>(TensorInd
 TensorIndex offset_of_lanes<let N : int, I : __BuiltinIntegerType>(TensorIndex strides[N],
                                                                    vector<I, N> indices) {
   TensorIndex offset = 0;
-  [ForceUnroll] for (int i = 0; i < N; ++i) offset += widen(indices[i]) * strides[i];
+  [ForceUnroll] for (int i = 0; i < N; ++i) offset += PLAIT_AXIS(indices[i]) * strides[i];
   return offset;
 }
 
@@ -86,7 +91,7 @@ TensorIndex offset_of_lanes<let N : int, I : __BuiltinIntegerType>(TensorIndex s
 TensorIndex offset_of_array<let N : int, I : __BuiltinIntegerType>(TensorIndex strides[N],
                                                                    I indices[N]) {
   TensorIndex offset = 0;
-  [ForceUnroll] for (int i = 0; i < N; ++i) offset += widen(indices[i]) * strides[i];
+  [ForceUnroll] for (int i = 0; i < N; ++i) offset += PLAIT_AXIS(indices[i]) * strides[i];
   return offset;
 }
 

@@ -92,16 +92,26 @@ PLAIT_INLINE T* plait_input(T* data, Index index) {
   return data + index;
 }
 
+template <class Index>
+PLAIT_INLINE longlong plait_axis(Index index) {
+  return index;
+}
+// A tensor's innermost stride.
+template <bool General>
+PLAIT_INLINE longlong plait_stride(const char* place) {
+  return General ? plait_load<longlong>(place) : 1;
+}
+
 // A 32-bit index may wrap from one lane to the next, so a compiler cannot load a row of lanes as
 // one vector. But where `index` equals `origin + step` modulo 2^32, and the step is within the
 // margin, the origin can be widened once for the row. One that is just below 2^32 is taken to be
-// negative, which is right unless the buffer has that many elements: then Exact is set.
+// negative, which is right unless the buffer has that many elements: then General is set.
 constexpr uint kPlaitMargin = 1 << 21;
 constexpr ulonglong kPlaitHugeCount = (1ULL << 32) - 2 * kPlaitMargin;
 
-template <bool Exact, class Index>
+template <bool General, class Index>
 PLAIT_INLINE longlong plait_along(Index index, uint origin, longlong step) {
-  return Exact ? longlong(index) : longlong(origin + kPlaitMargin) - kPlaitMargin + step;
+  return General ? longlong(index) : longlong(origin + kPlaitMargin) - kPlaitMargin + step;
 }
 
 // What only follows a call of this is compiled for size, which is quick.

@@ -52,9 +52,10 @@ class PlaitWave {
   // Runs between the two loops. Without `waiting`, every lane is active.
   PLAIT_INLINE void count(const uint* waiting) {
     for (uint first = 0; first < Lanes; first += warpSize) {
-      uint mask = 0;
-      for (uint i = 0; i < warpSize && first + i < Lanes; ++i) {
-        mask |= uint(waiting == nullptr || waiting[first + i] == 0) << i;
+      const uint size = plait_min(warpSize, Lanes - first);
+      uint mask = ~0U >> (warpSize - size);
+      for (size_t i = 0; waiting != nullptr && i < size; ++i) {
+        mask ^= uint(waiting[first + i] != 0) << uint(i);
       }
       active_[first / warpSize] = mask;
     }
@@ -146,9 +147,9 @@ class PlaitWave {
   // Lanes ask in order, so one that has the subgroup and the mask of the last continues its work.
   PLAIT_INLINE bool is_new(size_t lane, uint mask) {
     const ulonglong key = ulonglong(lane / warpSize) << 32 | mask;
-    const bool changed = key != key_;
+    if (key == key_) return false;
     key_ = key;
-    return changed;
+    return true;
   }
 
   template <class T>
@@ -163,13 +164,14 @@ class PlaitWave {
   template <class T, class Combine>
   PLAIT_INLINE T fold(size_t lane, uint mask, uint range, T empty, Combine combine) {
     if (is_new(lane, mask)) folded_ = 0;
-    T& total = *(T*)total_;
-    for (uint rest = mask & active(lane) & range & ~folded_; rest != 0; rest &= rest - 1) {
-      const T value = values<T>(lane)[__builtin_ctz(rest)];
-      total = folded_ == 0 ? value : combine(total, value);
-      folded_ |= rest & -rest;
-    }
-    return folded_ == 0 ? empty : total;
+    uint rest = mask & active(lane) & range & ~folded_;
+    if (rest == 0) return folded_ == 0 ? empty : *(T*)total_;
+    const T* offered = values<T>(lane);
+    T total = offered[__builtin_ctz(rest)];
+    if (folded_ != 0) total = combine(*(T*)total_, total);
+    folded_ |= rest;
+    while ((rest &= rest - 1) != 0) total = combine(total, offered[__builtin_ctz(rest)]);
+    return *(T*)total_ = total;
   }
 
   alignas(64) char offered_[Lanes * kLargest];
