@@ -4,6 +4,7 @@
 #include <plait/api.hpp>
 #include <plait/arg.hpp>
 #include <plait/buffer.hpp>
+#include <plait/bundle.hpp>
 #include <plait/commands.hpp>
 #include <plait/cpu_call.hpp>
 #include <plait/device.hpp>

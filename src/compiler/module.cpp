@@ -8,14 +8,12 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "compiler/bundle.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/constants.hpp"
 #include "compiler/describe.hpp"
 #include "compiler/workers.hpp"
 #include "embedded/plait_slang.hpp"
-#if __has_include("compiler/bundle.hpp")
-#include "compiler/bundle.hpp"
-#endif
 
 namespace plait::compiler {
 namespace {
@@ -62,6 +60,13 @@ class SlangModule final : public Module {
       : survey_(std::move(survey)), key_(cache_key(encode(survey_.files))) {}
 
   std::vector<std::string> names() const override { return survey_.names; }
+
+  std::vector<std::string> sources() const override {
+    std::vector<std::string> paths;
+    paths.reserve(survey_.files.size());
+    for (const SourceFile& file : survey_.files) paths.push_back(file.path);
+    return paths;
+  }
 
   std::shared_ptr<const hal::Artifact> compile(const Request& request) const override {
     try {
@@ -180,9 +185,7 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source) 
 
 std::shared_ptr<const Module> open_module(const std::filesystem::path& path) {
   std::string bytes = read_file(path);
-#if __has_include("compiler/bundle.hpp")
-  if (is_bundle(bytes)) return open_bundle(std::move(bytes), path);
-#endif
+  if (is_bundle(bytes) || path.extension() == ".plait") return open_bundle(bytes, path);
   return open_source(path, std::move(bytes));
 }
 

@@ -29,6 +29,8 @@ class Module {
  public:
   virtual ~Module() = default;
   virtual std::vector<std::string> names() const = 0;
+  /// The files that it was read from, the root first. A bundle has none.
+  virtual std::vector<std::string> sources() const = 0;
   /// Cached. Every variant of a kernel has the same signature.
   virtual std::shared_ptr<const hal::Artifact> compile(const Request& request) const = 0;
 };

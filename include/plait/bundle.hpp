@@ -1,0 +1,39 @@
+// Compiling ahead of time. Device::load takes the result, and then needs no compiler.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include <plait/api.hpp>
+#include <plait/parameter.hpp>
+
+namespace plait {
+
+/// The arguments of one call to Library::kernel.
+struct Specialisation {
+  std::string name;
+  std::vector<Constant> constants = {};
+};
+
+struct BundleOptions {
+  /// "cpu", "ptx", "spirv" and "wgsl", an instruction set such as "x86-64-v3", or a CUDA
+  /// architecture such as "compute_80" or "sm_90". Every kernel must compile for each of them.
+  /// Empty means the first four, as far as each kernel and this machine's compilers allow.
+  std::vector<std::string> targets = {};
+  /// Empty means every entry point that needs no type argument and no constant.
+  std::vector<Specialisation> kernels = {};
+};
+
+struct Bundle {
+  std::vector<std::byte> bytes;
+  std::vector<std::filesystem::path> sources;  ///< The file, and all that it imports or includes.
+  std::vector<std::string> omissions;          ///< What the defaults left out, and why.
+};
+
+/// Needs no device. Throws what Library::kernel would, and invalid_argument for an unknown target.
+PLAIT_API Bundle compile_bundle(const std::filesystem::path& source,
+                                const BundleOptions& options = {});
+
+}  // namespace plait

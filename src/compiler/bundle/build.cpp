@@ -1,0 +1,169 @@
+// Compiles every listed specialisation for every target, in every variant that a dispatch may need.
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <set>
+#include <thread>
+
+#include <plait/bundle.hpp>
+
+#include "base/error.hpp"
+#include "compiler/bundle/format.hpp"
+#include "compiler/bundle/targets.hpp"
+#include "compiler/serial.hpp"
+
+namespace plait::compiler {
+namespace {
+
+constexpr Variant kPlain{.in_place = false}, kInPlace{.in_place = true};
+
+std::vector<hal::Target> choose_targets(std::vector<std::string> names) {
+  if (names.empty()) names = {"cpu", "ptx", "spirv", "wgsl"};
+  std::vector<hal::Target> targets;
+  std::set<std::string> seen;
+  for (const std::string& name : names) {
+    for (hal::Target& target : targets_named(name)) {
+      if (seen.insert(name_of(target)).second) targets.push_back(std::move(target));
+    }
+  }
+  return targets;
+}
+
+std::vector<Specialisation> choose_kernels(const Module& module, const BundleOptions& options) {
+  std::vector<Specialisation> kernels;
+  std::set<std::string> seen;
+  for (const Specialisation& kernel : options.kernels) {
+    if (seen.insert(specialisation_key(kernel.name, kernel.constants)).second)
+      kernels.push_back(kernel);
+  }
+  if (!kernels.empty()) return kernels;
+  for (const std::string& name : module.names()) kernels.push_back({name});
+  return kernels;
+}
+
+/// Only a buffer that is read can be overlapped by one that is written.
+bool may_run_in_place(const hal::Signature& signature) {
+  const auto has = [&](Access access) {
+    return std::any_of(signature.parameters.begin(), signature.parameters.end(),
+                       [&](const Parameter& parameter) { return parameter.access == access; });
+  };
+  return has(Access::read) && has(Access::write);
+}
+
+std::vector<BundleEntry> compile_variants(const Module& module, const Specialisation& kernel,
+                                          const hal::Target& target) {
+  const auto plain = module.compile({kernel.name, kernel.constants, kPlain, target});
+  const auto in_place = may_run_in_place(plain->signature)
+                            ? module.compile({kernel.name, kernel.constants, kInPlace, target})
+                            : plain;
+  if (in_place->code == plain->code) {
+    return {{kernel, target, variant_bit(kPlain) | variant_bit(kInPlace), false, encode(*plain)}};
+  }
+  return {{kernel, target, variant_bit(kPlain), false, encode(*plain)},
+          {kernel, target, variant_bit(kInPlace), false, encode(*in_place)}};
+}
+
+/// One specialisation for one target. After an error the others still run.
+struct Task {
+  const Specialisation* kernel;
+  const hal::Target* target;
+  std::vector<BundleEntry> entries = {};
+  std::optional<Error> error = {};
+};
+
+void run_in_parallel(const Module& module, std::vector<Task>& tasks) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < tasks.size(); i = next++) {
+      try {
+        tasks[i].entries = compile_variants(module, *tasks[i].kernel, *tasks[i].target);
+      } catch (...) {
+        tasks[i].error = current_error("the compiler");
+      }
+    }
+  };
+  constexpr unsigned kMaxWorkers = 8;  // Each has a compiler process of its own.
+  std::vector<std::future<void>> helpers;
+  for (unsigned i = 1; i < std::min(std::thread::hardware_concurrency(), kMaxWorkers); ++i) {
+    helpers.push_back(std::async(std::launch::async, work));
+  }
+  work();
+}
+
+/// Gathers one specialisation's tasks. What the user asked for by name has to succeed.
+class Collector {
+ public:
+  explicit Collector(const BundleOptions& options) : options_(options) {}
+
+  void add(std::span<const Task> tasks) {
+    const auto failed = [](const Task& task) { return task.error.has_value(); };
+    if (std::all_of(tasks.begin(), tasks.end(), failed)) return omit_kernel(tasks.front());
+    for (const Task& task : tasks) {
+      if (task.error) omit_target(task);
+      entries.insert(entries.end(), task.entries.begin(), task.entries.end());
+    }
+  }
+
+  std::vector<BundleEntry> entries;
+  std::vector<std::string> omissions;
+
+ private:
+  void omit_kernel(const Task& task) {
+    const bool needs_arguments = task.error->code() == Errc::invalid_argument;
+    if (!options_.kernels.empty() || !needs_arguments) throw Error(*task.error);
+    omissions.push_back(text("left out '{}': {}", task.kernel->name, task.error->what()));
+  }
+
+  void omit_target(const Task& task) {
+    const Errc code = task.error->code();
+    const bool no_compiler =
+        code == Errc::backend_not_compiled || code == Errc::backend_unavailable;
+    if (!options_.targets.empty() || (code != Errc::unsupported && !no_compiler)) {
+      fail(code, "target {}: {}", name_of(*task.target), task.error->what());
+    }
+    if (code == Errc::unsupported) {
+      entries.push_back({*task.kernel, *task.target, ~std::uint32_t{0}, true, task.error->what()});
+    }
+    std::string omission =
+        text("left out {}: {}", family_of(task.target->format), task.error->what());
+    if (std::find(omissions.begin(), omissions.end(), omission) == omissions.end()) {
+      omissions.push_back(std::move(omission));
+    }
+  }
+
+  const BundleOptions& options_;
+};
+
+}  // namespace
+}  // namespace plait::compiler
+
+namespace plait {
+
+Bundle compile_bundle(const std::filesystem::path& source, const BundleOptions& options) {
+  const std::vector<hal::Target> targets = compiler::choose_targets(options.targets);
+  const auto module = compiler::open_module(source);
+  const std::vector<std::string> sources = module->sources();
+  if (sources.empty()) {
+    fail(Errc::invalid_argument, "{} is a bundle already; give its .slang source", source.string());
+  }
+  const std::vector<Specialisation> kernels = compiler::choose_kernels(*module, options);
+
+  std::vector<compiler::Task> tasks;
+  for (const Specialisation& kernel : kernels) {
+    for (const hal::Target& target : targets) tasks.push_back({&kernel, &target});
+  }
+  compiler::run_in_parallel(*module, tasks);
+  compiler::Collector collector(options);
+  for (std::size_t first = 0; first < tasks.size(); first += targets.size()) {
+    collector.add(std::span(tasks).subspan(first, targets.size()));
+  }
+  if (collector.entries.empty()) {
+    fail(Errc::missing_kernel, "{} has no entry point that compiles as it stands{}",
+         source.string(), collector.omissions.empty() ? "" : "; " + collector.omissions.front());
+  }
+  return {compiler::to_bytes(compiler::write_bundle(collector.entries)),
+          {sources.begin(), sources.end()},
+          std::move(collector.omissions)};
+}
+
+}  // namespace plait

@@ -1,0 +1,88 @@
+#include "compiler/bundle/targets.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/error.hpp"
+#include "compiler/cpu/instruction_sets.hpp"
+
+namespace plait::compiler {
+namespace {
+
+using hal::Format;
+
+constexpr std::string_view kCubin = "sm_", kPtx = "compute_";
+
+/// 90 for "sm_90" after "sm_". Zero if `arch` has another form.
+int capability(std::string_view arch, std::string_view prefix) {
+  if (!arch.starts_with(prefix)) return 0;
+  std::uint16_t number = 0;
+  const char* end = arch.data() + arch.size();
+  return std::from_chars(arch.data() + prefix.size(), end, number).ptr == end ? number : 0;
+}
+
+int cuda_suitability(std::string_view held, std::string_view wanted) {
+  const int device = std::max(capability(wanted, kCubin), capability(wanted, kPtx));
+  const int cubin = capability(held, kCubin), ptx = capability(held, kPtx);
+  // PTX runs on anything newer, and a cubin only within its generation, but it loads at once.
+  if (cubin != 0 && cubin <= device && cubin / 10 == device / 10) return 2 * cubin + 1;
+  return ptx <= device ? 2 * ptx : 0;
+}
+
+/// One for the baseline instruction set, and so on. Zero for any other name.
+int level_of(std::string_view arch) {
+  const std::vector<std::string> sets = instruction_sets();
+  const auto found = std::find(sets.begin(), sets.end(), arch);
+  return found == sets.end() ? 0 : static_cast<int>(found - sets.begin()) + 1;
+}
+
+}  // namespace
+
+std::vector<hal::Target> targets_named(std::string_view name) {
+  if (name == "spirv") return {{Format::spirv, ""}};
+  if (name == "wgsl") return {{Format::wgsl, ""}};
+  // The oldest that CUDA 13 has, and the first whose kernels can overlap their launches.
+  if (name == "ptx") return {{Format::cuda, "compute_75"}, {Format::cuda, "compute_90"}};
+  if (capability(name, kCubin) != 0 || capability(name, kPtx) != 0) {
+    return {{Format::cuda, std::string(name)}};
+  }
+  std::vector<hal::Target> targets;
+  std::string known;
+  for (const std::string& set : instruction_sets()) {
+    if (name == "cpu" || name == set) targets.push_back({Format::host, set});
+    known += set + ", ";
+  }
+  if (!targets.empty()) return targets;
+  fail(Errc::invalid_argument,
+       "there is no target '{}'; the targets are cpu, {}ptx, compute_NN, sm_NN, spirv and wgsl",
+       name, known);
+}
+
+std::string name_of(const hal::Target& target) {
+  return target.arch.empty() ? std::string(family_of(target.format)) : target.arch;
+}
+
+std::string_view family_of(Format format) {
+  switch (format) {
+    case Format::host:
+      return "cpu";
+    case Format::cuda:
+      return "ptx";
+    case Format::spirv:
+      return "spirv";
+    case Format::wgsl:
+      return "wgsl";
+  }
+  return "a target of a later release";
+}
+
+int suitability(const hal::Target& held, const hal::Target& wanted) {
+  if (held.format != wanted.format) return 0;
+  if (held.format == Format::cuda) return cuda_suitability(held.arch, wanted.arch);
+  if (held.format != Format::host) return held.arch == wanted.arch ? 1 : 0;
+  const int level = level_of(held.arch);
+  const bool runs = wanted.arch == "native" ? can_run(held.arch) : level <= level_of(wanted.arch);
+  return runs ? level : 0;
+}
+
+}  // namespace plait::compiler
