@@ -1,0 +1,243 @@
+#include "backends/vulkan/adapter.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "backends/vulkan/spirv/module.hpp"
+#include "base/error.hpp"
+
+namespace plait::vulkan {
+namespace {
+
+using spv::Capability;
+
+void allow(Adapter& adapter, bool offered, std::initializer_list<Capability> capabilities,
+           std::initializer_list<std::string_view> extensions = {}) {
+  if (!offered) return;
+  for (const Capability capability : capabilities) {
+    adapter.capabilities.push_back(spirv::word(capability));
+  }
+  adapter.spirv_extensions.insert(adapter.spirv_extensions.end(), extensions);
+}
+
+// Keeps what compute shaders use. The rest has no use here, or a cost, as robust access has.
+FeatureSet wanted(const FeatureSet& offered) {
+  FeatureSet set = {.atomic_float = offered.atomic_float,
+                    .atomic_float2 = offered.atomic_float2,
+                    .bfloat16 = offered.bfloat16};
+  auto keep = [](auto& to, const auto& from, auto... members) {
+    ((to.*members = from.*members), ...);
+  };
+  using V10 = VkPhysicalDeviceFeatures;
+  using V11 = VkPhysicalDeviceVulkan11Features;
+  using V12 = VkPhysicalDeviceVulkan12Features;
+  using V13 = VkPhysicalDeviceVulkan13Features;
+  keep(set.v10.features, offered.v10.features, &V10::shaderFloat64, &V10::shaderInt64,
+       &V10::shaderInt16);
+  keep(set.v11, offered.v11, &V11::storageBuffer16BitAccess, &V11::variablePointersStorageBuffer,
+       &V11::variablePointers);
+  keep(set.v12, offered.v12, &V12::storageBuffer8BitAccess, &V12::shaderBufferInt64Atomics,
+       &V12::shaderSharedInt64Atomics, &V12::shaderFloat16, &V12::shaderInt8,
+       &V12::scalarBlockLayout, &V12::shaderSubgroupExtendedTypes, &V12::timelineSemaphore,
+       &V12::bufferDeviceAddress, &V12::vulkanMemoryModel, &V12::vulkanMemoryModelDeviceScope,
+       &V12::subgroupBroadcastDynamicId);
+  keep(set.v13, offered.v13, &V13::shaderIntegerDotProduct, &V13::maintenance4,
+       &V13::shaderZeroInitializeWorkgroupMemory);
+  set.bfloat16.shaderBFloat16CooperativeMatrix = VK_FALSE;
+  return set;
+}
+
+const char* missing_requirement(const FeatureSet& set) {
+  if (!set.v12.bufferDeviceAddress) return "bufferDeviceAddress";
+  if (!set.v12.timelineSemaphore) return "timelineSemaphore";
+  if (!set.v12.scalarBlockLayout) return "scalarBlockLayout";
+  if (!set.v12.storageBuffer8BitAccess) return "storageBuffer8BitAccess";
+  if (!set.v10.features.shaderInt64) return "shaderInt64";
+  return nullptr;
+}
+
+void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
+  using enum Capability;
+  const FeatureSet& set = a.features;
+  allow(a, true, {Matrix, Shader, Int64, PhysicalStorageBufferAddresses, StorageBuffer8BitAccess},
+        {"SPV_KHR_storage_buffer_storage_class", "SPV_KHR_physical_storage_buffer",
+         "SPV_KHR_8bit_storage", "SPV_KHR_16bit_storage", "SPV_KHR_variable_pointers",
+         "SPV_KHR_vulkan_memory_model", "SPV_KHR_float_controls"});
+  allow(a, set.v10.features.shaderFloat64, {Float64});
+  allow(a, set.v10.features.shaderInt16, {Int16});
+  allow(a, set.v11.storageBuffer16BitAccess, {StorageBuffer16BitAccess});
+  allow(a, set.v11.variablePointersStorageBuffer, {VariablePointersStorageBuffer});
+  allow(a, set.v11.variablePointers, {VariablePointers});
+  allow(a, set.v12.shaderFloat16, {Float16});
+  allow(a, set.v12.shaderInt8, {Int8});
+  allow(a, set.v12.shaderBufferInt64Atomics, {Int64Atomics});
+  allow(a, set.v12.vulkanMemoryModel, {VulkanMemoryModel});
+  allow(a, set.v12.vulkanMemoryModelDeviceScope, {VulkanMemoryModelDeviceScope});
+  allow(a, set.v13.shaderIntegerDotProduct,
+        {DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked},
+        {"SPV_KHR_integer_dot_product"});
+  allow(a, set.atomic_float.shaderBufferFloat32AtomicAdd, {AtomicFloat32AddEXT},
+        {"SPV_EXT_shader_atomic_float_add"});
+  allow(a, set.atomic_float.shaderBufferFloat64AtomicAdd, {AtomicFloat64AddEXT});
+  allow(a, set.atomic_float2.shaderBufferFloat16AtomicAdd, {AtomicFloat16AddEXT},
+        {"SPV_EXT_shader_atomic_float16_add"});
+  allow(a, set.atomic_float2.shaderBufferFloat32AtomicMinMax, {AtomicFloat32MinMaxEXT},
+        {"SPV_EXT_shader_atomic_float_min_max"});
+  allow(a, set.atomic_float2.shaderBufferFloat64AtomicMinMax, {AtomicFloat64MinMaxEXT});
+  allow(a, set.bfloat16.shaderBFloat16Type, {BFloat16TypeKHR}, {"SPV_KHR_bfloat16"});
+  allow(a, set.bfloat16.shaderBFloat16DotProduct, {BFloat16DotProductKHR});
+  // The flags are in the order of the capabilities, from basic to quad.
+  for (std::uint32_t bit = 0; bit < 8; ++bit) {
+    allow(a, (subgroups >> bit & 1) != 0,
+          {static_cast<Capability>(spirv::word(GroupNonUniform) + bit)});
+  }
+}
+
+hal::Features list_features(const FeatureSet& set, VkSubgroupFeatureFlags subgroups) {
+  constexpr VkSubgroupFeatureFlags kSubgroups =
+      VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
+      VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
+      VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  const bool words16 = set.v11.storageBuffer16BitAccess && set.v10.features.shaderInt16;
+  hal::Features features = {Feature::int64};
+  if (words16) features.add(Feature::int16);
+  if (words16 && set.v12.shaderFloat16) features.add(Feature::float16);
+  if (words16 && set.bfloat16.shaderBFloat16Type) features.add(Feature::bfloat16);
+  if (set.v10.features.shaderFloat64) features.add(Feature::float64);
+  if (set.v12.shaderInt8) features.add(Feature::int8);
+  if ((subgroups & kSubgroups) == kSubgroups) features.add(Feature::subgroups);
+  return features;
+}
+
+std::size_t largest_local_heap(VkPhysicalDevice handle) {
+  VkPhysicalDeviceMemoryProperties memory;
+  vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+  VkDeviceSize largest = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) largest = std::max(largest, heap.size);
+  }
+  return largest;
+}
+
+void describe_traits(Adapter& adapter) {
+  VkPhysicalDeviceVulkan13Properties v13 = {
+      .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
+      .maxBufferSize = VK_WHOLE_SIZE};
+  VkPhysicalDeviceVulkan11Properties v11 = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
+  if (adapter.api_version >= VK_API_VERSION_1_3) v11.pNext = &v13;
+  VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11};
+  vkGetPhysicalDeviceProperties2(adapter.handle, &all);
+  const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
+
+  hal::Traits& traits = adapter.traits;
+  DeviceInfo& info = traits.info;
+  info.adapter = adapter.properties.deviceName;
+  info.memory = largest_local_heap(adapter.handle);
+  // Rounded down, so that the largest buffer still fits once it is rounded up to whole pages.
+  constexpr std::size_t kLargestPage = 64 << 10;
+  info.max_buffer_bytes =
+      std::min<std::size_t>({info.memory, v11.maxMemoryAllocationSize, v13.maxBufferSize}) /
+      kLargestPage * kLargestPage;
+  info.max_binding_bytes = info.max_buffer_bytes;
+  info.max_group_threads = limits.maxComputeWorkGroupInvocations;
+  info.subgroup_size = v11.subgroupSize;
+  info.software = adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+  traits.target = {hal::Format::spirv};
+  traits.max_group_size = std::to_array(limits.maxComputeWorkGroupSize);
+  traits.max_foreign_groups = {UINT32_MAX, UINT32_MAX, UINT32_MAX};
+  traits.shared_memory = true;
+  traits.orders_batches = true;
+
+  const bool in_compute = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  const VkSubgroupFeatureFlags subgroups = in_compute ? v11.subgroupSupportedOperations : 0;
+  traits.features = list_features(adapter.features, subgroups);
+  list_capabilities(adapter, subgroups);
+}
+
+/// Returns what the device lacks, or null if it can be used.
+const char* inspect(Adapter& adapter) {
+  vkGetPhysicalDeviceProperties(adapter.handle, &adapter.properties);
+  if (adapter.properties.apiVersion < VK_API_VERSION_1_2) return "Vulkan 1.2";
+  adapter.api_version =
+      adapter.properties.apiVersion >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
+  const auto extensions = enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties,
+                                                           adapter.handle, nullptr);
+  for (const char* name :
+       {"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+        VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME}) {
+    if (has_extension(extensions, name)) adapter.extensions.push_back(name);
+  }
+  FeatureSet offered;
+  vkGetPhysicalDeviceFeatures2(adapter.handle, adapter.chain(offered));
+  adapter.features = wanted(offered);
+  if (const char* missing = missing_requirement(adapter.features)) return missing;
+  describe_traits(adapter);
+  return nullptr;
+}
+
+int rank(const Adapter& adapter) {
+  switch (adapter.properties.deviceType) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU:
+      return 3;
+    case VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU:
+      return 2;
+    case VK_PHYSICAL_DEVICE_TYPE_CPU:
+      return 0;
+    default:
+      return 1;
+  }
+}
+
+std::vector<Adapter> find_adapters() {
+  VkInstance loaded = instance();
+  std::vector<Adapter> found;
+  std::string refused;
+  for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, loaded)) {
+    Adapter adapter = {.handle = handle};
+    if (const char* missing = inspect(adapter)) {
+      refused += text("{}{} lacks {}", refused.empty() ? "" : "; ",
+                      std::string_view(adapter.properties.deviceName), missing);
+    } else {
+      found.push_back(std::move(adapter));
+    }
+  }
+  if (found.empty()) {
+    fail(Errc::backend_unavailable, "{}",
+         refused.empty() ? "no Vulkan driver has a device" : refused);
+  }
+  std::stable_sort(found.begin(), found.end(), [](const Adapter& a, const Adapter& b) {
+    return std::pair(rank(a), a.traits.info.memory) > std::pair(rank(b), b.traits.info.memory);
+  });
+  return found;
+}
+
+}  // namespace
+
+VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
+  void** next = &set.v10.pNext;
+  auto link = [&](auto& part, bool known) {
+    if (!known) return;
+    *next = &part;
+    next = &part.pNext;
+  };
+  auto enabled = [&](std::string_view name) {
+    return std::find(extensions.begin(), extensions.end(), name) != extensions.end();
+  };
+  link(set.v11, true);
+  link(set.v12, true);
+  link(set.v13, api_version >= VK_API_VERSION_1_3);
+  link(set.atomic_float, enabled(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
+  link(set.atomic_float2, enabled(VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
+  link(set.bfloat16, enabled(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME));
+  *next = nullptr;
+  return &set.v10;
+}
+
+const std::vector<Adapter>& adapters() {
+  // Never destroyed: devices point into it, and may outlive static objects.
+  static const auto* const found = new std::vector<Adapter>(find_adapters());
+  return *found;
+}
+
+}  // namespace plait::vulkan

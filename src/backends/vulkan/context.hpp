@@ -1,0 +1,59 @@
+// A logical device and what every part of the back end needs of it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "backends/vulkan/adapter.hpp"
+#include "backends/vulkan/api.hpp"
+
+namespace plait::vulkan {
+
+inline constexpr std::uint32_t kMaxComputeQueues = 8;
+inline constexpr std::uint32_t kMaxQueues = kMaxComputeQueues + 2;
+
+enum class Work { compute, upload, download };
+
+/// A queue that the device is created with, and what it is for.
+struct QueuePlace {
+  std::uint32_t family, index;
+  Work work;
+  friend bool operator==(const QueuePlace&, const QueuePlace&) = default;
+};
+
+/// The compute queues in order of preference, then at most one for each direction of transfer.
+std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families);
+
+class Context {
+ public:
+  explicit Context(const Adapter& adapter);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  const Adapter& adapter;
+  std::vector<QueuePlace> queues;
+  std::vector<std::uint32_t> families;  ///< Of `queues`, each once.
+  VkDevice device = VK_NULL_HANDLE;
+  VolkDeviceTable vk = {};
+};
+
+/// Owns an object of a device. `Destroy` is a member of VolkDeviceTable.
+template <class Handle, auto Destroy>
+class Owned {
+ public:
+  explicit Owned(const Context& context) : context_(context) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() { (context_.vk.*Destroy)(context_.device, handle_, nullptr); }
+
+  Handle get() const { return handle_; }
+  Handle* out() { return &handle_; }  ///< For the call that creates it.
+
+ private:
+  const Context& context_;
+  Handle handle_ = VK_NULL_HANDLE;
+};
+
+}  // namespace plait::vulkan

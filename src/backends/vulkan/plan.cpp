@@ -1,0 +1,131 @@
+#include "backends/vulkan/plan.hpp"
+
+#include <type_traits>
+
+#include "backends/vulkan/memory.hpp"
+#include "base/hash.hpp"
+#include "base/math.hpp"
+
+namespace plait::vulkan {
+namespace {
+
+static_assert(std::has_unique_object_representations_v<Launch>);
+static_assert(std::has_unique_object_representations_v<NativeTransfer>);
+
+// Vulkan's own copies and fills tie a command buffer to their addresses. So among kernels they are
+// used only from this size, at which recording afresh costs little beside the transfer.
+constexpr std::uint64_t kNativeBytes = 256 << 10;
+constexpr std::uint64_t kCopyEngineBytes = 256 << 10;
+constexpr std::uint64_t kSmallGridGroups = 1024;
+
+class Planner {
+ public:
+  Planner(Plan& plan, const hal::Batch& batch, BuiltIns& built_ins)
+      : plan_(plan), batch_(batch), built_ins_(built_ins) {
+    for (const hal::Command& command : batch.commands) {
+      has_kernels_ = command.op == hal::Op::dispatch;
+      if (has_kernels_) break;
+    }
+  }
+
+  void add(std::uint32_t index) {
+    index_ = index;
+    const hal::Command& command = batch_.commands[index];
+    if (command.op == hal::Op::dispatch) return add_dispatch(command);
+    const hal::Transfer& transfer = batch_.transfer(command);
+    if (transfer.rank != 0 || (has_kernels_ && transfer.run < kNativeBytes)) {
+      return add_launch(command, Part::whole);
+    }
+    if (command.op == hal::Op::fill) return add_dense_fill(command, transfer);
+    const auto bindings = batch_.bindings(command);
+    plan_.transfers.push_back({place(bindings[0], transfer.from), place(bindings[1], transfer.to),
+                               transfer.run, plan_.levels, 0});
+  }
+
+ private:
+  static NativeTransfer::Place place(const hal::Binding& binding, std::uint64_t address) {
+    const auto& memory = static_cast<const Memory&>(*binding.memory);
+    return {memory.buffer, memory.id, address - memory.address};
+  }
+
+  void add_dispatch(const hal::Command& command) {
+    const auto& groups = command.groups;
+    const bool indirect =
+        batch_.header(command).indirect != 0 &&
+        saturating_multiply(std::uint64_t{groups[0]} * groups[1], groups[2]) > kSmallGridGroups;
+    VkPipeline pipeline =
+        static_cast<const Kernel*>(command.kernel)->pipeline(batch_.data(command));
+    plan_.launches.push_back({pipeline, groups,
+                              static_cast<std::uint32_t>(round_up(command.data_bytes, 16)),
+                              plan_.levels, index_, Part::whole, indirect ? 1U : 0U});
+  }
+
+  void add_launch(const hal::Command& command, Part part) {
+    const TransferLaunch launch(batch_, command, part);
+    plan_.launches.push_back({built_ins_.pipeline(BuiltIns::transfer),
+                              {launch.groups(), 1, 1},
+                              launch.block_bytes(),
+                              plan_.levels,
+                              index_,
+                              part,
+                              0});
+  }
+
+  void add_dense_fill(const hal::Command& command, const hal::Transfer& transfer) {
+    const std::uint64_t head = range_of(transfer, Part::head).bytes;
+    const std::uint64_t tail = range_of(transfer, Part::tail).bytes;
+    if (4 % transfer.pattern_bytes != 0 || (head + tail != 0 && transfer.run < kNativeBytes)) {
+      return add_launch(command, Part::whole);
+    }
+    plan_.transfers.push_back({{},
+                               place(batch_.bindings(command)[0], transfer.to + head),
+                               transfer.run - head - tail,
+                               plan_.levels,
+                               fill_word(batch_.pattern(command), head)});
+    if (head != 0) add_launch(command, Part::head);
+    if (tail != 0) add_launch(command, Part::tail);
+  }
+
+  Plan& plan_;
+  const hal::Batch& batch_;
+  BuiltIns& built_ins_;
+  bool has_kernels_ = false;
+  std::uint32_t index_ = 0;
+};
+
+}  // namespace
+
+Plan::Plan(const hal::Batch& batch, BuiltIns& built_ins) {
+  launches.reserve(batch.commands.size());
+  Planner planner(*this, batch, built_ins);
+  std::uint32_t node = 0;
+  for (const std::uint32_t end : batch.graph->level_ends) {
+    bool runs = false;
+    for (; node < end; ++node) {
+      const std::uint32_t command = batch.graph->nodes[node].command;
+      if (command == hal::Graph::kJoin) continue;
+      planner.add(command);
+      runs = true;
+    }
+    if (runs) ++levels;
+  }
+  // A pipeline's handle may come back for another kernel, but the shape has the kernels' ids.
+  key = digest_of(transfers, digest_of(launches, batch.graph->shape));
+}
+
+Work work_of(const hal::Batch& batch) {
+  std::uint64_t up = 0;
+  std::uint64_t down = 0;
+  for (const hal::Command& command : batch.commands) {
+    if (command.op == hal::Op::none) continue;
+    if (command.op != hal::Op::copy || batch.transfer(command).rank != 0) return Work::compute;
+    const auto bindings = batch.bindings(command);
+    const bool from_host = bindings[0].memory->heap != hal::Heap::device;
+    if (!from_host && bindings[1].memory->heap == hal::Heap::device) return Work::compute;
+    (from_host ? up : down) += batch.transfer(command).run;
+  }
+  if (up + down < kCopyEngineBytes) return Work::compute;
+  return up >= down ? Work::upload : Work::download;
+}
+
+}  // namespace plait::vulkan

@@ -1,0 +1,131 @@
+#include "backends/vulkan/queues.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+
+namespace plait::vulkan {
+namespace {
+
+// Waking a thread that sleeps in the driver takes tens of microseconds, so a short wait polls.
+constexpr std::chrono::milliseconds kPollTime{2};
+
+}  // namespace
+
+Queue::Queue(const Context& context, QueuePlace place)
+    : context_(context), place_(place), timeline_(context) {
+  context.vk.vkGetDeviceQueue(context.device, place.family, place.index, &handle_);
+  const VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
+                                          .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
+  const VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
+  check(context.vk.vkCreateSemaphore(context.device, &info, nullptr, timeline_.out()),
+        "vkCreateSemaphore");
+}
+
+Point Queue::submit(VkCommandBuffer commands, std::span<const Point> after) {
+  // One wait for each queue, on its latest point.
+  std::array<VkSemaphore, kMaxQueues> timelines = {};
+  std::array<std::uint64_t, kMaxQueues> values = {};
+  std::array<VkPipelineStageFlags, kMaxQueues> stages = {};
+  stages.fill(VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+  std::uint32_t waits = 0;
+  for (const Point& point : after) {
+    if (point.value <= point.queue->completed_) continue;
+    std::uint32_t slot = 0;
+    while (slot < waits && timelines[slot] != point.queue->timeline_.get()) ++slot;
+    waits = std::max(waits, slot + 1);
+    timelines[slot] = point.queue->timeline_.get();
+    values[slot] = std::max(values[slot], point.value);
+  }
+
+  const std::lock_guard lock(mutex_);
+  const std::uint64_t value = submitted_ + 1;
+  const VkTimelineSemaphoreSubmitInfo points = {
+      .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+      .waitSemaphoreValueCount = waits,
+      .pWaitSemaphoreValues = values.data(),
+      .signalSemaphoreValueCount = 1,
+      .pSignalSemaphoreValues = &value};
+  VkSemaphore timeline = timeline_.get();
+  const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                             .pNext = &points,
+                             .waitSemaphoreCount = waits,
+                             .pWaitSemaphores = timelines.data(),
+                             .pWaitDstStageMask = stages.data(),
+                             .commandBufferCount = 1,
+                             .pCommandBuffers = &commands,
+                             .signalSemaphoreCount = 1,
+                             .pSignalSemaphores = &timeline};
+  check(context_.vk.vkQueueSubmit(handle_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
+  submitted_ = value;
+  return {this, value};
+}
+
+std::uint64_t Queue::refresh() {
+  std::uint64_t value = 0;
+  check(context_.vk.vkGetSemaphoreCounterValue(context_.device, timeline_.get(), &value),
+        "running a list");
+  // Some drivers release the waiters of a lost device this way, and report success.
+  if (value == UINT64_MAX) fail_call(VK_ERROR_DEVICE_LOST, "running a list");
+  std::uint64_t known = completed_;
+  while (known < value && !completed_.compare_exchange_weak(known, value)) {
+  }
+  return value;
+}
+
+bool Queue::reached(std::uint64_t value) { return completed_ >= value || refresh() >= value; }
+
+void Queue::wait(std::uint64_t value) {
+  if (!context_.adapter.traits.info.software) {
+    const auto end = std::chrono::steady_clock::now() + kPollTime;
+    while (!reached(value) && std::chrono::steady_clock::now() < end) {
+    }
+  }
+  VkSemaphore timeline = timeline_.get();
+  const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                    .semaphoreCount = 1,
+                                    .pSemaphores = &timeline,
+                                    .pValues = &value};
+  while (!reached(value)) {
+    check(context_.vk.vkWaitSemaphores(context_.device, &info, UINT64_MAX), "running a list");
+  }
+}
+
+std::uint64_t Queue::load() {
+  const std::uint64_t claimed = claims_;
+  const std::uint64_t last = submitted_;
+  return claimed + (reached(last) ? 0 : last - std::min<std::uint64_t>(last, completed_));
+}
+
+Queues::Queues(const Context& context) : context_(context) {
+  for (const QueuePlace& place : context.queues) queues_.emplace_back(context, place);
+}
+
+Queues::~Queues() { context_.vk.vkDeviceWaitIdle(context_.device); }
+
+Queues::Claim Queues::choose(Work work, std::span<const Point> after) {
+  if (work != Work::compute && queues_.back().place_.work != Work::compute) {
+    const bool both = queues_.back().place_.work == Work::download;
+    return Claim(queues_[queues_.size() - (both && work == Work::upload ? 2 : 1)]);
+  }
+  if (queues_.size() == 1) return Claim(queues_[0]);
+
+  const std::lock_guard lock(mutex_);
+  for (const auto& [queue, value] : after) {
+    if (queue->place_.work == Work::compute && value == queue->submitted_ && queue->claims_ == 0) {
+      return Claim(*queue);
+    }
+  }
+  Queue* best = nullptr;
+  std::uint64_t least = UINT64_MAX;
+  for (Queue& queue : queues_) {
+    if (least == 0 || queue.place_.work != Work::compute) break;
+    if (const std::uint64_t load = queue.load(); load < least) {
+      least = load;
+      best = &queue;
+    }
+  }
+  return Claim(*best);
+}
+
+}  // namespace plait::vulkan

@@ -1,0 +1,235 @@
+#include "backends/vulkan/spirv/entry.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "backends/vulkan/spirv/emitter.hpp"
+
+namespace plait::vulkan::spirv {
+namespace {
+
+using spv::BuiltIn;
+
+struct Field {
+  Id type;
+  std::size_t offset;
+};
+
+class EntryWriter : Emitter {
+ public:
+  EntryWriter(Module& module, const hal::Artifact& artifact, const Inputs& inputs)
+      : Emitter(module),
+        module_(module),
+        artifact_(artifact),
+        inputs_(inputs),
+        uvec3_(module.declare_type(Op::OpTypeVector, {u32, 3})),
+        bvec3_(module.declare_type(Op::OpTypeVector, {boolean, 3})) {}
+
+  void write(const Instruction& old_entry) {
+    const Id nothing = module_.declare_type(Op::OpTypeVoid, {});
+    const Id function =
+        value(Op::OpFunction, nothing, {0, module_.declare_type(Op::OpTypeFunction, {nothing})});
+    label(module_.fresh_id());
+    read_launch();
+    read_block();
+    const Id end = begin_if(place_thread());
+    value(Op::OpFunctionCall, nothing, {old_entry[1]});
+    end_if(end);
+    statement(Op::OpReturn, {});
+    statement(Op::OpFunctionEnd, {});
+    module_.functions.push_back(std::move(code));
+    replace_entry_point(old_entry, function);
+  }
+
+ private:
+  void label(Id id) {
+    statement(Op::OpLabel, {id});
+    label_ = id;
+  }
+
+  Id begin_if(Id condition) {
+    const Id then = module_.fresh_id();
+    const Id end = module_.fresh_id();
+    statement(Op::OpSelectionMerge, {end, 0});
+    statement(Op::OpBranchConditional, {condition, then, end});
+    label(then);
+    return end;
+  }
+
+  void end_if(Id end) {
+    statement(Op::OpBranch, {end});
+    label(end);
+  }
+
+  Id vector(const std::array<Word, 3>& parts) {
+    return module_.declare_constant(
+        uvec3_, {constant32(parts[0]), constant32(parts[1]), constant32(parts[2])},
+        Op::OpConstantComposite);
+  }
+
+  Id all_below(Id left, Id right) {
+    return value(Op::OpAll, boolean, {value(Op::OpULessThan, bvec3_, {left, right})});
+  }
+
+  Id variable(StorageClass storage, Id type) {
+    const Id id = module_.fresh_id();
+    module_.add_global(
+        {Op::OpVariable, {module_.declare_pointer(storage, type), id, word(storage)}});
+    added_.push_back(id);
+    return id;
+  }
+
+  Id read_built_in(BuiltIn built_in) {
+    const Id id = variable(StorageClass::Input, uvec3_);
+    module_.decorate(id, Decoration::BuiltIn, {word(built_in)});
+    return value(Op::OpLoad, uvec3_, {id});
+  }
+
+  /// Loads fields from the push constants, or from a device address if one is given.
+  Words read_fields(const std::vector<Field>& fields, Id address = 0, Word alignment = 0) {
+    const Id block = module_.fresh_id();
+    Words members = {block};
+    module_.decorate(block, Decoration::Block);
+    for (Word member = 0; member < fields.size(); ++member) {
+      members.push_back(fields[member].type);
+      module_.decorate_member(block, member, Decoration::Offset, {word(fields[member].offset)});
+      if (address != 0) module_.decorate_member(block, member, Decoration::NonWritable);
+    }
+    module_.add_global({Op::OpTypeStruct, members});
+
+    const auto storage =
+        address != 0 ? StorageClass::PhysicalStorageBuffer : StorageClass::PushConstant;
+    const Id base = address != 0 ? value(Op::OpConvertUToPtr,
+                                         module_.declare_pointer(storage, block), {address})
+                                 : variable(storage, block);
+    Words values;
+    for (Word member = 0; member < fields.size(); ++member) {
+      const Field& field = fields[member];
+      Words load = {value(Op::OpAccessChain, module_.declare_pointer(storage, field.type),
+                          {base, constant32(member)})};
+      if (address != 0) {
+        load.push_back(word(spv::MemoryAccessMask::Aligned));
+        load.push_back(common_alignment(alignment, field.offset));
+      }
+      values.push_back(value(Op::OpLoad, field.type, load));
+    }
+    return values;
+  }
+
+  void read_launch() {
+    const Words launch = read_fields({{u64, offsetof(LaunchConstants, block)},
+                                      {u32, offsetof(LaunchConstants, stride)},
+                                      {uvec3_, offsetof(LaunchConstants, first_group)}});
+    const Id launched = read_built_in(BuiltIn::WorkgroupId);
+    const Id z = value(Op::OpCompositeExtract, u32, {launched, 2});
+    const Id skipped = value(Op::OpUConvert, u64, {value(Op::OpIMul, u32, {z, launch[1]})});
+    block_ = value(Op::OpIAdd, u64, {launch[0], skipped});
+    const Id alone = value(Op::OpIEqual, boolean, {launch[1], constant32(0)});
+    const Id depth = value(Op::OpSelect, u32, {alone, z, constant32(0)});
+    group_ = value(Op::OpIAdd, uvec3_,
+                   {launch[2], value(Op::OpCompositeInsert, uvec3_, {depth, launched, 2})});
+  }
+
+  // Everything is loaded ahead of the first branch, so that the loads wait for memory together.
+  void read_block() {
+    std::vector<Field> fields = {{uvec3_, offsetof(hal::GridHeader, threads)},
+                                 {u64, offsetof(hal::GridHeader, indirect)}};
+    for (const auto& field : inputs_.fields) fields.push_back({u64, field.first});
+    const Words loaded = read_fields(fields, block_, 16);
+    threads_ = loaded[0];
+    std::size_t next = 2;
+    for (const auto& field : inputs_.fields) set(field.second, loaded[next++]);
+    set(inputs_.block, block_);
+
+    const Id before = label_;
+    const Id end = begin_if(value(Op::OpINotEqual, boolean, {loaded[1], constant64(0)}));
+    const Id counts = read_fields({{uvec3_, 0}}, loaded[1], 4)[0];
+    const Id within = label_;
+    end_if(end);
+    limit_ = value(Op::OpPhi, uvec3_, {counts, within, vector({~0U, ~0U, ~0U}), before});
+  }
+
+  void set(Id target, Id source) {
+    statement(Op::OpStore, {target, source});
+    added_.push_back(target);
+  }
+
+  Id group_count(Id size) {
+    const Id one = vector({1, 1, 1});
+    const Id last = value(Op::OpUDiv, uvec3_, {value(Op::OpISub, uvec3_, {threads_, one}), size});
+    const Id most = value(Op::OpIAdd, uvec3_, {last, one});
+    const Id fewer = value(Op::OpULessThan, bvec3_, {limit_, most});
+    return value(Op::OpSelect, uvec3_, {fewer, limit_, most});
+  }
+
+  /// Sets the built-ins, and returns whether this thread runs.
+  Id place_thread() {
+    const Id size = vector(artifact_.signature.group_size);
+    const Id local = read_built_in(BuiltIn::LocalInvocationId);
+    const Id first = value(Op::OpIMul, uvec3_, {group_, size});
+    for (const auto& [built_in, target] : inputs_.built_ins) {
+      Id source = built_in == BuiltIn::WorkgroupId ? group_ : local;
+      if (built_in == BuiltIn::NumWorkgroups) source = group_count(size);
+      if (built_in == BuiltIn::GlobalInvocationId)
+        source = value(Op::OpIAdd, uvec3_, {first, local});
+      const Id type = module_.pointee(module_.at(target)[0]);
+      set(target, type == uvec3_ ? source : value(Op::OpBitcast, type, {source}));
+    }
+    const Id group_runs = all_below(group_, limit_);
+    if (!artifact_.generated || artifact_.signature.whole_groups) return group_runs;
+    // Not first + local < threads, which wraps at the end of the largest grids.
+    const Id inside = all_below(local, value(Op::OpISub, uvec3_, {threads_, first}));
+    return value(Op::OpLogicalAnd, boolean, {group_runs, inside});
+  }
+
+  void replace_entry_point(const Instruction& old_entry, Id function) {
+    const std::size_t old_start = 2 + string_words(old_entry.string_at(2)).size();
+    for (std::size_t at = old_start; at < old_entry.operands.size(); ++at) {
+      added_.push_back(old_entry[at]);
+    }
+    std::sort(added_.begin(), added_.end());
+    added_.erase(std::unique(added_.begin(), added_.end()), added_.end());
+    Words entry = string_words(kEntryName);
+    entry.insert(entry.begin(), {old_entry[0], function});
+    for (const Id id : added_) {
+      const Instruction& global = module_.at(id);
+      // Up to SPIR-V 1.3 an entry point lists its inputs alone; after that, every variable.
+      if (global.op == Op::OpVariable &&
+          (module_.version >= version(1, 4) || global[2] == word(StorageClass::Input))) {
+        entry.push_back(id);
+      }
+    }
+    module_.entry_points = {{Op::OpEntryPoint, entry}};
+
+    std::erase_if(module_.execution_modes, [&](const Instruction& mode) {
+      return mode[0] != old_entry[1] || mode[1] == word(spv::ExecutionMode::LocalSize) ||
+             mode[1] == word(spv::ExecutionMode::LocalSizeId);
+    });
+    for (Instruction& mode : module_.execution_modes) mode.operands[0] = function;
+    const auto& size = artifact_.signature.group_size;
+    module_.execution_modes.push_back(
+        {Op::OpExecutionMode,
+         {function, word(spv::ExecutionMode::LocalSize), size[0], size[1], size[2]}});
+  }
+
+  Module& module_;
+  const hal::Artifact& artifact_;
+  const Inputs& inputs_;
+  const Id uvec3_, bvec3_;
+  Id label_ = 0, block_ = 0, group_ = 0, threads_ = 0, limit_ = 0;
+  std::vector<Id> added_;  ///< The global variables that the entry point uses.
+};
+
+}  // namespace
+
+bool is_provided(BuiltIn built_in) {
+  return built_in == BuiltIn::WorkgroupId || built_in == BuiltIn::NumWorkgroups ||
+         built_in == BuiltIn::GlobalInvocationId || built_in == BuiltIn::LocalInvocationId;
+}
+
+void add_entry_point(Module& module, const Instruction& old_entry, const hal::Artifact& artifact,
+                     const Inputs& inputs) {
+  EntryWriter(module, artifact, inputs).write(old_entry);
+}
+
+}  // namespace plait::vulkan::spirv

@@ -1,0 +1,1 @@
+target_sources(plait_objects PRIVATE generator.cpp)

@@ -1,0 +1,59 @@
+// The SPIR-V is a plain compute shader whose push constants are the argument block, and whose
+// buffers are device addresses. It knows nothing of the grid's header: the Vulkan back end puts an
+// entry point in front that heeds it, and redirects the push constants to wherever the block is.
+// So bundles do not depend on how the back end launches.
+#include "compiler/spirv/generator.hpp"
+
+#include <cstddef>
+
+#include "base/error.hpp"
+
+namespace plait::compiler {
+namespace {
+
+// SPIR-V takes every index as signed, so an unsigned one past 2^31 has to be widened first.
+constexpr const char* kIndexing = R"slang(
+#define PLAIT_INPUT(data, index) ((data) + __intCast<int64_t>(index))
+#define PLAIT_ELEMENT PLAIT_INPUT
+)slang";
+
+std::string block_source(const KernelInfo& kernel) {
+  std::string fields = "uint header;\n";
+  auto add = [&](const std::string& type, std::size_t offset) {
+    fields += text("[[vk::offset({1})]] {0} at{1}u;\n", type, offset);
+  };
+  for (const Argument& argument : kernel.arguments) {
+    if (argument.kind == Argument::Kind::value) add(argument.type.name, argument.offset);
+    if (!argument.is_buffer()) continue;
+    for (std::size_t word = 0; word < 2 + 2 * argument.rank; ++word) {
+      add(word < 2 ? "uint64_t" : "int64_t", argument.offset + word * sizeof(std::uint64_t));
+    }
+  }
+  return text(
+      "struct PlaitBlock {{\n{}}}\n"
+      "[[vk::push_constant]] ConstantBuffer<PlaitBlock, CDataLayout> plait_block;\n",
+      fields);
+}
+
+void generate(const Job& job, hal::Artifact& artifact) {
+  const BlockReader reader = {
+      .scalar = [](DType, const std::string& offset) { return "plait_block.at" + offset; },
+      .value = [](const Argument& argument) { return text("plait_block.at{}u", argument.offset); },
+  };
+  const std::string body =
+      "uint3 plait_group = plait_launched;\n" + call_source(job.kernel, reader);
+  const Emitted emitted =
+      job.emit({.options = {"-target", "spirv", "-fvk-use-entrypoint-name"},
+                .target_module = kIndexing + pointer_buffers(),
+                .wrapper = block_source(job.kernel) + entry_source(job.kernel, body)});
+  const auto code = std::as_bytes(std::span(emitted.code));
+  artifact.code.assign(code.begin(), code.end());
+  artifact.entry = kWrapperName;
+}
+
+}  // namespace
+
+// No pointer is restricted or read-only, so buffers may always overlap.
+Generator spirv_generator() { return {.generate = generate}; }
+
+}  // namespace plait::compiler
