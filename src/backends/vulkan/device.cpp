@@ -1,6 +1,6 @@
 #include "backends/vulkan/device.hpp"
 
-#include <atomic>
+#include <mutex>
 #include <vector>
 
 #include "backends/vulkan/kernel.hpp"
@@ -11,11 +11,10 @@ namespace {
 class Fence final : public hal::Fence {
  public:
   explicit Fence(RecordingCache& cache) : cache_(cache) {}
-  ~Fence() override { delete recording_.load(); }  // Still there only if the device was lost.
 
   void start(Point point, std::unique_ptr<Recording> recording) {
     point_ = point;
-    recording_ = recording.release();
+    recording_ = std::move(recording);
   }
   Point point() const { return point_; }
 
@@ -32,14 +31,14 @@ class Fence final : public hal::Fence {
 
  private:
   void release() {
-    if (std::unique_ptr<Recording> recording{recording_.exchange(nullptr)}) {
-      cache_.put_back(std::move(recording));
-    }
+    const std::lock_guard lock(mutex_);
+    if (recording_) cache_.put_back(std::move(recording_));
   }
 
   RecordingCache& cache_;
   Point point_;
-  std::atomic<Recording*> recording_ = nullptr;  ///< Owned, until the first caller sees the end.
+  std::mutex mutex_;
+  std::unique_ptr<Recording> recording_;  ///< Until a caller sees the batch's end.
 };
 
 }  // namespace
@@ -58,9 +57,9 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   points.reserve(after.size());
   for (const hal::Fence* fence : after) points.push_back(static_cast<const Fence*>(fence)->point());
   auto fence = std::make_unique<Fence>(recordings_);
-  const Queues::Claim queue = queues_.choose(work_of(batch), points);
-  auto recording = recordings_.take(batch, queue->family());
-  const Point end = queue->submit(recording->commands(), points);
+  const Queues::Claim claim = queues_.choose(work_of(batch), points);
+  auto recording = recordings_.take(batch, claim.queue().family());
+  const Point end = claim.queue().submit(recording->commands(), points);
   fence->start(end, std::move(recording));
   return fence;
 }

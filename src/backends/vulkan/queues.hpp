@@ -51,7 +51,7 @@ class Queues {
     Claim(const Claim&) = delete;
     Claim& operator=(const Claim&) = delete;
     ~Claim() { --queue_.claims_; }
-    Queue* operator->() const { return &queue_; }
+    Queue& queue() const { return queue_; }
 
    private:
     Queue& queue_;
