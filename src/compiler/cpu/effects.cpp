@@ -13,11 +13,11 @@ constexpr std::size_t kNone = std::string_view::npos;
 // Conversions, and the prelude's functions of their arguments alone. Those that take a pointer to
 // a result write only through it, and the pointer shows by itself.
 bool is_pure_builtin(std::string_view name) {
-  static const Names exact = {"bool",       "char",        "uchar",         "short",
-                              "ushort",     "int",         "uint",          "longlong",
-                              "ulonglong",  "float",       "double",        "sizeof",
-                              "FixedArray", "Matrix",      "makeMatrix",    "slang_bit_cast",
-                              "plait_load", "plait_input", "plait_element", "plait_ballot", "plait_axis", "plait_stride"};
+  static const Names exact = {
+      "bool",          "char",         "uchar",      "short",          "ushort",     "int",
+      "uint",          "longlong",     "ulonglong",  "float",          "double",     "sizeof",
+      "FixedArray",    "Matrix",       "makeMatrix", "slang_bit_cast", "plait_load", "plait_input",
+      "plait_element", "plait_ballot", "plait_axis", "plait_stride"};
   if (exact.contains(name) || names_the_lane(name)) return true;
   for (const char* writer : {"_frexp", "_modf", "_sincos", "F64_asuint"}) {
     if (name.ends_with(writer)) return false;

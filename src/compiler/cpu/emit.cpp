@@ -63,8 +63,10 @@ class Emitter {
               hal::kCpuEntryName));
     if (const std::string test = needs_general(); !test.empty()) {
       // Huge buffers are rare, and tensors that are not dense are not.
-      const bool rare = std::all_of(shape_.buffers.begin(), shape_.buffers.end(), [](const auto& buffer) { return buffer.rank == 0; });
-      line(text("if ({}) return {}plait_run<true>({});", test, rare ? "plait_rarely(), " : "", arguments));
+      const bool rare = std::all_of(shape_.buffers.begin(), shape_.buffers.end(),
+                                    [](const auto& buffer) { return buffer.rank == 0; });
+      line(text("if ({}) return {}plait_run<true>({});", test, rare ? "plait_rarely(), " : "",
+                arguments));
     }
     line(text("plait_run<false>({});", arguments));
     line("}");
@@ -83,11 +85,13 @@ class Emitter {
   std::string needs_general() const {
     std::string test;
     const auto add = [&](std::uint32_t offset, std::string_view condition) {
-      test += text("{}plait_load<ulonglong>(plait_block + {}) {}", test.empty() ? "" : " || ", offset, condition);
+      test += text("{}plait_load<ulonglong>(plait_block + {}) {}", test.empty() ? "" : " || ",
+                   offset, condition);
     };
     for (const auto& buffer : shape_.buffers) {
       if (buffer.rank != 0) add(buffer.last_stride(), "!= 1");
-      for (std::uint32_t i = 0; widens_ && i <= buffer.rank; ++i) add(buffer.word(i), "> kPlaitHugeCount");
+      for (std::uint32_t i = 0; widens_ && i <= buffer.rank; ++i)
+        add(buffer.word(i), "> kPlaitHugeCount");
     }
     return test;
   }
@@ -210,8 +214,9 @@ class Emitter {
       if (at < done || stride.step == 0 || stride.plain) continue;
       widens_ |= index.into_buffer;
       result.append(code.substr(done, at - done));
-      result += text("plait_along<{}>({}, {}, {} * plait_step)",
-                     index.into_buffer ? "General" : "false", index.code, stride.origin, stride.step);
+      result +=
+          text("plait_along<{}>({}, {}, {} * plait_step)", index.into_buffer ? "General" : "false",
+               index.code, stride.origin, stride.step);
       done = at + index.code.size();
     }
     return result.append(code.substr(done));

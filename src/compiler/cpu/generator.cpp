@@ -78,9 +78,10 @@ std::string wrapper_for(const KernelInfo& kernel, const host::KernelShape& shape
       .value = [&](const Argument& argument) { return read(argument.type.name, argument.offset); },
       .index =
           [&](const std::string& at) {
-            const bool innermost = std::any_of(shape.buffers.begin(), shape.buffers.end(), [&](const auto& buffer) {
-              return buffer.rank != 0 && at == text("{}u", buffer.last_stride());
-            });
+            const bool innermost =
+                std::any_of(shape.buffers.begin(), shape.buffers.end(), [&](const auto& buffer) {
+                  return buffer.rank != 0 && at == text("{}u", buffer.last_stride());
+                });
             return innermost ? text("plait_stride({})", at) : read("int64_t", at);
           },
   };

@@ -38,7 +38,8 @@ class Strides {
   ByName<Stride> known_;
 };
 
-/// Every subscript in `code`, and every index into a buffer or a tensor, in the order of their starts.
+/// Every subscript in `code`, and every index into a buffer or a tensor, in the order of their
+/// starts.
 struct Index {
   std::string_view code;
   bool into_buffer;

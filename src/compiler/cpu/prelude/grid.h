@@ -65,8 +65,8 @@ struct PlaitStorage<T, true> {
   }
 };
 
-// Where lanes part ways, `waiting` has for each the label at which it resumes, or 0 if it is active.
-// Makes those that wait for `label` active, and says whether any lane now is.
+// Where lanes part ways, `waiting` has for each the label at which it resumes, or 0 if it is
+// active. Makes those that wait for `label` active, and says whether any lane now is.
 template <size_t Lanes>
 PLAIT_INLINE bool plait_resume(uint (&waiting)[Lanes], uint label) {
   uint active = 0;

@@ -191,23 +191,23 @@ PLAIT_LIBM_2(atan2)
 PLAIT_LIBM_2(fmod)
 PLAIT_LIBM_2(pow)
 
-#define PLAIT_FLOAT(P, T, Wide)                                                   \
-  PLAIT_INLINE T P##_min(T a, T b) { return plait_min(a, b); }                    \
-  PLAIT_INLINE T P##_max(T a, T b) { return plait_max(a, b); }                    \
-  PLAIT_INLINE T P##_frac(T a) { return a - P##_floor(a); }                       \
-  PLAIT_INLINE T P##_rsqrt(T a) { return T(1.0f) / P##_sqrt(a); }                 \
-  PLAIT_INLINE int P##_sign(T a) { return (Wide(a) > 0) - (Wide(a) < 0); }        \
-  PLAIT_INLINE bool P##_isnan(T a) { return a != a; }                             \
-  PLAIT_INLINE bool P##_isinf(T a) { return Wide(P##_abs(a)) == SLANG_INFINITY; } \
-  PLAIT_INLINE bool P##_isfinite(T a) { return Wide(P##_abs(a)) < SLANG_INFINITY; } \
+#define PLAIT_FLOAT(P, T, Wide)                                                                  \
+  PLAIT_INLINE T P##_min(T a, T b) { return plait_min(a, b); }                                   \
+  PLAIT_INLINE T P##_max(T a, T b) { return plait_max(a, b); }                                   \
+  PLAIT_INLINE T P##_frac(T a) { return a - P##_floor(a); }                                      \
+  PLAIT_INLINE T P##_rsqrt(T a) { return T(1.0f) / P##_sqrt(a); }                                \
+  PLAIT_INLINE int P##_sign(T a) { return (Wide(a) > 0) - (Wide(a) < 0); }                       \
+  PLAIT_INLINE bool P##_isnan(T a) { return a != a; }                                            \
+  PLAIT_INLINE bool P##_isinf(T a) { return Wide(P##_abs(a)) == SLANG_INFINITY; }                \
+  PLAIT_INLINE bool P##_isfinite(T a) { return Wide(P##_abs(a)) < SLANG_INFINITY; }              \
   PLAIT_INLINE T P##_frexp(T a, int* exponent) { return T(__builtin_frexp(Wide(a), exponent)); } \
-  PLAIT_INLINE T P##_modf(T a, T* whole) {                                        \
-    *whole = P##_trunc(a);                                                        \
-    return P##_isinf(a) ? T(0.0f) : a - *whole;                                   \
-  }                                                                               \
-  PLAIT_INLINE void P##_sincos(T a, T* sine, T* cosine) {                         \
-    *sine = P##_sin(a);                                                           \
-    *cosine = P##_cos(a);                                                         \
+  PLAIT_INLINE T P##_modf(T a, T* whole) {                                                       \
+    *whole = P##_trunc(a);                                                                       \
+    return P##_isinf(a) ? T(0.0f) : a - *whole;                                                  \
+  }                                                                                              \
+  PLAIT_INLINE void P##_sincos(T a, T* sine, T* cosine) {                                        \
+    *sine = P##_sin(a);                                                                          \
+    *cosine = P##_cos(a);                                                                        \
   }
 PLAIT_FLOAT(F16, __half, float)
 PLAIT_FLOAT(F32, float, float)

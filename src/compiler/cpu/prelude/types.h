@@ -261,17 +261,16 @@ struct Matrix {
   for (int i = 0; i < Rows; ++i) result.rows[i] = row; \
   return result;
 
+// From its rows, from one number, or from all of them.
 template <class T, int Rows, int N, class... U>
 PLAIT_INLINE Matrix<T, Rows, N> makeMatrix(U... values) {
-  if constexpr (sizeof...(U) == 1) {
+  if constexpr ((__is_same(U, Vector<T, N>) && ...)) {
+    return {values...};
+  } else if constexpr (sizeof...(U) == 1) {
     PLAIT_EACH_ROW(T, (plait_vector<T, N>(values...)))
   } else {
     return {T(values)...};
   }
-}
-template <class T, int Rows, int N, class... U>
-PLAIT_INLINE Matrix<T, Rows, N> makeMatrix(Vector<U, N>... rows) {
-  return {rows...};
 }
 template <class T, int Rows, int N, class U, int FromRows, int FromN>
 PLAIT_INLINE Matrix<T, Rows, N> makeMatrix(Matrix<U, FromRows, FromN> from) {

@@ -1,0 +1,1 @@
+plait_add_test(host_test INTERNAL SOURCES control_flow_test.cpp target_test.cpp)

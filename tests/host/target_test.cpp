@@ -1,0 +1,270 @@
+// What only the host target promises: its plans, its math, its toolchain and its corners.
+#include <gmock/gmock.h>
+#include <sys/mman.h>
+
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include <plait/dtype.hpp>
+#include <plait/error.hpp>
+
+#include "base/process.hpp"
+#include "compiler/cpu/instruction_sets.hpp"
+#include "compiler/cpu/toolchain.hpp"
+#include "compiler/cpu/translate.hpp"
+#include "host/launch.hpp"
+
+namespace plait::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::Property;
+using ::testing::Throws;
+using Words = std::vector<std::uint32_t>;
+
+const compiler::Module& kernels() {
+  static const auto module = compiler::module_from_source(R"slang(
+#define KERNEL(x, y, z) [shader("compute")] [numthreads(x, y, z)] void
+KERNEL(5, 3, 2) count(uint3 id : SV_DispatchThreadID, RWStructuredBuffer<uint> hits) {
+  hits[(id.z * 8 + id.y) * 400 + id.x] += 1;
+}
+KERNEL(5, 3, 2) place(uint3 group : SV_GroupID, uint3 local : SV_GroupThreadID,
+                      uint index : SV_GroupIndex, RWStructuredBuffer<uint> hits) {
+  uint3 id = group * uint3(5, 3, 2) + local;
+  hits[(id.z * 8 + id.y) * 400 + id.x] += index == (local.z * 3 + local.y) * 5 + local.x ? 1 : 9;
+}
+KERNEL(64, 1, 1) shift(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint8_t> bytes,
+                       uniform uint by) {
+  if (id >= 8) bytes[id + by] = uint8_t(id);
+}
+KERNEL(64, 1, 1) swap(uint id : SV_DispatchThreadID, StructuredBuffer<uint2> from,
+                      RWStructuredBuffer<uint2> to) {
+  let old = from[id];
+  to[id].x = old.y;
+  to[id].y = old.x + from[id].x;
+}
+KERNEL(64, 1, 1) divide(uint id : SV_DispatchThreadID, RWStructuredBuffer<int> x,
+                        StructuredBuffer<int> by) {
+  x[id] = x[id] / by[id] + (int2(x[id], 1) % by[id]).x;
+}
+KERNEL(64, 1, 1) elementary(uint id : SV_DispatchThreadID, StructuredBuffer<float> x,
+                            RWStructuredBuffer<float[7]> y) {
+  let v = x[id];
+  y[id] = {exp(v), exp2(v), log(v), log2(v), sin(v), cos(v), tanh(v)};
+}
+KERNEL(64, 1, 1) narrow(uint id : SV_DispatchThreadID, RWStructuredBuffer<float2> x) {
+  x[id] = float2(float(half(x[id].x)), float(BFloat16(x[id].y)));
+}
+groupshared uint large[100000];
+KERNEL(256, 1, 1) roomy(uint lane : SV_GroupIndex, RWStructuredBuffer<uint> x) {
+  uint mine[4096];
+  for (uint i = 0; i < 4096; ++i) mine[i] = i * lane;
+  large[lane * 390] = lane;
+  GroupMemoryBarrierWithGroupSync();
+  x[lane] = mine[large[(255 - lane) * 390]];
+}
+KERNEL(32, 1, 1) choose(uint lane : SV_GroupIndex, RWStructuredBuffer<uint> x) {
+  uint sum = 0;
+  for (uint i = 0; i < 2; ++i) {
+    switch (lane % 4) {
+      case 0: sum += 100;
+      case 1: sum += 10; break;
+      case 2: continue;
+      default: sum += WaveActiveCountBits(true);
+    }
+    sum += 1000 * WaveActiveCountBits(true);
+  }
+  x[lane] = sum;
+}
+uint foreign() { __intrinsic_asm "__nanosleep(1)"; }
+KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) { x[0] = foreign(); }
+)slang");
+  return *module;
+}
+
+auto throws(Errc code, const std::string& part) {
+  return Throws<Error>(
+      AllOf(Property(&Error::code, code), Property(&Error::what, HasSubstr(part))));
+}
+
+void expect_exact_grid(const Launch& launch) {
+  Words hits(400 * 8 * 6);
+  launch({333, 7, 5}, hits);
+  for (std::size_t i = 0; i < hits.size(); ++i) {
+    ASSERT_EQ(hits[i], i % 400 < 333 && i / 400 % 8 < 7 && i / 3200 < 5 ? 1 : 0) << i;
+  }
+}
+
+TEST(HostTarget, RunsExactlyTheGridWhetherGroupsAreFusedOrNot) {
+  expect_exact_grid(Launch(kernels(), "count"));
+  expect_exact_grid(Launch(kernels(), "place"));
+}
+
+TEST(HostTarget, BuildsForEveryInstructionSet) {
+  for (const std::string& set : compiler::instruction_sets()) {
+    const Launch launch(kernels(), "count", {}, set);
+    if (compiler::can_run(set)) expect_exact_grid(launch);
+  }
+  EXPECT_TRUE(compiler::can_run(compiler::instruction_sets().front()));
+  EXPECT_FALSE(compiler::can_run("z80"));
+  EXPECT_THAT([] { Launch(kernels(), "count", {}, "z80"); }, throws(Errc::unsupported, "'z80'"));
+}
+
+TEST(HostTarget, IndexWrapsWithinARowOfLanes) {
+  const Launch shift(kernels(), "shift");
+  std::vector<std::uint8_t> small(56);
+  shift({64, 1, 1}, small, -8);
+  EXPECT_EQ(small.front(), 8);
+  EXPECT_EQ(small.back(), 63);
+
+  // Only the pages at its two ends are ever touched.
+  constexpr std::uint64_t kSize = std::uint64_t{1} << 32;
+  auto* huge = static_cast<std::uint8_t*>(mmap(nullptr, kSize, PROT_READ | PROT_WRITE,
+                                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  ASSERT_NE(huge, MAP_FAILED);
+  shift({64, 1, 1}, hal::BufferArgument{address_of(huge), kSize}, -32);
+  EXPECT_EQ(huge[kSize - 1], 31);
+  EXPECT_EQ(huge[0], 32);
+  munmap(huge, kSize);
+}
+
+TEST(HostTarget, InPlaceLoadsStayOnTheirSideOfStores) {
+  std::vector<std::array<std::uint32_t, 2>> pairs(200, {1, 20});
+  Launch(kernels(), "swap", {.in_place = true})({200, 1, 1}, pairs, pairs);
+  EXPECT_THAT(pairs, Each(ElementsAre(20, 21)));
+}
+
+TEST(HostTarget, DivisionNeverTraps) {
+  std::vector<int> x = {7, -7, INT32_MIN, 5};
+  const std::vector<int> by = {2, 2, -1, 0};
+  Launch(kernels(), "divide")({4, 1, 1}, x, by);
+  EXPECT_THAT(x, ElementsAre(4, -4, INT32_MIN, 5));
+}
+
+TEST(HostTarget, ElementaryFunctionsAreWithinThreeUlpEverywhere) {
+  std::vector<float> x = {0.0f, -0.0f, 1.0f, INFINITY, -INFINITY};
+  for (std::uint64_t bits = 1; bits >> 32 == 0; bits += 100003) {
+    x.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  }
+  std::vector<std::array<float, 7>> y(x.size());
+  Launch(kernels(), "elementary")({static_cast<std::uint32_t>(x.size()), 1, 1}, x, y);
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double v = x[i];
+    const std::array exact = {std::exp(v), std::exp2(v), std::log(v), std::log2(v),
+                              std::sin(v), std::cos(v),  std::tanh(v)};
+    for (std::size_t f = 0; f < exact.size(); ++f) {
+      const float size = std::abs(static_cast<float>(exact[f]));
+      const bool close =
+          std::abs(y[i][f] - exact[f]) <= 3.0 * (std::nextafter(size, INFINITY) - size);
+      ASSERT_TRUE(std::isnan(size) ? std::isnan(y[i][f])
+                                   : close || y[i][f] == static_cast<float>(exact[f]))
+          << "function " << f << " of " << v << " is " << y[i][f];
+    }
+  }
+}
+
+TEST(HostTarget, ShortFloatsRoundAsTheHostTypesDo) {
+  std::vector<std::array<float, 2>> before;
+  for (std::uint32_t bits = 0; bits <= 0x7f800000; bits += 0x1000) {  // Every tie of both.
+    const float value = std::bit_cast<float>(bits | bits << 15 >> 31 << 31);
+    before.push_back({value, value});
+  }
+  auto after = before;
+  Launch(kernels(), "narrow")({static_cast<std::uint32_t>(after.size()), 1, 1}, after);
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    const std::array<float, 2> expected = {f16(before[i][0]), bf16(before[i][1])};
+    ASSERT_EQ(after[i], expected) << before[i][0];
+  }
+}
+
+TEST(HostTarget, LargeVariablesDoNotOverflowTheStack) {
+  Words x(256);
+  Launch(kernels(), "roomy")({256, 1, 1}, x);
+  for (std::uint32_t lane = 0; lane < 256; ++lane) ASSERT_EQ(x[lane], (255 - lane) * lane);
+}
+
+TEST(HostTarget, LanesPartAndMeetAgainAroundASwitch) {
+  Words x(32);
+  Launch(kernels(), "choose")({32, 1, 1}, x);
+  EXPECT_THAT(Words(x.end() - 4, x.end()), ElementsAre(48220, 48020, 0, 48016));
+}
+
+TEST(HostTarget, NamesAnIntrinsicThatItLacks) {
+  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, throws(Errc::unsupported, "'__nanosleep'"));
+}
+
+// Sets an environment variable for one test.
+class Setting {
+ public:
+  Setting(const char* name, const char* value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value, 1);
+  }
+  ~Setting() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+TEST(HostToolchain, SaysWhatToDoWithoutACompiler) {
+  const auto find = [] { compiler::host::Toolchain("native"); };
+  const Setting path("PATH", "/nonexistent");
+  const Setting unset("PLAIT_CXX", "");
+  EXPECT_THAT(find, throws(Errc::compile_failed, "needs a C++ compiler"));
+  const Setting wrong("PLAIT_CXX", "no-such-compiler");
+  EXPECT_THAT(find, throws(Errc::compile_failed, "'no-such-compiler'"));
+}
+
+TEST(HostToolchain, ClangBuildsTheSameKernels) {
+  if (find_program("clang++").empty()) GTEST_SKIP() << "clang++ is not installed";
+  const std::string usual = compiler::host::Toolchain("native").identity();
+  const Setting clang("PLAIT_CXX", "clang++");
+  if (!usual.starts_with(find_program("clang++"))) {
+    EXPECT_NE(compiler::host::Toolchain("native").identity(), usual);
+  }
+  expect_exact_grid(Launch(kernels(), "place"));
+  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, throws(Errc::unsupported, "'__nanosleep'"));
+}
+
+// The kernel's own part of the C++ for an entry point with this body.
+std::string plan_of(const std::string& body) {
+  const std::string code = compiler::host::translate(
+      "__device__ __shared__ FixedArray<float, 64> s_0;\nextern \"C\" __global__ void k() {" +
+          body + "}",
+      {.group_size = {64, 1, 1}, .whole_groups = true});
+  return code.substr(code.find("void plait_run("));
+}
+
+TEST(HostPlan, UniformLoopNeedsNoMaskThoughItsCounterIsShared) {
+  const std::string plan = plan_of(R"(
+    uint i_0 = threadIdx.x;
+    for(;;) { if(i_0 < 64U) { } else { break; } (*&s_0)[i_0] = 1.0f; i_0 = i_0 + 8U; }
+    i_0 = 32U;
+    for(;;) { if(i_0 > 0U) { } else { break; } __syncthreads(); i_0 = i_0 >> int(1); })");
+  EXPECT_THAT(plan, AllOf(Not(HasSubstr("plait_resume")), Not(HasSubstr("_lanes"))));
+}
+
+TEST(HostPlan, IndicesAreRecomputedAndOnlyLoadedValuesKept) {
+  const std::string plan = plan_of(R"(
+    uint next_0 = threadIdx.x * 2U + 1U;
+    float kept_0 = (*&s_0)[next_0];
+    __syncthreads();
+    (*&s_0)[next_0 - 1U] = kept_0;)");
+  EXPECT_THAT(plan, AllOf(HasSubstr("kept_0_c1_lanes"), Not(HasSubstr("next_0_c1_lanes")),
+                          HasSubstr("2 * plait_step")));
+}
+
+TEST(HostPlan, RefusesTextThatSlangDoesNotWrite) {
+  EXPECT_THAT([] { plan_of("for(int i = 0; i < 2; ++i) { }"); },
+              throws(Errc::compile_failed, "cannot read"));
+  EXPECT_THAT([] { plan_of("f(1;"); }, throws(Errc::compile_failed, "unclosed"));
+}
+
+}  // namespace
+}  // namespace plait::test
