@@ -81,9 +81,9 @@ void scan_spirv(std::string_view code, KernelInfo& kernel) {
 // A CUDA device has every scalar type, so those need not be looked for.
 void scan_cuda(std::string_view code, KernelInfo& kernel) {
   const auto has = [&](std::string_view part) { return code.find(part) != std::string_view::npos; };
-  kernel.barriers = has("__syncthreads") || has("bar.sync") || has("barrier.");
-  kernel.group_shared = has("__shared__");
-  kernel.atomics = has("atomic");
+  kernel.barriers = kernel.barriers || has("__syncthreads") || has("bar.sync") || has("barrier.");
+  kernel.group_shared = kernel.group_shared || has("__shared__");
+  kernel.atomics = kernel.atomics || has("atomic");
   if (has("_wave") || has("_sync(") || has(".sync") || has("_getLaneId") || has("__syncwarp")) {
     kernel.signature.features.add(Feature::subgroups);
   }
@@ -137,8 +137,10 @@ void make_signature(KernelInfo& kernel) {
 }  // namespace
 
 Emission reflecting_emission(hal::Format format) {
-  // The narrow index keeps a tensor from counting as a use of int64.
-  return {.options = {"-target", format == hal::Format::spirv ? "spirv" : "cuda", "-O0"},
+  // One entry point that only some targets can run must not spoil its file. Tensors and packed
+  // halves work on every target, so stand-ins keep them from counting as wide or narrow types.
+  return {.options = {"-target", format == hal::Format::spirv ? "spirv" : "cuda", "-O0",
+                      "-ignore-capabilities", "-Df16tof32=asfloat", "-Df32tof16=asuint"},
           .target_module = "public typealias PlaitIndex = int;",
           .plait_module = std::string(embedded::plait_slang())};
 }
@@ -146,24 +148,30 @@ Emission reflecting_emission(hal::Format format) {
 Reflection reflect(const std::vector<SourceFile>& files, const std::string& name,
                    const std::string& constants) {
   const auto through = [&](hal::Format format) {
-    return decode<Reflection>(ask_slang({.task = Task::reflect,
-                                         .files = files,
-                                         .emission = reflecting_emission(format),
-                                         .name = name,
-                                         .constants = constants}));
+    return decode<Reflection>(ask_worker({.task = Task::reflect,
+                                          .files = files,
+                                          .emission = reflecting_emission(format),
+                                          .name = name,
+                                          .constants = constants}));
   };
+  // Slang cannot turn every kernel into SPIR-V, and leaves out code that is only for CUDA.
+  Reflection reflection;
   try {
-    return through(hal::Format::spirv);
+    reflection = through(hal::Format::spirv);
   } catch (const Error& error) {
-    // A kernel may use what only CUDA has, such as inline PTX.
-    const std::string_view message = error.what();
-    if (error.code() != Errc::compile_failed || !message.starts_with("error")) throw;
+    if (error.code() != Errc::compile_failed) throw;
     try {
       return through(hal::Format::cuda);
-    } catch (const Error&) {
-      throw error;
+    } catch (const Error& second) {
+      throw second.code() == Errc::compile_failed ? error : second;
     }
   }
+  try {
+    if (mentions(files, "cuda")) reflection.codes.push_back(through(hal::Format::cuda).codes.at(0));
+  } catch (const Error&) {
+    return reflection;  // This kernel is not the one for CUDA.
+  }
+  return reflection;
 }
 
 KernelInfo describe(Reflection reflection) {
@@ -171,10 +179,8 @@ KernelInfo describe(Reflection reflection) {
                        .arguments = std::move(reflection.arguments)};
   kernel.signature.group_size = reflection.group_size;
   make_signature(kernel);
-  if (reflection.code.starts_with(encode(spv::MagicNumber))) {
-    scan_spirv(reflection.code, kernel);
-  } else {
-    scan_cuda(reflection.code, kernel);
+  for (const std::string& code : reflection.codes) {
+    (code.starts_with(encode(spv::MagicNumber)) ? scan_spirv : scan_cuda)(code, kernel);
   }
   const hal::Features& features = kernel.signature.features;
   kernel.signature.whole_groups = kernel.barriers || features.has(Feature::subgroups) ||

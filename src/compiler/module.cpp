@@ -40,10 +40,10 @@ Survey survey_of(const SourceFile& root) {
     if (auto survey = decode<Survey>(*bytes); is_current(survey)) return survey;
   }
   std::error_code ignored;
-  const std::string bytes = ask_slang({.task = Task::survey,
-                                       .files = {root},
-                                       .emission = reflecting_emission(),
-                                       .folder = std::filesystem::current_path(ignored)});
+  const std::string bytes = ask_worker({.task = Task::survey,
+                                        .files = {root},
+                                        .emission = reflecting_emission(),
+                                        .folder = std::filesystem::current_path(ignored)});
   write_cache(key, bytes);
   return decode<Survey>(bytes);
 }
@@ -147,17 +147,15 @@ class SlangModule final : public Module {
   Emitted emit(const Specialisation& kernel, Emission emission, Digest key) const {
     if (emission.plait_module.empty()) emission.plait_module = embedded::plait_slang();
     // Checking the byte buffers' many methods would slow every other compilation.
-    if (std::any_of(survey_.files.begin(), survey_.files.end(), [](const SourceFile& file) {
-          return file.text.find("ByteAddressBuffer") != std::string::npos;
-        })) {
+    if (mentions(survey_.files, "ByteAddressBuffer")) {
       emission.options.emplace_back("-DPLAIT_BYTE_BUFFERS");
     }
     dump(key, "target.slang", emission.target_module);
     dump(key, "wrapper.slang", emission.wrapper);
-    auto emitted = decode<Emitted>(ask_slang({.task = Task::emit,
-                                              .files = survey_.files,
-                                              .emission = std::move(emission),
-                                              .constants = kernel.constants}));
+    auto emitted = decode<Emitted>(ask_worker({.task = Task::emit,
+                                               .files = survey_.files,
+                                               .emission = std::move(emission),
+                                               .constants = kernel.constants}));
     dump(key, "emitted", emitted.code);
     return emitted;
   }

@@ -2,6 +2,7 @@
 // A message is a 32-bit length and that many bytes: an Order one way, a Reply the other.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -20,6 +21,12 @@ struct SourceFile {
   std::string text;
   bool is_module = false;  ///< It is the root or is imported, as opposed to included.
 };
+
+inline bool mentions(const std::vector<SourceFile>& files, std::string_view word) {
+  return std::any_of(files.begin(), files.end(), [&](const SourceFile& file) {
+    return file.text.find(word) != std::string::npos;
+  });
+}
 
 /// An `extern static const`.
 struct DeclaredConstant {
@@ -41,10 +48,16 @@ struct Reflection {
   std::string name;
   std::vector<Argument> arguments;  ///< Not yet placed in the block.
   std::array<std::uint32_t, 3> group_size = {};
-  std::string code;  ///< The entry point as the user wrote it, compiled to see what it reaches.
+  /// The entry point as the user wrote it, compiled to see what it reaches.
+  std::vector<std::string> codes;
 };
 
-enum class Task { survey, reflect, emit };  ///< Answered by a Survey, a Reflection, an Emitted.
+enum class Task {
+  survey,   ///< Answered by a Survey.
+  reflect,  ///< By a Reflection.
+  emit,     ///< By an Emitted.
+  nvrtc,    ///< By a CudaCode. The one file is CUDA C++, and the options are NVRTC's.
+};
 
 struct Order {
   Task task = Task::survey;
@@ -54,8 +67,9 @@ struct Order {
   Emission emission;
   std::string folder;  ///< That relative paths start from.
   std::string name;
-  std::string constants;      ///< A Slang module that exports them.
-  std::uint32_t seconds = 0;  ///< After which nobody waits for the reply.
+  std::string constants;               ///< A Slang module that exports them.
+  std::vector<std::string> libraries;  ///< Where to look for NVRTC.
+  std::uint32_t seconds = 0;           ///< After which nobody waits for the reply.
 };
 
 struct Reply {
@@ -88,7 +102,7 @@ void fields(Archive& archive, Argument& argument) {
 }
 template <class Archive>
 void fields(Archive& archive, Reflection& reflection) {
-  archive(reflection.name, reflection.arguments, reflection.group_size, reflection.code);
+  archive(reflection.name, reflection.arguments, reflection.group_size, reflection.codes);
 }
 template <class Archive>
 void fields(Archive& archive, Emission& emission) {
@@ -99,9 +113,13 @@ void fields(Archive& archive, Emitted& emitted) {
   archive(emitted.code, emitted.prelude);
 }
 template <class Archive>
+void fields(Archive& archive, CudaCode& code) {
+  archive(code.entry, code.code);
+}
+template <class Archive>
 void fields(Archive& archive, Order& order) {
   archive(order.task, order.files, order.emission, order.folder, order.name, order.constants,
-          order.seconds);
+          order.libraries, order.seconds);
 }
 template <class Archive>
 void fields(Archive& archive, Reply& reply) {

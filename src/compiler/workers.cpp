@@ -104,10 +104,11 @@ Worker start(const std::string& path) {
 
 }  // namespace
 
-std::string ask_slang(Order order) {
+std::string ask_worker(Order order) {
   order.seconds = time_limit();
   const std::string message = encode(encode(order));
   const std::string path = worker_path();
+  const char* who = order.task == Task::nvrtc ? "NVRTC" : "the Slang compiler";
   Lease lease;
   for (;;) {
     const bool reused = lease.worker.process && lease.worker.path == path;
@@ -119,14 +120,13 @@ std::string ask_slang(Order order) {
       return std::move(reply->body);
     }
     if (Clock::now() >= deadline) {
-      fail(Errc::compile_failed,
-           "the Slang compiler was stopped after {} s; PLAIT_COMPILE_TIMEOUT sets that limit",
-           order.seconds);
+      fail(Errc::compile_failed, "{} was stopped after {} s; PLAIT_COMPILE_TIMEOUT sets that limit",
+           who, order.seconds);
     }
     const std::string end = worker.process->finish(deadline);
     // One that had been idle may simply have left, so a new one gets a try.
     if (reused) continue;
-    fail(Errc::compile_failed, "the Slang compiler ('{}') {}", path,
+    fail(Errc::compile_failed, "{} (in '{}') {}", who, path,
          end.empty() ? "ended without an answer" : end);
   }
 }

@@ -8,6 +8,6 @@
 namespace plait::compiler {
 
 /// The encoded answer. Throws what the worker threw, or compile_failed if it crashed or hung.
-std::string ask_slang(Order order);
+std::string ask_worker(Order order);
 
 }  // namespace plait::compiler

@@ -2,5 +2,5 @@ target_sources(plait_objects PRIVATE
   generator.cpp
   layout.cpp
   nvrtc.cpp
+  prelude.cpp
 )
-target_link_libraries(plait_objects PUBLIC deps::cuda)

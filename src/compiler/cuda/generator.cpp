@@ -8,16 +8,38 @@
 #include "base/error.hpp"
 #include "compiler/cuda/layout.hpp"
 #include "compiler/cuda/nvrtc.hpp"
+#include "compiler/cuda/prelude.hpp"
 
 namespace plait::compiler {
 namespace {
 
-// NVRTC knows that a pointer parameter is global memory, but must be told of an address in bytes.
+// Addresses stay plain pointers. NVRTC sees for itself that one read from a parameter is global,
+// and with __cvta_global_to_generic version 13.0 can loop for ever.
 constexpr const char* kDeclarations = R"slang(
-[require(cuda)] PlaitPtr<T> plait_global<T>(uint64_t address) {
-  __target_switch { case cuda: __intrinsic_asm "(($TR)__cvta_global_to_generic($0))"; }
+[require(cuda)] PlaitPtr<T> plait_sized<T>(PlaitPtr<T> pointer, int size) {
+  __target_switch { case cuda: __intrinsic_asm "plait_sized<$1>($0)"; }
 }
 )slang";
+
+// Slang's own put the one word of a CUDA mask into all four.
+constexpr const char* kSubgroups = R"(
+public uint4 WaveActiveBallot(bool condition) {
+  return uint4(WaveMaskBallot(WaveGetActiveMask(), condition), 0, 0, 0);
+}
+public uint4 WaveMatch<T : __BuiltinType>(T value) {
+  return uint4(WaveMaskMatch(WaveGetActiveMask(), value), 0, 0, 0);
+}
+public uint4 WaveMatch<T : __BuiltinType, let N : int>(vector<T, N> value) {
+  return uint4(WaveMaskMatch(WaveGetActiveMask(), value), 0, 0, 0);
+}
+)";
+
+constexpr const char* kSizeCheck = R"(
+template <int Size, class T> __device__ __forceinline__ T* plait_sized(T* pointer) {
+  static_assert(sizeof(T) == Size, "CUDA does not give this type its C layout");
+  return pointer;
+}
+)";
 
 // The wait comes first and always: a kernel that skipped it could finish before its predecessor,
 // and let its successor overtake that. The clobber keeps every access behind it.
@@ -32,27 +54,25 @@ extern "C" __global__ void __launch_bounds__({1}) {2}(const __grid_constant__ Pl
 }}
 )";
 
-std::string load(const std::string& type, const std::string& offset) {
-  return text("(*PlaitPtr<{}>(plait_block + {}))", type, offset);
+std::string load(DType dtype, const std::string& offset) {
+  return text("(*PlaitPtr<{}>(plait_block + {}))", slang_name(dtype), offset);
+}
+
+std::string load_buffer(const Argument& argument) {
+  const bool raw = argument.kind == Argument::Kind::byte_buffer;
+  return text("{}(plait_sized(PlaitPtr<{}>({}), {}), {})", argument.buffer_type,
+              raw ? "uint" : argument.type.name, load(DType::u64, std::to_string(argument.offset)),
+              raw ? sizeof(std::uint32_t) : argument.type.size,
+              load(DType::u64, std::to_string(argument.offset + sizeof(std::uint64_t))));
+}
+
+std::string load_value(const Argument& argument) {
+  return text("(*plait_sized(PlaitPtr<{}>(plait_block + {}), {}))", argument.type.name,
+              argument.offset, argument.type.size);
 }
 
 std::string wrapper_for(const KernelInfo& kernel) {
-  const BlockReader reader = {
-      .scalar = [](DType dtype,
-                   const std::string& offset) { return load(slang_name(dtype), offset); },
-      .buffer =
-          [](const Argument& argument) {
-            const bool raw = argument.kind == Argument::Kind::byte_buffer;
-            return text("{}(plait_global<{}>({}), {})", argument.buffer_type,
-                        raw ? "uint" : argument.type.name,
-                        load("uint64_t", text("{}", argument.offset)),
-                        load("uint64_t", text("{}", argument.offset + sizeof(std::uint64_t))));
-          },
-      .value =
-          [](const Argument& argument) {
-            return load(argument.type.name, text("{}", argument.offset));
-          },
-  };
+  const BlockReader reader = {.scalar = load, .buffer = load_buffer, .value = load_value};
   return kDeclarations + entry_source(kernel,
                                       guard_source(kernel, reader) + call_source(kernel, reader),
                                       "uniform PlaitPtr<uint8_t> plait_block");
@@ -82,8 +102,11 @@ std::vector<std::string> options_for(const std::string& code) {
 }
 
 void generate(const Job& job, hal::Artifact& artifact) {
+  const hal::Signature& signature = job.kernel.signature;
+  const Vectors vectors = choose_vectors(job.kernel, artifact.signature);
+  const bool subgroups = signature.features.has(Feature::subgroups);
   Emitted emitted = job.emit({.options = {"-target", "cuda"},
-                              .target_module = pointer_buffers(),
+                              .target_module = pointer_buffers() + (subgroups ? kSubgroups : ""),
                               .wrapper = wrapper_for(job.kernel)});
   std::string& code = emitted.code;
   const std::string declaration = text("extern \"C\" __global__ void {}(", kWrapperName);
@@ -92,12 +115,12 @@ void generate(const Job& job, hal::Artifact& artifact) {
   code.replace(at, declaration.size(),
                text("static __device__ __forceinline__ void {}(", kWrapperName));
 
-  const hal::Signature& signature = job.kernel.signature;
   const auto [x, y, z] = signature.group_size;
   artifact.entry = symbol_for(artifact.name);
   const std::string source =
-      prelude_for(job.kernel, std::move(emitted.prelude), artifact.signature) + "\n" + code +
+      adapt_prelude(std::move(emitted.prelude), vectors) + kSizeCheck + code +
       text(kKernel, signature.block_bytes, x * y * z, artifact.entry, kWrapperName);
+  job.dump("cu", source);
   artifact.code = run_nvrtc(source, artifact.entry, job.target.arch, options_for(code)).code;
 }
 

@@ -3,14 +3,14 @@
 // the whole kernel is compiled with vector types that are aligned like their scalars.
 #pragma once
 
-#include <string>
-
 #include "compiler/kernel_info.hpp"
 
 namespace plait::compiler {
 
-/// Slang's prelude, changed if the kernel's types need it. Raises the alignments in `signature` to
-/// what the code will assume. Throws unsupported for a type that cannot have its C layout.
-std::string prelude_for(const KernelInfo& kernel, std::string prelude, hal::Signature& signature);
+enum class Vectors { native, packed };
+
+/// Raises the alignments in `signature` to what the code will assume. Throws unsupported for a type
+/// that cannot have its C layout either way.
+Vectors choose_vectors(const KernelInfo& kernel, hal::Signature& signature);
 
 }  // namespace plait::compiler

@@ -1,17 +1,13 @@
 #include "compiler/cuda/nvrtc.hpp"
 
-#include <nvrtc.h>
-
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/library.hpp"
 #include "base/location.hpp"
 #include "compiler/cache.hpp"
-#include "compiler/serial.hpp"
+#include "compiler/workers.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -58,121 +54,29 @@ std::vector<std::string> include_options(const fs::path& library) {
   return options;
 }
 
-#define PLAIT_NVRTC_FUNCTIONS(X) \
-  X(nvrtcVersion)                \
-  X(nvrtcGetErrorString)         \
-  X(nvrtcCreateProgram)          \
-  X(nvrtcDestroyProgram)         \
-  X(nvrtcAddNameExpression)      \
-  X(nvrtcCompileProgram)         \
-  X(nvrtcGetLoweredName)         \
-  X(nvrtcGetProgramLogSize)      \
-  X(nvrtcGetProgramLog)          \
-  X(nvrtcGetCUBINSize)           \
-  X(nvrtcGetCUBIN)               \
-  X(nvrtcGetPTXSize)             \
-  X(nvrtcGetPTX)
-
-struct Nvrtc {
-  Nvrtc() {
-    const fs::path path = library_path();
-    const SharedLibrary library("NVRTC", {path, kLibraries[0], kLibraries[1]});
-#define PLAIT_BIND(name) library.bind(name, #name);
-    PLAIT_NVRTC_FUNCTIONS(PLAIT_BIND)
-#undef PLAIT_BIND
-    int major = 0;
-    int minor = 0;
-    nvrtcVersion(&major, &minor);
-    version = text("{}.{}", major, minor);
-    includes = include_options(path);
-    // NVRTC opens this by its bare name, which finds it only if it is loaded or on the path.
-    const fs::path builtins = path.parent_path() / ("libnvrtc-builtins.so." + version);
-    if (!path.empty() && !file_stamp(builtins).empty()) {
-      const SharedLibrary loaded("NVRTC's built-in functions", {builtins});
-    }
-  }
-
-  void check(nvrtcResult result) const {
-    if (result != NVRTC_SUCCESS) fail(Errc::compile_failed, "{}", nvrtcGetErrorString(result));
-  }
-
-  // A zero byte ends the log and PTX.
-  std::string fetch(nvrtcProgram program, decltype(&::nvrtcGetPTXSize) get_size,
-                    decltype(&::nvrtcGetPTX) get) const {
-    std::size_t size = 0;
-    check(get_size(program, &size));
-    std::string bytes(size, '\0');
-    check(get(program, bytes.data()));
-    return bytes;
-  }
-
-#define PLAIT_DECLARE(name) decltype(&::name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
-  PLAIT_NVRTC_FUNCTIONS(PLAIT_DECLARE)
-#undef PLAIT_DECLARE
-  std::string version;
-  std::vector<std::string> includes;
-};
-
-const Nvrtc& nvrtc() {
-  static const Nvrtc& loaded = *new Nvrtc;
-  return loaded;
-}
-
-[[noreturn]] void report(nvrtcResult result, std::string log, const std::string& entry,
-                         const std::string& arch) {
-  log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);
-  if (result == NVRTC_ERROR_INVALID_OPTION) {
-    fail(Errc::unsupported, "NVRTC {} cannot compile for '{}': {}", nvrtc().version, arch, log);
-  }
-  // That is the file in which NVRTC looks up name expressions.
-  if (log.starts_with("__nv_name_map")) {
-    fail(Errc::missing_kernel, "the CUDA source has no kernel '{}':\n{}", entry, log);
-  }
-  fail(Errc::compile_failed, "NVRTC failed for {}:\n{}", arch,
-       log.empty() ? nvrtc().nvrtcGetErrorString(result) : log);
-}
-
 }  // namespace
 
 std::string nvrtc_identity() {
   static const std::string& identity = *new std::string([] {
     const std::string path = library_path();
-    return path.empty() ? nvrtc().version : path + file_stamp(path);
+    if (!path.empty()) return path + file_stamp(path);
+    const char* search = std::getenv("LD_LIBRARY_PATH");
+    return file_stamp("/etc/ld.so.cache") + (search != nullptr ? search : "");
   }());
   return identity;
 }
 
 CudaCode run_nvrtc(const std::string& source, const std::string& entry, const std::string& arch,
                    std::vector<std::string> options) {
-  const Nvrtc& api = nvrtc();
+  const std::string library = library_path();
   options.insert(options.end(),
                  {"--gpu-architecture=" + arch, "--no-source-include", "--disable-warnings"});
-  options.insert(options.end(), api.includes.begin(), api.includes.end());
-  std::vector<const char*> words;
-  words.reserve(options.size());
-  for (const std::string& option : options) words.push_back(option.c_str());
-
-  nvrtcProgram program = nullptr;
-  api.check(api.nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
-  const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner(
-      &program, api.nvrtcDestroyProgram);
-  api.check(api.nvrtcAddNameExpression(program, entry.c_str()));
-  const nvrtcResult result =
-      api.nvrtcCompileProgram(program, static_cast<int>(words.size()), words.data());
-  if (result != NVRTC_SUCCESS) {
-    report(result, api.fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog), entry,
-           arch);
-  }
-  const char* symbol = nullptr;
-  api.check(api.nvrtcGetLoweredName(program, entry.c_str(), &symbol));
-  return {symbol, to_bytes(arch.starts_with("sm_")
-                               ? api.fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN)
-                               : api.fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX))};
-}
-
-template <class Archive>
-void fields(Archive& archive, CudaCode& code) {
-  archive(code.entry, code.code);
+  for (std::string& option : include_options(library)) options.push_back(std::move(option));
+  return decode<CudaCode>(ask_worker({.task = Task::nvrtc,
+                                      .files = {{"kernel.cu", source}},
+                                      .emission = {.options = std::move(options)},
+                                      .name = entry,
+                                      .libraries = {library, kLibraries[0], kLibraries[1]}}));
 }
 
 CudaCode compile_cuda(const std::string& source, const std::string& entry,

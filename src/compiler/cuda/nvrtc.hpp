@@ -1,4 +1,4 @@
-// NVRTC, loaded when it is first needed.
+// Finding NVRTC and its headers. It runs in a worker, since it too can hang on valid input.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace plait::compiler {
 
-/// Changes with the NVRTC that would be loaded. Where it can, it does not load it.
+/// Changes with the NVRTC that would be loaded.
 std::string nvrtc_identity();
 
 /// Not cached. `entry` is a name expression such as "scale<float>". Throws compile_failed with

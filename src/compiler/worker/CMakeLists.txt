@@ -7,6 +7,11 @@ plait_add_helper(plait-slang SOURCES
   ../../base/files.cpp
 )
 target_link_libraries(plait-slang PRIVATE deps::slang deps::fmt)
+if(PLAIT_WITH_CUDA)
+  target_sources(plait-slang PRIVATE nvrtc.cpp ../../base/library.cpp)
+  target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)
+  target_link_libraries(plait-slang PRIVATE deps::cuda ${CMAKE_DL_LIBS})
+endif()
 # Slang's COM interfaces have no virtual destructors.
 target_compile_options(plait-slang PRIVATE -Wno-non-virtual-dtor)
 if(PLAIT_SANITIZE STREQUAL address)

@@ -1,5 +1,5 @@
-// plait-slang: runs the Slang compiler for the library, so that a crash or a hang in Slang is only
-// a failed compilation. It serves orders until its parent leaves or has no more for a while.
+// plait-slang: runs Slang and NVRTC for the library, so that a crash or a hang in either is only a
+// failed compilation. It serves orders until its parent leaves or has no more for a while.
 #include <poll.h>
 #include <unistd.h>
 

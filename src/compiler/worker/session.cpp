@@ -74,6 +74,13 @@ std::string as_library(const SourceFile& file) {
   return source;
 }
 
+// Slang writes paths into #line directives without escaping them.
+bool has_quotable_path(const SourceFile& file) {
+  return std::none_of(file.path.begin(), file.path.end(), [](unsigned char letter) {
+    return letter == '"' || letter == '\\' || std::iscntrl(letter) != 0;
+  });
+}
+
 std::string stem_of(const std::string& path) {
   const std::string name = path.substr(path.rfind('/') + 1);
   return name.substr(0, name.rfind('.'));
@@ -88,7 +95,9 @@ std::string errors_in(const std::string& diagnostics) {
     rest.remove_prefix(line.size());
     if (line.starts_with("warning")) keep = false;
     if (line.starts_with("error") || line.starts_with("internal")) keep = true;
-    if (line.starts_with("fatal")) keep = errors.empty();
+    if (line.starts_with("fatal") || line.find("import failed due") != std::string_view::npos) {
+      keep = errors.empty();
+    }
     if (keep) errors += line;
   }
   errors.erase(errors.find_last_not_of('\n') + 1);
@@ -169,6 +178,9 @@ void check(bool succeeded, const Owned<slang::IBlob>& diagnostics, Errc code) {
 Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
   std::vector<const char*> options = {"-matrix-layout-row-major"};
   for (const std::string& option : order.emission.options) options.push_back(option.c_str());
+  if (!std::all_of(order.files.begin(), order.files.end(), has_quotable_path)) {
+    options.insert(options.end(), {"-line-directive-mode", "none"});
+  }
   slang::SessionDesc description;
   Owned<ISlangUnknown> storage;
   global().session->parseCommandLineArguments(static_cast<int>(options.size()), options.data(),

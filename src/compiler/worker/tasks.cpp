@@ -164,7 +164,7 @@ Reflection reflect(const Order& order) {
   refuse_globals(*layout);
   Reflection reflection = {.name = qualifier_of(session.root(), name) + order.name};
   // First, since a constant without a value is reported here and only puzzles reflection.
-  reflection.code = session.compile(*program.get()).code;
+  reflection.codes = {session.compile(*program.get()).code};
 
   slang::EntryPointReflection& function = *layout->getEntryPointByIndex(0);
   for (unsigned i = 0; i < function.getParameterCount(); ++i) {
@@ -191,6 +191,9 @@ Emitted emit(const Order& order) {
 }  // namespace
 
 std::string carry_out(const Order& order) {
+#ifdef PLAIT_TARGET_CUDA
+  if (order.task == Task::nvrtc) return encode(compile_with_nvrtc(order));
+#endif
   if (order.task == Task::survey) return encode(survey(order));
   return order.task == Task::reflect ? encode(reflect(order)) : encode(emit(order));
 }

@@ -1,0 +1,96 @@
+#include "compiler/cuda/prelude.hpp"
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace plait::compiler {
+namespace {
+
+using Edit = std::pair<std::string_view, std::string_view>;
+
+// As of Slang 2026.12. A version that lacks the text is taken to have mended it.
+constexpr auto kCorrections = std::to_array<Edit>({
+    // Ties go to even.
+    {"return ::roundf(f);", "return ::rintf(f);"},
+    {"return ::round(f);", "return ::rint(f);"},
+    // Only a signed number is inverted.
+    {"    if ((int32_t)v < 0)\n        v = ~v;\n", ""},
+    {"return U32_firstbithigh(uint32_t(v));", "return U32_firstbithigh(v < 0 ? ~v : v);"},
+    // A match is with any other lane.
+    {"__match_all_sync(mask, val, &pred), 0, 0, 0)", "__match_any_sync(mask, val), 0, 0, 0)"},
+    {"matchBits & __match_all_sync(mask, src[i], &pred)",
+     "matchBits & __match_any_sync(mask, src[i])"},
+});
+
+constexpr auto kPacking = std::to_array<Edit>({
+    {"struct __align__(2) bool2", "struct bool2"},
+    {"struct __align__(4) bool4", "struct bool4"},
+    {"struct __align__(4) __half3", "struct __half3"},
+    {"struct __align__(4) __half4", "struct __half4"},
+    // Kernels use neither of these, and they would not compile with other vector types.
+    {"__ldg((const char2*)ptr)", "*(const char2*)ptr"},
+    {"__ldg((const char4*)ptr)", "*(const char4*)ptr"},
+    {"\nSLANG_SURFACE_", "\n//"},
+});
+
+// Whether it found anything to replace.
+bool replace_all(std::string& source, const Edit& edit) {
+  const auto [from, to] = edit;
+  const std::size_t first = source.find(from);
+  for (std::size_t at = first; at != std::string::npos; at = source.find(from, at + to.size())) {
+    source.replace(at, from.size(), to);
+  }
+  return first != std::string::npos;
+}
+
+void insist(std::string& source, const Edit& edit) {
+  if (replace_all(source, edit)) return;
+  fail(Errc::unsupported,
+       "its types need packed vectors, but this Slang's CUDA prelude has no '{}' to change",
+       edit.first);
+}
+
+// The conversions serve calls into NVIDIA's headers, which keep their own types.
+std::string packed_vector_types() {
+  constexpr auto kScalars = std::to_array<Edit>({{"char", "signed char"},
+                                                 {"uchar", "unsigned char"},
+                                                 {"short", "short"},
+                                                 {"ushort", "unsigned short"},
+                                                 {"int", "int"},
+                                                 {"uint", "unsigned"},
+                                                 {"longlong", "long long"},
+                                                 {"ulonglong", "unsigned long long"},
+                                                 {"float", "float"},
+                                                 {"double", "double"}});
+  std::string types;
+  for (const auto& [name, scalar] : kScalars) {
+    for (const auto& [count, lanes] : {std::pair{2, "x, y"}, {4, "x, y, z, w"}}) {
+      types += text(R"(struct plait_{0}{1} {{
+  {2} {3};
+  __device__ operator {0}{1}() const {{ return {{{3}}}; }}
+}};
+#define {0}{1} plait_{0}{1}
+#define make_{0}{1} plait_make_{0}{1}
+)",
+                    name, count, scalar, lanes);
+    }
+  }
+  return types;
+}
+
+}  // namespace
+
+std::string adapt_prelude(std::string prelude, Vectors vectors) {
+  for (const Edit& edit : kCorrections) replace_all(prelude, edit);
+  if (vectors == Vectors::packed) {
+    for (const Edit& edit : kPacking) insist(prelude, edit);
+    const std::string after_includes = "#ifndef SLANG_OFFSET_OF";
+    insist(prelude, {after_includes, packed_vector_types() + after_includes});
+  }
+  return prelude + "\n#define _popc __popc\n";  // WaveMultiPrefixCountBits misspells it.
+}
+
+}  // namespace plait::compiler
