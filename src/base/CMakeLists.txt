@@ -7,6 +7,8 @@ target_sources(plait_objects PRIVATE
   process.cpp
   location.cpp
   values.cpp
+  wgsl/shader.cpp
+  wgsl/tokens.cpp
 )
 set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects
   PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")

@@ -24,6 +24,7 @@ endforeach()
 
 file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.cuh *.inc)
 list(APPEND compiler_files "${PROJECT_SOURCE_DIR}/src/base/kernel.cpp"
+  "${PROJECT_SOURCE_DIR}/src/base/wgsl/shader.cpp" "${PROJECT_SOURCE_DIR}/src/base/wgsl/tokens.cpp"
   "${PROJECT_SOURCE_DIR}/include/plait/hal/kernel.hpp")
 cmake_path(GET PLAIT_SLANG_LIBRARY FILENAME slang_name)
 set(version_header "${CMAKE_CURRENT_BINARY_DIR}/compiler_version.hpp")

@@ -1,0 +1,147 @@
+#include "compiler/wgsl/generator.hpp"
+
+#include "base/error.hpp"
+#include "base/wgsl/shader.hpp"
+#include "compiler/wgsl/pointers.hpp"
+#include "compiler/wgsl/rewrite.hpp"
+#include "embedded/wgsl_target.hpp"
+
+namespace plait::compiler {
+namespace {
+
+// Slang aborts on these, or emits a type that does not exist.
+void refuse_missing_types(const hal::Artifact& artifact) {
+  for (const Feature feature :
+       {Feature::bfloat16, Feature::float64, Feature::int8, Feature::int16}) {
+    if (!artifact.signature.features.has(feature)) continue;
+    fail(Errc::unsupported, "it needs the feature {}, which WGSL lacks", to_string(feature));
+  }
+}
+
+std::string read_scalar(DType dtype, const std::string& offset) {
+  const std::string word = text("plait_block_word({})", offset);
+  switch (dtype) {
+    case DType::boolean:
+      return text("((plait_block_bits({}) & 0xff) != 0)", offset);
+    case DType::f16:
+      return text("half(f16tof32(plait_block_bits({}) & 0xffff))", offset);
+    case DType::f32:
+      return text("asfloat({})", word);
+    case DType::i64:
+    case DType::u64:
+      return text("{}(uint64_t(plait_block_word({} + 4)) << 32 | {})", slang_name(dtype), offset,
+                  word);
+    default:
+      return text("{}({})", slang_name(dtype), word);
+  }
+}
+
+std::string read_header(std::size_t offset) {
+  return text("uint3(plait_block_word({}), plait_block_word({}), plait_block_word({}))", offset,
+              offset + 4, offset + 8);
+}
+
+std::string wrapper_source(const Job& job, const std::vector<const Argument*>& buffers) {
+  const auto wrapped = [&](const Argument& buffer) {
+    return job.variant.in_place && !buffer.writable && buffer.kind != Argument::Kind::byte_buffer;
+  };
+  std::string source;
+  for (std::size_t binding = 0; binding < buffers.size(); ++binding) {
+    const Argument& buffer = *buffers[binding];
+    source += text(
+        "[[vk::binding({})]] {} plait_buffer{};\n", binding,
+        wrapped(buffer) ? text("RWStructuredBuffer<{} >", buffer.type.name) : buffer.buffer_type,
+        buffer.index);
+  }
+  const BlockReader reader = {
+      .scalar = read_scalar,
+      .buffer =
+          [&](const Argument& buffer) {
+            return text("{}(plait_buffer{})", wrapped(buffer) ? buffer.buffer_type : "",
+                        buffer.index);
+          },
+      // A binding has less than 2^31 bytes, so the low half says it all.
+      .index = [](const std::string& offset) { return read_scalar(DType::i32, offset); }};
+
+  const hal::Signature& signature = job.kernel.signature;
+  std::string body = text("uint3 plait_group = plait_launched + {};\n",
+                          read_header(offsetof(hal::GridHeader, first_group)));
+  const auto [x, y, z] = signature.group_size;
+  if (!signature.whole_groups) {
+    body += text("if (any(plait_local >= {} - plait_group * uint3({}, {}, {}))) return;\n",
+                 read_header(offsetof(hal::GridHeader, threads)), x, y, z);
+  }
+  body += call_source(job.kernel, reader);
+  if (!signature.features.has(Feature::subgroups)) return source + entry_source(job.kernel, body);
+
+  // wgpu tells a thread its lane only in a group of one dimension.
+  KernelInfo flat = job.kernel;
+  flat.signature.group_size = {x * y * z, 1, 1};
+  const std::string unflatten = text(
+      "plait_local = plait_local.x / uint3(1, {}, {}) % uint3({}, {}, {});\n", x, x * y, x, y, z);
+  return source + entry_source(flat, unflatten + body);
+}
+
+// Mends what Slang 2026.12 emits and WGSL does not allow.
+std::string mend(std::string_view source) {
+  const wgsl::Shader shader(source);
+  wgsl::Edits edits;
+  for (const wgsl::Declaration& declaration : shader.declarations()) {
+    const wgsl::Tokens tokens = declaration.all;
+    const auto replace_body = [&](const char* bits) {
+      edits.replace(wgsl::spelling(declaration.body),
+                    text("var bits: u32 = {}; return bitcast<f32>(bits);", bits));
+    };
+    if (wgsl::matches(tokens, 0, "enable subgroups_f16")) edits.replace(spelling(tokens), "");
+    // Slang divides by a constant zero to get these.
+    if (declaration.name == "_slang_getNan") replace_body("0x7fc00000");
+    if (declaration.name == "_slang_getInfinity") {
+      replace_body("select(0xff800000u, 0x7f800000u, positive)");
+    }
+    for (std::size_t at = 0; at < tokens.size(); ++at) {
+      if (wgsl::matches(tokens, at, "u64 (") && wgsl::matches(tokens, at + 3, ")")) {
+        // Without a suffix a literal is signed.
+        const std::string_view operand = tokens[at + 2].text;
+        if (operand[0] >= '0' && operand[0] <= '9') edits.replace(operand, text("{}lu", operand));
+      } else if (wgsl::matches(tokens, at, "i64 ( - 9223372036854775808")) {
+        edits.replace(tokens[at + 3].text, "9223372036854775807 - 1");
+      } else if (wgsl::matches(tokens, at, "subgroupShuffle (") ||
+                 wgsl::matches(tokens, at, "subgroupBroadcast (")) {
+        const std::string_view lane = spelling(wgsl::split(wgsl::inside(tokens, at + 1)).back());
+        edits.replace(lane.substr(0, 0), "u32(");
+        edits.replace(lane.substr(lane.size()), ")");
+      }
+    }
+  }
+  return edits.apply(source);
+}
+
+void generate(const Job& job, hal::Artifact& artifact) {
+  refuse_missing_types(artifact);
+  std::vector<const Argument*> buffers;
+  for (const Argument& argument : job.kernel.arguments) {
+    if (argument.is_buffer()) buffers.push_back(&argument);
+  }
+  // Capabilities would forbid Interlocked* on plain elements, which the rewriting makes work.
+  const Emitted emitted = job.emit(
+      {.options = {"-target", "wgsl", "-ignore-capabilities", "-line-directive-mode", "none"},
+       .target_module = text("{}{}", job.variant.in_place ? "#define PLAIT_IN_PLACE\n" : "",
+                             embedded::wgsl_target()),
+       .wrapper = wrapper_source(job, buffers)});
+
+  const std::string code =
+      rewrite_for_words(specialise_pointers(mend(emitted.code), kWrapperName), job.kernel, buffers);
+  const auto bytes = std::as_bytes(std::span(code));
+  artifact.code.assign(bytes.begin(), bytes.end());
+  artifact.entry = kWrapperName;
+  for (const Argument* buffer : buffers) {
+    if (buffer->kind != Argument::Kind::byte_buffer) continue;
+    artifact.signature.placements[buffer->index].alignment = 4;
+  }
+}
+
+}  // namespace
+
+Generator wgsl_generator() { return {.generate = generate, .heeds_in_place = true}; }
+
+}  // namespace plait::compiler

@@ -1,0 +1,16 @@
+// The WGSL target. WGSL has no pointers, so Slang is given its own buffer types, one binding each,
+// and what it emits is then rewritten (rewrite.hpp).
+//
+// In the result the k-th buffer is an array of words at @group(0) @binding(k), and the argument
+// block is a uniform at the next binding. There the low half of a buffer's address must be its byte
+// offset within its binding. The kernel does not read indirect counts, and expects no group that
+// is wholly past the grid.
+#pragma once
+
+#include "compiler/target.hpp"
+
+namespace plait::compiler {
+
+Generator wgsl_generator();
+
+}  // namespace plait::compiler

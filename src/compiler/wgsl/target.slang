@@ -1,0 +1,49 @@
+// What kernels see on WGSL.
+module plait_target;
+
+public typealias PlaitIndex = int;
+
+/// The word of the argument block that holds the byte at `offset`. The generator defines it.
+[__readNone]
+public uint plait_block_word(uint offset) {
+  __target_switch {
+  default: __intrinsic_asm "plait_block_word($0)";
+  }
+}
+
+public uint plait_block_bits(uint offset) { return plait_block_word(offset) >> (offset % 4 * 8); }
+
+#ifdef PLAIT_IN_PLACE
+// Slang moves a load from a read-only buffer past any store, but not one from a writable buffer.
+public struct StructuredBuffer<T, L : IBufferDataLayout = DefaultDataLayout> {
+  RWStructuredBuffer<T> data;
+
+  [ForceInline] public __init(RWStructuredBuffer<T> buffer) { data = buffer; }
+  public __subscript<I : __BuiltinIntegerType>(I index) -> T {
+    [ForceInline] get { return data[index]; }
+  }
+  [ForceInline] public T Load<I : __BuiltinIntegerType>(I index) { return data[index]; }
+  [ForceInline] public void GetDimensions(out uint count, out uint stride) {
+    data.GetDimensions(count, stride);
+  }
+  [ForceInline] public int getCount() { return data.getCount(); }
+}
+
+public typealias ByteAddressBuffer = RWByteAddressBuffer;
+#endif
+
+// Slang has no WGSL for these, or emits what wgpu does not take.
+
+[OverloadRank(1)] public bool WaveIsFirstLane() { return WavePrefixSum(1u) == 0; }
+[OverloadRank(1)] public uint WaveActiveCountBits(bool bit) { return WaveActiveSum(uint(bit)); }
+[OverloadRank(1)] public uint WavePrefixCountBits(bool bit) { return WavePrefixSum(uint(bit)); }
+[OverloadRank(1)] public bool WaveActiveAllEqual<T : __BuiltinArithmeticType>(T value) {
+  return WaveActiveAllTrue(value == WaveReadLaneFirst(value));
+}
+
+// For these it would emit nothing at all.
+
+#define PLAIT_REFUSE(Name) \
+  [OverloadRank(1)] [ForceInline] public void Name() { static_assert(false, "WGSL has no " #Name); }
+PLAIT_REFUSE(AllMemoryBarrierWithWaveSync)
+PLAIT_REFUSE(GroupMemoryBarrierWithWaveSync)
