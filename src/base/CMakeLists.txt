@@ -2,10 +2,14 @@ target_sources(plait_objects PRIVATE
   error.cpp
   files.cpp
   hash.cpp
+  host_transfer.cpp
   kernel.cpp
   library.cpp
   process.cpp
   location.cpp
+  pages.cpp
+  thread_pool.cpp
+  threads.cpp
   values.cpp
   wgsl/shader.cpp
   wgsl/tokens.cpp

@@ -1,0 +1,57 @@
+// The threads that run CPU kernels, shared by all devices.
+//
+// A thread that waits for its work takes part in it, so one processor is left to such a thread.
+// The worker that would use that processor only looks in now and then, and stands in if nobody
+// came. That keeps a short list free of system calls, and the machine from being oversubscribed.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <span>
+
+namespace plait {
+
+class ThreadPool {
+ public:
+  class Job {
+   public:
+    virtual void run(std::uint32_t item) noexcept = 0;
+
+   protected:
+    ~Job() = default;
+  };
+
+  /// Calls job.run(item) once for each of `items`, in any order and on any thread.
+  void push(Job& job, std::span<const std::uint32_t> items);
+  /// Runs one queued item of `job` on this thread, if it finds one.
+  bool help(const Job& job);
+  bool has_items() const { return queued_.load(std::memory_order_relaxed) != 0; }
+
+  /// Below processor_count(), and the same every time for one thread. Not unique.
+  static std::size_t seat();
+
+ private:
+  struct Task {
+    Job* job;
+    std::uint32_t item;
+  };
+
+  void run(const std::deque<Task>::iterator& at, std::unique_lock<std::mutex>& lock);
+  [[noreturn]] void work();
+  [[noreturn]] void stand_in();
+
+  std::mutex mutex_;
+  std::condition_variable filled_, needed_;
+  std::deque<Task> tasks_;
+  std::size_t spinning_ = 0, sleeping_ = 0;
+  std::uint64_t pushes_ = 0;
+  bool started_ = false, stand_in_asleep_ = false;
+  std::atomic<std::size_t> running_ = 0;
+  alignas(64) std::atomic<std::size_t> queued_ = 0;
+};
+
+}  // namespace plait

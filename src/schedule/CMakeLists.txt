@@ -1,0 +1,6 @@
+target_sources(plait_objects PRIVATE
+  cells.cpp
+  footprint.cpp
+  graph.cpp
+  summary.cpp
+)

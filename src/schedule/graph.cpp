@@ -1,0 +1,252 @@
+// Each island has a segment tree over its cells, which knows who last wrote each cell and who has
+// read or accumulated into it since. Those sets share their structure, and one that grows large is
+// replaced by a join node. So many slice writes followed by many whole reads stay linear.
+#include "schedule/graph.hpp"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "schedule/cells.hpp"
+
+namespace plait::schedule {
+namespace {
+
+// A set of nodes: empty, one node plus one, or kUnion plus an index.
+using Set = std::uint32_t;
+constexpr Set kEmpty = 0;
+constexpr Set kUnion = 0x80000000;
+constexpr std::uint32_t kLargestSet = 32;
+
+// The graph in the order in which its nodes were made.
+class Nodes {
+ public:
+  explicit Nodes(std::size_t expected) {
+    nodes_.reserve(expected);
+    edges_.reserve(expected);
+  }
+
+  Set unite(Set a, Set b) {
+    if (a == kEmpty || a == b) return b;
+    if (b == kEmpty) return a;
+    const std::uint32_t size = size_of(a) + size_of(b);
+    if (size > kLargestSet) return add(nullptr, std::array{a, b});
+    unions_.push_back({a, b, size});
+    return kUnion | static_cast<Set>(unions_.size() - 1);
+  }
+
+  // A command behind all of `after`; a join where `item` is null.
+  Set add(const Item* item, std::span<const Set> after) {
+    Node node = {item, static_cast<std::uint32_t>(edges_.size())};
+    for (const Set set : after) link(set, node);
+    nodes_.push_back(node);
+    return static_cast<Set>(nodes_.size());
+  }
+
+  hal::Graph in_level_order() const {
+    // Joins were made in case they were needed.
+    std::vector<char> needed(nodes_.size());
+    hal::Graph graph;
+    for (std::size_t at = nodes_.size(); at-- > 0;) {
+      const Node& node = nodes_[at];
+      if (node.item != nullptr) needed[at] = 1;
+      if (needed[at] == 0) continue;
+      for (const std::uint32_t before : predecessors(node)) needed[before] = 1;
+      if (graph.level_ends.size() <= node.level) graph.level_ends.resize(node.level + 1);
+      ++graph.level_ends[node.level];
+    }
+    std::vector<std::uint32_t> next(graph.level_ends.size());
+    std::exclusive_scan(graph.level_ends.begin(), graph.level_ends.end(), next.begin(), 0U);
+    std::partial_sum(graph.level_ends.begin(), graph.level_ends.end(), graph.level_ends.begin());
+
+    std::vector<std::uint32_t> position(nodes_.size());
+    std::vector<const Node*> order(graph.level_ends.empty() ? 0 : graph.level_ends.back());
+    for (std::size_t at = 0; at < nodes_.size(); ++at) {
+      if (needed[at] == 0) continue;
+      position[at] = next[nodes_[at].level]++;
+      order[position[at]] = &nodes_[at];
+    }
+    std::vector<std::uint64_t> shape;
+    shape.reserve(2 * order.size());
+    graph.nodes.reserve(order.size());
+    graph.edges.reserve(edges_.size());
+    for (const Node* node : order) {
+      const std::uint64_t command = node->item != nullptr ? node->item->command : hal::Graph::kJoin;
+      graph.nodes.push_back({static_cast<std::uint32_t>(command),
+                             static_cast<std::uint32_t>(graph.edges.size()), node->edge_count});
+      for (const std::uint32_t before : predecessors(*node))
+        graph.edges.push_back(position[before]);
+      if (node->edge_count > 1) std::sort(graph.edges.end() - node->edge_count, graph.edges.end());
+      shape.push_back(node->item != nullptr ? node->item->identity : 0);
+      shape.push_back(command << 32 | node->edge_count);
+    }
+    graph.shape = digest_of(graph.edges, digest_of(shape));
+    return graph;
+  }
+
+ private:
+  struct Node {
+    const Item* item;
+    std::uint32_t first_edge, edge_count = 0, level = 0;
+    std::uint32_t linked_to = 0;  // The last node that took it as a predecessor.
+  };
+  struct Union {
+    Set a, b;
+    std::uint32_t size;
+  };
+
+  std::uint32_t size_of(Set set) const { return set >= kUnion ? unions_[set - kUnion].size : 1; }
+  std::span<const std::uint32_t> predecessors(const Node& node) const {
+    return {edges_.data() + node.first_edge, node.edge_count};
+  }
+
+  void link(Set set, Node& to) {
+    if (set >= kUnion) {
+      link(unions_[set - kUnion].a, to);
+      return link(unions_[set - kUnion].b, to);
+    }
+    Node& from = nodes_[set - 1];
+    if (from.linked_to == nodes_.size()) return;
+    from.linked_to = static_cast<std::uint32_t>(nodes_.size());
+    edges_.push_back(set - 1);
+    ++to.edge_count;
+    to.level = std::max(to.level, from.level + (from.item != nullptr ? 1 : 0));
+  }
+
+  std::vector<Node> nodes_;
+  std::vector<std::uint32_t> edges_;
+  std::vector<Union> unions_;
+};
+
+class History {
+ public:
+  History(const Cells& cells, Nodes& nodes) : sizes_(cells.island_sizes), nodes_(nodes) {
+    std::uint32_t count = 0;
+    for (const std::uint32_t size : sizes_) {
+      roots_.push_back(count);
+      count += 2 * size - 1;
+    }
+    branches_.resize(count);
+  }
+
+  // Appends the sets of earlier commands that an access to `range` conflicts with.
+  void find(const Cells::Range& range, Access access, std::vector<Set>& found) {
+    find(root(range), range, access, found);
+  }
+  void add(const Cells::Range& range, Access access, Set command) {
+    add(root(range), range, access, command);
+  }
+
+ private:
+  using Sets = std::array<Set, kAccesses.size()>;
+  struct Branch {
+    Sets whole = {};   // Those that touched all of its cells.
+    Sets some = {};    // Those that touched any, unless it is stale.
+    bool bare = true;  // Its children count as empty, whatever they hold.
+    bool stale = false;
+  };
+  struct Place {
+    std::uint32_t index, first, last;
+
+    bool within(const Cells::Range& range) const {
+      return range.first <= first && last <= range.last;
+    }
+    bool meets(const Cells::Range& range) const { return range.first < last && first < range.last; }
+    std::array<Place, 2> children() const {
+      const std::uint32_t half = (last - first) / 2;
+      return {{{index + 1, first, first + half}, {index + 2 * half, first + half, last}}};
+    }
+  };
+
+  Place root(const Cells::Range& range) const {
+    return {roots_[range.island], 0, sizes_[range.island]};
+  }
+
+  void unite(Sets& into, const Sets& more) {
+    for (std::size_t kind = 0; kind < into.size(); ++kind) {
+      into[kind] = nodes_.unite(into[kind], more[kind]);
+    }
+  }
+
+  const Sets& some(const Place& place) {
+    Branch& branch = branches_[place.index];
+    if (branch.bare) return branch.whole;
+    if (branch.stale) {
+      branch.some = branch.whole;
+      for (const Place& child : place.children()) unite(branch.some, some(child));
+      branch.stale = false;
+    }
+    return branch.some;
+  }
+
+  void find(const Place& place, const Cells::Range& range, Access access, std::vector<Set>& found) {
+    const Branch& branch = branches_[place.index];
+    const Sets& sets = place.within(range) ? some(place) : branch.whole;
+    for (const Access earlier : kAccesses) {
+      const Set set = sets[static_cast<std::size_t>(earlier)];
+      if (set != kEmpty && conflict(earlier, access)) found.push_back(set);
+    }
+    if (place.within(range) || branch.bare) return;
+    for (const Place& child : place.children()) {
+      if (child.meets(range)) find(child, range, access, found);
+    }
+  }
+
+  void add(const Place& place, const Cells::Range& range, Access access, Set command) {
+    Branch& branch = branches_[place.index];
+    if (place.within(range)) {
+      if (access == Access::write) branch = {};
+      Set& set = branch.whole[static_cast<std::size_t>(access)];
+      set = nodes_.unite(set, command);
+    } else {
+      for (const Place& child : place.children()) {
+        Branch& below = branches_[child.index];
+        if (branch.bare) below = {};
+        if (access == Access::write && branch.whole != Sets{}) {
+          unite(below.whole, branch.whole);
+          below.stale = true;
+        }
+        if (child.meets(range)) add(child, range, access, command);
+      }
+      if (access == Access::write) branch.whole = {};
+      branch.bare = false;
+    }
+    branch.stale = true;
+  }
+
+  const std::vector<std::uint32_t>& sizes_;
+  Nodes& nodes_;
+  std::vector<std::uint32_t> roots_;
+  std::vector<Branch> branches_;
+};
+
+}  // namespace
+
+hal::Graph build_graph(const Listing& listing) {
+  const Cells cells = cut_into_cells(listing);
+  Nodes nodes(listing.items.size());
+  History history(cells, nodes);
+  std::vector<Set> found;
+  std::size_t first_touch = 0;
+  for (const Item& item : listing.items) {
+    const auto touches = listing.touches(item);
+    found.clear();
+    for (std::size_t at = 0; at < touches.size(); ++at) {
+      for (const auto& range : cells.of(first_touch + at)) {
+        history.find(range, touches[at].access, found);
+      }
+    }
+    const Set command = nodes.add(&item, found);
+    for (std::size_t at = 0; at < touches.size(); ++at) {
+      for (const auto& range : cells.of(first_touch + at)) {
+        history.add(range, touches[at].access, command);
+      }
+    }
+    first_touch += touches.size();
+  }
+  return nodes.in_level_order();
+}
+
+}  // namespace plait::schedule

@@ -1,0 +1,100 @@
+#include "schedule/summary.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace plait::schedule {
+namespace {
+
+constexpr std::size_t kSpareComparisons = 1 << 16;
+
+bool any_overlap(std::span<const Footprint> a, std::span<const Footprint> b) {
+  std::size_t budget = kSpareComparisons + 4 * (a.size() + b.size());
+  while (!a.empty() && !b.empty()) {
+    if (b[0].begin < a[0].begin) std::swap(a, b);
+    for (const Footprint& other : b) {
+      if (other.begin >= a[0].end()) break;
+      if (--budget == 0 || overlap(a[0], other)) return true;
+    }
+    a = a.subspan(1);
+  }
+  return false;
+}
+
+// The touches that are not empty and do not repeat the one before of their kind, sorted.
+std::vector<Touch> distinct_touches(const Listing& listing) {
+  std::vector<Touch> touches;
+  std::vector<const Footprint*> latest(listing.spaces * kAccesses.size());
+  for (const Item& item : listing.items) {
+    for (const Touch& touch : listing.touches(item)) {
+      auto& before = latest[touch.space * kAccesses.size() + static_cast<int>(touch.access)];
+      if (touch.bytes.empty() || (before != nullptr && *before == touch.bytes)) continue;
+      before = &touch.bytes;
+      touches.push_back(touch);
+    }
+  }
+  std::sort(touches.begin(), touches.end(), [](const Touch& a, const Touch& b) {
+    return std::tie(a.space, a.access, a.bytes.begin) < std::tie(b.space, b.access, b.bytes.begin);
+  });
+  return touches;
+}
+
+// Grows `into` to take in `next`, which begins no earlier, if the result is exact.
+bool merge(Footprint& into, const Footprint& next) {
+  if (contains(into, next)) return true;
+  if (into.rows != next.rows || into.pitch != next.pitch || next.begin > into.begin + into.run) {
+    return false;
+  }
+  into.run = std::max(into.run, next.begin + next.run - into.begin);
+  if (into.run >= into.pitch) into = {into.begin, into.end() - into.begin};
+  return true;
+}
+
+}  // namespace
+
+bool Usage::conflicts_with(const Footprint& bytes, Access access) const {
+  return std::any_of(kAccesses.begin(), kAccesses.end(), [&](Access own) {
+    return conflict(own, access) && any_overlap(of(own), {&bytes, 1});
+  });
+}
+
+bool Usage::conflicts_with(const Usage& other) const {
+  if (end <= other.begin || other.end <= begin) return false;
+  for (const Access own : kAccesses) {
+    for (const Access theirs : kAccesses) {
+      if (conflict(own, theirs) && any_overlap(of(own), other.of(theirs))) return true;
+    }
+  }
+  return false;
+}
+
+bool Usage::supersedes(const Usage& other) const {
+  const auto written = of(Access::write);
+  for (const auto& footprints : other.by_access) {
+    for (const Footprint& bytes : footprints) {
+      const auto after = std::partition_point(written.begin(), written.end(),
+                                              [&](auto& own) { return own.begin <= bytes.begin; });
+      if (after == written.begin() || !contains(*std::prev(after), bytes)) return false;
+    }
+  }
+  return true;
+}
+
+Summary::Summary(const Listing& listing) {
+  const std::vector<Touch> touches = distinct_touches(listing);
+  footprints_.reserve(touches.size());  // The spans below point into it.
+  for (const Touch& touch : touches) {
+    if (usages_.empty() || usages_.back().space != touch.space) {
+      usages_.push_back({touch.space, touch.bytes.begin, 0, {}});
+    }
+    Usage& usage = usages_.back();
+    usage.begin = std::min(usage.begin, touch.bytes.begin);
+    usage.end = std::max(usage.end, touch.bytes.end());
+    auto& own = usage.by_access[static_cast<std::size_t>(touch.access)];
+    if (!own.empty() && merge(footprints_.back(), touch.bytes)) continue;
+    footprints_.push_back(touch.bytes);
+    own = std::span(footprints_).last(own.size() + 1);
+  }
+}
+
+}  // namespace plait::schedule
