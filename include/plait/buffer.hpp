@@ -74,6 +74,8 @@ struct BufferOptions {
 /// A view that would reach outside the one it is made from is invalid_argument.
 class PLAIT_API AnyBuffer {
  public:
+  AnyBuffer() = default;
+
   DType dtype() const;
   std::size_t size() const;  ///< Elements, as are strides and offsets.
   std::size_t element_bytes() const;
@@ -122,6 +124,8 @@ class PLAIT_API AnyBuffer {
 
  private:
   friend struct detail::Internal;
+  AnyBuffer(detail::AllocationHandle allocation, const detail::Layout& layout)
+      : allocation_(std::move(allocation)), layout_(layout) {}
   void require_element(DType dtype, std::size_t bytes) const;
 
   detail::AllocationHandle allocation_;
@@ -175,9 +179,10 @@ class Buffer : public AnyBuffer {
   }
   /// Ordered like a submitted command. `values` may be reused when this returns.
   void write(std::span<const T> values) const { write_bytes(std::as_bytes(values)); }
-  /// For dense views of shared memory. Never waits: buffer_in_use if a write is pending.
+  /// For dense views of shared memory, or in a host step of what it declared.
+  /// Never waits: buffer_in_use if a write is pending.
   Mapping<const T> map() const { return {map_bytes(Access::read), size()}; }
-  /// For dense views of shared memory. Never waits: buffer_in_use if any use is pending.
+  /// The same, but buffer_in_use if any use is pending.
   Mapping<T> map_mut() const { return {map_bytes(Access::write), size()}; }
 
   Buffer() = default;

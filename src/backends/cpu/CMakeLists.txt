@@ -1,0 +1,4 @@
+target_sources(plait_objects PRIVATE
+  execution.cpp
+  provider.cpp
+)

@@ -1,0 +1,303 @@
+// A thread that finishes a command goes straight on to one that this made ready, so a chain stays
+// on one processor and costs no queueing. A long command is cut into one range for each thread;
+// a thread starts on the range that it had last time, and then helps with the others.
+#include "backends/cpu/execution.hpp"
+
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/host_transfer.hpp"
+#include "base/math.hpp"
+#include "base/thread_pool.hpp"
+#include "base/threads.hpp"
+
+namespace plait::cpu {
+namespace {
+
+constexpr std::uint32_t kNoNode = 0xffffffff;
+constexpr float kShareNanoseconds = 3000;  // The least work that is worth another thread's while.
+constexpr float kChunkNanoseconds = 4000;
+constexpr float kTransferPieceNanoseconds = 4000;
+constexpr std::chrono::microseconds kSpin(200);
+
+float nanoseconds_since(Clock::time_point start) {
+  return std::chrono::duration<float, std::nano>(Clock::now() - start).count();
+}
+
+class Execution final : public ThreadPool::Job, public std::enable_shared_from_this<Execution> {
+ public:
+  explicit Execution(const hal::Batch& batch)
+      : batch_(batch),
+        nodes_(batch.graph->nodes.size() + 1),
+        successors_(batch.graph->edges.size()),
+        unfinished_(batch.graph->nodes.size()) {
+    const hal::Graph& graph = *batch.graph;
+    for (const std::uint32_t before : graph.edges) ++nodes_[before].first_successor;
+    for (std::size_t node = 1; node < nodes_.size(); ++node) {
+      nodes_[node].first_successor += nodes_[node - 1].first_successor;
+    }
+    for (auto node = static_cast<std::uint32_t>(graph.nodes.size()); node-- > 0;) {
+      nodes_[node].blockers.store(graph.nodes[node].edge_count, std::memory_order_relaxed);
+      for (const std::uint32_t before : graph.predecessors(node)) {
+        successors_[--nodes_[before].first_successor] = node;
+      }
+    }
+  }
+
+  void start() {
+    std::vector<std::uint32_t> first_level(batch_.graph->level_ends[0]);
+    std::iota(first_level.begin(), first_level.end(), 0U);
+    self_ = shared_from_this();
+    push(first_level);
+  }
+
+  // An item is a node, or a share in one.
+  void run(std::uint32_t item) noexcept override {
+    const NoWaitScope scope("a C++ kernel");
+    std::size_t finished = 0;
+    for (std::uint32_t node = item; node != kNoNode && work_on(node);
+         node = release_successors(node)) {
+      ++finished;
+    }
+    if (finished != 0 && unfinished_.fetch_sub(finished, std::memory_order_acq_rel) == finished)
+      finish();
+    if (items_out_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      const auto last = std::move(self_);
+    }
+  }
+
+  bool done() {
+    if (!done_.load(std::memory_order_acquire)) return false;
+    if (error_) throw Error(*error_);
+    return true;
+  }
+
+  void wait() {
+    const auto ended = [this] { return done_.load(std::memory_order_acquire); };
+    while (spin_until(kSpin, [&] { return ended() || pool_.help(*this); }) && !ended()) {
+    }
+    if (!ended()) {
+      std::unique_lock lock(mutex_);
+      ended_.wait(lock, ended);
+    }
+    done();
+  }
+
+  void notify(const std::function<void()>& ended) {
+    if (const auto lock = lock_briskly(mutex_); !done_) {
+      on_end_ = ended;
+      return;
+    }
+    ended();
+  }
+
+ private:
+  struct alignas(64) Range {
+    std::atomic<std::uint64_t> next;
+    std::uint64_t end;
+  };
+  struct Shares {
+    std::vector<Range> ranges;
+    std::uint64_t chunk;
+    std::atomic<std::uint64_t> left;
+  };
+  struct Node {
+    std::atomic<std::uint32_t> blockers = 0;
+    std::uint32_t first_successor = 0;
+    std::unique_ptr<Shares> shares;
+  };
+
+  void push(std::span<const std::uint32_t> items) {
+    items_out_.fetch_add(items.size(), std::memory_order_relaxed);
+    pool_.push(*this, items);
+  }
+
+  // Whether this thread finished it.
+  bool work_on(std::uint32_t node) {
+    if (nodes_[node].shares) return take_share(node);
+    const std::uint32_t index = batch_.graph->nodes[node].command;
+    if (index == hal::Graph::kJoin || failed_.load(std::memory_order_relaxed)) return true;
+    const hal::Command& command = batch_.commands[index];
+    const auto* kernel = static_cast<const Kernel*>(command.kernel);
+    const std::uint64_t pieces = pieces_of(command);
+    if (pieces <= 1) {
+      run_pieces(command, 0, pieces);
+      return true;
+    }
+    const float each = kernel != nullptr
+                           ? kernel->nanoseconds_per_piece.load(std::memory_order_relaxed)
+                           : kTransferPieceNanoseconds;
+    const float total = each * static_cast<float>(pieces);
+    if (each >= 0 && (total < 2 * kShareNanoseconds || processor_count() == 1)) {
+      run_timed(command, pieces);
+      return true;
+    }
+    std::uint64_t threads = std::min<std::uint64_t>(processor_count(), pieces);
+    std::uint64_t chunk = divide_up(pieces, 16 * threads);
+    if (each > 0) {
+      threads =
+          std::min(threads, static_cast<std::uint64_t>(std::min(total / kShareNanoseconds, 1e6F)));
+      chunk = std::clamp(static_cast<std::uint64_t>(kChunkNanoseconds / each), chunk,
+                         divide_up(pieces, threads));
+    }
+    share(node, pieces, threads, chunk);
+    return take_share(node);
+  }
+
+  void share(std::uint32_t node, std::uint64_t pieces, std::uint64_t threads, std::uint64_t chunk) {
+    auto shares = std::make_unique<Shares>();
+    shares->ranges = std::vector<Range>(threads);
+    shares->left = pieces;
+    shares->chunk = chunk;
+    for (std::uint64_t index = 0, first = 0; index < threads; ++index) {
+      shares->ranges[index].next.store(first, std::memory_order_relaxed);
+      first += pieces / threads + (index < pieces % threads ? 1 : 0);
+      shares->ranges[index].end = first;
+    }
+    nodes_[node].shares = std::move(shares);
+    push(std::vector(threads - 1, node));
+  }
+
+  // A share may be taken up after the batch has ended. It then finds no piece, and must not look at
+  // the batch.
+  bool take_share(std::uint32_t node) {
+    Shares& shares = *nodes_[node].shares;
+    const hal::Command* command = nullptr;
+    const auto start = Clock::now();
+    std::uint64_t done = 0;
+    for (std::size_t step = 0; step < shares.ranges.size(); ++step) {
+      Range& range = shares.ranges[(ThreadPool::seat() + step) % shares.ranges.size()];
+      while (range.next.load(std::memory_order_relaxed) < range.end) {
+        const std::uint64_t first = range.next.fetch_add(shares.chunk, std::memory_order_relaxed);
+        if (first >= range.end) break;
+        const std::uint64_t last = std::min(first + shares.chunk, range.end);
+        command = &batch_.commands[batch_.graph->nodes[node].command];
+        if (!failed_.load(std::memory_order_relaxed)) run_pieces(*command, first, last);
+        done += last - first;
+      }
+    }
+    if (done == 0) return false;
+    note_time(*command, start, done);
+    return shares.left.fetch_sub(done, std::memory_order_acq_rel) == done;
+  }
+
+  // Reading the clock twice costs as much as a tiny dispatch does, so those are only sampled.
+  void run_timed(const hal::Command& command, std::uint64_t pieces) {
+    thread_local std::uint32_t dice = 1;
+    dice = dice * 1664525 + 1013904223;
+    if (dice >> 29 != 0) return run_pieces(command, 0, pieces);
+    const auto start = Clock::now();
+    run_pieces(command, 0, pieces);
+    note_time(command, start, pieces);
+  }
+
+  static void note_time(const hal::Command& command, Clock::time_point start,
+                        std::uint64_t pieces) {
+    if (command.kernel == nullptr) return;
+    auto& estimate = static_cast<const Kernel*>(command.kernel)->nanoseconds_per_piece;
+    const float now = nanoseconds_since(start) / static_cast<float>(pieces);
+    const float before = estimate.load(std::memory_order_relaxed);
+    // Most of the time the line that every thread reads stays untouched.
+    if (now < before * 0.75F || now > before * 1.5F) estimate.store(now, std::memory_order_relaxed);
+  }
+
+  HostTransfer transfer_of(const hal::Command& command) const {
+    return HostTransfer(batch_.transfer(command), batch_.pattern(command));
+  }
+
+  std::uint64_t pieces_of(const hal::Command& command) const {
+    if (command.op == hal::Op::native) return 1;
+    if (command.op != hal::Op::dispatch) return transfer_of(command).pieces();
+    return static_cast<const Kernel*>(command.kernel)->pieces(batch_.data(command));
+  }
+
+  void run_pieces(const hal::Command& command, std::uint64_t first, std::uint64_t last) {
+    if (first == last) return;
+    try {
+      if (command.op == hal::Op::dispatch) {
+        static_cast<const Kernel*>(command.kernel)->run(batch_.data(command), first, last);
+      } else if (command.op == hal::Op::native) {
+        command.native->enqueue(nullptr);
+      } else {
+        transfer_of(command).run(first, last);
+      }
+    } catch (...) {
+      if (failed_.exchange(true)) return;
+      error_ = current_error(command.kernel != nullptr
+                                 ? text("kernel '{}'", command.kernel->artifact().name)
+                                 : "a native command");
+    }
+  }
+
+  // Returns one of those that became ready, and queues the others.
+  std::uint32_t release_successors(std::uint32_t node) {
+    std::uint32_t next = kNoNode;
+    std::array<std::uint32_t, 64> others;
+    std::size_t count = 0;
+    for (std::uint32_t at = nodes_[node].first_successor; at < nodes_[node + 1].first_successor;
+         ++at) {
+      auto& blockers = nodes_[successors_[at]].blockers;
+      if (blockers.load(std::memory_order_acquire) != 1 &&
+          blockers.fetch_sub(1, std::memory_order_acq_rel) != 1) {
+        continue;
+      }
+      (next == kNoNode ? next : others[count++]) = successors_[at];
+      if (count == others.size()) push(std::span(others).first(std::exchange(count, 0)));
+    }
+    if (count != 0) push(std::span(others).first(count));
+    return next;
+  }
+
+  void finish() {
+    auto lock = lock_briskly(mutex_);
+    done_.store(true, std::memory_order_release);
+    const auto on_end = std::exchange(on_end_, nullptr);
+    lock.unlock();
+    ended_.notify_all();
+    if (on_end) on_end();
+  }
+
+  ThreadPool& pool_ = process_wide<ThreadPool>();
+  const hal::Batch& batch_;
+  std::vector<Node> nodes_;  // One more than the graph has, to end the last one's successors.
+  std::vector<std::uint32_t> successors_;
+  std::shared_ptr<Execution> self_;  // While the pool has items of it.
+  std::atomic<std::size_t> unfinished_, items_out_ = 0;
+  std::atomic<bool> failed_ = false, done_ = false;
+  std::optional<Error> error_;
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::function<void()> on_end_;
+};
+
+class Fence final : public hal::Fence {
+ public:
+  explicit Fence(std::shared_ptr<Execution> execution) : execution_(std::move(execution)) {}
+
+  bool done() override { return execution_->done(); }
+  void wait() override { execution_->wait(); }
+  bool notify(const std::function<void()>& ended) override {
+    execution_->notify(ended);
+    return true;
+  }
+
+ private:
+  std::shared_ptr<Execution> execution_;
+};
+
+}  // namespace
+
+std::unique_ptr<hal::Fence> execute(const hal::Batch& batch) {
+  auto execution = std::make_shared<Execution>(batch);
+  auto fence = std::make_unique<Fence>(execution);
+  execution->start();
+  return fence;
+}
+
+}  // namespace plait::cpu

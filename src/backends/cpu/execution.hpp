@@ -1,0 +1,23 @@
+// Runs a batch's graph on the thread pool.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include <plait/hal/device.hpp>
+
+namespace plait::cpu {
+
+class Kernel final : public hal::HostKernel {
+ public:
+  using HostKernel::HostKernel;
+
+  /// From its last dispatch; negative before the first. It decides whether threads share the next.
+  mutable std::atomic<float> nanoseconds_per_piece = -1;
+};
+
+/// `batch` has only this back end's kernels.
+std::unique_ptr<hal::Fence> execute(const hal::Batch& batch);
+
+}  // namespace plait::cpu

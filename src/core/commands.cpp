@@ -1,0 +1,216 @@
+#include <plait/device.hpp>
+
+#include "base/error.hpp"
+#include "core/commands_state.hpp"
+#include "core/dispatch.hpp"
+#include "core/host_access.hpp"
+#include "core/internal.hpp"
+#include "core/operands.hpp"
+#include "core/staging.hpp"
+#include "core/temporaries.hpp"
+
+namespace plait {
+
+using namespace detail;
+
+namespace {
+
+using Body = std::function<void(void*, std::span<const Use>)>;
+
+Recording& recording_of(const Commands& commands) {
+  CommandsState& state = *Internal::state(commands, "list");
+  state.device->check();
+  if (!state.recording) state.recording = RecordingPool::take(*state.device);
+  return *state.recording;
+}
+
+void record_callout(Recording& list, Kind kind, Callout callout) {
+  Draft& draft = list.draft();
+  draft.begin(kind, kind == Kind::batch ? hal::Op::native : hal::Op::none, 0);
+  draft.callout = seal(std::move(callout));
+  try {
+    for (const Use& use : draft.callout->uses) {
+      const Side side = use.buffer;
+      draft.operands.push_back(
+          make_operand(side.allocation, side.layout, use.access, Operand::kNoAddress));
+      check_operand(list, draft, draft.operands.size() - 1);
+      check_not_overlapping_itself(draft, draft.operands.size() - 1, side.layout);
+    }
+    list.append(draft);
+  } catch (...) {
+    draft.callout = nullptr;
+    throw;
+  }
+}
+
+Callout with_body(const char* name, std::vector<Use> uses, Body body) {
+  Callout callout;
+  callout.name = name;
+  callout.uses = std::move(uses);
+  callout.body = std::make_shared<const Body>(std::move(body));
+  return callout;
+}
+
+void record_event(Recording& list, Kind kind, const Event& event, std::uint64_t value) {
+  Callout callout;
+  callout.name = kind == Kind::gate ? "wait" : "signal";
+  callout.event = Internal::state(event, "event");
+  callout.value = value;
+  record_callout(list, kind, std::move(callout));
+}
+
+void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
+  const Side from = uses[0].buffer;
+  const Side to = uses[1].buffer;
+  const std::size_t bytes = bytes_in(from.layout);
+  if (from.allocation.host != nullptr && from.layout.dense) {
+    return move_in({from.allocation.host + from.layout.first_byte, bytes}, to);
+  }
+  if (to.allocation.host != nullptr && to.layout.dense) {
+    return move_out(from, {to.allocation.host + to.layout.first_byte, bytes});
+  }
+  const auto bounce = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  move_out(from, {bounce.get(), bytes});
+  move_in({bounce.get(), bytes}, to);
+}
+
+// The recording that is to run. The list keeps its own until that has been accepted.
+std::shared_ptr<Recording> runnable(const Commands& commands) {
+  const Recording& list = recording_of(commands);
+  return list.has_temporaries() ? place_temporaries(list)
+                                : Internal::state(commands, "list")->recording;
+}
+
+}  // namespace
+
+Commands detail::make_commands(std::shared_ptr<DeviceState> device,
+                               std::shared_ptr<Timeline> timeline) {
+  device->check();
+  return Internal::make<Commands>(std::make_unique<CommandsState>(
+      CommandsState{std::move(device), std::move(timeline), nullptr}));
+}
+
+Commands::Commands() = default;
+Commands::Commands(Commands&& other) noexcept = default;
+Commands& Commands::operator=(Commands&& other) noexcept = default;
+Commands::~Commands() = default;
+
+std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
+                                     std::span<const ArgView> args) {
+  Recording& list = recording_of(*this);
+  draft_dispatch(list, list.draft(), Internal::state(kernel, "kernel"), grid, args);
+  return list.append(list.draft());
+}
+
+std::size_t Commands::dispatch_args(const Kernel& kernel, Grid grid, std::span<const Arg> args) {
+  std::array<ArgView, kMaxArguments> views;
+  if (args.size() > views.size()) {
+    fail(Errc::invalid_argument, "dispatch '{}' got {} arguments, and the limit is {}",
+         kernel.name(), args.size(), views.size());
+  }
+  for (std::size_t index = 0; index < args.size(); ++index) views[index] = view_of(args[index]);
+  return dispatch_views(kernel, grid, std::span(views).first(args.size()));
+}
+
+void Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
+  Recording& list = recording_of(*this);
+  const Side source = from;
+  const Side target = to;
+  if (from.dtype() != to.dtype() || from.element_bytes() != to.element_bytes() ||
+      !(source.layout.shape == target.layout.shape)) {
+    fail(Errc::invalid_argument,
+         "copy: the source ({}) is {} of {}, but the target ({}) is {} of {}; reshape or "
+         "reinterpret "
+         "one if that is meant",
+         source.allocation.name(), to_string(from.shape()),
+         element_name(from.dtype(), from.element_bytes()), target.allocation.name(),
+         to_string(to.shape()), element_name(to.dtype(), to.element_bytes()));
+  }
+  if ((source.allocation.device == state_->device) ==
+      (target.allocation.device == state_->device)) {
+    list.append(draft_copy(list, source, target));
+    return;
+  }
+  Callout callout = with_body("copy between devices", {{from, Access::read}, {to, Access::write}},
+                              copy_through_host);
+  callout.between_devices = true;
+  record_callout(list, Kind::step, std::move(callout));
+}
+
+void Commands::fill_bytes(const AnyBuffer& to, std::span<const std::byte> element) {
+  Recording& list = recording_of(*this);
+  list.append(draft_fill(list, to, element));
+}
+
+void Commands::upload_bytes(std::span<const std::byte> from, const AnyBuffer& to) {
+  Recording& list = recording_of(*this);
+  list.append(draft_upload(list, from, to));
+}
+
+AnyBuffer Commands::temporary(DType dtype, Shape shape) {
+  const Recording& list = recording_of(*this);
+  const Layout layout = dense_layout(dtype, size_of(dtype), shape, Errc::out_of_memory);
+  check_buffer_size(list.device(), bytes_in(layout));
+  auto* temporary = new Allocation(Allocation::Kind::temporary);
+  temporary->list = list.serial();
+  return Internal::buffer(temporary->begin(state_->device, bytes_in(layout)), layout);
+}
+
+void Commands::host(std::vector<Use> uses, std::function<void(std::span<const Use>)> step) {
+  if (!step) fail(Errc::invalid_argument, "host: the step is an empty function");
+  Body body = [step = std::move(step)](void*, std::span<const Use> bound) { step(bound); };
+  record_callout(recording_of(*this), Kind::step,
+                 with_body("host step", std::move(uses), std::move(body)));
+}
+
+void Commands::native(std::vector<Use> uses, Body enqueue, bool capturable) {
+  Recording& list = recording_of(*this);
+  list.device().require_interop("a native command");
+  if (!enqueue) fail(Errc::invalid_argument, "native: the command is an empty function");
+  Callout callout = with_body("native command", std::move(uses), std::move(enqueue));
+  callout.native.capturable = capturable;
+  record_callout(list, Kind::batch, std::move(callout));
+}
+
+void Commands::wait(const Event& event, std::uint64_t value) {
+  record_event(recording_of(*this), Kind::gate, event, value);
+}
+
+void Commands::signal(const Event& event, std::uint64_t value) {
+  record_event(recording_of(*this), Kind::signal, event, value);
+}
+
+std::size_t Commands::size() const {
+  const auto& recording = Internal::state(*this, "list")->recording;
+  return recording ? recording->size() : 0;
+}
+
+Device Commands::device() const {
+  return Internal::make<Device>(Internal::state(*this, "list")->device);
+}
+
+Schedule Commands::schedule() const { return make_schedule(recording_of(*this)); }
+
+Submission Commands::submit() {
+  const auto list = runnable(*this);
+  Receipt receipt = submit_once(list, {.timeline = state_->timeline});
+  state_->recording = nullptr;
+  return Internal::make<Submission>(std::move(receipt.work));
+}
+
+Deferred Commands::enqueue() {
+  const auto list = runnable(*this);
+  Receipt receipt =
+      submit_once(list, {.timeline = state_->timeline, .deferred = true, .what = "enqueue"});
+  state_->recording = nullptr;
+  return Internal::deferred<Deferred>(std::move(receipt.gate),
+                                      Internal::make<Submission>(std::move(receipt.work)));
+}
+
+Program Commands::finish() {
+  Program program = make_program(*Internal::state(*this, "list"), runnable(*this));
+  state_->recording = nullptr;
+  return program;
+}
+
+}  // namespace plait

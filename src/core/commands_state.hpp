@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include <plait/commands.hpp>
+
+#include "core/device_state.hpp"
+
+namespace plait::detail {
+
+struct CommandsState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<Timeline> timeline;
+  std::shared_ptr<Recording> recording;  ///< Null while the list is empty.
+};
+
+Commands make_commands(std::shared_ptr<DeviceState> device, std::shared_ptr<Timeline> timeline);
+Schedule make_schedule(const Recording& list);
+Program make_program(const CommandsState& list, std::shared_ptr<Recording> recording);
+
+}  // namespace plait::detail

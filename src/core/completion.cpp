@@ -1,0 +1,98 @@
+// The handles that wait: Submission, Deferred and Event.
+#include <plait/device.hpp>
+
+#include "base/error.hpp"
+#include "core/internal.hpp"
+#include "core/outcome.hpp"
+#include "core/queue.hpp"
+#include "core/waiting.hpp"
+
+namespace plait {
+
+using namespace detail;
+
+namespace {
+
+template <class Handle>
+auto& state_of(const Handle& handle, const char* type) {
+  auto& state = *Internal::state(handle, type);
+  if (state.generation != fork_generation()) {
+    fail(Errc::device_lost, "the {} was made before fork(), and means nothing in the child", type);
+  }
+  return state;
+}
+
+void listen(Turn& turn, const Work& work) {
+  if (work.callbacks.empty() && work.resumptions.empty() && !work.retired()) ++turn.queue.listeners;
+}
+
+}  // namespace
+
+bool Submission::done() const {
+  return await(state_of(*this, "submission"), Work::State::retired, Clock::now());
+}
+
+void Submission::wait() const { detail::wait(state_of(*this, "submission"), "Submission::wait"); }
+
+bool Submission::wait(std::chrono::nanoseconds timeout) const {
+  return detail::wait(state_of(*this, "submission"), "Submission::wait", deadline_after(timeout));
+}
+
+void Submission::then(std::function<void(const Error*)> callback) const {
+  Work& work = state_of(*this, "submission");
+  if (!callback) fail(Errc::invalid_argument, "then: the callback is an empty function");
+  if (Turn turn; !work.retired()) {
+    listen(turn, work);
+    work.callbacks.push_back(std::move(callback));
+    return;
+  }
+  run_callback(callback, work.failure.get());
+}
+
+void Submission::resume_later(std::function<void()> resume) const {
+  Work& work = state_of(*this, "submission");
+  Turn turn;
+  if (work.state == Work::State::settled) return run_detached(std::move(resume));
+  listen(turn, work);
+  work.resumptions.push_back(std::move(resume));
+}
+
+Submission Deferred::commit() noexcept {
+  Submission submission = submission_;
+  if (gate_ && gate_->generation == fork_generation() && !gate_->retired())
+    Turn().open(*gate_, nullptr);
+  return submission;
+}
+
+std::uint64_t Event::value() const { return state_of(*this, "event").value; }
+
+void Event::signal(std::uint64_t value) const {
+  EventState& event = state_of(*this, "event");
+  Turn().raise(event, value);
+}
+
+bool Event::wait(std::uint64_t value, std::chrono::nanoseconds timeout) const {
+  EventState& event = state_of(*this, "event");
+  if (event.value >= value) return true;
+  const auto deadline = deadline_after(timeout);
+  Turn turn;
+  if (timeout.count() > 0 && event.value < value && !event.failure_for(value)) {
+    if (const char* place = NoWaitScope::place()) refuse_wait("Event::wait", place);
+    // If a signal is on its way, the first is the one that this will see.
+    if (const auto coming = event.signals.lower_bound(value); coming != event.signals.end()) {
+      check_may_wait(turn, {coming->second}, "Event::wait", deadline == Clock::time_point::max());
+    }
+  }
+  for (; event.value < value; turn.pause(deadline)) {
+    if (const auto failure = event.failure_for(value)) failure->raise();
+    if (Clock::now() >= deadline) return false;
+  }
+  return true;
+}
+
+Event Device::event() const {
+  check();
+  return Internal::make<Event>(std::make_shared<EventState>());
+}
+
+}  // namespace plait

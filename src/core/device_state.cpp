@@ -1,0 +1,80 @@
+#include "core/device_state.hpp"
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "core/queue.hpp"
+
+namespace plait::detail {
+namespace {
+
+constexpr std::size_t kStagingCacheBytes = std::size_t{256} << 20;
+
+hal::Traits named(hal::Traits traits, const std::string& backend, std::size_t ordinal) {
+  traits.info.backend = backend;
+  traits.info.id = text("{}:{}", backend, ordinal);
+  return traits;
+}
+
+memory::Allocator::Hooks hooks(DeviceState& device, Allocation::Kind kind) {
+  return {[kind] { return std::make_unique<Allocation>(kind); },
+          [&device] { wait_for_released(device); }};
+}
+
+}  // namespace
+
+DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
+                         std::size_t ordinal)
+    : backend(std::move(opened)),
+      traits(named(backend->traits(), backend_name, ordinal)),
+      interop(static_cast<hal::Interop*>(backend->family(hal::Interop::kName))),
+      allocator(*backend, hooks(*this, Allocation::Kind::cached), traits.info.memory,
+                traits.info.memory / 4),
+      staging(*backend, hooks(*this, Allocation::Kind::staging), physical_memory(),
+              kStagingCacheBytes) {
+  imports.hold();
+}
+
+void DeviceState::note(const Error& error) {
+  if (error.code() != Errc::device_lost) return;
+  const std::lock_guard lock(mutex_);
+  if (lost_) return;
+  why_lost_ = error.what();
+  lost_ = true;
+}
+
+void DeviceState::refuse() const {
+  if (inherited()) {
+    fail(Errc::device_lost, "device {} was opened before fork(); open another in the child",
+         traits.info.id);
+  }
+  fail(Errc::device_lost, "device {} is lost: {}", traits.info.id, why_lost_);
+}
+
+hal::Interop& DeviceState::require_interop(const char* what) const {
+  if (interop == nullptr) {
+    fail(Errc::unsupported, "{} needs the feature native_interop, which device {} lacks", what,
+         traits.info.id);
+  }
+  return *interop;
+}
+
+std::shared_ptr<Timeline> DeviceState::make_timeline() const {
+  auto timeline = std::make_shared<Timeline>();
+  if (interop != nullptr) timeline->native = own(interop->create_stream());
+  return timeline;
+}
+
+std::shared_ptr<Timeline> DeviceState::default_timeline() {
+  const std::lock_guard lock(mutex_);
+  if (!default_timeline_) default_timeline_ = make_timeline();
+  return default_timeline_;
+}
+
+hal::Memory& DeviceState::memory_for_empty_buffers() {
+  const std::lock_guard lock(mutex_);
+  if (!nothing_) nothing_ = backend->allocate(hal::Heap::device, 256);
+  if (!nothing_) fail(Errc::out_of_memory, "device {} has no memory left", traits.info.id);
+  return *nothing_;
+}
+
+}  // namespace plait::detail

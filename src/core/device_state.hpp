@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include <plait/hal/device.hpp>
+
+#include "core/allocation.hpp"
+#include "core/owned.hpp"
+#include "core/plan.hpp"
+#include "core/recording.hpp"
+#include "core/unified_memory.hpp"
+#include "memory/allocator.hpp"
+
+namespace plait::detail {
+
+/// The order of one Stream's lists.
+struct Timeline {
+  Owned<hal::Stream> native;  ///< Only with Interop.
+  bool borrowed = false;
+  // Guarded by the queue's lock.
+  std::shared_ptr<Work> last;
+  Unseen unseen;
+};
+
+/// Held by every handle, recording and unfinished work of the device, and holds none of them. It
+/// may be destroyed on any thread.
+class DeviceState : public std::enable_shared_from_this<DeviceState> {
+ public:
+  DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
+              std::size_t ordinal);
+
+  bool inherited() const { return generation_ != fork_generation(); }
+  /// Throws device_lost once it is lost, and in a forked child.
+  void check() const {
+    if (lost_.load(std::memory_order_acquire) || inherited()) refuse();
+  }
+  /// Takes note of a back end's error.
+  void note(const Error& error);
+  /// Throws unsupported without Feature::native_interop.
+  hal::Interop& require_interop(const char* what) const;
+  std::shared_ptr<Timeline> make_timeline() const;
+  std::shared_ptr<Timeline> default_timeline();
+  hal::Memory& memory_for_empty_buffers();
+
+  const std::unique_ptr<hal::Device> backend;
+  const hal::Traits traits;
+  hal::Interop* const interop;
+  memory::Allocator allocator, staging;
+  Allocation imports{Allocation::Kind::external};  ///< The root of foreign memory, by address.
+  UnifiedMemory unified{*this};
+  RecordingPool recordings;
+  PlanCache plans;
+
+  // Guarded by the queue's lock.
+  std::size_t backlog = 0;         ///< Unfinished work that waits for no gate.
+  std::size_t backlog_staged = 0;  ///< Bytes of staging memory that it holds.
+  Unseen unseen;
+
+ private:
+  [[noreturn]] void refuse() const;
+
+  const std::uint32_t generation_ = fork_generation();
+  std::atomic<bool> lost_ = false;
+  std::mutex mutex_;
+  std::string why_lost_;
+  std::shared_ptr<Timeline> default_timeline_;
+  std::unique_ptr<hal::Memory> nothing_;
+};
+
+}  // namespace plait::detail

@@ -1,0 +1,26 @@
+// Checks a dispatch against its kernel's signature, and packs its argument block.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+#include <plait/arg.hpp>
+#include <plait/grid.hpp>
+
+#include "core/draft.hpp"
+#include "core/recording.hpp"
+
+namespace plait::detail {
+
+void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<KernelState>& kernel,
+                    const Grid& grid, std::span<const ArgView> args);
+
+// These change a draft, and check it again.
+void redraft_argument(const Recording& list, Draft& draft, std::size_t parameter,
+                      const ArgView& arg);
+void redraft_grid(const Recording& list, Draft& draft, const Grid& grid);
+/// After its operands were relocated.
+void recheck_dispatch(const Recording& list, Draft& draft);
+
+}  // namespace plait::detail

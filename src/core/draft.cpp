@@ -1,0 +1,113 @@
+#include "core/draft.hpp"
+
+#include <atomic>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "core/allocation.hpp"
+#include "core/internal.hpp"
+#include "core/kernel_state.hpp"
+#include "core/layout.hpp"
+
+namespace plait::detail {
+namespace {
+
+// Null for the counts of an indirect grid.
+const Parameter* parameter_at(const hal::Signature& signature, std::size_t offset) {
+  for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
+    if (signature.placements[index].offset == offset) return &signature.parameters[index];
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<const Callout> seal(Callout callout) {
+  static std::atomic<std::uint64_t> serial = 1;
+  auto sealed = std::make_shared<Callout>(std::move(callout));
+  sealed->native.id = serial++;
+  sealed->native.enqueue = [own = sealed.get()](void* stream) {
+    const NoWaitScope scope("a native command");
+    (*own->body)(stream, own->uses);
+  };
+  return sealed;
+}
+
+std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel, const Callout* callout) {
+  if (callout != nullptr) return callout->name;
+  if (kernel != nullptr) return text("dispatch '{}'", kernel->artifact().name);
+  if (kind == Kind::claim) return "a read or write by the host";
+  return op == hal::Op::fill ? "fill" : "copy";
+}
+
+void Draft::begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes) {
+  kind = new_kind;
+  op = new_op;
+  groups = {};
+  kernel = nullptr;
+  variant = nullptr;
+  callout = nullptr;
+  operands.clear();
+  data.assign(round_up(data_bytes, 16), std::byte{});
+}
+
+std::string Draft::name() const { return command_name(kind, op, variant, callout.get()); }
+
+std::string Draft::name(std::size_t operand) const {
+  if (callout) return text("{}: use {}", name(), operand);
+  if (variant != nullptr) {
+    const Parameter* parameter = parameter_at(variant->signature(), operands[operand].address_at);
+    if (parameter == nullptr) return name() + ": the indirect counts";
+    return text("{}: parameter '{}'", name(), parameter->name);
+  }
+  return name() + (operands[operand].access == Access::read ? ": the source" : ": the target");
+}
+
+schedule::Strided Draft::exact_bytes(std::size_t operand) const {
+  const Operand& own = operands[operand];
+  schedule::Strided bytes = {static_cast<std::int64_t>(own.bytes.begin), own.bytes.run};
+  if (callout) {
+    bytes = strided(Internal::layout(callout->uses[operand].buffer));
+  } else if (variant == nullptr) {
+    const auto transfer = load<hal::Transfer>(0);
+    const bool source = own.address_at == offsetof(hal::Transfer, from);
+    bytes = {load<std::int64_t>(own.address_at), transfer.run};
+    bytes.first -= static_cast<std::int64_t>(own.allocation->address());
+    for (std::uint32_t axis = 0; axis < transfer.rank; ++axis) {
+      bytes.add_axis(static_cast<std::int64_t>(transfer.extent[axis]),
+                     source ? transfer.from_stride[axis] : transfer.to_stride[axis]);
+    }
+  } else if (const Parameter* parameter = parameter_at(variant->signature(), own.address_at);
+             parameter != nullptr && parameter->rank != 0 && !own.bytes.empty()) {
+    bytes = {load<std::int64_t>(own.address_at), parameter->size};
+    bytes.first -= static_cast<std::int64_t>(own.allocation->address());
+    const auto word = [&](std::size_t index) {
+      return load<std::int64_t>(own.address_at + sizeof(hal::BufferArgument) + 8 * index);
+    };
+    for (std::size_t axis = 0; axis < parameter->rank; ++axis) {
+      if (word(axis) == 1) continue;
+      const auto element = static_cast<std::int64_t>(parameter->size);
+      bytes.add_axis(word(axis), word(parameter->rank + axis) * element);
+    }
+  }
+  bytes.first += static_cast<std::int64_t>(own.allocation->origin);
+  return bytes;
+}
+
+void Draft::relocate(std::size_t operand, Allocation& to, std::int64_t shift) {
+  Operand& own = operands[operand];
+  if (own.address_at != Operand::kNoAddress) {
+    const auto address = load<std::uint64_t>(own.address_at);
+    store(own.address_at, address - own.allocation->address() + to.address() + shift);
+  }
+  own.allocation = &to;
+  own.bytes.begin += shift;
+  if (!callout) return;
+  Callout moved = *callout;
+  Layout layout = Internal::layout(moved.uses[operand].buffer);
+  layout.first_byte += shift;
+  moved.uses[operand].buffer = Internal::buffer(to.share(), layout);
+  callout = seal(std::move(moved));
+}
+
+}  // namespace plait::detail

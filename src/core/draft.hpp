@@ -1,0 +1,96 @@
+// One command while it is being checked. Nothing is recorded until all of it is right.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <plait/buffer.hpp>
+#include <plait/hal/batch.hpp>
+
+#include "schedule/footprint.hpp"
+
+namespace plait::detail {
+
+class EventState;
+class KernelState;
+
+/// Who carries a command, or a piece of submitted work, out.
+enum class Kind : std::uint8_t {
+  batch,   ///< The back end.
+  step,    ///< One of Plait's threads.
+  claim,   ///< The thread that submitted it, which reads or writes the memory itself.
+  gate,    ///< Nobody: it ends with an event or a commit.
+  signal,  ///< The queue.
+  marker,  ///< Nobody: it ends when all before it has.
+};
+
+/// What a command needs that is not plain data.
+struct Callout {
+  std::vector<Use> uses;
+  std::shared_ptr<const std::function<void(void* stream, std::span<const Use>)>> body;
+  hal::NativeCall native;
+  std::shared_ptr<EventState> event;
+  std::uint64_t value = 0;
+  const char* name = "";
+  bool between_devices = false;  ///< The step is Plait's own copy from one to another.
+};
+
+/// Points `native` at the callout's own uses, under a new id.
+std::shared_ptr<const Callout> seal(Callout callout);
+
+struct Operand {
+  /// Beside the ArgFlags: `bytes` is a superset.
+  static constexpr std::uint8_t kInexact = 0x80;
+  static constexpr std::uint16_t kNoAddress = 0xffff;
+
+  Allocation* allocation;
+  schedule::Footprint bytes;  ///< Within the allocation.
+  Access access;
+  std::uint16_t address_at;  ///< Where the command's data holds its address.
+  std::uint8_t flags;
+};
+
+struct Draft {
+  Kind kind = Kind::batch;
+  hal::Op op = hal::Op::none;
+  std::array<std::uint32_t, 3> groups = {};
+  const std::shared_ptr<KernelState>* kernel = nullptr;
+  const hal::Kernel* variant = nullptr;
+  std::shared_ptr<const Callout> callout;
+  std::vector<Operand> operands;
+  std::vector<std::byte> data;
+
+  /// Empties it, and gives it `data_bytes` of zeroes, rounded up to 16.
+  void begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes);
+
+  template <class T>
+  T load(std::size_t offset) const {
+    T value;
+    std::memcpy(&value, &data[offset], sizeof value);
+    return value;
+  }
+  template <class T>
+  void store(std::size_t offset, const T& value) {
+    std::memcpy(&data[offset], &value, sizeof value);
+  }
+
+  /// "dispatch 'saxpy'", "copy" and so on.
+  std::string name() const;
+  /// "dispatch 'saxpy': parameter 'y'".
+  std::string name(std::size_t operand) const;
+  /// The operand's exact bytes, within the root of its allocation.
+  schedule::Strided exact_bytes(std::size_t operand) const;
+  /// Makes the operand refer to `to`, `shift` bytes further on.
+  void relocate(std::size_t operand, Allocation& to, std::int64_t shift);
+};
+
+std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel, const Callout* callout);
+
+}  // namespace plait::detail

@@ -1,0 +1,226 @@
+// Kernels and libraries, and the ways to make them.
+#include <map>
+#include <set>
+
+#include <plait/device.hpp>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "compiler/module.hpp"
+#include "core/device_state.hpp"
+#include "core/internal.hpp"
+#include "core/kernel_state.hpp"
+
+namespace plait {
+
+using detail::Internal;
+
+namespace {
+
+void check_limits(const hal::Artifact& artifact, const hal::Traits& traits) {
+  const hal::Signature& signature = artifact.signature;
+  for (int index = 0; index < kFeatureCount; ++index) {
+    const auto feature = static_cast<Feature>(index);
+    if (signature.features.has(feature) && !traits.features.has(feature)) {
+      fail(Errc::unsupported, "kernel '{}' needs the feature {}, which device {} lacks",
+           artifact.name, to_string(feature), traits.info.id);
+    }
+  }
+  const auto& size = signature.group_size;
+  const auto& most = traits.max_group_size;
+  if (size[0] > most[0] || size[1] > most[1] || size[2] > most[2] ||
+      std::uint64_t{size[0]} * size[1] * size[2] > traits.info.max_group_threads) {
+    fail(Errc::unsupported,
+         "kernel '{}' has groups of {} x {} x {} threads; device {} allows {} x {} x {}, and {} in "
+         "all",
+         artifact.name, size[0], size[1], size[2], traits.info.id, most[0], most[1], most[2],
+         traits.info.max_group_threads);
+  }
+}
+
+hal::Signature signature_of(const KernelDesc& desc) {
+  const auto require = [&](bool holds, const std::string& what) {
+    if (!holds) fail(Errc::invalid_argument, "kernel '{}': {}", desc.entry, what);
+  };
+  require(!desc.entry.empty(), "a KernelDesc needs the name of its entry point");
+  require(desc.group_size[0] != 0 && desc.group_size[1] != 0 && desc.group_size[2] != 0,
+          "its group size has a zero");
+  require(desc.shared_bytes <= UINT32_MAX, text("{} shared bytes are too many", desc.shared_bytes));
+  require(desc.parameters.size() <= kMaxArguments,
+          text("it has {} parameters, and the limit is {}", desc.parameters.size(), kMaxArguments));
+  std::set<std::string> names;
+  std::uint64_t value_bytes = 0;
+  for (const Parameter& parameter : desc.parameters) {
+    const std::string name = text("parameter '{}'", parameter.name);
+    require(names.insert(parameter.name).second, name + " is declared twice");
+    require(parameter.size != 0 && parameter.size % size_of(parameter.dtype) == 0,
+            text("{} has a size of {}, which does not suit {}", name, parameter.size,
+                 to_string(parameter.dtype)));
+    require(parameter.rank == 0, name + " has a rank, but only Slang kernels take tensors");
+    if (!parameter.access) value_bytes = saturating_add(value_bytes, parameter.size);
+  }
+  require(value_bytes <= kMaxValueBytes,
+          text("its values take {} bytes, and the limit is {}", value_bytes, kMaxValueBytes));
+
+  hal::Signature signature;
+  signature.parameters = desc.parameters;
+  signature.group_size = desc.group_size;
+  signature.shared_bytes = static_cast<std::uint32_t>(desc.shared_bytes);
+  signature.whole_groups = !desc.guards_edge;
+  hal::lay_out(signature);
+  return signature;
+}
+
+std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, const hal::Traits& traits) {
+  auto artifact = std::make_shared<hal::Artifact>();
+  *artifact = {traits.target, desc.entry, desc.entry, signature_of(desc), {}, false, {}};
+  const auto take = [&](const auto& code) {
+    const auto bytes = std::as_bytes(std::span(code));
+    artifact->code.assign(bytes.begin(), bytes.end());
+  };
+  const char* wanted = "";
+  switch (traits.target.format) {
+    case hal::Format::host:
+      wanted = "cpu";
+      artifact->callable = desc.cpu;
+      artifact->signature.whole_groups = false;
+      break;
+    case hal::Format::cuda:
+      wanted = "cuda or ptx";
+      if (!desc.ptx.empty()) {
+        take(std::span(desc.ptx.c_str(), desc.ptx.size() + 1));
+      } else if (!desc.cuda.empty()) {
+        auto [entry, code] = compiler::compile_cuda(desc.cuda, desc.entry, traits.target);
+        artifact->entry = std::move(entry);
+        artifact->code = std::move(code);
+      }
+      break;
+    case hal::Format::spirv:
+      wanted = "spirv";
+      take(desc.spirv);
+      break;
+    case hal::Format::wgsl:
+      wanted = "wgsl";
+      take(desc.wgsl);
+      break;
+  }
+  if (artifact->code.empty() && !artifact->callable) {
+    fail(Errc::backend_not_compiled, "kernel '{}' has nothing that device {} can run: set its {}",
+         desc.entry, traits.info.id, wanted);
+  }
+  return artifact;
+}
+
+}  // namespace
+
+namespace detail {
+
+KernelState::KernelState(std::shared_ptr<DeviceState> device,
+                         std::shared_ptr<const hal::Artifact> artifact, Compile compile_in_place)
+    : device_(std::move(device)), compile_in_place_(std::move(compile_in_place)) {
+  check_limits(*artifact, device_->traits);
+  plain_ = own(device_->backend->create_kernel(std::move(artifact)));
+  if (!compile_in_place_) ready_in_place_ = plain_.get();
+}
+
+const hal::Kernel& KernelState::in_place() {
+  if (const hal::Kernel* ready = ready_in_place_.load()) return *ready;
+  const std::lock_guard lock(mutex_);
+  if (!in_place_) in_place_ = own(device_->backend->create_kernel(compile_in_place_()));
+  ready_in_place_ = in_place_.get();
+  return *in_place_;
+}
+
+class LibraryState {
+ public:
+  LibraryState(std::shared_ptr<DeviceState> device, std::shared_ptr<const compiler::Module> module)
+      : device_(std::move(device)), module_(std::move(module)) {}
+
+  const compiler::Module& module() const {
+    device_->check();
+    return *module_;
+  }
+
+  std::shared_ptr<KernelState> kernel(std::string_view name, std::vector<Constant> constants) {
+    device_->check();
+    Entry& entry = entry_for(name, constants);
+    const std::lock_guard lock(entry.mutex);
+    if (entry.kernel) return entry.kernel;
+    compiler::Request request = {
+        std::string(name), std::move(constants), {}, device_->traits.target};
+    auto artifact = module_->compile(request);
+    request.variant.in_place = true;
+    entry.kernel = std::make_shared<KernelState>(
+        device_, std::move(artifact),
+        [module = module_, request] { return module->compile(request); });
+    return entry.kernel;
+  }
+
+ private:
+  struct Entry {
+    std::mutex mutex;
+    std::shared_ptr<KernelState> kernel;
+  };
+  // The name, then each constant's name, type and bits.
+  using Key =
+      std::pair<std::string, std::multiset<std::tuple<std::string, std::size_t, std::uint32_t>>>;
+
+  Entry& entry_for(std::string_view name, const std::vector<Constant>& constants) {
+    Key key = {std::string(name), {}};
+    for (const Constant& constant : constants) {
+      std::uint32_t bits = 0;
+      std::visit([&](auto value) { std::memcpy(&bits, &value, sizeof value); }, constant.value);
+      key.second.emplace(constant.name, constant.value.index(), bits);
+    }
+    const std::lock_guard lock(mutex_);
+    return entries_[std::move(key)];
+  }
+
+  std::shared_ptr<DeviceState> device_;
+  std::shared_ptr<const compiler::Module> module_;
+  std::mutex mutex_;
+  std::map<Key, Entry> entries_;
+};
+
+}  // namespace detail
+
+std::string_view Kernel::name() const {
+  return Internal::state(*this, "kernel")->plain().artifact().name;
+}
+
+std::span<const Parameter> Kernel::parameters() const {
+  return Internal::state(*this, "kernel")->plain().signature().parameters;
+}
+
+std::array<std::uint32_t, 3> Kernel::group_size() const {
+  return Internal::state(*this, "kernel")->plain().signature().group_size;
+}
+
+std::vector<std::string> Library::names() const {
+  return Internal::state(*this, "library")->module().names();
+}
+
+Kernel Library::kernel(std::string_view name, std::vector<Constant> constants) const {
+  return Internal::make<Kernel>(
+      Internal::state(*this, "library")->kernel(name, std::move(constants)));
+}
+
+Library Device::load(const std::filesystem::path& path) const {
+  check();
+  return Internal::make<Library>(
+      std::make_shared<detail::LibraryState>(state_, compiler::open_module(path)));
+}
+
+Library Device::compile(std::string_view slang_source) const {
+  check();
+  return Internal::make<Library>(
+      std::make_shared<detail::LibraryState>(state_, compiler::module_from_source(slang_source)));
+}
+
+Kernel Device::kernel(const KernelDesc& desc) const {
+  check();
+  return Internal::make<Kernel>(
+      std::make_shared<detail::KernelState>(state_, artifact_of(desc, state_->traits)));
+}
+
+}  // namespace plait

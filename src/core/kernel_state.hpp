@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include <plait/hal/kernel.hpp>
+
+#include "core/owned.hpp"
+
+namespace plait::detail {
+
+class DeviceState;
+
+class KernelState {
+ public:
+  using Compile = std::function<std::shared_ptr<const hal::Artifact>()>;
+
+  /// Throws unsupported for a kernel that is past the device's features or limits.
+  KernelState(std::shared_ptr<DeviceState> device, std::shared_ptr<const hal::Artifact> artifact,
+              Compile compile_in_place = {});
+
+  const DeviceState& device() const { return *device_; }
+  const hal::Kernel& plain() const { return *plain_; }
+  /// For a dispatch that writes what it also takes as input. It is compiled on first use.
+  const hal::Kernel& in_place();
+
+ private:
+  std::shared_ptr<DeviceState> device_;
+  Owned<hal::Kernel> plain_, in_place_;
+  Compile compile_in_place_;
+  std::mutex mutex_;
+  std::atomic<const hal::Kernel*> ready_in_place_ = nullptr;
+};
+
+}  // namespace plait::detail

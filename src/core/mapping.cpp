@@ -1,0 +1,175 @@
+#include "core/mapping.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "core/admission.hpp"
+#include "core/internal.hpp"
+#include "core/layout.hpp"
+#include "core/staging.hpp"
+#include "core/waiting.hpp"
+
+namespace plait {
+namespace detail {
+namespace {
+
+schedule::Footprint bytes_in_root(const Side& view) {
+  schedule::Footprint bytes = cover(view.layout).footprint;
+  bytes.begin += view.allocation.origin;
+  return bytes;
+}
+
+// What a Mapping's copies share. Where the host cannot address the memory, it maps a copy.
+class MappedView {
+ public:
+  MappedView(const AnyBuffer& buffer, Access access)
+      : buffer_(buffer), mapped_{bytes_in_root(buffer), access} {}
+  MappedView(const MappedView&) = delete;
+  MappedView& operator=(const MappedView&) = delete;
+  ~MappedView() {
+    if (Internal::allocation(buffer_).device->inherited()) return;
+    try {
+      finish();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and will say so.
+    }
+    if (!claimed_) return;
+    const Turn turn;
+    std::erase(root().tracker.mappings, &mapped_);
+  }
+
+  // Keeps conflicting work out until it is destroyed.
+  void claim() {
+    const char* what = mapped_.access == Access::read ? "map" : "map_mut";
+    Turn turn;
+    if (work_in_the_way() != nullptr) poll_frontier(turn);
+    if (const Work* work = work_in_the_way()) {
+      fail(Errc::buffer_in_use, "{}: {} of {}, and has not finished; wait for it first", what,
+           describe_conflict(*work, root(), mapped_), root().name());
+    }
+    Tracker& tracker = root().tracker;
+    for (const Mapped* other : tracker.mappings) {
+      if (schedule::conflict(other->access, mapped_.access) &&
+          overlap(other->bytes, mapped_.bytes)) {
+        fail(Errc::buffer_in_use, "{}: {} has {}; drop it first", what, root().name(),
+             describe(*other));
+      }
+    }
+    tracker.poison.forget_before(root().generation);
+    if (const auto failure = tracker.poison.find(mapped_.bytes)) failure->raise();
+    tracker.mappings.push_back(&mapped_);
+    claimed_ = true;
+  }
+
+  std::byte* begin() {
+    const Side view = buffer_;
+    if (view.allocation.host != nullptr) return view.allocation.host + view.layout.first_byte;
+    copy_.resize(divide_up(buffer_.size_bytes(), sizeof(Line)));
+    move_out(view, copy());
+    write_back_ = mapped_.access != Access::read;
+    return copy().data();
+  }
+
+  void finish() {
+    if (std::exchange(write_back_, false)) move_in(copy(), buffer_);
+  }
+
+ private:
+  struct alignas(256) Line {
+    std::array<std::byte, 256> bytes;
+  };
+
+  Allocation& root() const { return *Internal::allocation(buffer_).root; }
+  std::span<std::byte> copy() {
+    return std::as_writable_bytes(std::span(copy_)).first(buffer_.size_bytes());
+  }
+
+  const Work* work_in_the_way() const {
+    schedule::Usage usage = {0, mapped_.bytes.begin, mapped_.bytes.end(), {}};
+    usage.by_access[static_cast<std::size_t>(mapped_.access)] = {&mapped_.bytes, 1};
+    const Work* found = nullptr;
+    root().tracker.for_conflicts(usage, [&](const Work& work) {
+      if (work.role != Work::Role::copy_in && (found == nullptr || work.role == Work::Role::user))
+        found = &work;
+    });
+    return found;
+  }
+
+  AnyBuffer buffer_;
+  Mapped mapped_;
+  std::vector<Line> copy_;
+  bool claimed_ = false, write_back_ = false;
+};
+
+struct RunningStep {
+  const Callout& step;
+  std::vector<std::shared_ptr<MappedView>> mappings = {};
+
+  bool declared(const Side& view, Access access) const {
+    return std::any_of(step.uses.begin(), step.uses.end(), [&](const Use& use) {
+      const Side own = use.buffer;
+      return own.allocation.root == view.allocation.root &&
+             (access == Access::read || use.access != Access::read) &&
+             (view.layout.count == 0 || contains(bytes_in_root(own), bytes_in_root(view)));
+    });
+  }
+};
+
+thread_local RunningStep* running_step = nullptr;
+
+}  // namespace
+
+std::string describe(const Mapped& mapped) {
+  return text("a mapping of bytes {} to {} for {}", mapped.bytes.begin, mapped.bytes.end(),
+              mapped.access == Access::read ? "reading" : "writing");
+}
+
+std::shared_ptr<Failure> run_step(const Callout& step) {
+  const NoWaitScope scope("a host step");
+  RunningStep running = {step};
+  running_step = &running;
+  std::shared_ptr<Failure> failure;
+  const auto attempt = [&](const auto& call) {
+    try {
+      call();
+    } catch (...) {
+      if (!failure) failure = std::make_shared<Failure>(current_error(step.name));
+    }
+  };
+  attempt([&] { (*step.body)(nullptr, step.uses); });
+  for (const auto& mapping : running.mappings) attempt([&] { mapping->finish(); });
+  running_step = nullptr;
+  return failure;
+}
+
+}  // namespace detail
+
+std::shared_ptr<void> AnyBuffer::map_bytes(Access access) const {
+  using namespace detail;
+  const Side view = *this;
+  const Allocation& allocation = view.allocation;
+  allocation.device->check();
+  const bool by_step = running_step != nullptr && running_step->declared(view, access);
+  if (allocation.read_only && access != Access::read) {
+    fail(Errc::read_only, "map_mut: {} is a mapped file", allocation.name());
+  }
+  if (!by_step && !allocation.mappable) {
+    fail(Errc::invalid_argument,
+         "map: {} is device memory; make it with Memory::shared, declare it to a host step, or use "
+         "read and write",
+         allocation.name());
+  }
+  if (!layout_.dense) {
+    fail(Errc::invalid_argument,
+         "map: the view of {} must be dense, but has shape {} and strides {}", allocation.name(),
+         to_string(layout_.shape), to_string(layout_.strides));
+  }
+  const auto mapping = std::make_shared<MappedView>(*this, access);
+  if (by_step) {
+    running_step->mappings.push_back(mapping);
+  } else {
+    mapping->claim();
+  }
+  return {mapping, mapping->begin()};
+}
+
+}  // namespace plait

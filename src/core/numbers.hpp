@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <plait/dtype.hpp>
+
+namespace plait::detail {
+
+/// Converts one number. False, with nothing written, if it does not fit: an integer must be exact,
+/// and a float may be rounded but may not overflow.
+bool convert_number(DType from_type, const void* from, DType to_type, std::byte* to);
+std::string number_text(DType type, const void* number);
+
+}  // namespace plait::detail

@@ -1,0 +1,98 @@
+#include "core/operands.hpp"
+
+#include <plait/arg.hpp>
+
+#include "base/error.hpp"
+#include "core/device_state.hpp"
+#include "core/kernel_state.hpp"
+
+namespace plait::detail {
+namespace {
+
+bool overlap(const Draft& draft, std::size_t first, std::size_t second) {
+  const auto in_root = [&](const Operand& operand) {
+    schedule::Footprint bytes = operand.bytes;
+    bytes.begin += operand.allocation->origin;
+    return bytes;
+  };
+  const Operand& a = draft.operands[first];
+  const Operand& b = draft.operands[second];
+  if (!schedule::overlap(in_root(a), in_root(b))) return false;
+  return (a.bytes.dense() && b.bytes.dense() && ((a.flags | b.flags) & Operand::kInexact) == 0) ||
+         schedule::overlap(draft.exact_bytes(first), draft.exact_bytes(second));
+}
+
+// The two overlap, and one is written.
+void check_allowed(const Draft& draft, std::size_t first, std::size_t second) {
+  const Operand& a = draft.operands[first];
+  const Operand& b = draft.operands[second];
+  const char* remedy = "copy through another buffer";
+  if (draft.kernel != nullptr && b.address_at == offsetof(hal::GridHeader, indirect)) {
+    remedy = "a dispatch cannot change its own counts";
+  } else if (draft.kernel != nullptr) {
+    if (((a.flags | b.flags) & kAliased) != 0 ||
+        draft.exact_bytes(first).simplified() == draft.exact_bytes(second).simplified()) {
+      return;
+    }
+    remedy = "pass the very same view, or mark one aliased() if the kernel copes";
+  }
+  const std::string other = draft.name(second);
+  fail(Errc::invalid_argument, "{} overlaps {} in {}; {}", draft.name(first),
+       other.substr(draft.name().size() + 2), a.allocation->name(), remedy);
+}
+
+}  // namespace
+
+void check_operand(const Recording& list, const Draft& draft, std::size_t operand) {
+  const Operand& own = draft.operands[operand];
+  const Allocation& allocation = *own.allocation;
+  if (allocation.device.get() != &list.device()) {
+    if (!draft.callout || !draft.callout->between_devices) {
+      fail(Errc::wrong_device,
+           "{} is {} of another device ({}) than the list's ({}); only copy crosses devices",
+           draft.name(operand), allocation.name(), allocation.device->traits.info.id,
+           list.device().traits.info.id);
+    }
+    allocation.device->check();
+  }
+  if (allocation.read_only && own.access != Access::read) {
+    fail(Errc::read_only, "{} is written, but {} is a mapped file; copy it to a buffer first",
+         draft.name(operand), allocation.name());
+  }
+  if (allocation.kind == Allocation::Kind::temporary && allocation.list != list.serial()) {
+    fail(Errc::invalid_argument, "{} is a temporary, which only commands of its own list can use",
+         draft.name(operand));
+  }
+}
+
+void check_not_overlapping_itself(const Draft& draft, std::size_t operand, const Layout& layout) {
+  const Operand& own = draft.operands[operand];
+  if (layout.dense || own.access != Access::write || !schedule::overlaps_itself(strided(layout))) {
+    return;
+  }
+  fail(Errc::invalid_argument,
+       "{} is written, but overlaps itself: its shape is {}, its strides {}", draft.name(operand),
+       to_string(layout.shape), to_string(layout.strides));
+}
+
+void check_overlaps(Draft& draft) {
+  if (draft.callout) return;
+  bool in_place = false;
+  for (std::size_t second = 1; second < draft.operands.size(); ++second) {
+    const Operand& b = draft.operands[second];
+    for (std::size_t first = 0; first < second; ++first) {
+      const Operand& a = draft.operands[first];
+      if (a.allocation->root != b.allocation->root || !schedule::conflict(a.access, b.access) ||
+          !overlap(draft, first, second)) {
+        continue;
+      }
+      check_allowed(draft, first, second);
+      in_place = true;
+    }
+  }
+  if (draft.kernel == nullptr) return;
+  KernelState& kernel = **draft.kernel;
+  draft.variant = in_place ? &kernel.in_place() : &kernel.plain();
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,29 @@
+// The rules that every command's buffers must keep.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/allocation.hpp"
+#include "core/draft.hpp"
+#include "core/layout.hpp"
+#include "core/recording.hpp"
+
+namespace plait::detail {
+
+inline Operand make_operand(Allocation& allocation, const Layout& layout, Access access,
+                            std::size_t address_at, std::uint8_t flags = 0) {
+  const schedule::Cover bytes = cover(layout);
+  return {&allocation, bytes.footprint, access, static_cast<std::uint16_t>(address_at),
+          static_cast<std::uint8_t>(flags | (bytes.exact ? 0 : Operand::kInexact))};
+}
+
+/// Throws unless `list` may use the operand in that way.
+void check_operand(const Recording& list, const Draft& draft, std::size_t operand);
+/// Throws if the operand is written and has two elements in one place.
+void check_not_overlapping_itself(const Draft& draft, std::size_t operand, const Layout& layout);
+/// Throws for operands that overlap in a way that the command does not allow. Picks the variant of
+/// a dispatch's kernel that copes with the rest.
+void check_overlaps(Draft& draft);
+
+}  // namespace plait::detail

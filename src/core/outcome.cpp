@@ -1,0 +1,91 @@
+#include "core/outcome.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/error.hpp"
+
+namespace plait::detail {
+namespace {
+
+using PoisonBySpace = std::map<std::uint32_t, Poison>;
+
+// Empty, and free, unless something has failed.
+PoisonBySpace poison_in_reach(const Work& work) {
+  PoisonBySpace found;
+  if (work.part == nullptr || work.role != Work::Role::user) return found;
+  for (const schedule::Usage& usage : work.part->summary) {
+    Poison& poison = work.tracker(usage).poison;
+    if (poison.empty()) continue;
+    poison.forget_before(work.cargo.recording->slot(usage.space).generation);
+    if (!poison.empty()) found.emplace(usage.space, poison);
+  }
+  return found;
+}
+
+// Goes through the commands in order, since one may overwrite what the next reads.
+std::shared_ptr<Failure> replay(const Work& work, PoisonBySpace& poison) {
+  if (poison.empty()) return nullptr;
+  const Recording& recording = *work.cargo.recording;
+  for (const schedule::Item& item : work.part->items) {
+    for (std::size_t at = item.first_touch; at < item.first_touch + item.touch_count; ++at) {
+      const schedule::Touch& touch = recording.listing().all_touches[at];
+      const auto own = poison.find(touch.space);
+      if (own == poison.end()) continue;
+      if (recording.overwrites(item.command, at)) {
+        own->second.remove(touch.bytes);
+      } else if (auto failure = own->second.find(touch.bytes)) {
+        return failure;
+      }
+    }
+  }
+  return nullptr;
+}
+
+void spread_poison(const Work& work, const schedule::Usage& usage) {
+  const std::uint64_t generation = work.cargo.recording->slot(usage.space).generation;
+  for (const Access access : {Access::write, Access::accumulate}) {
+    for (const schedule::Footprint& bytes : usage.of(access)) {
+      work.tracker(usage).poison.add(bytes, generation, work.failure);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Failure> find_poison(const Work& work) {
+  PoisonBySpace poison = poison_in_reach(work);
+  return replay(work, poison);
+}
+
+void record_outcome(Work& work) {
+  if (!work.failure) {
+    PoisonBySpace poison = poison_in_reach(work);
+    work.failure = replay(work, poison);
+    if (work.failure) poison.clear();
+    for (auto& [space, left] : poison) {
+      work.cargo.recording->slot(space).allocation->tracker.poison = std::move(left);
+    }
+  }
+  if (work.failure) {
+    work.device->unseen.add(work.failure);
+    if (work.cargo.timeline) work.cargo.timeline->unseen.add(work.failure);
+  }
+  if (work.part == nullptr) return;
+  for (const schedule::Usage& usage : work.part->summary) {
+    work.tracker(usage).remove(work, usage);
+    if (work.failure && work.role == Work::Role::user) spread_poison(work, usage);
+  }
+}
+
+void run_callback(const std::function<void(const Error*)>& callback, Failure* failure) noexcept {
+  const NoWaitScope scope("a callback");
+  if (failure != nullptr) failure->seen = true;
+  try {
+    callback(failure != nullptr ? &failure->error : nullptr);
+  } catch (...) {
+    std::fprintf(stderr, "plait: in a callback: %s\n", current_error("it").what());
+  }
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,260 @@
+#include "core/recording.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+#include "core/device_state.hpp"
+#include "core/kernel_state.hpp"
+
+namespace plait::detail {
+namespace {
+
+constexpr std::size_t kChunkBytes = 64 << 10;
+constexpr std::size_t kMostSpares = 64;
+constexpr std::size_t kMostSpareBytes = std::size_t{128} << 20;
+
+}  // namespace
+
+Recording::Staged Recording::stage(std::size_t bytes) {
+  if (chunk_.get() == nullptr || bytes > chunk_.get()->bytes - chunk_used_) {
+    // A list that uploads once gets just that, in one of a few sizes; later chunks are shared.
+    const std::size_t least = chunk_.get() == nullptr ? 256 : kChunkBytes;
+    const std::size_t size = bytes > 8 * kChunkBytes ? round_up(bytes, kChunkBytes)
+                                                     : std::bit_ceil(std::max(bytes, least));
+    chunk_ = allocate_staging(*device_, size);
+    chunk_used_ = 0;
+  }
+  list_.staged_bytes += bytes;
+  return {chunk_.get(), std::exchange(chunk_used_, chunk_used_ + round_up(bytes, 16))};
+}
+
+inline std::uint32_t Recording::slot_of(Allocation& allocation) {
+  const std::uint32_t slot = list_.index.find(&allocation);
+  return slot != kNone ? slot : add_slot(allocation);
+}
+
+std::uint32_t Recording::add_slot(Allocation& allocation) {
+  const std::uint32_t space = allocation.root != &allocation ? slot_of(*allocation.root) : kNone;
+  const auto slot = static_cast<std::uint32_t>(list_.slots.size());
+  list_.slots.push_back(
+      {&allocation, allocation.generation, space != kNone ? space : slot, Slot::Grip::hold});
+  allocation.hold();
+  list_.index.insert(&allocation, slot);
+  list_.has_temporaries |= allocation.kind == Allocation::Kind::temporary;
+  list_.has_mirrors |= allocation.mirror.get() != nullptr;
+  return slot;
+}
+
+std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& kernel) {
+  std::uint32_t index = list_.index.find(kernel.get());
+  if (index == kNone) {
+    index = static_cast<std::uint32_t>(list_.kernels.size());
+    list_.kernels.push_back(kernel);
+    list_.index.insert(kernel.get(), index);
+  }
+  return index;
+}
+
+void Recording::append_operands(const Draft& draft) {
+  for (const Operand& operand : draft.operands) {
+    Allocation& allocation = *operand.allocation;
+    const std::uint32_t slot = slot_of(allocation);
+    const schedule::Footprint& bytes = operand.bytes;
+    list_.bindings.push_back({allocation.memory, allocation.offset + bytes.begin,
+                              bytes.end() - bytes.begin, operand.access});
+    list_.sites.push_back({slot, operand.address_at, operand.flags});
+    list_.touches.push_back({{allocation.origin + bytes.begin, bytes.run, bytes.pitch, bytes.rows},
+                             list_.slots[slot].space,
+                             operand.access});
+    if (allocation.kind == Allocation::Kind::staging) list_.touches.back().bytes = {};
+  }
+}
+
+void Recording::set_command(std::size_t command, const Draft& draft, std::size_t first_operand) {
+  const auto first = static_cast<std::uint32_t>(first_operand);
+  const auto count = static_cast<std::uint32_t>(draft.operands.size());
+  hal::Command& own = list_.commands[command];
+  own.kernel = draft.variant;
+  own.native = draft.op == hal::Op::native ? &draft.callout->native : nullptr;
+  own.first_binding = first;
+  own.binding_count = count;
+  own.groups = draft.groups;
+  own.op = draft.op;
+  const std::uint64_t kernel = draft.variant != nullptr ? draft.variant->id() : 0;
+  list_.items[command] = {command, first, count,
+                          kernel << 8 | static_cast<std::uint64_t>(draft.kind) << 4 |
+                              static_cast<std::uint64_t>(draft.op)};
+}
+
+std::size_t Recording::append(const Draft& draft) {
+  const std::size_t command = size();
+  const std::size_t first_operand = list_.bindings.size();
+  try {
+    append_operands(draft);
+    Note note = {draft.kernel != nullptr ? index_of(*draft.kernel) : kNone, kNone, draft.kind};
+    if (draft.callout) {
+      note.callout = static_cast<std::uint32_t>(list_.callouts.size());
+      list_.callouts.push_back(draft.callout);
+    }
+    const std::size_t data_offset = list_.data.size();
+    list_.data.insert(list_.data.end(), draft.data.begin(), draft.data.end());
+    list_.notes.push_back(note);
+    list_.items.emplace_back();
+    hal::Command& own = list_.commands.emplace_back();
+    own.data_offset = data_offset;
+    own.data_bytes = static_cast<std::uint32_t>(draft.data.size());
+  } catch (...) {
+    list_.bindings.resize(first_operand);
+    list_.sites.resize(first_operand);
+    list_.touches.resize(first_operand);
+    list_.notes.resize(command);
+    list_.items.resize(command);
+    throw;
+  }
+  set_command(command, draft, first_operand);
+  return command;
+}
+
+void Recording::replace(std::size_t command, const Draft& draft) {
+  const hal::Command& own = list_.commands[command];
+  std::size_t first = list_.bindings.size();
+  append_operands(draft);
+  if (draft.operands.size() <= own.binding_count) {
+    const auto move_back = [&](auto& by_operand) {
+      const auto added = by_operand.begin() + static_cast<std::ptrdiff_t>(first);
+      std::copy(added, by_operand.end(), by_operand.begin() + own.first_binding);
+      by_operand.resize(first);
+    };
+    move_back(list_.bindings);
+    move_back(list_.sites);
+    move_back(list_.touches);
+    first = own.first_binding;
+  }
+  std::copy(draft.data.begin(), draft.data.end(), &list_.data[own.data_offset]);
+  set_command(command, draft, first);
+}
+
+void Recording::load(std::size_t command, Draft& into) const {
+  const hal::Command& own = list_.commands[command];
+  const Note& note = list_.notes[command];
+  into.begin(note.kind, own.op, 0);
+  into.groups = own.groups;
+  into.variant = own.kernel;
+  if (note.kernel != kNone) into.kernel = &list_.kernels[note.kernel];
+  if (note.callout != kNone) into.callout = list_.callouts[note.callout];
+  const std::byte* data = list_.data.data() + own.data_offset;
+  into.data.assign(data, data + own.data_bytes);
+  for (std::size_t at = own.first_binding; at < own.first_binding + own.binding_count; ++at) {
+    const Site& site = list_.sites[at];
+    const hal::Binding& binding = list_.bindings[at];
+    Allocation* allocation = list_.slots[site.slot].allocation;
+    schedule::Footprint bytes = list_.touches[at].bytes;
+    bytes.begin = binding.offset - allocation->offset;
+    if (bytes.dense()) bytes.run = binding.bytes;
+    into.operands.push_back({allocation, bytes, binding.access, site.address_at, site.flags});
+  }
+}
+
+void Recording::copy_from(const Recording& other) {
+  try {
+    list_ = other.list_;
+  } catch (...) {
+    list_ = {};
+    throw;
+  }
+  for (const Slot& slot : list_.slots) slot.allocation->hold();
+}
+
+void Recording::hand_over(bool stalled) noexcept {
+  for (Slot& slot : list_.slots) {
+    Allocation& allocation = *slot.allocation;
+    if (allocation.kind != Allocation::Kind::cached || allocation.device != device_) continue;
+    slot.grip = stalled ? Slot::Grip::stalled : Slot::Grip::pending;
+    if (stalled) ++allocation.stalled;
+    ++allocation.pending;
+    allocation.let_go();
+  }
+}
+
+void Recording::clear() noexcept {
+  for (const Slot& slot : list_.slots) {
+    if (slot.grip == Slot::Grip::stalled) --slot.allocation->stalled;
+    if (slot.grip == Slot::Grip::hold) {
+      slot.allocation->let_go();
+    } else {
+      --slot.allocation->pending;
+    }
+  }
+  const auto clear_all = [](auto&... parts) { (parts.clear(), ...); };
+  clear_all(list_.commands, list_.items, list_.notes, list_.bindings, list_.touches, list_.sites,
+            list_.data, list_.slots, list_.kernels, list_.callouts, list_.index);
+  list_.staged_bytes = 0;
+  list_.has_temporaries = list_.has_mirrors = false;
+  draft_.callout = nullptr;
+  chunk_ = {};
+}
+
+std::size_t Recording::capacity_bytes() const {
+  const auto bytes = [](const auto&... parts) {
+    return ((parts.capacity() * sizeof(*parts.data())) + ...);
+  };
+  return bytes(list_.commands, list_.items, list_.bindings, list_.touches, list_.data);
+}
+
+schedule::Listing Recording::listing() const {
+  return {list_.items, list_.touches, static_cast<std::uint32_t>(list_.slots.size())};
+}
+
+const Callout* Recording::callout(std::size_t command) const {
+  const std::uint32_t index = list_.notes[command].callout;
+  return index != kNone ? list_.callouts[index].get() : nullptr;
+}
+
+std::string Recording::name(std::size_t command) const {
+  const hal::Command& own = list_.commands[command];
+  return command_name(kind(command), own.op, own.kernel, callout(command));
+}
+
+bool Recording::overwrites(std::size_t command, std::size_t touch) const {
+  const hal::Op op = list_.commands[command].op;
+  return list_.touches[touch].access == Access::write &&
+         (op == hal::Op::copy || op == hal::Op::fill || kind(command) == Kind::claim ||
+          (kind(command) == Kind::step && callout(command)->between_devices));
+}
+
+hal::Batch Recording::batch(const hal::Graph& graph) const {
+  return {&graph, list_.commands, list_.bindings, list_.data};
+}
+
+std::shared_ptr<Recording> RecordingPool::take(DeviceState& device) {
+  static std::atomic<std::uint64_t> serial = 1;
+  RecordingPool& pool = device.recordings;
+  std::unique_ptr<Recording> recording;
+  if (const auto lock = lock_briskly(pool.mutex_); !pool.spare_.empty()) {
+    recording = std::move(pool.spare_.back());
+    pool.spare_.pop_back();
+    pool.spare_bytes_ -= recording->capacity_bytes();
+  }
+  if (!recording) recording = std::make_unique<Recording>();
+  recording->device_ = device.shared_from_this();
+  recording->serial_ = serial.fetch_add(1, std::memory_order_relaxed);
+  return {recording.release(), give_back};
+}
+
+void RecordingPool::give_back(Recording* recording) noexcept {
+  if (recording->device_->inherited()) return;
+  const std::shared_ptr<DeviceState> device = std::move(recording->device_);
+  std::unique_ptr<Recording> spare(recording);
+  spare->clear();
+  device->allocator.collect();
+  RecordingPool& pool = device->recordings;
+  const std::size_t bytes = spare->capacity_bytes();
+  const auto lock = lock_briskly(pool.mutex_);
+  if (pool.spare_.size() < kMostSpares && pool.spare_bytes_ + bytes <= kMostSpareBytes) {
+    pool.spare_.push_back(std::move(spare));
+    pool.spare_bytes_ += bytes;
+  }
+}
+
+}  // namespace plait::detail

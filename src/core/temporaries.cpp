@@ -1,0 +1,120 @@
+// A temporary takes over another's memory only if it is first used after the other's last use, both
+// in the order of recording and in that of levels. The new dependencies then all point from a lower
+// level to a higher one, so the list keeps its levels.
+#include "core/temporaries.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "core/device_state.hpp"
+
+namespace plait::detail {
+namespace {
+
+constexpr int kMostCandidates = 64;
+
+struct Lifetime {
+  const Allocation* temporary = nullptr;
+  std::size_t first_command = SIZE_MAX, last_command = 0;
+  std::size_t first_level = SIZE_MAX, last_level = 0;
+};
+
+// In the order of their first commands.
+std::vector<Lifetime> find_lifetimes(const Recording& list) {
+  const std::vector<schedule::Item> items = effective_items(list);
+  schedule::Listing listing = list.listing();
+  const auto all_items = std::exchange(listing.items, items);
+  const hal::Graph graph = schedule::build_graph(listing);
+  std::vector<Lifetime> lifetimes(listing.spaces);
+  for (std::size_t node = 0, level = 0; node < graph.nodes.size(); ++node) {
+    while (node == graph.level_ends[level]) ++level;
+    const std::size_t command = graph.nodes[node].command;
+    if (command == hal::Graph::kJoin) continue;
+    for (const schedule::Touch& touch : listing.touches(all_items[command])) {
+      const Allocation* allocation = list.slot(touch.space).allocation;
+      if (allocation->kind != Allocation::Kind::temporary) continue;
+      Lifetime& own = lifetimes[touch.space];
+      own = {allocation, std::min(own.first_command, command), std::max(own.last_command, command),
+             std::min(own.first_level, level), level};
+    }
+  }
+  std::erase_if(lifetimes, [](const Lifetime& own) { return own.temporary == nullptr; });
+  std::sort(lifetimes.begin(), lifetimes.end(),
+            [](const Lifetime& a, const Lifetime& b) { return a.first_command < b.first_command; });
+  return lifetimes;
+}
+
+struct Arrangement {
+  std::vector<std::size_t> block_bytes;
+  std::unordered_map<const Allocation*, std::size_t> block_of;
+};
+
+Arrangement arrange(const std::vector<Lifetime>& lifetimes) {
+  struct Tenancy {
+    std::size_t block, last_level;
+  };
+  Arrangement result;
+  std::multimap<std::size_t, Tenancy> busy;   // By last command.
+  std::multimap<std::size_t, Tenancy> ended;  // By size, the newest first.
+  for (const Lifetime& own : lifetimes) {
+    for (; !busy.empty() && busy.begin()->first < own.first_command; busy.erase(busy.begin())) {
+      const std::size_t bytes = result.block_bytes[busy.begin()->second.block];
+      ended.emplace_hint(ended.lower_bound(bytes), bytes, busy.begin()->second);
+    }
+    // The smallest block that fits, or else the largest, which then grows.
+    const auto search = [&](auto at, auto end) {
+      for (int tried = 0; at != end && tried < kMostCandidates; ++at, ++tried) {
+        if (at->second.last_level < own.first_level) return at;
+      }
+      return end;
+    };
+    const auto fitting = ended.lower_bound(own.temporary->bytes);
+    auto chosen = search(fitting, ended.end());
+    if (chosen == ended.end()) {
+      const auto smaller = search(std::make_reverse_iterator(fitting), ended.rend());
+      if (smaller != ended.rend()) chosen = std::prev(smaller.base());
+    }
+    std::size_t block = result.block_bytes.size();
+    if (chosen != ended.end()) {
+      block = ended.extract(chosen).mapped().block;
+    } else {
+      result.block_bytes.push_back(1);
+    }
+    result.block_bytes[block] = std::max(result.block_bytes[block], own.temporary->bytes);
+    result.block_of[own.temporary] = block;
+    busy.emplace(own.last_command, Tenancy{block, own.last_level});
+  }
+  return result;
+}
+
+}  // namespace
+
+std::shared_ptr<Recording> place_temporaries(const Recording& list) {
+  Arrangement arrangement = arrange(find_lifetimes(list));
+  std::vector<AllocationHandle> blocks;
+  const auto add_block = [&](std::size_t bytes) {
+    blocks.push_back(allocate_block(list.device(), hal::Heap::device, bytes, false));
+    blocks.back().get()->label = "temporary";
+  };
+  for (const std::size_t bytes : arrangement.block_bytes) add_block(bytes);
+
+  auto placed = RecordingPool::take(list.device());
+  Draft& draft = placed->draft();
+  for (std::size_t command = 0; command < list.size(); ++command) {
+    list.load(command, draft);
+    for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
+      const Allocation* allocation = draft.operands[operand].allocation;
+      if (allocation->kind != Allocation::Kind::temporary) continue;
+      // One that only empty dispatches use has no lifetime, but a Program may give them a grid.
+      const auto [block, unused] = arrangement.block_of.emplace(allocation, blocks.size());
+      if (unused) add_block(std::max<std::size_t>(allocation->bytes, 1));
+      draft.relocate(operand, *blocks[block->second].get(), 0);
+    }
+    placed->append(draft);
+  }
+  placed->count_staged(list.staged_bytes());
+  return placed;
+}
+
+}  // namespace plait::detail

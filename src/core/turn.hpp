@@ -1,0 +1,94 @@
+// The order of all submitted work in the process, and the moves that advance it.
+//
+// There is one lock for all devices, so that events and copies between them need no protocol. It
+// is never held while a driver or a user's code runs: a Turn collects such chores, and the thread
+// whose move made them necessary does them.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "core/work.hpp"
+
+namespace plait::detail {
+
+struct Queue {
+  enum class Watcher : std::uint8_t { unborn, asleep, dozing, alert };
+
+  /// Someone needs to know at once when a fence is done.
+  bool impatient() const { return waiting != 0 || listeners != 0; }
+
+  std::mutex mutex;
+  std::condition_variable changed, watcher_needed;
+  std::atomic<std::uint64_t> changes = 0;
+  std::size_t sleepers = 0;
+  std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
+  /// Running work whose fence is to be polled, and all of whose predecessors have retired.
+  std::vector<Work*> frontier;
+  std::size_t waiting = 0;    ///< Held work that waits for no gate.
+  std::size_t listeners = 0;  ///< Work with callbacks, and threads under back-pressure.
+  std::uint64_t searches = 0;
+  Watcher watcher = Watcher::unborn;
+};
+
+/// Holds the queue's lock.
+class Turn {
+ public:
+  Turn() : queue(process_wide<Queue>()), lock_(lock_briskly(queue.mutex)) {}
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+  /// Makes `after`, which has not been admitted yet, wait for `before`.
+  static void order(Work& before, Work& after, bool carries_failure = false);
+  void admit(const std::shared_ptr<Work>& work);
+  /// Its own part is over.
+  void end(Work& work, std::shared_ptr<Failure> failure);
+  void open(Work& gate, std::shared_ptr<Failure> failure);
+  void raise(EventState& event, std::uint64_t value);
+  /// Asks the fence of running work, unlocked, and ends the work if it is done.
+  bool poll(Work& work, bool block);
+
+  /// Does the chores so far. Others may move meanwhile.
+  void flush();
+  /// Flushes, then sleeps until someone has moved. It may return early.
+  void pause(Clock::time_point deadline = Clock::time_point::max());
+  /// For the watcher.
+  void rest(Queue::Watcher mode, Clock::duration time);
+
+  /// Calls `visit` on `starts`, and on the unretired work before each for which it returns true.
+  void search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit);
+
+  template <class Call>
+  void unlocked(const Call& call) noexcept {
+    release();
+    call();
+    lock_briskly(lock_);
+  }
+
+  Queue& queue;
+
+ private:
+  void release();
+  void unblock(Work& work);
+  void start(Work& work);
+  void launch(Work& work);
+  void watch(Work& work);
+  void retire(Work& work);
+  void retire_soon(Work& work);
+  void open_gates(EventState& event, std::uint64_t up_to);
+  void clean_up(Work& work);
+  void settle(Work& work);
+  void add_chore(Work& work);
+
+  std::shared_ptr<DeviceState> spent_device_;  // It may be the last holder.
+  std::unique_lock<std::mutex> lock_;
+  Work *first_chore_ = nullptr, *last_chore_ = nullptr;
+  std::vector<Work*> ended_;
+  bool retiring_ = false, moved_ = false;
+};
+
+/// Polls the frontier for as long as the process lives.
+[[noreturn]] void watch_fences();
+
+}  // namespace plait::detail

@@ -1,0 +1,203 @@
+#include "core/waiting.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "core/queue.hpp"
+
+namespace plait::detail {
+namespace {
+
+using State = Work::State;
+using namespace std::chrono_literals;
+
+constexpr auto kForever = Clock::time_point::max();
+constexpr std::size_t kMostBacklog = 1024;
+constexpr std::size_t kMostStaged = std::size_t{512} << 20;
+constexpr auto kExitPatience = 10s;
+
+std::atomic<bool> exit_has_begun = false;
+
+// How long to sleep between polls: not at all at first, then a fraction of the time waited so far.
+Clock::duration poll_interval(Clock::duration waited) {
+  return waited < 200us ? 0us : std::min<Clock::duration>(waited / 8, 1ms);
+}
+
+// The newest first: waiting for it mostly covers the rest.
+template <class Wanted>
+std::vector<std::shared_ptr<Work>> unsettled(const Turn& turn, const Wanted& wanted) {
+  std::vector<std::shared_ptr<Work>> works;
+  std::copy_if(turn.queue.unsettled.rbegin(), turn.queue.unsettled.rend(),
+               std::back_inserter(works), [&](const auto& work) { return wanted(*work); });
+  return works;
+}
+
+bool concerns(const Work& work, const DeviceState& device) {
+  return work.device.get() == &device || work.peer == &device;
+}
+
+// Callbacks may wait for their own work, which cannot settle until they return.
+State final_state() { return NoWaitScope::place() != nullptr ? State::retired : State::settled; }
+
+void drain() {
+  if (NoWaitScope::place() == nullptr) {
+    const auto deadline = deadline_after(kExitPatience);
+    Turn turn;
+    const auto can_finish = [](const Work& work) { return !work.stalled(); };
+    for (auto works = unsettled(turn, can_finish); !works.empty() && Clock::now() < deadline;
+         works = unsettled(turn, can_finish)) {
+      for (const auto& work : works) await(turn, *work, State::settled, deadline);
+    }
+  }
+  exit_has_begun = true;
+}
+
+}  // namespace
+
+bool exiting() { return exit_has_begun; }
+
+void drain_at_exit() { std::atexit(drain); }
+
+void refuse_wait(const char* what, const char* place) {
+  fail(Errc::invalid_argument, "{} would wait, which {} must not; use Submission::then", what,
+       place);
+}
+
+void check_may_wait(Turn& turn, const std::vector<Work*>& works, const char* what, bool forever) {
+  if (std::all_of(works.begin(), works.end(), [](Work* work) { return work->retired(); })) return;
+  if (const char* place = NoWaitScope::place()) refuse_wait(what, place);
+  if (!forever || std::none_of(works.begin(), works.end(), std::mem_fn(&Work::stalled))) return;
+  turn.search(works, [&](Work& work) {
+    if (work.shut && work.enqueuer == std::this_thread::get_id()) {
+      fail(Errc::invalid_argument,
+           "{} would wait for a list that this thread has enqueued but not committed", what);
+    }
+    return work.stalled();
+  });
+}
+
+bool poll_frontier(Turn& turn) {
+  bool any = false;
+  for (std::size_t at = 0; at < turn.queue.frontier.size();) {
+    const bool done = turn.poll(*turn.queue.frontier[at], false);
+    turn.flush();
+    any |= done;
+    if (!done) ++at;
+  }
+  return any;
+}
+
+void watch_fences() {
+  // Waking a thread costs as much as a launch. So this one looks in by itself while there is
+  // traffic, and is woken only for work that something is waiting on.
+  constexpr auto kDoze = 2ms;
+  constexpr auto kPatience = 200ms;
+  const NoWaitScope scope("a destructor that Plait runs");
+  Turn turn;
+  std::uint64_t changes = 0;
+  for (auto last_change = Clock::now();;) {
+    if (!exiting()) poll_frontier(turn);
+    turn.unlocked([] {});
+    const auto now = Clock::now();
+    if (std::exchange(changes, turn.queue.changes) != turn.queue.changes) last_change = now;
+    if (turn.queue.frontier.empty() && now - last_change > kPatience) {
+      turn.rest(Queue::Watcher::asleep, {});
+    } else if (turn.queue.frontier.empty() || !turn.queue.impatient()) {
+      turn.rest(Queue::Watcher::dozing, kDoze);
+    } else if (const auto interval = poll_interval(now - last_change); interval != 0us) {
+      turn.rest(Queue::Watcher::alert, interval);
+    } else {
+      turn.unlocked(std::this_thread::yield);
+    }
+  }
+}
+
+bool await(Turn& turn, Work& work, State state, Clock::time_point deadline) {
+  struct Frame {
+    std::shared_ptr<Work> work;
+    std::size_t next = 0;
+  };
+  std::vector<Frame> path;
+  std::size_t next = 0;
+  const auto began = deadline != kForever ? Clock::now() : Clock::time_point();
+  for (turn.flush(); work.state < state; turn.flush()) {
+    Work& deepest = path.empty() ? work : *path.back().work;
+    std::size_t& at = path.empty() ? next : path.back().next;
+    while (at < deepest.before.size() && deepest.before[at]->retired()) ++at;
+    if (at < deepest.before.size()) {
+      path.push_back({deepest.before[at]});
+    } else if (!path.empty() && deepest.retired()) {
+      path.pop_back();
+    } else if (deadline == kForever) {
+      if (!turn.poll(deepest, true)) turn.pause();
+    } else if (!turn.poll(deepest, false)) {
+      const auto now = Clock::now();
+      if (now >= deadline) return work.state >= state;
+      const bool polled = deepest.state == State::running && deepest.polled;
+      turn.pause(polled ? std::min(deadline, now + poll_interval(now - began)) : deadline);
+    }
+  }
+  return true;
+}
+
+bool await(Work& work, State state, Clock::time_point deadline) {
+  if (work.state >= state) return true;
+  Turn turn;
+  return await(turn, work, state, deadline);
+}
+
+bool wait(Work& work, const char* what, Clock::time_point deadline) {
+  if (work.state < final_state()) {
+    Turn turn;
+    const bool would_wait = deadline == kForever || deadline > Clock::now();
+    if (would_wait && (NoWaitScope::place() != nullptr || work.stalled())) {
+      check_may_wait(turn, {&work}, what, deadline == kForever);
+    }
+    if (!await(turn, work, final_state(), deadline)) return false;
+  }
+  if (work.failure) work.failure->raise();
+  return true;
+}
+
+void join(DeviceState& device, Timeline* timeline) {
+  if (device.inherited()) device.check();
+  Turn turn;
+  const auto works = unsettled(turn, [&](const Work& work) {
+    return timeline != nullptr ? work.stream == timeline : concerns(work, device);
+  });
+  std::vector<Work*> pointers(works.size());
+  std::transform(works.begin(), works.end(), pointers.begin(),
+                 [](auto& work) { return work.get(); });
+  check_may_wait(turn, pointers, "synchronize", true);
+  for (Work* work : pointers) await(turn, *work, final_state(), kForever);
+}
+
+void synchronize(DeviceState& device, Timeline* timeline) {
+  join(device, timeline);
+  const Turn turn;
+  (timeline != nullptr ? timeline->unseen : device.unseen).raise_oldest();
+  device.check();
+}
+
+void wait_for_released(DeviceState& device) {
+  Turn turn;
+  poll_frontier(turn);
+  if (NoWaitScope::place() != nullptr) return;
+  const auto works =
+      unsettled(turn, [&](const Work& work) { return concerns(work, device) && !work.stalled(); });
+  for (const auto& work : works) await(turn, *work, State::settled, kForever);
+}
+
+void apply_back_pressure(Turn& turn, const DeviceState& device) {
+  const auto over = [&](std::size_t quarters) {
+    return device.backlog > kMostBacklog / 4 * quarters ||
+           device.backlog_staged > kMostStaged / 4 * quarters;
+  };
+  if (!over(4) || NoWaitScope::place() != nullptr) return;
+  ++turn.queue.listeners;
+  while (over(3)) turn.pause();
+  --turn.queue.listeners;
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,21 @@
+// The waits that happen within a Turn.
+#pragma once
+
+#include <vector>
+
+#include "core/turn.hpp"
+
+namespace plait::detail {
+
+[[noreturn]] void refuse_wait(const char* what, const char* place);
+/// Throws if waiting for `works` is forbidden here, or would wait for this thread's own commit.
+void check_may_wait(Turn& turn, const std::vector<Work*>& works, const char* what, bool forever);
+/// The waiting thread does the queue's work on the way: it waits on the fences before `work`,
+/// oldest first, and launches what they held.
+bool await(Turn& turn, Work& work, Work::State state, Clock::time_point deadline);
+/// Ends all work whose fence is done. Returns whether there was any.
+bool poll_frontier(Turn& turn);
+/// Holds the caller while the device has too much unfinished work.
+void apply_back_pressure(Turn& turn, const DeviceState& device);
+
+}  // namespace plait::detail

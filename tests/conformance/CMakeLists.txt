@@ -1,0 +1,22 @@
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(conformance_test fixture.cpp ${sources})
+target_link_libraries(conformance_test PRIVATE plait plait_test_options ${CMAKE_DL_LIBS})
+target_precompile_headers(conformance_test REUSE_FROM plait_test_headers)
+plait_embed(conformance_test common common.slang)
+
+# A back end that is built must be present, but for CUDA, which nothing emulates.
+function(add_conformance_run name devices)
+  plait_add_test_command(conformance_${name}
+    env PLAIT_TEST_DEVICES=${devices} ${ARGN} $<TARGET_FILE:conformance_test>)
+endfunction()
+add_conformance_run(cpu cpu)
+if(PLAIT_WITH_CUDA)
+  add_conformance_run(cuda cuda?)
+  set_tests_properties(conformance_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+endif()
+foreach(backend vulkan webgpu)
+  string(TOUPPER "PLAIT_WITH_${backend}" switch)
+  if(${switch})
+    add_conformance_run(${backend} ${backend})
+  endif()
+endforeach()

@@ -1,0 +1,110 @@
+#include "conformance/fixture.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <numeric>
+#include <sstream>
+
+#include "embedded/common.hpp"
+
+namespace plait::test {
+namespace {
+
+struct Opened {
+  Device device;
+  std::map<std::string, Library, std::less<>> libraries;
+};
+
+Opened& opened(const std::string& backend) {
+  static auto* const all = new std::map<std::string, Opened>;
+  Opened& own = (*all)[backend];
+  if (!own.device) own.device = Device::open(backend);
+  return own;
+}
+
+bool is_present(const std::string& name) {
+  try {
+    Device::open(name);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::vector<std::string> choose_backends() {
+  if (const char* plugin = std::getenv("PLAIT_TEST_PLUGIN");
+      plugin != nullptr && dlopen(plugin, RTLD_NOW) == nullptr) {
+    std::fprintf(stderr, "PLAIT_TEST_PLUGIN: %s\n", dlerror());
+    std::exit(1);
+  }
+  std::vector<std::string> chosen;
+  const char* listed = std::getenv("PLAIT_TEST_DEVICES");
+  if (listed == nullptr) {
+    for (const BackendInfo& backend : backends()) {
+      if (backend.available) chosen.push_back(backend.name);
+    }
+    return chosen;
+  }
+  std::istringstream names(listed);
+  for (std::string name; std::getline(names, name, ',');) {
+    const bool optional = name.ends_with('?');
+    if (optional) name.pop_back();
+    if (!optional || is_present(name)) chosen.push_back(name);
+  }
+  return chosen;
+}
+
+}  // namespace
+
+const std::vector<std::string>& backends_under_test() {
+  static const std::vector<std::string> chosen = choose_backends();
+  return chosen;
+}
+
+void Conformance::SetUp() { device = opened(GetParam()).device; }
+
+void Conformance::TearDown() {
+  if (device) device.synchronize();
+}
+
+Kernel Conformance::kernel(std::string_view source, std::string_view name,
+                           std::vector<Constant> constants) const {
+  auto& libraries = opened(GetParam()).libraries;
+  auto found = libraries.find(source);
+  if (found == libraries.end()) found = libraries.emplace(source, device.compile(source)).first;
+  return found->second.kernel(name, std::move(constants));
+}
+
+Kernel Conformance::common(std::string_view name) const { return kernel(embedded::common(), name); }
+
+Kernel Conformance::common(const Device& other, std::string_view name) {
+  return other.compile(embedded::common()).kernel(name);
+}
+
+std::vector<uint32_t> iota(std::size_t count, uint32_t first) {
+  std::vector<uint32_t> values(count);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+testing::AssertionResult throws(const std::function<void()>& call, Errc code,
+                                std::string_view part) {
+  try {
+    call();
+  } catch (const Error& error) {
+    if (error.code() == code &&
+        std::string_view(error.what()).find(part) != std::string_view::npos) {
+      return testing::AssertionSuccess();
+    }
+    return testing::AssertionFailure()
+           << "expected " << to_string(code) << " with '" << part << "', got "
+           << to_string(error.code()) << ": " << error.what();
+  }
+  return testing::AssertionFailure()
+         << "expected " << to_string(code) << ", but nothing was thrown";
+}
+
+}  // namespace plait::test
