@@ -1,0 +1,9 @@
+plait_add_program(plait_bench SOURCES harness.cpp chains.cpp)
+target_link_libraries(plait_bench PRIVATE deps::cli11 deps::json ${CMAKE_DL_LIBS})
+plait_embed(plait_bench chains chains.slang)
+
+# Each adds one family of rows.
+file(GLOB families CONFIGURE_DEPENDS *.cmake)
+foreach(family IN LISTS families)
+  include(${family})
+endforeach()

@@ -1,0 +1,39 @@
+// The list that most rows measure: 1,024 dispatches of 4,096 threads, dealt out in turn to some
+// independent chains. Each adds to its chain's buffer with a plain read and write, so a missed
+// dependency loses a count.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <plait/plait.hpp>
+
+namespace plait::bench {
+
+inline constexpr std::size_t kDispatches = 1024;
+inline constexpr std::size_t kElements = 4096;
+
+class Chains {
+ public:
+  /// Takes `void (RWStructuredBuffer<float> y, uniform int knob)`; by default, chains.slang.
+  Chains(const Device& device, std::size_t chains, Kernel kernel = {});
+
+  /// The knob is passed to every dispatch. The default kernel adds 1 whatever it is, unless
+  /// negative.
+  void record(Commands& list, int knob = 0, std::size_t dispatches = kDispatches) const;
+  /// Records the list afresh, submits it and waits.
+  void run(int knob = 0, std::size_t dispatches = kDispatches);
+  /// Counts a run that was made of record().
+  void count(std::size_t dispatches = kDispatches);
+  /// Throws unless every element has the count of the runs so far.
+  void check() const;
+
+ private:
+  Device device_;
+  Kernel kernel_;
+  std::vector<Buffer<float>> buffers_;
+  std::vector<float> counts_;
+};
+
+}  // namespace plait::bench
