@@ -21,17 +21,17 @@ constexpr const char* kDeclarations = R"slang(
 }
 )slang";
 
-// Slang's own put the one word of a CUDA mask into all four.
+// Slang's own put the one word of a CUDA mask into all four. A function cannot be shadowed, so
+// macros send the calls here.
 constexpr const char* kSubgroups = R"(
-public uint4 WaveActiveBallot(bool condition) {
+public uint4 plait_ballot(bool condition) {
   return uint4(WaveMaskBallot(WaveGetActiveMask(), condition), 0, 0, 0);
 }
-public uint4 WaveMatch<T : __BuiltinType>(T value) {
-  return uint4(WaveMaskMatch(WaveGetActiveMask(), value), 0, 0, 0);
-}
-public uint4 WaveMatch<T : __BuiltinType, let N : int>(vector<T, N> value) {
-  return uint4(WaveMaskMatch(WaveGetActiveMask(), value), 0, 0, 0);
-}
+#define PLAIT_MATCH { return uint4(WaveMaskMatch(WaveGetActiveMask(), value), 0, 0, 0); }
+public uint4 plait_match<T : __BuiltinType>(T value) PLAIT_MATCH
+public uint4 plait_match<T : __BuiltinType, let N : int>(vector<T, N> value) PLAIT_MATCH
+public uint4 plait_match<T : __BuiltinType, let N : int, let M : int>(matrix<T, N, M> value)
+    PLAIT_MATCH
 )";
 
 constexpr const char* kSizeCheck = R"(
@@ -104,10 +104,10 @@ std::vector<std::string> options_for(const std::string& code) {
 void generate(const Job& job, hal::Artifact& artifact) {
   const hal::Signature& signature = job.kernel.signature;
   const Vectors vectors = choose_vectors(job.kernel, artifact.signature);
-  const bool subgroups = signature.features.has(Feature::subgroups);
-  Emitted emitted = job.emit({.options = {"-target", "cuda"},
-                              .target_module = pointer_buffers() + (subgroups ? kSubgroups : ""),
-                              .wrapper = wrapper_for(job.kernel)});
+  Emitted emitted = job.emit(
+      {.options = {"-target", "cuda", "-DWaveActiveBallot=plait_ballot", "-DWaveMatch=plait_match"},
+       .target_module = pointer_buffers() + kSubgroups,
+       .wrapper = wrapper_for(job.kernel)});
   std::string& code = emitted.code;
   const std::string declaration = text("extern \"C\" __global__ void {}(", kWrapperName);
   const std::size_t at = code.find(declaration);

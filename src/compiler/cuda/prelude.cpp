@@ -36,6 +36,19 @@ constexpr auto kPacking = std::to_array<Edit>({
     {"\nSLANG_SURFACE_", "\n//"},
 });
 
+constexpr const char* kAdditions = R"(
+#define _popc __popc  // WaveMultiPrefixCountBits misspells it.
+#define PLAIT_COMPARE(op)                                                                 \
+  template <class T, int R, int C>                                                        \
+  __device__ Matrix<bool, R, C> operator op(Matrix<T, R, C> a, Matrix<T, R, C> b) {       \
+    Matrix<bool, R, C> result;                                                            \
+    for (int row = 0; row < R; ++row) result.rows[row] = a.rows[row] op b.rows[row];      \
+    return result;                                                                        \
+  }
+PLAIT_COMPARE(<) PLAIT_COMPARE(<=) PLAIT_COMPARE(==)
+PLAIT_COMPARE(>) PLAIT_COMPARE(>=) PLAIT_COMPARE(!=)
+)";
+
 // Whether it found anything to replace.
 bool replace_all(std::string& source, const Edit& edit) {
   const auto [from, to] = edit;
@@ -90,7 +103,7 @@ std::string adapt_prelude(std::string prelude, Vectors vectors) {
     const std::string after_includes = "#ifndef SLANG_OFFSET_OF";
     insist(prelude, {after_includes, packed_vector_types() + after_includes});
   }
-  return prelude + "\n#define _popc __popc\n";  // WaveMultiPrefixCountBits misspells it.
+  return prelude + kAdditions;
 }
 
 }  // namespace plait::compiler

@@ -1,0 +1,91 @@
+// What can be known of CUDA kernels without a GPU: their PTX.
+#include "support.hpp"
+
+namespace plait::compiler {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+std::shared_ptr<const hal::Artifact> compile(const char* name, const char* arch = "compute_90") {
+  static const auto module = module_from_source(kMacros + R"slang(
+struct Table { float values[1024]; };
+struct Odd { half a; half3 b; bool2 c; float4 d; double2 e; BFloat16 f; float4x4 g; };
+struct Pair { half a; half2 b; };
+uint ticks() { __target_switch { case cuda: __intrinsic_asm "clock()"; } }
+
+KERNEL saxpy(ID, StructuredBuffer<float4> x, RWStructuredBuffer<float4> y, uniform float a) {
+  y[id] += a * x[id];
+}
+KERNEL look_up(ID, RWStructuredBuffer<float> y, uniform Table table) { y[id] = table.values[id]; }
+KERNEL odd(ID, StructuredBuffer<Odd> x, RWStructuredBuffer<Odd> y, uniform Odd one, uniform bool b) {
+  y[id] = b ? one : x[id];
+  y[0].d = WaveActiveSum(mul(one.g, x[1].d)) + WaveActiveBallot(b) + WaveMatch(id);
+}
+KERNEL pair(RWStructuredBuffer<Pair> y) { y[0].a = 1; }
+KERNEL timed(RWStructuredBuffer<uint> y) { y[0] = ticks(); AllMemoryBarrierWithGroupSync(); }
+)slang");
+  return module->compile({.name = name, .target = {hal::Format::cuda, arch}});
+}
+
+std::string text_of(const std::vector<std::byte>& code) {
+  return {reinterpret_cast<const char*>(code.data()), code.size()};
+}
+
+TEST(Cuda, WaitsBeforeItTouchesMemory) {
+  const auto artifact = compile("saxpy");
+  const std::string ptx = text_of(artifact->code);
+  EXPECT_EQ(ptx.back(), '\0');
+  const std::size_t entry = ptx.find(".entry " + artifact->entry + "(");
+  const std::size_t wait = ptx.find("griddepcontrol.wait;", entry);
+  const std::size_t launch = ptx.find("griddepcontrol.launch_dependents;", wait);
+  ASSERT_NE(launch, std::string::npos);
+  EXPECT_THAT(ptx.substr(entry, launch - entry), Not(ContainsRegex("bra|global|\\bst\\.|@")));
+  EXPECT_THAT(ptx, Not(HasSubstr(".nc")));
+  EXPECT_THAT(text_of(compile("saxpy", "compute_75")->code), Not(HasSubstr("griddepcontrol")));
+}
+
+TEST(Cuda, LoadsVectorsWhole) {
+  const auto artifact = compile("saxpy");
+  EXPECT_THAT(text_of(artifact->code),
+              AllOf(HasSubstr("ld.global.v4"), HasSubstr("st.global.v4"), Not(HasSubstr("call"))));
+  EXPECT_EQ(artifact->signature.placements[0].alignment, 16U);
+}
+
+TEST(Cuda, TakesOneLargeParameterAndDoesNotSpillIt) {
+  EXPECT_THAT(text_of(compile("look_up")->code),
+              AllOf(ContainsRegex("\\.param \\.align 16 \\.b8 \\w+_param_0\\[4144\\]"),
+                    Not(HasSubstr("_param_1")), Not(HasSubstr(".local"))));
+  EXPECT_TRUE(text_of(compile("look_up", "sm_90")->code).starts_with("\177ELF"));
+}
+
+// The generated code asserts the size of every type, so compiling it checks the layout.
+TEST(Cuda, PacksVectorsWhereItMust) {
+  const auto artifact = compile("odd");
+  EXPECT_EQ(artifact->signature.parameters[0].size, 120U);
+  EXPECT_EQ(artifact->signature.placements[0].alignment, 8U);
+  EXPECT_THAT(text_of(artifact->code),
+              AllOf(Not(HasSubstr("global.v4.f32")), HasSubstr("match.any")));
+  EXPECT_THAT([] { compile("pair"); }, FailsWith(Errc::unsupported, "Pair"));
+}
+
+TEST(Cuda, SeesPastCodeThatOnlyItHas) { EXPECT_TRUE(compile("timed")->signature.whole_groups); }
+
+TEST(Cuda, CompilesCudaCpp) {
+  const hal::Target target = {hal::Format::cuda, "compute_75"};
+  const std::string source = "template <class T> __global__ void set(T* y) { *y = 1; }";
+  const CudaCode code = compile_cuda(source, "set<float>", target);
+  EXPECT_THAT(text_of(code.code), HasSubstr(".entry " + code.entry + "("));
+  EXPECT_EQ(compile_cuda("extern \"C\" __global__ void k() {}", "k", target).entry, "k");
+
+  EXPECT_THAT([&] { compile_cuda(source, "get", target); }, FailsWith(Errc::missing_kernel, "get"));
+  EXPECT_THAT([&] { compile_cuda("\n__global__ void k() { no; }", "k", target); },
+              FailsWith(Errc::compile_failed, "kernel.cu(2)"));
+  EXPECT_THAT(([&] { compile_cuda(source, "set<int>", {hal::Format::cuda, "sm_11"}); }),
+              FailsWith(Errc::unsupported, "architecture"));
+}
+
+}  // namespace
+}  // namespace plait::compiler
