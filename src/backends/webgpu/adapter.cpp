@@ -1,0 +1,89 @@
+#include "backends/webgpu/adapter.hpp"
+
+#include <algorithm>
+
+#include <plait/memory.hpp>
+
+#include "base/error.hpp"
+
+namespace plait::webgpu {
+namespace {
+
+int rank_of(const Adapter& adapter) {
+  switch (adapter.type) {
+    case WGPUAdapterType_DiscreteGPU:
+      return 0;
+    case WGPUAdapterType_IntegratedGPU:
+      return 1;
+    case WGPUAdapterType_CPU:
+      return 3;
+    default:
+      return 2;
+  }
+}
+
+}  // namespace
+
+Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
+  api().AdapterGetLimits(adapter, &limits);
+  const auto enable = [&](auto name) {
+    const auto feature = static_cast<WGPUFeatureName>(name);
+    const bool present = api().AdapterHasFeature(adapter, feature) != 0;
+    if (present) features.push_back(feature);
+    return present;
+  };
+  if (!enable(WGPUNativeFeature_Immediates)) limits.maxImmediateSize = 0;
+  if (enable(WGPUFeatureName_ShaderF16)) traits.features.add(Feature::float16);
+  if (enable(WGPUNativeFeature_ShaderInt64)) traits.features.add(Feature::int64);
+  if (enable(WGPUNativeFeature_Subgroup)) traits.features.add(Feature::subgroups);
+
+  DeviceInfo& info = traits.info;
+  WGPUAdapterInfo about = {};
+  api().AdapterGetInfo(adapter, &about);
+  type = about.adapterType;
+  info.adapter = from_wgpu(about.device);
+  info.subgroup_size = traits.features.has(Feature::subgroups) ? about.subgroupMaxSize : 0;
+  api().AdapterInfoFreeMembers(about);
+
+  // Kernels address a binding by 32-bit byte offsets.
+  max_binding = std::min(limits.maxStorageBufferBindingSize, std::uint64_t{1} << 31);
+  max_binding -= max_binding % kBindingAlignment;
+  info.software = type == WGPUAdapterType_CPU;
+  info.memory = physical_memory();  // WebGPU does not tell.
+  info.max_buffer_bytes = std::min<std::size_t>(limits.maxBufferSize, info.memory);
+  info.max_buffer_bytes -= info.max_buffer_bytes % page_size();
+  info.max_binding_bytes = std::min(max_binding - kBindingAlignment, info.max_buffer_bytes);
+  info.max_group_threads = limits.maxComputeInvocationsPerWorkgroup;
+
+  traits.target.format = hal::Format::wgsl;
+  traits.max_group_size = {limits.maxComputeWorkgroupSizeX, limits.maxComputeWorkgroupSizeY,
+                           limits.maxComputeWorkgroupSizeZ};
+  traits.max_foreign_groups.fill(limits.maxComputeWorkgroupsPerDimension);
+  traits.orders_batches = true;
+}
+
+std::vector<Adapter> find_adapters() {
+  WGPUInstanceExtras extras = {};
+  extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
+  // Not OpenGL: it lacks too much, and EGL writes to stderr where there is no display.
+  extras.backends = WGPUInstanceBackend_Primary;
+  // Without wgpu's check of indirect counts, which clamp.wgsl has made already.
+  extras.flags = WGPUInstanceFlag_DiscardHalLabels;
+  WGPUInstanceDescriptor descriptor = {};
+  descriptor.nextInChain = &extras.chain;
+  const Handle<WGPUInstance> instance(api().CreateInstance(&descriptor));
+
+  std::vector<WGPUAdapter> handles;
+  if (instance) handles.resize(api().InstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
+  if (handles.empty()) {
+    fail(Errc::backend_unavailable,
+         "wgpu-native finds no adapter; it needs a Vulkan, Metal or Direct3D 12 driver");
+  }
+  api().InstanceEnumerateAdapters(instance.get(), nullptr, handles.data());
+  std::vector<Adapter> adapters(handles.begin(), handles.end());
+  std::stable_sort(adapters.begin(), adapters.end(),
+                   [](const Adapter& a, const Adapter& b) { return rank_of(a) < rank_of(b); });
+  return adapters;
+}
+
+}  // namespace plait::webgpu

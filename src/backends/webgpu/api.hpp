@@ -1,0 +1,93 @@
+// wgpu-native, loaded at run time, and owning handles to its objects.
+#pragma once
+
+#include <webgpu.h>
+#include <wgpu.h>
+
+#include <memory>
+#include <string_view>
+#include <type_traits>
+
+namespace plait::webgpu {
+
+#define PLAIT_WEBGPU_OBJECTS(X) \
+  X(Adapter)                    \
+  X(BindGroup)                  \
+  X(BindGroupLayout)            \
+  X(Buffer)                     \
+  X(CommandBuffer)              \
+  X(CommandEncoder)             \
+  X(ComputePassEncoder)         \
+  X(ComputePipeline)            \
+  X(Device)                     \
+  X(Instance)                   \
+  X(PipelineLayout)             \
+  X(Queue)                      \
+  X(ShaderModule)
+
+#define PLAIT_WEBGPU_FUNCTIONS(X)                 \
+  X(AdapterGetInfo)                               \
+  X(AdapterGetLimits)                             \
+  X(AdapterHasFeature)                            \
+  X(AdapterInfoFreeMembers)                       \
+  X(AdapterRequestDevice)                         \
+  X(BufferDestroy)                                \
+  X(BufferGetConstMappedRange)                    \
+  X(BufferMapAsync)                               \
+  X(BufferUnmap)                                  \
+  X(CommandEncoderBeginComputePass)               \
+  X(CommandEncoderClearBuffer)                    \
+  X(CommandEncoderCopyBufferToBuffer)             \
+  X(CommandEncoderFinish)                         \
+  X(ComputePassEncoderDispatchWorkgroups)         \
+  X(ComputePassEncoderDispatchWorkgroupsIndirect) \
+  X(ComputePassEncoderEnd)                        \
+  X(ComputePassEncoderSetBindGroup)               \
+  X(ComputePassEncoderSetImmediates)              \
+  X(ComputePassEncoderSetPipeline)                \
+  X(CreateInstance)                               \
+  X(DeviceCreateBindGroup)                        \
+  X(DeviceCreateBindGroupLayout)                  \
+  X(DeviceCreateBuffer)                           \
+  X(DeviceCreateCommandEncoder)                   \
+  X(DeviceCreateComputePipeline)                  \
+  X(DeviceCreatePipelineLayout)                   \
+  X(DeviceCreateShaderModuleTrusted)              \
+  X(DeviceGetQueue)                               \
+  X(DevicePoll)                                   \
+  X(InstanceEnumerateAdapters)                    \
+  X(QueueOnSubmittedWorkDone)                     \
+  X(QueueSubmit)                                  \
+  X(QueueWriteBuffer)
+
+/// Each member is the function of that name, less its "wgpu".
+struct Api {
+#define PLAIT_DECLARE(Name) decltype(&wgpu##Name) Name = nullptr;
+#define PLAIT_DECLARE_RELEASE(Object) PLAIT_DECLARE(Object##Release)
+  PLAIT_WEBGPU_FUNCTIONS(PLAIT_DECLARE)
+  PLAIT_WEBGPU_OBJECTS(PLAIT_DECLARE_RELEASE)
+#undef PLAIT_DECLARE_RELEASE
+#undef PLAIT_DECLARE
+};
+
+/// Loads the library on first use. Throws backend_unavailable.
+const Api& api();
+
+struct Release {
+#define PLAIT_RELEASE(Object) \
+  void operator()(WGPU##Object object) const { api().Object##Release(object); }
+  PLAIT_WEBGPU_OBJECTS(PLAIT_RELEASE)
+#undef PLAIT_RELEASE
+};
+
+template <class Object>
+using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Release>;
+
+inline WGPUStringView to_wgpu(std::string_view text) { return {text.data(), text.size()}; }
+
+inline std::string_view from_wgpu(WGPUStringView text) {
+  if (text.data == nullptr) return {};
+  return text.length == WGPU_STRLEN ? text.data : std::string_view(text.data, text.length);
+}
+
+}  // namespace plait::webgpu

@@ -1,0 +1,123 @@
+#include "backends/webgpu/device.hpp"
+
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "backends/webgpu/kernel.hpp"
+#include "base/error.hpp"
+#include "base/math.hpp"
+
+namespace plait::webgpu {
+namespace {
+
+struct StagingMemory : hal::Memory {
+  ~StagingMemory() override { std::free(host); }
+};
+
+std::unique_ptr<hal::Memory> allocate_staging(std::size_t bytes) {
+  auto memory = std::make_unique<StagingMemory>();
+  memory->host = static_cast<std::byte*>(std::aligned_alloc(kBindingAlignment, bytes));
+  if (memory->host == nullptr) return nullptr;
+  memory->heap = hal::Heap::staging;
+  memory->bytes = bytes;
+  memory->address = address_of(memory->host);
+  return memory;
+}
+
+}  // namespace
+
+struct Device::LockedMemory : DeviceMemory {
+  explicit LockedMemory(std::mutex& device_mutex) : mutex(device_mutex) {}
+  ~LockedMemory() override {
+    const std::lock_guard lock(mutex);
+    buffer.reset();
+  }
+
+  std::mutex& mutex;
+};
+
+class Device::Fence : public hal::Fence {
+ public:
+  Fence(Device& device, std::uint64_t point) : device_(device), point_(point) {}
+
+  bool done() override {
+    if (device_.timeline_.reached(point_)) return true;
+    const std::unique_lock lock(device_.mutex_, std::try_to_lock);
+    if (lock) device_.timeline_.advance();
+    return device_.timeline_.reached(point_);
+  }
+
+  // wgpu's blocking wait would stall every other thread's submissions. This one polls instead, less
+  // often as time passes, so that it is never more than a few percent late.
+  void wait() override {
+    using namespace std::chrono_literals;
+    const auto start = std::chrono::steady_clock::now();
+    while (!done()) {
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (waited < 2ms) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 64, 2ms));
+      }
+    }
+  }
+
+ private:
+  Device& device_;
+  std::uint64_t point_;
+};
+
+std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes) {
+  if (heap == hal::Heap::staging) return allocate_staging(bytes);
+  auto memory = std::make_unique<LockedMemory>(mutex_);
+  try {
+    memory->buffer = std::make_unique<Buffer>(context_, bytes);
+  } catch (const Error& error) {
+    if (error.code() == Errc::out_of_memory) return nullptr;
+    throw;
+  }
+  memory->bytes = bytes;
+  memory->address = memory->buffer->address();
+  return memory;
+}
+
+std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Artifact> artifact) {
+  return std::make_unique<Kernel>(context_, std::move(artifact));
+}
+
+void Device::encode(const hal::Batch& batch) {
+  for (const hal::Graph::Node& node : batch.graph->nodes) {
+    if (node.command == hal::Graph::kJoin) continue;
+    const hal::Command& command = batch.commands[node.command];
+    switch (command.op) {
+      case hal::Op::dispatch:
+        dispatches_.dispatch(batch, command);
+        break;
+      case hal::Op::copy:
+        transfers_.copy(batch, command);
+        break;
+      case hal::Op::fill:
+        transfers_.fill(batch, command);
+        break;
+      default:
+        fail(Errc::unsupported, "WebGPU has no native commands");
+    }
+  }
+}
+
+std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
+                                           std::span<hal::Fence* const> /*after*/) {
+  const std::lock_guard lock(mutex_);
+  try {
+    encode(batch);
+    auto fence = std::make_unique<Fence>(*this, timeline_.mark());
+    encoder_.trim();
+    return fence;
+  } catch (...) {
+    timeline_.abandon();
+    throw;
+  }
+}
+
+}  // namespace plait::webgpu

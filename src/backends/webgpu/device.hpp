@@ -1,0 +1,45 @@
+// WebGPU has one queue, on which everything runs in order. One lock covers all that touches it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include <plait/hal/device.hpp>
+
+#include "backends/webgpu/context.hpp"
+#include "backends/webgpu/dispatches.hpp"
+#include "backends/webgpu/encoder.hpp"
+#include "backends/webgpu/timeline.hpp"
+#include "backends/webgpu/transfers.hpp"
+
+namespace plait::webgpu {
+
+class Device final : public hal::Device {
+ public:
+  explicit Device(const Adapter& adapter) : traits_(adapter.traits), context_(adapter) {}
+
+  const hal::Traits& traits() const override { return traits_; }
+  std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes) override;
+  std::unique_ptr<hal::Kernel> create_kernel(
+      std::shared_ptr<const hal::Artifact> artifact) override;
+  std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
+                                     std::span<hal::Fence* const> after) override;
+
+  Context& context() { return context_; }
+
+ private:
+  class Fence;
+  struct LockedMemory;
+
+  void encode(const hal::Batch& batch);
+
+  hal::Traits traits_;
+  Context context_;
+  std::mutex mutex_;
+  Encoder encoder_{context_};
+  Timeline timeline_{context_, encoder_};
+  Transfers transfers_{encoder_, timeline_};
+  Dispatches dispatches_{encoder_, transfers_};
+};
+
+}  // namespace plait::webgpu

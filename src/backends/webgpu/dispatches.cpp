@@ -1,0 +1,160 @@
+#include "backends/webgpu/dispatches.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "embedded/webgpu_clamp.hpp"
+
+namespace plait::webgpu {
+namespace {
+
+// The uniform of clamp.wgsl.
+struct ClampArguments {
+  std::array<std::uint32_t, 3> at_most;
+  std::uint32_t first_word;
+  std::array<std::uint32_t, 3> parts;
+  std::uint32_t part_groups;
+};
+
+constexpr std::uint32_t kClampThreads = 64;
+// Every part of an indirect grid is encoded, however few of them the counts will reach.
+constexpr std::uint64_t kMaxIndirectParts = std::uint64_t{1} << 20;
+
+bool overlap(const hal::Binding& a, const hal::Binding& b) {
+  return a.memory == b.memory &&
+         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+}
+
+}  // namespace
+
+void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
+                                   const std::byte* block) {
+  arguments_.assign(block, block + kernel.signature().block_bytes);
+  for (std::size_t index = 0; index < bindings.size(); ++index) {
+    const hal::Binding& binding = bindings[index];
+    if (binding.bytes == 0) {
+      buffers_.push_back({&encoder_.scratch(index, 4), 0, 4});
+      continue;
+    }
+    const Range& window = buffers_.emplace_back(encoder_.window(range_of(binding)));
+    std::byte* field = &arguments_[kernel.buffer_offsets()[index]];
+    std::uint64_t address = 0;
+    std::memcpy(&address, field, sizeof address);
+    address -= binding.memory->address + window.offset;
+    std::memcpy(field, &address, sizeof address);
+  }
+}
+
+Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t index) {
+  const hal::Binding& binding = bindings[index];
+  const Range home = range_of(binding);
+  const bool written = binding.access != Access::read;
+  for (const hal::Binding& other : bindings) {
+    const bool same = other.offset == binding.offset && other.bytes == binding.bytes;
+    if (same || !written || other.access == Access::read || !overlap(binding, other)) continue;
+    fail(Errc::unsupported,
+         "dispatch '{}': two written buffers of a WGSL kernel may partly overlap only if both "
+         "start at multiples of {} bytes",
+         kernel.artifact().name, encoder_.context().limits().minStorageBufferOffsetAlignment);
+  }
+  auto found = std::find_if(bounces_.begin(), bounces_.end(), [&](const Bounce& earlier) {
+    return earlier.home.buffer == home.buffer && earlier.home.offset == home.offset &&
+           earlier.home.bytes == home.bytes;
+  });
+  if (found == bounces_.end()) {
+    found = bounces_.insert(found, {home, &encoder_.scratch(index, home.bytes), false});
+    transfers_.copy(home, *found->copy, 0);
+  }
+  found->written |= written;
+  return {found->copy, 0, round_up(home.bytes, 4)};
+}
+
+void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block) {
+  const Convention& convention = kernel.convention();
+  arguments_.assign(convention.uniform_bytes, std::byte{0});
+  for (const auto& [from, to, bytes] : convention.fields) {
+    std::memcpy(&arguments_[to], block + from, bytes);
+  }
+  const std::uint64_t alignment = encoder_.context().limits().minStorageBufferOffsetAlignment;
+  for (std::size_t index = 0; index < bindings.size(); ++index) {
+    const hal::Binding& binding = bindings[index];
+    const std::uint64_t least = convention.least_bytes[index];
+    if (binding.bytes == 0) {
+      buffers_.push_back({&encoder_.scratch(index, least), 0, least});
+    } else if (binding.offset % alignment != 0 || binding.bytes % 4 != 0) {
+      buffers_.push_back(bounce(kernel, bindings, index));
+    } else {
+      buffers_.push_back(range_of(binding));
+    }
+  }
+}
+
+// Besides clamping, this frees the dispatch to bind the WGPUBuffer that holds its counts.
+const Buffer& Dispatches::clamp(const hal::Binding& counts, const Counts& at_most,
+                                const Counts& parts) {
+  const Context& context = encoder_.context();
+  const std::uint64_t total = std::uint64_t{parts[0]} * parts[1] * parts[2];
+  if (total > kMaxIndirectParts) {
+    fail(Errc::unsupported,
+         "an indirect grid of at most {} x {} x {} groups takes {} WebGPU dispatches, and the "
+         "limit is {}; lower at_most",
+         at_most[0], at_most[1], at_most[2], total, kMaxIndirectParts);
+  }
+  if (!clamp_) {
+    clamp_.emplace(context, "clamp", embedded::webgpu_clamp(), "main",
+                   Interface{2, sizeof(ClampArguments)});
+  }
+  const Buffer& clamped = encoder_.scratch(Encoder::kCounts, total * sizeof(Counts));
+  const std::array windows = {encoder_.window(range_of(counts)),
+                              Range{&clamped, 0, clamped.bytes()}};
+  const ClampArguments arguments = {
+      at_most, static_cast<std::uint32_t>((counts.offset - windows[0].offset) / 4), parts,
+      context.limits().maxComputeWorkgroupsPerDimension};
+  encoder_.bind(*clamp_, windows, &arguments);
+  encoder_.dispatch({static_cast<std::uint32_t>(divide_up(total, kClampThreads)), 1, 1});
+  return clamped;
+}
+
+void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) {
+  const auto& kernel = static_cast<const Kernel&>(*command.kernel);
+  const bool generated = kernel.artifact().generated;
+  const Bindings bindings = batch.bindings(command).first(kernel.buffer_offsets().size());
+  buffers_.clear();
+  bounces_.clear();
+  if (generated) {
+    prepare_generated(kernel, bindings, batch.data(command));
+  } else {
+    prepare_foreign(kernel, bindings, batch.data(command));
+  }
+
+  const std::uint32_t step = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
+  Counts parts;
+  for (std::size_t axis = 0; axis < 3; ++axis) parts[axis] = (command.groups[axis] - 1) / step + 1;
+  const Buffer* counts = batch.header(command).indirect == 0
+                             ? nullptr
+                             : &clamp(batch.bindings(command).back(), command.groups, parts);
+  std::uint64_t done = 0;
+  const auto run_part = [&](const Counts& first) {
+    if (generated) {
+      std::memcpy(&arguments_[offsetof(hal::GridHeader, first_group)], &first, sizeof first);
+    }
+    encoder_.bind(kernel.pipeline(), buffers_, arguments_.data());
+    if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(Counts));
+    encoder_.dispatch({std::min(step, command.groups[0] - first[0]),
+                       std::min(step, command.groups[1] - first[1]),
+                       std::min(step, command.groups[2] - first[2])});
+  };
+  for (std::uint32_t z = 0; z < parts[2]; ++z) {
+    for (std::uint32_t y = 0; y < parts[1]; ++y) {
+      for (std::uint32_t x = 0; x < parts[0]; ++x) run_part({x * step, y * step, z * step});
+    }
+  }
+
+  for (const auto& [home, copy, written] : bounces_) {
+    if (written) transfers_.copy({copy, 0, home.bytes}, *home.buffer, home.offset);
+  }
+}
+
+}  // namespace plait::webgpu

@@ -1,0 +1,92 @@
+// Encodes WebGPU commands, and hands them to the queue whenever it suits. wgpu places the barriers:
+// commands take effect in the order of these calls. Not thread-safe.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "backends/webgpu/context.hpp"
+#include "backends/webgpu/pipeline.hpp"
+
+namespace plait::webgpu {
+
+class Encoder {
+ public:
+  /// The most bytes that stage() takes.
+  static constexpr std::uint64_t kStagedBytes = std::uint64_t{4} << 20;
+
+  explicit Encoder(const Context& context);
+
+  const Context& context() const { return context_; }
+
+  /// What to bind so as to reach `range`: the whole buffer if possible, so that one bind group
+  /// serves every view of it. The range may be empty, and has at most max_binding_bytes.
+  Range window(const Range& range) const;
+
+  /// Prepares the next dispatch. `arguments` has the pipeline's argument_bytes.
+  void bind(const Pipeline& pipeline, std::span<const Range> buffers, const void* arguments);
+  void dispatch(const std::array<std::uint32_t, 3>& groups);
+  void dispatch_indirect(const Buffer& counts, std::uint64_t offset);
+
+  // Offsets and sizes of these three are multiples of 4.
+  void copy(const Range& from, const Buffer& to, std::uint64_t offset);  ///< Between two buffers.
+  void clear(const Range& range);
+  void write(const std::byte* from, const Range& to);
+
+  struct Staged {
+    std::byte* host;  ///< To be filled before any other call.
+    Range range;      ///< Where commands find those bytes, until the next stage() or write().
+  };
+  Staged stage(std::uint64_t bytes);
+
+  /// The scratch buffer numbered `slot`, with at least `bytes`. It lasts until that slot is next
+  /// asked for. kCounts is the only one that can hold indirect counts.
+  const Buffer& scratch(std::size_t slot, std::uint64_t bytes);
+  static constexpr std::size_t kGathered = kMaxArguments;
+  static constexpr std::size_t kCounts = kMaxArguments + 1;
+
+  /// Submits what is encoded. Throws execution_failed if WebGPU refuses it.
+  void flush();
+  /// Drops what is encoded and not yet submitted.
+  void abandon();
+  /// Frees large scratch buffers. Nothing may be encoded.
+  void trim();
+
+ private:
+  // Host data on its way to commands. It is sent ahead of them in one queue write, and only starts
+  // again from the front once they are submitted.
+  struct Feed {
+    Feed(const Context& context, std::uint64_t bytes, WGPUBufferUsage usage);
+    void send(const Context& context);
+
+    Buffer buffer;
+    std::vector<std::byte> unsent;  // It belongs behind the first `sent` bytes.
+    std::uint64_t sent = 0;
+  };
+
+  Staged append(Feed& feed, std::uint64_t bytes, std::uint64_t alignment);
+  WGPUBindGroup bind_group(const Pipeline& pipeline, std::span<const Range> buffers);
+  WGPUCommandEncoder commands();
+  void end_pass();
+
+  const Api& api_ = api();
+  const Context& context_;
+  Feed arguments_;
+  Feed data_;  // Apart, since a dispatch cannot use one buffer as a uniform and as storage.
+  std::array<std::unique_ptr<Buffer>, kCounts + 1> scratch_;
+  std::unordered_map<hal::Digest, Handle<WGPUBindGroup>, hal::Digest::Hash> groups_;
+
+  Handle<WGPUCommandEncoder> commands_;
+  Handle<WGPUComputePassEncoder> pass_;
+  const Pipeline* bound_pipeline_ = nullptr;
+  WGPUBindGroup bound_group_ = nullptr;
+  std::size_t encoded_ = 0;
+  bool written_ = false;  // The queue has writes that only a submission starts.
+};
+
+}  // namespace plait::webgpu

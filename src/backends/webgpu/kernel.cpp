@@ -1,0 +1,120 @@
+#include "backends/webgpu/kernel.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+
+namespace plait::webgpu {
+namespace {
+
+using wgsl::Declaration;
+
+// wgpu 29 has the subgroup functions, but refuses the directive that the standard asks for.
+std::string without_subgroup_directive(std::string_view source) {
+  const std::vector<wgsl::Token> tokens = wgsl::tokenize(source);
+  wgsl::Edits edits;
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (!wgsl::matches(tokens, at, "enable subgroups ;")) continue;
+    for (const wgsl::Token& token : std::span(tokens).subspan(at, 3)) edits.replace(token.text, "");
+  }
+  return edits.apply(source);
+}
+
+// Makes every var<storage> and ptr<storage> read_write, to suit the layout.
+void make_writable(wgsl::Tokens tokens, wgsl::Edits& edits) {
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    const bool variable = wgsl::matches(tokens, at, "var < storage");
+    if (!variable && !wgsl::matches(tokens, at, "ptr < storage")) continue;
+    const auto arguments = wgsl::split(wgsl::inside(tokens, at + 1));
+    const std::string_view last = wgsl::spelling(arguments.back());
+    const bool has_access = arguments.size() == (variable ? 2 : 3);
+    edits.replace(last, has_access ? "read_write" : text("{}, read_write", last));
+  }
+}
+
+void make_immediate(const wgsl::Shader& shader, wgsl::Edits& edits) {
+  for (const Declaration& declaration : shader.declarations()) {
+    if (!declaration.in_space("uniform")) continue;
+    edits.replace(wgsl::spelling(declaration.all), text("var<immediate> {}: {};", declaration.name,
+                                                        wgsl::spelling(declaration.type)));
+  }
+}
+
+const Declaration& find_entry(const wgsl::Shader& shader, const hal::Artifact& artifact) {
+  const Declaration* entry = shader.find(artifact.entry);
+  if (entry == nullptr || !entry->attributes.contains("compute") ||
+      !entry->attributes.contains("workgroup_size")) {
+    fail(Errc::invalid_argument, "kernel '{}': the WGSL has no @compute entry point '{}'",
+         artifact.name, artifact.entry);
+  }
+  return *entry;
+}
+
+void match_group_size(const wgsl::Shader& shader, const Declaration& entry,
+                      const hal::Artifact& artifact) {
+  std::array<std::int64_t, 3> size = {1, 1, 1};
+  const auto arguments = wgsl::split(entry.attributes.at("workgroup_size"));
+  for (std::size_t axis = 0; axis < 3 && axis < arguments.size(); ++axis) {
+    size[axis] = shader.evaluate(arguments[axis]);
+  }
+  const auto& declared = artifact.signature.group_size;
+  if (!std::equal(size.begin(), size.end(), declared.begin())) {
+    fail(Errc::invalid_argument,
+         "kernel '{}': its group size is declared as {} x {} x {}, but the WGSL has "
+         "@workgroup_size({}, {}, {})",
+         artifact.name, declared[0], declared[1], declared[2], size[0], size[1], size[2]);
+  }
+}
+
+std::uint64_t group_shared_bytes(wgsl::Shader& shader, const Declaration& entry) {
+  std::uint64_t bytes = 0;
+  for (const Declaration* used : shader.used_by(entry)) {
+    if (!used->in_space("workgroup")) continue;
+    bytes = saturating_add(bytes, round_up(shader.type(used->type).layout.size, 16));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> source)
+    : hal::Kernel(std::move(source)) {
+  const hal::Artifact& code = artifact();
+  const WGPULimits& limits = context.limits();
+  const auto require = [&](std::uint64_t needed, std::uint64_t limit, std::string_view what) {
+    if (needed <= limit) return;
+    fail(Errc::unsupported, "kernel '{}' needs {} {}, but this device's limit is {}", code.name,
+         needed, what, limit);
+  };
+  for (std::size_t index = 0; index < signature().parameters.size(); ++index) {
+    if (!signature().parameters[index].access) continue;
+    buffer_offsets_.push_back(signature().placements[index].offset);
+  }
+  require(buffer_offsets_.size(), limits.maxStorageBuffersPerShaderStage, "buffers");
+
+  const std::string text = without_subgroup_directive(
+      {reinterpret_cast<const char*>(code.code.data()), code.code.size()});
+  // As the user wrote it, so that the messages fit and a write to a read-only buffer is refused.
+  if (!code.generated) compile(context, code.name, text);
+  wgsl::Shader shader(text);
+  const Declaration& entry = find_entry(shader, code);
+  require(group_shared_bytes(shader, entry), limits.maxComputeWorkgroupStorageSize,
+          "bytes of groupshared memory");
+
+  Interface interface = {.buffers = static_cast<std::uint32_t>(buffer_offsets_.size())};
+  wgsl::Edits edits;
+  if (code.generated) {
+    interface.argument_bytes = signature().block_bytes;
+    interface.immediate = interface.argument_bytes <= limits.maxImmediateSize;
+    if (interface.immediate) make_immediate(shader, edits);
+  } else {
+    match_group_size(shader, entry, code);
+    convention_ = match_signature(shader, entry, code);
+    interface.argument_bytes = convention_.uniform_bytes;
+    make_writable(shader.tokens(), edits);
+  }
+  pipeline_.emplace(context, code.name, edits.apply(text), code.entry, interface);
+}
+
+}  // namespace plait::webgpu

@@ -1,0 +1,33 @@
+// Copies and fills. WebGPU's own commands move whole words between two different buffers, and fill
+// only with zero. They are used where they will do, and transfer.wgsl everywhere else.
+#pragma once
+
+#include <optional>
+
+#include "backends/webgpu/encoder.hpp"
+#include "backends/webgpu/timeline.hpp"
+
+namespace plait::webgpu {
+
+class Transfers {
+ public:
+  Transfers(Encoder& encoder, Timeline& timeline) : encoder_(encoder), timeline_(timeline) {}
+
+  void copy(const hal::Batch& batch, const hal::Command& command);
+  void fill(const hal::Batch& batch, const hal::Command& command);
+  /// One run of `from.bytes`, at any alignment.
+  void copy(const Range& from, const Buffer& to, std::uint64_t offset);
+
+ private:
+  // A transfer's `from` and `to` are offsets into these buffers, or else host addresses.
+  void move(const Buffer& from, const Buffer& to, const hal::Transfer& transfer);
+  void upload(const Buffer& to, const hal::Transfer& transfer);
+  void download(const Buffer& from, const hal::Transfer& transfer);
+  void run_kernel(const Buffer& from, const Buffer& to, const hal::Transfer& part);
+
+  Encoder& encoder_;
+  Timeline& timeline_;
+  std::optional<Pipeline> kernel_;  // Compiled on first use.
+};
+
+}  // namespace plait::webgpu

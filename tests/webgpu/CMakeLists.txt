@@ -1,0 +1,5 @@
+plait_add_test(webgpu_test INTERNAL SOURCES
+  backend_test.cpp
+  foreign_test.cpp
+  target_test.cpp
+)
