@@ -1,5 +1,7 @@
-# The target plait_wgpu_baseline, for the benchmarks that compare with wgpu-native.
-add_library(plait_wgpu_baseline STATIC "${CMAKE_CURRENT_LIST_DIR}/wgpu_baseline.cpp")
-target_link_libraries(plait_wgpu_baseline PRIVATE deps::webgpu wgpu_native)
-target_link_options(plait_wgpu_baseline INTERFACE
-  "-L${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}" "LINKER:-rpath,$ORIGIN/../${PLAIT_LIBEXEC}")
+# The target plait_wgpu_baseline, for the rows that compare with wgpu-native.
+if(PLAIT_WITH_WEBGPU)
+  add_library(plait_wgpu_baseline STATIC "${CMAKE_CURRENT_LIST_DIR}/wgpu_baseline.cpp")
+  target_link_libraries(plait_wgpu_baseline PRIVATE deps::webgpu wgpu_native)
+  target_link_options(plait_wgpu_baseline INTERFACE
+    "-L${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}" "LINKER:-rpath,$ORIGIN/../${PLAIT_LIBEXEC}")
+endif()
