@@ -29,12 +29,18 @@ class EntryWriter : Emitter {
     const Id nothing = module_.declare_type(Op::OpTypeVoid, {});
     const Id function =
         value(Op::OpFunction, nothing, {0, module_.declare_type(Op::OpTypeFunction, {nothing})});
-    label(module_.fresh_id());
+    statement(Op::OpLabel, {module_.fresh_id()});
     read_launch();
     read_block();
-    const Id end = begin_if(place_thread());
+    const Id runs = place_thread();
+    const Id call = module_.fresh_id();
+    const Id end = module_.fresh_id();
+    statement(Op::OpSelectionMerge, {end, 0});
+    statement(Op::OpBranchConditional, {runs, call, end});
+    statement(Op::OpLabel, {call});
     value(Op::OpFunctionCall, nothing, {old_entry[1]});
-    end_if(end);
+    statement(Op::OpBranch, {end});
+    statement(Op::OpLabel, {end});
     statement(Op::OpReturn, {});
     statement(Op::OpFunctionEnd, {});
     module_.functions.push_back(std::move(code));
@@ -42,25 +48,6 @@ class EntryWriter : Emitter {
   }
 
  private:
-  void label(Id id) {
-    statement(Op::OpLabel, {id});
-    label_ = id;
-  }
-
-  Id begin_if(Id condition) {
-    const Id then = module_.fresh_id();
-    const Id end = module_.fresh_id();
-    statement(Op::OpSelectionMerge, {end, 0});
-    statement(Op::OpBranchConditional, {condition, then, end});
-    label(then);
-    return end;
-  }
-
-  void end_if(Id end) {
-    statement(Op::OpBranch, {end});
-    label(end);
-  }
-
   Id vector(const std::array<Word, 3>& parts) {
     return module_.declare_constant(
         uvec3_, {constant32(parts[0]), constant32(parts[1]), constant32(parts[2])},
@@ -130,7 +117,6 @@ class EntryWriter : Emitter {
                    {launch[2], value(Op::OpCompositeInsert, uvec3_, {depth, launched, 2})});
   }
 
-  // Everything is loaded ahead of the first branch, so that the loads wait for memory together.
   void read_block() {
     std::vector<Field> fields = {{uvec3_, offsetof(hal::GridHeader, threads)},
                                  {u64, offsetof(hal::GridHeader, indirect)}};
@@ -141,12 +127,10 @@ class EntryWriter : Emitter {
     for (const auto& field : inputs_.fields) set(field.second, loaded[next++]);
     set(inputs_.block, block_);
 
-    const Id before = label_;
-    const Id end = begin_if(value(Op::OpINotEqual, boolean, {loaded[1], constant64(0)}));
-    const Id counts = read_fields({{uvec3_, 0}}, loaded[1], 4)[0];
-    const Id within = label_;
-    end_if(end);
-    limit_ = value(Op::OpPhi, uvec3_, {counts, within, vector({~0U, ~0U, ~0U}), before});
+    // A direct grid reads its own extent as the limit, which no group reaches.
+    static_assert(offsetof(hal::GridHeader, threads) == 0);
+    const Id direct = value(Op::OpIEqual, boolean, {loaded[1], constant64(0)});
+    limit_ = read_fields({{uvec3_, 0}}, value(Op::OpSelect, u64, {direct, block_, loaded[1]}), 4)[0];
   }
 
   void set(Id target, Id source) {
@@ -216,7 +200,7 @@ class EntryWriter : Emitter {
   const hal::Artifact& artifact_;
   const Inputs& inputs_;
   const Id uvec3_, bvec3_;
-  Id label_ = 0, block_ = 0, group_ = 0, threads_ = 0, limit_ = 0;
+  Id block_ = 0, group_ = 0, threads_ = 0, limit_ = 0;
   std::vector<Id> added_;  ///< The global variables that the entry point uses.
 };
 
