@@ -2,6 +2,6 @@
 if(PLAIT_WITH_WEBGPU)
   add_library(plait_wgpu_baseline STATIC "${CMAKE_CURRENT_LIST_DIR}/wgpu_baseline.cpp")
   target_link_libraries(plait_wgpu_baseline PRIVATE deps::webgpu wgpu_native)
-  target_link_options(plait_wgpu_baseline INTERFACE
-    "-L${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}" "LINKER:-rpath,$ORIGIN/../${PLAIT_LIBEXEC}")
+  target_link_directories(plait_wgpu_baseline INTERFACE "${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}")
+  set_property(TARGET plait_bench APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${PLAIT_LIBEXEC}")
 endif()
