@@ -82,6 +82,7 @@ class PLAIT_API Device {
   void trim() const;  ///< Gives cached memory back to the system, as its work finishes.
 
   Library load(const std::filesystem::path& path) const;  ///< A .slang file or a compiled bundle.
+  Library load(std::span<const std::byte> bundle) const;  ///< Copies what it needs of `bundle`.
   Library compile(std::string_view slang_source) const;
   Kernel kernel(const KernelDesc& desc) const;
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "compiler/bundle.hpp"
 #include "compiler/module.hpp"
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
@@ -209,6 +210,13 @@ Library Device::load(const std::filesystem::path& path) const {
   check();
   return Internal::make<Library>(
       std::make_shared<detail::LibraryState>(state_, compiler::open_module(path)));
+}
+
+Library Device::load(std::span<const std::byte> bundle) const {
+  check();
+  const std::string_view bytes(reinterpret_cast<const char*>(bundle.data()), bundle.size());
+  return Internal::make<Library>(
+      std::make_shared<detail::LibraryState>(state_, compiler::open_bundle(bytes, "the bundle")));
 }
 
 Library Device::compile(std::string_view slang_source) const {

@@ -1,0 +1,1 @@
+public static const float kFactor = 2.0;
