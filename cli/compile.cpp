@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <filesystem>
+
+#include <plait/bundle.hpp>
+
+#include "commands.hpp"
+#include "error.hpp"
+#include "outputs.hpp"
+#include "syntax.hpp"
+
+namespace plait::cli {
+namespace {
+
+/// ENTRY[:NAME=VALUE,...], where ENTRY may have colons of its own.
+Specialisation parse_specialisation(const std::string& text) {
+  const std::size_t sign = text.find('=');
+  if (sign == std::string::npos) return {text};
+  const std::size_t colon = text.rfind(':', sign);
+  if (colon == std::string::npos) refuse("--kernel '{}' should be ENTRY[:NAME=VALUE,...]", text);
+  return {text.substr(0, colon), parse_constants(split(text.substr(colon + 1)))};
+}
+
+std::string escape_for_make(const std::filesystem::path& path) {
+  std::string text;
+  for (const char c : std::filesystem::absolute(path).string()) {
+    if (c == ' ' || c == '#') text += '\\';
+    if (c == '$') text += '$';
+    text += c;
+  }
+  return text;
+}
+
+}  // namespace
+
+void compile_kernels(const CompileOptions& options) {
+  std::filesystem::path output = options.output;
+  if (output.empty()) output = std::filesystem::path(options.source).replace_extension(".plait");
+  check_writable(output);
+
+  BundleOptions wanted;
+  for (const std::string& list : options.targets) {
+    for (std::string& target : split(list)) wanted.targets.push_back(std::move(target));
+  }
+  for (const std::string& text : options.kernels) {
+    wanted.kernels.push_back(parse_specialisation(text));
+  }
+  const Bundle bundle = compile_bundle(options.source, wanted);
+  for (const std::string& omission : bundle.omissions) note(omission);
+
+  std::string rule = escape_for_make(output) + ":";
+  for (const std::filesystem::path& source : bundle.sources) {
+    if (destination_of(source) == destination_of(output)) {
+      refuse("the bundle would replace its source {}", source.string());
+    }
+    rule += " " + escape_for_make(source);
+  }
+  rule += "\n";
+  Outputs outputs;
+  outputs.write(output, {bundle.bytes});
+  if (!options.depfile.empty()) outputs.write(options.depfile, {std::as_bytes(std::span(rule))});
+  outputs.commit();
+}
+
+}  // namespace plait::cli

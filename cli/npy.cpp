@@ -1,0 +1,219 @@
+#include "npy.hpp"
+
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+
+#include "error.hpp"
+#include "literal.hpp"
+
+namespace plait::cli {
+namespace {
+
+constexpr std::string_view kMagic = "\x93NUMPY";
+
+/// NumPy's code for a type, without the byte order: "f4".
+std::string code_of(DType dtype) {
+  return fmt::format("{}{}", to_string(dtype).front(), size_of(dtype));
+}
+
+/// Bytes of each item that are in big-endian order.
+struct Swap {
+  std::size_t offset, size;
+};
+
+struct Item {
+  DType dtype = DType::opaque;
+  std::size_t bytes = 0;
+  std::vector<Swap> swaps;
+  std::string descr;  ///< For the same item in little-endian order.
+};
+
+std::vector<std::int64_t> parse_shape(const Literal& literal) {
+  std::vector<std::int64_t> shape;
+  for (const Literal& extent : literal.as(Literal::Type::sequence).items) {
+    shape.push_back(extent.as(Literal::Type::integer).number);
+  }
+  return shape;
+}
+
+Item parse_scalar(std::string_view descr) {
+  const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  for (const DType dtype :
+       {DType::boolean, DType::i8, DType::u8, DType::i16, DType::u16, DType::i32, DType::u32,
+        DType::i64, DType::u64, DType::f16, DType::f32, DType::f64}) {
+    if (code != code_of(dtype)) continue;
+    Item item{dtype, size_of(dtype), {}, fmt::format("'<{}'", code)};
+    if (descr.front() == '>') item.swaps.push_back({0, item.bytes});
+    return item;
+  }
+  if (code.starts_with('V')) {  // Raw bytes, as the padding in a record is.
+    const std::int64_t bytes = parse_literal(code.substr(1)).as(Literal::Type::integer).number;
+    return {DType::opaque, static_cast<std::size_t>(bytes), {}, fmt::format("'|{}'", code)};
+  }
+  if (code.starts_with('O')) refuse("it holds pickled Python objects; save an array of numbers");
+  if (code.starts_with('c')) refuse("it holds complex numbers; save x.view(x.real.dtype) instead");
+  refuse("its dtype {:?} is not supported; save bool, integers, or floats of up to 64 bits", descr);
+}
+
+Item parse_item(const Literal& descr) {
+  constexpr std::size_t kMaxRecordBytes = 1 << 24;
+  if (descr.type == Literal::Type::string) return parse_scalar(descr.text());
+  Item record{.descr = "["};
+  for (const Literal& field : descr.as(Literal::Type::sequence).items) {
+    const std::vector<Literal>& parts = field.items;  // Name, type and perhaps shape.
+    if (parts.size() < 2) refuse("its header is damaged at {:?}", field.source.substr(0, 40));
+    const Item member = parse_item(parts[1]);
+    const Literal shape = parts.size() > 2 ? parts[2] : parse_literal("()");
+    const std::size_t end = record.bytes + bytes_of(parse_shape(shape), member.bytes);
+    if (end > kMaxRecordBytes) refuse("its records are larger than {} bytes", kMaxRecordBytes);
+    for (; record.bytes < end; record.bytes += member.bytes) {
+      for (const Swap& swap : member.swaps) {
+        record.swaps.push_back({record.bytes + swap.offset, swap.size});
+      }
+    }
+    record.descr += fmt::format("({}, {}, {}), ", parts[0].source, member.descr, shape.source);
+  }
+  record.descr += "]";
+  return record;
+}
+
+const Literal& entry(const Literal& header, std::string_view key) {
+  const std::vector<Literal>& items = header.as(Literal::Type::dictionary).items;
+  for (std::size_t i = 0; i < items.size(); i += 2) {
+    if (items[i].text() == key) return items[i + 1];
+  }
+  refuse("its header has no '{}'", key);
+}
+
+/// Up to `count` bytes. Memory grows with what the file has, not with what its header claims.
+template <class Bytes>
+Bytes read_up_to(std::FILE* file, std::size_t count) {
+  struct stat status = {};
+  fstat(fileno(file), &status);
+  const std::size_t step = std::max<std::size_t>(status.st_size, 1 << 20);
+  Bytes bytes;
+  while (bytes.size() < count && std::feof(file) == 0) {
+    const std::size_t have = bytes.size();
+    bytes.resize(have + std::min(step, count - have));
+    bytes.resize(have + std::fread(&bytes[have], 1, bytes.size() - have, file));
+    if (std::ferror(file) != 0) refuse("{}", std::strerror(errno));
+  }
+  return bytes;
+}
+
+std::string latin1_to_utf8(std::string_view text) {
+  std::string result;
+  for (const unsigned char c : text) {
+    if (c >= 0x80) result += static_cast<char>(0xC0 | c >> 6);
+    result += static_cast<char>(c >= 0x80 ? c & 0xBF : c);
+  }
+  return result;
+}
+
+std::string read_header(std::FILE* file) {
+  const auto start = read_up_to<std::string>(file, kMagic.size() + 2);
+  if (start.empty()) refuse("the file is empty");
+  if (start.starts_with("PK")) refuse("it is a .npz archive; save one array with numpy.save");
+  if (!start.starts_with(kMagic)) refuse("it is not a .npy file; numpy.save writes those");
+  if (start.size() < kMagic.size() + 2) refuse("its header is cut short");
+  const int version = static_cast<unsigned char>(start[kMagic.size()]);
+  if (version < 1 || version > 3) refuse("it has format version {}; 1 to 3 are known", version);
+
+  const auto field = read_up_to<std::string>(file, version == 1 ? 2 : 4);
+  std::size_t length = 0;
+  std::memcpy(&length, field.data(), field.size());
+  auto header = read_up_to<std::string>(file, length);
+  if (std::feof(file) != 0) refuse("its header is cut short");
+  if (!header.ends_with('\n')) refuse("its header is damaged; was the file copied as text?");
+  return version == 3 ? header : latin1_to_utf8(header);
+}
+
+void swap_bytes(Array& array, const std::vector<Swap>& swaps) {
+  for (const Swap& swap : swaps) {
+    for (std::size_t at = swap.offset; at < array.data.size(); at += array.item_bytes) {
+      std::reverse(&array.data[at], &array.data[at] + swap.size);
+    }
+  }
+}
+
+void to_row_major(Array& array) {
+  const std::size_t rank = array.shape.size();
+  if (rank < 2 || array.data.empty()) return;
+  std::vector<std::size_t> strides(rank, array.item_bytes);
+  for (std::size_t axis = 1; axis < rank; ++axis) {
+    strides[axis] = strides[axis - 1] * array.shape[axis - 1];
+  }
+  std::vector<std::byte> rows(array.data.size());
+  std::vector<std::int64_t> index(rank);
+  for (std::size_t from = 0, to = 0; to < rows.size(); to += array.item_bytes) {
+    std::memcpy(&rows[to], &array.data[from], array.item_bytes);
+    for (std::size_t axis = rank; axis-- > 0;) {
+      from += strides[axis];
+      if (++index[axis] < array.shape[axis]) break;
+      from -= strides[axis] * index[axis];
+      index[axis] = 0;
+    }
+  }
+  array.data = std::move(rows);
+}
+
+}  // namespace
+
+Array read_npy(const std::string& path) {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  if (!file) refuse("{}", std::strerror(errno));
+
+  const std::string text = read_header(file.get());
+  const Literal header = parse_literal(text);
+  const Item item = parse_item(entry(header, "descr"));
+  if (item.bytes == 0) refuse("its elements have no bytes");
+  const bool fortran = entry(header, "fortran_order").as(Literal::Type::boolean).number != 0;
+  Array array{item.dtype, item.bytes, parse_shape(entry(header, "shape")), {}, item.descr};
+
+  const std::size_t bytes = bytes_of(array.shape, item.bytes);
+  array.data = read_up_to<std::vector<std::byte>>(file.get(), bytes);
+  if (array.data.size() < bytes) {
+    refuse("it is cut short: its shape needs {} bytes of data, and it has {}", bytes,
+           array.data.size());
+  }
+  const auto rest = read_up_to<std::string>(file.get(), kMagic.size());
+  if (rest == kMagic) {
+    note(fmt::format("{} holds several arrays; the first is used", path));
+  } else if (!rest.empty()) {
+    refuse("it has more than the {} bytes of data that its shape needs", bytes);
+  }
+  swap_bytes(array, item.swaps);
+  if (fortran) to_row_major(array);
+  return array;
+}
+
+std::string npy_header(const Array& array) {
+  constexpr std::size_t kAlignment = 64;
+  const char order = array.item_bytes == 1 ? '|' : '<';
+  std::string text =
+      fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}",
+                  array.dtype == DType::opaque ? array.record
+                                               : fmt::format("'{}{}'", order, code_of(array.dtype)),
+                  fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
+
+  // Version 1 is what every reader takes. Only records can need the long UTF-8 header of 3.
+  const bool ascii =
+      std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
+  const bool plain = ascii && text.size() < 0xFFFF - kAlignment;
+  const std::size_t field_bytes = plain ? 2 : 4;
+  const std::size_t unpadded = kMagic.size() + 2 + field_bytes + text.size() + 1;
+  text += std::string(-unpadded % kAlignment, ' ') + '\n';
+
+  std::string header = fmt::format("{}{}{}", kMagic, plain ? '\1' : '\3', '\0');
+  for (std::size_t i = 0; i < field_bytes; ++i) header += static_cast<char>(text.size() >> (8 * i));
+  return header + text;
+}
+
+}  // namespace plait::cli

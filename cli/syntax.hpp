@@ -1,0 +1,27 @@
+// The small notations that the commands' options share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <plait/parameter.hpp>
+
+namespace plait::cli {
+
+/// The parts between commas, without surrounding spaces.
+std::vector<std::string> split(std::string_view text);
+
+struct Assignment {
+  std::string name, value;
+};
+Assignment parse_assignment(std::string_view text);
+
+/// "2,3": whole numbers that are not negative.
+std::vector<std::int64_t> parse_counts(std::string_view text);
+
+/// Each is NAME=VALUE.
+std::vector<Constant> parse_constants(const std::vector<std::string>& assignments);
+
+}  // namespace plait::cli
