@@ -5,6 +5,7 @@ static const uint kLevels = 256;
 static const int kTile = 16;
 static const int kRadius = 2;
 static const int kApron = kTile + 2 * kRadius;
+static const int kNoise = 16;  // Slopes up to this are no edges.
 
 uint4 unpack(uint pixel) { return (uint4(pixel) >> uint4(0, 8, 16, 24)) & 255; }
 
@@ -85,7 +86,7 @@ void sobel(uint3 id : SV_DispatchThreadID,
       slope += int2(x, y) * weight * int(blurred[index_of(at + int2(x, y), size)]);
     }
   }
-  edges[index_of(at, size)] = uint(min(abs(slope.x) + abs(slope.y), 255));
+  edges[index_of(at, size)] = uint(clamp(abs(slope.x) + abs(slope.y) - kNoise, 0, 255));
 }
 
 // The branches meet.

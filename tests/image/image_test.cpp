@@ -56,7 +56,7 @@ Picture expected_from(Picture picture) {
   const std::vector<int> dx = convolve(blurred, picture.width, {-1, 0, 1}, {1, 2, 1});
   const std::vector<int> dy = convolve(blurred, picture.width, {1, 2, 1}, {-1, 0, 1});
   for (int i = 0; i < total; ++i) {
-    const int light = 255 - std::min(std::abs(dx[i]) + std::abs(dy[i]), 255);
+    const int light = 255 - std::clamp(std::abs(dx[i]) + std::abs(dy[i]) - 16, 0, 255);
     std::uint32_t pixel = picture.pixels[i] & 0xFF000000;
     for (int c = 0; c < 3; ++c) {
       const int lifted = channel(picture.pixels[i], c) * (curve[luma[i]] + 1) / (luma[i] + 1);
