@@ -135,12 +135,11 @@ class SlangModule final : public Module {
     } catch (const Error& error) {
       // Only the constants that this kernel uses need values, and only Slang knows which they are.
       const std::string_view message = error.what();
-      if (kernel.unset.empty() || (message.find("unresolved external") == std::string_view::npos &&
-                                   message.find("[numthreads]") == std::string_view::npos)) {
-        throw;
-      }
-      fail(Errc::invalid_argument, "it uses a constant that has no value; these have none: {}",
-           quoted_list(kernel.unset));
+      const bool unresolved = message.find("unresolved external") != std::string_view::npos;
+      const bool no_group = message.find("[numthreads] must") != std::string_view::npos;
+      if (kernel.unset.empty() || (!unresolved && !no_group)) throw;
+      fail(Errc::invalid_argument, "{}; these constants have no value: {}",
+           no_group ? message : "it uses a constant that was not given", quoted_list(kernel.unset));
     }
   }
 
