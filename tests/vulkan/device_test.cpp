@@ -1,0 +1,144 @@
+// The back end below the core: its queues, its pipeline cache, and the validation of the tests.
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <set>
+
+#include <plait/plait.hpp>
+
+#include "backends/vulkan/device.hpp"
+#include "base/files.hpp"
+#include "vulkan/kernels.hpp"
+
+namespace plait::vulkan {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using enum Work;
+
+constexpr VkQueueFlags kTransfer = VK_QUEUE_TRANSFER_BIT;
+constexpr VkQueueFlags kCompute = VK_QUEUE_COMPUTE_BIT | kTransfer;
+constexpr VkQueueFlags kUniversal = VK_QUEUE_GRAPHICS_BIT | kCompute;
+
+TEST(Queues, EveryKindOfEngineIsUsed) {
+  using Families = std::vector<VkQueueFamilyProperties>;
+  using Place = QueuePlace;
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}), ElementsAre(Place{0, 0, compute}));
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 16},
+                                     {kTransfer | VK_QUEUE_VIDEO_DECODE_BIT_KHR, 7},
+                                     {kTransfer, 3},
+                                     {kCompute, 2}}),
+              ElementsAre(Place{0, 0, compute}, Place{3, 0, compute}, Place{3, 1, compute},
+                          Place{2, 0, upload}, Place{2, 1, download}));
+  EXPECT_EQ(choose_queues(Families{{kCompute, 64}, {kTransfer, 64}}).size(), kMaxQueues);
+  EXPECT_THAT(choose_queues(Families{{kTransfer, 2}}), IsEmpty());
+}
+
+/// Fills of one buffer, all in one level.
+struct Fills {
+  Fills(hal::Memory& memory, std::uint32_t count, std::uint32_t value) {
+    data.transfer = {.to = memory.address, .run = memory.bytes, .pattern_bytes = sizeof value};
+    data.value = value;
+    binding = {&memory, 0, memory.bytes, Access::write};
+    commands.assign(count, {.data_bytes = sizeof data, .binding_count = 1, .op = hal::Op::fill});
+    for (std::uint32_t index = 0; index < count; ++index) graph.nodes.push_back({index, 0, 0});
+    graph.level_ends = {count};
+  }
+  hal::Batch batch() const {
+    return {&graph, commands, {&binding, 1}, std::as_bytes(std::span(&data, 1))};
+  }
+
+  struct alignas(16) {
+    hal::Transfer transfer;
+    std::uint32_t value;
+  } data = {};
+  hal::Binding binding = {};
+  std::vector<hal::Command> commands;
+  hal::Graph graph;
+};
+
+// A software device has one queue, so here it stands in for four.
+TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
+  Workshop workshop(adapters().front());
+  const std::uint32_t family = workshop.context.queues[0].family;
+  workshop.context.queues = {
+      {family, 0, compute}, {family, 0, compute}, {family, 0, upload}, {family, 0, download}};
+  const auto memory = workshop.allocator.allocate(hal::Heap::shared, 1 << 20);
+  RecordingCache cache(workshop);
+  const auto ones = cache.take(Fills(*memory, 1, 1).batch(), family);
+  const auto twos = cache.take(Fills(*memory, 1, 2).batch(), family);
+  Queues queues(workshop.context);
+
+  Point first;
+  Queue* idle = nullptr;
+  {
+    const auto a = queues.choose(compute, {});
+    const auto b = queues.choose(compute, {});
+    const auto up = queues.choose(upload, {});
+    const auto down = queues.choose(download, {});
+    idle = &a.queue();
+    EXPECT_EQ(std::set({idle, &b.queue(), &up.queue(), &down.queue()}).size(), 4);
+    first = b.queue().submit(ones->commands(), {});
+  }
+  EXPECT_EQ(&queues.choose(compute, {}).queue(), idle);
+  EXPECT_EQ(&queues.choose(compute, {&first, 1}).queue(), first.queue);
+
+  const std::array after = {first, first};
+  const Point second = idle->submit(twos->commands(), after);
+  second.queue->wait(second.value);
+  EXPECT_TRUE(first.queue->reached(first.value));
+  EXPECT_EQ(memory->host[memory->bytes - 4], std::byte{2});
+}
+
+// CTest runs this one on its own, and expects the validation layer to object.
+TEST(Validation, DISABLED_ProvokesAHazard) {
+  Device device(adapters().front());
+  const auto memory = device.allocate(hal::Heap::shared, 256);
+  const Fills fills(*memory, 2, 9);
+  device.submit(fills.batch(), {})->wait();
+  EXPECT_EQ(memory->host[0], std::byte{9});
+}
+
+class PipelineCache : public testing::Test {
+ protected:
+  PipelineCache() { setenv(kVariable, folder.path().c_str(), 1); }
+  ~PipelineCache() override {
+    before.empty() ? unsetenv(kVariable) : setenv(kVariable, before.c_str(), 1);
+  }
+
+  /// Runs a kernel on a new device, and returns the one file in the cache.
+  std::string run() const {
+    const auto device = plait::Device::open("vulkan");
+    const auto y = device.buffer_from(std::vector<float>{3});
+    auto list = device.commands();
+    list.dispatch(device.kernel(vulkan_test::saxpy()), groups(1), y, 2.0F, y);
+    list.submit();
+    EXPECT_THAT(y.read(), ElementsAre(9));
+    const std::vector<std::filesystem::path> files(
+        std::filesystem::directory_iterator(folder / "vulkan"), {});
+    EXPECT_EQ(files.size(), 1);
+    return files.at(0);
+  }
+
+  static constexpr const char* kVariable = "PLAIT_CACHE_DIR";
+  const std::string before = std::getenv(kVariable) != nullptr ? std::getenv(kVariable) : "";
+  const TemporaryFolder folder;
+};
+
+TEST_F(PipelineCache, KeepsAGoodEntryAndRebuildsADamagedOne) {
+  const std::string path = run();
+  const std::string stamp = file_stamp(path);
+  EXPECT_EQ(file_stamp(run()), stamp);
+
+  std::string flipped = read_file(path);
+  flipped.back() ^= 1;
+  for (const std::string& damaged : {flipped, std::string("short"), std::string()}) {
+    write_file_atomically(path, damaged);
+    EXPECT_NE(read_file(run()), damaged);
+  }
+}
+
+}  // namespace
+}  // namespace plait::vulkan

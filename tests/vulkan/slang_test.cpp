@@ -1,0 +1,80 @@
+// Slang kernels where device addresses make a difference.
+#include <gmock/gmock.h>
+
+#include <plait/plait.hpp>
+
+namespace plait {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr const char* kSource = R"(
+[shader("compute")] [numthreads(1, 1, 1)]
+void previous(uint group : SV_GroupID, StructuredBuffer<uint> x, RWStructuredBuffer<uint> y) {
+  uint before = 7;
+  if (group > 0) before = x[group - 1];
+  y[group] = before;
+}
+[shader("compute")] [numthreads(1, 1, 1)]
+void pick(StructuredBuffer<uint> x, RWStructuredBuffer<uint> y, uniform uint at, uniform uint n) {
+  uint value = 7;
+  if (at < n) value = x[at];
+  if (n > 1) value = x[0];
+  y[0] = value;
+}
+[shader("compute")] [numthreads(2, 1, 1)]
+void count(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> y) { InterlockedAdd(y[id], 1); }
+[shader("compute")] [numthreads(2, 1, 1)]
+void reverse(uint id : SV_DispatchThreadID, RWStructuredBuffer<float4> y) { y[id] = y[id].wzyx; }
+)";
+
+class SlangOnVulkan : public testing::Test {
+ protected:
+  Device device = Device::open("vulkan");
+  Library library = device.compile(kSource);
+  Commands list = device.commands();
+};
+
+// Their addresses are 16 GiB past a buffer, or in none.
+TEST_F(SlangOnVulkan, ALoadThatNoThreadReachesIsNotMade) {
+  const auto y = device.buffer<std::uint32_t>(3);
+  list.dispatch(library.kernel("previous"), groups(3),
+                device.buffer_from(std::vector<std::uint32_t>{1, 2}), y);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(7, 1, 2));
+  list.dispatch(library.kernel("pick"), groups(1), y.slice(0, 1), y.slice(1, 1), 0xffffffffU, 1U);
+  list.dispatch(library.kernel("pick"), groups(1), device.buffer<std::uint32_t>(0), y.slice(2, 1),
+                0U, 0U);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(7, 7, 7));
+}
+
+TEST_F(SlangOnVulkan, IndirectCountsAreClampedInSmallAndLargeGrids) {
+  using std::uint32_t;
+  for (const uint32_t most : {10U, 70000U}) {
+    for (const uint32_t asked : {0U, 7U, 65536U, 0xffffffffU}) {
+      const auto counts = device.buffer<uint32_t>(3);
+      const std::array seen = {device.buffer<uint32_t>(2 * most),
+                               device.buffer<uint32_t>(2 * most)};
+      list.upload(std::array{asked, 9U, 1U}, counts);
+      for (const auto& y : seen)
+        list.dispatch(library.kernel("count"), indirect(counts, groups(most)), y);
+      list.submit();
+      std::vector<uint32_t> expected(2 * std::min(asked, most), 1);
+      expected.resize(2 * most, 0);
+      for (const auto& y : seen)
+        EXPECT_TRUE(y.read() == expected) << asked << " of at most " << most;
+    }
+  }
+}
+
+TEST_F(SlangOnVulkan, VectorsWorkOnAndOffTheirAlignment) {
+  const auto y = device.buffer_from(std::vector<float>{0, 1, 2, 3, 4, 5, 6, 7, 8});
+  list.dispatch(library.kernel("reverse"), threads(1), y.slice(0, 4));
+  list.dispatch(library.kernel("reverse"), threads(1), y.slice(5, 4));
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(3, 2, 1, 0, 4, 8, 7, 6, 5));
+}
+
+}  // namespace
+}  // namespace plait
