@@ -130,7 +130,8 @@ class EntryWriter : Emitter {
     // A direct grid reads its own extent as the limit, which no group reaches.
     static_assert(offsetof(hal::GridHeader, threads) == 0);
     const Id direct = value(Op::OpIEqual, boolean, {loaded[1], constant64(0)});
-    limit_ = read_fields({{uvec3_, 0}}, value(Op::OpSelect, u64, {direct, block_, loaded[1]}), 4)[0];
+    limit_ =
+        read_fields({{uvec3_, 0}}, value(Op::OpSelect, u64, {direct, block_, loaded[1]}), 4)[0];
   }
 
   void set(Id target, Id source) {

@@ -1,0 +1,8 @@
+if(PLAIT_WITH_VULKAN)
+  target_sources(plait_bench PRIVATE vulkan.cpp vulkan_baseline.cpp)
+  target_link_libraries(plait_bench PRIVATE deps::vulkan)
+  plait_embed_glsl(plait_bench vulkan_bump vulkan_bump.comp)
+  if(PLAIT_WITH_WEBGPU)
+    target_sources(plait_bench PRIVATE vulkan_wgpu.cpp)
+  endif()
+endif()
