@@ -155,8 +155,13 @@ void random_kernel(uint id : SV_DispatchThreadID, StructuredBuffer<uint> input,
     const int outer = std::exchange(loops_, name);
     const Statement body = sequence(3, depth + 1);
     loops_ = outer;
-    return {text("uint end{0} = {1} + 1;\nfor (uint i{0} = 0; i{0} < end{0}; ++i{0}) {{\n{2}}}\n",
-                 name, turns.code, body.code),
+    const std::string head = form == 2
+                                 ? text(
+                                       "for (uint j{0} = id; j{0} < id + end{0}; ++j{0}) {{\n"
+                                       "uint i{0} = j{0} - id;\nv2 += input[j{0}];\n",
+                                       name)
+                                 : text("for (uint i{0} = 0; i{0} < end{0}; ++i{0}) {{\n", name);
+    return {text("uint end{} = {} + 1;\n{}{}}}\n", name, turns.code, head, body.code),
             [=](Group& g) {
               std::array<std::uint32_t, kLanes> ends = {};
               g.each([&](auto l) { ends[l] = turns.value(g, l) + 1; });
@@ -165,6 +170,9 @@ void random_kernel(uint id : SV_DispatchThreadID, StructuredBuffer<uint> input,
               for (g.counters.push_back(0); g.active != 0; ++g.counters.back()) {
                 g.each([&](auto l) { g.broke |= Mask{g.counters.back() >= ends[l]} << l; });
                 g.active &= ~g.broke;
+                g.each([&](auto l) {
+                  if (form == 2) g.variables[l][2] += input_at(g.first + l + g.counters.back());
+                });
                 body.run(g);
                 g.active |= std::exchange(g.continued, 0);
               }

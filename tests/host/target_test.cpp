@@ -243,8 +243,8 @@ std::string plan_of(const std::string& body) {
 
 TEST(HostPlan, UniformLoopNeedsNoMaskThoughItsCounterIsShared) {
   const std::string plan = plan_of(R"(
-    uint i_0 = threadIdx.x;
-    for(;;) { if(i_0 < 64U) { } else { break; } (*&s_0)[i_0] = 1.0f; i_0 = i_0 + 8U; }
+    uint i_0 = threadIdx.x + 1U;
+    for(;;) { if(i_0 < 64U) { } else { break; } (*&s_0)[i_0] = 1.0f; i_0 = i_0 * 2U; }
     i_0 = 32U;
     for(;;) { if(i_0 > 0U) { } else { break; } __syncthreads(); i_0 = i_0 >> int(1); })");
   EXPECT_THAT(plan, AllOf(Not(HasSubstr("plait_resume")), Not(HasSubstr("_lanes"))));

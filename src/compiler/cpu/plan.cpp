@@ -1,5 +1,6 @@
 // Deciding what the group does once and what each lane does, and cutting the kernel accordingly.
 #include <algorithm>
+#include <span>
 #include <utility>
 
 #include "base/error.hpp"
@@ -101,11 +102,24 @@ std::int64_t turns(const Node& loop) {
   return std::min(own * inner, kMostUnrolled + 1);
 }
 
-// Whether the block's loop starts with `if (condition) {} else break;`.
-bool tests_first(const Node& block) {
-  const Node& test = block.body.front().body.front();
+// Whether the loop starts with `if (condition) {} else break;`.
+bool tests_first(const Node& loop, int on_break) {
+  const Node& test = loop.body.front();
   return test.kind == Kind::branch && test.body.empty() && test.other.size() == 1 &&
-         test.other[0].kind == Kind::exit && test.other[0].label == block.label;
+         test.other[0].kind == Kind::exit && test.other[0].label == on_break;
+}
+
+// Whether control can leave the node by an exit, of those that `counts` accepts if it is given.
+bool has_exit_from(const Node& node, const std::function<bool(const Node&)>& counts = {}) {
+  std::set<int> inside;
+  return any_node(node, [&](const Node& inner) {
+    if (inner.kind == Kind::block) inside.insert(inner.label);
+    return inner.kind == Kind::exit && !inside.contains(inner.label) && (!counts || counts(inner));
+  });
+}
+
+bool overlap(const std::set<const Variable*>& a, const std::set<const Variable*>& b) {
+  return std::any_of(a.begin(), a.end(), [&](const Variable* one) { return b.contains(one); });
 }
 
 class Planner {
@@ -129,21 +143,20 @@ class Planner {
  private:
   bool is_ragged(const Node& node) const { return program_.ragged.contains(node.label); }
 
-  // Only an innermost loop vectorises, so a loop that all lanes run alike is unrolled or spread.
-  // It is not spread if lanes walk memory apart from each other, which suits one lane at a time.
+  // Only an innermost loop vectorises, so a loop of the kernel's is unrolled or spread. It is not
+  // spread if lanes walk memory apart from each other, which suits one lane at a time.
   void choose_loops(Nodes& nodes, const Strides& strides, bool masked) {
     for (Node& node : nodes) {
-      const bool is_loop =
-          node.kind == Kind::block && !node.body.empty() && node.body.front().kind == Kind::loop;
-      if (is_loop && is_ragged(node)) continue;
-      if (is_loop && turns(node.body.front()) <= kMostUnrolled) {
-        node.body.front().unrolled = tests_first(node);
-      } else if (is_loop && gains_from_spreading(node, strides, masked)) {
-        chosen_.insert(&node);
+      Node* loop = loop_in(node);
+      if (loop != nullptr && !is_ragged(node) && turns(*loop) <= kMostUnrolled) {
+        loop->unrolled = tests_first(*loop, node.label);
+      } else if (loop != nullptr && gains_from_spreading(node, strides, masked)) {
+        chosen_.insert(loop);
       }
-      const bool parts = node.kind == Kind::branch ? differs(node) : is_ragged(node);
-      choose_loops(node.body, strides, masked || parts);
-      choose_loops(node.other, strides, masked || parts);
+      const bool parts = masked || (node.kind == Kind::branch && differs(node));
+      choose_loops(node.body, strides, parts);
+      choose_loops(node.other, strides, parts);
+      masked |= has_exit_from(node, [&](const Node& exit) { return is_ragged(exit); });
     }
   }
 
@@ -161,21 +174,14 @@ class Planner {
       });
     });
     // Under a mask few lanes may be left, unless it is a guard at the edge of the data.
-    return !apart && (!masked || (shape_.fused && in_rows));
+    if (apart || (masked && !shape_.fused)) return false;
+    return in_rows || !(masked || is_ragged(loop));
   }
 
   bool is_lane_work(const Node& node) const {
     if (node.kind == Kind::statement) return node.written == nullptr || node.written->varying;
     if (node.kind == Kind::branch) return differs(node);
     return node.kind == Kind::lanes || (node.kind == Kind::exit && is_ragged(node));
-  }
-
-  static bool has_exit_from(const Node& node) {
-    std::set<int> inside;
-    return any_node(node, [&](const Node& inner) {
-      if (inner.kind == Kind::block) inside.insert(inner.label);
-      return inner.kind == Kind::exit && !inside.contains(inner.label);
-    });
   }
 
   // It involves no lane, and control comes out at its end.
@@ -264,35 +270,44 @@ class Planner {
     return variable->recomputed = true;
   }
 
-  // Gathers the lanes' work in a spread list into loops, as few as it can.
+  // Gathers the lanes' work in a spread list into loops, as few as it can: the group's own work
+  // moves to before or after the loop that is open.
   void cut(Nodes& nodes) {
     Nodes out;
-    Node lanes = {.kind = Kind::lanes};
-    std::set<const Variable*> read;
+    Nodes lanes;
+    Nodes after;
+    std::set<const Variable*> read;           // By `lanes`.
+    std::set<const Variable*> written_after;  // By `after`.
     bool may_leave = false;
     const auto flush = [&] {
-      if (!lanes.body.empty()) out.push_back(std::exchange(lanes, {.kind = Kind::lanes}));
+      if (!lanes.empty()) out.push_back({.kind = Kind::lanes, .body = std::exchange(lanes, {})});
+      for (Node& node : std::exchange(after, {})) out.push_back(std::move(node));
       read.clear();
+      written_after.clear();
       may_leave = false;
     };
     for (Node& node : nodes) {
-      if (node.spread) {
-        const bool goes_first =
-            !may_leave && is_group_work(node) &&
-            !any_node(node, [&](const Node& n) { return read.contains(n.written); });
-        if (!goes_first) flush();
-        if (node.kind == Kind::branch && differs(node)) node = as_blocks(std::move(node));
-        cut(node.body);
-        cut(node.other);
-        out.push_back(std::move(node));
-      } else if (!recompute(node, out)) {
+      std::set<const Variable*> reads;
+      std::set<const Variable*> writes;
+      for_each_node(std::span(&node, 1), [&](const Node& inner) {
+        reads.insert(inner.reads.begin(), inner.reads.end());
+        writes.insert(inner.written);
+      });
+      if (!node.spread) {
+        if (overlap(reads, written_after)) flush();
+        if (recompute(node, out)) continue;
         may_leave |= has_exit_from(node);
-        any_node(node, [&](const Node& inner) {
-          read.insert(inner.reads.begin(), inner.reads.end());
-          return false;
-        });
-        lanes.body.push_back(std::move(node));
+        read.merge(reads);
+        lanes.push_back(std::move(node));
+        continue;
       }
+      if (!is_group_work(node)) flush();
+      if (node.kind == Kind::branch && differs(node)) node = as_blocks(std::move(node));
+      cut(node.body);
+      cut(node.other);
+      const bool waits = may_leave || !after.empty() || overlap(writes, read);
+      if (waits) written_after.merge(writes);
+      (waits ? after : out).push_back(std::move(node));
     }
     flush();
     nodes = std::move(out);

@@ -86,7 +86,7 @@ using Nodes = std::vector<Node>;
 
 /// Calls `visit` on every node, in the order of the text.
 template <class List, class Visit>
-void for_each_node(List& nodes, const Visit& visit) {
+void for_each_node(List&& nodes, const Visit& visit) {
   for (auto& node : nodes) {
     visit(node);
     for_each_node(node.body, visit);
@@ -96,6 +96,14 @@ void for_each_node(List& nodes, const Visit& visit) {
 
 /// Whether `test` holds for the node or for any inside it.
 bool any_node(const Node& node, const std::function<bool(const Node&)>& test);
+
+/// The loop that `break` leaves through this node, or null if it is no such block.
+template <class AnyNode>
+AnyNode* loop_in(AnyNode& node) {
+  const bool found = node.kind == Node::Kind::block && !node.body.empty() &&
+                     node.body.back().kind == Node::Kind::loop;
+  return found ? &node.body.back() : nullptr;
+}
 
 /// A function's result is its local of this name, and its body is the block with this label.
 inline constexpr std::string_view kResult = "plait_result";

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "compiler/cpu/scan.hpp"
+#include "compiler/cpu/strides.hpp"
 #include "compiler/cpu/tree.hpp"
 
 namespace plait::compiler::host {
@@ -171,6 +172,70 @@ void remove_dead_code(Nodes& body) {
   });
 }
 
+// In `for (i = lane; i < n; i += step)` every lane advances alike, but i is each lane's own. With
+// i standing still, and `i + turned` in its place, the group can count, and the stride of i shows.
+class Counters {
+ public:
+  Counters(Program& program, const KernelShape& shape) : program_(program), shape_(shape) {
+    for_each_node(program.body, [&](const Node& node) { count(node, mentions_); });
+  }
+
+  void split_in(Nodes& nodes) {
+    std::vector<Variable*> started;
+    for (Node& node : nodes) {
+      Variable* variable = node.written;
+      if (variable != nullptr && (variable->type == "int" || variable->type == "uint") &&
+          !variable->addressed && !node.right.empty() && literal(node.right) < 0) {
+        started.push_back(variable);
+      }
+      if (loop_in(node) != nullptr) {
+        std::map<const Variable*, int> inside;
+        for_each_node(node.body, [&](const Node& inner) { count(inner, inside); });
+        for (const Variable* counter : started) {
+          if (inside[counter] + 1 == mentions_[counter]) split_counter(*counter, node);
+        }
+      }
+      split_in(node.body);
+      split_in(node.other);
+    }
+  }
+
+ private:
+  static void count(const Node& node, std::map<const Variable*, int>& mentions) {
+    for (const Variable* read : node.reads) ++mentions[read];
+    ++mentions[node.written];
+  }
+
+  void split_counter(const Variable& counter, Node& block) {
+    const auto writes = [&](const Node& node) { return node.written == &counter; };
+    const auto jumps = [&](const Node& node) {
+      const auto pieces = split(node.right, " ");
+      return writes(node) && (pieces.size() != 3 || pieces[0] != counter.name || pieces[1] != "+");
+    };
+    if (!any_node(block, writes) || any_node(block, jumps)) return;
+
+    const std::string turned = counter.name + "t";
+    program_.variables[turned] = {turned, counter.type};
+    const auto with_sum = [&](std::string_view code) {
+      return replace_words(code, [&](std::string_view word) {
+        return word == counter.name ? text("({} + {})", word, turned) : std::string();
+      });
+    };
+    block.body.insert(block.body.begin(), {.left = turned, .right = "0"});
+    for_each_node(block.body, [&](Node& node) {
+      const bool steps = writes(node);
+      node.left = steps ? turned : with_sum(node.left);
+      node.right =
+          steps ? turned + with_sum(node.right.substr(counter.name.size())) : with_sum(node.right);
+      describe(node, program_, shape_);
+    });
+  }
+
+  Program& program_;
+  const KernelShape& shape_;
+  std::map<const Variable*, int> mentions_;
+};
+
 }  // namespace
 
 void find_variables(Program& program, const KernelShape& shape) {
@@ -182,6 +247,7 @@ void find_variables(Program& program, const KernelShape& shape) {
   Webs(program).run();
   describe_all();
   remove_dead_code(program.body);
+  Counters(program, shape).split_in(program.body);
 
   int order = 0;
   for_each_node(program.body, [&](const Node& node) {

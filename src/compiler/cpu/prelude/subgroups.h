@@ -50,7 +50,7 @@ class PlaitWave {
     ((T*)offered_)[lane] = value;
   }
   // Runs between the two loops. Without `waiting`, every lane is active.
-  PLAIT_INLINE void count(const uint* waiting) {
+  __attribute__((noinline)) void count(const uint* waiting) {
     for (uint first = 0; first < Lanes; first += warpSize) {
       const uint size = plait_min(warpSize, Lanes - first);
       uint mask = ~0U >> (warpSize - size);
@@ -153,7 +153,7 @@ class PlaitWave {
   }
 
   template <class T>
-  PLAIT_INLINE uint matching(size_t lane, uint mask, T value) const {
+  __attribute__((noinline)) uint matching(size_t lane, uint mask, T value) const {
     uint found = 0;
     for (uint rest = mask & active(lane); rest != 0; rest &= rest - 1) {
       if (plait_equal(values<T>(lane)[__builtin_ctz(rest)], value)) found |= rest & -rest;
@@ -164,14 +164,17 @@ class PlaitWave {
   template <class T, class Combine>
   PLAIT_INLINE T fold(size_t lane, uint mask, uint range, T empty, Combine combine) {
     if (is_new(lane, mask)) folded_ = 0;
-    uint rest = mask & active(lane) & range & ~folded_;
-    if (rest == 0) return folded_ == 0 ? empty : *(T*)total_;
-    const T* offered = values<T>(lane);
+    const uint rest = mask & active(lane) & range & ~folded_;
+    if (rest != 0) fold_in(values<T>(lane), rest, combine);
+    return folded_ == 0 ? empty : *(T*)total_;
+  }
+  template <class T, class Combine>
+  __attribute__((noinline)) void fold_in(const T* offered, uint rest, Combine combine) {
     T total = offered[__builtin_ctz(rest)];
     if (folded_ != 0) total = combine(*(T*)total_, total);
     folded_ |= rest;
     while ((rest &= rest - 1) != 0) total = combine(total, offered[__builtin_ctz(rest)]);
-    return *(T*)total_ = total;
+    *(T*)total_ = total;
   }
 
   alignas(64) char offered_[Lanes * kLargest];
