@@ -33,7 +33,7 @@ DeviceInfo describe() {
   info.adapter = text("{}, {} threads", processor_name(), processor_count());
   info.memory = info.max_buffer_bytes = info.max_binding_bytes = physical_memory();
   info.max_group_threads = 1024;
-  info.subgroup_size = 1;
+  info.subgroup_size = 32;
   return info;
 }
 
@@ -42,8 +42,9 @@ class Device final : public hal::Device, public hal::Interop {
   Device() {
     traits_.info = describe();
     traits_.target = {hal::Format::host, "native"};
-    traits_.features = {Feature::float16, Feature::float64, Feature::int8,
-                        Feature::int16,   Feature::int64,   Feature::native_interop};
+    traits_.features = {Feature::float16,   Feature::bfloat16,      Feature::float64,
+                        Feature::int8,      Feature::int16,         Feature::int64,
+                        Feature::subgroups, Feature::native_interop};
     traits_.max_foreign_groups = {UINT32_MAX, UINT32_MAX, UINT32_MAX};
     traits_.shared_memory = true;
   }
