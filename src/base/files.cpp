@@ -27,7 +27,7 @@ std::string variable(const char* name) {
 
 int read_into(const std::string& path, std::string& bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return errno;
   bytes.resize(static_cast<std::size_t>(status.st_size) + 1);
   for (std::size_t used = 0;;) {
@@ -58,7 +58,7 @@ void make_private_folders(const fs::path& path) {
 }
 
 bool is_trusted_folder(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
          (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & S_IWOTH) == 0;
 }
@@ -106,7 +106,7 @@ void write_file_atomically(const std::string& path, std::string_view bytes) {
 }
 
 std::string file_stamp(const std::string& path) {
-  struct stat status {};
+  struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
   return text("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }

@@ -63,10 +63,6 @@ void check_layout(const hal::Signature& signature) {
   }
 }
 
-bool is_word(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
-
 }  // namespace
 
 // name, type (u8: bool, i32, u32, f32), bits (u32)

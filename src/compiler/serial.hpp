@@ -7,6 +7,7 @@
 
 #include <array>
 #include <bit>
+#include <cctype>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -123,6 +124,11 @@ void fields(Writer& writer, const hal::Signature& signature);
 void fields(Reader& reader, hal::Signature& signature);
 void fields(Writer& writer, const hal::Artifact& artifact);
 void fields(Reader& reader, hal::Artifact& artifact);
+
+/// Whether it can be part of an identifier.
+inline bool is_word(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 /// Without the white space that means nothing.
 std::string canonical_name(std::string_view name);

@@ -126,6 +126,9 @@ std::string ask_worker(Order order) {
     const std::string end = worker.process->finish(deadline);
     // One that had been idle may simply have left, so a new one gets a try.
     if (reused) continue;
+    if (end.ends_with("status 127")) {
+      fail(Errc::compile_failed, "'{}' cannot load Slang's libraries; run it to see which", path);
+    }
     fail(Errc::compile_failed, "{} (in '{}') {}", who, path,
          end.empty() ? "ended without an answer" : end);
   }

@@ -80,6 +80,11 @@ KERNEL swap(ID, StructuredBuffer<Pair> from, RWStructuredBuffer<Pair> to) {
 }
 
 KERNEL precise(ID, Words y) { y[id] = uint(double(y[id]) * 1.5l); }
+
+// Macros end with the file: these must not reach the code that Plait adds.
+#define T oops
+#  define x(a) oops
+#define uint3 oops
 )";
 
 struct Pair {

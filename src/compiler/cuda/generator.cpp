@@ -3,12 +3,11 @@
 // every such read is a load from the parameter bank, as in a kernel written by hand.
 #include "compiler/cuda/generator.hpp"
 
-#include <cctype>
-
 #include "base/error.hpp"
 #include "compiler/cuda/layout.hpp"
 #include "compiler/cuda/nvrtc.hpp"
 #include "compiler/cuda/prelude.hpp"
+#include "compiler/serial.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -82,7 +81,7 @@ std::string wrapper_for(const KernelInfo& kernel) {
 std::string symbol_for(const std::string& name) {
   std::string symbol = "plait_kernel_" + name;
   for (char& letter : symbol) {
-    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 || letter < 0) letter = '_';
+    if (!is_word(letter)) letter = '_';
   }
   return symbol;
 }

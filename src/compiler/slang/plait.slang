@@ -14,43 +14,43 @@ public typealias TensorIndex = PlaitIndex;
 // A ref accessor has to return the address under the value's type; see pointer_buffers.slang.
 __intrinsic_op(0) T place<T>(__ref T element);
 
-#define PLAIT_TENSOR(Buffer, ACCESSORS)                                                        \
-  public Buffer<T> plait_data;                                                                 \
-  public TensorIndex plait_extents[N];                                                         \
-  public TensorIndex plait_strides[N];                                                         \
-                                                                                               \
-  [ForceInline] public __init(Buffer<T> data, TensorIndex extents[N], TensorIndex strides[N]) { \
-    plait_data = data;                                                                         \
-    plait_extents = extents;                                                                   \
-    plait_strides = strides;                                                                   \
-  }                                                                                            \
-  [ForceInline] public TensorIndex extent(int axis) { return plait_extents[axis]; }            \
-  [ForceInline] public TensorIndex stride(int axis) { return plait_strides[axis]; }            \
-  [ForceInline] public TensorIndex count() {                                                   \
-    TensorIndex product = 1;                                                                   \
-    [ForceUnroll] for (int axis = 0; axis < N; ++axis) product *= plait_extents[axis];         \
-    return product;                                                                            \
-  }                                                                                            \
-  [ForceInline] public TensorIndex[N] unravel<I : __BuiltinIntegerType>(I flat) {              \
-    return unravel_in<N>(widen(flat), plait_extents);                                    \
-  }                                                                                            \
-                                                                                               \
-  public __subscript<each I : __BuiltinIntegerType>(expand each I indices) -> T {              \
-    ACCESSORS(offset_of_each(plait_strides, indices))                                          \
-  }                                                                                            \
-  public __subscript<I : __BuiltinIntegerType>(vector<I, N> indices) -> T {                    \
-    ACCESSORS(offset_of_lanes(plait_strides, indices))                                         \
-  }                                                                                            \
-  public __subscript<I : __BuiltinIntegerType>(I indices[N]) -> T {                            \
-    ACCESSORS(offset_of_array(plait_strides, indices))                                         \
+#define PLAIT_TENSOR(Buffer, ACCESSORS)                                                            \
+  public Buffer<T> plait_data;                                                                     \
+  public TensorIndex plait_extents[N];                                                             \
+  public TensorIndex plait_strides[N];                                                             \
+                                                                                                   \
+  [ForceInline] public __init(Buffer<T> data, TensorIndex extents[N], TensorIndex strides[N]) {    \
+    plait_data = data;                                                                             \
+    plait_extents = extents;                                                                       \
+    plait_strides = strides;                                                                       \
+  }                                                                                                \
+  [ForceInline] public TensorIndex extent(int axis) { return plait_extents[axis]; }                \
+  [ForceInline] public TensorIndex stride(int axis) { return plait_strides[axis]; }                \
+  [ForceInline] public TensorIndex count() {                                                       \
+    TensorIndex product = 1;                                                                       \
+    [ForceUnroll] for (int axis = 0; axis < N; ++axis) product *= plait_extents[axis];             \
+    return product;                                                                                \
+  }                                                                                                \
+  [ForceInline] public TensorIndex[N] unravel<I : __BuiltinIntegerType>(I flat) {                  \
+    return unravel_in<N>(widen(flat), plait_extents);                                              \
+  }                                                                                                \
+                                                                                                   \
+  public __subscript<each I : __BuiltinIntegerType>(expand each I indices) -> T {                  \
+    ACCESSORS(offset_of_each(plait_strides, indices))                                              \
+  }                                                                                                \
+  public __subscript<I : __BuiltinIntegerType>(vector<I, N> indices) -> T {                        \
+    ACCESSORS(offset_of_lanes(plait_strides, indices))                                             \
+  }                                                                                                \
+  public __subscript<I : __BuiltinIntegerType>(I indices[N]) -> T {                                \
+    ACCESSORS(offset_of_array(plait_strides, indices))                                             \
   }
 
 #define PLAIT_READ(offset) [ForceInline] get { return plait_data[offset]; }
 #ifdef PLAIT_NO_REF
-#define PLAIT_WRITE(offset) \
+#define PLAIT_WRITE(offset)                                                                        \
   PLAIT_READ(offset) [ForceInline] [nonmutating] set { plait_data[offset] = newValue; }
 #else
-#define PLAIT_WRITE(offset) \
+#define PLAIT_WRITE(offset)                                                                        \
   [__unsafeForceInlineEarly] [nonmutating] ref { return place<T>(plait_data[offset]); }
 #endif
 

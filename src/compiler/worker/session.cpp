@@ -50,9 +50,7 @@ void disable_attribute(std::string& source, std::string_view name, std::string_v
   for (std::size_t at = source.find(name, 1); at != std::string::npos;
        at = source.find(name, at + 1)) {
     const std::size_t before = source.find_last_not_of(kSpace, at - 1);
-    if (before != std::string::npos &&
-        (source[before] == '.' || (before == at - 1 && (std::isalnum(source[before] & 0x7f) != 0 ||
-                                                        source[before] == '_')))) {
+    if (before != std::string::npos && (source[before] == '.' || is_word(source[at - 1]))) {
       continue;
     }
     std::size_t next = at + name.size() - 1;
@@ -72,6 +70,28 @@ std::string as_library(const SourceFile& file) {
   // Imports count wherever they stand, and at the end they move no line.
   if (file.is_module) source += text("\n\nimport {};\n", kTargetModule);
   return source;
+}
+
+// The wrapper follows the user's text, where a macro named T or size would change it.
+std::string undefine_macros(const std::vector<SourceFile>& files) {
+  constexpr std::string_view kDirective = "define";
+  std::string lines;
+  for (const SourceFile& file : files) {
+    const std::string& source = file.text;
+    const auto skip_space = [&](std::size_t at) {
+      return std::min(source.find_first_not_of(" \t", at), source.size());
+    };
+    for (auto at = source.find('#'); at != std::string::npos; at = source.find('#', at)) {
+      at = skip_space(at + 1);
+      if (source.compare(at, kDirective.size(), kDirective) != 0) continue;
+      const std::size_t name = at = skip_space(at + kDirective.size());
+      while (is_word(source[at])) ++at;
+      if (at != name && std::isdigit(source[name]) == 0) {
+        lines += text("#undef {}\n", source.substr(name, at - name));
+      }
+    }
+  }
+  return lines;
 }
 
 // Slang writes paths into #line directives without escaping them.
@@ -203,9 +223,10 @@ Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
   const SourceFile& root = order.files.at(0);
   const std::string name = stem_of(root.path);
   root_ = load(name.empty() || name.starts_with(kPlaitModule) ? "user_" + name : name, root.path,
-               order.task == Task::emit ? text("{}#line 1 \"{}\"\n{}", as_library(root),
-                                               kWrapperName, order.emission.wrapper)
-                                        : root.text);
+               order.task == Task::emit
+                   ? text("{}{}#line 1 \"{}\"\n{}", as_library(root), undefine_macros(order.files),
+                          kWrapperName, order.emission.wrapper)
+                   : root.text);
 }
 
 Session::~Session() = default;
