@@ -4,6 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <filesystem>
+#include <future>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/location.hpp"

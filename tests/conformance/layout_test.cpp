@@ -1,5 +1,8 @@
 // Data has the host's C layout everywhere. A plain copy would hide a wrong layout, so each kernel
 // here combines fields by name.
+#include <array>
+#include <numeric>
+
 #include "conformance/fixture.hpp"
 
 namespace plait::test {
