@@ -36,6 +36,7 @@ void pipeline(const Device& device, const Kernel& churn) {
     Words input, work, output;
   };
   std::vector<Chunk> chunks;
+  chunks.reserve(kChunks);
   for (std::uint32_t index = 0; index < kChunks; ++index) {
     chunks.push_back({device.buffer_from(std::vector(count, index), {.memory = Memory::shared}),
                       device.buffer<std::uint32_t>(count),

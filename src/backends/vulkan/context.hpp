@@ -27,7 +27,7 @@ std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> f
 
 class Context {
  public:
-  explicit Context(const Adapter& adapter);
+  explicit Context(const Adapter& physical);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context();

@@ -4,6 +4,8 @@
 #include <array>
 #include <chrono>
 
+#include "base/threads.hpp"
+
 namespace plait::vulkan {
 namespace {
 
@@ -38,7 +40,7 @@ Point Queue::submit(VkCommandBuffer commands, std::span<const Point> after) {
     values[slot] = std::max(values[slot], point.value);
   }
 
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_briskly(mutex_);
   const std::uint64_t value = submitted_ + 1;
   const VkTimelineSemaphoreSubmitInfo points = {
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
@@ -76,11 +78,7 @@ std::uint64_t Queue::refresh() {
 bool Queue::reached(std::uint64_t value) { return completed_ >= value || refresh() >= value; }
 
 void Queue::wait(std::uint64_t value) {
-  if (!context_.adapter.traits.info.software) {
-    const auto end = std::chrono::steady_clock::now() + kPollTime;
-    while (!reached(value) && std::chrono::steady_clock::now() < end) {
-    }
-  }
+  if (!context_.adapter.traits.info.software) spin_until(kPollTime, [&] { return reached(value); });
   VkSemaphore timeline = timeline_.get();
   const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                     .semaphoreCount = 1,
@@ -110,7 +108,7 @@ Queues::Claim Queues::choose(Work work, std::span<const Point> after) {
   }
   if (queues_.size() == 1) return Claim(queues_[0]);
 
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_briskly(mutex_);
   for (const auto& [queue, value] : after) {
     if (queue->place_.work == Work::compute && value == queue->submitted_ && queue->claims_ == 0) {
       return Claim(*queue);

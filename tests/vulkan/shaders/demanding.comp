@@ -4,7 +4,8 @@
 layout(local_size_x = 1) in;
 layout(binding = 0) buffer Y { uint y[]; };
 #if defined(SHARED)
-shared uint pool[1 << 20];
+layout(constant_id = 0) const uint kRows = 1024;
+shared uint pool[kRows * (kRows / 2 + 512)];
 #elif defined(IMAGE)
 layout(binding = 1, r32ui) uniform uimage2D picture;
 #endif

@@ -149,8 +149,14 @@ class Matcher {
   std::array<Word, 3> specialise(const Instruction& constants) {
     std::array<Word, 3> size = {};
     for (std::size_t axis = 0; axis < 3; ++axis) {
-      Instruction& constant = module_.at(constants[2 + axis]);
-      if (constant.op == Op::OpSpecConstant) constant.operands.at(2) = signature_.group_size[axis];
+      const auto number = module_.decoration(constants[2 + axis], Decoration::SpecId);
+      if (!number) continue;
+      // Several constants may have one number, as gl_WorkGroupSize.x and the local size do.
+      for (Instruction& global : module_.globals) {
+        if (global.op != Op::OpSpecConstant) continue;
+        if (module_.decoration(global[1], Decoration::SpecId) != number) continue;
+        global.operands.at(2) = signature_.group_size[axis];
+      }
     }
     for (std::size_t axis = 0; axis < 3; ++axis) {
       size[axis] = module_.value_of(constants[2 + axis]).value_or(0);

@@ -41,6 +41,17 @@ bool is_debug_extension(std::string_view name) {
          name == "SPV_KHR_relaxed_extended_instruction";
 }
 
+// The arithmetic that array lengths are made of.
+std::optional<Word> evaluate(Op op, Word left, Word right) {
+  if (op == Op::OpIAdd) return left + right;
+  if (op == Op::OpISub) return left - right;
+  if (op == Op::OpIMul) return left * right;
+  if (op == Op::OpShiftLeftLogical && right < 32) return left << right;
+  const bool divides = op == Op::OpUDiv || (op == Op::OpSDiv && (left | right) <= INT32_MAX);
+  if (divides && right != 0) return left / right;
+  return {};
+}
+
 Words joined(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -195,10 +206,20 @@ const Instruction* Module::find(Id id) const {
 
 std::optional<Word> Module::value_of(Id constant) const {
   const Instruction* found = find(constant);
-  if (found == nullptr || (found->op != Op::OpConstant && found->op != Op::OpSpecConstant)) {
-    return {};
+  if (found == nullptr) return {};
+  const Instruction& made = *found;
+  if (made.op == Op::OpConstant || made.op == Op::OpSpecConstant) return made[2];
+  if (made.op != Op::OpSpecConstantOp || made.operands.size() != 5) return {};
+  const auto op = static_cast<Op>(made[2]);
+  if (op == Op::OpCompositeExtract) {
+    const Instruction& whole = at(made[3]);
+    const bool listed =
+        whole.op == Op::OpSpecConstantComposite || whole.op == Op::OpConstantComposite;
+    return listed ? value_of(whole[2 + made[4]]) : std::nullopt;
   }
-  return (*found)[2];
+  const auto left = value_of(made[3]);
+  const auto right = value_of(made[4]);
+  return left && right ? evaluate(op, *left, *right) : std::nullopt;
 }
 
 std::optional<Word> Module::decoration(Id target, Decoration kind) const {

@@ -61,7 +61,7 @@ class Module {
   /// Of any value that the module came with.
   Id type_of(Id value) const { return types_.at(value); }
   Id pointee(Id pointer_type) const { return at(pointer_type)[2]; }
-  /// A small integer constant, or the default of a specialisation constant.
+  /// A small integer constant, with specialisation constants at their defaults.
   std::optional<Word> value_of(Id constant) const;
   /// The decoration's first operand, or zero if it has none.
   std::optional<Word> decoration(Id target, Decoration kind) const;
