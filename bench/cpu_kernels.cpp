@@ -1,8 +1,6 @@
 // Slang kernels on the CPU back end, against the same loops in C++ under OpenMP, and against the
 // same kernels on a software Vulkan driver. Each uses every processor. Their threads all spin for a
 // while after work, so the contenders run one after another and do not take turns.
-#include <omp.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -142,9 +140,12 @@ void product_rows(const Device& cpu) {
 }
 
 void run(const Device& cpu) {
+  std::size_t workers = 0;
+#pragma omp parallel reduction(+ : workers)
+  workers += 1;
   // 256 KiB for each thread fits any recent second-level cache. 128 MiB is the most that lavapipe
   // binds as one buffer.
-  saxpy_rows(cpu, "saxpy in cache", std::size_t{32768} * omp_get_max_threads(), 200);
+  saxpy_rows(cpu, "saxpy in cache", 32768 * workers, 200);
   saxpy_rows(cpu, "saxpy out of cache", std::size_t{32} << 20, 1);
   product_rows(cpu);
 }

@@ -81,6 +81,29 @@ KERNEL(32, 1, 1) choose(uint lane : SV_GroupIndex, RWStructuredBuffer<uint> x) {
   }
   x[lane] = sum;
 }
+groupshared uint passed[32];
+void add_neighbours(uint lane, inout uint value) {
+  passed[lane] = value;
+  GroupMemoryBarrierWithGroupSync();
+  value += passed[lane ^ 1];
+  GroupMemoryBarrierWithGroupSync();
+}
+KERNEL(32, 1, 1) pointers(uint lane : SV_GroupIndex, RWStructuredBuffer<uint> x) {
+  uint mine[2] = {lane, lane};
+  uint2 pair = lane;
+  float2x2 m = float(lane);
+  add_neighbours(lane, mine[lane % 2]);
+  add_neighbours(lane, pair[lane % 2]);
+  add_neighbours(lane, x[lane]);
+  m[lane % 2][1] = 0;
+  GroupMemoryBarrierWithGroupSync();
+  x[lane] += mine[0] + 100 * pair.y + 10000 * uint(m[0].y);
+}
+KERNEL(64, 1, 1) twice(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> a,
+                       RWStructuredBuffer<uint> b) {
+  a[2 * id] = id;
+  a[2 * id + 1] = b[2 * id] + 1;
+}
 uint foreign() { __intrinsic_asm "__nanosleep(1)"; }
 KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) { x[0] = foreign(); }
 )slang");
@@ -192,6 +215,18 @@ TEST(HostTarget, LanesPartAndMeetAgainAroundASwitch) {
   Words x(32);
   Launch(kernels(), "choose")({32, 1, 1}, x);
   EXPECT_THAT(Words(x.end() - 4, x.end()), ElementsAre(48220, 48020, 0, 48016));
+}
+
+TEST(HostTarget, ReferencesStayGoodAcrossBarriers) {
+  Words x(32, 1);
+  Launch(kernels(), "pointers")({32, 1, 1}, x);
+  EXPECT_THAT(Words(x.begin() + 2, x.begin() + 4), ElementsAre(207, 30505));
+}
+
+TEST(HostTarget, TwoWritableArgumentsMayBeOneBuffer) {
+  Words x(400);
+  Launch(kernels(), "twice")({200, 1, 1}, x, x);
+  for (std::uint32_t i = 0; i < x.size(); ++i) ASSERT_EQ(x[i], i / 2 + i % 2);
 }
 
 TEST(HostTarget, NamesAnIntrinsicThatItLacks) {

@@ -20,6 +20,7 @@ using Kind = Node::Kind;
 constexpr std::uint32_t kLongRow = 16384;
 constexpr std::uint32_t kShortRow = 256;
 constexpr std::size_t kLargestFlattened = 4000;
+constexpr int kMostOnStack = 64;  // Arrays, of up to 32 KiB each.
 
 class Emitter {
  public:
@@ -97,7 +98,8 @@ class Emitter {
   }
 
   void declare_storage(std::string_view type, std::string_view name) {
-    line(text("PlaitStorage<{}> {}_storage;", type, name));
+    line(text("PlaitStorage<{}{}> {}_storage;", type, ++arrays_ > kMostOnStack ? ", true" : "",
+              name));
     line(text("auto& {0} = *{0}_storage;", name));
   }
 
@@ -307,6 +309,7 @@ class Emitter {
   bool left_ = false;        // This loop over lanes may make one wait.
   std::string next_lane_;
   int loops_ = 0;
+  int arrays_ = 0;
 };
 
 }  // namespace

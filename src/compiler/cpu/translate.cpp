@@ -1,5 +1,6 @@
 #include "compiler/cpu/translate.hpp"
 
+#include "base/error.hpp"
 #include "compiler/cpu/tree.hpp"
 #include "embedded/host_atomics.hpp"
 #include "embedded/host_grid.hpp"
@@ -12,6 +13,10 @@ namespace plait::compiler::host {
 std::string translate(std::string_view source, const KernelShape& shape) {
   const Unit unit = parse(source);
   Program program = expand(unit);
+  for_each_node(program.body, [&](const Node& node) {
+    if (node.kind != Node::Kind::barrier || shape.whole_groups) return;
+    fail(Errc::unsupported, "on the CPU, only Slang's own barriers and subgroup operations work");
+  });
   find_variables(program, shape);
   plan(program, shape);
 

@@ -35,6 +35,7 @@ PLAIT_INLINE T plait_reverse_bits(T value) {
 #define PLAIT_INTEGER(P, T, Unsigned)                                                \
   PLAIT_INLINE T P##_min(T a, T b) { return b < a ? b : a; }                         \
   PLAIT_INLINE T P##_max(T a, T b) { return b > a ? b : a; }                         \
+  PLAIT_INLINE T P##_fma(T a, T b, T c) { return a * b + c; }                        \
   PLAIT_INLINE T P##_abs(T a) { return a < 0 ? -a : a; }                             \
   PLAIT_INLINE int P##_sign(T a) { return (a > 0) - (a < 0); }                       \
   PLAIT_INLINE T P##_reversebits(T a) { return plait_reverse_bits(a); }              \

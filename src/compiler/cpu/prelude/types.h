@@ -328,6 +328,15 @@ PLAIT_BINARY(bool, >=)
 PLAIT_ELEMENTWISE(T, operator/, PLAIT_INFIX, / plait_divide /)
 PLAIT_ELEMENTWISE(T, operator%, PLAIT_INFIX, % plait_divide %)
 
+template <int N>
+PLAIT_INLINE Vector<float, N> __half2float(Vector<__half, N> a) {
+  PLAIT_EACH(float, PLAIT_PREFIX, (float))
+}
+template <int N>
+PLAIT_INLINE Vector<__half, N> __float2half(Vector<float, N> a) {
+  PLAIT_EACH(__half, PLAIT_PREFIX, (__half))
+}
+
 template <class T, class U>
 PLAIT_INLINE T _slang_select(bool condition, T a, U b) {
   return condition ? a : T(b);
