@@ -51,9 +51,30 @@ void extremes(RWStructuredBuffer<float> out) {
 }
 
 [shader("compute")] [numthreads(1, 1, 1)]
+void negations(RWStructuredBuffer<float> out, uniform uint bits, uniform float2 a, uniform float2 b) {
+  out[0] = float(bits & -bits);
+  out[1] = (-(a + b)).x;
+  out[2] = (-(float2x2(a, b) + float2x2(b, b)))[0][0];
+  out[3] = float((-(uint2(a) + bits)).x + 100);
+  out[4] = 2 * -abs(a.x - b.x) - -b.x;
+  out[5] = float(asuint(-a.y) >> 31);
+  out[6] = float((bits > 1) ^ (a.x > 0));
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void halves(RWStructuredBuffer<half> out, uniform half value) {
+  out[0] = -value;
+  out[1] = half(-1.0 / 0.0);
+  out[2] = half(0.0 / 0.0);
+  out[3] = half(isfinite(value) && !isnan(value) && !isinf(value));
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
 void wide(RWStructuredBuffer<uint64_t> out, uniform int64_t value) {
   out[0] = uint64_t(value) ^ 0xf000000000000001ull;
   out[1] = uint64_t(value == int64_t(0x8000000000000000ull));
+  uint64_t ones = countbits(out[0]);
+  out[2] = -(1ull << (ones + 36));
 }
 
 [shader("compute")] [numthreads(1, 1, 1)]
@@ -119,11 +140,26 @@ TEST_F(Target, InfinityAndNanAreConstants) {
   EXPECT_THAT(out.read(), ElementsAre(INFINITY, -INFINITY, testing::IsNan()));
 }
 
+TEST_F(Target, NegationTakesItsWholeOperand) {
+  const auto out = device.buffer<float>(7);
+  run("negations", 1, out, 12U, std::array{1.0F, 0.0F}, std::array{4.0F, 4.0F});
+  EXPECT_THAT(out.read(), ElementsAre(4, -5, -5, 87, -2, 1, 0));
+}
+
+TEST_F(Target, HalvesLeaveTheirNeighboursAlone) {
+  if (!device.supports(Feature::float16)) GTEST_SKIP();
+  const auto out = device.buffer_from(std::vector<f16>(6, 7.0F));
+  run("halves", 1, out.slice(1, 4), f16(1.5F));
+  const std::vector<f16> halves = out.read();
+  EXPECT_THAT(std::vector<float>(halves.begin(), halves.end()),
+              ElementsAre(7, -1.5, -INFINITY, testing::IsNan(), 1, 7));
+}
+
 TEST_F(Target, WideIntegersKeepEveryBit) {
   if (!device.supports(Feature::int64)) GTEST_SKIP();
-  const auto out = device.buffer<std::uint64_t>(2);
+  const auto out = device.buffer<std::uint64_t>(3);
   run("wide", 1, out, std::numeric_limits<std::int64_t>::min());
-  EXPECT_THAT(out.read(), ElementsAre(0x7000000000000001U, 1U));
+  EXPECT_THAT(out.read(), ElementsAre(0x7000000000000001U, 1U, 0xffffff0000000000U));
   EXPECT_THAT([&] { library.kernel("wide_atomic"); },
               Fails(Errc::unsupported, "an atomic operation on u64"));
 }

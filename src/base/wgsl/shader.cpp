@@ -200,9 +200,8 @@ std::optional<std::int64_t> Shader::attribute(const Declaration& owner,
   return evaluate(found->second.first(wgsl::find(found->second, ",")));
 }
 
-const Type& Shader::keep(Type type) {
-  const std::string name = type.name;
-  return types_.try_emplace(name, std::move(type)).first->second;
+const Type& Shader::keep(const Type& type) {
+  return types_.try_emplace(type.name, type).first->second;
 }
 
 const Type& Shader::sequence(Type::Kind kind, const Type& element, std::uint64_t count) {
@@ -219,7 +218,7 @@ const Type& Shader::sequence(Type::Kind kind, const Type& element, std::uint64_t
     type.name =
         count == 0 ? text("array<{}>", element.name) : text("array<{}, {}>", element.name, count);
   }
-  return keep(std::move(type));
+  return keep(type);
 }
 
 Type Shader::make_struct(const Declaration& declaration, int depth) {

@@ -82,7 +82,7 @@ class Shader {
   const Type& type(Tokens tokens, int depth);
   Type make_struct(const Declaration& declaration, int depth);
   const Type& sequence(Type::Kind kind, const Type& element, std::uint64_t count);
-  const Type& keep(Type type);
+  const Type& keep(const Type& type);
 
   std::vector<Token> tokens_;
   std::vector<Declaration> declarations_;

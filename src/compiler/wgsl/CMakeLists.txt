@@ -1,5 +1,6 @@
 target_sources(plait_objects PRIVATE
   generator.cpp
+  mend.cpp
   pointers.cpp
   rewrite.cpp
   words.cpp

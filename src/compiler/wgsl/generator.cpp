@@ -1,7 +1,7 @@
 #include "compiler/wgsl/generator.hpp"
 
 #include "base/error.hpp"
-#include "base/wgsl/shader.hpp"
+#include "compiler/wgsl/mend.hpp"
 #include "compiler/wgsl/pointers.hpp"
 #include "compiler/wgsl/rewrite.hpp"
 #include "embedded/wgsl_target.hpp"
@@ -82,40 +82,6 @@ std::string wrapper_source(const Job& job, const std::vector<const Argument*>& b
   return source + entry_source(flat, unflatten + body);
 }
 
-// Mends what Slang 2026.12 emits and WGSL does not allow.
-std::string mend(std::string_view source) {
-  const wgsl::Shader shader(source);
-  wgsl::Edits edits;
-  for (const wgsl::Declaration& declaration : shader.declarations()) {
-    const wgsl::Tokens tokens = declaration.all;
-    const auto replace_body = [&](const char* bits) {
-      edits.replace(wgsl::spelling(declaration.body),
-                    text("var bits: u32 = {}; return bitcast<f32>(bits);", bits));
-    };
-    if (wgsl::matches(tokens, 0, "enable subgroups_f16")) edits.replace(spelling(tokens), "");
-    // Slang divides by a constant zero to get these.
-    if (declaration.name == "_slang_getNan") replace_body("0x7fc00000");
-    if (declaration.name == "_slang_getInfinity") {
-      replace_body("select(0xff800000u, 0x7f800000u, positive)");
-    }
-    for (std::size_t at = 0; at < tokens.size(); ++at) {
-      if (wgsl::matches(tokens, at, "u64 (") && wgsl::matches(tokens, at + 3, ")")) {
-        // Without a suffix a literal is signed.
-        const std::string_view operand = tokens[at + 2].text;
-        if (operand[0] >= '0' && operand[0] <= '9') edits.replace(operand, text("{}lu", operand));
-      } else if (wgsl::matches(tokens, at, "i64 ( - 9223372036854775808")) {
-        edits.replace(tokens[at + 3].text, "9223372036854775807 - 1");
-      } else if (wgsl::matches(tokens, at, "subgroupShuffle (") ||
-                 wgsl::matches(tokens, at, "subgroupBroadcast (")) {
-        const std::string_view lane = spelling(wgsl::split(wgsl::inside(tokens, at + 1)).back());
-        edits.replace(lane.substr(0, 0), "u32(");
-        edits.replace(lane.substr(lane.size()), ")");
-      }
-    }
-  }
-  return edits.apply(source);
-}
-
 void generate(const Job& job, hal::Artifact& artifact) {
   refuse_missing_types(artifact);
   std::vector<const Argument*> buffers;
@@ -129,8 +95,8 @@ void generate(const Job& job, hal::Artifact& artifact) {
                              embedded::wgsl_target()),
        .wrapper = wrapper_source(job, buffers)});
 
-  const std::string code =
-      rewrite_for_words(specialise_pointers(mend(emitted.code), kWrapperName), job.kernel, buffers);
+  const std::string code = rewrite_for_words(
+      specialise_pointers(mend_wgsl(emitted.code), kWrapperName), job.kernel, buffers);
   const auto bytes = std::as_bytes(std::span(code));
   artifact.code.assign(bytes.begin(), bytes.end());
   artifact.entry = kWrapperName;

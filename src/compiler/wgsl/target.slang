@@ -34,16 +34,23 @@ public typealias ByteAddressBuffer = RWByteAddressBuffer;
 
 // Slang has no WGSL for these, or emits what wgpu does not take.
 
-[OverloadRank(1)] public bool WaveIsFirstLane() { return WavePrefixSum(1u) == 0; }
-[OverloadRank(1)] public uint WaveActiveCountBits(bool bit) { return WaveActiveSum(uint(bit)); }
-[OverloadRank(1)] public uint WavePrefixCountBits(bool bit) { return WavePrefixSum(uint(bit)); }
-[OverloadRank(1)] public bool WaveActiveAllEqual<T : __BuiltinArithmeticType>(T value) {
+#define PLAIT_MEND [OverloadRank(1)] [ForceInline] public
+
+PLAIT_MEND bool operator^(bool a, bool b) { return a != b; }
+PLAIT_MEND uint countbits(uint64_t x) { return countbits(uint(x)) + countbits(uint(x >> 32)); }
+PLAIT_MEND bool isnan(half x) { return isnan(float(x)); }
+PLAIT_MEND bool isinf(half x) { return isinf(float(x)); }
+PLAIT_MEND bool isfinite(half x) { return isfinite(float(x)); }
+
+PLAIT_MEND bool WaveIsFirstLane() { return WavePrefixSum(1u) == 0; }
+PLAIT_MEND uint WaveActiveCountBits(bool bit) { return WaveActiveSum(uint(bit)); }
+PLAIT_MEND uint WavePrefixCountBits(bool bit) { return WavePrefixSum(uint(bit)); }
+PLAIT_MEND bool WaveActiveAllEqual<T : __BuiltinArithmeticType>(T value) {
   return WaveActiveAllTrue(value == WaveReadLaneFirst(value));
 }
 
 // For these it would emit nothing at all.
 
-#define PLAIT_REFUSE(Name) \
-  [OverloadRank(1)] [ForceInline] public void Name() { static_assert(false, "WGSL has no " #Name); }
+#define PLAIT_REFUSE(Name) PLAIT_MEND void Name() { static_assert(false, "WGSL has no " #Name); }
 PLAIT_REFUSE(AllMemoryBarrierWithWaveSync)
 PLAIT_REFUSE(GroupMemoryBarrierWithWaveSync)

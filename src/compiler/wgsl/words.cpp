@@ -16,6 +16,7 @@ struct Part {
 
 std::vector<Part> parts_of(const wgsl::Type& type) {
   std::vector<Part> parts;
+  parts.reserve(type.members.size() + type.count);
   for (const wgsl::Type::Member& member : type.members) {
     parts.push_back({member.type, member.host_offset, text(".{}", member.name)});
   }
