@@ -120,9 +120,9 @@ void check_transfers(const Device& device, unsigned seed) {
     list.fill(filled.buffer, value);
     for (const std::size_t index : filled.indices) model[index] = value;
     list.copy(from.buffer, to.buffer);
-    std::vector<T> copied;
+    std::vector<T> copied(uploaded.size());
     for (std::size_t at = 0; at < uploaded.size(); ++at) {
-      copied.push_back(model[to.indices[at]] = model[from.indices[at]]);
+      copied[at] = model[to.indices[at]] = model[from.indices[at]];
     }
     list.submit();
     ASSERT_TRUE(to.buffer.read() == copied) << "round " << round;

@@ -81,6 +81,29 @@ TEST(Foreign, SeesTheLengthOfItsViewAndOfItsGrid) {
   EXPECT_THAT(out.read(), ElementsAre(11U, 16U));
 }
 
+TEST(Foreign, AListThatWebGpuCannotRunFailsAlone) {
+  const Device& device = shared_device();
+  const Kernel kernel =
+      device.kernel({.entry = "main",
+                     .parameters = {writes<std::uint32_t>("a"), writes<std::uint32_t>("b")},
+                     .group_size = {1, 1, 1},
+                     .wgsl = R"(
+         @group(0) @binding(0) var<storage, read_write> a: array<u32, 4>;
+         @group(0) @binding(1) var<storage, read_write> b: array<u32>;
+         @compute @workgroup_size(1) fn main() { a[3] = 1; b[0] = 2; })"});
+  const auto run = [&](std::size_t count, std::size_t second) {
+    const auto buffer = device.buffer<std::uint32_t>(8);
+    Commands list = device.commands();
+    list.dispatch(kernel, groups(1), aliased(buffer.slice(0, count)),
+                  aliased(buffer.slice(second, 2)));
+    list.submit().wait();
+    return buffer.read();
+  };
+  EXPECT_THAT([&] { run(3, 5); }, Fails(Errc::execution_failed, "size 12"));
+  EXPECT_THAT([&] { run(4, 1); }, Fails(Errc::unsupported, "partly overlap"));
+  EXPECT_THAT(run(4, 5), ElementsAre(0, 0, 0, 1, 0, 2, 0, 0));
+}
+
 TEST(Foreign, DamageIsRefused) {
   EXPECT_THAT(loading(saxpy("+= values.a", "+= valves.a")), Fails(Errc::compile_failed, "valves"));
   EXPECT_THAT(loading(saxpy("y[id.x] +=", "x.values[id.x] +=")),

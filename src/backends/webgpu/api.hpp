@@ -62,6 +62,7 @@ namespace plait::webgpu {
 
 /// Each member is the function of that name, less its "wgpu".
 struct Api {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a declarator.
 #define PLAIT_DECLARE(Name) decltype(&wgpu##Name) Name = nullptr;
 #define PLAIT_DECLARE_RELEASE(Object) PLAIT_DECLARE(Object##Release)
   PLAIT_WEBGPU_FUNCTIONS(PLAIT_DECLARE)

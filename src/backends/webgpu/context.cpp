@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/error.hpp"
@@ -74,8 +75,8 @@ Context::Context(const Adapter& adapter)
 Context::~Context() {
   if (!lost_) return;
   // Releasing a device polls it, which aborts if it is lost.
-  static_cast<void>(queue_.release());
-  static_cast<void>(device_.release());
+  std::ignore = queue_.release();
+  std::ignore = device_.release();
 }
 
 void Context::check(Errc code, std::string_view action) const {

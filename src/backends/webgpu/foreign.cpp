@@ -46,14 +46,12 @@ std::map<std::int64_t, const Declaration*> find_bindings(const wgsl::Shader& sha
 }
 
 // What one element of a buffer is, whether the variable is an array, wraps one, or is one element.
-const Type& element_of(const Type& type, std::size_t declared_size) {
-  if (type.kind == Type::Kind::array && (type.count == 0 || type.layout.size != declared_size)) {
-    return *type.element;
+const Type& element_of(const Type* type, std::size_t declared_size) {
+  if (type->members.size() == 1 && type->members[0].type->kind == Type::Kind::array) {
+    type = type->members[0].type;
   }
-  if (type.members.size() == 1 && type.members[0].type->kind == Type::Kind::array) {
-    return element_of(*type.members[0].type, declared_size);
-  }
-  return type;
+  const bool one_element = type->count != 0 && type->layout.size == declared_size;
+  return type->kind == Type::Kind::array && !one_element ? *type->element : *type;
 }
 
 void match_type(const hal::Artifact& artifact, const Parameter& parameter, const Type& type,
@@ -81,7 +79,7 @@ std::uint64_t match_buffer(wgsl::Shader& shader, const hal::Artifact& artifact,
            parameter.name, variable->name);
   }
   const Type& type = shader.type(variable->type);
-  const Type& element = element_of(type, parameter.size);
+  const Type& element = element_of(&type, parameter.size);
   const bool raw_bytes = parameter.dtype == DType::opaque && parameter.size == 1;
   if (!raw_bytes) match_type(artifact, parameter, element, element.layout.stride());
 

@@ -39,16 +39,6 @@ void Timeline::read_back(const Range& from, const hal::Transfer& transfer) {
   readback.used += bytes;
 }
 
-bool Timeline::owes(std::uint64_t address, std::uint64_t bytes) const {
-  for (const Readback& readback : readbacks_) {
-    for (const Delivery& delivery : readback.deliveries) {
-      const Span span = target_span(delivery.transfer);
-      if (span.start < address + bytes && address < span.start + span.bytes) return true;
-    }
-  }
-  return false;
-}
-
 void Timeline::on_done(bool success, WGPUStringView message, void* timeline) {
   auto& self = *static_cast<Timeline*>(timeline);
   if (!success) self.context_.lose(from_wgpu(message));
@@ -103,18 +93,14 @@ void Timeline::advance() {
   reached_ = called_;
 }
 
-void Timeline::drain() {
+void Timeline::abandon() {
+  encoder_.abandon();
+  while (!readbacks_.empty() && readbacks_.back().point == 0) readbacks_.pop_back();
   const std::uint64_t point = mark();
   while (!reached(point)) {
     api().DevicePoll(context_.device(), 1, nullptr);
     advance();
   }
-}
-
-void Timeline::abandon() {
-  encoder_.abandon();
-  while (!readbacks_.empty() && readbacks_.back().point == 0) readbacks_.pop_back();
-  drain();
 }
 
 }  // namespace plait::webgpu

@@ -23,16 +23,12 @@ class Timeline {
   /// Reads back `from`, which holds the runs of `transfer` one after another and need not be
   /// aligned. The transfer's `to` is a host address.
   void read_back(const Range& from, const hal::Transfer& transfer);
-  /// Whether a read-back has yet to write any of the `bytes` at this host address.
-  bool owes(std::uint64_t address, std::uint64_t bytes) const;
 
   /// Submits all that is encoded, and returns the point at which it is done and delivered.
   std::uint64_t mark();
   /// Notes and delivers whatever has finished. Never blocks. Throws device_lost.
   void advance();
   bool reached(std::uint64_t point) const { return reached_ >= point; }
-  /// Blocks until all that is encoded is done and delivered.
-  void drain();
   /// Drops what is not yet submitted, with its read-backs, and waits for the rest.
   void abandon();
 

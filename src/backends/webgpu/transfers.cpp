@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/webgpu/geometry.hpp"
-#include "base/error.hpp"
 #include "base/math.hpp"
 #include "embedded/webgpu_transfer.hpp"
 
@@ -77,8 +76,6 @@ void Transfers::move(const Buffer& from, const Buffer& to, const hal::Transfer& 
 }
 
 void Transfers::upload(const Buffer& to, const hal::Transfer& transfer) {
-  const Span source = source_span(transfer);
-  if (timeline_.owes(source.start, source.bytes)) timeline_.drain();
   if (in_whole_words(transfer)) {
     return encoder_.write(pointer_at<std::byte>(transfer.from), {&to, transfer.to, transfer.run});
   }
@@ -136,10 +133,6 @@ void Transfers::fill(const hal::Batch& batch, const hal::Command& command) {
   const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
   if (in_whole_words(transfer) && std::all_of(pattern.begin(), pattern.end(), is_zero)) {
     return encoder_.clear({&to, transfer.to, transfer.run});
-  }
-  if (pattern.size() > Encoder::kStagedBytes) {
-    fail(Errc::unsupported, "WebGPU fills with values of at most {} bytes, and this one has {}",
-         Encoder::kStagedBytes, pattern.size());
   }
   // The kernel is faster with a pattern of whole words.
   if (pattern.size() <= 2) transfer.pattern_bytes = 4;

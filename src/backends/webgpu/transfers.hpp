@@ -1,5 +1,8 @@
 // Copies and fills. WebGPU's own commands move whole words between two different buffers, and fill
 // only with zero. They are used where they will do, and transfer.wgsl everywhere else.
+//
+// Staging memory is read as the batch is encoded. The core never uploads what a pending batch has
+// yet to download.
 #pragma once
 
 #include <optional>
