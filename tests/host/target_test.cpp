@@ -104,6 +104,13 @@ KERNEL(64, 1, 1) twice(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> a
   a[2 * id] = id;
   a[2 * id + 1] = b[2 * id] + 1;
 }
+KERNEL(1, 1, 1) wrap(StructuredBuffer<uint8_t> a, StructuredBuffer<int16_t2> b,
+                     RWStructuredBuffer<int> x) {
+  x[0] = int(a[0] + a[1]);
+  x[1] = int((uint8_t(3) * a[0]) >> 1);
+  x[2] = int(b[0].x + abs(b[0].y));
+  x[3] = int(uint8_t(half(a[1])) / (a[0] + uint8_t(60)));
+}
 uint foreign() { __intrinsic_asm "__nanosleep(1)"; }
 KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) { x[0] = foreign(); }
 )slang");
@@ -160,6 +167,13 @@ TEST(HostTarget, InPlaceLoadsStayOnTheirSideOfStores) {
   std::vector<std::array<std::uint32_t, 2>> pairs(200, {1, 20});
   Launch(kernels(), "swap", {.in_place = true})({200, 1, 1}, pairs, pairs);
   EXPECT_THAT(pairs, Each(ElementsAre(20, 21)));
+}
+
+TEST(HostTarget, NarrowIntegersWrapInsideExpressions) {
+  std::vector<int> x(4);
+  Launch(kernels(), "wrap")({1, 1, 1}, std::vector<std::uint8_t>{200, 100},
+                            std::vector<std::int16_t>{32767, -1}, x);
+  EXPECT_THAT(x, ElementsAre(44, 44, -32768, 25));
 }
 
 TEST(HostTarget, DivisionNeverTraps) {

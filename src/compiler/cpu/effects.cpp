@@ -14,7 +14,7 @@ constexpr std::size_t kNone = std::string_view::npos;
 // a result write only through it, and the pointer shows by itself.
 bool is_pure_builtin(std::string_view name) {
   static const Names exact = {
-      "bool",          "char",         "uchar",      "short",          "ushort",     "int",
+      "bool",          "int8_t",       "uint8_t",    "int16_t",        "uint16_t",   "int",
       "uint",          "longlong",     "ulonglong",  "float",          "double",     "sizeof",
       "FixedArray",    "Matrix",       "makeMatrix", "slang_bit_cast", "plait_load", "plait_input",
       "plait_element", "plait_ballot", "plait_axis", "plait_stride"};

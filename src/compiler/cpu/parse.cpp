@@ -22,8 +22,9 @@ bool is_safe_divisor(std::string_view code) {
   return !code.empty() && code[0] >= '1' && code[0] <= '9';
 }
 
-// Puts the source on one line, without comments and directives, and makes division safe. String
-// literals move to `strings`, so that no later scan has to know about them.
+// Puts the source on one line, without comments and directives, and with the prelude's safe
+// division and narrow integers. String literals move to `strings`, so that no later scan has to
+// know about them.
 std::string clean(std::string_view source, std::string& strings) {
   std::string code;
   const auto after = [&](std::string_view mark, std::size_t from) {
@@ -54,7 +55,12 @@ std::string clean(std::string_view source, std::string& strings) {
       ++at;
     }
   }
-  return code;
+  return replace_words(code, [](std::string_view word) {
+    const bool is_unsigned = word.starts_with('u');
+    word.remove_prefix(is_unsigned ? 1 : 0);
+    if (word != "char" && word != "short") return std::string();
+    return text("{}int{}_t", is_unsigned ? "u" : "", word == "char" ? 8 : 16);
+  });
 }
 
 struct Declaration {

@@ -39,7 +39,7 @@ PLAIT_INLINE T plait_update(T* place, Change change) {
 template <class T, class = void>
 constexpr bool kPlaitInteger = false;
 template <class T>
-constexpr bool kPlaitInteger<T, decltype(void(1 << T()))> = true;
+constexpr bool kPlaitInteger<T, decltype(void(1 << T()))> = !__is_class(T);
 
 #define PLAIT_ATOMIC(name, result)                                        \
   template <bool Contended = true, class T, class U>                      \

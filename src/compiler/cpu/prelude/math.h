@@ -32,29 +32,29 @@ PLAIT_INLINE T plait_reverse_bits(T value) {
   return T(bits >> (64 - 8 * sizeof(T)));
 }
 
-#define PLAIT_INTEGER(P, T, Unsigned)                                                \
-  PLAIT_INLINE T P##_min(T a, T b) { return b < a ? b : a; }                         \
-  PLAIT_INLINE T P##_max(T a, T b) { return b > a ? b : a; }                         \
-  PLAIT_INLINE T P##_fma(T a, T b, T c) { return a * b + c; }                        \
-  PLAIT_INLINE T P##_abs(T a) { return a < 0 ? -a : a; }                             \
+#define PLAIT_INTEGER(P, R, T, Unsigned)                                             \
+  PLAIT_INLINE R P##_min(T a, T b) { return b < a ? b : a; }                         \
+  PLAIT_INLINE R P##_max(T a, T b) { return b > a ? b : a; }                         \
+  PLAIT_INLINE R P##_fma(T a, T b, T c) { return a * b + c; }                        \
+  PLAIT_INLINE R P##_abs(T a) { return a < 0 ? -a : a; }                             \
   PLAIT_INLINE int P##_sign(T a) { return (a > 0) - (a < 0); }                       \
-  PLAIT_INLINE T P##_reversebits(T a) { return plait_reverse_bits(a); }              \
+  PLAIT_INLINE R P##_reversebits(T a) { return plait_reverse_bits(a); }              \
   PLAIT_INLINE uint P##_countbits(T a) { return __builtin_popcountll(Unsigned(a)); } \
   PLAIT_INLINE uint P##_firstbitlow(T a) { return __builtin_ffsll(a) - 1; }          \
   PLAIT_INLINE uint P##_firstbithigh(T a) {                                          \
     const Unsigned bits = a < 0 ? ~a : a;                                            \
     return bits == 0 ? ~0U : 63 - __builtin_clzll(bits);                             \
   }
-PLAIT_INTEGER(I8, char, uchar)
-PLAIT_INTEGER(U8, uchar, uchar)
-PLAIT_INTEGER(I16, short, ushort)
-PLAIT_INTEGER(U16, ushort, ushort)
-PLAIT_INTEGER(I32, int, uint)
-PLAIT_INTEGER(U32, uint, uint)
-PLAIT_INTEGER(I64, longlong, ulonglong)
-PLAIT_INTEGER(U64, ulonglong, ulonglong)
-PLAIT_INTEGER(IPTR, longlong, ulonglong)
-PLAIT_INTEGER(UPTR, ulonglong, ulonglong)
+PLAIT_INTEGER(I8, int8_t, char, uchar)
+PLAIT_INTEGER(U8, uint8_t, uchar, uchar)
+PLAIT_INTEGER(I16, int16_t, short, ushort)
+PLAIT_INTEGER(U16, uint16_t, ushort, ushort)
+PLAIT_INTEGER(I32, int, int, uint)
+PLAIT_INTEGER(U32, uint, uint, uint)
+PLAIT_INTEGER(I64, longlong, longlong, ulonglong)
+PLAIT_INTEGER(U64, ulonglong, ulonglong, ulonglong)
+PLAIT_INTEGER(IPTR, longlong, longlong, ulonglong)
+PLAIT_INTEGER(UPTR, ulonglong, ulonglong, ulonglong)
 
 PLAIT_INLINE float U32_asfloat(uint a) { return slang_bit_cast<float>(a); }
 PLAIT_INLINE float I32_asfloat(int a) { return slang_bit_cast<float>(a); }

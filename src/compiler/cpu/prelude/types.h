@@ -11,17 +11,11 @@ using ushort = unsigned short;
 using uint = unsigned;
 using longlong = long long;
 using ulonglong = unsigned long long;
-using int8_t = char;
-using uint8_t = uchar;
-using int16_t = short;
-using uint16_t = ushort;
 using int32_t = int;
 using uint32_t = uint;
 using int64_t = longlong;
 using uint64_t = ulonglong;
 using size_t = __SIZE_TYPE__;
-
-extern "C" int printf(const char*, ...);
 
 template <class T>
 PLAIT_INLINE T plait_load(const void* address) {
@@ -93,6 +87,59 @@ PLAIT_INLINE auto operator%(PlaitDividend<T> a, U b) {
   return plait_remainder(Common(a.value), Common(b));
 }
 
+// An integer of 8 or 16 bits. Slang nests their arithmetic as if C++ did not promote it to int.
+template <class T>
+struct PlaitNarrow {
+  T value;
+
+  PlaitNarrow() = default;
+  template <class U, class = decltype(T(U()))>
+  PLAIT_INLINE constexpr PlaitNarrow(U from) : value(T(from)) {}
+  PLAIT_INLINE constexpr operator T() const { return value; }
+  PLAIT_INLINE PlaitNarrow operator-() const { return -value; }
+  PLAIT_INLINE PlaitNarrow operator~() const { return ~value; }
+};
+
+template <class T>
+struct PlaitLiteral {};
+template <>
+struct PlaitLiteral<int> {
+  using Type = int;
+};
+template <>
+struct PlaitLiteral<uint> {
+  using Type = uint;
+};
+
+// The other operand is of the same type, or is a literal or a shift's count.
+#define PLAIT_NARROW_LEFT(op, result)                                     \
+  template <class T, class U, class = decltype(int(U()))>                 \
+  PLAIT_INLINE PlaitNarrow<T> operator op(PlaitNarrow<T> left, U right) { \
+    const int a = left.value, b = right;                                  \
+    return result;                                                        \
+  }
+#define PLAIT_NARROW(op, result)                                          \
+  PLAIT_NARROW_LEFT(op, result)                                           \
+  template <class T, class U, class = typename PlaitLiteral<U>::Type>     \
+  PLAIT_INLINE PlaitNarrow<T> operator op(U left, PlaitNarrow<T> right) { \
+    return PlaitNarrow<T>(left) op right;                                 \
+  }
+PLAIT_NARROW(+, a + b)
+PLAIT_NARROW(-, a - b)
+PLAIT_NARROW(*, (a * b))
+PLAIT_NARROW(/, plait_quotient(a, b))
+PLAIT_NARROW(%, plait_remainder(a, b))
+PLAIT_NARROW(&, (a & b))
+PLAIT_NARROW(|, a | b)
+PLAIT_NARROW(^, a ^ b)
+PLAIT_NARROW_LEFT(<<, a << b)
+PLAIT_NARROW_LEFT(>>, a >> b)
+
+using int8_t = PlaitNarrow<char>;
+using uint8_t = PlaitNarrow<uchar>;
+using int16_t = PlaitNarrow<short>;
+using uint16_t = PlaitNarrow<ushort>;
+
 // The 16-bit floats. Their conversions have no branches and no tables, so they vectorise.
 
 struct PlaitHalfFormat {
@@ -163,12 +210,29 @@ struct PlaitShortFloat {
 using __half = PlaitShortFloat<PlaitHalfFormat>;
 using __nv_bfloat16 = PlaitShortFloat<PlaitBrainFormat>;
 
-PLAIT_INLINE ushort __half_as_ushort(__half value) { return value.bits; }
-PLAIT_INLINE short __half_as_short(__half value) { return value.bits; }
+PLAIT_INLINE uint16_t __half_as_ushort(__half value) { return value.bits; }
+PLAIT_INLINE int16_t __half_as_short(__half value) { return value.bits; }
 PLAIT_INLINE __half __ushort_as_half(ushort bits) { return slang_bit_cast<__half>(bits); }
 PLAIT_INLINE __half __short_as_half(short bits) { return slang_bit_cast<__half>(bits); }
 PLAIT_INLINE float __half2float(__half value) { return value.wide(); }
 PLAIT_INLINE __half __float2half(float value) { return value; }
+
+template <class T>
+PLAIT_INLINE T plait_printed(T value) {
+  return value;
+}
+template <class T>
+PLAIT_INLINE T plait_printed(PlaitNarrow<T> value) {
+  return value;
+}
+template <class Format>
+PLAIT_INLINE float plait_printed(PlaitShortFloat<Format> value) {
+  return value.wide();
+}
+template <class... T>
+PLAIT_INLINE void printf(const char* format, T... values) {
+  __builtin_printf(format, plait_printed(values)...);
+}
 
 template <class T, size_t N>
 struct FixedArray {
@@ -231,18 +295,21 @@ PLAIT_INLINE Vector<T, N> plait_vector(U... values) {
   return {T(values)...};
 }
 
-#define PLAIT_VECTOR(T, N)                     \
-  using T##N = Vector<T, N>;                   \
-  template <class... U>                        \
-  PLAIT_INLINE T##N make_##T##N(U... values) { \
-    return plait_vector<T, N>(values...);      \
+#define PLAIT_VECTOR(name, T, N)                     \
+  using name##N = Vector<T, N>;                      \
+  template <class... U>                              \
+  PLAIT_INLINE name##N make_##name##N(U... values) { \
+    return plait_vector<T, N>(values...);            \
   }
-#define PLAIT_VECTORS(T) PLAIT_VECTOR(T, 1) PLAIT_VECTOR(T, 2) PLAIT_VECTOR(T, 3) PLAIT_VECTOR(T, 4)
+#define PLAIT_VECTORS_OF(name, T) \
+  PLAIT_VECTOR(name, T, 1)        \
+  PLAIT_VECTOR(name, T, 2) PLAIT_VECTOR(name, T, 3) PLAIT_VECTOR(name, T, 4)
+#define PLAIT_VECTORS(T) PLAIT_VECTORS_OF(T, T)
 PLAIT_VECTORS(bool)
-PLAIT_VECTORS(char)
-PLAIT_VECTORS(uchar)
-PLAIT_VECTORS(short)
-PLAIT_VECTORS(ushort)
+PLAIT_VECTORS_OF(char, int8_t)
+PLAIT_VECTORS_OF(uchar, uint8_t)
+PLAIT_VECTORS_OF(short, int16_t)
+PLAIT_VECTORS_OF(ushort, uint16_t)
 PLAIT_VECTORS(int)
 PLAIT_VECTORS(uint)
 PLAIT_VECTORS(longlong)
