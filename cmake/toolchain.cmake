@@ -24,7 +24,8 @@ set(PLAIT_LIBEXEC libexec/plait)
 # Options are aggregates with defaults, so leaving a field out is no mistake.
 add_compile_options(-Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict) # GCC 12 raises it on plain std::string assignments.
+  # GCC 12 raises these on plain assignments of a std::string, and on aggregates that hold one.
+  add_compile_options(-Wno-restrict $<$<NOT:$<CONFIG:Dev>>:-Wno-maybe-uninitialized>)
 endif()
 if(PLAIT_WERROR)
   add_compile_options(-Werror)
