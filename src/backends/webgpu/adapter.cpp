@@ -42,7 +42,7 @@ Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
   api().AdapterGetInfo(adapter, &about);
   type = about.adapterType;
   info.adapter = from_wgpu(about.device);
-  info.subgroup_size = traits.features.has(Feature::subgroups) ? about.subgroupMaxSize : 0;
+  if (about.subgroupMinSize == about.subgroupMaxSize) info.subgroup_size = about.subgroupMaxSize;
   api().AdapterInfoFreeMembers(about);
 
   // Kernels address a binding by 32-bit byte offsets.
