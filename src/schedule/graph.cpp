@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -19,6 +20,7 @@ using Set = std::uint32_t;
 constexpr Set kEmpty = 0;
 constexpr Set kUnion = 0x80000000;
 constexpr std::uint32_t kLargestSet = 32;
+constexpr std::uint32_t kLargestRepeated = 8;
 
 // The graph in the order in which its nodes were made.
 class Nodes {
@@ -35,6 +37,15 @@ class Nodes {
     if (size > kLargestSet) return add(nullptr, std::array{a, b});
     unions_.push_back({a, b, size});
     return kUnion | static_cast<Set>(unions_.size() - 1);
+  }
+
+  // The same set, for one more command to depend on. From the second on, they share a join.
+  Set share(Set set) {
+    if (size_of(set) <= kLargestRepeated) return set;
+    Union& own = unions_[set - kUnion];
+    if (!std::exchange(own.used, true)) return set;
+    if (own.join == kEmpty) own.join = add(nullptr, {&set, 1});
+    return own.join;
   }
 
   // A command behind all of `after`; a join where `item` is null.
@@ -95,6 +106,8 @@ class Nodes {
   struct Union {
     Set a, b;
     std::uint32_t size;
+    Set join = kEmpty;
+    bool used = false;
   };
 
   std::uint32_t size_of(Set set) const { return set >= kUnion ? unions_[set - kUnion].size : 1; }
@@ -186,7 +199,7 @@ class History {
     const Sets& sets = place.within(range) ? some(place) : branch.whole;
     for (const Access earlier : kAccesses) {
       const Set set = sets[static_cast<std::size_t>(earlier)];
-      if (set != kEmpty && conflict(earlier, access)) found.push_back(set);
+      if (set != kEmpty && conflict(earlier, access)) found.push_back(nodes_.share(set));
     }
     if (place.within(range) || branch.bare) return;
     for (const Place& child : place.children()) {

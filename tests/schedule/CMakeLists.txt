@@ -1,0 +1,1 @@
+plait_add_test(schedule_test SOURCES schedule_test.cpp INTERNAL)

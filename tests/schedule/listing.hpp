@@ -1,0 +1,51 @@
+// Lists of footprints for the tests of what takes them.
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "schedule/graph.hpp"
+
+namespace plait::schedule {
+
+struct TestList {
+  void add(const std::vector<Touch>& own) {
+    items.push_back({items.size(), static_cast<std::uint32_t>(touches.size()),
+                     static_cast<std::uint32_t>(own.size()), 1});
+    touches.insert(touches.end(), own.begin(), own.end());
+    for (const Touch& touch : own) spaces = std::max(spaces, touch.space + 1);
+  }
+  Listing listing() const { return {items, touches, spaces}; }
+
+  std::vector<Item> items;
+  std::vector<Touch> touches;
+  std::uint32_t spaces = 0;
+};
+
+/// Within the first 512 bytes. A rectangle has `pitch`, or any if that is zero.
+inline Footprint random_footprint(std::mt19937& random, std::uint64_t pitch) {
+  if (random() % 2 == 0) return {random() % 256, random() % (random() % 8 == 0 ? 256 : 12)};
+  if (pitch == 0) pitch = 2 + random() % 30;
+  return {random() % 256, 1 + random() % std::min<std::uint64_t>(pitch - 1, 4), pitch,
+          2 + random() % 6};
+}
+
+inline TestList random_list(std::uint32_t seed, std::size_t commands) {
+  std::mt19937 random(seed);
+  TestList list;
+  // Some lists mostly read or accumulate, which is what makes join nodes.
+  const std::size_t writes_in = seed % 3 == 0 ? 100 : 3;
+  for (std::size_t command = 0; command < commands; ++command) {
+    std::vector<Touch> own(1 + random() % 3);
+    for (Touch& touch : own) {
+      const Access other =
+          random() % writes_in < 2 || command > commands / 2 ? Access::read : Access::accumulate;
+      touch = {random_footprint(random, seed % 2 * 16), static_cast<std::uint32_t>(random() % 2),
+               random() % writes_in == 0 ? Access::write : other};
+    }
+    list.add(own);
+  }
+  return list;
+}
+
+}  // namespace plait::schedule
