@@ -1,0 +1,16 @@
+target_sources(plait_objects PRIVATE
+  direct.cpp
+  driver.cpp
+  fold.cpp
+  function.cpp
+  graph.cpp
+  graph_cache.cpp
+  launch.cpp
+  memory.cpp
+  provider.cpp
+  segments.cpp
+  tracks.cpp
+)
+target_link_libraries(plait_objects PUBLIC deps::cuda)
+target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_CUDA)
+plait_embed(plait_objects transfer_ptx transfer.ptx)

@@ -1,0 +1,130 @@
+#include "backends/cuda/direct.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cuda/segments.hpp"
+#include "base/error.hpp"
+
+namespace plait::cuda {
+namespace {
+
+// TUNE
+const std::uint32_t kWidth = std::getenv("PLAIT_T_DW") ? std::atoi(std::getenv("PLAIT_T_DW")) : 8;
+const bool kEarly = std::getenv("PLAIT_T_NOEARLY") == nullptr;
+
+void launch_in_pieces(const Function& function, const hal::Batch& batch,
+                      const hal::Command& command, CUstream stream) {
+  std::vector<std::byte> block(batch.data(command), batch.data(command) + command.data_bytes);
+  hal::Command piece = command;
+  std::array<std::uint32_t, 3> first = {};
+  for (std::size_t carry = 0; carry < 3;) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      piece.groups[axis] = std::min(command.groups[axis] - first[axis], kMostGroups[axis]);
+    }
+    std::memcpy(&block[offsetof(hal::GridHeader, first_group)], first.data(), sizeof first);
+    Launch(function, piece, block.data()).enqueue(stream, false);
+    for (carry = 0; carry < 3 && (first[carry] += piece.groups[carry]) == command.groups[carry];
+         ++carry) {
+      first[carry] = 0;
+    }
+  }
+}
+
+// `after_kernel`: the last thing on the stream is a kernel that waits at its entry. Returns whether
+// that is still so.
+bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
+                 CUstream stream, bool after_kernel) {
+  const std::uint32_t index = batch.graph->nodes[node].command;
+  if (index == hal::Graph::kJoin) return false;
+  const hal::Command& command = batch.commands[index];
+  const Route route = route_of(batch, command);
+  if (route == Route::kernel) {
+    const Function& function = *functions.of(command);
+    Launch(function, command, batch.data(command))
+        .enqueue(stream, kEarly && after_kernel && function.waits_at_entry);
+    return function.waits_at_entry;
+  }
+  if (command.op == hal::Op::native) {
+    enqueue_native(*command.native, stream);
+  } else if (command.op == hal::Op::dispatch) {
+    launch_in_pieces(*functions.of(command), batch, command, stream);
+  } else {
+    const hal::Transfer& copy = batch.transfer(command);
+    check(driver().cuMemcpyAsync(copy.to, copy.from, copy.run, stream), "starting a copy");
+  }
+  return false;
+}
+
+// Each direction of the bus gets a lane, so that neither waits behind kernels.
+Folded choose_lanes(const hal::Batch& batch, Stretch stretch) {
+  std::vector<std::uint8_t> pinned(stretch.size());
+  for (std::uint32_t node = stretch.first; node < stretch.last; ++node) {
+    const std::uint32_t index = batch.graph->nodes[node].command;
+    if (index == hal::Graph::kJoin || batch.commands[index].op != hal::Op::copy) continue;
+    const Route route = route_of(batch, batch.commands[index]);
+    pinned[node - stretch.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
+  }
+  // Crossing between streams costs the host about as much as a launch.
+  Folded folded = fold(*batch.graph, stretch, kWidth, pinned);
+  return folded.waits.size() <= 16 + stretch.size() / 16 ? folded
+                                                         : fold(*batch.graph, stretch, 1, pinned);
+}
+
+}  // namespace
+
+void enqueue_native(const hal::NativeCall& call, CUstream stream) {
+  try {
+    call.enqueue(stream);
+  } catch (...) {
+    throw current_error("a native command");
+  }
+}
+
+void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
+                     Track& track) {
+  if (stretch.size() == 1) {
+    launch_node(batch, stretch.first, functions, track.stream(), false);
+    return;
+  }
+  const Driver& api = driver();
+  const auto record = [&](CUevent event, CUstream stream) {
+    check(api.cuEventRecord(event, stream), "recording an event");
+    return event;
+  };
+  const auto wait = [&](CUstream stream, CUevent event) {
+    check(api.cuStreamWaitEvent(stream, event, 0), "ordering two streams");
+  };
+  const Folded folded = choose_lanes(batch, stretch);
+  const auto forks = [](const Folded::Node& node) {
+    return node.lane != 0 && node.previous == Folded::kNone && node.wait_count == 0;
+  };
+  if (std::any_of(folded.nodes.begin(), folded.nodes.end(), forks))
+    record(track.event(0), track.stream());
+
+  struct Lane {
+    bool open = false;  // Nothing waits for its last node.
+    bool after_kernel = false;
+  };
+  std::vector<Lane> lanes(kWidth + 2);
+  std::vector<CUevent> events(folded.waits.empty() ? 0 : stretch.size());
+  std::size_t events_used = 1;
+  for (std::uint32_t at = 0; at < stretch.size(); ++at) {
+    const Folded::Node& node = folded.nodes[at];
+    CUstream stream = track.lane(node.lane);
+    Lane& lane = lanes[node.lane];
+    if (forks(node)) wait(stream, track.event(0));
+    for (const std::uint32_t before : folded.waits_of(node)) wait(stream, events[before]);
+    const bool early = lane.after_kernel && node.wait_count == 0;
+    lane.after_kernel =
+        launch_node(batch, stretch.first + at, functions, stream, early) && !node.awaited;
+    lane.open = !node.awaited;
+    if (node.awaited) events[at] = record(track.event(events_used++), stream);
+  }
+  for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
+    if (lanes[lane].open) wait(track.stream(), record(track.event(0), track.lane(lane)));
+  }
+}
+
+}  // namespace plait::cuda

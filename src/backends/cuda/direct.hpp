@@ -1,0 +1,16 @@
+#pragma once
+
+#include "backends/cuda/fold.hpp"
+#include "backends/cuda/launch.hpp"
+#include "backends/cuda/tracks.hpp"
+
+namespace plait::cuda {
+
+/// Launches the commands one by one, over the track's lanes, and joins those in its stream again.
+void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
+                     Track& track);
+
+/// Calls a native command. Whatever it throws becomes an Error.
+void enqueue_native(const hal::NativeCall& call, CUstream stream);
+
+}  // namespace plait::cuda

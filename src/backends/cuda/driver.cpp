@@ -1,0 +1,121 @@
+#include "backends/cuda/driver.hpp"
+
+#include "base/error.hpp"
+#include "base/library.hpp"
+#include "base/threads.hpp"
+
+namespace plait::cuda {
+namespace {
+
+std::string describe(const Driver& api, CUresult result) {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  api.cuGetErrorName(result, &name);
+  api.cuGetErrorString(result, &meaning);
+  if (name == nullptr || meaning == nullptr) return text("CUDA error {}", static_cast<int>(result));
+  return text("{} ({})", meaning, name);
+}
+
+Driver load() {
+  const SharedLibrary library("NVIDIA's driver", {"libcuda.so.1"});
+  Driver api = {};
+#define PLAIT_QUOTE(name) #name
+#define PLAIT_BIND(name) library.bind(api.name, PLAIT_QUOTE(name));
+  PLAIT_CUDA_FUNCTIONS(PLAIT_BIND)
+  if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
+    fail(Errc::backend_unavailable, "NVIDIA's driver did not start: {}", describe(api, result));
+  }
+  return api;
+}
+
+// After these, every call in the process fails.
+bool is_sticky(CUresult result) {
+  switch (result) {
+    case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_INVALID_ADDRESS_SPACE:
+    case CUDA_ERROR_INVALID_PC:
+    case CUDA_ERROR_LAUNCH_FAILED:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver api = load();
+  return api;
+}
+
+void refuse(CUresult result, const char* doing) {
+  Errc code = is_sticky(result) ? Errc::device_lost : Errc::execution_failed;
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) code = Errc::out_of_memory;
+  fail(code, "CUDA failed while {}: {}", doing, describe(driver(), result));
+}
+
+int attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, which, device), "reading the device's limits");
+  return value;
+}
+
+Context::Scope::Scope(const Context& context) noexcept {
+  CUcontext current = nullptr;
+  driver().cuCtxGetCurrent(&current);
+  pushed_ =
+      current != context.handle_ && driver().cuCtxPushCurrent(context.handle_) == CUDA_SUCCESS;
+}
+
+Context::Scope::~Scope() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver().cuCtxPopCurrent(&popped);
+}
+
+Context::Context(CUdevice device) : device_(device) {
+  if (const CUresult result = driver().cuDevicePrimaryCtxRetain(&handle_, device);
+      result != CUDA_SUCCESS) {
+    fail(Errc::backend_unavailable, "CUDA cannot open the device: {}", describe(driver(), result));
+  }
+}
+
+Context::~Context() {
+  {
+    const Scope scope(*this);
+    for (CUevent event : events_) driver().cuEventDestroy(event);
+  }
+  driver().cuDevicePrimaryCtxRelease(device_);
+}
+
+CUstream Context::create_stream() const {
+  CUstream stream = nullptr;
+  check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
+  return stream;
+}
+
+CUevent Context::take_event() {
+  CUevent event = nullptr;
+  if (const auto lock = lock_briskly(mutex_); !events_.empty()) {
+    event = events_.back();
+    events_.pop_back();
+    return event;
+  }
+  check(driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
+  return event;
+}
+
+void Context::give_back(CUevent event) {
+  const auto lock = lock_briskly(mutex_);
+  events_.push_back(event);
+}
+
+}  // namespace plait::cuda

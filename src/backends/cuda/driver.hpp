@@ -1,0 +1,84 @@
+// The CUDA driver, loaded at run time, and one device's primary context.
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+// cuda.h renames some of these to their current versions, here and at each use alike.
+#define PLAIT_CUDA_FUNCTIONS(X)                                                                    \
+  X(cuInit)                                                                                        \
+  X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(   \
+      cuDeviceTotalMem) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                        \
+      X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(    \
+          cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)             \
+          X(cuPointerGetAttributes) X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) \
+              X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncGetParamInfo)                    \
+                  X(cuLaunchKernelEx) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCtx)       \
+                      X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
+                          X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate)           \
+                              X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)                   \
+                                  X(cuEventSynchronize) X(cuGraphCreate) X(cuGraphDestroy)         \
+                                      X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode)               \
+                                          X(cuGraphAddChildGraphNode) X(cuGraphAddDependencies)    \
+                                              X(cuGraphInstantiate) X(cuGraphExecDestroy)          \
+                                                  X(cuGraphLaunch)                                 \
+                                                      X(cuGraphExecKernelNodeSetParams)            \
+                                                          X(cuGraphExecChildGraphNodeSetParams)
+
+namespace plait::cuda {
+
+struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define PLAIT_DECLARE(name) decltype(&::name) name;
+  PLAIT_CUDA_FUNCTIONS(PLAIT_DECLARE)
+#undef PLAIT_DECLARE
+};
+
+/// Loads and initialises it on first use. Throws backend_unavailable.
+const Driver& driver();
+
+[[noreturn]] void refuse(CUresult result, const char* doing);
+/// A sticky fault is device_lost.
+inline void check(CUresult result, const char* doing) {
+  if (result != CUDA_SUCCESS) refuse(result, doing);
+}
+
+int attribute(CUdevice device, CUdevice_attribute which);
+
+/// Shared by everything of one device that has a CUDA object to destroy.
+class Context {
+ public:
+  /// Makes the context current, and restores the caller's.
+  class Scope {
+   public:
+    explicit Scope(const Context& context) noexcept;
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope();
+
+   private:
+    bool pushed_ = false;
+  };
+
+  explicit Context(CUdevice device);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  CUdevice device() const { return device_; }
+  CUcontext handle() const { return handle_; }
+  CUstream create_stream() const;
+  CUevent take_event();
+  void give_back(CUevent event);
+
+ private:
+  CUdevice device_;
+  CUcontext handle_ = nullptr;
+  std::mutex mutex_;
+  std::vector<CUevent> events_;
+};
+
+}  // namespace plait::cuda

@@ -1,0 +1,43 @@
+// Lays a stretch of a graph out on a few lanes, which become streams or the chains of a CUDA graph.
+// Very wide graphs are slow to instantiate and to launch. Plain data: no driver is involved.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <plait/hal/batch.hpp>
+
+namespace plait::cuda {
+
+/// The nodes [first, last) of a graph. Those before it have finished when it starts.
+struct Stretch {
+  std::uint32_t first, last;
+
+  std::uint32_t size() const { return last - first; }
+};
+
+struct Folded {
+  static constexpr std::uint32_t kNone = 0xffffffff;
+  /// Nodes are counted from the start of the stretch.
+  struct Node {
+    std::uint32_t lane;
+    std::uint32_t previous;  ///< On its lane.
+    std::uint32_t first_wait, wait_count;
+    bool awaited;
+  };
+
+  std::vector<Node> nodes;
+  std::vector<std::uint32_t> waits;  ///< Nodes of other lanes. None is implied by the others.
+
+  std::span<const std::uint32_t> waits_of(const Node& node) const {
+    return {waits.data() + node.first_wait, node.wait_count};
+  }
+};
+
+/// Uses the lanes below `width`. A node with an entry n other than zero in `pinned`, which may be
+/// empty, goes on lane width + n - 1, where n is 1 or 2.
+Folded fold(const hal::Graph& graph, Stretch stretch, std::uint32_t width,
+            std::span<const std::uint8_t> pinned = {});
+
+}  // namespace plait::cuda

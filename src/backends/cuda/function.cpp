@@ -1,0 +1,125 @@
+#include "backends/cuda/function.hpp"
+
+#include <cstdlib>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "embedded/transfer_ptx.hpp"
+
+namespace plait::cuda {
+namespace {
+
+// Programmatic dependent launch came with compute capability 9.0.
+constexpr int kFirstWithEntryWait = 90;
+
+// 90 for "sm_90" and "compute_90".
+long generation_of(const hal::Target& target) {
+  return std::strtol(target.arch.c_str() + (target.arch.find('_') + 1), nullptr, 10);
+}
+
+}  // namespace
+
+Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact)
+    : group_size(artifact.signature.group_size),
+      shared_bytes(artifact.signature.shared_bytes),
+      waits_at_entry(artifact.generated && generation_of(artifact.target) >= kFirstWithEntryWait),
+      context_(std::move(context)) {
+  const Context::Scope scope(*context_);
+  load(artifact.code.data(), artifact.name, artifact.entry);
+  if (!artifact.generated) match_parameters(artifact);
+  check_limits(artifact);
+}
+
+Function::Function(std::shared_ptr<Context> context) : context_(std::move(context)) {
+  const Context::Scope scope(*context_);
+  waits_at_entry =
+      10 * attribute(context_->device(), CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >=
+      kFirstWithEntryWait;
+  std::string ptx = text(".version 7.8\n.target sm_{}\n.address_size 64\n{}",
+                         waits_at_entry ? 90 : 75, embedded::transfer_ptx());
+  const std::string_view mark = "@WAIT@";
+  ptx.replace(ptx.find(mark), mark.size(),
+              waits_at_entry ? "griddepcontrol.wait; griddepcontrol.launch_dependents;" : "");
+  load(ptx.c_str(), "plait_transfer", "plait_transfer");
+}
+
+void Function::load(const void* image, const std::string& name, const std::string& entry) {
+  std::string log(4096, '\0');
+  std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void*, 2> values = {log.data(), pointer_at<void>(log.size() - 1)};
+  CUmodule module = nullptr;
+  try {
+    check(
+        driver().cuModuleLoadDataEx(&module, image, options.size(), options.data(), values.data()),
+        "loading it");
+  } catch (const Error& error) {
+    if (error.code() != Errc::execution_failed) throw;
+    fail(Errc::compile_failed, "kernel '{}': {}\n{}", name, error.what(), log.c_str());
+  }
+  module_.reset(module, [context = context_](CUmodule own) {
+    const Context::Scope scope(*context);
+    driver().cuModuleUnload(own);
+  });
+  const CUresult found = driver().cuModuleGetFunction(&handle, module, entry.c_str());
+  if (found == CUDA_ERROR_NOT_FOUND)
+    fail(Errc::missing_kernel, "the PTX has no entry named '{}'", entry);
+  check(found, "loading a kernel");
+}
+
+void Function::match_parameters(const hal::Artifact& artifact) {
+  std::vector<std::size_t> sizes;
+  for (std::size_t offset = 0, size = 0;
+       driver().cuFuncGetParamInfo(handle, sizes.size(), &offset, &size) == CUDA_SUCCESS;) {
+    sizes.push_back(size);
+  }
+  const hal::Signature& signature = artifact.signature;
+  const std::size_t count = signature.parameters.size();
+  const bool takes_extent =
+      !signature.whole_groups && sizes.size() == count + 1 && sizes.back() == 12;
+  if (sizes.size() != count && !takes_extent) {
+    fail(Errc::invalid_argument,
+         "kernel '{}' declares {} parameters, but its code takes {}; only a last uint3, with "
+         "guards_edge, may go undeclared",
+         artifact.name, count, sizes.size());
+  }
+  offsets.clear();
+  for (std::size_t index = 0; index < count; ++index) {
+    const Parameter& parameter = signature.parameters[index];
+    const std::size_t size = parameter.access ? sizeof(CUdeviceptr) : parameter.size;
+    if (sizes[index] != size) {
+      fail(Errc::invalid_argument,
+           "kernel '{}': parameter '{}' is passed as {} bytes, but its code takes {}",
+           artifact.name, parameter.name, size, sizes[index]);
+    }
+    offsets.push_back(signature.placements[index].offset);
+  }
+  if (takes_extent) offsets.push_back(offsetof(hal::GridHeader, threads));
+}
+
+void Function::check_limits(const hal::Artifact& artifact) {
+  const auto read = [&](CUfunction_attribute which) {
+    int value = 0;
+    check(driver().cuFuncGetAttribute(&value, which, handle), "reading a kernel's needs");
+    return static_cast<std::uint64_t>(value);
+  };
+  const std::uint64_t threads = std::uint64_t{group_size[0]} * group_size[1] * group_size[2];
+  if (const std::uint64_t most = read(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK); threads > most) {
+    fail(Errc::unsupported,
+         "kernel '{}' has groups of {} threads, but its registers or launch bounds allow {}",
+         artifact.name, threads, most);
+  }
+  if (shared_bytes == 0) return;
+  const std::uint64_t needed = shared_bytes + read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  const auto most = static_cast<std::uint64_t>(
+      attribute(context_->device(), CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+  if (needed > most) {
+    fail(Errc::unsupported, "kernel '{}' needs {} bytes of shared memory, and the device has {}",
+         artifact.name, needed, most);
+  }
+  check(driver().cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    static_cast<int>(shared_bytes)),
+        "granting shared memory");
+}
+
+}  // namespace plait::cuda

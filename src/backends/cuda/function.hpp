@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <plait/hal/kernel.hpp>
+
+#include "backends/cuda/driver.hpp"
+
+namespace plait::cuda {
+
+/// A loaded kernel. Cached graphs share it, so it may outlive the Kernel that it was loaded for.
+class Function {
+ public:
+  /// Throws as hal::Device::create_kernel does.
+  Function(std::shared_ptr<Context> context, const hal::Artifact& artifact);
+  /// The one that copies and fills.
+  explicit Function(std::shared_ptr<Context> context);
+
+  CUfunction handle = nullptr;
+  std::array<std::uint32_t, 3> group_size = {256, 1, 1};
+  std::uint32_t shared_bytes = 0;
+  std::vector<std::uint32_t> offsets = {0};  ///< Of its parameters, in a command's data.
+  /// It waits for the kernel before it first thing, so it may be started while that one runs.
+  bool waits_at_entry = false;
+
+ private:
+  void load(const void* image, const std::string& name, const std::string& entry);
+  void match_parameters(const hal::Artifact& artifact);
+  void check_limits(const hal::Artifact& artifact);
+
+  std::shared_ptr<Context> context_;
+  std::shared_ptr<CUmod_st> module_;
+};
+
+class Kernel final : public hal::Kernel {
+ public:
+  Kernel(std::shared_ptr<Context> context, std::shared_ptr<const hal::Artifact> source)
+      : hal::Kernel(std::move(source)),
+        function(std::make_shared<const Function>(std::move(context), artifact())) {}
+
+  const std::shared_ptr<const Function> function;
+};
+
+}  // namespace plait::cuda

@@ -1,0 +1,53 @@
+// One segment as an instantiated CUDA graph.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "backends/cuda/fold.hpp"
+#include "backends/cuda/launch.hpp"
+
+namespace plait::cuda {
+
+/// For one thread at a time, with the context current.
+class Graph {
+ public:
+  /// Copies what it needs, so that instantiate() can run after the batch is gone; unless the
+  /// stretch has native commands.
+  Graph(std::shared_ptr<Context> context, const hal::Batch& batch, Stretch stretch,
+        const Functions& functions);
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph();
+
+  bool has_native_commands() const { return has_natives_; }
+  void instantiate();
+  /// Whether its first command has the arguments of the stretch's, and so probably all have.
+  bool resembles(const hal::Batch& batch, Stretch stretch) const;
+  /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
+  void launch(const hal::Batch& batch, Stretch stretch, CUstream stream);
+
+ private:
+  struct Node {
+    std::shared_ptr<const Function> function;  // Null for a join or a native command.
+    hal::Command command = {};                 // Its data is in data_.
+    std::uint64_t native_id = 0;
+    CUgraphNode handle = nullptr;
+  };
+
+  void patch(const hal::Batch& batch, Stretch stretch);
+  void add_node(Node& node);
+  void destroy() noexcept;
+
+  std::shared_ptr<Context> context_;
+  std::vector<Node> nodes_;
+  std::vector<std::byte> data_;
+  Folded folded_;
+  CUgraph graph_ = nullptr;
+  CUgraphExec exec_ = nullptr;
+  std::uint64_t replay_ = 0;
+  std::uint32_t replay_first_ = 0;
+  bool has_natives_ = false;
+};
+
+}  // namespace plait::cuda

@@ -1,0 +1,165 @@
+#include "backends/cuda/graph_cache.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <deque>
+#include <list>
+
+#include "base/error.hpp"
+#include "base/threads.hpp"
+
+namespace plait::cuda {
+
+struct GraphCache::Entry {
+  std::mutex mutex;
+  std::list<Instance> instances;
+  std::size_t misses = 0;
+  bool building = false;
+  std::size_t graphs_paid_for = 0;  // Guarded by the cache's lock.
+};
+
+namespace {
+
+constexpr std::size_t kMostNodes = 1 << 17;  // In all graphs, and in segments that may get one.
+constexpr std::size_t kNodesPerGraph = 32;   // What a graph costs however small it is.
+constexpr std::size_t kMostCuts = 1 << 14;
+constexpr std::size_t kMostInstances = 16;
+constexpr std::uint32_t kDirectLaunches = 3;
+
+// Instantiates one graph at a time for the whole process, since the driver would serialise more.
+class Builder {
+ public:
+  void add(std::function<void()> job) {
+    static const int registered = std::atexit([] { process_wide<Builder>().close(); });
+    const std::lock_guard lock(mutex_);
+    if (closed_ || registered != 0) return;
+    jobs_.push_back(std::move(job));
+    if (!std::exchange(running_, true)) run_detached([this] { work(); });
+  }
+
+ private:
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (!jobs_.empty() && !closed_) {
+      auto job = std::move(jobs_.front());
+      jobs_.pop_front();
+      lock.unlock();
+      std::exchange(job, nullptr)();
+      lock.lock();
+    }
+    running_ = false;
+    stopped_.notify_all();
+  }
+
+  // The driver shuts down in an exit handler of its own, which runs after this one.
+  void close() {
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    stopped_.wait(lock, [this] { return !running_; });
+  }
+
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+  std::deque<std::function<void()>> jobs_;
+  bool running_ = false, closed_ = false;
+};
+
+void build_later(const std::shared_ptr<Context>& context,
+                 const std::shared_ptr<GraphCache::Entry>& wanted_by,
+                 std::unique_ptr<Graph> graph) {
+  const auto held = std::make_shared<std::unique_ptr<Graph>>(std::move(graph));
+  process_wide<Builder>().add([context, weak = std::weak_ptr(wanted_by), held] {
+    const auto entry = weak.lock();
+    if (!entry) return;
+    try {
+      const Context::Scope scope(*context);
+      (*held)->instantiate();
+    } catch (const std::exception&) {
+      return;  // The segment goes on launching directly, where a real fault will show.
+    }
+    const std::lock_guard lock(entry->mutex);
+    entry->instances.push_back({std::move(*held), nullptr});
+    entry->building = false;
+  });
+}
+
+}  // namespace
+
+GraphCache::Loan::~Loan() {
+  if (instance_ == nullptr) return;
+  const auto lock = lock_briskly(entry_->mutex);
+  instance_->taken = false;
+}
+
+GraphCache::GraphCache(std::shared_ptr<Context> context)
+    : context_(std::move(context)), cuts_(kMostCuts), entries_(kMostNodes) {}
+
+std::shared_ptr<const std::vector<Segment>> GraphCache::segments_of(const hal::Batch& batch) {
+  const bool plain = is_plain(batch);
+  hal::Digest key = batch.graph->shape;
+  key.low += batch.replay != 0 ? 1 : 0;
+  if (plain) {
+    if (const auto lock = lock_briskly(mutex_); const auto* found = cuts_.find(key)) return *found;
+  }
+  auto segments = std::make_shared<const std::vector<Segment>>(cut_into_segments(batch));
+  if (plain) {
+    const auto lock = lock_briskly(mutex_);
+    cuts_.put(key, segments, 4 + segments->size());
+  }
+  return segments;
+}
+
+std::shared_ptr<GraphCache::Entry> GraphCache::entry_for(const Segment& segment,
+                                                         std::size_t graphs) {
+  std::vector<std::shared_ptr<Entry>> evicted;
+  const auto lock = lock_briskly(mutex_);
+  const auto* found = entries_.find(segment.key);
+  auto entry = found != nullptr ? *found : std::make_shared<Entry>();
+  if (entry->graphs_paid_for < graphs) {
+    entry->graphs_paid_for = graphs;
+    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.stretch.size()));
+  }
+  return entry;
+}
+
+GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segment,
+                                    const Functions& functions, const std::shared_ptr<Mark>& mark,
+                                    std::span<Mark* const> after) {
+  if (segment.direct) return {};
+  auto entry = entry_for(segment, 1);
+  auto lock = lock_briskly(entry->mutex);
+  Instance* best = nullptr;
+  for (Instance& own : entry->instances) {
+    if (own.taken || (own.last && !own.last->done && own.last->track != mark->track &&
+                      std::find(after.begin(), after.end(), own.last.get()) == after.end())) {
+      continue;
+    }
+    if (best == nullptr) best = &own;
+    if (!own.graph->resembles(batch, segment.stretch)) continue;
+    best = &own;
+    break;
+  }
+
+  if (best == nullptr) {
+    const bool first_of_program = batch.replay != 0 && entry->instances.empty();
+    const bool promote = !entry->building && entry->instances.size() < kMostInstances &&
+                         ++entry->misses > kDirectLaunches;
+    if (!first_of_program && !promote) return {};
+    auto graph = std::make_unique<Graph>(context_, batch, segment.stretch, functions);
+    const std::size_t graphs = entry->instances.size() + 1;
+    if (first_of_program || graph->has_native_commands()) {
+      best = &entry->instances.emplace_back(Instance{std::move(graph), nullptr});
+    } else {
+      entry->building = true;
+      build_later(context_, entry, std::move(graph));
+    }
+    entry_for(segment, graphs);
+    if (best == nullptr) return {};
+  }
+  best->taken = true;
+  best->last = mark;
+  return {entry, *best};
+}
+
+}  // namespace plait::cuda

@@ -1,0 +1,56 @@
+// One command as the arguments of a kernel launch, whether that goes to a stream or into a graph.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include <plait/hal/batch.hpp>
+
+#include "backends/cuda/function.hpp"
+
+namespace plait::cuda {
+
+inline constexpr std::size_t kLargestPattern = 64;
+
+/// The parameter of transfer.ptx.
+struct alignas(16) TransferWords {
+  std::uint64_t from, to;
+  std::uint64_t words_in_run, words;
+  std::uint32_t word_bytes, rank;
+  std::uint32_t pattern_bytes;  ///< Zero for a copy.
+  std::uint32_t tail_bytes;     ///< Of a single run, behind its words.
+  std::array<std::uint64_t, kMaxRank> extent;
+  std::array<std::int64_t, kMaxRank> from_stride, to_stride;
+  std::array<std::byte, kLargestPattern> pattern;
+};
+static_assert(sizeof(TransferWords) == 304 && offsetof(TransferWords, pattern) == 240);
+
+/// It points into itself and into the command's data.
+class Launch {
+ public:
+  Launch(const Function& function, const hal::Command& command, const std::byte* data);
+  Launch(const Launch&) = delete;
+  Launch& operator=(const Launch&) = delete;
+
+  const CUDA_KERNEL_NODE_PARAMS* node() const { return &node_; }
+  /// With `early`, it may start before the stream's last kernel has ended.
+  void enqueue(CUstream stream, bool early) const;
+
+ private:
+  CUDA_KERNEL_NODE_PARAMS node_;
+  std::array<void*, kMaxArguments + 1> pointers_;
+  TransferWords words_;
+};
+
+/// Finds the function for a dispatch, a copy or a fill.
+struct Functions {
+  std::shared_ptr<const Function> transfer;
+
+  const std::shared_ptr<const Function>& of(const hal::Command& command) const {
+    return command.kernel != nullptr ? static_cast<const Kernel*>(command.kernel)->function
+                                     : transfer;
+  }
+};
+
+}  // namespace plait::cuda

@@ -1,0 +1,189 @@
+#include "backends/cuda/provider.hpp"
+
+#include "backends/cuda/direct.hpp"
+#include "backends/cuda/graph_cache.hpp"
+#include "backends/cuda/memory.hpp"
+#include "base/error.hpp"
+
+namespace plait::cuda {
+namespace {
+
+CUdevice device_at(std::size_t ordinal) {
+  CUdevice device = 0;
+  check(driver().cuDeviceGet(&device, static_cast<int>(ordinal)), "finding a device");
+  return device;
+}
+
+DeviceInfo describe(CUdevice device) {
+  DeviceInfo info;
+  std::array<char, 256> name = {};
+  check(driver().cuDeviceGetName(name.data(), name.size() - 1, device), "naming a device");
+  check(driver().cuDeviceTotalMem(&info.memory, device), "sizing a device");
+  info.adapter = name.data();
+  info.max_buffer_bytes = info.max_binding_bytes = info.memory;
+  info.max_group_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  info.subgroup_size = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  return info;
+}
+
+class Stream final : public hal::Stream {
+ public:
+  template <class... Args>
+  explicit Stream(const Args&... args) : track(args...) {}
+  void* native() const override { return track.stream(); }
+
+  Track track;
+};
+
+class Fence final : public hal::Fence {
+ public:
+  Fence(Tracks& tracks, std::shared_ptr<Mark> end) : mark(std::move(end)), tracks_(tracks) {}
+
+  bool done() override {
+    const Context::Scope scope(*mark->context);
+    return tracks_.done(*mark);
+  }
+  void wait() override {
+    const Context::Scope scope(*mark->context);
+    tracks_.wait(*mark);
+  }
+
+  const std::shared_ptr<Mark> mark;
+
+ private:
+  Tracks& tracks_;
+};
+
+class Device final : public hal::Device, public hal::Interop {
+ public:
+  explicit Device(CUdevice device)
+      : context_(std::make_shared<Context>(device)),
+        functions_{std::make_shared<const Function>(context_)},
+        tracks_(context_),
+        graphs_(context_) {
+    const int major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    const int minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    traits_.info = describe(device);
+    traits_.target = {hal::Format::cuda, text("sm_{}{}", major, minor)};
+    traits_.features = {Feature::float16,       Feature::float64, Feature::int8,
+                        Feature::int16,         Feature::int64,   Feature::subgroups,
+                        Feature::native_interop};
+    if (major >= 8) traits_.features.add(Feature::bfloat16);
+    traits_.max_foreign_groups = kMostGroups;
+    traits_.shared_memory = traits_.orders_batches = true;
+  }
+
+  const hal::Traits& traits() const override { return traits_; }
+
+  std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes) override {
+    const Context::Scope scope(*context_);
+    return cuda::allocate(context_, heap, bytes);
+  }
+
+  std::unique_ptr<hal::Kernel> create_kernel(
+      std::shared_ptr<const hal::Artifact> artifact) override {
+    return std::make_unique<Kernel>(context_, std::move(artifact));
+  }
+
+  std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
+                                     std::span<hal::Fence* const> fences) override {
+    const Context::Scope scope(*context_);
+    std::vector<Mark*> after;
+    after.reserve(fences.size());
+    for (hal::Fence* fence : fences) after.push_back(static_cast<Fence*>(fence)->mark.get());
+    Track* wanted = batch.stream != nullptr ? &static_cast<Stream*>(batch.stream)->track : nullptr;
+    const auto mark = tracks_.begin(after, wanted);
+    try {
+      launch(batch, mark, after);
+    } catch (...) {
+      mark->track->drain();
+      mark->done = true;
+      tracks_.finish(mark, wanted == nullptr);
+      throw;
+    }
+    tracks_.finish(mark, wanted == nullptr);
+    return std::make_unique<Fence>(tracks_, mark);
+  }
+
+  void* family(std::string_view name) override {
+    return name == Interop::kName ? static_cast<Interop*>(this) : nullptr;
+  }
+
+  std::unique_ptr<hal::Stream> create_stream() override {
+    const Context::Scope scope(*context_);
+    return std::make_unique<Stream>(context_);
+  }
+
+  std::unique_ptr<hal::Stream> borrow_stream(void* native) override {
+    const Context::Scope scope(*context_);
+    auto* stream = static_cast<CUstream>(native);
+    CUcontext owner = nullptr;
+    if (stream == CU_STREAM_PER_THREAD) {
+      fail(Errc::invalid_argument,
+           "the per-thread default stream cannot be borrowed, as it differs between threads");
+    }
+    if (driver().cuStreamGetCtx(stream, &owner) != CUDA_SUCCESS || owner != context_->handle()) {
+      fail(Errc::wrong_device, "the stream is not one of this device's primary context");
+    }
+    return std::make_unique<Stream>(context_, stream);
+  }
+
+  std::unique_ptr<hal::Memory> borrow_memory(void* native, std::size_t bytes) override {
+    const Context::Scope scope(*context_);
+    return borrow(*context_, native, bytes);
+  }
+
+  bool addresses_host() const override { return false; }
+
+ private:
+  void launch(const hal::Batch& batch, const std::shared_ptr<Mark>& mark,
+              std::span<Mark* const> after) {
+    Stretch direct = {0, 0};  // Neighbours that have no graph are launched as one.
+    const auto flush = [&] {
+      if (direct.size() != 0) launch_directly(batch, direct, functions_, *mark->track);
+    };
+    const auto segments = graphs_.segments_of(batch);
+    for (const Segment& segment : *segments) {
+      const auto loan = graphs_.borrow(batch, segment, functions_, mark, after);
+      if (loan.graph() != nullptr) {
+        flush();
+        loan.graph()->launch(batch, segment.stretch, mark->track->stream());
+        direct.first = segment.stretch.last;
+      }
+      direct.last = segment.stretch.last;
+    }
+    flush();
+  }
+
+  std::shared_ptr<Context> context_;
+  Functions functions_;
+  Tracks tracks_;
+  GraphCache graphs_;
+  hal::Traits traits_;
+};
+
+class Provider final : public hal::Provider {
+ public:
+  std::vector<DeviceInfo> devices() override {
+    int count = 0;
+    if (driver().cuDeviceGetCount(&count) != CUDA_SUCCESS) {
+      fail(Errc::backend_unavailable,
+           "NVIDIA's driver cannot list devices; it does not survive fork()");
+    }
+    std::vector<DeviceInfo> found(count);
+    for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal)
+      found[ordinal] = describe(device_at(ordinal));
+    return found;
+  }
+
+  std::unique_ptr<hal::Device> open(std::size_t ordinal,
+                                    const DeviceOptions& /*options*/) override {
+    return std::make_unique<Device>(device_at(ordinal));
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<hal::Provider> make_provider() { return std::make_shared<Provider>(); }
+
+}  // namespace plait::cuda

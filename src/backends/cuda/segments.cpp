@@ -1,0 +1,159 @@
+#include "backends/cuda/segments.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <unordered_map>
+
+#include "base/hash.hpp"
+
+namespace plait::cuda {
+namespace {
+
+// TUNE
+std::uint32_t knob(const char* name, std::uint32_t value) {
+  const char* set = std::getenv(name);
+  return set != nullptr ? std::atoi(set) : value;
+}
+const std::uint32_t kSegmentNodes = knob("PLAIT_T_SEG", 256);
+constexpr std::uint32_t kProgramSegmentNodes = 4096;
+constexpr std::uint32_t kFewestBetweenDirect = 4;
+// Equal segments of one list get graphs of their own, so that each keeps its arguments. Past this
+// many they share them again.
+constexpr std::uint32_t kMostCopies = 16;
+constexpr std::uint64_t kEngineBytes = 64 << 10;
+constexpr std::uint64_t kBytesPerLaunch = 64 << 10;  // What the bus moves while the host launches.
+
+std::uint64_t identity(const hal::Batch& batch, std::uint32_t node) {
+  const std::uint32_t index = batch.graph->nodes[node].command;
+  if (index == hal::Graph::kJoin) return 0;
+  const hal::Command& command = batch.commands[index];
+  return (command.kernel != nullptr ? command.kernel->id() << 8 : 0) |
+         static_cast<std::uint64_t>(command.op);
+}
+
+class Cutter {
+ public:
+  explicit Cutter(const hal::Batch& batch) : batch_(batch), graph_(*batch.graph) {}
+
+  std::vector<Segment> run() && {
+    const auto count = static_cast<std::uint32_t>(graph_.nodes.size());
+    std::vector<Stretch> direct_levels;
+    std::uint64_t bus_bytes = 0;
+    for (std::uint32_t first = 0; const std::uint32_t end : graph_.level_ends) {
+      bool direct = false;
+      for (std::uint32_t node = first; node < end; ++node) {
+        if (graph_.nodes[node].command == hal::Graph::kJoin) continue;
+        const hal::Command& command = batch_.commands[graph_.nodes[node].command];
+        const Route route = route_of(batch_, command);
+        direct |= route != Route::kernel && route != Route::captured;
+        if (route == Route::upload || route == Route::download)
+          bus_bytes += batch_.transfer(command).run;
+      }
+      if (direct) direct_levels.push_back({first, end});
+      first = end;
+    }
+    // Where the transfers hide the launches, overlapping with them is worth more than a graph.
+    if (bus_bytes >= kBytesPerLaunch * count) direct_levels = {{0, count}};
+
+    std::uint32_t next = 0;
+    for (const Stretch& level : direct_levels) {
+      add_between({next, level.first});
+      add_direct(level);
+      next = level.last;
+    }
+    direct_levels.empty() ? add_graphs({0, count}) : add_between({next, count});
+    return std::move(segments_);
+  }
+
+ private:
+  void add_between(Stretch stretch) {
+    stretch.size() < kFewestBetweenDirect ? add_direct(stretch) : add_graphs(stretch);
+  }
+
+  void add_direct(Stretch stretch) {
+    if (stretch.size() == 0) return;
+    if (segments_.empty() || !segments_.back().direct) segments_.push_back({stretch, true, {}});
+    segments_.back().stretch.last = stretch.last;
+  }
+
+  void add_graphs(Stretch stretch) {
+    const std::uint32_t most = batch_.replay != 0 ? kProgramSegmentNodes : kSegmentNodes;
+    while (stretch.size() != 0) {
+      const std::uint32_t end =
+          stretch.size() > most ? best_cut(stretch.first, most) : stretch.last;
+      segments_.push_back({{stretch.first, end}, false, key_of({stretch.first, end})});
+      stretch.first = end;
+    }
+  }
+
+  // Between two levels, at a place that the kernels around it choose. After an inserted command the
+  // cuts therefore soon fall where they did before.
+  std::uint32_t best_cut(std::uint32_t first, std::uint32_t most) const {
+    std::uint32_t best = first + most;
+    std::uint64_t lowest = UINT64_MAX;
+    const auto& ends = graph_.level_ends;
+    for (auto end = std::lower_bound(ends.begin(), ends.end(), first + most / 2);
+         *end <= first + most; ++end) {
+      std::uint64_t mark = 0;
+      for (std::uint32_t node = *end - 3; node <= *end; ++node)
+        mark = (mark + identity(batch_, node)) * 0x9e3779b97f4a7c15;
+      if (mark > lowest) continue;
+      lowest = mark;
+      best = *end;
+    }
+    return best;
+  }
+
+  Digest key_of(Stretch stretch) {
+    words_.clear();
+    for (std::uint32_t node = stretch.first; node < stretch.last; ++node) {
+      words_.push_back(identity(batch_, node));
+      for (const std::uint32_t before : graph_.predecessors(node)) {
+        if (before >= stretch.first) words_.push_back(std::uint64_t{1} << 63 | (node - before));
+      }
+    }
+    Digest key = digest_of(words_);
+    key.low += copies_[key]++ % kMostCopies;
+    return key;
+  }
+
+  const hal::Batch& batch_;
+  const hal::Graph& graph_;
+  std::vector<Segment> segments_;
+  std::vector<std::uint64_t> words_;
+  std::unordered_map<Digest, std::uint32_t, Digest::Hash> copies_;
+};
+
+}  // namespace
+
+Route route_of(const hal::Batch& batch, const hal::Command& command) {
+  if (command.op == hal::Op::dispatch) {
+    const auto& groups = command.groups;
+    return groups[0] > kMostGroups[0] || groups[1] > kMostGroups[1] || groups[2] > kMostGroups[2]
+               ? Route::direct
+               : Route::kernel;
+  }
+  // Only a Program brings the same function back.
+  if (command.op == hal::Op::native)
+    return command.native->capturable && batch.replay != 0 ? Route::captured : Route::direct;
+  if (command.op == hal::Op::copy && batch.transfer(command).rank == 0 &&
+      batch.transfer(command).run >= kEngineBytes) {
+    const auto sides = batch.bindings(command);
+    if ((sides[0].memory->host == nullptr) != (sides[1].memory->host == nullptr)) {
+      return sides[0].memory->host != nullptr ? Route::upload : Route::download;
+    }
+  }
+  return Route::kernel;
+}
+
+bool is_plain(const hal::Batch& batch) {
+  return std::all_of(batch.graph->nodes.begin(), batch.graph->nodes.end(),
+                     [&](const hal::Graph::Node& node) {
+                       return node.command == hal::Graph::kJoin ||
+                              route_of(batch, batch.commands[node.command]) == Route::kernel;
+                     });
+}
+
+std::vector<Segment> cut_into_segments(const hal::Batch& batch) { return Cutter(batch).run(); }
+
+}  // namespace plait::cuda

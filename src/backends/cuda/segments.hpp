@@ -1,0 +1,37 @@
+// Cuts a batch into segments that run one after another, each as a cached graph or as direct
+// launches. A change to one part of a long list then leaves the other parts' graphs of use, and the
+// GPU starts on the first while the host patches the second. Plain data: no driver is involved.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "backends/cuda/fold.hpp"
+
+namespace plait::cuda {
+
+inline constexpr std::array<std::uint32_t, 3> kMostGroups = {0x7fffffff, 65535, 65535};
+
+enum class Route : std::uint8_t {
+  kernel,  ///< One launch, or a join.
+  upload,  ///< For a copy engine, which only direct launches use.
+  download,
+  direct,    ///< A grid that must be split, or a native command.
+  captured,  ///< A native command that goes into the graph.
+};
+
+Route route_of(const hal::Batch& batch, const hal::Command& command);
+
+struct Segment {
+  Stretch stretch;
+  bool direct = false;
+  /// Of its kernels and its inner edges, wherever in whichever list it stands.
+  hal::Digest key;
+};
+
+/// Whether every command is Route::kernel. The segments then depend on the batch's shape alone.
+bool is_plain(const hal::Batch& batch);
+std::vector<Segment> cut_into_segments(const hal::Batch& batch);
+
+}  // namespace plait::cuda

@@ -1,0 +1,90 @@
+// Streams, and knowing when a batch on one has ended.
+//
+// A batch follows the one it depends on along that one's stream, and otherwise gets an idle stream.
+// Its end is marked by an event only once something else needs to tell it from the stream's end, so
+// a lone dispatch and wait costs a launch and a stream synchronisation.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "backends/cuda/driver.hpp"
+
+namespace plait::cuda {
+
+class Track;
+
+/// The end of one batch.
+struct Mark {
+  Mark(std::shared_ptr<Context> owner, Track& on) : context(std::move(owner)), track(&on) {}
+  Mark(const Mark&) = delete;
+  Mark& operator=(const Mark&) = delete;
+  ~Mark() {
+    if (event != nullptr) context->give_back(event);
+  }
+
+  const std::shared_ptr<Context> context;
+  Track* const track;  ///< Only to be compared once the mark has an event.
+  std::atomic<CUevent> event = nullptr;
+  std::atomic<bool> done = false;
+};
+
+/// A stream, with the side streams that direct launches spread over.
+class Track {
+ public:
+  explicit Track(std::shared_ptr<Context> context);
+  Track(std::shared_ptr<Context> context, CUstream borrowed);
+  Track(const Track&) = delete;
+  Track& operator=(const Track&) = delete;
+  ~Track();
+
+  /// Lane 0 is the stream itself.
+  CUstream lane(std::size_t index);
+  CUstream stream() const { return stream_; }
+  /// Scratch: each may be recorded again once its waits have been enqueued.
+  CUevent event(std::size_t index);
+  /// Waits for all lanes, and ignores errors.
+  void drain() noexcept;
+
+ private:
+  friend class Tracks;
+
+  std::shared_ptr<Context> context_;
+  CUstream stream_;
+  std::vector<CUstream> sides_;
+  std::vector<CUevent> events_;
+  bool borrowed_ = false;
+  // Guarded by the pool's lock.
+  std::shared_ptr<Mark> last_;
+  std::uint64_t last_use_ = 0;
+  std::size_t waiters_ = 0;
+  bool taken_ = false;
+};
+
+/// Thread-safe. The context must be current.
+class Tracks {
+ public:
+  explicit Tracks(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+
+  /// Returns the mark for a batch, whose track now waits for `after` and is the caller's until
+  /// finish(). `wanted` is a track outside the pool, or null.
+  std::shared_ptr<Mark> begin(std::span<Mark* const> after, Track* wanted);
+  void finish(const std::shared_ptr<Mark>& mark, bool pooled);
+
+  bool done(Mark& mark);
+  void wait(Mark& mark);
+
+ private:
+  Track& choose(std::span<Mark* const> after);
+  void record(Mark& mark);
+
+  std::shared_ptr<Context> context_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Track>> pool_;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace plait::cuda

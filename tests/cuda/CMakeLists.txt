@@ -1,0 +1,1 @@
+plait_add_test(cuda_test SOURCES lowering_test.cpp device_test.cpp INTERNAL LIBRARIES deps::cuda)

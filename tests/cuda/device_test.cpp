@@ -1,0 +1,228 @@
+// What only the CUDA back end has. These skip where there is no NVIDIA GPU.
+#include <thread>
+
+#include "backends/cuda/driver.hpp"
+#include "base/library.hpp"
+#include "base/math.hpp"
+#include "conformance/fixture.hpp"
+
+namespace plait::test {
+namespace {
+
+using cuda::driver;
+
+class Cuda : public testing::Test {
+ protected:
+  void SetUp() override {
+    try {
+      device = Device::open("cuda");
+    } catch (const Error& error) {
+      const char* required = std::getenv("PLAIT_TEST_DEVICES");
+      ASSERT_TRUE(required == nullptr ||
+                  std::string_view(required).find("cuda") == std::string_view::npos)
+          << error.what();
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  Kernel add() const {
+    return device.kernel({.entry = "add",
+                          .parameters = {writes<uint32_t>("y"), value<uint32_t>("amount")},
+                          .guards_edge = true,
+                          .cuda = R"(
+      __global__ void add(unsigned* y, unsigned amount, uint3 extent) {
+        unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+        if (at < extent.x) y[at] += amount;
+      })"});
+  }
+
+  Device device;
+};
+
+constexpr const char* kStorePtx = R"(
+.version 7.8
+.target sm_75
+.address_size 64
+.visible .entry store(.param .u64 y, .param .u32 value) {
+  .reg .b64 %at;
+  .reg .b32 %value;
+  ld.param.u64 %at, [y];
+  ld.param.u32 %value, [value];
+  st.global.u32 [%at], %value;
+  ret;
+})";
+
+KernelDesc store_desc() {
+  return {.entry = "store",
+          .parameters = {writes<uint32_t>("y"), value<uint32_t>("value")},
+          .group_size = {1, 1, 1},
+          .ptx = kStorePtx};
+}
+
+// Runs `call` until the back end has had time to make a graph of it, and then some more.
+void through_promotion(const std::function<void(uint32_t)>& call) {
+  for (uint32_t round = 1; round <= 12; ++round) {
+    call(round);
+    if (round == 6) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+}
+
+TEST_F(Cuda, RunsCudaCppAndPtxDirectlyAndInGraphs) {
+  const Kernel bump = add();
+  const Kernel store = device.kernel(store_desc());
+  auto y = device.buffer<uint32_t>(400);
+  through_promotion([&](uint32_t round) {
+    auto list = device.commands();
+    list.fill(y, 0);
+    list.dispatch(store, groups(1), y.slice(round, 1), round);
+    list.dispatch(bump, threads(300 + round), y, 1U);
+    list.submit();
+    std::vector<uint32_t> expected(300 + round, 1);
+    expected.resize(400);
+    expected[round] += round;
+    ASSERT_EQ(y.read(), expected);
+  });
+}
+
+TEST_F(Cuda, GivesDynamicSharedMemoryAndNeedsWholeGroups) {
+  KernelDesc desc = {.entry = "reverse<unsigned>",
+                     .parameters = {writes<uint32_t>("y")},
+                     .group_size = {4, 1, 1},
+                     .shared_bytes = 60'000,
+                     .cuda = R"(
+    template <class T> __global__ void reverse(T* y) {
+      extern __shared__ unsigned held[];
+      held[14000 + threadIdx.x] = y[threadIdx.x];
+      __syncthreads();
+      y[threadIdx.x] = held[14003 - threadIdx.x];
+    })"};
+  auto y = device.buffer_from(std::vector<uint32_t>{1, 2, 3, 4});
+  auto list = device.commands();
+  EXPECT_ERROR(list.dispatch(device.kernel(desc), threads(3), y), Errc::invalid_argument,
+               "groups()");
+  EXPECT_ERROR(list.dispatch(device.kernel(desc), groups(1, 70'000), y), Errc::unsupported,
+               "65535");
+  list.dispatch(device.kernel(desc), threads(4), y);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(4, 3, 2, 1));
+  desc.shared_bytes = 1 << 20;
+  EXPECT_ERROR(device.kernel(desc), Errc::unsupported, "shared memory");
+}
+
+TEST_F(Cuda, RefusesCodeThatDisagreesWithItsDeclaration) {
+  const auto with = [&](const std::function<void(KernelDesc&)>& change) {
+    KernelDesc desc = store_desc();
+    change(desc);
+    device.kernel(desc);
+  };
+  EXPECT_ERROR(with([](auto& desc) { desc.parameters.pop_back(); }), Errc::invalid_argument,
+               "its code takes 2");
+  EXPECT_ERROR(with([](auto& desc) { desc.parameters[1] = value<double>("value"); }),
+               Errc::invalid_argument, "'value'");
+  EXPECT_ERROR(with([](auto& desc) { desc.entry = "other"; }), Errc::missing_kernel, "other");
+  EXPECT_ERROR(with([](auto& desc) { desc.ptx.resize(150); }), Errc::compile_failed, "store");
+  EXPECT_ERROR(with([](auto& desc) { desc.group_size = {2048, 1, 1}; }), Errc::unsupported, "2048");
+  EXPECT_ERROR(with([](auto& desc) { desc.ptx = "", desc.cuda = "\n\nnot C++"; }),
+               Errc::compile_failed, "(3)");
+}
+
+TEST_F(Cuda, NativeCommandsAreOrderedAndCaptured) {
+  const Kernel bump = add();
+  for (const bool capturable : {false, true}) {
+    auto a = device.buffer<uint32_t>(64);
+    auto b = device.buffer<uint32_t>(64);
+    auto c = device.buffer<uint32_t>(64);
+    int calls = 0;
+    const auto copy = [&](void* stream, std::span<const Use> uses) {
+      ++calls;
+      cuda::check(driver().cuMemcpyAsync(address_of(uses[1].buffer.native()),
+                                         address_of(uses[0].buffer.native()), 256,
+                                         static_cast<CUstream>(stream)),
+                  "copying");
+    };
+    auto list = device.commands();
+    list.dispatch(bump, threads(64), a, 1U);
+    list.native({{a, Access::read}, {b, Access::write}}, copy, capturable);
+    list.dispatch(bump, threads(64), b, 100U);
+    Program program = list.finish();
+    for (int run = 0; run < 5; ++run) program.submit();
+    program.rebind({{b, c}});
+    program.submit();
+    EXPECT_THAT(b.read(), Each(105U));
+    EXPECT_THAT(c.read(), Each(106U));
+    EXPECT_EQ(calls, capturable ? 2 : 6);
+  }
+}
+
+TEST_F(Cuda, ABorrowedStreamHasTheWorkWhenSubmitReturnsAndTheContextIsRestored) {
+  const cuda::Context context(0);
+  CUstream stream = nullptr;
+  {
+    const cuda::Context::Scope scope(context);
+    stream = context.create_stream();
+  }
+  std::pmr::vector<uint32_t> y(1, device.unified_memory());
+  const Kernel bump = add();
+  std::thread([&] {
+    auto list = device.stream(stream).commands();
+    for (int step = 0; step < 100; ++step)
+      list.dispatch(bump, threads(1), device.import(y.data(), DType::u32, {1}), 1U);
+    list.submit();
+    CUcontext current = nullptr;
+    driver().cuCtxGetCurrent(&current);
+    EXPECT_EQ(current, nullptr);
+  }).join();
+  const cuda::Context::Scope scope(context);
+  driver().cuStreamSynchronize(stream);
+  EXPECT_EQ(y[0], 100);
+  device.synchronize();
+  driver().cuStreamDestroy(stream);
+  EXPECT_ERROR(device.import(&stream, DType::u32, {1}), Errc::invalid_argument, "cannot address");
+}
+
+TEST_F(Cuda, EverChangingShapesLeaveTheDriversMemoryFlat) {
+  const cuda::Context context(0);
+  const cuda::Context::Scope scope(context);
+  const SharedLibrary library("the driver", {"libcuda.so.1"});
+  decltype(&cuMemGetInfo) get_info = nullptr;
+  library.bind(get_info, "cuMemGetInfo_v2");
+  const std::array kernels = {add(), add()};
+  auto y = device.buffer<uint32_t>(1);
+  std::array<std::size_t, 2> free = {};
+  std::size_t total = 0;
+  // Each is a Program, and so gets a graph. The first 1,000 more than fill the cache.
+  for (uint32_t shape = 0; shape < 2000; ++shape) {
+    auto list = device.commands();
+    for (uint32_t at = 0; at < 128; ++at)
+      list.dispatch(kernels[shape >> at % 16 & 1], threads(1), y, 1U);
+    list.finish().submit().wait();
+    get_info(&free[shape / 1000], &total);
+  }
+  EXPECT_THAT(y.read(), ElementsAre(2000 * 128));
+  EXPECT_LE(free[0], free[1] + (16 << 20));
+}
+
+[[noreturn]] void fault(const Device& device) {
+  auto y = device.buffer<uint32_t>(1);
+  auto list = device.commands();
+  const KernelDesc desc = {.entry = "trap",
+                           .parameters = {writes<uint32_t>("y")},
+                           .cuda = "__global__ void trap(unsigned*) { __trap(); }"};
+  list.dispatch(device.kernel(desc), groups(1), y);
+  const Submission submission = list.submit();
+  const auto lost = [](const std::function<void()>& call) -> bool {
+    return throws(call, Errc::device_lost, "CUDA");
+  };
+  std::exit(lost([&] { submission.wait(); }) && lost([&] { y.read(); }) &&
+                    lost([&] { device.check(); })
+                ? 0
+                : 1);
+}
+
+TEST_F(Cuda, AStickyFaultLosesTheDevice) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(fault(device), testing::ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace plait::test
