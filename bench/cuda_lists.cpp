@@ -1,0 +1,151 @@
+// Lists on CUDA: recorded afresh, never seen before, and replayed.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <random>
+#include <thread>
+
+#include "cuda_baseline.hpp"
+#include "harness.hpp"
+
+namespace plait::bench {
+namespace {
+
+constexpr const char* kUnit = "us/dispatch";
+constexpr const char* kOneStream = "launches on one stream";
+
+// Graphs are instantiated in the background once a list has come back.
+void until_promoted(const std::function<void()>& run) {
+  for (int round = 0; round < 8; ++round) run();
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
+void recurring(const Device& device) {
+  const auto row = [&](const char* name, std::size_t count, int spin, bool changing, double times) {
+    Chains chains(device, count, spinning_kernel(device));
+    HandMade hand(count, spin);
+    int flip = 0;
+    const auto run = [&] { chains.run(spin + (changing ? flip ^= 1 : 0)); };
+    until_promoted(run);
+    const auto time = medians({run, spin == 0 ? hand.on_one_stream() : hand.graph(1, false)});
+    chains.check();
+    hand.check();
+    report({name, kUnit, time[0] / kDispatches, spin == 0 ? kOneStream : "a linear graph, replayed",
+            time[1] / kDispatches, faster(times)});
+  };
+  row("1 chain", 1, 0, false, 3);
+  row("8 chains", 8, 0, false, 6);
+  row("8 chains, every scalar changes", 8, 0, true, 5);
+  row("8 chains of 10 us kernels", 8, kSlowCycles, false, 5);
+
+  Chains chains(device, 1, spinning_kernel(device));
+  HandMade hand(1, 0);
+  const auto run = [&] { chains.run(0, 1); };
+  until_promoted(run);
+  const auto time = medians({run, hand.on_one_stream(1)}, 2001, 100);
+  chains.check();
+  hand.check();
+  report(
+      {"one dispatch and wait", "us", time[0], "launch and synchronize", time[1], at_most(1.15)});
+}
+
+// Each dispatch draws one of two copies of the kernel, so no stretch of a list has been seen
+// before. Returns the median times of the first, second and third sighting, and the baseline's.
+std::vector<double> time_new_shapes(const Device& device, std::size_t count, int spin) {
+  const std::array kernels = {spinning_kernel(device), spinning_kernel(device)};
+  std::vector<Buffer<float>> buffers(count);
+  for (auto& buffer : buffers) buffer = device.buffer<float>(kElements);
+  HandMade hand(count, spin);
+  std::mt19937 random(1);
+  std::vector<std::size_t> picks(kDispatches);
+  std::size_t runs = 0;
+  const auto run = [&] {
+    auto list = device.commands();
+    for (std::size_t index = 0; index < kDispatches; ++index) {
+      list.dispatch(kernels[picks[index]], threads(kElements), buffers[index % count], spin);
+    }
+    list.submit().wait();
+    ++runs;
+  };
+  const auto draw = [&] {
+    std::generate(picks.begin(), picks.end(), [&] { return random() % 2; });
+  };
+  auto time = medians({draw, run, run, run, hand.on_one_stream()}, 21, 3);
+  const std::size_t each = runs * kDispatches / count;
+  for (const auto& buffer : buffers) {
+    require(buffer.read() == std::vector(kElements, static_cast<float>(each)),
+            "a chain lost a count");
+  }
+  hand.check();
+  return {time.begin() + 1, time.end()};
+}
+
+void new_shapes(const Device& device) {
+  for (const std::size_t count : {1, 8}) {
+    const auto time = time_new_shapes(device, count, 0);
+    for (std::size_t sighting = 0; sighting < 3; ++sighting) {
+      report({fmt::format("{} chain(s), sighting {} of a shape", count, sighting + 1), kUnit,
+              time[sighting] / kDispatches, kOneStream, time[3] / kDispatches, at_most(1.15)});
+    }
+  }
+  const auto time = time_new_shapes(device, 8, kSlowCycles);
+  report({"8 chains of 10 us kernels, never seen before", kUnit, time[0] / kDispatches, kOneStream,
+          time[3] / kDispatches, faster(2.5)});
+
+  constexpr std::size_t kLong = 102'400;
+  Chains chains(device, 8, spinning_kernel(device));
+  HandMade hand(8, 0);
+  const auto run = [&] { chains.run(0, kLong); };
+  const double first = microseconds(run);
+  const auto later = medians({run, hand.on_one_stream(kLong)}, 3, 1);
+  chains.check();
+  hand.check();
+  report({"102,400 dispatches in 8 chains, the first time", kUnit, first / kLong, kOneStream,
+          later[1] / kLong});
+  report({"102,400 dispatches in 8 chains, again", kUnit, later[0] / kLong, kOneStream,
+          later[1] / kLong});
+}
+
+void programs(const Device& device) {
+  for (const std::size_t count : {std::size_t{1}, std::size_t{8}, kDispatches}) {
+    Chains chains(device, count, spinning_kernel(device));
+    auto list = device.commands();
+    chains.record(list);
+    Program program = list.finish();
+    HandMade hand(count, 0);
+    std::vector<std::function<void()>> calls = {[&] {
+      program.submit().wait();
+      chains.count();
+    }};
+    std::vector<std::string> names = {""};
+    const auto add = [&](const std::string& name, HandMade::Call call) {
+      names.push_back(name);
+      calls.push_back(std::move(call));
+    };
+    for (const bool programmatic : {false, true}) {
+      const std::string edges = programmatic ? ", PDL" : "";
+      add("a linear graph" + edges, hand.graph(1, programmatic));
+      if (count > 1) add("the exact graph" + edges, hand.graph(count, programmatic));
+    }
+    if (count > 1) add("a linear graph, PDL by level", hand.graph_by_level());
+    for (std::size_t width = 8; count == kDispatches && width <= 64; width *= 2) {
+      add(fmt::format("a graph folded onto {} chains", width), hand.graph(width, false));
+    }
+    const auto time = medians(calls);
+    chains.check();
+    hand.check();
+    const std::size_t best = std::min_element(time.begin() + 1, time.end()) - time.begin();
+    report({count == kDispatches ? "Program, all independent"
+                                 : fmt::format("Program, {} chain(s)", count),
+            kUnit, time[0] / kDispatches, names[best], time[best] / kDispatches, at_most(1.1)});
+  }
+}
+
+const Group kRecurring("cuda", "recurring", recurring);
+const Group kNewShapes("cuda", "new_shapes", new_shapes);
+const Group kPrograms("cuda", "programs", programs);
+
+}  // namespace
+}  // namespace plait::bench
