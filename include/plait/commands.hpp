@@ -35,11 +35,11 @@ class PLAIT_API Commands {
 
   /// Arguments follow the kernel's parameters. Returns the command's index.
   template <class... Args>
-  std::size_t dispatch(const Kernel& kernel, Grid grid, const Args&... args) {
+  std::size_t dispatch(const Kernel& kernel, const Grid& grid, const Args&... args) {
     const std::array<detail::ArgView, sizeof...(Args)> views = {detail::view_of(args)...};
     return dispatch_views(kernel, grid, views);
   }
-  std::size_t dispatch_args(const Kernel& kernel, Grid grid, std::span<const Arg> args);
+  std::size_t dispatch_args(const Kernel& kernel, const Grid& grid, std::span<const Arg> args);
 
   /// Throws invalid_argument if the types or shapes differ, or the two overlap. One side may belong
   /// to another device; the copy is then ordered on both.

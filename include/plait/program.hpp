@@ -32,7 +32,7 @@ class PLAIT_API Program {
   }
   /// `command` is what Commands::dispatch returned.
   void set(std::size_t command, std::string_view parameter, const Arg& argument);
-  void set(std::size_t command, Grid grid);
+  void set(std::size_t command, const Grid& grid);
   Schedule schedule() const;
   explicit operator bool() const { return state_ != nullptr; }
 

@@ -102,7 +102,8 @@ std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
   return list.append(list.draft());
 }
 
-std::size_t Commands::dispatch_args(const Kernel& kernel, Grid grid, std::span<const Arg> args) {
+std::size_t Commands::dispatch_args(const Kernel& kernel, const Grid& grid,
+                                    std::span<const Arg> args) {
   std::array<ArgView, kMaxArguments> views;
   if (args.size() > views.size()) {
     fail(Errc::invalid_argument, "dispatch '{}' got {} arguments, and the limit is {}",

@@ -202,7 +202,7 @@ void Program::set(std::size_t command, std::string_view parameter, const Arg& ar
   });
 }
 
-void Program::set(std::size_t command, Grid grid) {
+void Program::set(std::size_t command, const Grid& grid) {
   const auto lock = Internal::state(*this, "program")->lock();
   state_->set(command, [&](const Recording& list, Draft& draft) {
     const auto was = std::pair(draft.op, draft.operands.size());

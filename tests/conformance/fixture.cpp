@@ -90,21 +90,4 @@ std::vector<uint32_t> iota(std::size_t count, uint32_t first) {
   return values;
 }
 
-testing::AssertionResult throws(const std::function<void()>& call, Errc code,
-                                std::string_view part) {
-  try {
-    call();
-  } catch (const Error& error) {
-    if (error.code() == code &&
-        std::string_view(error.what()).find(part) != std::string_view::npos) {
-      return testing::AssertionSuccess();
-    }
-    return testing::AssertionFailure()
-           << "expected " << to_string(code) << " with '" << part << "', got "
-           << to_string(error.code()) << ": " << error.what();
-  }
-  return testing::AssertionFailure()
-         << "expected " << to_string(code) << ", but nothing was thrown";
-}
-
 }  // namespace plait::test
