@@ -101,6 +101,7 @@ class FunctionRewriter {
     } else {
       follow_address(instruction);
     }
+    if (instruction.op == Op::OpPtrAccessChain) step_in_integers(instruction);
     // A driver must assume that a store changes the argument block, so it would not move loads
     // from there out of a loop.
     (invariant ? top_ : body_).code.push_back(std::move(instruction));
@@ -150,15 +151,34 @@ class FunctionRewriter {
     const auto tail = tail_of(module_, bound->block);
     if (!tail || chain.operands.size() < 5 || module_.value_of(chain[3]) != tail->member) return;
 
-    Id index = chain[4];
-    if (const Id type = module_.type_of(index); type != body_.u64) {
-      const Op widen = module_.at(type)[1] == 64 ? Op::OpBitcast : Op::OpUConvert;
-      index = body_.value(widen, body_.u64, {index});
-    }
-    const Id bytes = body_.value(Op::OpIMul, body_.u64, {index, body_.constant64(tail->stride)});
-    const Id address = body_.value(Op::OpIAdd, body_.u64, {address_of(*bound), bytes});
+    const Id address = advance(address_of(*bound), chain[4], Op::OpUConvert, tail->stride);
     chain.operands[2] = point_at(body_, *bound, address, tail->stride);
     chain.operands[4] = body_.constant32(0);
+  }
+
+  // NVIDIA's driver 580 gets OpPtrAccessChain wrong for a negative element. Arithmetic on the
+  // address itself leaves a driver nothing to narrow, for large elements either.
+  void step_in_integers(Instruction& chain) {
+    if (module_.at(chain[0])[1] != word(StorageClass::PhysicalStorageBuffer)) return;
+    const Id type = module_.type_of(chain[2]);
+    const Word stride = module_.decoration(type, Decoration::ArrayStride).value_or(0);
+    const Id base = body_.value(Op::OpConvertPtrToU, body_.u64, {chain[2]});
+    const Id address = advance(base, chain[3], Op::OpSConvert, stride);
+    if (chain.operands.size() == 4) {
+      chain = {Op::OpConvertUToPtr, {chain[0], chain[1], address}};
+      return;
+    }
+    chain.op = Op::OpAccessChain;
+    chain.operands[2] = body_.value(Op::OpConvertUToPtr, type, {address});
+    chain.operands.erase(chain.operands.begin() + 3);
+  }
+
+  Id advance(Id address, Id index, Op widen, Word stride) {
+    if (const Id type = module_.type_of(index); type != body_.u64) {
+      index = body_.value(module_.at(type)[1] == 64 ? Op::OpBitcast : widen, body_.u64, {index});
+    }
+    const Id bytes = body_.value(Op::OpIMul, body_.u64, {index, body_.constant64(stride)});
+    return body_.value(Op::OpIAdd, body_.u64, {address, bytes});
   }
 
   void measure(const Instruction& length, const Resource& bound) {
