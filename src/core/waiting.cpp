@@ -1,5 +1,7 @@
 #include "core/waiting.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -18,6 +20,7 @@ constexpr std::size_t kMostStaged = std::size_t{512} << 20;
 constexpr auto kExitPatience = 10s;
 
 std::atomic<bool> exit_has_begun = false;
+std::atomic<bool> drains_at_exit = false;
 
 // How long to sleep between polls: not at all at first, then a fraction of the time waited so far.
 Clock::duration poll_interval(Clock::duration waited) {
@@ -40,7 +43,7 @@ bool concerns(const Work& work, const DeviceState& device) {
 // Callbacks may wait for their own work, which cannot settle until they return.
 State final_state() { return NoWaitScope::place() != nullptr ? State::retired : State::settled; }
 
-void drain() {
+void finish_work() {
   if (NoWaitScope::place() == nullptr) {
     const auto deadline = deadline_after(kExitPatience);
     Turn turn;
@@ -50,14 +53,34 @@ void drain() {
       for (const auto& work : works) await(turn, *work, State::settled, deadline);
     }
   }
+}
+
+void drain() {
+  finish_work();
   exit_has_begun = true;
 }
+
+// A static that a driver or a layer first needs after a device was opened is destroyed before
+// drain() runs. The main thread's thread_locals go before any static, so the work ends there.
+struct EarlyDrain {
+  ~EarlyDrain() {
+    if (drains_at_exit) finish_work();
+  }
+};
+[[maybe_unused]] const bool early_drain_armed = [] {
+  if (gettid() != getpid()) return false;
+  static thread_local const EarlyDrain early;
+  return true;
+}();
 
 }  // namespace
 
 bool exiting() { return exit_has_begun; }
 
-void drain_at_exit() { std::atexit(drain); }
+void drain_at_exit() {
+  drains_at_exit = true;
+  std::atexit(drain);
+}
 
 void refuse_wait(const char* what, const char* place) {
   fail(Errc::invalid_argument, "{} would wait, which {} must not; use Submission::then", what,
