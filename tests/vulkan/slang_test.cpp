@@ -9,6 +9,12 @@ namespace {
 using testing::ElementsAre;
 
 constexpr const char* kSource = R"(
+import plait;
+[shader("compute")] [numthreads(1, 1, 1)]
+void far(RWStructuredBuffer<uint8_t> y, Tensor<uint8_t, 1> ends, uniform uint at) {
+  y[at] = ends[1];
+  y[1] = ends[0];
+}
 [shader("compute")] [numthreads(1, 1, 1)]
 void previous(uint group : SV_GroupID, StructuredBuffer<uint> x, RWStructuredBuffer<uint> y) {
   uint before = 7;
@@ -66,6 +72,21 @@ TEST_F(SlangOnVulkan, IndirectCountsAreClampedInSmallAndLargeGrids) {
         EXPECT_TRUE(y.read() == expected) << asked << " of at most " << most;
     }
   }
+}
+
+// Past 2^32 where the device has such buffers. Only a few pages are ever touched.
+TEST_F(SlangOnVulkan, IndicesReachBothEndsOfTheLargestBuffer) {
+  const std::size_t size = std::min(device.info().max_buffer_bytes, (std::size_t{1} << 32) + 4096);
+  const auto at = static_cast<std::uint32_t>(std::min<std::size_t>(size - 2, UINT32_MAX));
+  const auto last = static_cast<std::int64_t>(size - 1);
+  const auto y = device.buffer<std::uint8_t>(size, {.zeroed = false});
+  list.fill(y.slice(0, 1), 11);
+  list.fill(y.slice(last, 1), 22);
+  list.dispatch(library.kernel("far"), threads(1), aliased(y), aliased(y.view({2}, {-last}, last)),
+                at);
+  list.submit();
+  EXPECT_THAT(y.slice(at, 1).read(), ElementsAre(11));
+  EXPECT_THAT(y.slice(1, 1).read(), ElementsAre(22));
 }
 
 TEST_F(SlangOnVulkan, VectorsWorkOnAndOffTheirAlignment) {
