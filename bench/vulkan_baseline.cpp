@@ -76,6 +76,9 @@ struct VulkanBaseline::State {
 
   // Family 0 is the one that does everything, on every desktop driver.
   void open() {
+    VkPhysicalDeviceProperties properties;
+    vkGetPhysicalDeviceProperties(adapter, &properties);
+    polls = properties.deviceType != VK_PHYSICAL_DEVICE_TYPE_CPU;
     const float priority = 1;
     const char* const extension = VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
     const VkDeviceQueueCreateInfo one_queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
@@ -173,6 +176,9 @@ struct VulkanBaseline::State {
     const VkSubmitInfo work = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &list};
     require(vk.vkQueueSubmit(queue, 1, &work, fence), "submitting");
+    // Polling spares the wake-up, unless the device needs this processor itself.
+    while (polls && vk.vkGetFenceStatus(device, fence) == VK_NOT_READY) {
+    }
     require(vk.vkWaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX), "waiting");
     require(vk.vkResetFences(device, 1, &fence), "resetting");
   }
@@ -197,6 +203,7 @@ struct VulkanBaseline::State {
   VkPipelineLayout layout = VK_NULL_HANDLE;
   VkShaderModule shader = VK_NULL_HANDLE;
   VkPipeline pipeline = VK_NULL_HANDLE;
+  bool polls = false;
   std::size_t bytes = 0;
   Storage data, staging;
   void* mapped = nullptr;
