@@ -50,7 +50,7 @@ if(PLAIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     "${PLAIT_CCACHE}")
 endif()
 
-find_program(PLAIT_MOLD mold)
+find_program(PLAIT_MOLD ld.mold NO_CMAKE_SYSTEM_PATH) # The compiler looks for it on the PATH.
 if(PLAIT_MOLD AND CMAKE_BUILD_TYPE STREQUAL Dev)
   add_link_options(-fuse-ld=mold)
 endif()
