@@ -13,7 +13,7 @@ struct DeviceInfo {
   std::string id;       ///< "cuda:0"; what Device::open takes.
   std::string backend;  ///< "cpu", "cuda", "vulkan", "webgpu", or a registered provider's name.
   std::string adapter;
-  std::size_t memory = 0;
+  std::size_t memory = 0;  ///< Zero if the back end cannot tell.
   std::size_t max_buffer_bytes = 0;
   std::size_t max_binding_bytes = 0;  ///< The most that one argument of a dispatch may span.
   std::size_t max_group_threads = 0;

@@ -20,6 +20,11 @@ memory::Allocator::Hooks hooks(DeviceState& device, Allocation::Kind kind) {
           [&device] { wait_for_released(device); }};
 }
 
+// A back end that cannot tell its memory reports none.
+std::size_t capacity(const DeviceInfo& info) {
+  return info.memory != 0 ? info.memory : physical_memory();
+}
+
 }  // namespace
 
 DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
@@ -27,8 +32,8 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string&
     : backend(std::move(opened)),
       traits(named(backend->traits(), backend_name, ordinal)),
       interop(static_cast<hal::Interop*>(backend->family(hal::Interop::kName))),
-      allocator(*backend, hooks(*this, Allocation::Kind::cached), traits.info.memory,
-                traits.info.memory / 4),
+      allocator(*backend, hooks(*this, Allocation::Kind::cached), capacity(traits.info),
+                capacity(traits.info) / 4),
       staging(*backend, hooks(*this, Allocation::Kind::staging), physical_memory(),
               kStagingCacheBytes) {
   imports.hold();

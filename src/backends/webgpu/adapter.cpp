@@ -49,8 +49,9 @@ Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
   max_binding = std::min(limits.maxStorageBufferBindingSize, std::uint64_t{1} << 31);
   max_binding -= max_binding % kBindingAlignment;
   info.software = type == WGPUAdapterType_CPU;
-  info.memory = physical_memory();  // WebGPU does not tell.
-  info.max_buffer_bytes = std::min<std::size_t>(limits.maxBufferSize, info.memory);
+  // WebGPU does not tell how much memory a card has of its own.
+  if (info.software || type == WGPUAdapterType_IntegratedGPU) info.memory = physical_memory();
+  info.max_buffer_bytes = std::min<std::size_t>(limits.maxBufferSize, physical_memory());
   info.max_buffer_bytes -= info.max_buffer_bytes % page_size();
   info.max_binding_bytes = std::min(max_binding - kBindingAlignment, info.max_buffer_bytes);
   info.max_group_threads = limits.maxComputeInvocationsPerWorkgroup;
