@@ -171,6 +171,33 @@ TEST_F(Tight, LongListsOverManyBindings) {
   EXPECT_EQ(y.read(), ys);
 }
 
+// Enough to fill a merged dispatch, and in more kinds than are held at once.
+TEST_F(Tight, MergedDispatchesKeepTheirOwnArguments) {
+  for (const Device& each : {device, shared_device()}) {
+    const Library kernels = each.compile(kSource);
+    constexpr std::uint32_t kPitch = 44;
+    std::vector<std::uint32_t> expected(std::size_t{kPitch} * 900);
+    const auto cells = each.buffer_from(expected);
+    const auto ones = each.buffer_from(std::vector<std::uint32_t>(kPitch, 1));
+    Commands list = each.commands();
+    for (std::uint32_t index = 0; index < 2 * 900; ++index) {
+      const std::uint32_t slot = index % 900;
+      const std::uint32_t count = slot < 600 ? 1 + slot % 4 : 1 + slot % kPitch;
+      const auto view = cells.slice(std::size_t{slot} * kPitch, count);
+      const bool marks = slot >= 200 && slot < 300;
+      if (marks) {
+        list.dispatch(kernels.kernel("mark"), groups(1, count), view, std::array{1U, count});
+      } else {
+        list.dispatch(kernels.kernel("add"), threads(count), ones, view, index);
+      }
+      for (std::uint32_t at = 0; at < count; ++at)
+        expected[slot * kPitch + at] += marks ? 1 : 1 + index;
+    }
+    list.submit();
+    EXPECT_EQ(cells.read(), expected);
+  }
+}
+
 TEST_F(Tight, GridsAreSplitOnEveryAxis) {
   const Kernel mark = library.kernel("mark");
   using Size = std::array<std::uint32_t, 3>;

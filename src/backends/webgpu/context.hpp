@@ -72,6 +72,8 @@ class Buffer {
 struct Range {
   const Buffer* buffer;
   std::uint64_t offset, bytes;
+
+  friend bool operator==(const Range&, const Range&) = default;
 };
 
 /// Heap::device. Heap::staging is plain host memory.

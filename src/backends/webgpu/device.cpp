@@ -48,14 +48,14 @@ class Device::Fence : public hal::Fence {
     return device_.timeline_.reached(point_);
   }
 
-  // wgpu's blocking wait would stall every other thread's submissions. This one polls instead, less
-  // often as time passes, so that it is never more than a few percent late.
+  // wgpu's blocking wait would stall every other thread's submissions. This one polls instead. It
+  // sleeps only once the wait is long, since on some systems the shortest sleep is a millisecond.
   void wait() override {
     using namespace std::chrono_literals;
     const auto start = std::chrono::steady_clock::now();
     while (!done()) {
       const auto waited = std::chrono::steady_clock::now() - start;
-      if (waited < 2ms) {
+      if (waited < 10ms) {
         std::this_thread::yield();
       } else {
         std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 64, 2ms));
@@ -86,8 +86,8 @@ std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Ar
   return std::make_unique<Kernel>(context_, std::move(artifact));
 }
 
-void Device::encode(const hal::Batch& batch) {
-  for (const hal::Graph::Node& node : batch.graph->nodes) {
+void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::Node> nodes) {
+  for (const hal::Graph::Node& node : nodes) {
     if (node.command == hal::Graph::kJoin) continue;
     const hal::Command& command = batch.commands[node.command];
     switch (command.op) {
@@ -104,17 +104,23 @@ void Device::encode(const hal::Batch& batch) {
         fail(Errc::unsupported, "WebGPU has no native commands");
     }
   }
+  dispatches_.end_level();
 }
 
 std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
                                            std::span<hal::Fence* const> /*after*/) {
   const std::lock_guard lock(mutex_);
   try {
-    encode(batch);
+    std::uint32_t start = 0;
+    for (const std::uint32_t end : batch.graph->level_ends) {
+      encode_level(batch, std::span(batch.graph->nodes).subspan(start, end - start));
+      start = end;
+    }
     auto fence = std::make_unique<Fence>(*this, timeline_.mark());
     encoder_.trim();
     return fence;
   } catch (...) {
+    dispatches_.abandon();
     timeline_.abandon();
     throw;
   }

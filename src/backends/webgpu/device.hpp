@@ -31,7 +31,7 @@ class Device final : public hal::Device {
   class Fence;
   struct LockedMemory;
 
-  void encode(const hal::Batch& batch);
+  void encode_level(const hal::Batch& batch, std::span<const hal::Graph::Node> nodes);
 
   hal::Traits traits_;
   Context context_;

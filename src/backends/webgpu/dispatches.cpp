@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/math.hpp"
@@ -22,6 +23,10 @@ constexpr std::uint32_t kClampThreads = 64;
 // Every part of an indirect grid is encoded, however few of them the counts will reach.
 constexpr std::uint64_t kMaxIndirectParts = std::uint64_t{1} << 20;
 
+void set_first_group(std::byte* block, const std::array<std::uint32_t, 3>& first) {
+  std::memcpy(block + offsetof(hal::GridHeader, first_group), &first, sizeof first);
+}
+
 bool overlap(const hal::Binding& a, const hal::Binding& b) {
   return a.memory == b.memory &&
          std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
@@ -35,7 +40,7 @@ void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
   for (std::size_t index = 0; index < bindings.size(); ++index) {
     const hal::Binding& binding = bindings[index];
     if (binding.bytes == 0) {
-      buffers_.push_back({&encoder_.scratch(index, 4), 0, 4});
+      buffers_.push_back(encoder_.placeholder());
       continue;
     }
     const Range& window = buffers_.emplace_back(encoder_.window(range_of(binding)));
@@ -112,9 +117,53 @@ const Buffer& Dispatches::clamp(const hal::Binding& counts, const Counts& at_mos
   const ClampArguments arguments = {
       at_most, static_cast<std::uint32_t>((counts.offset - windows[0].offset) / 4), parts,
       context.limits().maxComputeWorkgroupsPerDimension};
-  encoder_.bind(*clamp_, windows, &arguments);
+  encoder_.bind(*clamp_, windows, std::as_bytes(std::span(&arguments, 1)));
   encoder_.dispatch({static_cast<std::uint32_t>(divide_up(total, kClampThreads)), 1, 1});
   return clamped;
+}
+
+void Dispatches::hold(const Kernel& kernel, const Counts& groups) {
+  Merge* merge = std::find_if(merges_.data(), merges_.data() + open_, [&](const Merge& open) {
+    return open.kernel == &kernel && open.groups == groups && open.buffers == buffers_;
+  });
+  if (merge == merges_.data() + open_) {
+    if (open_ == merges_.size()) end_level();
+    merge = &merges_[open_++];
+    merge->kernel = &kernel;
+    merge->groups = groups;
+    merge->buffers = buffers_;
+    merge->blocks.clear();
+  }
+  if (merge->blocks.size() + arguments_.size() > Kernel::kMergedBytes ||
+      merge->blocks.size() / arguments_.size() ==
+          encoder_.context().limits().maxComputeWorkgroupsPerDimension) {
+    run(*merge);
+  }
+  merge->blocks.insert(merge->blocks.end(), arguments_.begin(), arguments_.end());
+}
+
+void Dispatches::run(Merge& merge) {
+  const Kernel& kernel = *merge.kernel;
+  const std::size_t bytes = kernel.signature().block_bytes;
+  const auto layers = static_cast<std::uint32_t>(merge.blocks.size() / bytes);
+  if (kernel.worth_merging(layers - 1)) {
+    for (std::uint32_t layer = 0; layer < layers; ++layer) {
+      // It wraps, so that each layer sees itself at z = 0.
+      set_first_group(&merge.blocks[layer * bytes], {0, 0, 0 - layer});
+    }
+    encoder_.bind(kernel.merged(encoder_.context()), merge.buffers, merge.blocks);
+    encoder_.dispatch({merge.groups[0], merge.groups[1], layers});
+  } else {
+    for (std::uint32_t layer = 0; layer < layers; ++layer) {
+      encoder_.bind(kernel.pipeline(), merge.buffers, {&merge.blocks[layer * bytes], bytes});
+      encoder_.dispatch(merge.groups);
+    }
+  }
+  merge.blocks.clear();
+}
+
+void Dispatches::end_level() {
+  for (Merge& merge : std::span(merges_).first(std::exchange(open_, 0))) run(merge);
 }
 
 void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) {
@@ -132,15 +181,16 @@ void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) 
   const std::uint32_t step = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
   Counts parts;
   for (std::size_t axis = 0; axis < 3; ++axis) parts[axis] = (command.groups[axis] - 1) / step + 1;
-  const Buffer* counts = batch.header(command).indirect == 0
-                             ? nullptr
-                             : &clamp(batch.bindings(command).back(), command.groups, parts);
+  const bool direct = batch.header(command).indirect == 0;
+  if (generated && direct && parts == Counts{1, 1, 1} && command.groups[2] == 1) {
+    return hold(kernel, command.groups);
+  }
+  const Buffer* counts =
+      direct ? nullptr : &clamp(batch.bindings(command).back(), command.groups, parts);
   std::uint64_t done = 0;
   const auto run_part = [&](const Counts& first) {
-    if (generated) {
-      std::memcpy(&arguments_[offsetof(hal::GridHeader, first_group)], &first, sizeof first);
-    }
-    encoder_.bind(kernel.pipeline(), buffers_, arguments_.data());
+    if (generated) set_first_group(arguments_.data(), first);
+    encoder_.bind(kernel.pipeline(), buffers_, arguments_);
     if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(Counts));
     encoder_.dispatch({std::min(step, command.groups[0] - first[0]),
                        std::min(step, command.groups[1] - first[1]),

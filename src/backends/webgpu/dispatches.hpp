@@ -1,4 +1,8 @@
 // Dispatches: arguments at any offset, grids of any size, and indirect grids.
+//
+// wgpu puts a barrier between any two dispatches that bind one buffer, even independent ones. So
+// independent dispatches with the same kernel, bindings and flat grid are merged into one, as
+// layers along z.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +20,11 @@ class Dispatches {
  public:
   Dispatches(Encoder& encoder, Transfers& transfers) : encoder_(encoder), transfers_(transfers) {}
 
+  /// It may be held back until end_level(), so the commands in between must be independent.
   void dispatch(const hal::Batch& batch, const hal::Command& command);
+  void end_level();
+  /// Drops what is held back.
+  void abandon() { open_ = 0; }
 
  private:
   using Bindings = std::span<const hal::Binding>;
@@ -29,10 +37,19 @@ class Dispatches {
     bool written;
   };
 
+  struct Merge {
+    const Kernel* kernel;
+    Counts groups;
+    std::vector<Range> buffers;
+    std::vector<std::byte> blocks;
+  };
+
   // These two set `buffers_` and `arguments_`.
   void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
   Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
+  void hold(const Kernel& kernel, const Counts& groups);
+  void run(Merge& merge);
   const Buffer& clamp(const hal::Binding& counts, const Counts& at_most, const Counts& parts);
 
   Encoder& encoder_;
@@ -42,6 +59,8 @@ class Dispatches {
   std::vector<Range> buffers_;
   std::vector<std::byte> arguments_;
   std::vector<Bounce> bounces_;
+  std::array<Merge, 8> merges_ = {};
+  std::size_t open_ = 0;  // The first so many of them are in use.
 };
 
 }  // namespace plait::webgpu

@@ -42,9 +42,10 @@ Range Encoder::window(const Range& range) const {
   return {range.buffer, start, std::min(most, size - start)};
 }
 
-Encoder::Staged Encoder::append(Feed& feed, std::uint64_t bytes, std::uint64_t alignment) {
+Encoder::Staged Encoder::append(Feed& feed, std::uint64_t bytes, std::uint64_t bound,
+                                std::uint64_t alignment) {
   const std::uint64_t padded = round_up(bytes, alignment);
-  if (feed.sent + feed.unsent.size() + padded > feed.buffer.bytes()) {
+  if (feed.sent + feed.unsent.size() + std::max(padded, bound) > feed.buffer.bytes()) {
     flush();
     feed.sent = 0;
   }
@@ -53,7 +54,7 @@ Encoder::Staged Encoder::append(Feed& feed, std::uint64_t bytes, std::uint64_t a
   return {&feed.unsent[start], {&feed.buffer, feed.sent + start, bytes}};
 }
 
-Encoder::Staged Encoder::stage(std::uint64_t bytes) { return append(data_, bytes, 4); }
+Encoder::Staged Encoder::stage(std::uint64_t bytes) { return append(data_, bytes, bytes, 4); }
 
 WGPUBindGroup Encoder::bind_group(const Pipeline& pipeline, std::span<const Range> buffers) {
   // Pipelines with equal layouts share bind groups.
@@ -87,15 +88,15 @@ WGPUBindGroup Encoder::bind_group(const Pipeline& pipeline, std::span<const Rang
 }
 
 void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
-                   const void* arguments) {
+                   std::span<const std::byte> arguments) {
   if (encoded_ >= kCommandsPerSubmission) flush();
   const Interface& interface = pipeline.interface();
   const bool uniform = interface.uniform_bytes() != 0;
   std::uint32_t offset = 0;
   if (uniform) {
-    const Staged staged = append(arguments_, interface.argument_bytes,
+    const Staged staged = append(arguments_, arguments.size(), interface.argument_bytes,
                                  context_.limits().minUniformBufferOffsetAlignment);
-    std::memcpy(staged.host, arguments, interface.argument_bytes);
+    std::memcpy(staged.host, arguments.data(), arguments.size());
     offset = static_cast<std::uint32_t>(staged.range.offset);
   }
   WGPUBindGroup group = bind_group(pipeline, buffers);
@@ -110,7 +111,7 @@ void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
     bound_group_ = group;
   }
   if (interface.immediate) {
-    api_.ComputePassEncoderSetImmediates(pass_.get(), 0, arguments, interface.argument_bytes);
+    api_.ComputePassEncoderSetImmediates(pass_.get(), 0, arguments.data(), arguments.size());
   }
   ++encoded_;
 }

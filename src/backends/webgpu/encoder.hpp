@@ -28,8 +28,12 @@ class Encoder {
   /// serves every view of it. The range may be empty, and has at most max_binding_bytes.
   Range window(const Range& range) const;
 
-  /// Prepares the next dispatch. `arguments` has the pipeline's argument_bytes.
-  void bind(const Pipeline& pipeline, std::span<const Range> buffers, const void* arguments);
+  /// Something to bind for a shader that will not touch it.
+  Range placeholder() const { return {&data_.buffer, 0, 4}; }
+
+  /// Prepares the next dispatch. `arguments` is all that the shader will read of its uniform.
+  void bind(const Pipeline& pipeline, std::span<const Range> buffers,
+            std::span<const std::byte> arguments);
   void dispatch(const std::array<std::uint32_t, 3>& groups);
   void dispatch_indirect(const Buffer& counts, std::uint64_t offset);
 
@@ -69,7 +73,8 @@ class Encoder {
     std::uint64_t sent = 0;
   };
 
-  Staged append(Feed& feed, std::uint64_t bytes, std::uint64_t alignment);
+  // `bound` bytes from their start on will lie within the buffer.
+  Staged append(Feed& feed, std::uint64_t bytes, std::uint64_t bound, std::uint64_t alignment);
   WGPUBindGroup bind_group(const Pipeline& pipeline, std::span<const Range> buffers);
   WGPUCommandEncoder commands();
   void end_pass();

@@ -11,7 +11,9 @@ namespace {
 using wgsl::Declaration;
 
 // wgpu 29 has the subgroup functions, but refuses the directive that the standard asks for.
-std::string without_subgroup_directive(std::string_view source) {
+std::string source_of(const hal::Artifact& artifact) {
+  const std::string_view source(reinterpret_cast<const char*>(artifact.code.data()),
+                                artifact.code.size());
   const std::vector<wgsl::Token> tokens = wgsl::tokenize(source);
   wgsl::Edits edits;
   for (std::size_t at = 0; at < tokens.size(); ++at) {
@@ -38,6 +40,26 @@ void make_immediate(const wgsl::Shader& shader, wgsl::Edits& edits) {
     if (!declaration.in_space("uniform")) continue;
     edits.replace(wgsl::spelling(declaration.all), text("var<immediate> {}: {};", declaration.name,
                                                         wgsl::spelling(declaration.type)));
+  }
+}
+
+void make_merged(const wgsl::Shader& shader, const Declaration& entry, std::uint32_t block_bytes,
+                 wgsl::Edits& edits) {
+  for (const Declaration& declaration : shader.declarations()) {
+    if (declaration.in_space("uniform")) {
+      edits.replace(wgsl::spelling(declaration.type),
+                    text("array<vec4<u32>, {}>; var<private> plait_first_row: u32",
+                         Kernel::kMergedBytes / 16));
+    } else if (declaration.name == "plait_block_word") {
+      edits.replace(wgsl::spelling(declaration.body),
+                    "return plait_block[plait_first_row + at / 16][at / 4 % 4];");
+    }
+  }
+  for (const Declaration& parameter : wgsl::parse_list(entry.parameters)) {
+    if (!wgsl::matches(parameter.all, 0, "@ builtin ( workgroup_id")) continue;
+    edits.replace(wgsl::spelling(entry.body),
+                  text("plait_first_row = {}.z * {}; {}", parameter.name, block_bytes / 16,
+                       wgsl::spelling(entry.body)));
   }
 }
 
@@ -93,8 +115,7 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   }
   require(buffer_offsets_.size(), limits.maxStorageBuffersPerShaderStage, "buffers");
 
-  const std::string text = without_subgroup_directive(
-      {reinterpret_cast<const char*>(code.code.data()), code.code.size()});
+  const std::string text = source_of(code);
   // As the user wrote it, so that the messages fit and a write to a read-only buffer is refused.
   if (!code.generated) compile(context, code.name, text);
   wgsl::Shader shader(text);
@@ -115,6 +136,22 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
     make_writable(shader.tokens(), edits);
   }
   pipeline_.emplace(context, code.name, edits.apply(text), code.entry, interface);
+}
+
+const Pipeline& Kernel::merged(const Context& context) const {
+  if (merged_) return *merged_;
+  const std::string text = source_of(artifact());
+  const wgsl::Shader shader(text);
+  wgsl::Edits edits;
+  make_merged(shader, find_entry(shader, artifact()), signature().block_bytes, edits);
+  return merged_.emplace(context, artifact().name, edits.apply(text), artifact().entry,
+                         Interface{pipeline_->interface().buffers, kMergedBytes});
+}
+
+bool Kernel::worth_merging(std::size_t saved) const {
+  constexpr std::size_t kLeast = 32;
+  mergeable_ += saved;
+  return saved != 0 && mergeable_ >= kLeast;
 }
 
 }  // namespace plait::webgpu

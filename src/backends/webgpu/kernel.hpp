@@ -25,10 +25,21 @@ class Kernel : public hal::Kernel {
   const std::vector<std::uint32_t>& buffer_offsets() const { return buffer_offsets_; }
   const Convention& convention() const { return convention_; }  ///< Of a foreign kernel.
 
+  /// The size of merged()'s uniform, which every device can bind.
+  static constexpr std::uint32_t kMergedBytes = 16384;
+  /// A generated kernel again, but its uniform holds argument blocks one after another, and each
+  /// group reads the one that its z index counts to. It is compiled on first use. Not thread-safe.
+  const Pipeline& merged(const Context& context) const;
+  /// Notes that merged() would save this many dispatches, and says whether to use it. It is not
+  /// worth a compilation until a few have added up. Not thread-safe.
+  bool worth_merging(std::size_t saved) const;
+
  private:
   std::vector<std::uint32_t> buffer_offsets_;
   Convention convention_;
   std::optional<Pipeline> pipeline_;
+  mutable std::optional<Pipeline> merged_;
+  mutable std::size_t mergeable_ = 0;
 };
 
 }  // namespace plait::webgpu

@@ -63,7 +63,7 @@ void Transfers::run_kernel(const Buffer& from, const Buffer& to, const hal::Tran
   const std::uint32_t rows = low(divide_up(groups, kGroupsPerRow));
   const std::uint32_t columns = low(divide_up(groups, rows));
   arguments.threads_per_row = columns * kGroupThreads;
-  encoder_.bind(*kernel_, windows, &arguments);
+  encoder_.bind(*kernel_, windows, std::as_bytes(std::span(&arguments, 1)));
   encoder_.dispatch({columns, rows, 1});
 }
 

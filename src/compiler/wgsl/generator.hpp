@@ -4,7 +4,8 @@
 // In the result the k-th buffer is an array of words at @group(0) @binding(k), and the argument
 // block is a uniform at the next binding. There the low half of a buffer's address must be its byte
 // offset within its binding. The kernel does not read indirect counts, and expects no group that
-// is wholly past the grid.
+// is wholly past the grid. It reads the block, `plait_block`, only through `plait_block_word(at)`,
+// and its entry point takes the workgroup_id, so a back end can give it its block another way.
 #pragma once
 
 #include "compiler/target.hpp"
