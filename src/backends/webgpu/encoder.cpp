@@ -13,7 +13,8 @@ namespace {
 constexpr std::uint64_t kArgumentBytes = std::uint64_t{256} << 10;
 constexpr std::size_t kMaxBindGroups = 4096;
 // A long list is submitted in parts, so that the device starts while the host still encodes.
-constexpr std::size_t kCommandsPerSubmission = 256;
+const char* const kPart = std::getenv("PLAIT_WGPU_PART");
+const std::size_t kCommandsPerSubmission = kPart != nullptr ? std::stoul(kPart) : 256;
 // From here on a write saves more by not being staged than an early submission costs.
 constexpr std::uint64_t kDirectWriteBytes = std::uint64_t{256} << 10;
 

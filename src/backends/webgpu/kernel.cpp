@@ -127,7 +127,8 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   wgsl::Edits edits;
   if (code.generated) {
     interface.argument_bytes = signature().block_bytes;
-    interface.immediate = interface.argument_bytes <= limits.maxImmediateSize;
+    interface.immediate = interface.argument_bytes <= limits.maxImmediateSize &&
+                          std::getenv("PLAIT_WGPU_UNIFORM") == nullptr;
     if (interface.immediate) make_immediate(shader, edits);
   } else {
     match_group_size(shader, entry, code);
