@@ -36,22 +36,22 @@ class PointerIndex {
   };
 
   std::size_t position(const void* key) const {
-    const std::size_t mask = cells_.size() - 1;
-    std::size_t at = (address_of(key) * 0x9e3779b97f4a7c15 >> 32) & mask;
-    while (cells_[at].epoch == epoch_ && cells_[at].key != key) at = (at + 1) & mask;
+    std::size_t at = (address_of(key) * 0x9e3779b97f4a7c15 >> 32) & mask_;
+    while (cells_[at].epoch == epoch_ && cells_[at].key != key) at = (at + 1) & mask_;
     return at;
   }
 
   void grow() {
     std::vector<Cell> old(cells_.size() * 2);
     old.swap(cells_);
+    mask_ = cells_.size() - 1;
     for (const Cell& cell : old) {
       if (cell.epoch == epoch_) cells_[position(cell.key)] = cell;
     }
   }
 
   std::vector<Cell> cells_ = std::vector<Cell>(16);
-  std::size_t size_ = 0;
+  std::size_t size_ = 0, mask_ = 15;
   std::uint32_t epoch_ = 1;
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/threads.hpp"
-
 namespace plait {
 namespace {
 
@@ -27,19 +25,38 @@ void ThreadPool::push(Job& job, std::span<const std::uint32_t> items) {
     for (std::size_t seat = 1; seat < processor_count(); ++seat) {
       start_thread("plait-cpu", [this, seat] {
         own_seat = seat;
-        work();
+        work(mailboxes_[seat - 1]);
       });
     }
   }
   for (const std::uint32_t item : items) tasks_.push_back({&job, item});
   queued_.store(tasks_.size(), std::memory_order_relaxed);
   ++pushes_;
-  const std::size_t unclaimed = tasks_.size() - std::min(tasks_.size(), spinning_);
-  const std::size_t wake = std::min({unclaimed, items.size(), sleeping_});
+  std::size_t wake = std::min(items.size(), sleeping_);
+  if (wake != 0) {
+    std::size_t unclaimed = tasks_.size();
+    for (const Mailbox& mailbox : mailboxes_) {
+      if (mailbox.state == Mailbox::open && --unclaimed == 0) break;
+    }
+    wake = std::min(wake, unclaimed);
+  }
   const bool wake_stand_in = std::exchange(stand_in_asleep_, false);
   lock.unlock();
   for (std::size_t woken = 0; woken < wake; ++woken) filled_.notify_one();
   if (wake_stand_in) needed_.notify_one();
+}
+
+void ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
+  for (Mailbox& mailbox : mailboxes_) __builtin_prefetch(&mailbox, 1);
+  for (Mailbox& mailbox : mailboxes_) {
+    if (count == 0) return;
+    auto expected = Mailbox::open;
+    if (!mailbox.state.compare_exchange_strong(expected, Mailbox::claimed)) continue;
+    mailbox.task = {&job, item};
+    mailbox.state.store(Mailbox::full, std::memory_order_release);
+    --count;
+  }
+  if (count != 0) push(job, std::vector(count, item));
 }
 
 bool ThreadPool::help(const Job& job) {
@@ -66,22 +83,43 @@ void ThreadPool::run(const std::deque<Task>::iterator& at, std::unique_lock<std:
   --running_;
 }
 
-void ThreadPool::work() {
-  for (auto lock = lock_briskly(mutex_);;) {
-    if (!tasks_.empty()) {
+std::size_t ThreadPool::running() const {
+  const auto full = [](const Mailbox& mailbox) { return mailbox.state == Mailbox::full; };
+  return running_ + std::count_if(mailboxes_.begin(), mailboxes_.end(), full);
+}
+
+// Spins, and runs what is offered, until something is queued or, returning false, time is up.
+bool ThreadPool::linger(Mailbox& mailbox) {
+  for (;;) {
+    mailbox.state = Mailbox::open;
+    const bool called = spin_until(kSpin, [&] {
+      return mailbox.state.load(std::memory_order_relaxed) != Mailbox::open || has_items();
+    });
+    auto expected = Mailbox::open;
+    if (mailbox.state.compare_exchange_strong(expected, Mailbox::closed)) return called;
+    while (mailbox.state.load(std::memory_order_acquire) != Mailbox::full) relax();
+    mailbox.task.job->run(mailbox.task.item);
+    if (!has_items()) continue;
+    mailbox.state = Mailbox::closed;
+    return true;
+  }
+}
+
+void ThreadPool::work(Mailbox& mailbox) {
+  for (;;) {
+    const bool called = has_items() || linger(mailbox);
+    // Many may be called at once. Whoever misses the lock spins on, rather than sleep on it.
+    std::unique_lock lock(mutex_, std::defer_lock);
+    called ? void(lock.try_lock()) : lock_briskly(lock);
+    if (!lock.owns_lock()) {
+      relax();
+    } else if (!tasks_.empty()) {
       run(tasks_.begin(), lock);
-      lock_briskly(lock);
-      continue;
+    } else if (!called) {
+      ++sleeping_;
+      filled_.wait(lock);
+      --sleeping_;
     }
-    ++spinning_;
-    lock.unlock();
-    const bool saw_items = spin_until(kSpin, [this] { return has_items(); });
-    lock_briskly(lock);
-    --spinning_;
-    if (saw_items || !tasks_.empty()) continue;
-    ++sleeping_;
-    filled_.wait(lock);
-    --sleeping_;
   }
 }
 
@@ -96,7 +134,7 @@ void ThreadPool::stand_in() {
       needed_.wait_for(lock, kStandInPeriod);
     }
     quiet = pushes_ == seen ? quiet + 1 : 0;
-    while (!tasks_.empty() && running_ < processor_count()) {
+    while (!tasks_.empty() && running() < processor_count()) {
       run(tasks_.begin(), lock);
       lock_briskly(lock);
     }

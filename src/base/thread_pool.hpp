@@ -12,6 +12,9 @@
 #include <deque>
 #include <mutex>
 #include <span>
+#include <vector>
+
+#include "base/threads.hpp"
 
 namespace plait {
 
@@ -27,6 +30,9 @@ class ThreadPool {
 
   /// Calls job.run(item) once for each of `items`, in any order and on any thread.
   void push(Job& job, std::span<const std::uint32_t> items);
+  /// Calls job.run(item) `count` times. It is quicker than push, as idle workers get theirs by hand
+  /// and take no lock; but one may start late, so the item must not depend on any of them.
+  void offer(Job& job, std::uint32_t item, std::size_t count);
   /// Runs one queued item of `job` on this thread, if it finds one.
   bool help(const Job& job);
   bool has_items() const { return queued_.load(std::memory_order_relaxed) != 0; }
@@ -40,14 +46,23 @@ class ThreadPool {
     std::uint32_t item;
   };
 
+  struct alignas(64) Mailbox {
+    enum State : std::uint8_t { closed, open, claimed, full };
+    std::atomic<State> state = closed;
+    Task task = {};
+  };
+
+  bool linger(Mailbox& mailbox);
+  std::size_t running() const;
   void run(const std::deque<Task>::iterator& at, std::unique_lock<std::mutex>& lock);
-  [[noreturn]] void work();
+  [[noreturn]] void work(Mailbox& mailbox);
   [[noreturn]] void stand_in();
 
   std::mutex mutex_;
   std::condition_variable filled_, needed_;
   std::deque<Task> tasks_;
-  std::size_t spinning_ = 0, sleeping_ = 0;
+  std::vector<Mailbox> mailboxes_ = std::vector<Mailbox>(processor_count() - 1);
+  std::size_t sleeping_ = 0;
   std::uint64_t pushes_ = 0;
   bool started_ = false, stand_in_asleep_ = false;
   std::atomic<std::size_t> running_ = 0;

@@ -92,7 +92,9 @@ std::string unpack_source(const Type& type, const std::string& destination,
 /// Statements for a GPU with pointers. Given `uint3 plait_launched` (SV_GroupID) and `uint3
 /// plait_local` (SV_GroupThreadID), they declare `uint3 plait_group` and return if the thread is
 /// past the grid or its group past the indirect counts. With whole_groups a group returns as one.
-std::string guard_source(const KernelInfo& kernel, const BlockReader& reader);
+/// `before_memory` runs in the threads within the grid, before any of them touches memory.
+std::string guard_source(const KernelInfo& kernel, const BlockReader& reader,
+                         const std::string& before_memory);
 
 /// Statements that read the arguments and call the user's function, given `uint3 plait_group` and
 /// `uint3 plait_local`.

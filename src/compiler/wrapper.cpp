@@ -148,11 +148,13 @@ std::string unpack_source(const Type& type, const std::string& destination,
   return unpack(type, destination, offset, reader, 0);
 }
 
-std::string guard_source(const KernelInfo& kernel, const BlockReader& reader) {
+std::string guard_source(const KernelInfo& kernel, const BlockReader& reader,
+                         const std::string& before_memory) {
   return text(R"(uint3 plait_group = plait_launched + {};
 uint3 plait_threads = {};
 if (bool(uint({}) | uint({}) | uint({}))) return;
 uint64_t plait_indirect = {};
+{}
 if (plait_indirect != 0) {{
   let plait_counts = Ptr<uint>(plait_indirect);
   if (plait_group.x >= plait_counts[0] || plait_group.y >= plait_counts[1] ||
@@ -162,7 +164,7 @@ if (plait_indirect != 0) {{
               header_vector(offsetof(hal::GridHeader, first_group), reader),
               header_vector(offsetof(hal::GridHeader, threads), reader), past_edge(kernel, 0),
               past_edge(kernel, 1), past_edge(kernel, 2),
-              reader.scalar(DType::u64, at(offsetof(hal::GridHeader, indirect))));
+              reader.scalar(DType::u64, at(offsetof(hal::GridHeader, indirect))), before_memory);
 }
 
 std::string call_source(const KernelInfo& kernel, const BlockReader& reader) {

@@ -39,6 +39,7 @@ class Admission {
   Receipt run() {
     Turn turn;
     if (order_.patience == Patience::any) apply_back_pressure(turn, device_);
+    turn.catch_up();
     if (!acceptable(turn)) return {};
 
     Work* gate = nullptr;
@@ -53,7 +54,11 @@ class Admission {
       if (work.kind == Kind::signal || work.kind == Kind::marker) {
         for (; unjoined < at; ++unjoined) Turn::order(*works_[unjoined], work, true);
       }
-      track(work);
+      if (works_.size() == 1 && turn.queue.unsettled.empty()) {
+        turn.queue.untracked = &work;
+      } else {
+        Turn::track(work);
+      }
       turn.admit(works_[at]);
       if (work.kind == Kind::gate) gate = &work;
     }
@@ -102,16 +107,6 @@ class Admission {
     add(copies, plan, plan->front()).role = role;
   }
 
-  static void track(Work& work) {
-    if (work.part == nullptr) return;
-    for (const schedule::Usage& usage : work.part->summary) {
-      Tracker& tracker = work.tracker(usage);
-      tracker.for_conflicts(usage, [&](Work& before) { Turn::order(before, work); });
-      if (work.role == Work::Role::user) tracker.supersede(usage);
-      tracker.add(work, usage);
-    }
-  }
-
   // The earlier work that the first `count` of the list's own would be ordered behind.
   std::vector<Work*> in_the_way(std::size_t count) const {
     std::vector<Work*> found;
@@ -127,7 +122,7 @@ class Admission {
 
   bool acceptable(Turn& turn) const {
     for (std::size_t at = 0; at < works_.size(); ++at) {
-      check_mappings(*works_[at]);
+      if (turn.queue.mappings != 0) check_mappings(*works_[at]);
       if (works_[at]->kind == Kind::signal) check_signal(turn, at);
     }
     if (borrowed()) check_not_held(turn);

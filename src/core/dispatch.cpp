@@ -29,7 +29,8 @@ namespace {
 
 constexpr std::size_t kIndirectAt = offsetof(hal::GridHeader, indirect);
 
-[[noreturn]] void refuse(const Draft& draft, const Parameter& parameter, const std::string& why) {
+[[noreturn, gnu::cold]] void refuse(const Draft& draft, const Parameter& parameter,
+                                    const std::string& why) {
   fail(Errc::invalid_argument, "{}: parameter '{}' {}", draft.name(), parameter.name, why);
 }
 
@@ -37,7 +38,8 @@ bool is_scalar(const Parameter& parameter) {
   return parameter.dtype != DType::opaque && parameter.size == size_of(parameter.dtype);
 }
 
-[[noreturn]] void refuse_value(const Draft& draft, const Parameter& parameter, const ArgView& arg) {
+[[noreturn, gnu::cold]] void refuse_value(const Draft& draft, const Parameter& parameter,
+                                          const ArgView& arg) {
   const std::string wanted = parameter.dtype != DType::opaque
                                  ? element_name(parameter.dtype, parameter.size)
                                  : text("a struct of {} bytes", parameter.size);
@@ -60,7 +62,7 @@ void pack_value(Draft& draft, const Parameter& parameter, std::size_t offset, co
   if (arg.buffer == nullptr && arg.flags == 0) {
     if (arg.size == parameter.size &&
         (arg.dtype == parameter.dtype || arg.dtype == DType::opaque)) {
-      std::memcpy(to, arg.value, arg.size);
+      arg.size == 4 ? std::memcpy(to, arg.value, 4) : std::memcpy(to, arg.value, arg.size);
       return;
     }
     if (arg.dtype != DType::opaque && is_scalar(parameter) &&
@@ -165,8 +167,9 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
   if (!layout.dense) check_not_overlapping_itself(draft, operand, layout);
 }
 
-void pack_buffer(const Recording& list, Draft& draft, const Parameter& parameter,
-                 const hal::Placement& placement, std::size_t operand, const ArgView& arg) {
+[[gnu::noinline]] void pack_buffer(const Recording& list, Draft& draft, const Parameter& parameter,
+                                   const hal::Placement& placement, std::size_t operand,
+                                   const ArgView& arg) {
   if (arg.buffer == nullptr) refuse(draft, parameter, "takes a buffer, but got a value");
   if (!*arg.buffer) refuse(draft, parameter, "got an empty handle");
   Allocation& allocation = Internal::allocation(*arg.buffer);
@@ -179,14 +182,38 @@ void pack_buffer(const Recording& list, Draft& draft, const Parameter& parameter
   }
 }
 
-[[noreturn]] void refuse_extent(const Draft& draft, std::size_t axis, std::uint64_t threads) {
+// The usual argument, which needs none of the above: a dense, unmarked view of the declared type,
+// in an ordinary buffer of the list's device. Returns false for any other.
+bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter& parameter,
+                       const hal::Placement& placement, const ArgView& arg) {
+  if (arg.buffer == nullptr || !*arg.buffer || arg.flags != 0 || parameter.rank != 0) return false;
+  Allocation& allocation = Internal::allocation(*arg.buffer);
+  const Layout& layout = Internal::layout(*arg.buffer);
+  const std::size_t bytes = bytes_in(layout);
+  const auto first = static_cast<std::uint64_t>(layout.first_byte);
+  if (!layout.dense || layout.dtype != parameter.dtype || layout.element_bytes != parameter.size ||
+      allocation.kind != Allocation::Kind::cached || allocation.device.get() != &device ||
+      (first & (placement.alignment - 1)) != 0 || bytes > device.traits.info.max_binding_bytes) {
+    return false;
+  }
+  draft.operands.push_back({&allocation,
+                            {first, bytes},
+                            *parameter.access,
+                            static_cast<std::uint16_t>(placement.offset),
+                            0});
+  draft.store(placement.offset, hal::BufferArgument{allocation.address() + first, layout.count});
+  return true;
+}
+
+[[noreturn, gnu::cold]] void refuse_extent(const Draft& draft, std::size_t axis,
+                                           std::uint64_t threads) {
   fail(
       Errc::invalid_argument,
       "{}: {}{} threads along {}, in whole groups, do not fit a 32-bit index; use another axis too",
       draft.name(), threads == kSaturated ? "more than " : "", threads, "xyz"[axis]);
 }
 
-void pack_indirect(const Recording& list, Draft& draft, const AnyBuffer& counts) {
+[[gnu::noinline]] void pack_indirect(const Recording& list, Draft& draft, const AnyBuffer& counts) {
   const hal::Artifact& artifact = draft.variant->artifact();
   if (!artifact.generated && !artifact.callable) {
     fail(Errc::unsupported, "{}: an indirect grid needs a Slang or a C++ kernel", draft.name());
@@ -207,6 +234,8 @@ void pack_grid(const Recording& list, Draft& draft, const Grid& grid) {
   draft.op = extent[0] != 0 && extent[1] != 0 && extent[2] != 0 ? hal::Op::dispatch : hal::Op::none;
   for (std::size_t axis = 0; axis < 3 && draft.op == hal::Op::dispatch; ++axis) {
     const std::uint32_t size = signature.group_size[axis];
+    header.threads[axis] = draft.groups[axis] = 1;
+    if (size == 1 && extent[axis] == 1) continue;
     const std::uint64_t threads =
         Internal::in_groups(grid) ? saturating_multiply(extent[axis], size) : extent[axis];
     if (threads > UINT32_MAX) refuse_extent(draft, axis, threads);
@@ -273,10 +302,10 @@ void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<K
   for (std::size_t index = 0; index < args.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     const hal::Placement& placement = signature.placements[index];
-    if (parameter.access) {
-      pack_buffer(list, draft, parameter, placement, draft.operands.size(), args[index]);
-    } else {
+    if (!parameter.access) {
       pack_value(draft, parameter, placement.offset, args[index]);
+    } else if (!pack_usual_buffer(list.device(), draft, parameter, placement, args[index])) {
+      pack_buffer(list, draft, parameter, placement, draft.operands.size(), args[index]);
     }
   }
   pack_grid(list, draft, grid);
@@ -296,7 +325,7 @@ void redraft_argument(const Recording& list, Draft& draft, std::size_t parameter
 }
 
 void redraft_grid(const Recording& list, Draft& draft, const Grid& grid) {
-  std::erase_if(draft.operands, [](const Operand& own) { return own.address_at == kIndirectAt; });
+  if (draft.load<std::uint64_t>(kIndirectAt) != 0) draft.operands.shrink(draft.operands.size() - 1);
   pack_grid(list, draft, grid);
   check_together(draft);
 }

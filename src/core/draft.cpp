@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "base/error.hpp"
-#include "base/math.hpp"
+
 #include "core/allocation.hpp"
 #include "core/internal.hpp"
 #include "core/kernel_state.hpp"
@@ -38,17 +38,6 @@ std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel, const
   if (kernel != nullptr) return text("dispatch '{}'", kernel->artifact().name);
   if (kind == Kind::claim) return "a read or write by the host";
   return op == hal::Op::fill ? "fill" : "copy";
-}
-
-void Draft::begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes) {
-  kind = new_kind;
-  op = new_op;
-  groups = {};
-  kernel = nullptr;
-  variant = nullptr;
-  callout = nullptr;
-  operands.clear();
-  data.assign(round_up(data_bytes, 16), std::byte{});
 }
 
 std::string Draft::name() const { return command_name(kind, op, variant, callout.get()); }

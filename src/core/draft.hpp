@@ -14,6 +14,7 @@
 #include <plait/buffer.hpp>
 #include <plait/hal/batch.hpp>
 
+#include "base/tape.hpp"
 #include "schedule/footprint.hpp"
 
 namespace plait::detail {
@@ -64,11 +65,22 @@ struct Draft {
   const std::shared_ptr<KernelState>* kernel = nullptr;
   const hal::Kernel* variant = nullptr;
   std::shared_ptr<const Callout> callout;
-  std::vector<Operand> operands;
-  std::vector<std::byte> data;
+  Tape<Operand> operands;
+  Tape<std::byte> data;
 
   /// Empties it, and gives it `data_bytes` of zeroes, rounded up to 16.
-  void begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes);
+  void begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes) {
+    kind = new_kind;
+    op = new_op;
+    groups = {};
+    kernel = nullptr;
+    variant = nullptr;
+    if (callout) callout = nullptr;
+    operands.clear();
+    data.clear();
+    const std::size_t bytes = (data_bytes + 15) & ~std::size_t{15};
+    if (bytes != 0) std::memset(data.grow(bytes), 0, bytes);
+  }
 
   template <class T>
   T load(std::size_t offset) const {

@@ -34,6 +34,7 @@ class MappedView {
     }
     if (!claimed_) return;
     const Turn turn;
+    --turn.queue.mappings;
     std::erase(root().tracker.mappings, &mapped_);
   }
 
@@ -41,8 +42,8 @@ class MappedView {
   void claim() {
     const char* what = mapped_.access == Access::read ? "map" : "map_mut";
     Turn turn;
-    if (work_in_the_way() != nullptr) poll_frontier(turn);
-    if (const Work* work = work_in_the_way()) {
+    if (work_in_the_way(turn) != nullptr) poll_frontier(turn);
+    if (const Work* work = work_in_the_way(turn)) {
       fail(Errc::buffer_in_use, "{}: {} of {}, and has not finished; wait for it first", what,
            describe_conflict(*work, root(), mapped_), root().name());
     }
@@ -57,6 +58,7 @@ class MappedView {
     tracker.poison.forget_before(root().generation);
     if (const auto failure = tracker.poison.find(mapped_.bytes)) failure->raise();
     tracker.mappings.push_back(&mapped_);
+    ++turn.queue.mappings;
     claimed_ = true;
   }
 
@@ -83,7 +85,8 @@ class MappedView {
     return std::as_writable_bytes(std::span(copy_)).first(buffer_.size_bytes());
   }
 
-  const Work* work_in_the_way() const {
+  const Work* work_in_the_way(Turn& turn) const {
+    turn.catch_up();
     schedule::Usage usage = {0, mapped_.bytes.begin, mapped_.bytes.end(), {}};
     usage.by_access[static_cast<std::size_t>(mapped_.access)] = {&mapped_.bytes, 1};
     const Work* found = nullptr;

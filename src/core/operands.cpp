@@ -9,7 +9,7 @@
 namespace plait::detail {
 namespace {
 
-bool overlap(const Draft& draft, std::size_t first, std::size_t second) {
+[[gnu::noinline]] bool overlap(const Draft& draft, std::size_t first, std::size_t second) {
   const auto in_root = [&](const Operand& operand) {
     schedule::Footprint bytes = operand.bytes;
     bytes.begin += operand.allocation->origin;
@@ -23,7 +23,7 @@ bool overlap(const Draft& draft, std::size_t first, std::size_t second) {
 }
 
 // The two overlap, and one is written.
-void check_allowed(const Draft& draft, std::size_t first, std::size_t second) {
+[[gnu::noinline]] void check_allowed(const Draft& draft, std::size_t first, std::size_t second) {
   const Operand& a = draft.operands[first];
   const Operand& b = draft.operands[second];
   const char* remedy = "copy through another buffer";

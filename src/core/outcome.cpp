@@ -10,10 +10,11 @@ namespace {
 
 using PoisonBySpace = std::map<std::uint32_t, Poison>;
 
-// Empty, and free, unless something has failed.
+bool any_has_failed = false;  // Guarded by the queue's lock.
+
 PoisonBySpace poison_in_reach(const Work& work) {
   PoisonBySpace found;
-  if (work.part == nullptr || work.role != Work::Role::user) return found;
+  if (!any_has_failed || work.part == nullptr || work.role != Work::Role::user) return found;
   for (const schedule::Usage& usage : work.part->summary) {
     Poison& poison = work.tracker(usage).poison;
     if (poison.empty()) continue;
@@ -67,15 +68,12 @@ void record_outcome(Work& work) {
       work.cargo.recording->slot(space).allocation->tracker.poison = std::move(left);
     }
   }
-  if (work.failure) {
-    work.device->unseen.add(work.failure);
-    if (work.cargo.timeline) work.cargo.timeline->unseen.add(work.failure);
-  }
-  if (work.part == nullptr) return;
-  for (const schedule::Usage& usage : work.part->summary) {
-    work.tracker(usage).remove(work, usage);
-    if (work.failure && work.role == Work::Role::user) spread_poison(work, usage);
-  }
+  if (!work.failure) return;
+  any_has_failed = true;
+  work.device->unseen.add(work.failure);
+  if (work.cargo.timeline) work.cargo.timeline->unseen.add(work.failure);
+  if (work.part == nullptr || work.role != Work::Role::user) return;
+  for (const schedule::Usage& usage : work.part->summary) spread_poison(work, usage);
 }
 
 void run_callback(const std::function<void(const Error*)>& callback, Failure* failure) noexcept {

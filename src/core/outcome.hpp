@@ -12,7 +12,7 @@ namespace plait::detail {
 
 /// The failure of earlier work whose results this would use.
 std::shared_ptr<Failure> find_poison(const Work& work);
-/// Settles whether it failed, and takes it out of its allocations' histories.
+/// Settles whether it failed, and marks or clears the bytes that it was to write.
 void record_outcome(Work& work);
 
 /// An exception from the callback goes no further.

@@ -34,7 +34,7 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
   return slot != kNone ? slot : add_slot(allocation);
 }
 
-std::uint32_t Recording::add_slot(Allocation& allocation) {
+[[gnu::noinline]] std::uint32_t Recording::add_slot(Allocation& allocation) {
   const std::uint32_t space = allocation.root != &allocation ? slot_of(*allocation.root) : kNone;
   const auto slot = static_cast<std::uint32_t>(list_.slots.size());
   list_.slots.push_back(
@@ -46,9 +46,9 @@ std::uint32_t Recording::add_slot(Allocation& allocation) {
   return slot;
 }
 
-std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& kernel) {
+inline std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& kernel) {
   std::uint32_t index = list_.index.find(kernel.get());
-  if (index == kNone) {
+  if (index == kNone) [[unlikely]] {
     index = static_cast<std::uint32_t>(list_.kernels.size());
     list_.kernels.push_back(kernel);
     list_.index.insert(kernel.get(), index);
@@ -56,22 +56,37 @@ std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& kernel) {
   return index;
 }
 
-void Recording::append_operands(const Draft& draft) {
+// Writes them past the end of the operands, where they count only once keep_operands says so.
+inline void Recording::write_operands(const Draft& draft) {
+  list_.bindings.make_room(draft.operands.size());
+  list_.sites.make_room(draft.operands.size());
+  list_.touches.make_room(draft.operands.size());
+  hal::Binding* binding = list_.bindings.end();
+  Site* site = list_.sites.end();
+  schedule::Touch* touch = list_.touches.end();
   for (const Operand& operand : draft.operands) {
     Allocation& allocation = *operand.allocation;
     const std::uint32_t slot = slot_of(allocation);
     const schedule::Footprint& bytes = operand.bytes;
-    list_.bindings.push_back({allocation.memory, allocation.offset + bytes.begin,
-                              bytes.end() - bytes.begin, operand.access});
-    list_.sites.push_back({slot, operand.address_at, operand.flags});
-    list_.touches.push_back({{allocation.origin + bytes.begin, bytes.run, bytes.pitch, bytes.rows},
-                             list_.slots[slot].space,
-                             operand.access});
-    if (allocation.kind == Allocation::Kind::staging) list_.touches.back().bytes = {};
+    *binding++ = {allocation.memory, allocation.offset + bytes.begin, bytes.end() - bytes.begin,
+                  operand.access};
+    *site++ = {slot, operand.address_at, operand.flags};
+    *touch = {{allocation.origin + bytes.begin, bytes.run, bytes.pitch, bytes.rows},
+              list_.slots[slot].space,
+              operand.access};
+    if (allocation.kind == Allocation::Kind::staging) touch->bytes = {};
+    ++touch;
   }
 }
 
-void Recording::set_command(std::size_t command, const Draft& draft, std::size_t first_operand) {
+inline void Recording::keep_operands(std::size_t count) {
+  list_.bindings.grow(count);
+  list_.sites.grow(count);
+  list_.touches.grow(count);
+}
+
+inline void Recording::set_command(std::size_t command, const Draft& draft,
+                                   std::size_t first_operand) {
   const auto first = static_cast<std::uint32_t>(first_operand);
   const auto count = static_cast<std::uint32_t>(draft.operands.size());
   hal::Command& own = list_.commands[command];
@@ -81,6 +96,8 @@ void Recording::set_command(std::size_t command, const Draft& draft, std::size_t
   own.binding_count = count;
   own.groups = draft.groups;
   own.op = draft.op;
+  if (own.data_bytes != 0)
+    std::memcpy(&list_.data[own.data_offset], draft.data.data(), own.data_bytes);
   const std::uint64_t kernel = draft.variant != nullptr ? draft.variant->id() : 0;
   list_.items[command] = {command, first, count,
                           kernel << 8 | static_cast<std::uint64_t>(draft.kind) << 4 |
@@ -88,51 +105,44 @@ void Recording::set_command(std::size_t command, const Draft& draft, std::size_t
 }
 
 std::size_t Recording::append(const Draft& draft) {
-  const std::size_t command = size();
-  const std::size_t first_operand = list_.bindings.size();
-  try {
-    append_operands(draft);
-    Note note = {draft.kernel != nullptr ? index_of(*draft.kernel) : kNone, kNone, draft.kind};
-    if (draft.callout) {
-      note.callout = static_cast<std::uint32_t>(list_.callouts.size());
-      list_.callouts.push_back(draft.callout);
-    }
-    const std::size_t data_offset = list_.data.size();
-    list_.data.insert(list_.data.end(), draft.data.begin(), draft.data.end());
-    list_.notes.push_back(note);
-    list_.items.emplace_back();
-    hal::Command& own = list_.commands.emplace_back();
-    own.data_offset = data_offset;
-    own.data_bytes = static_cast<std::uint32_t>(draft.data.size());
-  } catch (...) {
-    list_.bindings.resize(first_operand);
-    list_.sites.resize(first_operand);
-    list_.touches.resize(first_operand);
-    list_.notes.resize(command);
-    list_.items.resize(command);
-    throw;
+  // First all that can throw.
+  write_operands(draft);
+  Note note = {draft.kernel != nullptr ? index_of(*draft.kernel) : kNone, kNone, draft.kind};
+  if (draft.callout) {
+    note.callout = static_cast<std::uint32_t>(list_.callouts.size());
+    list_.callouts.push_back(draft.callout);
   }
-  set_command(command, draft, first_operand);
+  list_.data.make_room(draft.data.size());
+  list_.notes.make_room(1);
+  list_.items.make_room(1);
+
+  const std::size_t command = size();
+  hal::Command& own = *list_.commands.grow(1);
+  own.data_offset = list_.data.size();
+  own.data_bytes = static_cast<std::uint32_t>(draft.data.size());
+  list_.data.grow(draft.data.size());
+  list_.notes.push_back(note);
+  list_.items.grow(1);
+  set_command(command, draft, list_.bindings.size());
+  keep_operands(draft.operands.size());
   return command;
 }
 
 void Recording::replace(std::size_t command, const Draft& draft) {
   const hal::Command& own = list_.commands[command];
-  std::size_t first = list_.bindings.size();
-  append_operands(draft);
-  if (draft.operands.size() <= own.binding_count) {
-    const auto move_back = [&](auto& by_operand) {
-      const auto added = by_operand.begin() + static_cast<std::ptrdiff_t>(first);
-      std::copy(added, by_operand.end(), by_operand.begin() + own.first_binding);
-      by_operand.resize(first);
-    };
-    move_back(list_.bindings);
-    move_back(list_.sites);
-    move_back(list_.touches);
-    first = own.first_binding;
+  const std::size_t count = draft.operands.size();
+  write_operands(draft);
+  if (count > own.binding_count) {
+    set_command(command, draft, list_.bindings.size());
+    return keep_operands(count);
   }
-  std::copy(draft.data.begin(), draft.data.end(), &list_.data[own.data_offset]);
-  set_command(command, draft, first);
+  const auto move_back = [&](auto& tape) {
+    std::copy_n(tape.end(), count, tape.begin() + own.first_binding);
+  };
+  move_back(list_.bindings);
+  move_back(list_.sites);
+  move_back(list_.touches);
+  set_command(command, draft, own.first_binding);
 }
 
 void Recording::load(std::size_t command, Draft& into) const {
@@ -144,7 +154,7 @@ void Recording::load(std::size_t command, Draft& into) const {
   if (note.kernel != kNone) into.kernel = &list_.kernels[note.kernel];
   if (note.callout != kNone) into.callout = list_.callouts[note.callout];
   const std::byte* data = list_.data.data() + own.data_offset;
-  into.data.assign(data, data + own.data_bytes);
+  std::copy_n(data, own.data_bytes, into.data.grow(own.data_bytes));
   for (std::size_t at = own.first_binding; at < own.first_binding + own.binding_count; ++at) {
     const Site& site = list_.sites[at];
     const hal::Binding& binding = list_.bindings[at];
@@ -160,7 +170,7 @@ void Recording::copy_from(const Recording& other) {
   try {
     list_ = other.list_;
   } catch (...) {
-    list_ = {};
+    list_.slots.clear();
     throw;
   }
   for (const Slot& slot : list_.slots) slot.allocation->hold();

@@ -79,15 +79,15 @@ class Recording {
   };
   struct List {
     // By command.
-    std::vector<hal::Command> commands;
-    std::vector<schedule::Item> items;
-    std::vector<Note> notes;
+    Tape<hal::Command> commands;
+    Tape<schedule::Item> items;
+    Tape<Note> notes;
     // By operand.
-    std::vector<hal::Binding> bindings;
-    std::vector<schedule::Touch> touches;
-    std::vector<Site> sites;
+    Tape<hal::Binding> bindings;
+    Tape<schedule::Touch> touches;
+    Tape<Site> sites;
 
-    std::vector<std::byte> data;
+    Tape<std::byte> data;
     std::vector<Slot> slots;
     std::vector<std::shared_ptr<KernelState>> kernels;
     std::vector<std::shared_ptr<const Callout>> callouts;
@@ -99,7 +99,8 @@ class Recording {
   std::uint32_t slot_of(Allocation& allocation);
   std::uint32_t add_slot(Allocation& allocation);
   std::uint32_t index_of(const std::shared_ptr<KernelState>& kernel);
-  void append_operands(const Draft& draft);
+  void write_operands(const Draft& draft);
+  void keep_operands(std::size_t count);
   void set_command(std::size_t command, const Draft& draft, std::size_t first_operand);
   void clear() noexcept;
   std::size_t capacity_bytes() const;

@@ -103,6 +103,16 @@ void Turn::order(Work& before, Work& after, bool carries_failure) {
   after.stalls += before.stalled() ? 1 : 0;
 }
 
+void Turn::track(Work& work) {
+  if (work.part == nullptr) return;
+  for (const schedule::Usage& usage : work.part->summary) {
+    Tracker& tracker = work.tracker(usage);
+    tracker.for_conflicts(usage, [&](Work& before) { order(before, work); });
+    if (work.role == Work::Role::user) tracker.supersede(usage);
+    tracker.add(work, usage);
+  }
+}
+
 void Turn::admit(const std::shared_ptr<Work>& work) {
   work->position = queue.unsettled.insert(queue.unsettled.end(), work);
   if (work->kind == Kind::gate) {
@@ -273,6 +283,11 @@ void Turn::retire_soon(Work& work) {
 
 void Turn::retire(Work& work) {
   record_outcome(work);
+  if (queue.untracked == &work) {
+    queue.untracked = nullptr;
+  } else if (work.part != nullptr) {
+    for (const schedule::Usage& usage : work.part->summary) work.tracker(usage).remove(work, usage);
+  }
   work.state = State::retired;
   moved_ = true;
   --work.device->backlog;

@@ -28,6 +28,11 @@ struct Queue {
   std::size_t waiting = 0;    ///< Held work that waits for no gate.
   std::size_t listeners = 0;  ///< Work with callbacks, and threads under back-pressure.
   std::uint64_t searches = 0;
+  std::size_t mappings = 0;
+  /// Work that was submitted with nothing else in flight. It enters its allocations' histories only
+  /// if someone looks at them before it retires, so submitting and waiting costs the same however
+  /// many buffers a list has.
+  Work* untracked = nullptr;
   Watcher watcher = Watcher::unborn;
 };
 
@@ -41,6 +46,12 @@ class Turn {
 
   /// Makes `after`, which has not been admitted yet, wait for `before`.
   static void order(Work& before, Work& after, bool carries_failure = false);
+  /// Orders it behind what it conflicts with, and adds it to its allocations' histories.
+  static void track(Work& work);
+  /// To be called before looking at any Tracker's work.
+  void catch_up() {
+    if (queue.untracked != nullptr) track(*std::exchange(queue.untracked, nullptr));
+  }
   void admit(const std::shared_ptr<Work>& work);
   /// Its own part is over.
   void end(Work& work, std::shared_ptr<Failure> failure);

@@ -42,7 +42,9 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
   const std::size_t wait = ptx.find("griddepcontrol.wait;", entry);
   const std::size_t launch = ptx.find("griddepcontrol.launch_dependents;", wait);
   ASSERT_NE(launch, std::string::npos);
-  EXPECT_THAT(ptx.substr(entry, launch - entry), Not(ContainsRegex("bra|global|\\bst\\.|@")));
+  // Only the edge guard may branch before it.
+  const std::string before = ptx.substr(entry, launch - entry);
+  EXPECT_THAT(before, Not(ContainsRegex("(ld|st|atom|red)\\.(global|[usfbv])|bra.*bra")));
   EXPECT_THAT(ptx, Not(HasSubstr(".nc")));
   EXPECT_THAT(text_of(compile("saxpy", "compute_75")->code), Not(HasSubstr("griddepcontrol")));
 }

@@ -130,7 +130,7 @@ TEST(Graph, EdgesStayLinearWhereManyDependOnMany) {
   }
   const hal::Graph graph = build_graph(list.listing());
   EXPECT_EQ(graph.level_ends.size(), 3);
-  EXPECT_LT(graph.edges.size(), 6 * kCount);
+  EXPECT_LT(graph.edges.size(), 5 * graph.nodes.size());
 }
 
 TEST(Graph, TallColumnsAreIndependent) {

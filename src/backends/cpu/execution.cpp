@@ -161,7 +161,8 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
       shares->ranges[index].end = first;
     }
     nodes_[node].shares = std::move(shares);
-    push(std::vector(threads - 1, node));
+    items_out_.fetch_add(threads - 1, std::memory_order_relaxed);
+    pool_.offer(*this, node, threads - 1);
   }
 
   // A share may be taken up after the batch has ended. It then finds no piece, and must not look at

@@ -18,6 +18,9 @@ constexpr const char* kDeclarations = R"slang(
 [require(cuda)] PlaitPtr<T> plait_sized<T>(PlaitPtr<T> pointer, int size) {
   __target_switch { case cuda: __intrinsic_asm "plait_sized<$1>($0)"; }
 }
+[require(cuda)] void plait_wait() {
+  __target_switch { case cuda: __intrinsic_asm "plait_wait()"; }
+}
 )slang";
 
 // Slang's own put the one word of a CUDA mask into all four. A function cannot be shadowed, so
@@ -40,15 +43,21 @@ template <int Size, class T> __device__ __forceinline__ T* plait_sized(T* pointe
 }
 )";
 
-// The wait comes first and always: a kernel that skipped it could finish before its predecessor,
-// and let its successor overtake that. The clobber keeps every access behind it.
-constexpr const char* kKernel = R"(
-struct __align__(16) PlaitBlock {{ unsigned char bytes[{0}]; }};
-extern "C" __global__ void __launch_bounds__({1}) {2}(const __grid_constant__ PlaitBlock block) {{
+// Every grid waits for its predecessor: one that did not could finish first, and let its successor
+// overtake that. Threads past the edge may leave before, since the first thread is never one, and
+// so the guard's loads are off the critical path. The clobber keeps every access behind the wait.
+constexpr const char* kWait = R"(
+__device__ __forceinline__ void plait_wait() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
   asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
+}
+)";
+
+constexpr const char* kKernel = R"(
+struct __align__(16) PlaitBlock {{ unsigned char bytes[{0}]; }};
+extern "C" __global__ void __launch_bounds__({1}) {2}(const __grid_constant__ PlaitBlock block) {{
   {3}(const_cast<unsigned char*>(block.bytes));
 }}
 )";
@@ -72,9 +81,10 @@ std::string load_value(const Argument& argument) {
 
 std::string wrapper_for(const KernelInfo& kernel) {
   const BlockReader reader = {.scalar = load, .buffer = load_buffer, .value = load_value};
-  return kDeclarations + entry_source(kernel,
-                                      guard_source(kernel, reader) + call_source(kernel, reader),
-                                      "uniform PlaitPtr<uint8_t> plait_block");
+  return kDeclarations +
+         entry_source(kernel,
+                      guard_source(kernel, reader, "plait_wait();") + call_source(kernel, reader),
+                      "uniform PlaitPtr<uint8_t> plait_block");
 }
 
 // Profilers show this.
@@ -117,7 +127,7 @@ void generate(const Job& job, hal::Artifact& artifact) {
   const auto [x, y, z] = signature.group_size;
   artifact.entry = symbol_for(artifact.name);
   const std::string source =
-      adapt_prelude(std::move(emitted.prelude), vectors) + kSizeCheck + code +
+      adapt_prelude(std::move(emitted.prelude), vectors) + kSizeCheck + kWait + code +
       text(kKernel, signature.block_bytes, x * y * z, artifact.entry, kWrapperName);
   job.dump("cu", source);
   artifact.code = run_nvrtc(source, artifact.entry, job.target.arch, options_for(code)).code;
