@@ -20,3 +20,6 @@ foreach(backend vulkan webgpu)
     add_conformance_run(${backend} ${backend})
   endif()
 endforeach()
+if(PLAIT_WITH_VULKAN) # The one message that is filtered out is wgpu's.
+  set_tests_properties(conformance_vulkan PROPERTIES ENVIRONMENT VK_LAYER_MESSAGE_ID_FILTER=)
+endif()
