@@ -33,7 +33,6 @@ class TightProvider : public hal::Provider {
     tight.traits.info.max_binding_bytes = kMaxBinding - webgpu::kBindingAlignment;
     tight.limits.maxComputeWorkgroupsPerDimension = kMaxGroups;
     tight.limits.maxStorageBuffersPerShaderStage = 2;
-    tight.limits.maxImmediateSize = 0;
     return tight;
   }
 };

@@ -32,7 +32,7 @@ Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
     if (present) features.push_back(feature);
     return present;
   };
-  if (!enable(WGPUNativeFeature_Immediates)) limits.maxImmediateSize = 0;
+  limits.maxImmediateSize = 0;  // Not needed, and it would take a feature.
   if (enable(WGPUFeatureName_ShaderF16)) traits.features.add(Feature::float16);
   if (enable(WGPUNativeFeature_ShaderInt64)) traits.features.add(Feature::int64);
   if (enable(WGPUNativeFeature_Subgroup)) traits.features.add(Feature::subgroups);

@@ -43,7 +43,6 @@ namespace plait::webgpu {
   X(ComputePassEncoderDispatchWorkgroupsIndirect) \
   X(ComputePassEncoderEnd)                        \
   X(ComputePassEncoderSetBindGroup)               \
-  X(ComputePassEncoderSetImmediates)              \
   X(ComputePassEncoderSetPipeline)                \
   X(CreateInstance)                               \
   X(DeviceCreateBindGroup)                        \

@@ -13,8 +13,7 @@ namespace {
 constexpr std::uint64_t kArgumentBytes = std::uint64_t{256} << 10;
 constexpr std::size_t kMaxBindGroups = 4096;
 // A long list is submitted in parts, so that the device starts while the host still encodes.
-const char* const kPart = std::getenv("PLAIT_WGPU_PART");
-const std::size_t kCommandsPerSubmission = kPart != nullptr ? std::stoul(kPart) : 256;
+constexpr std::size_t kCommandsPerSubmission = 256;
 // From here on a write saves more by not being staged than an early submission costs.
 constexpr std::uint64_t kDirectWriteBytes = std::uint64_t{256} << 10;
 
@@ -59,7 +58,7 @@ Encoder::Staged Encoder::stage(std::uint64_t bytes) { return append(data_, bytes
 
 WGPUBindGroup Encoder::bind_group(const Pipeline& pipeline, std::span<const Range> buffers) {
   // Pipelines with equal layouts share bind groups.
-  const std::uint32_t uniform_bytes = pipeline.interface().uniform_bytes();
+  const std::uint32_t uniform_bytes = pipeline.interface().uniform_bytes;
   std::array<std::uint64_t, 2 * kMaxArguments + 1> key;
   std::size_t length = 0;
   key[length++] = uniform_bytes;
@@ -81,10 +80,7 @@ WGPUBindGroup Encoder::bind_group(const Pipeline& pipeline, std::span<const Rang
       nullptr, {}, pipeline.layout(), entries.size(), entries.data()};
   Handle<WGPUBindGroup> group(api_.DeviceCreateBindGroup(context_.device(), &descriptor));
   context_.check(Errc::execution_failed, "bind a dispatch's buffers");
-  if (groups_.size() == kMaxBindGroups) {
-    groups_.clear();
-    bound_group_ = nullptr;
-  }
+  if (groups_.size() == kMaxBindGroups) groups_.clear();
   return groups_.emplace(digest, std::move(group)).first->second.get();
 }
 
@@ -92,10 +88,10 @@ void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
                    std::span<const std::byte> arguments) {
   if (encoded_ >= kCommandsPerSubmission) flush();
   const Interface& interface = pipeline.interface();
-  const bool uniform = interface.uniform_bytes() != 0;
+  const bool uniform = interface.uniform_bytes != 0;
   std::uint32_t offset = 0;
   if (uniform) {
-    const Staged staged = append(arguments_, arguments.size(), interface.argument_bytes,
+    const Staged staged = append(arguments_, arguments.size(), interface.uniform_bytes,
                                  context_.limits().minUniformBufferOffsetAlignment);
     std::memcpy(staged.host, arguments.data(), arguments.size());
     offset = static_cast<std::uint32_t>(staged.range.offset);
@@ -107,13 +103,7 @@ void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
     api_.ComputePassEncoderSetPipeline(pass_.get(), pipeline.handle());
     bound_pipeline_ = &pipeline;
   }
-  if (uniform || group != bound_group_) {
-    api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, group, uniform ? 1 : 0, &offset);
-    bound_group_ = group;
-  }
-  if (interface.immediate) {
-    api_.ComputePassEncoderSetImmediates(pass_.get(), 0, arguments.data(), arguments.size());
-  }
+  api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, group, uniform ? 1 : 0, &offset);
   ++encoded_;
 }
 
@@ -172,7 +162,6 @@ void Encoder::end_pass() {
   api_.ComputePassEncoderEnd(pass_.get());
   pass_.reset();
   bound_pipeline_ = nullptr;
-  bound_group_ = nullptr;
 }
 
 void Encoder::flush() {

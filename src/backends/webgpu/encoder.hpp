@@ -89,7 +89,6 @@ class Encoder {
   Handle<WGPUCommandEncoder> commands_;
   Handle<WGPUComputePassEncoder> pass_;
   const Pipeline* bound_pipeline_ = nullptr;
-  WGPUBindGroup bound_group_ = nullptr;
   std::size_t encoded_ = 0;
   bool written_ = false;  // The queue has writes that only a submission starts.
 };

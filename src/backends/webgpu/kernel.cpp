@@ -35,14 +35,6 @@ void make_writable(wgsl::Tokens tokens, wgsl::Edits& edits) {
   }
 }
 
-void make_immediate(const wgsl::Shader& shader, wgsl::Edits& edits) {
-  for (const Declaration& declaration : shader.declarations()) {
-    if (!declaration.in_space("uniform")) continue;
-    edits.replace(wgsl::spelling(declaration.all), text("var<immediate> {}: {};", declaration.name,
-                                                        wgsl::spelling(declaration.type)));
-  }
-}
-
 void make_merged(const wgsl::Shader& shader, const Declaration& entry, std::uint32_t block_bytes,
                  wgsl::Edits& edits) {
   for (const Declaration& declaration : shader.declarations()) {
@@ -126,14 +118,11 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   Interface interface = {.buffers = static_cast<std::uint32_t>(buffer_offsets_.size())};
   wgsl::Edits edits;
   if (code.generated) {
-    interface.argument_bytes = signature().block_bytes;
-    interface.immediate = interface.argument_bytes <= limits.maxImmediateSize &&
-                          std::getenv("PLAIT_WGPU_UNIFORM") == nullptr;
-    if (interface.immediate) make_immediate(shader, edits);
+    interface.uniform_bytes = signature().block_bytes;
   } else {
     match_group_size(shader, entry, code);
     convention_ = match_signature(shader, entry, code);
-    interface.argument_bytes = convention_.uniform_bytes;
+    interface.uniform_bytes = convention_.uniform_bytes;
     make_writable(shader.tokens(), edits);
   }
   pipeline_.emplace(context, code.name, edits.apply(text), code.entry, interface);

@@ -17,8 +17,8 @@ Handle<WGPUBindGroupLayout> make_layout(const Context& context, const Interface&
     entries.push_back(entry);
   };
   while (entries.size() < interface.buffers) add({nullptr, WGPUBufferBindingType_Storage, 0, 0});
-  if (interface.uniform_bytes() != 0) {
-    add({nullptr, WGPUBufferBindingType_Uniform, 1, interface.uniform_bytes()});
+  if (interface.uniform_bytes != 0) {
+    add({nullptr, WGPUBufferBindingType_Uniform, 1, interface.uniform_bytes});
   }
   const WGPUBindGroupLayoutDescriptor descriptor = {nullptr, {}, entries.size(), entries.data()};
   return Handle<WGPUBindGroupLayout>(
@@ -44,8 +44,7 @@ Pipeline::Pipeline(const Context& context, std::string_view name, std::string_vi
   const Handle<WGPUShaderModule> module = compile(context, name, source);
   layout_ = make_layout(context, interface);
   WGPUBindGroupLayout group = layout_.get();
-  const WGPUPipelineLayoutDescriptor groups = {
-      nullptr, {}, 1, &group, interface.immediate ? interface.argument_bytes : 0};
+  const WGPUPipelineLayoutDescriptor groups = {nullptr, {}, 1, &group, 0};
   const Handle<WGPUPipelineLayout> layout(
       api().DeviceCreatePipelineLayout(context.device(), &groups));
 

@@ -1,5 +1,6 @@
 // Generated, foreign and built-in shaders all have one layout: in group 0, n storage buffers from
-// binding 0 on, then their other arguments as one uniform at binding n.
+// binding 0 on, then their other arguments as one uniform at binding n. Immediates would spare a
+// bind group change per dispatch, but measure slower.
 //
 // Every storage buffer is bound writable. Many of Plait's buffers share one WGPUBuffer, and a
 // dispatch may not use that both as read-only and as writable, even in disjoint ranges.
@@ -18,11 +19,7 @@ Handle<WGPUShaderModule> compile(const Context& context, std::string_view name,
 
 struct Interface {
   std::uint32_t buffers = 0;
-  std::uint32_t argument_bytes = 0;  ///< A multiple of 16. If zero, there is no uniform.
-  /// The arguments are a var<immediate> instead, which spares a bind group change per dispatch.
-  bool immediate = false;
-
-  std::uint32_t uniform_bytes() const { return immediate ? 0 : argument_bytes; }
+  std::uint32_t uniform_bytes = 0;  ///< A multiple of 16. If zero, there is no uniform.
 };
 
 class Pipeline {
