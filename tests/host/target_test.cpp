@@ -4,11 +4,13 @@
 
 #include <bit>
 #include <cmath>
+#include <filesystem>
 #include <numeric>
 
 #include <plait/dtype.hpp>
 #include <plait/error.hpp>
 
+#include "base/error.hpp"
 #include "base/process.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/toolchain.hpp"
@@ -279,6 +281,39 @@ TEST(HostToolchain, ClangBuildsTheSameKernels) {
   }
   expect_exact_grid(Launch(kernels(), "place"));
   EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, throws(Errc::unsupported, "'__nanosleep'"));
+}
+
+// A compiler that runs `commands` first.
+std::string compiler_with(const std::string& path, const std::string& commands) {
+  const std::string identity = compiler::host::Toolchain("native").identity();
+  write_file_atomically(path, text("#!/bin/sh\n{}\nexec '{}' \"$@\"\n", commands,
+                                   identity.substr(0, identity.find(' '))));
+  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  return path;
+}
+
+TEST(HostToolchain, TriesSaferOptionsWhenTheCompilerCrashes) {
+  const TemporaryFolder folder;
+  for (const std::string levels : {"3", "23"}) {
+    const std::string crash = text("case \"$*\" in *\\ -O[{}]\\ *) kill -KILL $$;; esac", levels);
+    const Setting fragile("PLAIT_CXX", compiler_with(folder / levels, crash).c_str());
+    expect_exact_grid(Launch(kernels(), "place"));
+  }
+  const Setting broken("PLAIT_CXX", compiler_with(folder / "all", "echo $*; exit 4").c_str());
+  EXPECT_THAT([] { Launch(kernels(), "place"); }, throws(Errc::compile_failed, " -O3 "));
+}
+
+TEST(HostToolchain, LeavesOutThePassThatCrashesInGcc13) {
+  const TemporaryFolder folder;
+  const auto options = [&](const std::string& version) {
+    const std::string script = text("[ $# = 1 ] && echo {} && exit; echo $*; exit 4", version);
+    const Setting mock("PLAIT_CXX", compiler_with(folder / version, script).c_str());
+    Launch(kernels(), "place");
+  };
+  const auto leaves_out = throws(Errc::compile_failed, "-fdisable-tree-fre5");
+  EXPECT_THAT([&] { options("13.3.0"); }, leaves_out);
+  EXPECT_THAT([&] { options("14.2.0"); },
+              AllOf(throws(Errc::compile_failed, "-O3"), Not(leaves_out)));
 }
 
 // The kernel's own part of the C++ for an entry point with this body.

@@ -100,7 +100,9 @@ void generate(const Job& job, hal::Artifact& artifact) {
   const std::string source = host::translate(emitted.code, shape);
   job.dump("cpp", source);
   artifact.entry = hal::kCpuEntryName;
-  artifact.code = toolchain.build(source);
+  auto [object, setback] = toolchain.build(source);
+  if (!setback.empty()) job.dump("log", setback);
+  artifact.code = std::move(object);
 }
 
 }  // namespace

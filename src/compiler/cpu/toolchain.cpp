@@ -17,13 +17,26 @@ constexpr std::chrono::seconds kTimeLimit{600};
 
 // g++ and clang++ both take all of these.
 constexpr std::array kOptions = {
-    "-std=c++17", "-O3", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-shared", "-nostdlib", "-s",
+    "-std=c++17", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-shared", "-nostdlib", "-s",
     "-fno-exceptions", "-fno-rtti", "-fstack-clash-protection",
     // As on a GPU: integers wrap, char is int8_t, memory has no type, and products may be fused.
     "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=fast",
     // These change no value, and let branches and square roots vectorise.
     "-fno-math-errno", "-fno-trapping-math", "--param=vect-max-version-for-alias-checks=48",
     "-Wl,-z,defs", "-Wl,--as-needed"};
+
+using Options = std::vector<std::string>;
+
+// The best optimisation first, then ever safer ones for when the compiler crashes.
+std::array<Options, 3> attempts_with(const std::string& program) {
+  Options best = {"-O3"};
+  // In g++ 13, the redundancy pass that follows the vectoriser fails an assertion on some masked
+  // stores (in vn_reference_maybe_forwprop_address). clang++ does not answer this question.
+  if (run_process({program, "-dumpfullversion"}, kTimeLimit).output.starts_with("13.")) {
+    best.emplace_back("-fdisable-tree-fre5");
+  }
+  return {best, {"-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"}, {"-O0"}};
+}
 
 std::string find_compiler() {
   if (const char* chosen = std::getenv("PLAIT_CXX"); chosen != nullptr && *chosen != '\0') {
@@ -41,7 +54,7 @@ std::string find_compiler() {
       "name one in PLAIT_CXX, or load a bundle made by `plait compile`");
 }
 
-std::vector<std::string> options_for([[maybe_unused]] const std::string& arch) {
+Options options_for([[maybe_unused]] const std::string& arch) {
 #if defined(__x86_64__)
   return {"-march=" + arch};
 #elif defined(__aarch64__)
@@ -84,25 +97,32 @@ std::string Toolchain::identity() const {
               arch_ == "native" ? processor_identity() : "");
 }
 
-std::vector<std::byte> Toolchain::build(std::string_view source) const {
+Toolchain::Built Toolchain::build(std::string_view source) const {
   const TemporaryFolder folder;
   write_file_atomically(folder / "kernel.cpp", source);
-  std::vector<std::string> command = options_for(arch_);
-  command.insert(command.begin(), program_);
-  command.insert(command.end(), kOptions.begin(), kOptions.end());
-  command.insert(command.end(),
-                 {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
-  const ProcessResult result = run_process(command, kTimeLimit);
-  if (!result.failure.empty()) {
+  std::string first_failure;
+  for (const Options& optimisation : attempts_with(program_)) {
+    Options command = options_for(arch_);
+    command.insert(command.begin(), program_);
+    command.insert(command.end(), optimisation.begin(), optimisation.end());
+    command.insert(command.end(), kOptions.begin(), kOptions.end());
+    command.insert(command.end(),
+                   {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
+    const ProcessResult result = run_process(command, kTimeLimit);
+    if (result.failure.empty()) {
+      const std::string object = read_file(folder / "kernel.so");
+      const auto bytes = std::as_bytes(std::span(object));
+      return {{bytes.begin(), bytes.end()}, first_failure};
+    }
     if (const auto name = unknown_name(result.output); !name.empty()) {
       fail(Errc::unsupported, "it uses '{}', which the CPU back end lacks", name);
     }
-    fail(Errc::compile_failed, "{} {}:\n{}", program_, result.failure,
-         result.output.substr(0, 4000));
+    // Any other failure may be a crash, which each compiler words in its own way and language.
+    if (first_failure.empty()) {
+      first_failure = text("{} {}:\n{}", program_, result.failure, result.output.substr(0, 4000));
+    }
   }
-  const std::string object = read_file(folder / "kernel.so");
-  const auto bytes = std::as_bytes(std::span(object));
-  return {bytes.begin(), bytes.end()};
+  fail(Errc::compile_failed, "{}", first_failure);
 }
 
 }  // namespace plait::compiler::host

@@ -17,9 +17,14 @@ class Toolchain {
 
   /// Changes whenever build() would give other code. Starts no process.
   std::string identity() const;
-  /// A shared object that needs only libc and libm. Throws unsupported if the source names
-  /// something that the prelude lacks, and otherwise compile_failed.
-  std::vector<std::byte> build(std::string_view source) const;
+
+  struct Built {
+    std::vector<std::byte> object;  ///< A shared one that needs only libc and libm.
+    std::string setback;  ///< How the compiler crashed, if it only succeeded with safer options.
+  };
+  /// Throws unsupported if the source names something that the prelude lacks, and otherwise
+  /// compile_failed.
+  Built build(std::string_view source) const;
 
  private:
   std::string program_;
