@@ -24,6 +24,14 @@ KERNEL odd(ID, StructuredBuffer<Odd> x, RWStructuredBuffer<Odd> y, uniform Odd o
   y[id] = b ? one : x[id];
   y[0].d = WaveActiveSum(mul(one.g, x[1].d)) + WaveActiveBallot(b) + WaveMatch(id);
 }
+static const float kGrid[2][2] = {{1, 2}, {3, 4}};
+static const float3 kRays[2] = {normalize(float3(0, 1, 2)), float3(2)};
+static const half kHalves[2] = {1.0h, 2.0h};
+KERNEL tables(ID, RWStructuredBuffer<float> y) { y[id] = kGrid[id][id] + kRays[id].z + kHalves[id]; }
+KERNEL narrow(RWStructuredBuffer<uint> y, uniform uint x) {
+  let most = uint8_t(x | 255);  // NVRTC knows what this is, and Slang does not.
+  y[0] = 1000 + uint(most * most + most + most) + 7000 * uint(~most) + uint(-most) + mad(x, 0u, 0u);
+}
 KERNEL pair(RWStructuredBuffer<Pair> y) { y[0].a = 1; }
 KERNEL timed(RWStructuredBuffer<uint> y) { y[0] = ticks(); AllMemoryBarrierWithGroupSync(); }
 )slang");
@@ -71,6 +79,15 @@ TEST(Cuda, PacksVectorsWhereItMust) {
   EXPECT_THAT(text_of(artifact->code),
               AllOf(Not(HasSubstr("global.v4.f32")), HasSubstr("match.any")));
   EXPECT_THAT([] { compile("pair"); }, FailsWith(Errc::unsupported, "Pair"));
+}
+
+TEST(Cuda, KeepsLiteralTablesInMemoryAndComputesTheOthers) {
+  EXPECT_THAT(text_of(compile("tables")->code),
+              AllOf(ContainsRegex("\\.global [^\n]*kGrid"), Not(HasSubstr("kRays"))));
+}
+
+TEST(Cuda, NarrowIntegersWrapAtEveryStep) {
+  EXPECT_THAT(text_of(compile("narrow")->code), HasSubstr(" 1256;"));
 }
 
 TEST(Cuda, SeesPastCodeThatOnlyItHas) { EXPECT_TRUE(compile("timed")->signature.whole_groups); }

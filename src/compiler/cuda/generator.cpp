@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "compiler/cuda/layout.hpp"
+#include "compiler/cuda/mend.hpp"
 #include "compiler/cuda/nvrtc.hpp"
 #include "compiler/cuda/prelude.hpp"
 #include "compiler/serial.hpp"
@@ -117,7 +118,10 @@ void generate(const Job& job, hal::Artifact& artifact) {
       {.options = {"-target", "cuda", "-DWaveActiveBallot=plait_ballot", "-DWaveMatch=plait_match"},
        .target_module = pointer_buffers() + kSubgroups,
        .wrapper = wrapper_for(job.kernel)});
-  std::string& code = emitted.code;
+  std::string code = with_valid_constants(emitted.code);
+  if (signature.features.has(Feature::int8) || signature.features.has(Feature::int16)) {
+    code = with_narrow_arithmetic(code);
+  }
   const std::string declaration = text("extern \"C\" __global__ void {}(", kWrapperName);
   const std::size_t at = code.find(declaration);
   if (at == std::string::npos) fail(Errc::compile_failed, "Slang emitted no CUDA entry point");

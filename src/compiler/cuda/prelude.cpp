@@ -38,6 +38,9 @@ constexpr auto kPacking = std::to_array<Edit>({
 
 constexpr const char* kAdditions = R"(
 #define _popc __popc  // WaveMultiPrefixCountBits misspells it.
+#define PLAIT_MAD(Name, T) __device__ inline T Name##_fma(T a, T b, T c) { return a * b + c; }
+PLAIT_MAD(I8, int8_t) PLAIT_MAD(I16, int16_t) PLAIT_MAD(I32, int32_t) PLAIT_MAD(I64, int64_t)
+PLAIT_MAD(U8, uint8_t) PLAIT_MAD(U16, uint16_t) PLAIT_MAD(U32, uint32_t) PLAIT_MAD(U64, uint64_t)
 #define PLAIT_COMPARE(op)                                                                 \
   template <class T, int R, int C>                                                        \
   __device__ Matrix<bool, R, C> operator op(Matrix<T, R, C> a, Matrix<T, R, C> b) {       \

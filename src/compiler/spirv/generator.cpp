@@ -4,7 +4,12 @@
 // So bundles do not depend on how the back end launches.
 #include "compiler/spirv/generator.hpp"
 
+#include <spirv/unified1/GLSL.std.450.h>
+#include <spirv/unified1/spirv.h>
+
 #include <cstddef>
+#include <cstring>
+#include <set>
 
 #include "base/error.hpp"
 
@@ -35,6 +40,33 @@ std::string block_source(const KernelInfo& kernel) {
       fields);
 }
 
+// Slang 2026.12 writes mad of integers as Fma, which takes only floats.
+std::vector<std::uint32_t> without_integer_fma(const std::string& code) {
+  constexpr std::size_t kHeader = 5;
+  constexpr std::size_t kBound = 3;
+  std::vector<std::uint32_t> words(code.size() / sizeof(std::uint32_t));
+  std::memcpy(words.data(), code.data(), words.size() * sizeof(std::uint32_t));
+  std::vector<std::uint32_t> result(words.begin(), words.begin() + kHeader);
+  std::set<std::uint32_t> integers;
+  for (auto rest = std::span(words).subspan(kHeader); !rest.empty();) {
+    const auto one = rest.first(rest[0] >> SpvWordCountShift);
+    rest = rest.subspan(one.size());
+    const std::uint32_t op = one[0] & SpvOpCodeMask;
+    if (op == SpvOpTypeInt || (op == SpvOpTypeVector && integers.contains(one[2]))) {
+      integers.insert(one[1]);
+    }
+    if (op != SpvOpExtInst || one[4] != GLSLstd450Fma || !integers.contains(one[1])) {
+      result.insert(result.end(), one.begin(), one.end());
+      continue;
+    }
+    constexpr std::uint32_t kBinary = 5U << SpvWordCountShift;
+    const std::uint32_t product = result[kBound]++;
+    result.insert(result.end(), {kBinary | SpvOpIMul, one[1], product, one[5], one[6]});
+    result.insert(result.end(), {kBinary | SpvOpIAdd, one[1], one[2], product, one[7]});
+  }
+  return result;
+}
+
 void generate(const Job& job, hal::Artifact& artifact) {
   const BlockReader reader = {
       .scalar = [](DType, const std::string& offset) { return "plait_block.at" + offset; },
@@ -46,7 +78,8 @@ void generate(const Job& job, hal::Artifact& artifact) {
       job.emit({.options = {"-target", "spirv", "-fvk-use-entrypoint-name"},
                 .target_module = kIndexing + pointer_buffers(),
                 .wrapper = block_source(job.kernel) + entry_source(job.kernel, body)});
-  const auto code = std::as_bytes(std::span(emitted.code));
+  const std::vector<std::uint32_t> words = without_integer_fma(emitted.code);
+  const auto code = std::as_bytes(std::span(words));
   artifact.code.assign(code.begin(), code.end());
   artifact.entry = kWrapperName;
 }
