@@ -5,10 +5,12 @@ target_sources(plait_objects PRIVATE
   generators.cpp
   module.cpp
   serial.cpp
+  subscripts.cpp
   workers.cpp
   wrapper.cpp
 )
 target_link_libraries(plait_objects PUBLIC deps::spirv)
+plait_embed(plait_objects bitfields slang/bitfields.slang)
 plait_embed(plait_objects plait_slang slang/plait.slang)
 plait_embed(plait_objects pointer_buffers slang/pointer_buffers.slang)
 

@@ -12,7 +12,9 @@
 #include "compiler/cache.hpp"
 #include "compiler/constants.hpp"
 #include "compiler/describe.hpp"
+#include "compiler/subscripts.hpp"
 #include "compiler/workers.hpp"
+#include "embedded/bitfields.hpp"
 #include "embedded/plait_slang.hpp"
 
 namespace plait::compiler {
@@ -120,7 +122,9 @@ class SlangModule final : public Module {
     return remember<hal::Artifact>(key, [&] {
       const KernelInfo info = info_of(kernel);
       hal::Artifact artifact = {.target = target, .name = kernel.name, .signature = info.signature};
-      const auto run = [&](const Emission& emission) { return emit(kernel, emission, key); };
+      const auto run = [&](const Emission& emission) {
+        return emit(kernel, emission, target.format, key);
+      };
       const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
       generator.generate({info, target, variant, run, keep}, artifact);
       return encode(artifact);
@@ -143,18 +147,27 @@ class SlangModule final : public Module {
     }
   }
 
-  Emitted emit(const Specialisation& kernel, Emission emission, Digest key) const {
+  Emitted emit(const Specialisation& kernel, Emission emission, hal::Format format,
+               Digest key) const {
     if (emission.plait_module.empty()) emission.plait_module = embedded::plait_slang();
     // Checking the byte buffers' many methods would slow every other compilation.
     if (mentions(survey_.files, "ByteAddressBuffer")) {
       emission.options.emplace_back("-DPLAIT_BYTE_BUFFERS");
     }
+    if (format != hal::Format::spirv && mentions(survey_.files, "bitfield")) {
+      emission.target_module += embedded::bitfields();
+      emission.options.insert(emission.options.end(),
+                              {"-DbitfieldExtract=plait_extract", "-DbitfieldInsert=plait_insert"});
+    }
     dump(key, "target.slang", emission.target_module);
     dump(key, "wrapper.slang", emission.wrapper);
-    auto emitted = decode<Emitted>(ask_worker({.task = Task::emit,
-                                               .files = survey_.files,
-                                               .emission = std::move(emission),
-                                               .constants = kernel.constants}));
+    const RunSlang run = [&](const std::vector<SourceFile>& files, const Emission& how) {
+      return decode<Emitted>(ask_worker(
+          {.task = Task::emit, .files = files, .emission = how, .constants = kernel.constants}));
+    };
+    Emitted emitted = format == hal::Format::spirv
+                          ? run(survey_.files, emission)
+                          : emit_keeping_indices(survey_.files, std::move(emission), run);
     dump(key, "emitted", emitted.code);
     return emitted;
   }

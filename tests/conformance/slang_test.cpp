@@ -191,6 +191,120 @@ TEST_P(Slang, MistakesSayWhere) {
   EXPECT_ERROR(kernel(kSource, "absent"), Errc::missing_kernel, "'buffers'");
 }
 
+// Left alone, Slang 2026.12 evaluates each of these indices again at the store.
+constexpr std::string_view kIndices = R"(
+import plait;
+#define KERNEL [shader("compute")] [numthreads(1, 1, 1)] void
+#define AT(i) a[i]
+#define WORD uint
+enum Side { left, right };
+struct Bin {
+  uint sum, count;
+  [ForceInline] [mutating] void add(uint more) { sum += more; }
+};
+static const int kFour = 4;
+static const uint kTable[kFour] = {1, 2, 3, 4}, kLast = kTable[kFour - 1];
+uint advance(RWStructuredBuffer<uint> b) { return ++b[0]; }
+
+KERNEL locals(RWStructuredBuffer<uint> b, RWStructuredBuffer<uint> out, uniform uint n) {
+  WORD a[kFour] = {};  // Not an index, though it looks like one.
+  uint grid[kFour][kFour] = {};
+  a[(n > 1 ? b[1] : n) % 3] += n > 0 ? b[3] : 0;  // a[1] = 3
+  let k = b[0];
+  let old = AT(k);
+  b[0] = 2;
+  AT(k) = old + 10;                               // a[0] = 10
+  a[b[0]] += advance(b);                          // a[2] = 3
+  grid[n > 1 ? b[1] : 0][n > 0 ? b[2] : 0] = kLast;
+  for (int i = 0; i < kFour; ++i) out[i] = a[i] + 100 * grid[1][i];
+}
+
+KERNEL fields(StructuredBuffer<uint> b, RWStructuredBuffer<Bin> bins, RWTensor<uint2, 1> pairs,
+              uniform uint n) {
+  bins[n > 1 ? b[1] : 0].add(n > 0 ? b[2] : 0);
+  InterlockedAdd(bins[n > 1 ? b[1] : 0].count, n > 0 ? b[3] : 0);
+  Bin sides[2] = {};
+  sides[n > 1 ? Side(b[1]) : Side.left].add(uint(n > 0 ? Side(b[0]) : Side.right) + 7);
+  bins[0] = sides[1];
+  pairs[n > 1 ? b[1] : 0].y += n > 0 ? b[2] : 0;
+}
+)";
+
+TEST_P(Slang, AnIndexIsEvaluatedOnceWhereItStands) {
+  const auto out = device.buffer<uint32_t>(4);
+  const auto bins = device.buffer<Pair>(4);
+  const auto pairs = device.buffer<uint32_t>(6);
+  auto list = device.commands();
+  list.dispatch(kernel(kIndices, "locals"), threads(1), device.buffer_from(iota(4)), out, 2U);
+  list.dispatch(kernel(kIndices, "fields"), threads(1), device.buffer_from(iota(4)), bins,
+                pairs.reshape({3, 2}), 2U);
+  list.submit();
+  EXPECT_THAT(out.read(), ElementsAre(10, 3, 403, 0));
+  EXPECT_THAT(bins.read(),
+              ElementsAre(FieldsAre(7, 0), FieldsAre(2, 3), FieldsAre(0, 0), FieldsAre(0, 0)));
+  EXPECT_THAT(pairs.read(), ElementsAre(0, 0, 0, 2, 0, 0));
+}
+
+constexpr std::string_view kCorners = R"(
+#define KERNEL [shader("compute")] [numthreads(1, 1, 1)] void
+KERNEL bits(RWStructuredBuffer<uint> y, uniform uint x, uniform uint four) {
+  y[0] = bitfieldInsert(x, 5u, four | 8, four - 1) & 0xffff;
+  y[1] = bitfieldExtract(x | 1, four - 4, four + 28);
+  y[2] = uint(-bitfieldExtract(int(x), 6 * four, four + four));
+  y[3] = bitfieldExtract(uint2(1, x), four, four).y + bitfieldExtract(x, 0, four - 4);
+  y[4] = mad(four, four, 1u);
+}
+
+struct Light { float3 colour; int kind; };
+static const float kGrid[2][3] = {{1, 2, 3}, {4, 5, 6}};
+static const int2 kSteps[2] = {int2(-1, 0), int2(7)};
+static const float3 kRays[2] = {normalize(float3(0, 0, 2)), -float3(1, 2, 3)};
+static const float2x2 kTurns[2] = {float2x2(1, 2, 3, 4), float2x2(5, 6, 7, 8)};
+static const Light kLights[2] = {{float3(1), 1}, {float3(7, 8, 9), 2}};
+KERNEL tables(RWStructuredBuffer<float> y, uniform uint i) {
+  y[0] = kGrid[i][i + 1];
+  y[1] = kSteps[i].y;
+  y[2] = kRays[i].z;
+  y[3] = kTurns[i][i][0];
+  y[4] = kLights[i].colour.y;
+}
+
+KERNEL narrow(RWStructuredBuffer<int> y, uniform uint8_t2 a, uniform int16_t s) {
+  y[0] = int(a.x + a.y);
+  y[1] = int(~a.x);
+  y[2] = int((a.x << 1) >> 1);
+  y[3] = int(s * s / s);
+  y[4] = int(-(a.x | a.y));
+}
+)";
+
+TEST_P(Slang, BitFieldsTakeAnyExpressionAndWidth) {
+  const auto y = device.buffer<uint32_t>(5);
+  auto list = device.commands();
+  list.dispatch(kernel(kCorners, "bits"), threads(1), y, 0xfe00'00b0U, 4U);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(0x50b0, 0xfe00'00b1U, 2, 0xb, 17));
+}
+
+TEST_P(Slang, ConstantTablesMayHoldAnyType) {
+  const auto y = device.buffer<float>(5);
+  auto list = device.commands();
+  list.dispatch(kernel(kCorners, "tables"), threads(1), y, 1U);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(6, 7, -3, 7, 8));
+}
+
+TEST_P(Slang, NarrowIntegersWrapAtEveryStep) {
+  REQUIRE_FEATURE(Feature::int8);
+  REQUIRE_FEATURE(Feature::int16);
+  const auto y = device.buffer<std::int32_t>(5);
+  auto list = device.commands();
+  list.dispatch(kernel(kCorners, "narrow"), threads(1), y, std::array<std::uint8_t, 2>{200, 100},
+                std::int16_t{300});
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(44, 55, 72, 81, 20));
+}
+
 constexpr std::string_view kTensors = R"(
 import plait;
 [shader("compute")] [numthreads(4, 4, 1)]

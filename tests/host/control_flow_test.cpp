@@ -230,8 +230,7 @@ void random_kernel(uint id : SV_DispatchThreadID, StructuredBuffer<uint> input,
     const Expression e = expression(to % 2 == 1 && below(8) != 0);
     if (form == 0) {
       const Expression at = small();
-      // Slang 2026.12 may evaluate the index late, after a `?:` on the right reused its variable.
-      return {text("{{ uint t = {}; a[{}] += t; }}\n", e.code, at.code), [=](Group& g) {
+      return {text("a[{}] += {};\n", at.code, e.code), [=](Group& g) {
                 g.each([&](auto l) { g.arrays[l][at.value(g, l)] += e.value(g, l); });
               }};
     }

@@ -11,6 +11,11 @@ public typealias TensorIndex = PlaitIndex;
 #define PLAIT_AXIS widen
 #endif
 
+// Has Slang evaluate an index where it stands; see subscripts.hpp.
+#ifndef PLAIT_KEEP
+#define PLAIT_KEEP(index) index
+#endif
+
 // A ref accessor has to return the address under the value's type; see pointer_buffers.slang.
 __intrinsic_op(0) T place<T>(__ref T element);
 
@@ -45,13 +50,13 @@ __intrinsic_op(0) T place<T>(__ref T element);
     ACCESSORS(offset_of_array(plait_strides, indices))                                             \
   }
 
-#define PLAIT_READ(offset) [ForceInline] get { return plait_data[offset]; }
+#define PLAIT_READ(offset) [ForceInline] get { return plait_data[PLAIT_KEEP(offset)]; }
 #ifdef PLAIT_NO_REF
 #define PLAIT_WRITE(offset)                                                                        \
-  PLAIT_READ(offset) [ForceInline] [nonmutating] set { plait_data[offset] = newValue; }
+  PLAIT_READ(offset) [ForceInline] [nonmutating] set { plait_data[PLAIT_KEEP(offset)] = newValue; }
 #else
 #define PLAIT_WRITE(offset)                                                                        \
-  [__unsafeForceInlineEarly] [nonmutating] ref { return place<T>(plait_data[offset]); }
+  [__unsafeForceInlineEarly] [nonmutating] ref { return place<T>(plait_data[PLAIT_KEEP(offset)]); }
 #endif
 
 /// A read-only view of rank N with any strides. Index it as t[i, j], by a vector or by an array.
