@@ -133,13 +133,15 @@ void programs(const Device& device) {
     for (std::size_t width = 8; count == kDispatches && width <= 64; width *= 2) {
       add(fmt::format("a graph folded onto {} chains", width), hand.graph(width, false));
     }
-    const auto time = medians(calls);
+    // The winner then meets Plait alone, so that each finds as much of its data in the caches.
+    const auto trial = medians({calls.begin() + 1, calls.end()}, 9, 3);
+    const std::size_t best = std::min_element(trial.begin(), trial.end()) - trial.begin() + 1;
+    const auto time = medians({calls[0], calls[best]});
     chains.check();
     hand.check();
-    const std::size_t best = std::min_element(time.begin() + 1, time.end()) - time.begin();
     report({count == kDispatches ? "Program, all independent"
                                  : fmt::format("Program, {} chain(s)", count),
-            kUnit, time[0] / kDispatches, names[best], time[best] / kDispatches, at_most(1.1)});
+            kUnit, time[0] / kDispatches, names[best], time[1] / kDispatches, at_most(1.1)});
   }
 }
 

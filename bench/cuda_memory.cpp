@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
@@ -84,59 +85,47 @@ void upload(const Device& device) {
           faster(2.5)});
 }
 
-void pipeline(const Device& device) {
-  constexpr std::size_t kChunks = 16;
-  constexpr std::size_t kChunk = 4 << 20;
-  const Kernel bump = spinning_kernel(device);
-  const auto in = device.buffer<float>(kChunks * kChunk, {.memory = Memory::shared});
-  const auto out = device.buffer<float>(in.size(), {.memory = Memory::shared});
-  const auto work = device.buffer<float>(in.size());
-  int spin = 1000;
-  const auto record = [&](Commands& list, std::size_t chunk, int stage) {
-    const auto part = [&](const Buffer<float>& whole) {
-      return whole.slice(chunk * kChunk, kChunk);
-    };
-    if (stage == 0) list.copy(part(in), part(work));
-    if (stage == 1) list.dispatch(bump, threads(kChunk), part(work), spin);
-    if (stage == 2) list.copy(part(work), part(out));
+// What overlap can gain at most: a bus that is slower both ways at once bounds every pipeline.
+void bus(const Device& device) {
+  constexpr std::size_t kBytes = std::size_t{512} << 20;
+  const auto in =
+      device.buffer_from(std::vector<std::uint8_t>(kBytes, 1), {.memory = Memory::shared});
+  const auto out = device.buffer<std::uint8_t>(kBytes, {.memory = Memory::shared});
+  const auto up = device.buffer<std::uint8_t>(kBytes);
+  const auto down = device.buffer_from(std::vector<std::uint8_t>(kBytes, 2));
+  const auto ours = [&] {
+    auto list = device.commands();
+    list.copy(in, up);
+    list.copy(down, out);
+    list.submit().wait();
   };
-  const auto stage_time = [&](int stage) {
-    return medians({[&] {
-                     auto list = device.commands();
-                     record(list, 0, stage);
-                     list.submit().wait();
-                   }},
-                   5, 2)[0];
-  };
-  const double transfer = (stage_time(0) + stage_time(2)) / 2;
-  for (int step = 0; step < 4; ++step) spin = static_cast<int>(spin * transfer / stage_time(1));
+  ours();
+  require(up.slice(kBytes - 1, 1).read()[0] == 1 && out.read() == down.read(),
+          "a copy went missing");
 
-  // A stream runs its lists one after another, without the host in between.
-  const Stream stream = device.stream();
-  const auto run = [&](Commands list, bool list_each) {
-    for (std::size_t index = 0; index < 3 * kChunks; ++index) {
-      record(list, index / 3, static_cast<int>(index % 3));
-      if (list_each) list.submit();
-    }
-    if (!list_each) list.submit();
-    device.synchronize();
-    const auto ends = out.map();
-    require(ends.span().front() == 1 && ends.span().back() == 1, "a chunk missed a stage");
+  use_cuda();
+  const std::array streams = {device.stream(), device.stream()};
+  const auto by_hand = [&](std::size_t second) {
+    const auto copy = [](const AnyBuffer& from, const AnyBuffer& to, const Stream& stream) {
+      CUDA_CALL(cuMemcpyAsync, reinterpret_cast<CUdeviceptr>(to.native()),
+                reinterpret_cast<CUdeviceptr>(from.native()), kBytes,
+                static_cast<CUstream>(stream.native()));
+    };
+    copy(in, up, streams[0]);
+    copy(down, out, streams[second]);
+    for (const Stream& stream : streams)
+      CUDA_CALL(cuStreamSynchronize, static_cast<CUstream>(stream.native()));
   };
-  const auto time =
-      medians({[&] { run(device.commands(), false); }, [&] { run(device.commands(), true); },
-               [&] { run(stream.commands(), true); }},
-              11, 3);
-  require(out.read() == std::vector(out.size(), 1.0F), "a chunk missed a stage");
-  report({"upload, compute, download in 16 chunks: one list", "ms", time[0] / 1000,
-          "one after another", time[2] / 1000, faster(2)});
-  report({"the same, a list for each step", "ms", time[1] / 1000, "one after another",
+  const auto time = medians({ours, [&] { by_hand(1); }, [&] { by_hand(0); }}, 7, 1);
+  report({"512 MiB up and 512 MiB down", "ms", time[0] / 1000, "cuMemcpyAsync on two streams",
+          time[1] / 1000});
+  report({"512 MiB up and 512 MiB down", "ms", time[0] / 1000, "cuMemcpyAsync on one stream",
           time[2] / 1000});
 }
 
 const Group kAllocation("cuda", "allocation", allocation);
 const Group kUpload("cuda", "upload", upload);
-const Group kPipeline("cuda", "pipeline", pipeline);
+const Group kBus("cuda", "bus", bus);
 
 }  // namespace
 }  // namespace plait::bench

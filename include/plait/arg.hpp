@@ -33,6 +33,8 @@ ArgView view_of(const T& argument) {
     return argument.view();
   } else if constexpr (std::is_base_of_v<AnyBuffer, T>) {
     return {.buffer = &argument};
+  } else if constexpr (std::is_enum_v<T>) {
+    return {.value = &argument, .size = sizeof(T), .dtype = dtype_of<std::underlying_type_t<T>>()};
   } else {
     static_assert(!std::is_pointer_v<T> && std::is_trivially_copyable_v<T>,
                   "an argument is a buffer, a number or a trivially copyable struct");

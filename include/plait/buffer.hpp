@@ -88,7 +88,7 @@ class PLAIT_API AnyBuffer {
   Device device() const;
   /// The first element, for native commands. Access through it is not checked.
   void* native() const;
-  /// No other user handle shares the allocation, so it may be overwritten.
+  /// No other handle and no Program shares the allocation, so it may be overwritten.
   bool unique() const;
   explicit operator bool() const { return allocation_.get() != nullptr; }
 
@@ -100,10 +100,15 @@ class PLAIT_API AnyBuffer {
   AnyBuffer transpose(Shape axes) const;
   /// By NumPy's rules. The result can be read but not written.
   AnyBuffer broadcast(Shape shape) const;
-  /// Any strides, negative too. `offset` counts from this view's first element.
+  /// Any strides, negative too. `offset` counts from this view's first element. The result must
+  /// lie between this view's lowest and highest element, and may take in the gaps.
   AnyBuffer view(Shape shape, Shape strides, std::int64_t offset = 0) const;
   /// The same bytes as another type. A change of size rescales the last axis.
-  AnyBuffer reinterpret(DType dtype) const;
+  AnyBuffer reinterpret(DType dtype) const { return retyped(dtype, size_of(dtype)); }
+  template <class T>
+  Buffer<T> reinterpret() const {
+    return retyped(dtype_of<T>(), sizeof(T)).template as<T>();
+  }
   /// Throws unless T is the element type.
   template <class T>
   Buffer<T> as() const {
@@ -127,6 +132,7 @@ class PLAIT_API AnyBuffer {
   AnyBuffer(detail::AllocationHandle allocation, const detail::Layout& layout)
       : allocation_(std::move(allocation)), layout_(layout) {}
   void require_element(DType dtype, std::size_t bytes) const;
+  AnyBuffer retyped(DType dtype, std::size_t bytes) const;
 
   detail::AllocationHandle allocation_;
   detail::Layout layout_;

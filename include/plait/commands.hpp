@@ -58,6 +58,10 @@ class PLAIT_API Commands {
 
   /// Unzeroed scratch for this list alone. Temporaries whose uses do not overlap share memory.
   AnyBuffer temporary(DType dtype, Shape shape);
+  template <class T>
+  Buffer<T> temporary(Shape shape) {
+    return make_temporary(dtype_of<T>(), sizeof(T), shape).template as<T>();
+  }
 
   /// Runs `step` on one of Plait's threads at every submission, with the uses as they are bound
   /// then. It may map what it declares. A call that would wait throws there.
@@ -88,6 +92,8 @@ class PLAIT_API Commands {
   friend struct detail::Internal;
   std::size_t dispatch_views(const Kernel& kernel, const Grid& grid,
                              std::span<const detail::ArgView> args);
+
+  AnyBuffer make_temporary(DType dtype, std::size_t element_bytes, const Shape& shape);
 
   std::unique_ptr<detail::CommandsState> state_;
 };

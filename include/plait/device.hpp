@@ -70,6 +70,12 @@ class PLAIT_API Device {
   /// once no handle and no work needs the memory. Anything but unified_memory() needs
   /// Feature::native_interop.
   AnyBuffer import(void* native, DType dtype, Shape shape, std::shared_ptr<void> owner = {}) const;
+  template <class T>
+  Buffer<T> import(T* native, std::size_t count, std::shared_ptr<void> owner = {}) const {
+    return import(native, DType::opaque, {count, sizeof(T)}, std::move(owner))
+        .template reinterpret<T>()
+        .reshape({count});
+  }
   /// Host memory that kernels reach through import. Access through its pointers is not checked.
   /// It lasts while the device or one of its allocations does.
   std::pmr::memory_resource* unified_memory() const;

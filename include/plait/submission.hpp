@@ -7,6 +7,7 @@
 
 #include <plait/api.hpp>
 #include <plait/error.hpp>
+#include <plait/timeout.hpp>
 
 namespace plait {
 namespace detail {
@@ -22,7 +23,10 @@ class PLAIT_API Submission {
   /// Throws the work's error. Callbacks have run when it returns.
   void wait() const;
   /// The same, but false if the time ran out.
-  bool wait(std::chrono::nanoseconds timeout) const;
+  template <class Rep, class Period>
+  bool wait(std::chrono::duration<Rep, Period> timeout) const {
+    return wait_for(detail::saturated(timeout));
+  }
   /// Runs once, with null on success, on one of Plait's threads, or here if the work has finished.
   /// It may call any Plait function that does not wait.
   void then(std::function<void(const Error*)> callback) const;
@@ -38,6 +42,7 @@ class PLAIT_API Submission {
 
  private:
   friend struct detail::Internal;
+  bool wait_for(std::chrono::nanoseconds timeout) const;
   void resume_later(std::function<void()> resume) const;
 
   std::shared_ptr<detail::Work> state_;

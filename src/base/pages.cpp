@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include <plait/memory.hpp>
@@ -32,6 +34,12 @@ std::size_t page_size() {
 
 std::size_t physical_memory() {
   return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
+}
+
+std::size_t usable_memory() {
+  std::size_t share = 0;
+  const bool limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/memory.max") >> share);
+  return limited ? std::min(share, physical_memory()) : physical_memory();
 }
 
 std::size_t allocation_size(std::size_t bytes) {

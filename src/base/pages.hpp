@@ -8,6 +8,9 @@
 
 namespace plait {
 
+/// The host's memory, or the container's share of it.
+std::size_t usable_memory();
+
 /// Page-aligned, on huge pages where that pays. Null when the memory has run out.
 std::shared_ptr<std::byte> allocate_pages(std::size_t bytes);
 

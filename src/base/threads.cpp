@@ -25,6 +25,7 @@ namespace {
 thread_local const char* no_wait_place = nullptr;
 
 // Grows by a thread whenever all are busy, because tasks may wait for each other.
+template <std::size_t kMostThreads>
 class ElasticPool {
  public:
   void run(std::function<void()> task) {
@@ -40,12 +41,9 @@ class ElasticPool {
   }
 
  private:
-  static constexpr std::size_t kMostThreads = 64;
-
-  [[noreturn]] void serve() {
+  void serve() {
     std::unique_lock lock(mutex_);
-    for (;;) {
-      filled_.wait(lock, [this] { return !tasks_.empty(); });
+    while (filled_.wait_for(lock, std::chrono::seconds(30), [this] { return !tasks_.empty(); })) {
       std::function<void()> task = std::move(tasks_.front());
       tasks_.pop_front();
       --idle_;
@@ -55,6 +53,8 @@ class ElasticPool {
       lock.lock();
       ++idle_;
     }
+    --idle_;
+    --threads_;
   }
 
   std::mutex mutex_;
@@ -113,7 +113,19 @@ void start_thread([[maybe_unused]] const char* name, std::function<void()> body)
   thread.detach();
 }
 
-void run_detached(std::function<void()> task) { process_wide<ElasticPool>().run(std::move(task)); }
+void run_detached(std::function<void()> task) {
+  process_wide<ElasticPool<64>>().run(std::move(task));
+}
+
+void run_unbounded(std::function<void()> task) {
+  process_wide<ElasticPool<SIZE_MAX>>().run(std::move(task));
+}
+
+std::uint64_t thread_serial() {
+  static std::atomic<std::uint64_t> threads = 0;
+  thread_local const std::uint64_t own = ++threads;
+  return own;
+}
 
 void run_together(std::size_t threads, const std::function<void()>& body) {
   if (threads <= 1) return body();

@@ -46,8 +46,13 @@ const std::string& processor_name();
 
 void start_thread(const char* name, std::function<void()> body);
 
-/// Runs `task`, which must not throw, on another thread. It may block without holding up others.
+/// Runs `task`, which must not throw, on another thread. Up to 64 run at once.
 void run_detached(std::function<void()> task);
+/// The same with no bound, for tasks that may wait for any other.
+void run_unbounded(std::function<void()> task);
+
+/// Not zero, and unlike a thread's id never used again.
+std::uint64_t thread_serial();
 
 /// Calls `body` on this thread and on up to `threads - 1` others, as they come free, and returns
 /// once all calls have. Rethrows the first exception.

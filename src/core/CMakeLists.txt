@@ -22,6 +22,7 @@ target_sources(plait_objects PRIVATE
   recording.cpp
   registry.cpp
   schedule.cpp
+  shadow.cpp
   staging.cpp
   temporaries.cpp
   transfers.cpp

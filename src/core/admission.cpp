@@ -20,7 +20,7 @@ class Admission {
   explicit Admission(Order order) : order_(std::move(order)), device_(order_.recording->device()) {
     const Recording& recording = *order_.recording;
     if (!order_.plan) order_.plan = device_.plans.plan_for(recording);
-    if (order_.deferred) add(Kind::gate).enqueuer = std::this_thread::get_id();
+    if (order_.deferred) add(Kind::gate).enqueuer = thread_serial();
     std::uint64_t replay = order_.replay;
     for (const Part& part : *order_.plan) {
       const bool mirrored = recording.has_mirrors() && part.kind == Kind::batch;
@@ -42,6 +42,7 @@ class Admission {
     turn.catch_up();
     if (!acceptable(turn)) return {};
 
+    const std::uint64_t submission = ++turn.queue.submissions;
     Work* gate = nullptr;
     std::size_t unjoined = 0;  // The first that no signal has waited for yet.
     Timeline* timeline = order_.timeline.get();
@@ -49,6 +50,7 @@ class Admission {
     if (timeline != nullptr) timeline->last = works_.back();
     for (std::size_t at = 0; at < works_.size(); ++at) {
       Work& work = *works_[at];
+      work.submission = submission;
       if (previous) Turn::order(*previous, work);
       if (gate != nullptr) Turn::order(*gate, work, true);
       if (work.kind == Kind::signal || work.kind == Kind::marker) {
@@ -152,10 +154,8 @@ class Admission {
   void check_signal(Turn& turn, std::size_t index) const {
     const Callout& signal = *works_[index]->callout();
     const EventState& event = *signal.event;
-    const auto coming = event.signals.lower_bound(signal.value);
-    if (event.value >= signal.value ||
-        (coming != event.signals.end() && !coming->second->stalled()))
-      return;
+    const Work* coming = event.first_signal_for(signal.value);
+    if (event.value >= signal.value || (coming != nullptr && !coming->stalled())) return;
     const auto check = [&](const Work& work) {
       const Callout* gate = work.kind == Kind::gate ? work.callout() : nullptr;
       if (gate == nullptr || gate->event != signal.event || gate->value != signal.value) return;

@@ -9,7 +9,7 @@ namespace {
 AllocationHandle begin_block(DeviceState& device, memory::Block& block, std::size_t bytes) {
   auto& allocation = static_cast<Allocation&>(block);
   ++allocation.generation;
-  allocation.mappable = false;
+  allocation.mappable = allocation.scratch = false;
   allocation.label.clear();
   allocation.host = block.memory->host != nullptr ? block.memory->host + block.offset : nullptr;
   return allocation.begin(device.shared_from_this(), bytes);

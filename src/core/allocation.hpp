@@ -39,6 +39,7 @@ class Allocation : public memory::Block {
 
   const Kind kind;
   bool read_only = false, mappable = false;
+  bool scratch = false;  ///< It holds temporaries, whose contents last for one submission.
   std::atomic<std::uint32_t> users = 0;  ///< Handles.
   std::atomic<std::uint32_t> holds = 0;  ///< Recordings, and one for all the users.
   std::shared_ptr<DeviceState> device;

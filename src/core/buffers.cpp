@@ -20,7 +20,11 @@ class External final : public Allocation {
  public:
   External() : Allocation(Kind::external) {}
   ~External() override {
-    if (mapped_charge != 0) device->allocator.release_mapped(mapped_charge);
+    if (mapped_charge != 0) {
+      device->allocator.release_mapped(mapped_charge);
+      const std::lock_guard lock(device->files_mutex);
+      device->files.erase(address());
+    }
     if (root != &device->imports) return;
     const Turn turn;  // The address may come back as other memory.
     root->tracker.poison.remove({origin, bytes});
@@ -68,19 +72,29 @@ AnyBuffer new_buffer(const std::shared_ptr<DeviceState>& device, const Layout& l
   return Internal::buffer(std::move(handle), layout);
 }
 
-// A live buffer of the device's own at that address, or an empty handle.
+// The caller's lock keeps the object from being destroyed, but not from being released.
+AllocationHandle share_if_held(Allocation& allocation) {
+  for (std::uint32_t holds = allocation.holds; holds != 0;) {
+    if (!allocation.holds.compare_exchange_weak(holds, holds + 1)) continue;
+    AllocationHandle handle = allocation.share();
+    --allocation.holds;
+    return handle;
+  }
+  fail(Errc::invalid_argument, "import: the pointer is into a buffer that has been released");
+}
+
+// A buffer of the device's own at that address, or an empty handle.
 AllocationHandle own_allocation_at(DeviceState& device, const void* pointer) {
+  const std::uint64_t address = address_of(pointer);
   AllocationHandle found;
-  device.allocator.visit_block_at(address_of(pointer), [&](memory::Block& block) {
-    auto& allocation = static_cast<Allocation&>(block);
-    for (std::uint32_t holds = allocation.holds; holds != 0;) {
-      if (!allocation.holds.compare_exchange_weak(holds, holds + 1)) continue;
-      found = allocation.share();
-      --allocation.holds;
-      return;
-    }
-    fail(Errc::invalid_argument, "import: the pointer is into a buffer that has been released");
+  device.allocator.visit_block_at(address, [&](memory::Block& block) {
+    found = share_if_held(static_cast<Allocation&>(block));
   });
+  const std::lock_guard lock(device.files_mutex);
+  if (const auto after = device.files.upper_bound(address); after != device.files.begin()) {
+    const auto [start, file] = *std::prev(after);
+    if (address - start < file->bytes) found = share_if_held(*file);
+  }
   return found;
 }
 
@@ -96,6 +110,7 @@ void make_alias(External& alias, AllocationHandle handle, std::size_t offset) {
   alias.offset = parent.offset + offset;
   alias.host = parent.host != nullptr ? parent.host + offset : nullptr;
   alias.mappable = parent.mappable;
+  alias.read_only = parent.read_only;
   alias.label = parent.label;
   alias.parent = std::move(handle);
 }
@@ -185,6 +200,10 @@ AnyBuffer Device::map_elements(const std::filesystem::path& path, DType dtype,
     }
   }
   external.read_only = true;
+  if (bytes != 0) {
+    const std::lock_guard lock(state_->files_mutex);
+    state_->files[external.address()] = &external;
+  }
   return Internal::buffer(std::move(handle), layout);
 }
 

@@ -55,6 +55,7 @@ void record_event(Recording& list, Kind kind, const Event& event, std::uint64_t 
   Callout callout;
   callout.name = kind == Kind::gate ? "wait" : "signal";
   callout.event = Internal::state(event, "event");
+  if (kind == Kind::gate) callout.event = callout.event->shared_from_this();
   callout.value = value;
   record_callout(list, kind, std::move(callout));
 }
@@ -149,8 +150,12 @@ void Commands::upload_bytes(std::span<const std::byte> from, const AnyBuffer& to
 }
 
 AnyBuffer Commands::temporary(DType dtype, Shape shape) {
+  return make_temporary(dtype, size_of(dtype), shape);
+}
+
+AnyBuffer Commands::make_temporary(DType dtype, std::size_t element_bytes, const Shape& shape) {
   const Recording& list = recording_of(*this);
-  const Layout layout = dense_layout(dtype, size_of(dtype), shape, Errc::out_of_memory);
+  const Layout layout = dense_layout(dtype, element_bytes, shape, Errc::out_of_memory);
   check_buffer_size(list.device(), bytes_in(layout));
   auto* temporary = new Allocation(Allocation::Kind::temporary);
   temporary->list = list.serial();

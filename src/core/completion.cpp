@@ -34,7 +34,7 @@ bool Submission::done() const {
 
 void Submission::wait() const { detail::wait(state_of(*this, "submission"), "Submission::wait"); }
 
-bool Submission::wait(std::chrono::nanoseconds timeout) const {
+bool Submission::wait_for(std::chrono::nanoseconds timeout) const {
   return detail::wait(state_of(*this, "submission"), "Submission::wait", deadline_after(timeout));
 }
 
@@ -52,7 +52,7 @@ void Submission::then(std::function<void(const Error*)> callback) const {
 void Submission::resume_later(std::function<void()> resume) const {
   Work& work = state_of(*this, "submission");
   Turn turn;
-  if (work.state == Work::State::settled) return run_detached(std::move(resume));
+  if (work.state == Work::State::settled) return run_unbounded(std::move(resume));
   listen(turn, work);
   work.resumptions.push_back(std::move(resume));
 }
@@ -71,16 +71,15 @@ void Event::signal(std::uint64_t value) const {
   Turn().raise(event, value);
 }
 
-bool Event::wait(std::uint64_t value, std::chrono::nanoseconds timeout) const {
+bool Event::wait_for(std::uint64_t value, std::chrono::nanoseconds timeout) const {
   EventState& event = state_of(*this, "event");
   if (event.value >= value) return true;
   const auto deadline = deadline_after(timeout);
   Turn turn;
   if (timeout.count() > 0 && event.value < value && !event.failure_for(value)) {
     if (const char* place = NoWaitScope::place()) refuse_wait("Event::wait", place);
-    // If a signal is on its way, the first is the one that this will see.
-    if (const auto coming = event.signals.lower_bound(value); coming != event.signals.end()) {
-      check_may_wait(turn, {coming->second}, "Event::wait", deadline == Clock::time_point::max());
+    if (Work* coming = event.first_signal_for(value)) {
+      check_may_wait(turn, {coming}, "Event::wait", deadline == Clock::time_point::max());
     }
   }
   for (; event.value < value; turn.pause(deadline)) {
@@ -92,7 +91,15 @@ bool Event::wait(std::uint64_t value, std::chrono::nanoseconds timeout) const {
 
 Event Device::event() const {
   check();
-  return Internal::make<Event>(std::make_shared<EventState>());
+  // Handles and signals share this pointer. Waits hold the state itself, and fail once it is gone.
+  const auto state = std::make_shared<EventState>();
+  const auto abandon = [state](EventState* event) {
+    if (event->generation != fork_generation()) return;
+    const Error error(Errc::execution_failed,
+                      "every handle to an event that a list waits for was dropped");
+    Turn().fail_event(*event, UINT64_MAX, std::make_shared<Failure>(error));
+  };
+  return Internal::make<Event>(std::shared_ptr<EventState>(state.get(), abandon));
 }
 
 }  // namespace plait

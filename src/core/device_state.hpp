@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -51,6 +52,8 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   memory::Allocator allocator, staging;
   Allocation imports{Allocation::Kind::external};  ///< The root of foreign memory, by address.
   UnifiedMemory unified{*this};
+  std::mutex files_mutex;
+  std::map<std::uint64_t, Allocation*> files;  ///< Mapped ones, by address.
   RecordingPool recordings;
   PlanCache plans;
 

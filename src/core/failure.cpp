@@ -2,30 +2,40 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+
 namespace plait::detail {
 namespace {
 
 constexpr std::size_t kMostUnseen = 64;
-constexpr std::uint64_t kMostRows = 1 << 20;
+constexpr std::uint64_t kMostRows = 1 << 16;
 
 }  // namespace
 
-void Unseen::add(const std::shared_ptr<Failure>& failure) {
-  std::erase_if(failures_, [](const auto& old) { return old->seen.load(); });
-  if (failures_.size() < kMostUnseen &&
-      std::count(failures_.begin(), failures_.end(), failure) == 0) {
-    failures_.push_back(failure);
+Failure::Failure(const Failure& earlier, const char* why)
+    : error(earlier.error.code(), text("{}; {}", earlier.cause_->error.what(), why)),
+      cause_(earlier.cause_),
+      number_(++cause_->count) {}
+
+void Failure::see() {
+  std::uint64_t seen = cause_->seen;
+  while (seen < number_ && !cause_->seen.compare_exchange_weak(seen, number_)) {
   }
+}
+
+void Unseen::add(const std::shared_ptr<Failure>& failure) {
+  std::erase_if(failures_, [&](const auto& old) { return old->seen() || old == failure; });
+  if (failures_.size() < kMostUnseen) failures_.push_back(failure);
 }
 
 void Unseen::raise_oldest() {
-  for (const auto& failure : failures_) {
-    if (!failure->seen) failure->raise();
-  }
-  failures_.clear();
+  std::erase_if(failures_, [](const auto& old) { return old->seen(); });
+  const auto unseen = std::exchange(failures_, {});
+  for (const auto& failure : unseen) failure->see();
+  if (!unseen.empty()) unseen.front()->raise();
 }
 
-void Poison::add(const schedule::Footprint& bytes, std::uint64_t generation,
+void Poison::add(const schedule::Footprint& bytes, Generation generation,
                  const std::shared_ptr<Failure>& failure) {
   forget_before(generation);
   if (generation < generation_) return;
@@ -56,7 +66,7 @@ void Poison::remove(std::uint64_t begin, std::uint64_t end) {
   ranges_.erase(ranges_.lower_bound(begin), ranges_.lower_bound(end));
 }
 
-void Poison::forget_before(std::uint64_t generation) {
+void Poison::forget_before(Generation generation) {
   if (generation <= generation_) return;
   ranges_.clear();
   generation_ = generation;

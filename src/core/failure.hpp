@@ -14,37 +14,57 @@
 
 namespace plait::detail {
 
-/// Shared by the work that failed and by all work that failed because of it.
-struct Failure {
-  explicit Failure(Error cause) : error(std::move(cause)) {}
+/// Why one list failed. Those that follow from one cause are numbered, and seeing one counts as
+/// seeing those before it.
+class Failure {
+ public:
+  explicit Failure(Error own) : error(own), cause_(std::make_shared<Cause>(std::move(own))) {}
+  /// Of a list that could not run because of `earlier`.
+  Failure(const Failure& earlier, const char* why);
+
+  bool seen() const { return cause_->seen >= number_; }
+  void see();
   [[noreturn]] void raise() {
-    seen = true;
+    see();
     throw error;
   }
 
   const Error error;
-  std::atomic<bool> seen = false;
+
+ private:
+  struct Cause {
+    explicit Cause(Error first) : error(std::move(first)) {}
+    const Error error;
+    std::atomic<std::uint64_t> count = 1, seen = 0;
+  };
+
+  std::shared_ptr<Cause> cause_;
+  std::uint64_t number_ = 1;
 };
 
 /// The failures that a synchronize is still to report.
 class Unseen {
  public:
   void add(const std::shared_ptr<Failure>& failure);
-  void raise_oldest();  ///< Does nothing if all have been seen.
+  /// And counts the others as seen. Does nothing if all have been.
+  void raise_oldest();
 
  private:
   std::vector<std::shared_ptr<Failure>> failures_;
 };
 
-/// The bytes of one allocation that failed work was to write. A block's earlier owners have lower
-/// generations, and their poison does not count.
+/// The bytes of one allocation that failed work was to write. Poison of an earlier generation
+/// does not count.
 class Poison {
  public:
+  /// The block's owner and, for a Program's temporary, the submission.
+  using Generation = std::pair<std::uint64_t, std::uint64_t>;
+
   bool empty() const { return ranges_.empty(); }
-  void add(const schedule::Footprint& bytes, std::uint64_t generation,
+  void add(const schedule::Footprint& bytes, Generation generation,
            const std::shared_ptr<Failure>& failure);
   void remove(const schedule::Footprint& bytes);
-  void forget_before(std::uint64_t generation);
+  void forget_before(Generation generation);
   std::shared_ptr<Failure> find(const schedule::Footprint& bytes) const;
 
  private:
@@ -55,7 +75,7 @@ class Poison {
   void remove(std::uint64_t begin, std::uint64_t end);
 
   std::map<std::uint64_t, Range> ranges_;
-  std::uint64_t generation_ = 0;
+  Generation generation_;
 };
 
 }  // namespace plait::detail

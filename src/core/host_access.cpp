@@ -29,7 +29,7 @@ bool with_claim(const Side& view, Access access, Patience patience, const Body& 
       body();
     } catch (...) {
       failure = std::make_shared<Failure>(current_error(what));
-      failure->seen = true;
+      failure->see();
     }
     Turn().end(*work, std::move(failure));
   }

@@ -1,12 +1,14 @@
 #include "core/mapping.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/error.hpp"
 #include "core/admission.hpp"
 #include "core/internal.hpp"
 #include "core/layout.hpp"
-#include "core/staging.hpp"
+#include "core/shadow.hpp"
+#include "core/transfers.hpp"
 #include "core/waiting.hpp"
 
 namespace plait {
@@ -29,7 +31,7 @@ class MappedView {
   ~MappedView() {
     if (Internal::allocation(buffer_).device->inherited()) return;
     try {
-      finish();
+      if (shadow_) shadow_->write_back();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and will say so.
     }
     if (!claimed_) return;
@@ -55,35 +57,19 @@ class MappedView {
              describe(*other));
       }
     }
-    tracker.poison.forget_before(root().generation);
+    tracker.poison.forget_before({root().generation, 0});
     if (const auto failure = tracker.poison.find(mapped_.bytes)) failure->raise();
     tracker.mappings.push_back(&mapped_);
     ++turn.queue.mappings;
     claimed_ = true;
   }
 
-  std::byte* begin() {
-    const Side view = buffer_;
-    if (view.allocation.host != nullptr) return view.allocation.host + view.layout.first_byte;
-    copy_.resize(divide_up(buffer_.size_bytes(), sizeof(Line)));
-    move_out(view, copy());
-    write_back_ = mapped_.access != Access::read;
-    return copy().data();
-  }
-
-  void finish() {
-    if (std::exchange(write_back_, false)) move_in(copy(), buffer_);
+  std::byte* through_copy() {
+    return shadow_.emplace(mapped_.bytes.begin, mapped_.bytes.end()).map(buffer_, mapped_.access);
   }
 
  private:
-  struct alignas(256) Line {
-    std::array<std::byte, 256> bytes;
-  };
-
   Allocation& root() const { return *Internal::allocation(buffer_).root; }
-  std::span<std::byte> copy() {
-    return std::as_writable_bytes(std::span(copy_)).first(buffer_.size_bytes());
-  }
 
   const Work* work_in_the_way(Turn& turn) const {
     turn.catch_up();
@@ -99,13 +85,27 @@ class MappedView {
 
   AnyBuffer buffer_;
   Mapped mapped_;
-  std::vector<Line> copy_;
-  bool claimed_ = false, write_back_ = false;
+  std::optional<Shadow> shadow_;
+  bool claimed_ = false;
 };
 
 struct RunningStep {
   const Callout& step;
-  std::vector<std::shared_ptr<MappedView>> mappings = {};
+  std::map<const Allocation*, std::shared_ptr<Shadow>> shadows = {};
+
+  // One for all that the step declares of an allocation.
+  const std::shared_ptr<Shadow>& shadow_of(const Allocation& root) {
+    auto& shadow = shadows[&root];
+    if (shadow) return shadow;
+    std::uint64_t begin = UINT64_MAX;
+    std::uint64_t end = 0;
+    for (const Use& use : step.uses) {
+      if (Side(use.buffer).allocation.root != &root) continue;
+      begin = std::min(begin, bytes_in_root(use.buffer).begin);
+      end = std::max(end, bytes_in_root(use.buffer).end());
+    }
+    return shadow = std::make_shared<Shadow>(begin, end);
+  }
 
   bool declared(const Side& view, Access access) const {
     return std::any_of(step.uses.begin(), step.uses.end(), [&](const Use& use) {
@@ -139,7 +139,9 @@ std::shared_ptr<Failure> run_step(const Callout& step) {
     }
   };
   attempt([&] { (*step.body)(nullptr, step.uses); });
-  for (const auto& mapping : running.mappings) attempt([&] { mapping->finish(); });
+  for (const auto& entry : running.shadows) {
+    if (entry.second) attempt([&] { entry.second->write_back(); });
+  }
   running_step = nullptr;
   return failure;
 }
@@ -166,13 +168,14 @@ std::shared_ptr<void> AnyBuffer::map_bytes(Access access) const {
          "map: the view of {} must be dense, but has shape {} and strides {}", allocation.name(),
          to_string(layout_.shape), to_string(layout_.strides));
   }
-  const auto mapping = std::make_shared<MappedView>(*this, access);
-  if (by_step) {
-    running_step->mappings.push_back(mapping);
-  } else {
-    mapping->claim();
+  if (by_step && allocation.host == nullptr && layout_.count != 0) {
+    const auto& shadow = running_step->shadow_of(*allocation.root);
+    return {shadow, shadow->map(*this, access)};
   }
-  return {mapping, mapping->begin()};
+  const auto mapping = std::make_shared<MappedView>(*this, access);
+  if (!by_step) mapping->claim();
+  return {mapping, allocation.host != nullptr ? allocation.host + layout_.first_byte
+                                              : mapping->through_copy()};
 }
 
 }  // namespace plait

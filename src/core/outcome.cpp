@@ -12,14 +12,19 @@ using PoisonBySpace = std::map<std::uint32_t, Poison>;
 
 bool any_has_failed = false;  // Guarded by the queue's lock.
 
+Poison::Generation generation(const Work& work, const schedule::Usage& usage) {
+  const Slot& slot = work.cargo.recording->slot(usage.space);
+  return {slot.generation, slot.scratch ? work.submission : 0};
+}
+
 PoisonBySpace poison_in_reach(const Work& work) {
   PoisonBySpace found;
   if (!any_has_failed || work.part == nullptr || work.role != Work::Role::user) return found;
   for (const schedule::Usage& usage : work.part->summary) {
     Poison& poison = work.tracker(usage).poison;
     if (poison.empty()) continue;
-    poison.forget_before(work.cargo.recording->slot(usage.space).generation);
-    if (!poison.empty()) found.emplace(usage.space, poison);
+    poison.forget_before(generation(work, usage));
+    if (poison.find({usage.begin, usage.end - usage.begin})) found.emplace(usage.space, poison);
   }
   return found;
 }
@@ -36,7 +41,9 @@ std::shared_ptr<Failure> replay(const Work& work, PoisonBySpace& poison) {
       if (recording.overwrites(item.command, at)) {
         own->second.remove(touch.bytes);
       } else if (auto failure = own->second.find(touch.bytes)) {
-        return failure;
+        return std::make_shared<Failure>(*failure,
+                                         "what that work was to write cannot be used until write, "
+                                         "upload, fill or copy sets it anew");
       }
     }
   }
@@ -44,10 +51,9 @@ std::shared_ptr<Failure> replay(const Work& work, PoisonBySpace& poison) {
 }
 
 void spread_poison(const Work& work, const schedule::Usage& usage) {
-  const std::uint64_t generation = work.cargo.recording->slot(usage.space).generation;
   for (const Access access : {Access::write, Access::accumulate}) {
     for (const schedule::Footprint& bytes : usage.of(access)) {
-      work.tracker(usage).poison.add(bytes, generation, work.failure);
+      work.tracker(usage).poison.add(bytes, generation(work, usage), work.failure);
     }
   }
 }
@@ -78,7 +84,7 @@ void record_outcome(Work& work) {
 
 void run_callback(const std::function<void(const Error*)>& callback, Failure* failure) noexcept {
   const NoWaitScope scope("a callback");
-  if (failure != nullptr) failure->seen = true;
+  if (failure != nullptr) failure->see();
   try {
     callback(failure != nullptr ? &failure->error : nullptr);
   } catch (...) {

@@ -39,13 +39,14 @@ void check_replacement(const Replacement& replacement) {
 bool is_view_of(const Draft& draft, std::size_t operand, const Side& whole) {
   const Operand& own = draft.operands[operand];
   if (own.allocation != &whole.allocation) return false;
-  const schedule::Cover outer = cover(whole.layout);
-  if (outer.exact && !own.bytes.empty()) return contains(outer.footprint, own.bytes);
-  if (own.bytes.begin < outer.footprint.begin || own.bytes.end() > outer.footprint.end())
-    return false;
-  schedule::Strided exact = strided(whole.layout);
-  exact.first += static_cast<std::int64_t>(whole.allocation.origin);
-  return own.bytes.empty() || overlap(exact, draft.exact_bytes(operand));
+  if (own.bytes.empty() || whole.layout.count == 0) {
+    const schedule::Footprint outer = cover(whole.layout).footprint;
+    return own.bytes.begin >= outer.begin && own.bytes.end() <= outer.end();
+  }
+  schedule::Strided outer = strided(whole.layout);
+  outer.first += static_cast<std::int64_t>(whole.allocation.origin);
+  const schedule::Strided inner = draft.exact_bytes(operand);
+  return outer == inner || contains(outer, inner);
 }
 
 }  // namespace
@@ -56,7 +57,9 @@ class ProgramState {
       : device_(list.device),
         timeline_(list.timeline),
         recording_(std::move(recording)),
-        plan_(device_->plans.plan_for(*recording_)) {}
+        plan_(device_->plans.plan_for(*recording_)) {
+    become_user();
+  }
 
   // In a forked child the mutex may be held by a thread that is gone.
   std::unique_lock<std::mutex> lock() {
@@ -68,7 +71,10 @@ class ProgramState {
     static std::atomic<std::uint64_t> serial = 1;
     if (!plan_) {
       // Lets go of replaced buffers, and numbers the rest as a fresh recording would.
-      if (std::exchange(has_leftovers_, false)) recording_ = rewritten([](Draft&) {});
+      if (std::exchange(has_leftovers_, false)) {
+        recording_ = rewritten([](Draft&) {});
+        become_user();
+      }
       plan_ = device_->plans.plan_for(*recording_);
     }
     if (replay_ == 0) replay_ = serial.fetch_add(plan_->size() + 1);
@@ -104,6 +110,7 @@ class ProgramState {
            Side(replacements[index].first).allocation.name());
     }
     recording_ = std::move(changed);
+    become_user();
     plan_ = nullptr;
     replay_ = 0;
     shared_ = has_leftovers_ = false;
@@ -127,11 +134,20 @@ class ProgramState {
     recording_->replace(command, draft_);
     replay_ = 0;
     if (!touches_differ) return;
+    for (const Operand& operand : draft_.operands) used_.push_back(operand.allocation->share());
     plan_ = nullptr;
     has_leftovers_ = true;
   }
 
  private:
+  // A buffer that a Program will read again is not unique().
+  void become_user() {
+    used_.clear();
+    for (std::uint32_t slot = 0; slot < recording_->listing().spaces; ++slot) {
+      used_.push_back(recording_->slot(slot).allocation->share());
+    }
+  }
+
   static std::optional<std::size_t> replacement_for(const Draft& draft, std::size_t operand,
                                                     std::span<const Replacement> replacements) {
     std::optional<std::size_t> found;
@@ -162,6 +178,7 @@ class ProgramState {
   std::mutex mutex_;
   std::shared_ptr<Recording> recording_;
   std::shared_ptr<const Plan> plan_;
+  std::vector<AllocationHandle> used_;
   Draft draft_;
   std::uint64_t replay_ = 0;
   bool shared_ = false, has_leftovers_ = false;

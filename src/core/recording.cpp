@@ -37,8 +37,8 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
 [[gnu::noinline]] std::uint32_t Recording::add_slot(Allocation& allocation) {
   const std::uint32_t space = allocation.root != &allocation ? slot_of(*allocation.root) : kNone;
   const auto slot = static_cast<std::uint32_t>(list_.slots.size());
-  list_.slots.push_back(
-      {&allocation, allocation.generation, space != kNone ? space : slot, Slot::Grip::hold});
+  list_.slots.push_back({&allocation, allocation.generation, space != kNone ? space : slot,
+                         allocation.scratch, Slot::Grip::hold});
   allocation.hold();
   list_.index.insert(&allocation, slot);
   list_.has_temporaries |= allocation.kind == Allocation::Kind::temporary;

@@ -22,6 +22,7 @@ struct Slot {
   Allocation* allocation;
   std::uint64_t generation;
   std::uint32_t space;
+  bool scratch;
   enum class Grip : std::uint8_t { hold, pending, stalled } grip;
 };
 

@@ -96,6 +96,7 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
   const auto add_block = [&](std::size_t bytes) {
     blocks.push_back(allocate_block(list.device(), hal::Heap::device, bytes, false));
     blocks.back().get()->label = "temporary";
+    blocks.back().get()->scratch = true;
   };
   for (const std::size_t bytes : arrangement.block_bytes) add_block(bytes);
 

@@ -56,7 +56,7 @@ void Turn::release() {
 }
 
 void Turn::pause(Clock::time_point deadline) {
-  if (first_chore_ != nullptr || moved_) {
+  if (has_chores() || moved_) {
     flush();
     return unlocked([] {});
   }
@@ -130,15 +130,16 @@ void Turn::admit(const std::shared_ptr<Work>& work) {
   EventState& event = *work->callout()->event;
   const std::uint64_t wanted = work->callout()->value;
   if (auto failure = event.failure_for(wanted); failure || event.value >= wanted) {
-    open(*work, std::move(failure));
+    open(*work, failure);
   } else {
     event.gates.emplace(wanted, work.get());
   }
 }
 
-void Turn::open(Work& gate, std::shared_ptr<Failure> failure) {
+void Turn::open(Work& gate, const std::shared_ptr<Failure>& failure) {
   if (!std::exchange(gate.shut, false)) return;
-  if (!gate.failure) gate.failure = std::move(failure);
+  if (failure && !gate.failure)
+    gate.failure = std::make_shared<Failure>(*failure, "so the event was not signalled");
   moved_ = true;
   for (std::vector<Work*> freed = {&gate}; !freed.empty();) {
     Work& work = *freed.back();
@@ -156,6 +157,11 @@ void Turn::raise(EventState& event, std::uint64_t value) {
   open_gates(event, value);
 }
 
+void Turn::fail_event(EventState& event, std::uint64_t value, std::shared_ptr<Failure> failure) {
+  if (value > event.value) event.failures[value] = std::move(failure);
+  open_gates(event, UINT64_MAX);
+}
+
 void Turn::open_gates(EventState& event, std::uint64_t up_to) {
   moved_ = true;
   std::vector<std::pair<Work*, std::shared_ptr<Failure>>> decided;
@@ -168,7 +174,7 @@ void Turn::open_gates(EventState& event, std::uint64_t up_to) {
     decided.emplace_back(at->second, std::move(failure));
     at = event.gates.erase(at);
   }
-  for (auto& [gate, failure] : decided) open(*gate, std::move(failure));
+  for (const auto& [gate, failure] : decided) open(*gate, failure);
 }
 
 void Turn::unblock(Work& work) {
@@ -187,7 +193,7 @@ void Turn::start(Work& work) {
     work.state = State::running;
     moved_ = true;
   } else {
-    add_chore(work);
+    launches_.push(work);
   }
 }
 
@@ -295,7 +301,7 @@ void Turn::retire(Work& work) {
   if (!work.callbacks.empty() || !work.resumptions.empty()) --queue.listeners;
   if (work.cargo.timeline && work.cargo.timeline->last.get() == &work)
     work.cargo.timeline->last = nullptr;
-  add_chore(work);
+  clean_ups_.push(work);
 
   if (work.kind == Kind::signal) {
     EventState& event = *work.callout()->event;
@@ -303,8 +309,7 @@ void Turn::retire(Work& work) {
     auto own = event.signals.lower_bound(value);
     while (own->second != &work) ++own;
     event.signals.erase(own);
-    if (work.failure && value > event.value) event.failures[value] = work.failure;
-    work.failure ? open_gates(event, kSaturated) : raise(event, value);
+    work.failure ? fail_event(event, value, work.failure) : raise(event, value);
   }
   for (const Work::Edge& edge : work.dependents) {
     Work& after = *edge.after;
@@ -340,21 +345,14 @@ void Turn::settle(Work& work) {
   work.state = State::settled;
   moved_ = true;
   spent_device_ = std::move(work.device);
-  for (auto& resume : std::exchange(work.resumptions, {})) run_detached(std::move(resume));
+  for (auto& resume : std::exchange(work.resumptions, {})) run_unbounded(std::move(resume));
   queue.unsettled.erase(work.position);
 }
 
-void Turn::add_chore(Work& work) {
-  work.next_chore = nullptr;
-  (first_chore_ != nullptr ? last_chore_->next_chore : first_chore_) = &work;
-  last_chore_ = &work;
-}
-
+// Launches go first, since cleaning up may take long.
 void Turn::flush() {
-  while (first_chore_ != nullptr) {
-    Work& work = *std::exchange(first_chore_, first_chore_->next_chore);
-    work.retired() ? clean_up(work) : launch(work);
-  }
+  while (has_chores())
+    launches_.first != nullptr ? launch(launches_.pop()) : clean_up(clean_ups_.pop());
 }
 
 void Turn::search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit) {

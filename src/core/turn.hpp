@@ -27,7 +27,7 @@ struct Queue {
   std::vector<Work*> frontier;
   std::size_t waiting = 0;    ///< Held work that waits for no gate.
   std::size_t listeners = 0;  ///< Work with callbacks, and threads under back-pressure.
-  std::uint64_t searches = 0;
+  std::uint64_t searches = 0, submissions = 0;
   std::size_t mappings = 0;
   /// Work that was submitted with nothing else in flight. It enters its allocations' histories only
   /// if someone looks at them before it retires, so submitting and waiting costs the same however
@@ -55,8 +55,10 @@ class Turn {
   void admit(const std::shared_ptr<Work>& work);
   /// Its own part is over.
   void end(Work& work, std::shared_ptr<Failure> failure);
-  void open(Work& gate, std::shared_ptr<Failure> failure);
+  void open(Work& gate, const std::shared_ptr<Failure>& failure);
   void raise(EventState& event, std::uint64_t value);
+  /// It will not reach `value` the way that it was meant to.
+  void fail_event(EventState& event, std::uint64_t value, std::shared_ptr<Failure> failure);
   /// Asks the fence of running work, unlocked, and ends the work if it is done.
   bool poll(Work& work, bool block);
 
@@ -80,6 +82,18 @@ class Turn {
   Queue& queue;
 
  private:
+  struct Chores {
+    Work *first = nullptr, *last = nullptr;
+
+    void push(Work& work) {
+      work.next_chore = nullptr;
+      (first != nullptr ? last->next_chore : first) = &work;
+      last = &work;
+    }
+    Work& pop() { return *std::exchange(first, first->next_chore); }
+  };
+
+  bool has_chores() const { return launches_.first != nullptr || clean_ups_.first != nullptr; }
   void release();
   void unblock(Work& work);
   void start(Work& work);
@@ -90,11 +104,10 @@ class Turn {
   void open_gates(EventState& event, std::uint64_t up_to);
   void clean_up(Work& work);
   void settle(Work& work);
-  void add_chore(Work& work);
 
   std::shared_ptr<DeviceState> spent_device_;  // It may be the last holder.
   std::unique_lock<std::mutex> lock_;
-  Work *first_chore_ = nullptr, *last_chore_ = nullptr;
+  Chores launches_, clean_ups_;
   std::vector<Work*> ended_;
   bool retiring_ = false, moved_ = false;
 };

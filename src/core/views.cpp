@@ -205,15 +205,15 @@ AnyBuffer AnyBuffer::view(Shape shape, Shape strides, std::int64_t offset) const
   return derive(*this, shape, strides, offset);
 }
 
-AnyBuffer AnyBuffer::reinterpret(DType dtype) const {
+AnyBuffer AnyBuffer::retyped(DType dtype, std::size_t bytes) const {
   Layout layout = Internal::layout(*this);
   const auto from = static_cast<std::int64_t>(layout.element_bytes);
-  const auto to = static_cast<std::int64_t>(size_of(dtype));
+  const auto to = static_cast<std::int64_t>(bytes);
   const auto require = [&](bool holds, const char* what) {
     if (holds) return;
     fail(Errc::invalid_argument, "reinterpret: {} of {} with strides {} cannot become {}: {}",
          to_string(layout_.shape), detail::element_name(layout_.dtype, layout_.element_bytes),
-         to_string(layout_.strides), to_string(dtype), what);
+         to_string(layout_.strides), detail::element_name(dtype, bytes), what);
   };
   if (from != to) {
     require(layout.shape.size() != 0, "it has no axis to rescale");
@@ -229,10 +229,10 @@ AnyBuffer AnyBuffer::reinterpret(DType dtype) const {
               "its strides are no whole number of them");
       layout.strides[axis] = layout.strides[axis] * from / to;
     }
-    layout.count = detail::bytes_in(layout_) / size_of(dtype);
+    layout.count = detail::bytes_in(layout_) / bytes;
   }
   layout.dtype = dtype;
-  layout.element_bytes = size_of(dtype);
+  layout.element_bytes = bytes;
   return {allocation_, layout};
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
+#include <thread>
 
 #include "base/error.hpp"
 #include "core/queue.hpp"
@@ -91,13 +93,21 @@ void check_may_wait(Turn& turn, const std::vector<Work*>& works, const char* wha
   if (std::all_of(works.begin(), works.end(), [](Work* work) { return work->retired(); })) return;
   if (const char* place = NoWaitScope::place()) refuse_wait(what, place);
   if (!forever || std::none_of(works.begin(), works.end(), std::mem_fn(&Work::stalled))) return;
-  turn.search(works, [&](Work& work) {
-    if (work.shut && work.enqueuer == std::this_thread::get_id()) {
-      fail(Errc::invalid_argument,
-           "{} would wait for a list that this thread has enqueued but not committed", what);
-    }
-    return work.stalled();
-  });
+  // A list that waits for an event waits for the list that is to signal it.
+  std::set<Work*> signals;
+  for (std::vector<Work*> starts = works; !starts.empty();) {
+    turn.search(std::exchange(starts, {}), [&](Work& work) {
+      if (work.shut && work.enqueuer == thread_serial()) {
+        fail(Errc::invalid_argument,
+             "{} would wait for a list that this thread has enqueued but not committed", what);
+      }
+      if (const Callout* gate = work.shut ? work.callout() : nullptr) {
+        Work* signal = gate->event->first_signal_for(gate->value);
+        if (signal != nullptr && signals.insert(signal).second) starts.push_back(signal);
+      }
+      return work.stalled();
+    });
+  }
 }
 
 bool poll_frontier(Turn& turn) {

@@ -7,7 +7,7 @@
 #include <list>
 #include <map>
 #include <memory>
-#include <thread>
+
 #include <vector>
 
 #include "core/device_state.hpp"
@@ -61,6 +61,7 @@ struct Work : std::enable_shared_from_this<Work> {
   const Part* part = nullptr;
   hal::Batch batch;
   std::size_t staged_bytes = 0;
+  std::uint64_t submission = 0;  ///< The same for all parts of a list, and rising.
 
   std::vector<std::shared_ptr<Work>> before;
   std::vector<Edge> dependents;
@@ -72,7 +73,7 @@ struct Work : std::enable_shared_from_this<Work> {
   std::shared_ptr<Failure> failure;  ///< Fixed once it has retired.
   std::vector<std::function<void(const Error*)>> callbacks;
   std::vector<std::function<void()>> resumptions;
-  std::thread::id enqueuer;  ///< Of the gate of a Deferred.
+  std::uint64_t enqueuer = 0;  ///< Of the gate of a Deferred.
   bool shut = false;
   bool polled = false;       ///< Its fence will not say when it is done.
   bool fence_spoke = false;  ///< It did, while the work was still launching.
@@ -82,7 +83,7 @@ struct Work : std::enable_shared_from_this<Work> {
 };
 
 /// Guarded by the queue's lock, but for `value`.
-class EventState {
+class EventState : public std::enable_shared_from_this<EventState> {
  public:
   /// The failure that keeps it from reaching `wanted`, if no signal that is on its way can.
   std::shared_ptr<Failure> failure_for(std::uint64_t wanted) const {
@@ -90,6 +91,12 @@ class EventState {
     if (value >= wanted || failed == failures.end()) return nullptr;
     const auto coming = signals.lower_bound(wanted);
     return coming != signals.end() && coming->first <= failed->first ? nullptr : failed->second;
+  }
+
+  /// The lowest of the submitted signals that reach `wanted`, or null.
+  Work* first_signal_for(std::uint64_t wanted) const {
+    const auto coming = signals.lower_bound(wanted);
+    return coming != signals.end() ? coming->second : nullptr;
   }
 
   const std::uint32_t generation = fork_generation();

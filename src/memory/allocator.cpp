@@ -61,6 +61,7 @@ Allocator::Allocator(hal::Device& backend, Hooks hooks, std::size_t limit, std::
 Block& Allocator::acquire(hal::Heap heap, std::size_t bytes, bool idle) {
   const std::size_t size = allocation_size(bytes);
   Session session(mutex_);
+  if (size > stats_.limit) refuse(bytes);
   for (const bool last_try : {false, true}) {
     if (last_try) session.unlocked(hooks_.wait_for_work);
     if (!fits(size)) continue;
@@ -85,11 +86,12 @@ void Allocator::release(Block& block) noexcept {
   stats_.cached += block.capacity_;
   pool(block.memory->heap).classes[block.capacity_].push(block);
   cache_.push(block);
-  if (stats_.cached > stats_.cache_limit) settle(session);
+  if (stats_.cached > stats_.cache_limit) settle(session, kSearchDepth);
 }
 
 std::unique_ptr<hal::Memory> Allocator::acquire_mapped(std::size_t charge, std::size_t copy_bytes) {
   Session session(mutex_);
+  if (charge > stats_.limit) refuse(charge);
   for (const bool last_try : {false, true}) {
     if (last_try) session.unlocked(hooks_.wait_for_work);
     if (!fits(charge)) continue;
@@ -212,23 +214,35 @@ std::unique_ptr<hal::Memory> Allocator::evict(Block& block) {
   return own.slabs.give_back({block.memory, block.offset}, block.capacity_);
 }
 
-void Allocator::shrink_cache(Session& session, std::size_t bytes) {
-  for (Block* next = cache_.oldest; next != nullptr && (stats_.cached > bytes || doomed_ != 0);) {
-    Block& block = *std::exchange(next, next->in_cache_.newer);
-    if (is_idle(block) && (stats_.cached > bytes || block.doomed_)) session.discard(evict(block));
+// Giving up after `most_busy` keeps this cheap while much is in flight. Those go to the back, so
+// the next call looks at others, and the end of each one's work brings such a call.
+void Allocator::shrink_cache(Session& session, std::size_t bytes, std::size_t most_busy) {
+  const Block* const last = cache_.newest;
+  for (bool more = last != nullptr;
+       more && most_busy != 0 && (stats_.cached > bytes || doomed_ != 0);) {
+    Block& block = *cache_.oldest;
+    more = &block != last;
+    const bool wanted = stats_.cached > bytes || block.doomed_;
+    if (wanted && is_idle(block)) {
+      session.discard(evict(block));
+      continue;
+    }
+    cache_.remove(block);
+    cache_.push(block);
+    most_busy -= wanted ? 1 : 0;
   }
 }
 
-void Allocator::settle(Session& session) {
+void Allocator::settle(Session& session, std::size_t most_busy) {
   owes_ = true;  // First, so that work that ends meanwhile sees it.
-  shrink_cache(session, stats_.cache_limit);
+  shrink_cache(session, stats_.cache_limit, most_busy);
   owes_ = doomed_ != 0 || stats_.cached > stats_.cache_limit;
 }
 
 void Allocator::collect() noexcept {
   if (!owes_) return;
   Session session(mutex_);
-  settle(session);
+  settle(session, kSearchDepth);
 }
 
 void Allocator::trim() {

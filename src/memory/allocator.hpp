@@ -98,8 +98,8 @@ class Allocator {
   Block& adopt(hal::Memory& memory, std::uint64_t offset, std::size_t size);
   void uncache(Block& block);
   std::unique_ptr<hal::Memory> evict(Block& block);
-  void shrink_cache(Session& session, std::size_t bytes);
-  void settle(Session& session);
+  void shrink_cache(Session& session, std::size_t bytes, std::size_t most_busy = SIZE_MAX);
+  void settle(Session& session, std::size_t most_busy = SIZE_MAX);
   [[noreturn]] void refuse(std::size_t bytes) const;
 
   hal::Device& backend_;

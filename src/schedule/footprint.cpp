@@ -169,6 +169,26 @@ bool overlap(const Strided& a, const Strided& b) {
   return search.reaches(distance);
 }
 
+bool contains(const Strided& outer, const Strided& inner) {
+  const Cover around = cover(outer);
+  const Footprint own = cover(inner).footprint;
+  if (own.begin < around.footprint.begin || own.end() > around.footprint.end()) return false;
+  if (around.exact && contains(around.footprint, own)) return true;
+  if (inner.rank == 0) {
+    for (std::uint64_t byte = 0; !around.exact && byte < inner.run; ++byte) {
+      if (!overlap(outer, Strided{inner.first + static_cast<std::int64_t>(byte), 1})) return false;
+    }
+    return !around.exact;
+  }
+  Strided part = inner;
+  --part.rank;
+  for (std::int64_t index = 0; index < inner.extent[part.rank]; ++index) {
+    if (!contains(outer, part)) return false;
+    part.first += inner.stride[part.rank];
+  }
+  return true;
+}
+
 bool overlaps_itself(const Strided& bytes) {
   // Grow the view an axis at a time: does what there is so far meet its own copies?
   const Strided all = sorted(bytes);

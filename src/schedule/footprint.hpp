@@ -54,5 +54,7 @@ Cover cover(const Strided& bytes);
 /// These two search, and say yes if that takes too long.
 bool overlap(const Strided& a, const Strided& b);
 bool overlaps_itself(const Strided& bytes);
+/// Exact. It may visit each of `inner`'s runs, which are not empty.
+bool contains(const Strided& outer, const Strided& inner);
 
 }  // namespace plait::schedule

@@ -44,7 +44,8 @@ TEST_P(Arguments, NumbersConvertOnlyIfTheyFit) {
   auto z = device.buffer<float>(1);
   auto list = device.commands();
   const auto add = [&](auto amount) { list.dispatch(common("add"), threads(1), y, amount); };
-  add(1);
+  enum class Amount : std::uint8_t { one = 1 };
+  add(Amount::one);
   add(std::size_t{10});
   add(100.0);
   EXPECT_ERROR(add(-1), Errc::invalid_argument, "the i32 -1 does not fit");

@@ -93,7 +93,40 @@ TEST_P(Events, WritesDoNotBlockBehindAWait) {
   EXPECT_THAT(a.slice(0, 3).read(), ElementsAre(9, 1, 2));
 }
 
+TEST_P(Events, WaitersFailOnceNobodyCanSignal) {
+  auto list = device.commands();
+  auto signaller = device.commands();
+  Event event = device.event();
+  signaller.signal(event, 1);
+  list.wait(event, 1);
+  const Submission served = list.submit();
+  list.wait(event, 2);
+  const Submission stranded = list.submit();
+  event = {};
+  signaller.submit();
+  EXPECT_TRUE(served.wait(std::chrono::hours::max()));
+  EXPECT_ERROR(stranded.wait(), Errc::execution_failed, "was dropped");
+}
+
 PLAIT_SUITE(Deferring);
+
+TEST_P(Deferring, OnlyTheEnqueuerIsRefusedAlsoThroughAnEvent) {
+  const Event event = device.event();
+  auto list = device.commands();
+  list.signal(event, 1);
+  Deferred deferred = list.enqueue();
+  list.wait(event, 1);
+  EXPECT_ERROR(list.submit().wait(), Errc::invalid_argument, "not committed");
+  EXPECT_ERROR(event.wait(1), Errc::invalid_argument, "not committed");
+
+  // A new thread often gets the id of one that has ended.
+  list.signal(event, 2);
+  std::thread([&] { deferred = list.enqueue(); }).join();
+  auto waiter = std::async(std::launch::async, [&] { event.wait(2); });
+  EXPECT_EQ(waiter.wait_for(20ms), std::future_status::timeout);
+  deferred.commit();
+  waiter.get();
+}
 
 TEST_P(Deferring, TakesItsPlaceAtEnqueueAndRunsAtCommit) {
   auto a = device.buffer<uint32_t>(1);
@@ -139,6 +172,22 @@ TEST_P(HostSteps, RunInOrderAndMapWhatTheyDeclare) {
     list.fill(a, 0);
     EXPECT_NO_THROW(list.submit());
   }
+}
+
+TEST_P(HostSteps, MappingsOfOneStepSeeEachOther) {
+  auto a = device.buffer_from(iota(6));
+  auto list = device.commands();
+  list.host({{a.slice(0, 4), Access::write}, {a.slice(2, 4), Access::write}}, [&](auto) {
+    const auto middle = a.slice(2, 2).map_mut();
+    middle.span()[0] = 10;
+    for (const std::size_t first : {0, 2}) {
+      const auto mapping = a.slice(first, 4).map_mut();
+      for (uint32_t& value : mapping.span()) value += 100;
+    }
+    middle.span()[1] += 1000;
+  });
+  list.submit();
+  EXPECT_THAT(a.read(), ElementsAre(100, 101, 210, 1203, 104, 105));
 }
 
 TEST_P(HostSteps, RunBesideWhatDoesNotDependOnThem) {

@@ -1,6 +1,7 @@
 // Waiting, callbacks, and where a failure goes.
 #include <atomic>
 #include <coroutine>
+#include <latch>
 #include <thread>
 
 #include "conformance/fixture.hpp"
@@ -100,6 +101,27 @@ TEST_P(Completion, CanBeAwaited) {
   EXPECT_EQ(future.get(), "3, host step threw: on purpose");
 }
 
+Task wait_for_a_step(Device device, Submission start, std::latch& all_resumed,
+                     std::latch& all_done) {
+  co_await start;
+  all_resumed.arrive_and_wait();
+  auto list = device.commands();
+  list.host({}, [](auto) {});
+  EXPECT_NO_THROW(list.submit().wait());
+  all_done.count_down();
+}
+
+TEST_P(Completion, ManyResumedCoroutinesMayWaitAtOnce) {
+  constexpr int kCount = 80;
+  std::latch all_resumed(kCount);
+  std::latch all_done(kCount);
+  Busy busy(device.commands(), {});
+  for (int index = 0; index < kCount; ++index)
+    wait_for_a_step(device, busy.submission, all_resumed, all_done);
+  busy.stop();
+  all_done.wait();
+}
+
 TEST_P(Completion, BackPressureHoldsAFastProducer) {
   auto y = device.buffer<uint32_t>(1);
   Busy busy(device.commands(), {{y, Access::write}});
@@ -170,6 +192,34 @@ TEST_P(Failures, LastUntilTheBytesAreOverwritten) {
   EXPECT_ERROR(a.slice(1, 2).read(), Errc::execution_failed, "on purpose");
   a = {};
   EXPECT_NO_THROW(device.buffer<uint32_t>(8, {.zeroed = false}).read());
+}
+
+TEST_P(Failures, OfALaterListSurfaceEvenIfTheirCauseWasSeen) {
+  auto a = device.buffer<uint32_t>(1);
+  auto list = device.commands();
+  record_failure(list, a);
+  EXPECT_ERROR(list.submit().wait(), Errc::execution_failed, "on purpose");
+  list.copy(a, device.buffer<uint32_t>(1));
+  list.submit();
+  EXPECT_ERROR(device.synchronize(), Errc::execution_failed, "until write, upload, fill or copy");
+}
+
+TEST_P(Failures, DoNotOutlastASubmissionInAProgramsTemporaries) {
+  auto out = device.buffer<uint32_t>(1);
+  uint32_t runs = 0;
+  auto list = device.commands();
+  const auto scratch = list.temporary<uint32_t>({1});
+  list.host({{scratch, Access::write}}, [&](std::span<const Use> uses) {
+    if (++runs == 1) throw std::runtime_error("on purpose");
+    const auto mapping = uses[0].buffer.as<uint32_t>().map_mut();
+    mapping.span()[0] = runs;
+  });
+  list.copy(scratch, out);
+  Program program = list.finish();
+  program.submit();
+  EXPECT_ERROR(out.read(), Errc::execution_failed, "on purpose");
+  program.submit();
+  EXPECT_THAT(out.read(), ElementsAre(2));
 }
 
 TEST_P(Failures, ThatNobodySawSurfaceOnceAtSynchronize) {

@@ -94,6 +94,17 @@ TEST_P(Imports, MakeAPmrContainerABuffer) {
   EXPECT_ERROR(device.import(nullptr, DType::u32, {3}), Errc::invalid_argument, "null");
 }
 
+TEST_P(Imports, MayBeOfStructs) {
+  using Triple = std::array<float, 3>;
+  std::pmr::vector<Triple> values(3, device.unified_memory());
+  const Buffer<Triple> tail = device.import(&values[1], 2);
+  auto list = device.commands();
+  list.fill(tail, {1, 2, 3});
+  list.submit().wait();
+  EXPECT_THAT(values, ElementsAre(Triple{}, Triple{1, 2, 3}, Triple{1, 2, 3}));
+  EXPECT_THAT(tail.reinterpret<float>().read(), ElementsAre(1, 2, 3, 1, 2, 3));
+}
+
 TEST_P(Imports, KeepTheirOwnerUntilTheWorkHasFinished) {
   auto values = std::make_shared<std::pmr::vector<uint32_t>>(4, 1, device.unified_memory());
   const std::weak_ptr<void> alive = values;
@@ -174,6 +185,10 @@ TEST_P(MappedFiles, AreReadOnlyAndCounted) {
   EXPECT_ERROR(mapped.write(iota(2048)), Errc::read_only, "mapped file");
   EXPECT_ERROR(own.commands().fill(mapped, 0), Errc::read_only, "mapped file");
   EXPECT_ERROR(mapped.map_mut(), Errc::read_only, "mapped file");
+  if (own.supports(Feature::native_interop)) {
+    EXPECT_ERROR(own.import(mapped.native(), DType::u32, {1}).as<uint32_t>().write(iota(1)),
+                 Errc::read_only, "mapped file");
+  }
   own.set_memory_limit(own.memory().mapped);
   EXPECT_ERROR(own.buffer<uint32_t>(1), Errc::out_of_memory, "limit");
   EXPECT_ERROR(own.map_file<uint32_t>(file.path), Errc::out_of_memory, "limit");

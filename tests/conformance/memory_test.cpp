@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "conformance/fixture.hpp"
+#include "conformance/steps.hpp"
 
 namespace plait::test {
 namespace {
@@ -97,6 +98,10 @@ TEST_P(Allocator, PastTheLimitNothingChanges) {
     EXPECT_ERROR(own.buffer<uint32_t>(count), Errc::out_of_memory, "limit");
     EXPECT_ERROR(own.buffer(DType::u32, {count, 4}), Errc::out_of_memory, "limit");
   }
+  {
+    const Busy busy(own.commands(), {});
+    EXPECT_ERROR(own.buffer<std::uint8_t>(5 * kMiB), Errc::out_of_memory, "limit");
+  }
   EXPECT_EQ(own.memory().active, 3 * kMiB);
   EXPECT_THAT(own.buffer<std::uint8_t>(kMiB).slice(0, 1).read(), ElementsAre(0));
   EXPECT_THAT(kept.slice(5, 1).read(), ElementsAre(5));
@@ -140,6 +145,8 @@ TEST_P(Allocator, UniqueCountsOnlyUsersHandles) {
   EXPECT_FALSE(a.unique());
   view = {};
   EXPECT_TRUE(a.unique());
+  const Program program = list.finish();
+  EXPECT_FALSE(a.unique());
 }
 
 TEST_P(Allocator, AChainOfTemporariesTakesTheMemoryOfTwo) {

@@ -19,7 +19,8 @@ PLAIT_SUITE(Process);
     list.dispatch(slow_copy, threads(256), kept.buffer<uint32_t>(4096), y, 50'000U, 0U);
     list.submit().then([](const Error*) {});
   }
-  list.wait(kept.event(), 1);
+  static const Event never = kept.event();
+  list.wait(never, 1);
   list.fill(y, 1);
   list.submit();
   std::exit(0);

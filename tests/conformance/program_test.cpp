@@ -60,6 +60,19 @@ TEST_P(Programs, RebindSwapsAllAtOnceAndViewsFollow) {
   EXPECT_THAT(seen, ElementsAre(1, 2, 3, 4));
 }
 
+TEST_P(Programs, EveryViewOfATileFollowsItButNothingLarger) {
+  auto matrix = device.buffer<uint32_t>(8).reshape({2, 4});
+  const auto tile = matrix.subview({0, 0}, {2, 2});
+  auto list = device.commands();
+  list.fill(matrix, 1);
+  list.fill(tile, 2);
+  list.fill(tile.view({2}, {5}), 3);
+  Program program = list.finish();
+  program.rebind({{tile, matrix.subview({0, 2}, {2, 2})}});
+  program.submit();
+  EXPECT_THAT(matrix.read(), ElementsAre(1, 1, 3, 2, 1, 1, 2, 3));
+}
+
 TEST_P(Programs, AChangeInOverlapReschedules) {
   auto a = device.buffer_from(iota(4));
   auto b = device.buffer<uint32_t>(4);

@@ -79,6 +79,10 @@ TEST(Strided, CoversAndOverlapsMatchTheBytes) {
     const Cover covered = cover(a);
     ASSERT_EQ(bytes_of(covered.footprint) & (covered.exact ? ~Bytes() : set), set) << round;
     ASSERT_EQ(bytes_of(a.simplified()), own) << round;
+    ASSERT_EQ(contains(a, b),
+              std::all_of(other.begin(), other.end(), [&](auto byte) { return set[byte]; }))
+        << round;
+    ASSERT_TRUE(contains(a, a)) << round;
     ASSERT_EQ(overlaps_itself(a), set.count() != own.size()) << round;
     ASSERT_EQ(overlap(a, b),
               std::any_of(other.begin(), other.end(), [&](auto byte) { return set[byte]; }))

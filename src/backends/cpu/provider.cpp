@@ -1,7 +1,5 @@
 #include "backends/cpu/provider.hpp"
 
-#include <plait/memory.hpp>
-
 #include "backends/cpu/execution.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
@@ -31,7 +29,7 @@ class Stream final : public hal::Stream {
 DeviceInfo describe() {
   DeviceInfo info;
   info.adapter = text("{}, {} threads", processor_name(), processor_count());
-  info.memory = info.max_buffer_bytes = info.max_binding_bytes = physical_memory();
+  info.memory = info.max_buffer_bytes = info.max_binding_bytes = usable_memory();
   info.max_group_threads = 1024;
   info.subgroup_size = 32;
   return info;

@@ -1,7 +1,7 @@
 #include "backends/cuda/direct.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+
 #include <cstring>
 
 #include "backends/cuda/segments.hpp"
@@ -10,9 +10,7 @@
 namespace plait::cuda {
 namespace {
 
-// TUNE
-const std::uint32_t kWidth = std::getenv("PLAIT_T_DW") ? std::atoi(std::getenv("PLAIT_T_DW")) : 8;
-const bool kEarly = std::getenv("PLAIT_T_NOEARLY") == nullptr;
+constexpr std::uint32_t kWidth = 8;
 
 void launch_in_pieces(const Function& function, const hal::Batch& batch,
                       const hal::Command& command, CUstream stream) {
@@ -43,7 +41,7 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
   if (route == Route::kernel) {
     const Function& function = *functions.of(command);
     Launch(function, command, batch.data(command))
-        .enqueue(stream, kEarly && after_kernel && function.waits_at_entry);
+        .enqueue(stream, after_kernel && function.waits_at_entry);
     return function.waits_at_entry;
   }
   if (command.op == hal::Op::native) {

@@ -18,6 +18,14 @@ std::string describe(const Driver& api, CUresult result) {
 
 Driver load() {
   const SharedLibrary library("NVIDIA's driver", {"libcuda.so.1"});
+  decltype(&cuDriverGetVersion) get_version = nullptr;
+  library.bind(get_version, "cuDriverGetVersion");
+  int version = 0;
+  if (get_version(&version) != CUDA_SUCCESS || version < 13000) {
+    fail(Errc::backend_unavailable,
+         "NVIDIA's driver is for CUDA {}.{}; Plait needs one for CUDA 13 (580 or later)",
+         version / 1000, version % 1000 / 10);
+  }
   Driver api = {};
 #define PLAIT_QUOTE(name) #name
 #define PLAIT_BIND(name) library.bind(api.name, PLAIT_QUOTE(name));
@@ -70,6 +78,7 @@ int attribute(CUdevice device, CUdevice_attribute which) {
 }
 
 Context::Scope::Scope(const Context& context) noexcept {
+  driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
   CUcontext current = nullptr;
   driver().cuCtxGetCurrent(&current);
   pushed_ =
@@ -79,6 +88,7 @@ Context::Scope::Scope(const Context& context) noexcept {
 Context::Scope::~Scope() {
   CUcontext popped = nullptr;
   if (pushed_) driver().cuCtxPopCurrent(&popped);
+  driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
 Context::Context(CUdevice device) : device_(device) {

@@ -10,16 +10,16 @@
 // cuda.h renames some of these to their current versions, here and at each use alike.
 #define PLAIT_CUDA_FUNCTIONS(X)                                                                    \
   X(cuInit)                                                                                        \
-  X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(   \
-      cuDeviceTotalMem) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                        \
-      X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(    \
-          cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)             \
-          X(cuPointerGetAttributes) X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) \
-              X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncGetParamInfo)                    \
-                  X(cuLaunchKernelEx) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCtx)       \
-                      X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
-                          X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate)           \
-                              X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)                   \
+  X(cuThreadExchangeStreamCaptureMode) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount)   \
+      X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) X(cuDeviceGetAttribute) X(             \
+          cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent)                \
+          X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(   \
+              cuMemFreeHost) X(cuMemcpyAsync) X(cuPointerGetAttributes) X(cuModuleLoadDataEx)      \
+              X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
+                  X(cuFuncGetParamInfo) X(cuLaunchKernelEx) X(cuStreamCreate) X(cuStreamDestroy)   \
+                      X(cuStreamGetCtx) X(cuStreamQuery) X(cuStreamSynchronize)                    \
+                          X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture)       \
+                              X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)  \
                                   X(cuEventSynchronize) X(cuGraphCreate) X(cuGraphDestroy)         \
                                       X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode)               \
                                           X(cuGraphAddChildGraphNode) X(cuGraphAddDependencies)    \
@@ -51,7 +51,8 @@ int attribute(CUdevice device, CUdevice_attribute which);
 /// Shared by everything of one device that has a CUDA object to destroy.
 class Context {
  public:
-  /// Makes the context current, and restores the caller's.
+  /// Makes the context current, and restores the caller's. Meanwhile, this thread's calls do not
+  /// spoil a stream capture that another thread has under way.
   class Scope {
    public:
     explicit Scope(const Context& context) noexcept;
@@ -61,6 +62,7 @@ class Context {
 
    private:
     bool pushed_ = false;
+    CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
   explicit Context(CUdevice device);

@@ -1,6 +1,5 @@
 #include "backends/cuda/graph.hpp"
 
-#include <cstdlib>
 #include <cstring>
 
 #include "backends/cuda/direct.hpp"
@@ -9,9 +8,7 @@
 namespace plait::cuda {
 namespace {
 
-// TUNE
-const std::uint32_t kWidth = std::getenv("PLAIT_T_GW") ? std::atoi(std::getenv("PLAIT_T_GW")) : 64;
-const bool kPdl = std::getenv("PLAIT_T_NOPDL") == nullptr;
+constexpr std::uint32_t kWidth = 64;
 
 struct GraphDelete {
   void operator()(CUgraph graph) const { driver().cuGraphDestroy(graph); }
@@ -45,7 +42,9 @@ Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, Stretch 
              const Functions& functions)
     : context_(std::move(context)),
       nodes_(stretch.size()),
-      folded_(fold(*batch.graph, stretch, kWidth)) {
+      folded_(fold(*batch.graph, stretch, kWidth)),
+      replay_(batch.replay),
+      replay_first_(stretch.first) {
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
     const hal::Command* command = command_at(batch, stretch.first + at);
     if (command == nullptr) continue;
@@ -108,7 +107,7 @@ void Graph::instantiate() {
       from.push_back(nodes_[before].handle);
       to.push_back(nodes_[at].handle);
       CUgraphEdgeData& kind = kinds.emplace_back();
-      if (!kPdl || !single || !waits_at_entry(before) || !waits_at_entry(at)) return;
+      if (!single || !waits_at_entry(before) || !waits_at_entry(at)) return;
       kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
       kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
     };
@@ -124,7 +123,6 @@ void Graph::instantiate() {
 }
 
 bool Graph::resembles(const hal::Batch& batch, Stretch stretch) const {
-  if (batch.replay != 0 && batch.replay == replay_) return true;
   const hal::Command* command = command_at(batch, stretch.first);
   return nodes_[0].function &&
          std::memcmp(data_.data(), batch.data(*command), command->data_bytes) == 0;
@@ -159,7 +157,8 @@ void Graph::patch(const hal::Batch& batch, Stretch stretch) {
 }
 
 void Graph::launch(const hal::Batch& batch, Stretch stretch, CUstream stream) {
-  if (batch.replay == 0 || batch.replay != replay_ || stretch.first != replay_first_) {
+  if (batch.replay == 0 || batch.replay != replay_ || stretch.first != replay_first_ ||
+      exec_ == nullptr) {
     replay_ = 0;
     patch(batch, stretch);
     if (exec_ == nullptr) instantiate();

@@ -21,6 +21,8 @@ class Graph {
   ~Graph();
 
   bool has_native_commands() const { return has_natives_; }
+  /// Of the batch whose arguments it has, if that was a Program's.
+  std::uint64_t replay() const { return replay_; }
   void instantiate();
   /// Whether its first command has the arguments of the stretch's, and so probably all have.
   bool resembles(const hal::Batch& batch, Stretch stretch) const;

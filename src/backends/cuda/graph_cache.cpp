@@ -12,7 +12,31 @@
 namespace plait::cuda {
 
 struct GraphCache::Entry {
+  // Among those that need not wait for another launch, the one that needs the least patching.
+  Instance* best_free(const hal::Batch& batch, Stretch stretch, const Mark& mark,
+                      std::span<Mark* const> after) {
+    Instance* best = nullptr;
+    for (Instance& own : instances) {
+      const Mark* last = own.last.get();
+      if (own.taken || (last != nullptr && !last->done && last->track != mark.track &&
+                        std::find(after.begin(), after.end(), last) == after.end())) {
+        continue;
+      }
+      if (batch.replay != 0 && own.graph->replay() == batch.replay) return &own;
+      if (best == nullptr || own.graph->resembles(batch, stretch)) best = &own;
+    }
+    return best;
+  }
+
+  bool has_come_back(std::uint64_t replay) {
+    if (std::find(replays.begin(), replays.end(), replay) != replays.end()) return true;
+    std::shift_right(replays.begin(), replays.end(), 1);
+    replays[0] = replay;
+    return false;
+  }
+
   std::mutex mutex;
+  std::array<std::uint64_t, 8> replays = {};
   std::list<Instance> instances;
   std::size_t misses = 0;
   bool building = false;
@@ -129,34 +153,24 @@ GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segm
   if (segment.direct) return {};
   auto entry = entry_for(segment, 1);
   auto lock = lock_briskly(entry->mutex);
-  Instance* best = nullptr;
-  for (Instance& own : entry->instances) {
-    if (own.taken || (own.last && !own.last->done && own.last->track != mark->track &&
-                      std::find(after.begin(), after.end(), own.last.get()) == after.end())) {
-      continue;
-    }
-    if (best == nullptr) best = &own;
-    if (!own.graph->resembles(batch, segment.stretch)) continue;
-    best = &own;
-    break;
-  }
-
-  if (best == nullptr) {
-    const bool first_of_program = batch.replay != 0 && entry->instances.empty();
-    const bool promote = !entry->building && entry->instances.size() < kMostInstances &&
-                         ++entry->misses > kDirectLaunches;
-    if (!first_of_program && !promote) return {};
+  Instance* best = entry->best_free(batch, segment.stretch, *mark, after);
+  // Two Programs of one shape would otherwise patch each other's graph in turn.
+  const bool own_graph =
+      best != nullptr && (batch.replay == 0 || best->graph->replay() == batch.replay);
+  const bool missed = !own_graph && (best == nullptr || entry->has_come_back(batch.replay));
+  const bool first_of_program = batch.replay != 0 && entry->instances.empty();
+  if (first_of_program || (missed && !entry->building && entry->instances.size() < kMostInstances &&
+                           ++entry->misses > kDirectLaunches)) {
     auto graph = std::make_unique<Graph>(context_, batch, segment.stretch, functions);
-    const std::size_t graphs = entry->instances.size() + 1;
+    entry_for(segment, entry->instances.size() + 1);
     if (first_of_program || graph->has_native_commands()) {
       best = &entry->instances.emplace_back(Instance{std::move(graph), nullptr});
     } else {
       entry->building = true;
       build_later(context_, entry, std::move(graph));
     }
-    entry_for(segment, graphs);
-    if (best == nullptr) return {};
   }
+  if (best == nullptr) return {};
   best->taken = true;
   best->last = mark;
   return {entry, *best};

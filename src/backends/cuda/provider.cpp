@@ -33,6 +33,7 @@ class Stream final : public hal::Stream {
   void* native() const override { return track.stream(); }
 
   Track track;
+  std::mutex mutex;  // Independent parts of one list may be submitted at the same time.
 };
 
 class Fence final : public hal::Fence {
@@ -91,7 +92,10 @@ class Device final : public hal::Device, public hal::Interop {
     std::vector<Mark*> after;
     after.reserve(fences.size());
     for (hal::Fence* fence : fences) after.push_back(static_cast<Fence*>(fence)->mark.get());
-    Track* wanted = batch.stream != nullptr ? &static_cast<Stream*>(batch.stream)->track : nullptr;
+    auto* stream = static_cast<Stream*>(batch.stream);
+    const auto lock =
+        stream != nullptr ? std::unique_lock(stream->mutex) : std::unique_lock<std::mutex>();
+    Track* wanted = stream != nullptr ? &stream->track : nullptr;
     const auto mark = tracks_.begin(after, wanted);
     try {
       launch(batch, mark, after);

@@ -1,7 +1,7 @@
 #include "backends/cuda/segments.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+
 #include <unordered_map>
 
 #include "base/hash.hpp"
@@ -9,12 +9,7 @@
 namespace plait::cuda {
 namespace {
 
-// TUNE
-std::uint32_t knob(const char* name, std::uint32_t value) {
-  const char* set = std::getenv(name);
-  return set != nullptr ? std::atoi(set) : value;
-}
-const std::uint32_t kSegmentNodes = knob("PLAIT_T_SEG", 256);
+constexpr std::uint32_t kSegmentNodes = 256;
 constexpr std::uint32_t kProgramSegmentNodes = 4096;
 constexpr std::uint32_t kFewestBetweenDirect = 4;
 // Equal segments of one list get graphs of their own, so that each keeps its arguments. Past this
