@@ -36,10 +36,10 @@ bool is_among(std::string_view token, std::initializer_list<std::string_view> ch
 
 // The length of the token, comment or space that `rest` starts with.
 std::size_t next_length(std::string_view rest) {
-  if (rest.starts_with("//")) return rest.find('\n');
+  if (rest.starts_with("//")) return rest.find_first_of("\r\n");
   if (rest.starts_with("/*")) return std::min(rest.find("*/", 2), rest.size()) + 2;
-  if (rest.starts_with("\\\n")) return 2;
   if (rest.starts_with("\\\r\n")) return 3;
+  if (rest.starts_with("\\\n") || rest.starts_with("\\\r")) return 2;
   if (is_word(rest[0])) return std::find_if_not(rest.begin(), rest.end(), is_word) - rest.begin();
   if (rest[0] != '"' && rest[0] != '\'') return 1;
   std::size_t end = 1;
@@ -57,7 +57,13 @@ Tokens tokenise(std::string_view rest, std::set<std::string_view>& macros) {
   while (!rest.empty()) {
     const std::string_view token = rest.substr(0, next_length(rest));
     rest.remove_prefix(token.size());
-    if (token == "\n" && std::exchange(in_directive, false)) tokens.emplace_back(";");
+    if (is_among(token, {"\n", "\r"}) && std::exchange(in_directive, false)) {
+      // As after "#define REAL float", the name of a type is as good as the type.
+      if (is_among(tokens.back(), {"half", "float", "double", "int", "uint"})) {
+        macros.erase(tokens[tokens.size() - 3]);
+      }
+      tokens.emplace_back(";");
+    }
     const bool comment = token.starts_with("//") || token.starts_with("/*");
     if (comment || static_cast<unsigned char>(token[0]) <= ' ' || token[0] == '\\') continue;
     const bool defined = tokens.back() == "define" && tokens[tokens.size() - 2] == "#";

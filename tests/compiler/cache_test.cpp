@@ -161,6 +161,14 @@ TEST_F(Compiling, ErrorsShowFileAndLine) {
   EXPECT_NO_THROW(open_module(user)) << "a failure must not be remembered";
 }
 
+TEST_F(Compiling, CommentsMayBeInAnyEncoding) {
+  put("old.slang",
+      "// caf\xe9\npublic int f() { return 1; }  // \xf0\r\npublic int g() { return 2; }");
+  const std::string root = put("new.slang", "\xef\xbb\xbf// caf\xe9\nimport old;" + kMacros + R"(
+KERNEL k(RWStructuredBuffer<int> größe) { größe[0] = f() + g(); })");
+  EXPECT_EQ(open_module(root)->compile(request("k"))->signature.parameters[0].name, "größe");
+}
+
 TEST_F(Compiling, CrashAndHangAreErrors) {
   const ScopedVariable limit("PLAIT_COMPILE_TIMEOUT", "1");
   const ScopedVariable compiler("PLAIT_SLANG", script("ulimit -c 0; kill -SEGV $$"));

@@ -31,6 +31,7 @@ KERNEL tables(ID, RWStructuredBuffer<float> y) { y[id] = kGrid[id][id] + kRays[i
 KERNEL narrow(RWStructuredBuffer<uint> y, uniform uint x) {
   let most = uint8_t(x | 255);  // NVRTC knows what this is, and Slang does not.
   y[0] = 1000 + uint(most * most + most + most) + 7000 * uint(~most) + uint(-most) + mad(x, 0u, 0u);
+  y[1] = sign(int(x)) + min(most, uint8_t(x)) + abs(int16_t(x)) + uint(asinh(double(x)));
 }
 KERNEL pair(RWStructuredBuffer<Pair> y) { y[0].a = 1; }
 KERNEL timed(RWStructuredBuffer<uint> y) { y[0] = ticks(); AllMemoryBarrierWithGroupSync(); }

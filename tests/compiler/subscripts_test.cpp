@@ -23,7 +23,7 @@ TEST(Subscripts, AreFoundInEveryExpression) {
   EXPECT_THAT(indices_in("float x = a[i], y = f(1, a[j]), z[2] = {1, a[k]}; f(a < b, c > d[l]);"),
               ElementsAre("i", "j", "k", "l"));
   EXPECT_THAT(indices_in("#define A a[i]\r\n#define SYNC \\\r\n f();\r\n#ifdef B\r\nb[j] = 1;\r\n"
-                         "#endif\r\nc[k] = 1; SYNC d[l] = 2; if (e) e[m]++; else f[n]--;"),
+                         "#endif\r\n// Old.\rc[k] = 1; SYNC d[l] = 2; if (e) e[m]++; else f[n]--;"),
               ElementsAre("i", "j", "k", "l", "m", "n"));
 }
 
@@ -33,6 +33,8 @@ TEST(Subscripts, AreNotSizesAttributesOrText) {
       float[N] c; float d[N] = {}, e[M];  // a[i]
       if (c[0] > 1) [unroll] [[vk::x(y)]] for (;;) /* a[i] */ t[i, j] = 1;
       static const int k = table[N];
+#define REAL float
+      REAL g[N];
     })"),
               IsEmpty());
 }

@@ -196,7 +196,7 @@ constexpr std::string_view kIndices = R"(
 import plait;
 #define KERNEL [shader("compute")] [numthreads(1, 1, 1)] void
 #define AT(i) a[i]
-#define WORD uint
+#define WORD(bits) uint
 enum Side { left, right };
 struct Bin {
   uint sum, count;
@@ -207,7 +207,7 @@ static const uint kTable[kFour] = {1, 2, 3, 4}, kLast = kTable[kFour - 1];
 uint advance(RWStructuredBuffer<uint> b) { return ++b[0]; }
 
 KERNEL locals(RWStructuredBuffer<uint> b, RWStructuredBuffer<uint> out, uniform uint n) {
-  WORD a[kFour] = {};  // Not an index, though it looks like one.
+  WORD(32) a[kFour] = {};  // Not an index, though it looks like one.
   uint grid[kFour][kFour] = {};
   a[(n > 1 ? b[1] : n) % 3] += n > 0 ? b[3] : 0;  // a[1] = 3
   let k = b[0];
@@ -252,7 +252,7 @@ KERNEL bits(RWStructuredBuffer<uint> y, uniform uint x, uniform uint four) {
   y[1] = bitfieldExtract(x | 1, four - 4, four + 28);
   y[2] = uint(-bitfieldExtract(int(x), 6 * four, four + four));
   y[3] = bitfieldExtract(uint2(1, x), four, four).y + bitfieldExtract(x, 0, four - 4);
-  y[4] = mad(four, four, 1u);
+  y[4] = mad(four, four, uint(-sign(int(x))));
 }
 
 struct Light { float3 colour; int kind; };
@@ -275,6 +275,7 @@ KERNEL narrow(RWStructuredBuffer<int> y, uniform uint8_t2 a, uniform int16_t s) 
   y[2] = int((a.x << 1) >> 1);
   y[3] = int(s * s / s);
   y[4] = int(-(a.x | a.y));
+  y[5] = int(min(a.x, a.y)) + int(max(abs(-s), int16_t(7)));
 }
 )";
 
@@ -297,12 +298,12 @@ TEST_P(Slang, ConstantTablesMayHoldAnyType) {
 TEST_P(Slang, NarrowIntegersWrapAtEveryStep) {
   REQUIRE_FEATURE(Feature::int8);
   REQUIRE_FEATURE(Feature::int16);
-  const auto y = device.buffer<std::int32_t>(5);
+  const auto y = device.buffer<std::int32_t>(6);
   auto list = device.commands();
   list.dispatch(kernel(kCorners, "narrow"), threads(1), y, std::array<std::uint8_t, 2>{200, 100},
                 std::int16_t{300});
   list.submit();
-  EXPECT_THAT(y.read(), ElementsAre(44, 55, 72, 81, 20));
+  EXPECT_THAT(y.read(), ElementsAre(44, 55, 72, 81, 20, 400));
 }
 
 constexpr std::string_view kTensors = R"(

@@ -38,9 +38,25 @@ constexpr auto kPacking = std::to_array<Edit>({
 
 constexpr const char* kAdditions = R"(
 #define _popc __popc  // WaveMultiPrefixCountBits misspells it.
-#define PLAIT_MAD(Name, T) __device__ inline T Name##_fma(T a, T b, T c) { return a * b + c; }
-PLAIT_MAD(I8, int8_t) PLAIT_MAD(I16, int16_t) PLAIT_MAD(I32, int32_t) PLAIT_MAD(I64, int64_t)
-PLAIT_MAD(U8, uint8_t) PLAIT_MAD(U16, uint16_t) PLAIT_MAD(U32, uint32_t) PLAIT_MAD(U64, uint64_t)
+// Slang emits calls of these, and does not define them.
+#define PLAIT_INTEGER(Name, T)                                            \
+  __device__ inline T Name##_fma(T a, T b, T c) { return a * b + c; }     \
+  __device__ inline int Name##_sign(T a) { return (a > 0) - (a < 0); }
+#define PLAIT_SHORT_INTEGER(Name, T, Wide)                                \
+  PLAIT_INTEGER(Name, T)                                                  \
+  __device__ inline T Name##_abs(T a) { return a < 0 ? -a : a; }          \
+  __device__ inline T Name##_min(T a, T b) { return a < b ? a : b; }      \
+  __device__ inline T Name##_max(T a, T b) { return a > b ? a : b; }      \
+  __device__ inline uint Name##_firstbitlow(T a) { return Wide##_firstbitlow(a); }   \
+  __device__ inline uint Name##_firstbithigh(T a) { return Wide##_firstbithigh(a); } \
+  __device__ inline T Name##_reversebits(T a) { return __brev(a) >> (32 - 8 * sizeof(T)); }
+PLAIT_SHORT_INTEGER(I8, int8_t, I32) PLAIT_SHORT_INTEGER(I16, int16_t, I32)
+PLAIT_SHORT_INTEGER(U8, uint8_t, U32) PLAIT_SHORT_INTEGER(U16, uint16_t, U32)
+PLAIT_INTEGER(I32, int32_t) PLAIT_INTEGER(I64, int64_t)
+PLAIT_INTEGER(U32, uint32_t) PLAIT_INTEGER(U64, uint64_t)
+#define F64_asinh ::asinh
+#define F64_acosh ::acosh
+#define F64_atanh ::atanh
 #define PLAIT_COMPARE(op)                                                                 \
   template <class T, int R, int C>                                                        \
   __device__ Matrix<bool, R, C> operator op(Matrix<T, R, C> a, Matrix<T, R, C> b) {       \

@@ -54,3 +54,7 @@ PLAIT_MEND bool WaveActiveAllEqual<T : __BuiltinArithmeticType>(T value) {
 #define PLAIT_REFUSE(Name) PLAIT_MEND void Name() { static_assert(false, "WGSL has no " #Name); }
 PLAIT_REFUSE(AllMemoryBarrierWithWaveSync)
 PLAIT_REFUSE(GroupMemoryBarrierWithWaveSync)
+
+PLAIT_MEND void printf<each T>(NativeString format, expand each T values) {
+  static_assert(false, "WGSL has no printf");
+}

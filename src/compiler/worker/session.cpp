@@ -1,6 +1,7 @@
 #include "compiler/worker/session.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cstring>
 #include <map>
@@ -94,6 +95,26 @@ std::string undefine_macros(const std::vector<SourceFile>& files) {
   return lines;
 }
 
+// Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in
+// a Latin-1 letter would swallow the next line. It also makes no empty blob.
+std::string as_utf8_lines(std::string source) {
+  source += '\n';
+  const auto ones = [&](std::size_t at) {
+    return std::countl_one(static_cast<unsigned char>(source[at]));
+  };
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    const int length = ones(at);
+    int found = 1;
+    while (found < length && ones(at + found) == 1) ++found;
+    if (length >= 2 && length <= 4 && found == length) {
+      at += length - 1;
+    } else if (length != 0) {
+      source[at] = '?';
+    }
+  }
+  return source;
+}
+
 // Slang writes paths into #line directives without escaping them.
 bool has_quotable_path(const SourceFile& file) {
   return std::none_of(file.path.begin(), file.path.end(), [](unsigned char letter) {
@@ -153,7 +174,7 @@ class Files final : public ISlangFileSystem {
   SlangResult loadFile(const char* path, ISlangBlob** blob) noexcept override {
     const std::optional<std::string> source = find(path);
     if (!source) return SLANG_E_NOT_FOUND;
-    const std::string ended = *source + "\n";  // Slang makes no empty blob.
+    const std::string ended = as_utf8_lines(*source);
     *blob = slang_createBlob(ended.data(), ended.size());
     return SLANG_OK;
   }
@@ -215,7 +236,7 @@ Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
   const auto load = [&](const std::string& name, const std::string& path, const std::string& code) {
     Owned<slang::IBlob> diagnostics;
     slang::IModule* module = session_->loadModuleFromSourceString(
-        name.c_str(), path.c_str(), (code + "\n").c_str(), diagnostics.put());
+        name.c_str(), path.c_str(), as_utf8_lines(code).c_str(), diagnostics.put());
     check(module != nullptr, diagnostics);
     return module;
   };
