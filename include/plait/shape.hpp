@@ -21,7 +21,8 @@ class PLAIT_API Shape {
   /// Takes any integer type. A value past the range of int64 saturates, so it is refused where it
   /// is used rather than wrapped.
   template <class... Ints>
-  requires(std::is_integral_v<Ints>&&...) Shape(Ints... values) {
+    requires(std::is_integral_v<Ints> && ...)
+  Shape(Ints... values) {
     (push_back(saturate(values)), ...);
   }
   Shape(std::span<const std::int64_t> values) {

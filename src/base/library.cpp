@@ -57,10 +57,10 @@ std::shared_ptr<void> load_object(std::span<const std::byte> image, const char* 
   void* handle = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL);
   close(file);
   if (handle == nullptr) fail(Errc::compile_failed, "cannot load a kernel's code: {}", dlerror());
-  const std::shared_ptr<void> object(handle, dlclose);
+  std::shared_ptr<void> object(handle, dlclose);
   void* address = dlsym(handle, symbol);
   if (address == nullptr) fail(Errc::compile_failed, "a kernel's code lacks '{}'", symbol);
-  return {object, address};
+  return {std::move(object), address};
 }
 
 }  // namespace plait

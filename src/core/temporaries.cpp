@@ -63,7 +63,7 @@ Arrangement arrange(const std::vector<Lifetime>& lifetimes) {
       ended.emplace_hint(ended.lower_bound(bytes), bytes, busy.begin()->second);
     }
     // The smallest block that fits, or else the largest, which then grows.
-    const auto search = [&](auto at, auto end) {
+    const auto search = [&](auto at, const auto& end) {
       for (int tried = 0; at != end && tried < kMostCandidates; ++at, ++tried) {
         if (at->second.last_level < own.first_level) return at;
       }

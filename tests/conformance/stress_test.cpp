@@ -5,7 +5,9 @@
 // allocating and all execution race freely.
 #include <atomic>
 #include <cstdio>
+#include <future>
 #include <mutex>
+#include <numeric>
 #include <random>
 #include <thread>
 

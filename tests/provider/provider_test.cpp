@@ -1,4 +1,6 @@
 #include <atomic>
+#include <future>
+#include <thread>
 
 #include <plait/hal/device.hpp>
 

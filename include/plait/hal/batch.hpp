@@ -19,8 +19,10 @@ namespace plait::hal {
 
 enum class Heap {
   device,
-  shared,   ///< Kernels and the host both address it. Only where Traits::shared_memory.
-  staging,  ///< The host addresses it. It is only ever one side of a copy, never both.
+  shared,  ///< Kernels and the host both address it. Only where Traits::shared_memory.
+  /// The host addresses it. It is only ever one side of a copy, never both, and a batch never reads
+  /// what an unfinished one writes there.
+  staging,
 };
 
 /// One allocation from the system. Back ends derive from it and free it in the destructor, which
@@ -60,7 +62,8 @@ struct Transfer {
   std::uint64_t from, to;  ///< Addresses of the first run. A fill has no `from`.
   std::uint64_t run;       ///< Bytes in each.
   std::uint32_t rank;
-  /// A fill repeats this many bytes, which divide `run`. It is 1, 2 or 4 where it can be.
+  /// A fill repeats this many bytes, which divide `run`. It is 1, 2 or 4 where it can be,
+  /// and at most 64.
   std::uint32_t pattern_bytes;
   std::array<std::uint64_t, kMaxRank> extent;                 ///< Outermost first.
   std::array<std::int64_t, kMaxRank> from_stride, to_stride;  ///< In bytes; any sign.

@@ -121,7 +121,7 @@ class PLAIT_API Kernel {
 /// Any artifact of Format::host, loaded and ready to call.
 class PLAIT_API HostKernel : public Kernel {
  public:
-  explicit HostKernel(std::shared_ptr<const Artifact> artifact);
+  explicit HostKernel(std::shared_ptr<const Artifact> source);
 
   /// How many independent pieces the dispatch with this argument block has. Reads indirect counts.
   std::uint64_t pieces(const std::byte* arguments) const;
