@@ -135,7 +135,16 @@ Binding::Binding(const Device& device, const Parameter& parameter, const std::st
 Arg Binding::argument() const { return buffer_ ? Arg(buffer_) : Arg::bytes(array_.data); }
 
 std::size_t Binding::elements() const {
-  return buffer_.size_bytes() / (takes_raw_bytes(parameter_) ? array_.item_bytes : parameter_.size);
+  return buffer_.size_bytes() / (takes_raw_bytes(parameter_)
+                                     ? std::max<std::size_t>(array_.item_bytes, 4)
+                                     : parameter_.size);
+}
+
+std::vector<std::int64_t> Binding::shape() const {
+  std::vector<std::int64_t> shape = array_.shape;
+  if (!shape.empty() && bytes_of(shape, 1) != elements()) shape.pop_back();
+  if (bytes_of(shape, 1) != elements()) shape = {static_cast<std::int64_t>(elements())};
+  return shape;
 }
 
 Array Binding::download() const {

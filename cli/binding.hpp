@@ -1,7 +1,9 @@
 // From the VALUE on the command line to an argument of the kernel, and back.
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <vector>
 
 #include <plait/arg.hpp>
 #include <plait/device.hpp>
@@ -18,8 +20,11 @@ class Binding {
 
   const Parameter& parameter() const { return parameter_; }
   Arg argument() const;
-  /// In the parameter's elements; for raw bytes, in those of the array that was given.
+  /// In the parameter's elements; for raw bytes, in the given array's, or in words if those are
+  /// smaller.
   std::size_t elements() const;
+  /// The given array's, without an axis that is one element's lanes.
+  std::vector<std::int64_t> shape() const;
   /// The buffer as it is now, in the shape that it was given. Of a type that NumPy has.
   Array download() const;
 

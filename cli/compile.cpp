@@ -36,6 +36,11 @@ void compile_kernels(const CompileOptions& options) {
   std::filesystem::path output = options.output;
   if (output.empty()) output = std::filesystem::path(options.source).replace_extension(".plait");
   check_writable(output);
+  const auto is_depfile = [&](const std::filesystem::path& path) {
+    return !options.depfile.empty() && destination_of(options.depfile) == destination_of(path);
+  };
+  if (!options.depfile.empty()) check_writable(options.depfile);
+  if (is_depfile(output)) refuse("the bundle and --depfile both go to {}", output.string());
 
   BundleOptions wanted;
   for (const std::string& list : options.targets) {
@@ -52,6 +57,7 @@ void compile_kernels(const CompileOptions& options) {
     if (destination_of(source) == destination_of(output)) {
       refuse("the bundle would replace its source {}", source.string());
     }
+    if (is_depfile(source)) refuse("--depfile would replace the source {}", source.string());
     rule += " " + escape_for_make(source);
   }
   rule += "\n";

@@ -102,7 +102,7 @@ bool is_written(const Binding& binding) {
   return binding.parameter().access.value_or(Access::read) != Access::read;
 }
 
-Grid default_grid(const std::vector<Binding>& bindings) {
+Grid default_grid(const Kernel& kernel, const std::vector<Binding>& bindings) {
   const auto written = std::find_if(bindings.begin(), bindings.end(), is_written);
   if (written == bindings.end()) refuse("the kernel writes no buffer; give --threads or --groups");
   const std::size_t count = written->elements();
@@ -111,6 +111,14 @@ Grid default_grid(const std::vector<Binding>& bindings) {
     if (!binding.parameter().access || binding.elements() >= count) continue;
     note(fmt::format("{} has {} elements for {} threads, and indices are not checked",
                      binding.parameter().name, binding.elements(), count));
+  }
+  const std::vector<std::int64_t> shape = written->shape();
+  const bool flat = kernel.group_size()[1] == 1 && kernel.group_size()[2] == 1;
+  if (!flat && (shape.size() == 2 || shape.size() == 3)) {
+    return threads(shape.back(), shape[shape.size() - 2], shape.size() == 3 ? shape[0] : 1);
+  }
+  if (!flat || written->parameter().rank > 1) {
+    note(fmt::format("the grid is {} threads along x alone; --threads X,Y gives another", count));
   }
   return threads(count);
 }
@@ -131,7 +139,7 @@ void run_to_completion(Commands& list) {
 void print(const std::string& name, const Array& array) {
   constexpr std::size_t kShownAtEachEnd = 8;
   const std::size_t size = array.dtype == DType::opaque ? 0 : array.size();
-  std::string values;
+  std::string values = array.dtype == DType::opaque ? " save them with --out" : "";
   for (std::size_t i = 0; i < size; ++i) {
     if (i == kShownAtEachEnd && size > 2 * kShownAtEachEnd) {
       values += " ...";
@@ -160,7 +168,7 @@ void run_kernel(const RunOptions& options) {
     arguments.push_back(bindings.back().argument());
   }
   Commands list = device.commands();
-  list.dispatch_args(kernel, grid ? *grid : default_grid(bindings), arguments);
+  list.dispatch_args(kernel, grid ? *grid : default_grid(kernel, bindings), arguments);
   run_to_completion(list);
 
   Outputs outputs;

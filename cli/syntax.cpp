@@ -20,6 +20,11 @@ decltype(Constant::value) parse_constant(std::string_view text) {
   if (text == "true" || text == "false") return text == "true";
   const bool whole = text.find_first_not_of("+-0123456789") == std::string_view::npos;
   if (!whole && !text.starts_with("0x")) return parse_as<float>(text);
+  if (whole && text.size() > 9) {
+    // A whole number past 32 bits can only be meant for a float.
+    const auto value = parse_as<double>(text);
+    if (value < INT32_MIN || value > UINT32_MAX) return parse_as<float>(text);
+  }
   if (text.starts_with('-')) return parse_as<std::int32_t>(text);
   return parse_as<std::uint32_t>(text);
 }

@@ -250,6 +250,21 @@ class Running(Case):
         self.holds("b.npy", array.T)
         self.fails("2 axes", "run", "a:b.slang", "a=a.npy", "b=zeros:6")
 
+    def test_the_default_grid_suits_two_dimensional_groups_and_byte_buffers(self) -> None:
+        (self.folder / "k.slang").write_text("""
+            extern static const float kBig = 1;
+            [shader("compute")] [numthreads(4, 4, 1)]
+            void rows(uint3 id : SV_DispatchThreadID, RWStructuredBuffer<float> y) {
+              y[id.y * 3 + id.x] = id.y * kBig / 1e10;
+            }
+            [shader("compute")] [numthreads(4, 1, 1)]
+            void words(uint3 id : SV_DispatchThreadID, RWByteAddressBuffer y) {
+              y.InterlockedAdd(0, 1);
+            }""")
+        rows = self.succeeds("run", "k.slang:rows", "y=zeros:2,3", "-D", "kBig=20000000000")
+        self.assertIn(": 0 0 0 2 2 2", rows.stdout)
+        self.assertIn(": 2 0 0 0 0", self.succeeds("run", "k.slang:words", "y=zeros:8").stdout)
+
     def test_mistakes_name_their_cause(self) -> None:
         self.save("bad.slang", b"\nvoid f() { nonsense; }")
         saxpy = SAXPY, "x=zeros:4", "y=zeros:4"
@@ -307,6 +322,14 @@ class Compiling(Case):
             result = self.succeeds(*words, "-DSTEP=3", "--device", backend)
             self.assertEqual(result.stdout, "n int32[1]: 15\nlast int32[1]: 1\n")
         self.fails("only count:STEP=3", *words, "-DSTEP=4")
+
+    def test_the_depfile_replaces_neither_source_nor_bundle(self) -> None:
+        (self.folder / "k.slang").write_text(
+            '[shader("compute")] [numthreads(1, 1, 1)] void k() {}'
+        )
+        compile_to = ("compile", "k.slang", "--target", "spirv", "-o", "k.plait", "--depfile")
+        self.fails("would replace the source", *compile_to, "k.slang")
+        self.fails("both go to", *compile_to, "k.plait")
 
     def test_what_the_default_leaves_out_is_noted(self) -> None:
         self.save("k.slang", KERNELS.read_bytes())
