@@ -6,7 +6,7 @@
 namespace plait::bench {
 
 Chains::Chains(const Device& device, std::size_t chains, Kernel kernel)
-    : device_(device), kernel_(std::move(kernel)), counts_(chains) {
+    : device_(device), kernel_(std::move(kernel)) {
   if (!kernel_) kernel_ = device.compile(embedded::chains()).kernel("bump");
   for (std::size_t chain = 0; chain < chains; ++chain)
     buffers_.push_back(device.buffer<float>(kElements));
@@ -27,16 +27,10 @@ void Chains::run(int knob, std::size_t dispatches) {
   count(dispatches);
 }
 
-void Chains::count(std::size_t dispatches) {
-  for (std::size_t chain = 0; chain < counts_.size(); ++chain) {
-    const std::size_t own = (dispatches + counts_.size() - 1 - chain) / counts_.size();
-    counts_[chain] += static_cast<float>(own);
-  }
-}
-
 void Chains::check() const {
-  for (std::size_t chain = 0; chain < buffers_.size(); ++chain) {
-    require(buffers_[chain].read() == std::vector<float>(kElements, counts_[chain]),
+  const std::size_t each = dispatched_ / buffers_.size();
+  for (const auto& buffer : buffers_) {
+    require(buffer.read() == std::vector(kElements, static_cast<float>(each)),
             "a chain lost a count");
   }
 }

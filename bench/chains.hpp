@@ -24,16 +24,17 @@ class Chains {
   void record(Commands& list, int knob = 0, std::size_t dispatches = kDispatches) const;
   /// Records the list afresh, submits it and waits.
   void run(int knob = 0, std::size_t dispatches = kDispatches);
-  /// Counts a run that was made of record().
-  void count(std::size_t dispatches = kDispatches);
+  /// Counts a run that was made of record(). Every chain has an equal share of it.
+  void count(std::size_t dispatches = kDispatches) { dispatched_ += dispatches; }
   /// Throws unless every element has the count of the runs so far.
   void check() const;
+  const std::vector<Buffer<float>>& buffers() const { return buffers_; }
 
  private:
   Device device_;
   Kernel kernel_;
   std::vector<Buffer<float>> buffers_;
-  std::vector<float> counts_;
+  std::size_t dispatched_ = 0;
 };
 
 }  // namespace plait::bench

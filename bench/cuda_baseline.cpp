@@ -2,13 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <algorithm>
 #include <array>
 #include <stdexcept>
 
 #include "embedded/cuda_baseline_ptx.hpp"
 #include "embedded/cuda_chains.hpp"
-#include "harness.hpp"
 
 namespace plait::bench {
 namespace {
@@ -40,39 +38,33 @@ Kernel spinning_kernel(const Device& device) {
   return device.compile(embedded::cuda_chains()).kernel("bump");
 }
 
-HandMade::HandMade(std::size_t chains, int spin) : chains_(chains), spin_(spin) {
+HandMade::HandMade(Chains& chains, int spin) : chains_(chains), spin_(spin) {
   use_cuda();
   CUDA_CALL(cuModuleLoadData, &module_, embedded::cuda_baseline_ptx().data());
   CUDA_CALL(cuModuleGetFunction, &function_, module_, "bump");
   CUDA_CALL(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
-  CUDA_CALL(cuMemAlloc, &data_, chains * kElements * sizeof(float));
-  CUDA_CALL(cuMemsetD32Async, data_, 0, chains * kElements, stream_);
-  CUDA_CALL(cuStreamSynchronize, stream_);
+  for (const auto& buffer : chains.buffers())
+    addresses_.push_back(reinterpret_cast<CUdeviceptr>(buffer.native()));
 }
 
 HandMade::~HandMade() {
   for (CUgraphExec graph : graphs_) CUDA_CALL(cuGraphExecDestroy, graph);
-  CUDA_CALL(cuMemFree, data_);
+
   CUDA_CALL(cuStreamDestroy, stream_);
   CUDA_CALL(cuModuleUnload, module_);
 }
 
-CUdeviceptr HandMade::chain_of(std::size_t dispatch) const {
-  return data_ + dispatch % chains_ * kElements * sizeof(float);
-}
-
 HandMade::Call HandMade::on_one_stream(std::size_t dispatches) {
-  dispatches_ = dispatches;
-  return [this] {
+  return [this, dispatches] {
     const CUlaunchConfig config = {kBlocks, 1, 1, kThreads, 1, 1, 0, stream_, nullptr, 0};
-    for (std::size_t index = 0; index < dispatches_; ++index) {
-      CUdeviceptr y = chain_of(index);
+    for (std::size_t index = 0; index < dispatches; ++index) {
+      CUdeviceptr y = addresses_[index % addresses_.size()];
       Wait wait = Wait::none;
       std::array<void*, 3> arguments = {&y, &spin_, &wait};
       CUDA_CALL(cuLaunchKernelEx, &config, function_, arguments.data(), nullptr);
     }
     CUDA_CALL(cuStreamSynchronize, stream_);
-    ++runs_;
+    chains_.count(dispatches);
   };
 }
 
@@ -83,7 +75,7 @@ HandMade::Call HandMade::graph(std::size_t distance, bool programmatic) {
 
 HandMade::Call HandMade::graph_by_level() {
   return make_graph(1, [this](std::size_t index) {
-    return index % chains_ == 0 ? Wait::at_entry : Wait::at_exit;
+    return index % addresses_.size() == 0 ? Wait::at_entry : Wait::at_exit;
   });
 }
 
@@ -93,7 +85,7 @@ HandMade::Call HandMade::make_graph(std::size_t distance,
   CUDA_CALL(cuGraphCreate, &graph, 0);
   std::vector<CUgraphNode> nodes(kDispatches);
   for (std::size_t index = 0; index < kDispatches; ++index) {
-    CUdeviceptr y = chain_of(index);
+    CUdeviceptr y = addresses_[index % addresses_.size()];
     Wait wait = wait_of(index);
     std::array<void*, 3> arguments = {&y, &spin_, &wait};
     const CUDA_KERNEL_NODE_PARAMS launch = {function_, kBlocks,         1, 1, kThreads, 1, 1,
@@ -114,17 +106,8 @@ HandMade::Call HandMade::make_graph(std::size_t distance,
   return [this, exec] {
     CUDA_CALL(cuGraphLaunch, exec, stream_);
     CUDA_CALL(cuStreamSynchronize, stream_);
-    ++runs_;
+    chains_.count();
   };
-}
-
-void HandMade::check() const {
-  std::vector<float> values(chains_ * kElements);
-  CUDA_CALL(cuMemcpyDtoH, values.data(), data_, values.size() * sizeof(float));
-  const std::size_t count = runs_ * (dispatches_ / chains_);
-  require(std::all_of(values.begin(), values.end(),
-                      [&](float value) { return value == static_cast<float>(count); }),
-          "a baseline lost a count");
 }
 
 }  // namespace plait::bench

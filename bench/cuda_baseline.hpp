@@ -35,7 +35,9 @@ class HandMade {
   enum class Wait { none, at_entry, at_exit };
   using Call = std::function<void()>;
 
-  HandMade(std::size_t chains, int spin);
+  /// It works on the same memory as `chains`, since where a buffer lies shows in its latency, and
+  /// counts its runs there.
+  HandMade(Chains& chains, int spin);
   HandMade(const HandMade&) = delete;
   HandMade& operator=(const HandMade&) = delete;
   ~HandMade();
@@ -46,18 +48,17 @@ class HandMade {
   Call graph(std::size_t distance, bool programmatic);
   /// One line of programmatic edges, along which only the first of each level waits at its entry.
   Call graph_by_level();
-  void check() const;
 
  private:
   Call make_graph(std::size_t distance, const std::function<Wait(std::size_t)>& wait_of);
-  CUdeviceptr chain_of(std::size_t dispatch) const;
 
-  std::size_t chains_, runs_ = 0, dispatches_ = kDispatches;
+  Chains& chains_;
+  std::vector<CUdeviceptr> addresses_;
   int spin_;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   CUstream stream_ = nullptr;
-  CUdeviceptr data_ = 0;
+
   std::vector<CUgraphExec> graphs_;
 };
 

@@ -25,13 +25,12 @@ void until_promoted(const std::function<void()>& run) {
 void recurring(const Device& device) {
   const auto row = [&](const char* name, std::size_t count, int spin, bool changing, double times) {
     Chains chains(device, count, spinning_kernel(device));
-    HandMade hand(count, spin);
+    HandMade hand(chains, spin);
     int flip = 0;
     const auto run = [&] { chains.run(spin + (changing ? flip ^= 1 : 0)); };
     until_promoted(run);
     const auto time = medians({run, spin == 0 ? hand.on_one_stream() : hand.graph(1, false)});
     chains.check();
-    hand.check();
     report({name, kUnit, time[0] / kDispatches, spin == 0 ? kOneStream : "a linear graph, replayed",
             time[1] / kDispatches, faster(times)});
   };
@@ -41,12 +40,11 @@ void recurring(const Device& device) {
   row("8 chains of 10 us kernels", 8, kSlowCycles, false, 5);
 
   Chains chains(device, 1, spinning_kernel(device));
-  HandMade hand(1, 0);
+  HandMade hand(chains, 0);
   const auto run = [&] { chains.run(0, 1); };
   until_promoted(run);
   const auto time = medians({run, hand.on_one_stream(1)}, 2001, 100);
   chains.check();
-  hand.check();
   report(
       {"one dispatch and wait", "us", time[0], "launch and synchronize", time[1], at_most(1.15)});
 }
@@ -55,30 +53,25 @@ void recurring(const Device& device) {
 // before. Returns the median times of the first, second and third sighting, and the baseline's.
 std::vector<double> time_new_shapes(const Device& device, std::size_t count, int spin) {
   const std::array kernels = {spinning_kernel(device), spinning_kernel(device)};
-  std::vector<Buffer<float>> buffers(count);
-  for (auto& buffer : buffers) buffer = device.buffer<float>(kElements);
-  HandMade hand(count, spin);
+  Chains chains(device, count, kernels[0]);
+  const auto& buffers = chains.buffers();
+  HandMade hand(chains, spin);
   std::mt19937 random(1);
   std::vector<std::size_t> picks(kDispatches);
-  std::size_t runs = 0;
+
   const auto run = [&] {
     auto list = device.commands();
     for (std::size_t index = 0; index < kDispatches; ++index) {
       list.dispatch(kernels[picks[index]], threads(kElements), buffers[index % count], spin);
     }
     list.submit().wait();
-    ++runs;
+    chains.count();
   };
   const auto draw = [&] {
     std::generate(picks.begin(), picks.end(), [&] { return random() % 2; });
   };
   auto time = medians({draw, run, run, run, hand.on_one_stream()}, 21, 3);
-  const std::size_t each = runs * kDispatches / count;
-  for (const auto& buffer : buffers) {
-    require(buffer.read() == std::vector(kElements, static_cast<float>(each)),
-            "a chain lost a count");
-  }
-  hand.check();
+  chains.check();
   return {time.begin() + 1, time.end()};
 }
 
@@ -96,12 +89,11 @@ void new_shapes(const Device& device) {
 
   constexpr std::size_t kLong = 102'400;
   Chains chains(device, 8, spinning_kernel(device));
-  HandMade hand(8, 0);
+  HandMade hand(chains, 0);
   const auto run = [&] { chains.run(0, kLong); };
   const double first = microseconds(run);
   const auto later = medians({run, hand.on_one_stream(kLong)}, 3, 1);
   chains.check();
-  hand.check();
   report({"102,400 dispatches in 8 chains, the first time", kUnit, first / kLong, kOneStream,
           later[1] / kLong});
   report({"102,400 dispatches in 8 chains, again", kUnit, later[0] / kLong, kOneStream,
@@ -114,7 +106,7 @@ void programs(const Device& device) {
     auto list = device.commands();
     chains.record(list);
     Program program = list.finish();
-    HandMade hand(count, 0);
+    HandMade hand(chains, 0);
     std::vector<std::function<void()>> calls = {[&] {
       program.submit().wait();
       chains.count();
@@ -138,7 +130,6 @@ void programs(const Device& device) {
     const std::size_t best = std::min_element(trial.begin(), trial.end()) - trial.begin() + 1;
     const auto time = medians({calls[0], calls[best]});
     chains.check();
-    hand.check();
     report({count == kDispatches ? "Program, all independent"
                                  : fmt::format("Program, {} chain(s)", count),
             kUnit, time[0] / kDispatches, names[best], time[1] / kDispatches, at_most(1.1)});

@@ -16,7 +16,7 @@ Solution solve(const plait::Device& device, const Problem& problem) {
   const std::size_t side = problem.cells + 2;
   auto now = device.buffer<float>(side * side, {.label = "even"}).reshape({side, side});
   auto next = device.buffer<float>(side * side, {.label = "odd"}).reshape({side, side});
-  auto residuals = device.buffer<std::uint32_t>(problem.steps, {.label = "residuals"});
+  auto residual = device.buffer<std::uint32_t>(1, {.label = "residual"});
   auto list = device.commands();
   list.fill(now.slice(0, 1), 1.0F);
   list.fill(next.slice(0, 1), 1.0F);
@@ -26,7 +26,7 @@ Solution solve(const plait::Device& device, const Problem& problem) {
   const int size = (problem.cells + problem.tiles - 1) / problem.tiles;
   const auto start = std::chrono::steady_clock::now();
   for (int round = 0; round < problem.rounds; ++round) {
-    list.fill(residuals, 0);
+    list.fill(residual, 0);
     for (int step = 0; step < problem.steps; ++step, std::swap(now, next)) {
       for (int top = 0; top < problem.cells; top += size) {
         for (int left = 0; left < problem.cells; left += size) {
@@ -35,7 +35,7 @@ Solution solve(const plait::Device& device, const Problem& problem) {
           list.dispatch(diffuse, plait::threads(width, height),
                         now.subview({top, left}, {height + 2, width + 2}),
                         next.subview({top + 1, left + 1}, {height, width}),
-                        plait::accumulating(residuals.slice(step, 1)));
+                        plait::accumulating(residual), step + 1 == problem.steps);
         }
       }
     }
@@ -46,7 +46,7 @@ Solution solve(const plait::Device& device, const Problem& problem) {
     }
     list.submit();
   }
-  solution.residual = residuals.reinterpret(plait::DType::f32).as<float>().read().back();
+  solution.residual = residual.reinterpret<float>().read()[0];
   solution.seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   solution.plate = now.read();
