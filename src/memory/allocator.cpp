@@ -1,11 +1,11 @@
 #include "memory/allocator.hpp"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "base/threads.hpp"
 
 namespace plait::memory {
 namespace {
@@ -20,7 +20,7 @@ bool is_idle(const Block& block) { return block.pending.load() == 0; }
 // Holds the lock. Memory goes back to the system only once it is let go, as that can take long.
 class Allocator::Session {
  public:
-  explicit Session(std::mutex& mutex) : lock_(lock_briskly(mutex)) {}
+  explicit Session(SpinLock& mutex) : lock_(mutex) {}
 
   void discard(std::unique_ptr<hal::Memory> memory) {
     if (memory) discarded_.push_back(std::move(memory));
@@ -35,7 +35,7 @@ class Allocator::Session {
 
  private:
   std::vector<std::unique_ptr<hal::Memory>> discarded_;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<SpinLock> lock_;
 };
 
 template <Block::Links Block::* kLinks>

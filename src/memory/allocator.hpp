@@ -12,12 +12,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
+
 #include <vector>
 
 #include <plait/hal/device.hpp>
 #include <plait/memory.hpp>
 
+#include "base/spin_lock.hpp"
 #include "memory/slabs.hpp"
 
 namespace plait::memory {
@@ -104,7 +105,7 @@ class Allocator {
 
   hal::Device& backend_;
   Hooks hooks_;
-  mutable std::mutex mutex_;
+  mutable SpinLock mutex_;
   std::array<Pool, 3> pools_;
   std::map<std::pair<hal::Memory*, std::uint64_t>, std::unique_ptr<Block>> blocks_;
   List<&Block::in_cache_> cache_;
