@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 #include <utility>
+#include <vector>
 
 #include "base/error.hpp"
 
@@ -142,6 +144,34 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+void trim_cache(std::string_view folder, std::uint64_t bytes) {
+  struct Entry {
+    fs::path path;
+    std::time_t used;
+    std::uint64_t size;
+  };
+  std::vector<Entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator file(cache_folder(folder), error); file != fs::directory_iterator();
+       file.increment(error)) {
+    // PLAIT_CACHE_DIR may be a folder that has other uses, so only Plait's own names count.
+    const std::string name = file->path().filename();
+    const bool ours =
+        name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+    struct stat status{};
+    if (!ours || stat(file->path().c_str(), &status) != 0) continue;
+    entries.push_back({file->path(), std::max(status.st_atime, status.st_mtime),
+                       static_cast<std::uint64_t>(status.st_size)});
+  }
+  std::sort(entries.begin(), entries.end(),
+            [](const Entry& a, const Entry& b) { return a.used > b.used; });
+  std::uint64_t total = 0;
+  for (const Entry& entry : entries) {
+    total += entry.size;
+    if (total > bytes) fs::remove(entry.path, error);
+  }
 }
 
 }  // namespace plait

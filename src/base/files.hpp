@@ -1,6 +1,7 @@
 // Files. Paths are plain strings of bytes, and never pass through a shell.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -20,6 +21,9 @@ std::string file_stamp(const std::string& path);
 /// The folder `name` in Plait's cache, created if need be. The cache is PLAIT_CACHE_DIR, or plait
 /// in the XDG cache. Empty if there is none, or if another user could plant code in it.
 std::string cache_folder(std::string_view name);
+/// Removes the entries of that folder, which are named by 32 hex digits, that were used longest
+/// ago, until the rest take at most `bytes`.
+void trim_cache(std::string_view folder, std::uint64_t bytes);
 
 /// A private folder that is removed with everything in it. Throws io.
 class TemporaryFolder {

@@ -2,8 +2,6 @@
 // contents. It appears by a rename, so processes need no lock, and damage only makes it a miss.
 #include "compiler/cache.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <vector>
@@ -55,36 +53,7 @@ void write_cache(Digest key, std::string_view bytes) {
   } catch (const Error&) {
     return;  // A full or read-only folder only costs time.
   }
-  if (key.low % kWritesPerTrim == 0) trim_cache(kMostBytes);
-}
-
-void trim_cache(std::uint64_t bytes) {
-  namespace fs = std::filesystem;
-  struct Entry {
-    fs::path path;
-    std::time_t used;
-    std::uint64_t size;
-  };
-  std::vector<Entry> entries;
-  std::error_code error;
-  for (fs::directory_iterator file(cache_folder(kFolder), error); file != fs::directory_iterator();
-       file.increment(error)) {
-    // PLAIT_CACHE_DIR may be a folder that has other uses, so only Plait's own names count.
-    const std::string name = file->path().filename();
-    const bool ours = name.size() == 2 * sizeof(Digest) &&
-                      name.find_first_not_of("0123456789abcdef") == std::string::npos;
-    struct stat status{};
-    if (!ours || stat(file->path().c_str(), &status) != 0) continue;
-    entries.push_back({file->path(), std::max(status.st_atime, status.st_mtime),
-                       static_cast<std::uint64_t>(status.st_size)});
-  }
-  std::sort(entries.begin(), entries.end(),
-            [](const Entry& a, const Entry& b) { return a.used > b.used; });
-  std::uint64_t total = 0;
-  for (const Entry& entry : entries) {
-    total += entry.size;
-    if (total > bytes) fs::remove(entry.path, error);
-  }
+  if (key.low % kWritesPerTrim == 0) trim_cache(kFolder, kMostBytes);
 }
 
 std::string through_cache(Digest key, const std::function<std::string()>& make) {

@@ -23,8 +23,6 @@ Digest cache_key(std::string_view description);
 std::optional<std::string> read_cache(Digest key);
 /// Does nothing where it cannot write.
 void write_cache(Digest key, std::string_view bytes);
-/// Removes the entries used longest ago, until the rest take at most `bytes`.
-void trim_cache(std::uint64_t bytes);
 
 /// The entry, made and written first if need be.
 std::string through_cache(Digest key, const std::function<std::string()>& make);

@@ -265,7 +265,18 @@ void pack_grid(const Recording& list, Draft& draft, const Grid& grid) {
   if (const auto& counts = Internal::counts(grid)) pack_indirect(list, draft, *counts);
 }
 
+[[gnu::noinline]] void check_lengths(const Draft& draft) {
+  const std::vector<std::uint64_t>& least = draft.variant->least_bytes;
+  for (std::size_t operand = 0; operand < least.size(); ++operand) {
+    const std::uint64_t bytes = draft.operands[operand].bytes.run;
+    if (bytes == 0 || bytes >= least[operand]) continue;
+    fail(Errc::invalid_argument, "{} has {} bytes, but the kernel's code declares {}",
+         draft.name(operand), bytes, least[operand]);
+  }
+}
+
 void check_together(Draft& draft) {
+  if (!draft.variant->least_bytes.empty()) check_lengths(draft);
   for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
     const Operand& own = draft.operands[operand];
     if ((own.flags & kPerThread) == 0) continue;

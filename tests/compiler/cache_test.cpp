@@ -114,7 +114,7 @@ TEST_F(Compiling, CacheThatOthersCanWriteIsNotTrusted) {
 TEST_F(Compiling, TrimmingTakesOnlyEntries) {
   for (const char* key : {"a", "b", "c"}) write_cache(cache_key(key), std::string(1000, 'x'));
   const std::string other = put("the cache/kernels/notes.txt", std::string(5000, 'x'));
-  trim_cache(2500);
+  trim_cache("kernels", 2500);
   EXPECT_EQ(entries().size(), 3U);
   EXPECT_TRUE(fs::exists(other));
 }

@@ -99,7 +99,7 @@ TEST(Foreign, AListThatWebGpuCannotRunFailsAlone) {
     list.submit().wait();
     return buffer.read();
   };
-  EXPECT_THAT([&] { run(3, 5); }, Fails(Errc::execution_failed, "size 12"));
+  EXPECT_THAT([&] { run(3, 5); }, Fails(Errc::invalid_argument, "parameter 'a' has 12 bytes"));
   EXPECT_THAT([&] { run(4, 1); }, Fails(Errc::unsupported, "partly overlap"));
   EXPECT_THAT(run(4, 5), ElementsAre(0, 0, 0, 1, 0, 2, 0, 0));
 }

@@ -113,6 +113,10 @@ class PLAIT_API Kernel {
   /// Never used again in this process, unlike the address, so caches can key on it.
   std::uint64_t id() const { return id_; }
 
+  /// For a back end whose foreign kernels fix a size: the fewest bytes that each buffer parameter,
+  /// in order, takes unless it is empty. The core then refuses a shorter view when it is recorded.
+  std::vector<std::uint64_t> least_bytes;
+
  private:
   std::shared_ptr<const Artifact> artifact_;
   std::uint64_t id_;

@@ -42,7 +42,7 @@ FeatureSet wanted(const FeatureSet& offered) {
        &V12::bufferDeviceAddress, &V12::vulkanMemoryModel, &V12::vulkanMemoryModelDeviceScope,
        &V12::subgroupBroadcastDynamicId);
   keep(set.v13, offered.v13, &V13::shaderIntegerDotProduct, &V13::maintenance4,
-       &V13::shaderZeroInitializeWorkgroupMemory);
+       &V13::subgroupSizeControl, &V13::shaderZeroInitializeWorkgroupMemory);
   set.bfloat16.shaderBFloat16CooperativeMatrix = VK_FALSE;
   return set;
 }
@@ -149,6 +149,11 @@ void describe_traits(Adapter& adapter) {
   traits.shared_memory = true;
   traits.orders_batches = true;
 
+  adapter.fixes_subgroup_size =
+      adapter.features.v13.subgroupSizeControl &&
+      (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
+      std::uint64_t{v13.maxComputeWorkgroupSubgroups} * info.subgroup_size >=
+          info.max_group_threads;
   const bool in_compute = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   const VkSubgroupFeatureFlags subgroups = in_compute ? v11.subgroupSupportedOperations : 0;
   traits.features = list_features(adapter.features, subgroups);

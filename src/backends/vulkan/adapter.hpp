@@ -30,6 +30,7 @@ struct Adapter {
   VkPhysicalDeviceProperties properties = {};
   std::uint32_t api_version = 0;  ///< 1.2 or 1.3.
   hal::Traits traits;
+  bool fixes_subgroup_size = false;  ///< A pipeline of any group size can ask for the reported one.
 
   std::vector<const char*> extensions;  ///< To enable, as are the features.
   FeatureSet features;

@@ -4,12 +4,26 @@
 #include <cstring>
 
 #include "backends/vulkan/spirv/entry.hpp"
+#include "backends/vulkan/spirv/module.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 
 namespace plait::vulkan {
 namespace {
+
+constexpr std::uint64_t kMostBytes = std::uint64_t{512} << 20;
+constexpr std::uint64_t kWritesPerTrim = 256;
+
+// Capabilities stand first, behind the five words of the header.
+bool uses_subgroups(std::span<const std::uint32_t> code) {
+  constexpr std::uint32_t kCapability = 2 << 16 | spirv::word(spv::Op::OpCapability);
+  for (std::size_t at = 5; at + 1 < code.size() && code[at] == kCapability; at += 2) {
+    // From the basic one to quads, each of which implies the first.
+    if (code[at + 1] - spirv::word(spv::Capability::GroupNonUniform) < 8) return true;
+  }
+  return false;
+}
 
 /// A VkPipelineCache of one pipeline, with a file of its own: nothing has to be merged, and
 /// processes cannot undo each other's work. Drivers trust these bytes, so a digest comes first.
@@ -23,6 +37,7 @@ class CacheFile {
     const std::array driver = {device.vendorID, device.deviceID, device.driverVersion};
     const Digest key = digest_of(code, digest_of(driver, digest_of(device.pipelineCacheUUID)));
     path_ = text("{}/{:016x}{:016x}", folder, key.high, key.low);
+    trims_ = key.low % kWritesPerTrim == 0;
 
     const std::string file = try_read_file(path_).value_or("");
     const std::string_view data =
@@ -49,6 +64,7 @@ class CacheFile {
       write_file_atomically(path_, sealed(data));
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a full disk costs only time.
     }
+    if (trims_) trim_cache("vulkan", kMostBytes);
   }
 
  private:
@@ -60,7 +76,7 @@ class CacheFile {
   const Context& context_;
   Owned<VkPipelineCache, &VolkDeviceTable::vkDestroyPipelineCache> cache_;
   std::string path_;
-  bool found_ = false;
+  bool found_ = false, trims_ = false;
 };
 
 }  // namespace
@@ -85,9 +101,16 @@ Pipeline::Pipeline(const Context& context, const Layout& layout,
                                            .pCode = code.data()};
   VkResult result = context.vk.vkCreateShaderModule(context.device, &source, nullptr, shader.out());
   if (result >= 0) {
+    // Intel's driver otherwise picks a width for each shader, and still reports its widest.
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo width = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize =
+            static_cast<std::uint32_t>(context.adapter.traits.info.subgroup_size)};
     const VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .pNext = context.adapter.fixes_subgroup_size && uses_subgroups(code) ? &width
+                                                                                       : nullptr,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = shader.get(),
                   .pName = spirv::kEntryName},

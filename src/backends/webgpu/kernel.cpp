@@ -122,6 +122,7 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   } else {
     match_group_size(shader, entry, code);
     convention_ = match_signature(shader, entry, code);
+    least_bytes = convention_.least_bytes;
     interface.uniform_bytes = convention_.uniform_bytes;
     make_writable(shader.tokens(), edits);
   }
