@@ -46,20 +46,60 @@ void ThreadPool::push(Job& job, std::span<const std::uint32_t> items) {
   if (wake_stand_in) needed_.notify_one();
 }
 
+bool ThreadPool::Mailbox::deliver(Task offered) {
+  auto expected = open;
+  if (!state.compare_exchange_strong(expected, claimed)) return false;
+  if (const Job* wanted = only; wanted != nullptr && wanted != offered.job) {
+    state = open;
+    return false;
+  }
+  task = offered;
+  state.store(full, std::memory_order_release);
+  return true;
+}
+
+// Closes it, unless something has come, which it then runs.
+bool ThreadPool::Mailbox::collect() {
+  for (auto seen = state.load(); seen != full; seen = state.load()) {
+    if (seen == open && state.compare_exchange_strong(seen, closed)) return false;
+    relax();
+  }
+  task.job->run(task.item);
+  return true;
+}
+
 void ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
   for (Mailbox& mailbox : mailboxes_) __builtin_prefetch(&mailbox, 1);
-  for (Mailbox& mailbox : mailboxes_) {
-    if (count == 0) return;
-    auto expected = Mailbox::open;
-    if (!mailbox.state.compare_exchange_strong(expected, Mailbox::claimed)) continue;
-    mailbox.task = {&job, item};
-    mailbox.state.store(Mailbox::full, std::memory_order_release);
-    --count;
+  if (count != 0 && guest_.only == &job && guest_.deliver({&job, item})) --count;
+  // On the second round come those that were just finishing their last share.
+  for (int round = 0; round < 2; ++round) {
+    for (Mailbox& mailbox : mailboxes_) {
+      if (count == 0) return;
+      if ((round == 0 || mailbox.state == Mailbox::open) && mailbox.deliver({&job, item})) --count;
+    }
   }
   if (count != 0) push(job, std::vector(count, item));
 }
 
-bool ThreadPool::help(const Job& job) {
+void ThreadPool::help(const Job& job, const std::atomic<bool>& done) {
+  const Job* nobody = nullptr;
+  const bool is_guest = guest_.only.compare_exchange_strong(nobody, &job);
+  for (auto last_work = Clock::now(); !done;) {
+    if (is_guest) guest_.state = Mailbox::open;
+    spin_until(kSpin,
+               [&] { return done || has_items() || (is_guest && guest_.state != Mailbox::open); });
+    const bool collected = is_guest && guest_.collect();
+    if (is_guest) guest_.state = Mailbox::closed;
+    if (collected || run_queued(job)) {
+      last_work = Clock::now();
+    } else if (!done && Clock::now() - last_work >= kSpin) {
+      break;
+    }
+  }
+  if (is_guest) guest_.only = nullptr;
+}
+
+bool ThreadPool::run_queued(const Job& job) {
   if (!has_items()) return false;
   auto lock = lock_briskly(mutex_);
   const auto depth = static_cast<std::ptrdiff_t>(std::min(tasks_.size(), kSearchDepth));
@@ -85,7 +125,8 @@ void ThreadPool::run(const std::deque<Task>::iterator& at, std::unique_lock<std:
 
 std::size_t ThreadPool::running() const {
   const auto full = [](const Mailbox& mailbox) { return mailbox.state == Mailbox::full; };
-  return running_ + std::count_if(mailboxes_.begin(), mailboxes_.end(), full);
+  return running_ + (full(guest_) ? 1 : 0) +
+         std::count_if(mailboxes_.begin(), mailboxes_.end(), full);
 }
 
 // Spins, and runs what is offered, until something is queued or, returning false, time is up.
@@ -95,10 +136,7 @@ bool ThreadPool::linger(Mailbox& mailbox) {
     const bool called = spin_until(kSpin, [&] {
       return mailbox.state.load(std::memory_order_relaxed) != Mailbox::open || has_items();
     });
-    auto expected = Mailbox::open;
-    if (mailbox.state.compare_exchange_strong(expected, Mailbox::closed)) return called;
-    while (mailbox.state.load(std::memory_order_acquire) != Mailbox::full) relax();
-    mailbox.task.job->run(mailbox.task.item);
+    if (!mailbox.collect()) return called;
     if (!has_items()) continue;
     mailbox.state = Mailbox::closed;
     return true;

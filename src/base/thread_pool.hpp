@@ -33,9 +33,8 @@ class ThreadPool {
   /// Calls job.run(item) `count` times. It is quicker than push, as idle workers get theirs by hand
   /// and take no lock; but one may start late, so the item must not depend on any of them.
   void offer(Job& job, std::uint32_t item, std::size_t count);
-  /// Runs one queued item of `job` on this thread, if it finds one.
-  bool help(const Job& job);
-  bool has_items() const { return queued_.load(std::memory_order_relaxed) != 0; }
+  /// Runs items of `job` on this thread until `done`, or until there have been none for a while.
+  void help(const Job& job, const std::atomic<bool>& done);
 
   /// Below processor_count(), and the same every time for one thread. Not unique.
   static std::size_t seat();
@@ -50,8 +49,14 @@ class ThreadPool {
     enum State : std::uint8_t { closed, open, claimed, full };
     std::atomic<State> state = closed;
     Task task = {};
+    std::atomic<const Job*> only = nullptr;  // What a helping thread will take.
+
+    bool deliver(Task offered);
+    bool collect();
   };
 
+  bool has_items() const { return queued_.load(std::memory_order_relaxed) != 0; }
+  bool run_queued(const Job& job);
   bool linger(Mailbox& mailbox);
   std::size_t running() const;
   void run(const std::deque<Task>::iterator& at, std::unique_lock<std::mutex>& lock);
@@ -62,6 +67,7 @@ class ThreadPool {
   std::condition_variable filled_, needed_;
   std::deque<Task> tasks_;
   std::vector<Mailbox> mailboxes_ = std::vector<Mailbox>(processor_count() - 1);
+  Mailbox guest_;
   std::size_t sleeping_ = 0;
   std::uint64_t pushes_ = 0;
   bool started_ = false, stand_in_asleep_ = false;

@@ -24,7 +24,6 @@ constexpr std::uint32_t kNoNode = 0xffffffff;
 constexpr float kShareNanoseconds = 3000;  // The least work that is worth another thread's while.
 constexpr float kChunkNanoseconds = 4000;
 constexpr float kTransferPieceNanoseconds = 4000;
-constexpr std::chrono::microseconds kSpin(200);
 
 float nanoseconds_since(Clock::time_point start) {
   return std::chrono::duration<float, std::nano>(Clock::now() - start).count();
@@ -80,8 +79,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
 
   void wait() {
     const auto ended = [this] { return done_.load(std::memory_order_acquire); };
-    while (spin_until(kSpin, [&] { return ended() || pool_.help(*this); }) && !ended()) {
-    }
+    pool_.help(*this, done_);
     if (!ended()) {
       std::unique_lock lock(mutex_);
       ended_.wait(lock, ended);
