@@ -214,10 +214,12 @@ class History {
       Set& set = branch.whole[static_cast<std::size_t>(access)];
       set = nodes_.unite(set, command);
     } else {
+      const bool hands_down = access == Access::write &&
+                              (branch.whole[0] | branch.whole[1] | branch.whole[2]) != kEmpty;
       for (const Place& child : place.children()) {
         Branch& below = branches_[child.index];
         if (branch.bare) below = {};
-        if (access == Access::write && branch.whole != Sets{}) {
+        if (hands_down) {
           unite(below.whole, branch.whole);
           below.stale = true;
         }
