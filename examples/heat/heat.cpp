@@ -18,8 +18,10 @@ Solution solve(const plait::Device& device, const Problem& problem) {
   auto next = device.buffer<float>(side * side, {.label = "odd"}).reshape({side, side});
   auto residual = device.buffer<std::uint32_t>(1, {.label = "residual"});
   auto list = device.commands();
-  list.fill(now.slice(0, 1), 1.0F);
-  list.fill(next.slice(0, 1), 1.0F);
+  for (const auto& plate : {now, next}) {
+    list.fill(plate, 20.0F);
+    list.fill(plate.slice(0, 1), 100.0F);
+  }
   list.submit().wait();
 
   Solution solution;

@@ -1,4 +1,5 @@
-// Heat diffusion on a square plate whose top edge is held at 1, and whose other edges at 0.
+// Heat diffusion on a square plate at 20 degrees, whose top edge is held at 100 and the others
+// at 20.
 #pragma once
 
 #include <cstddef>

@@ -9,8 +9,8 @@ namespace {
 
 Solution solve_plainly(const Problem& problem) {
   const std::size_t side = problem.cells + 2;
-  Solution solution = {.plate = std::vector<float>(side * side)};
-  std::fill_n(solution.plate.begin(), side, 1.0F);
+  Solution solution = {.plate = std::vector<float>(side * side, 20.0F)};
+  std::fill_n(solution.plate.begin(), side, 100.0F);
   for (int step = 0; step < problem.rounds * problem.steps; ++step) {
     const std::vector<float> old = solution.plate;
     solution.residual = 0;
@@ -31,8 +31,8 @@ TEST(Heat, MatchesAPlainLoopWithABarrierAStepHoweverManyTiles) {
       const Problem problem = {.cells = 35, .tiles = tiles, .rounds = 12, .steps = 3};
       const Solution expected = solve_plainly(problem);
       const Solution solution = solve(device, problem);
-      EXPECT_THAT(solution.plate, testing::Pointwise(testing::FloatNear(1e-6F), expected.plate));
-      EXPECT_NEAR(solution.residual, expected.residual, 1e-6F);
+      EXPECT_THAT(solution.plate, testing::Pointwise(testing::FloatNear(2e-4F), expected.plate));
+      EXPECT_NEAR(solution.residual, expected.residual, 2e-4F);
       EXPECT_EQ(solution.commands, 1 + 3 * tiles * tiles);
       EXPECT_EQ(solution.barriers, 3);
     }
