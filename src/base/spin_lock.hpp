@@ -7,7 +7,8 @@
 
 namespace plait {
 
-/// For sections of a few dozen nanoseconds, where a mutex's second atomic operation shows.
+/// For sections of a few dozen nanoseconds, where a mutex's second atomic operation, or its
+/// sleeping, shows.
 class SpinLock {
  public:
   void lock() {
@@ -15,6 +16,10 @@ class SpinLock {
       while (taken_.load(std::memory_order_relaxed))
         ++turn < 200 ? relax() : std::this_thread::yield();
     }
+  }
+  bool try_lock() {
+    return !taken_.load(std::memory_order_relaxed) &&
+           !taken_.exchange(true, std::memory_order_acquire);
   }
   void unlock() { taken_.store(false, std::memory_order_release); }
 

@@ -18,7 +18,7 @@ thread_local std::size_t own_seat = 0;
 std::size_t ThreadPool::seat() { return own_seat; }
 
 void ThreadPool::push(Job& job, std::span<const std::uint32_t> items) {
-  auto lock = lock_briskly(mutex_);
+  std::unique_lock lock(mutex_);
   if (!started_) {
     started_ = true;
     start_thread("plait-cpu", [this] { stand_in(); });
@@ -32,7 +32,7 @@ void ThreadPool::push(Job& job, std::span<const std::uint32_t> items) {
   for (const std::uint32_t item : items) tasks_.push_back({&job, item});
   queued_.store(tasks_.size(), std::memory_order_relaxed);
   ++pushes_;
-  std::size_t wake = std::min(items.size(), sleeping_);
+  std::size_t wake = std::min(items.size(), sleeping());
   if (wake != 0) {
     std::size_t unclaimed = tasks_.size();
     for (const Mailbox& mailbox : mailboxes_) {
@@ -68,17 +68,17 @@ bool ThreadPool::Mailbox::collect() {
   return true;
 }
 
-void ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
+std::size_t ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
   for (Mailbox& mailbox : mailboxes_) __builtin_prefetch(&mailbox, 1);
-  if (count != 0 && guest_.only == &job && guest_.deliver({&job, item})) --count;
+  std::size_t found = count != 0 && guest_.only == &job && guest_.deliver({&job, item}) ? 1 : 0;
   // On the second round come those that were just finishing their last share.
   for (int round = 0; round < 2; ++round) {
     for (Mailbox& mailbox : mailboxes_) {
-      if (count == 0) return;
-      if ((round == 0 || mailbox.state == Mailbox::open) && mailbox.deliver({&job, item})) --count;
+      if (found == count) return found;
+      if (mailbox.state == Mailbox::open && mailbox.deliver({&job, item})) ++found;
     }
   }
-  if (count != 0) push(job, std::vector(count, item));
+  return found;
 }
 
 void ThreadPool::help(const Job& job, const std::atomic<bool>& done) {
@@ -101,7 +101,7 @@ void ThreadPool::help(const Job& job, const std::atomic<bool>& done) {
 
 bool ThreadPool::run_queued(const Job& job) {
   if (!has_items()) return false;
-  auto lock = lock_briskly(mutex_);
+  std::unique_lock lock(mutex_);
   const auto depth = static_cast<std::ptrdiff_t>(std::min(tasks_.size(), kSearchDepth));
   for (std::ptrdiff_t back = 1; back <= depth; ++back) {
     const auto at = tasks_.end() - back;
@@ -113,7 +113,7 @@ bool ThreadPool::run_queued(const Job& job) {
 }
 
 // Returns unlocked.
-void ThreadPool::run(const std::deque<Task>::iterator& at, std::unique_lock<std::mutex>& lock) {
+void ThreadPool::run(const std::deque<Task>::iterator& at, std::unique_lock<SpinLock>& lock) {
   const Task task = *at;
   tasks_.erase(at);
   queued_.store(tasks_.size(), std::memory_order_relaxed);
@@ -148,7 +148,7 @@ void ThreadPool::work(Mailbox& mailbox) {
     const bool called = has_items() || linger(mailbox);
     // Many may be called at once. Whoever misses the lock spins on, rather than sleep on it.
     std::unique_lock lock(mutex_, std::defer_lock);
-    called ? void(lock.try_lock()) : lock_briskly(lock);
+    called ? void(lock.try_lock()) : lock.lock();
     if (!lock.owns_lock()) {
       relax();
     } else if (!tasks_.empty()) {
@@ -174,7 +174,7 @@ void ThreadPool::stand_in() {
     quiet = pushes_ == seen ? quiet + 1 : 0;
     while (!tasks_.empty() && running() < processor_count()) {
       run(tasks_.begin(), lock);
-      lock_briskly(lock);
+      lock.lock();
     }
   }
 }

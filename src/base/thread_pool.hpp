@@ -14,6 +14,7 @@
 #include <span>
 #include <vector>
 
+#include "base/spin_lock.hpp"
 #include "base/threads.hpp"
 
 namespace plait {
@@ -30,9 +31,11 @@ class ThreadPool {
 
   /// Calls job.run(item) once for each of `items`, in any order and on any thread.
   void push(Job& job, std::span<const std::uint32_t> items);
-  /// Calls job.run(item) `count` times. It is quicker than push, as idle workers get theirs by hand
-  /// and take no lock; but one may start late, so the item must not depend on any of them.
-  void offer(Job& job, std::uint32_t item, std::size_t count);
+  /// Has up to `count` idle threads call job.run(item), and returns how many it found. It is
+  /// quicker than push, as they get it by hand and take no lock; but one may start late, so the
+  /// item must not depend on any of them.
+  std::size_t offer(Job& job, std::uint32_t item, std::size_t count);
+  std::size_t sleeping() const { return sleeping_.load(std::memory_order_relaxed); }
   /// Runs items of `job` on this thread until `done`, or until there have been none for a while.
   void help(const Job& job, const std::atomic<bool>& done);
 
@@ -59,19 +62,19 @@ class ThreadPool {
   bool run_queued(const Job& job);
   bool linger(Mailbox& mailbox);
   std::size_t running() const;
-  void run(const std::deque<Task>::iterator& at, std::unique_lock<std::mutex>& lock);
+  void run(const std::deque<Task>::iterator& at, std::unique_lock<SpinLock>& lock);
   [[noreturn]] void work(Mailbox& mailbox);
   [[noreturn]] void stand_in();
 
-  std::mutex mutex_;
-  std::condition_variable filled_, needed_;
+  alignas(64) SpinLock mutex_;
+  std::condition_variable_any filled_, needed_;
   std::deque<Task> tasks_;
   std::vector<Mailbox> mailboxes_ = std::vector<Mailbox>(processor_count() - 1);
   Mailbox guest_;
-  std::size_t sleeping_ = 0;
+  std::atomic<std::size_t> sleeping_ = 0;
   std::uint64_t pushes_ = 0;
   bool started_ = false, stand_in_asleep_ = false;
-  std::atomic<std::size_t> running_ = 0;
+  alignas(64) std::atomic<std::size_t> running_ = 0;
   alignas(64) std::atomic<std::size_t> queued_ = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 #include <numeric>
@@ -21,7 +22,9 @@ namespace plait::cpu {
 namespace {
 
 constexpr std::uint32_t kNoNode = 0xffffffff;
-constexpr float kShareNanoseconds = 3000;  // The least work that is worth another thread's while.
+constexpr std::uint32_t kRecruiter = 0x80000000;  // Marks the share that is to find more threads.
+constexpr float kShareNanoseconds = 3000;   // The least work that is worth another thread's while.
+constexpr float kLongNanoseconds = 50'000;  // A share worth making even if all are busy.
 constexpr float kChunkNanoseconds = 4000;
 constexpr float kTransferPieceNanoseconds = 4000;
 
@@ -59,6 +62,10 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   // An item is a node, or a share in one.
   void run(std::uint32_t item) noexcept override {
     const NoWaitScope scope("a C++ kernel");
+    if (item >= kRecruiter) {
+      item -= kRecruiter;
+      if (nodes_[item].shares->has_pieces()) recruit(item);
+    }
     std::size_t finished = 0;
     for (std::uint32_t node = item; node != kNoNode && work_on(node);
          node = release_successors(node)) {
@@ -101,7 +108,13 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     std::uint64_t end;
   };
   struct Shares {
+    bool has_pieces() const {
+      return std::any_of(ranges.begin(), ranges.end(),
+                         [](const Range& own) { return own.next < own.end; });
+    }
+
     std::vector<Range> ranges;
+    std::size_t vacancies;  // Only the one recruiter touches it.
     std::uint64_t chunk;
     std::atomic<std::uint64_t> left;
   };
@@ -131,16 +144,15 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     const float each = kernel != nullptr
                            ? kernel->nanoseconds_per_piece.load(std::memory_order_relaxed)
                            : kTransferPieceNanoseconds;
-    const float total = each * static_cast<float>(pieces);
-    if (each >= 0 && (total < 2 * kShareNanoseconds || processor_count() == 1)) {
+    const std::uint64_t threads =
+        std::min(pieces, each < 0 ? processor_count()
+                                  : threads_for(node, each * static_cast<float>(pieces)));
+    if (threads <= 1) {
       run_timed(command, pieces);
       return true;
     }
-    std::uint64_t threads = std::min<std::uint64_t>(processor_count(), pieces);
     std::uint64_t chunk = divide_up(pieces, 16 * threads);
     if (each > 0) {
-      threads =
-          std::min(threads, static_cast<std::uint64_t>(std::min(total / kShareNanoseconds, 1e6F)));
       chunk = std::clamp(static_cast<std::uint64_t>(kChunkNanoseconds / each), chunk,
                          divide_up(pieces, threads));
     }
@@ -148,19 +160,46 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     return take_share(node);
   }
 
+  // Short commands leave the other processors to the rest of their level.
+  std::uint64_t threads_for(std::uint32_t node, float nanoseconds) const {
+    if (nanoseconds < 2 * kShareNanoseconds) return 1;
+    const auto& ends = batch_.graph->level_ends;
+    const auto end = std::upper_bound(ends.begin(), ends.end(), node);
+    const std::uint32_t width = *end - (end != ends.begin() ? *(end - 1) : 0);
+    const auto all = static_cast<float>(processor_count());
+    const float fair =
+        std::max(std::ceil(all / static_cast<float>(width)), nanoseconds / kLongNanoseconds);
+    return static_cast<std::uint64_t>(std::min({all, fair, nanoseconds / kShareNanoseconds}));
+  }
+
   void share(std::uint32_t node, std::uint64_t pieces, std::uint64_t threads, std::uint64_t chunk) {
     auto shares = std::make_unique<Shares>();
     shares->ranges = std::vector<Range>(threads);
     shares->left = pieces;
     shares->chunk = chunk;
+    shares->vacancies = threads - 1;
     for (std::uint64_t index = 0, first = 0; index < threads; ++index) {
       shares->ranges[index].next.store(first, std::memory_order_relaxed);
       first += pieces / threads + (index < pieces % threads ? 1 : 0);
       shares->ranges[index].end = first;
     }
     nodes_[node].shares = std::move(shares);
-    items_out_.fetch_add(threads - 1, std::memory_order_relaxed);
-    pool_.offer(*this, node, threads - 1);
+    recruit(node);
+  }
+
+  // Idle and sleeping threads get a share each. For busy ones a single share is queued, whose taker
+  // recruits in turn: with many commands running, one for each thread would swamp the queue.
+  void recruit(std::uint32_t node) {
+    std::size_t& vacancies = nodes_[node].shares->vacancies;
+    const std::size_t wanted = vacancies;
+    items_out_.fetch_add(wanted, std::memory_order_relaxed);
+    const std::size_t unfilled = wanted - pool_.offer(*this, node, wanted);
+    if (unfilled == 0) return;
+    items_out_.fetch_sub(unfilled, std::memory_order_relaxed);
+    std::vector items(std::min(unfilled, pool_.sleeping() + 1), node);
+    vacancies = unfilled - items.size();
+    if (vacancies != 0) items.back() += kRecruiter;
+    push(items);
   }
 
   // A share may be taken up after the batch has ended. It then finds no piece, and must not look at
