@@ -35,8 +35,6 @@ class LruCache {
     return evicted;
   }
 
-  std::size_t weight() const { return weight_; }
-
  private:
   struct Entry {
     hal::Digest key;

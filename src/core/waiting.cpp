@@ -110,15 +110,12 @@ void check_may_wait(Turn& turn, const std::vector<Work*>& works, const char* wha
   }
 }
 
-bool poll_frontier(Turn& turn) {
-  bool any = false;
+void poll_frontier(Turn& turn) {
   for (std::size_t at = 0; at < turn.queue.frontier.size();) {
     const bool done = turn.poll(*turn.queue.frontier[at], false);
     turn.flush();
-    any |= done;
     if (!done) ++at;
   }
-  return any;
 }
 
 void watch_fences() {

@@ -13,8 +13,8 @@ void check_may_wait(Turn& turn, const std::vector<Work*>& works, const char* wha
 /// The waiting thread does the queue's work on the way: it waits on the fences before `work`,
 /// oldest first, and launches what they held.
 bool await(Turn& turn, Work& work, Work::State state, Clock::time_point deadline);
-/// Ends all work whose fence is done. Returns whether there was any.
-bool poll_frontier(Turn& turn);
+/// Ends all work whose fence is done.
+void poll_frontier(Turn& turn);
 /// Holds the caller while the device has too much unfinished work.
 void apply_back_pressure(Turn& turn, const DeviceState& device);
 
