@@ -1,0 +1,25 @@
+// Matrix products. docs/products.md has the error bounds and says which code runs where.
+//
+// Inputs are f32, f16, bf16, f64, i32, i8 or u8 views with any strides, and the two may differ in
+// type. Sums are made in f64 if any of the three views is f64, in i32 if `out` is i32, and
+// otherwise in f32. `out` is of a floating type, or i32 if both inputs are integers. Leading axes
+// broadcast by NumPy's rules.
+//
+// A call throws invalid_argument, and records nothing, if the shapes or types do not agree or `out`
+// overlaps an input. f64 is unsupported without Feature::float64.
+#pragma once
+
+#include <plait/api.hpp>
+#include <plait/buffer.hpp>
+#include <plait/commands.hpp>
+
+namespace plait::ops {
+
+/// [..., M, K] times [..., K, N] gives [..., M, N]. To transpose an operand, transpose its view.
+PLAIT_API void matmul(Commands& list, const AnyBuffer& a, const AnyBuffer& b, const AnyBuffer& out);
+
+/// [..., M, K] times [..., K] gives [..., M].
+PLAIT_API void matvec(Commands& list, const AnyBuffer& matrix, const AnyBuffer& vector,
+                      const AnyBuffer& out);
+
+}  // namespace plait::ops
