@@ -20,11 +20,13 @@ void allow(Adapter& adapter, bool offered, std::initializer_list<Capability> cap
   adapter.spirv_extensions.insert(adapter.spirv_extensions.end(), extensions);
 }
 
-// Keeps what compute shaders use. The rest has no use here, or a cost, as robust access has.
+// Keeps what Plait uses. The rest has no use here, or a cost, as robust access has.
 FeatureSet wanted(const FeatureSet& offered) {
   FeatureSet set = {.atomic_float = offered.atomic_float,
                     .atomic_float2 = offered.atomic_float2,
-                    .bfloat16 = offered.bfloat16};
+                    .bfloat16 = offered.bfloat16,
+                    .replicated = offered.replicated,
+                    .ray_query = offered.ray_query};
   auto keep = [](auto& to, const auto& from, auto... members) {
     ((to.*members = from.*members), ...);
   };
@@ -33,18 +35,54 @@ FeatureSet wanted(const FeatureSet& offered) {
   using V12 = VkPhysicalDeviceVulkan12Features;
   using V13 = VkPhysicalDeviceVulkan13Features;
   keep(set.v10.features, offered.v10.features, &V10::shaderFloat64, &V10::shaderInt64,
-       &V10::shaderInt16);
+       &V10::shaderInt16, &V10::fullDrawIndexUint32, &V10::independentBlend,
+       &V10::sampleRateShading, &V10::multiDrawIndirect, &V10::drawIndirectFirstInstance,
+       &V10::depthClamp, &V10::depthBiasClamp, &V10::samplerAnisotropy, &V10::imageCubeArray,
+       &V10::vertexPipelineStoresAndAtomics, &V10::fragmentStoresAndAtomics, &V10::geometryShader,
+       &V10::shaderImageGatherExtended, &V10::shaderStorageImageExtendedFormats,
+       &V10::shaderStorageImageReadWithoutFormat, &V10::shaderStorageImageWriteWithoutFormat,
+       &V10::shaderSampledImageArrayDynamicIndexing, &V10::shaderStorageImageArrayDynamicIndexing,
+       &V10::shaderClipDistance, &V10::shaderCullDistance, &V10::shaderResourceMinLod);
   keep(set.v11, offered.v11, &V11::storageBuffer16BitAccess, &V11::variablePointersStorageBuffer,
-       &V11::variablePointers);
+       &V11::variablePointers, &V11::storageInputOutput16, &V11::shaderDrawParameters);
   keep(set.v12, offered.v12, &V12::storageBuffer8BitAccess, &V12::shaderBufferInt64Atomics,
        &V12::shaderSharedInt64Atomics, &V12::shaderFloat16, &V12::shaderInt8,
        &V12::scalarBlockLayout, &V12::shaderSubgroupExtendedTypes, &V12::timelineSemaphore,
        &V12::bufferDeviceAddress, &V12::vulkanMemoryModel, &V12::vulkanMemoryModelDeviceScope,
-       &V12::subgroupBroadcastDynamicId);
+       &V12::subgroupBroadcastDynamicId, &V12::runtimeDescriptorArray,
+       &V12::descriptorBindingPartiallyBound, &V12::descriptorBindingUpdateUnusedWhilePending,
+       &V12::descriptorBindingSampledImageUpdateAfterBind,
+       &V12::descriptorBindingStorageImageUpdateAfterBind,
+       &V12::shaderSampledImageArrayNonUniformIndexing,
+       &V12::shaderStorageImageArrayNonUniformIndexing);
   keep(set.v13, offered.v13, &V13::shaderIntegerDotProduct, &V13::maintenance4,
-       &V13::subgroupSizeControl, &V13::shaderZeroInitializeWorkgroupMemory);
-  set.bfloat16.shaderBFloat16CooperativeMatrix = VK_FALSE;
+       &V13::subgroupSizeControl, &V13::shaderZeroInitializeWorkgroupMemory, &V13::dynamicRendering,
+       &V13::shaderDemoteToHelperInvocation, &V13::shaderTerminateInvocation,
+       &V13::computeFullSubgroups, &V13::synchronization2);
+  set.cooperative_matrix.cooperativeMatrix = offered.cooperative_matrix.cooperativeMatrix;
+  set.cooperative_vector.cooperativeVector = offered.cooperative_vector.cooperativeVector;
+  set.bfloat16.shaderBFloat16CooperativeMatrix &= set.cooperative_matrix.cooperativeMatrix;
+  set.acceleration.accelerationStructure = offered.acceleration.accelerationStructure;
+  using Rays = VkPhysicalDeviceRayTracingPipelineFeaturesKHR;
+  keep(set.ray_pipeline, offered.ray_pipeline, &Rays::rayTracingPipeline,
+       &Rays::rayTracingPipelineTraceRaysIndirect, &Rays::rayTraversalPrimitiveCulling);
   return set;
+}
+
+bool can_draw(const Adapter& adapter) {
+  const auto families =
+      enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, adapter.handle);
+  const bool has_queue = std::any_of(families.begin(), families.end(), [](const auto& family) {
+    return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) != 0 &&
+           (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  });
+  const VkPhysicalDeviceVulkan12Features& v12 = adapter.features.v12;
+  return has_queue && adapter.features.v13.dynamicRendering && v12.runtimeDescriptorArray &&
+         v12.descriptorBindingPartiallyBound && v12.descriptorBindingUpdateUnusedWhilePending &&
+         v12.descriptorBindingSampledImageUpdateAfterBind &&
+         v12.descriptorBindingStorageImageUpdateAfterBind &&
+         v12.shaderSampledImageArrayNonUniformIndexing &&
+         v12.shaderStorageImageArrayNonUniformIndexing;
 }
 
 const char* missing_requirement(const FeatureSet& set) {
@@ -54,6 +92,31 @@ const char* missing_requirement(const FeatureSet& set) {
   if (!set.v12.storageBuffer8BitAccess) return "storageBuffer8BitAccess";
   if (!set.v10.features.shaderInt64) return "shaderInt64";
   return nullptr;
+}
+
+void list_graphics_capabilities(Adapter& a) {
+  using enum Capability;
+  const FeatureSet& set = a.features;
+  const VkPhysicalDeviceFeatures& v10 = set.v10.features;
+  // Vulkan 1.3 allows images without a format, and says for each format whether that works.
+  allow(a, true,
+        {ImageQuery, DerivativeControl, StorageImageExtendedFormats, StorageImageReadWithoutFormat,
+         StorageImageWriteWithoutFormat, RuntimeDescriptorArray, ShaderNonUniform,
+         SampledImageArrayDynamicIndexing, StorageImageArrayDynamicIndexing,
+         SampledImageArrayNonUniformIndexing, StorageImageArrayNonUniformIndexing},
+        {"SPV_EXT_descriptor_indexing"});
+  allow(a, v10.sampleRateShading, {SampleRateShading, InterpolationFunction});
+  allow(a, v10.imageCubeArray, {SampledCubeArray});
+  allow(a, v10.geometryShader, {Geometry});  // A fragment's primitive id needs it.
+  allow(a, v10.shaderImageGatherExtended, {ImageGatherExtended});
+  allow(a, v10.shaderClipDistance, {ClipDistance});
+  allow(a, v10.shaderCullDistance, {CullDistance});
+  allow(a, v10.shaderResourceMinLod, {MinLod});
+  allow(a, set.v11.storageInputOutput16, {StorageInputOutput16});
+  allow(a, set.v11.shaderDrawParameters, {DrawParameters}, {"SPV_KHR_shader_draw_parameters"});
+  allow(a, set.v13.shaderDemoteToHelperInvocation, {DemoteToHelperInvocation},
+        {"SPV_EXT_demote_to_helper_invocation"});
+  allow(a, set.v13.shaderTerminateInvocation, {}, {"SPV_KHR_terminate_invocation"});
 }
 
 void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
@@ -86,6 +149,18 @@ void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
   allow(a, set.atomic_float2.shaderBufferFloat64AtomicMinMax, {AtomicFloat64MinMaxEXT});
   allow(a, set.bfloat16.shaderBFloat16Type, {BFloat16TypeKHR}, {"SPV_KHR_bfloat16"});
   allow(a, set.bfloat16.shaderBFloat16DotProduct, {BFloat16DotProductKHR});
+  allow(a, set.bfloat16.shaderBFloat16CooperativeMatrix, {BFloat16CooperativeMatrixKHR});
+  allow(a, set.cooperative_matrix.cooperativeMatrix, {CooperativeMatrixKHR},
+        {"SPV_KHR_cooperative_matrix"});
+  allow(a, set.cooperative_vector.cooperativeVector, {CooperativeVectorNV},
+        {"SPV_NV_cooperative_vector"});
+  allow(a, set.replicated.shaderReplicatedComposites, {ReplicatedCompositesEXT},
+        {"SPV_EXT_replicated_composites"});
+  allow(a, set.ray_pipeline.rayTracingPipeline, {RayTracingKHR}, {"SPV_KHR_ray_tracing"});
+  allow(a, set.ray_query.rayQuery, {RayQueryKHR}, {"SPV_KHR_ray_query"});
+  allow(a, set.ray_pipeline.rayTraversalPrimitiveCulling || set.ray_query.rayQuery,
+        {RayTraversalPrimitiveCullingKHR});
+  if (a.draws) list_graphics_capabilities(a);
   // The flags are in the order of the capabilities, from basic to quad.
   for (std::uint32_t bit = 0; bit < 8; ++bit) {
     allow(a, (subgroups >> bit & 1) != 0,
@@ -106,6 +181,10 @@ hal::Features list_features(const FeatureSet& set, VkSubgroupFeatureFlags subgro
   if (set.v10.features.shaderFloat64) features.add(Feature::float64);
   if (set.v12.shaderInt8) features.add(Feature::int8);
   if ((subgroups & kSubgroups) == kSubgroups) features.add(Feature::subgroups);
+  if (features.has(Feature::float16) && set.v12.vulkanMemoryModel) {
+    if (set.cooperative_matrix.cooperativeMatrix) features.add(Feature::cooperative_matrices);
+    if (set.cooperative_vector.cooperativeVector) features.add(Feature::cooperative_vectors);
+  }
   return features;
 }
 
@@ -160,24 +239,44 @@ void describe_traits(Adapter& adapter) {
   list_capabilities(adapter, subgroups);
 }
 
+void choose_extensions(Adapter& adapter, bool rays) {
+  const auto offered = enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties,
+                                                        adapter.handle, nullptr);
+  auto take = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      if (has_extension(offered, name)) adapter.extensions.push_back(name);
+    }
+  };
+  take({"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+        VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME,
+        VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME,
+        VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME});
+  if (instance_enables(VK_KHR_SURFACE_EXTENSION_NAME)) take({VK_KHR_SWAPCHAIN_EXTENSION_NAME});
+  if (rays && has_extension(offered, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME)) {
+    take({VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME,
+          VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME,
+          VK_KHR_RAY_QUERY_EXTENSION_NAME});
+  }
+}
+
 /// Returns what the device lacks, or null if it can be used.
-const char* inspect(Adapter& adapter) {
+const char* inspect(Adapter& adapter, bool rays) {
   vkGetPhysicalDeviceProperties(adapter.handle, &adapter.properties);
   if (adapter.properties.apiVersion < VK_API_VERSION_1_2) return "Vulkan 1.2";
   adapter.api_version =
       adapter.properties.apiVersion >= VK_API_VERSION_1_3 ? VK_API_VERSION_1_3 : VK_API_VERSION_1_2;
-  const auto extensions = enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties,
-                                                           adapter.handle, nullptr);
-  for (const char* name :
-       {"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
-        VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME}) {
-    if (has_extension(extensions, name)) adapter.extensions.push_back(name);
-  }
+  choose_extensions(adapter, rays);
   FeatureSet offered;
   vkGetPhysicalDeviceFeatures2(adapter.handle, adapter.chain(offered));
   adapter.features = wanted(offered);
   if (const char* missing = missing_requirement(adapter.features)) return missing;
+  adapter.draws = can_draw(adapter);
   describe_traits(adapter);
+  if (adapter.enables(VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME)) {
+    Adapter plain = {.handle = adapter.handle};
+    inspect(plain, false);
+    adapter.without_rays = std::make_shared<Adapter>(std::move(plain));
+  }
   return nullptr;
 }
 
@@ -200,7 +299,7 @@ std::vector<Adapter> find_adapters() {
   std::string refused;
   for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, loaded)) {
     Adapter adapter = {.handle = handle};
-    if (const char* missing = inspect(adapter)) {
+    if (const char* missing = inspect(adapter, true)) {
       refused += text("{}{} lacks {}", refused.empty() ? "" : "; ",
                       std::string_view(adapter.properties.deviceName), missing);
     } else {
@@ -219,6 +318,10 @@ std::vector<Adapter> find_adapters() {
 
 }  // namespace
 
+bool Adapter::enables(std::string_view extension) const {
+  return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
+}
+
 VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
   void** next = &set.v10.pNext;
   auto link = [&](auto& part, bool known) {
@@ -226,15 +329,18 @@ VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
     *next = &part;
     next = &part.pNext;
   };
-  auto enabled = [&](std::string_view name) {
-    return std::find(extensions.begin(), extensions.end(), name) != extensions.end();
-  };
   link(set.v11, true);
   link(set.v12, true);
   link(set.v13, api_version >= VK_API_VERSION_1_3);
-  link(set.atomic_float, enabled(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
-  link(set.atomic_float2, enabled(VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
-  link(set.bfloat16, enabled(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME));
+  link(set.atomic_float, enables(VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME));
+  link(set.atomic_float2, enables(VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME));
+  link(set.bfloat16, enables(VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME));
+  link(set.cooperative_matrix, enables(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
+  link(set.cooperative_vector, enables(VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME));
+  link(set.replicated, enables(VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME));
+  link(set.acceleration, enables(VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME));
+  link(set.ray_pipeline, enables(VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME));
+  link(set.ray_query, enables(VK_KHR_RAY_QUERY_EXTENSION_NAME));
   *next = nullptr;
   return &set.v10;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,18 @@ struct FeatureSet {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_2_FEATURES_EXT};
   VkPhysicalDeviceShaderBfloat16FeaturesKHR bfloat16 = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_BFLOAT16_FEATURES_KHR};
+  VkPhysicalDeviceCooperativeMatrixFeaturesKHR cooperative_matrix = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR};
+  VkPhysicalDeviceCooperativeVectorFeaturesNV cooperative_vector = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_VECTOR_FEATURES_NV};
+  VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT replicated = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_REPLICATED_COMPOSITES_FEATURES_EXT};
+  VkPhysicalDeviceAccelerationStructureFeaturesKHR acceleration = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR};
+  VkPhysicalDeviceRayTracingPipelineFeaturesKHR ray_pipeline = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR};
+  VkPhysicalDeviceRayQueryFeaturesKHR ray_query = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR};
 };
 
 struct Adapter {
@@ -31,12 +44,17 @@ struct Adapter {
   std::uint32_t api_version = 0;  ///< 1.2 or 1.3.
   hal::Traits traits;
   bool fixes_subgroup_size = false;  ///< A pipeline of any group size can ask for the reported one.
+  bool draws = false;                ///< It has all that textures and render passes are built on.
 
   std::vector<const char*> extensions;  ///< To enable, as are the features.
   FeatureSet features;
   std::vector<std::uint32_t> capabilities;  ///< Of SPIR-V, that those allow.
   std::vector<std::string_view> spirv_extensions;
+  /// The same device without ray tracing, if it has that. NVIDIA's driver offers it even where the
+  /// libraries behind it are missing, as in many containers, and then fails to open the device.
+  std::shared_ptr<const Adapter> without_rays;
 
+  bool enables(std::string_view extension) const;
   /// Links the parts of `set` that this device knows, and returns the first.
   VkPhysicalDeviceFeatures2* chain(FeatureSet& set) const;
 };

@@ -9,6 +9,23 @@
 namespace plait::vulkan {
 namespace {
 
+const std::vector<const char*>& instance_extensions() {
+  // Never destroyed: a surface may be made while static objects are.
+  static const auto* const chosen = [] {
+    const auto offered =
+        enumerate<VkExtensionProperties>(vkEnumerateInstanceExtensionProperties, nullptr);
+    auto* names = new std::vector<const char*>{VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME,
+                                               VK_KHR_SURFACE_EXTENSION_NAME,
+                                               VK_EXT_HEADLESS_SURFACE_EXTENSION_NAME,
+                                               "VK_KHR_xlib_surface",
+                                               "VK_KHR_xcb_surface",
+                                               "VK_KHR_wayland_surface"};
+    std::erase_if(*names, [&](const char* name) { return !has_extension(offered, name); });
+    return names;
+  }();
+  return *chosen;
+}
+
 VkInstance create_instance() {
   constexpr const char* kLoader = "libvulkan.so.1";
   PFN_vkGetInstanceProcAddr look_up = nullptr;
@@ -22,16 +39,15 @@ VkInstance create_instance() {
   const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                          .pEngineName = "Plait",
                                          .apiVersion = VK_API_VERSION_1_3};
-  VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
-                               .pApplicationInfo = &application};
+  const std::vector<const char*>& extensions = instance_extensions();
+  VkInstanceCreateInfo info = {
+      .sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+      .pApplicationInfo = &application,
+      .enabledExtensionCount = static_cast<std::uint32_t>(extensions.size()),
+      .ppEnabledExtensionNames = extensions.data()};
   // Without this the loader hides drivers such as MoltenVK.
-  const char* const portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;
-  if (has_extension(
-          enumerate<VkExtensionProperties>(vkEnumerateInstanceExtensionProperties, nullptr),
-          portability)) {
+  if (instance_enables(VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME)) {
     info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
-    info.enabledExtensionCount = 1;
-    info.ppEnabledExtensionNames = &portability;
   }
   VkInstance created = VK_NULL_HANDLE;
   if (const VkResult result = vkCreateInstance(&info, nullptr, &created); result != VK_SUCCESS) {
@@ -48,6 +64,11 @@ VkInstance instance() {
   return handle;
 }
 
+bool instance_enables(std::string_view extension) {
+  const std::vector<const char*>& names = instance_extensions();
+  return std::find(names.begin(), names.end(), extension) != names.end();
+}
+
 std::string_view describe(VkResult result) {
   switch (result) {
     case VK_ERROR_OUT_OF_HOST_MEMORY:
@@ -62,6 +83,10 @@ std::string_view describe(VkResult result) {
       return "the driver failed to initialise";
     case VK_ERROR_LAYER_NOT_PRESENT:
       return "a layer that the environment asks for is not installed";
+    case VK_ERROR_SURFACE_LOST_KHR:
+      return "the window is gone";
+    case VK_ERROR_NATIVE_WINDOW_IN_USE_KHR:
+      return "the window already has a surface";
     case VK_ERROR_TOO_MANY_OBJECTS:
       return "the driver has too many objects";
     default:
@@ -72,6 +97,7 @@ std::string_view describe(VkResult result) {
 void fail_call(VkResult result, const char* call) {
   Errc code = Errc::execution_failed;
   if (result == VK_ERROR_DEVICE_LOST) code = Errc::device_lost;
+  if (result == VK_ERROR_SURFACE_LOST_KHR) code = Errc::surface_lost;
   if (result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY) {
     code = Errc::out_of_memory;
   }

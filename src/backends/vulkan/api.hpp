@@ -12,6 +12,7 @@ namespace plait::vulkan {
 /// Loads Vulkan at the first call, after which volk's instance functions work. The instance lasts
 /// until the process ends. Throws backend_unavailable.
 VkInstance instance();
+bool instance_enables(std::string_view extension);  ///< Only once instance() has been called.
 
 [[noreturn]] void fail_call(VkResult result, const char* call);
 inline void check(VkResult result, const char* call) {

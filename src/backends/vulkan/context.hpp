@@ -32,6 +32,12 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
+  /// For functions that are newer than volk's table. Sets it to null if the device lacks it.
+  template <class Function>
+  void load(Function& function, const char* name) const {
+    function = reinterpret_cast<Function>(vkGetDeviceProcAddr(device, name));
+  }
+
   const Adapter& adapter;
   std::vector<QueuePlace> queues;
   std::vector<std::uint32_t> families;  ///< Of `queues`, each once.

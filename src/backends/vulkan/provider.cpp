@@ -1,5 +1,7 @@
 #include "backends/vulkan/provider.hpp"
 
+#include <plait/error.hpp>
+
 #include "backends/vulkan/adapter.hpp"
 #include "backends/vulkan/device.hpp"
 
@@ -15,7 +17,13 @@ class Provider final : public hal::Provider {
   }
 
   std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions&) override {
-    return std::make_unique<Device>(adapters().at(ordinal));
+    const Adapter& adapter = adapters().at(ordinal);
+    try {
+      return std::make_unique<Device>(adapter);
+    } catch (const Error&) {
+      if (!adapter.without_rays) throw;
+      return std::make_unique<Device>(*adapter.without_rays);
+    }
   }
 };
 
