@@ -17,6 +17,7 @@
 #include <plait/plait.hpp>
 
 #include "embedded/image_kernels.hpp"
+#include "landscape.hpp"
 #include "picture.hpp"
 
 namespace {

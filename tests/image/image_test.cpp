@@ -15,6 +15,7 @@
 
 #include <plait/device_info.hpp>
 
+#include "landscape.hpp"
 #include "picture.hpp"
 
 namespace {

@@ -13,6 +13,3 @@ struct Picture {
 /// A PNG or a JPEG, whatever its name says. A photograph is turned upright.
 Picture read_picture(const std::string& path);
 void write_png(const Picture& picture, const std::string& path);
-
-/// A hazy landscape, with contrast to lift and edges to find.
-Picture draw_picture();
