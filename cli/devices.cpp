@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include <plait/device_info.hpp>
 
@@ -8,6 +10,10 @@
 
 namespace plait::cli {
 namespace {
+
+constexpr std::array kRuntimes = {std::pair(GpuVendor::nvidia, "cuda"),
+                                  std::pair(GpuVendor::amd, "rocm"),
+                                  std::pair(GpuVendor::apple, "metal")};
 
 void print_json() {
   using Json = nlohmann::ordered_json;
@@ -21,7 +27,11 @@ void print_json() {
                                  {"max_buffer_bytes", device.max_buffer_bytes},
                                  {"max_binding_bytes", device.max_binding_bytes},
                                  {"max_group_threads", device.max_group_threads},
-                                 {"subgroup_size", device.subgroup_size}});
+                                 {"subgroup_size", device.subgroup_size},
+                                 {"capabilities",
+                                  {{"detected", to_string(device.capabilities.detected)},
+                                   {"compiled", to_string(device.capabilities.compiled)},
+                                   {"enabled", to_string(device.capabilities.enabled)}}}});
   }
   for (const BackendInfo& backend : backends()) {
     if (backend.available) continue;
@@ -29,18 +39,28 @@ void print_json() {
                                 {"error", to_string(backend.code)},
                                 {"reason", backend.reason}});
   }
+  for (const auto& [vendor, runtime] : kRuntimes) result["gpu_counts"][runtime] = gpu_count(vendor);
   fmt::print("{}\n", result.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
 void print_table() {
   constexpr double kGibibyte = 1 << 30;
+  const std::vector<DeviceInfo> found = devices();
   fmt::print("Devices, best first:\n");
-  for (const DeviceInfo& device : devices()) {
+  for (const DeviceInfo& device : found) {
     fmt::print("  {:<9} {}", device.id, device.adapter);
     if (device.memory != 0)
       fmt::print(", {:.1f} GiB", static_cast<double>(device.memory) / kGibibyte);
     fmt::print("{}\n", device.software ? ", software" : "");
+    const CapabilitySets& sets = device.capabilities;
+    fmt::print("    detected  {}\n    compiled  {}\n    enabled   {}\n", to_string(sets.detected),
+               to_string(sets.compiled), to_string(sets.enabled));
   }
+  const char* separator = "GPUs by runtime: ";
+  for (const auto& [vendor, runtime] : kRuntimes) {
+    fmt::print("{}{} {}", std::exchange(separator, ", "), runtime, gpu_count(vendor));
+  }
+  fmt::print("\n");
   const char* heading = "Absent:\n";
   for (const BackendInfo& backend : backends()) {
     if (backend.available) continue;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <plait/api.hpp>
+#include <plait/capabilities.hpp>
 #include <plait/error.hpp>
 
 namespace plait {
@@ -19,9 +20,14 @@ struct DeviceInfo {
   std::size_t max_group_threads = 0;
   std::size_t subgroup_size = 0;
   bool software = false;  ///< A GPU that is emulated on the CPU.
+  /// A provider sets `detected` and `compiled`. Of an open device, `enabled` heeds its mask.
+  CapabilitySets capabilities = {};
 };
 
-struct DeviceOptions {};
+struct DeviceOptions {
+  /// The device uses no capability outside this mask, nor outside PLAIT_CAPABILITIES.
+  Capabilities capabilities = Capabilities::any();
+};
 
 /// Every device that can be opened, best first. The CPU is always there.
 PLAIT_API std::vector<DeviceInfo> devices();

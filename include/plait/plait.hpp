@@ -5,6 +5,7 @@
 #include <plait/arg.hpp>
 #include <plait/buffer.hpp>
 #include <plait/bundle.hpp>
+#include <plait/capabilities.hpp>
 #include <plait/commands.hpp>
 #include <plait/cpu_call.hpp>
 #include <plait/device.hpp>

@@ -1,4 +1,6 @@
 target_sources(plait_objects PRIVATE
+  capabilities.cpp
+  detection.cpp
   error.cpp
   files.cpp
   hash.cpp

@@ -2,6 +2,7 @@ target_sources(plait_objects PRIVATE
   admission.cpp
   allocation.cpp
   buffers.cpp
+  capabilities.cpp
   commands.cpp
   completion.cpp
   device.cpp

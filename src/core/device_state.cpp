@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "core/capabilities.hpp"
 #include "core/queue.hpp"
 
 namespace plait::detail {
@@ -9,8 +10,10 @@ namespace {
 
 constexpr std::size_t kStagingCacheBytes = std::size_t{256} << 20;
 
-hal::Traits named(hal::Traits traits, const std::string& backend, std::size_t ordinal) {
+hal::Traits named(hal::Traits traits, const std::string& backend, std::size_t ordinal,
+                  Capabilities mask) {
   traits.info.backend = backend;
+  settle_capabilities(traits.info, mask);
   traits.info.id = text("{}:{}", backend, ordinal);
   return traits;
 }
@@ -28,9 +31,9 @@ std::size_t capacity(const DeviceInfo& info) {
 }  // namespace
 
 DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
-                         std::size_t ordinal)
+                         std::size_t ordinal, Capabilities mask)
     : backend(std::move(opened)),
-      traits(named(backend->traits(), backend_name, ordinal)),
+      traits(named(backend->traits(), backend_name, ordinal, mask)),
       interop(static_cast<hal::Interop*>(backend->family(hal::Interop::kName))),
       allocator(*backend, hooks(*this, Allocation::Kind::cached), capacity(traits.info),
                 capacity(traits.info) / 4),

@@ -31,7 +31,7 @@ struct Timeline {
 class DeviceState : public std::enable_shared_from_this<DeviceState> {
  public:
   DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
-              std::size_t ordinal);
+              std::size_t ordinal, Capabilities mask);
 
   bool inherited() const { return generation_ != fork_generation(); }
   /// Throws device_lost once it is lost, and in a forked child.

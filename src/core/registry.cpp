@@ -7,7 +7,9 @@
 #include <plait/device.hpp>
 
 #include "backends/cpu/provider.hpp"
+#include "base/detection.hpp"
 #include "base/error.hpp"
+#include "core/capabilities.hpp"
 #include "core/internal.hpp"
 #include "core/queue.hpp"
 #ifdef PLAIT_HAS_CUDA
@@ -100,9 +102,11 @@ std::vector<DeviceInfo> devices_if_any(const Backend& backend) {
   }
 }
 
-Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& options) {
+Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
+  const DeviceOptions options = narrowed(asked, backend.name);
   const std::shared_ptr<DeviceState> state(
-      new DeviceState(backend.provider->open(ordinal, options), backend.name, ordinal),
+      new DeviceState(backend.provider->open(ordinal, options), backend.name, ordinal,
+                      options.capabilities),
       CarefulDelete());
   const std::lock_guard lock(registry().mutex);
   // Exit handlers run last in, first out, so this one runs while the driver is still there.
@@ -173,8 +177,10 @@ void hal::register_provider(const std::string& name, std::shared_ptr<Provider> p
 std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> all;
   std::vector<DeviceInfo> last;
+  const Capabilities mask = environment_mask();
   for (const Backend& backend : all_backends()) {
     for (DeviceInfo& info : devices_if_any(backend)) {
+      settle_capabilities(info, mask);
       (info.software || !backend.built_in ? last : all).push_back(std::move(info));
     }
   }
@@ -196,6 +202,7 @@ std::vector<BackendInfo> backends() {
 }
 
 Device Device::open(std::string_view id, DeviceOptions options) {
+  environment_mask();  // A malformed one is no fault of any device.
   if (id != "auto") return open_named(id, options);
   const char* chosen = std::getenv("PLAIT_DEVICE");
   if (chosen == nullptr || *chosen == 0 || id == chosen) return open_best(options);

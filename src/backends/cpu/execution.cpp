@@ -12,6 +12,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/detection.hpp"
 #include "base/error.hpp"
 #include "base/host_transfer.hpp"
 #include "base/math.hpp"
@@ -34,8 +35,9 @@ float nanoseconds_since(Clock::time_point start) {
 
 class Execution final : public ThreadPool::Job, public std::enable_shared_from_this<Execution> {
  public:
-  explicit Execution(const hal::Batch& batch)
+  Execution(const hal::Batch& batch, Capabilities allowed)
       : batch_(batch),
+        allowed_(allowed),
         nodes_(batch.graph->nodes.size() + 1),
         successors_(batch.graph->edges.size()),
         unfinished_(batch.graph->nodes.size()) {
@@ -62,6 +64,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   // An item is a node, or a share in one.
   void run(std::uint32_t item) noexcept override {
     const NoWaitScope scope("a C++ kernel");
+    try_configure_thread(allowed_);  // What the system refuses was masked when the device opened.
     if (item >= kRecruiter) {
       item -= kRecruiter;
       if (nodes_[item].shares->has_pieces()) recruit(item);
@@ -303,6 +306,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
 
   ThreadPool& pool_ = process_wide<ThreadPool>();
   const hal::Batch& batch_;
+  Capabilities allowed_;
   std::vector<Node> nodes_;  // One more than the graph has, to end the last one's successors.
   std::vector<std::uint32_t> successors_;
   std::shared_ptr<Execution> self_;  // While the pool has items of it.
@@ -331,8 +335,8 @@ class Fence final : public hal::Fence {
 
 }  // namespace
 
-std::unique_ptr<hal::Fence> execute(const hal::Batch& batch) {
-  auto execution = std::make_shared<Execution>(batch);
+std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed) {
+  auto execution = std::make_shared<Execution>(batch, allowed);
   auto fence = std::make_unique<Fence>(execution);
   execution->start();
   return fence;

@@ -17,7 +17,7 @@ class Kernel final : public hal::HostKernel {
   mutable std::atomic<float> nanoseconds_per_piece = -1;
 };
 
-/// `batch` has only this back end's kernels.
-std::unique_ptr<hal::Fence> execute(const hal::Batch& batch);
+/// `batch` has only this back end's kernels. Each thread that takes part is set up for `allowed`.
+std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed);
 
 }  // namespace plait::cpu

@@ -1,6 +1,7 @@
 #include "backends/cpu/provider.hpp"
 
 #include "backends/cpu/execution.hpp"
+#include "base/detection.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "base/pages.hpp"
@@ -32,14 +33,28 @@ DeviceInfo describe() {
   info.memory = info.max_buffer_bytes = info.max_binding_bytes = usable_memory();
   info.max_group_threads = 1024;
   info.subgroup_size = 32;
+  info.capabilities.detected = detect_cpu();
   return info;
+}
+
+// What Slang kernels are compiled for, and the most that is taken from a bundle.
+const char* instruction_set(Capabilities allowed) {
+  if (allowed == detect_cpu()) return "native";
+#if defined(__x86_64__)
+  if (allowed.contains(Capability::avx512)) return "x86-64-v4";
+  return allowed.contains(Capability::avx2) ? "x86-64-v3" : "x86-64";
+#elif defined(__aarch64__)
+  return "aarch64";
+#else
+  return "native";
+#endif
 }
 
 class Device final : public hal::Device, public hal::Interop {
  public:
-  Device() {
+  explicit Device(Capabilities mask) : allowed_(detect_cpu() & (mask | Capability::serial)) {
     traits_.info = describe();
-    traits_.target = {hal::Format::host, "native"};
+    traits_.target = {hal::Format::host, instruction_set(allowed_)};
     traits_.features = {Feature::float16,   Feature::bfloat16,      Feature::float64,
                         Feature::int8,      Feature::int16,         Feature::int64,
                         Feature::subgroups, Feature::native_interop};
@@ -64,7 +79,7 @@ class Device final : public hal::Device, public hal::Interop {
 
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> /*after*/) override {
-    return execute(batch);
+    return execute(batch, allowed_);
   }
 
   void* family(std::string_view name) override {
@@ -86,6 +101,7 @@ class Device final : public hal::Device, public hal::Interop {
   bool addresses_host() const override { return true; }
 
  private:
+  Capabilities allowed_;
   hal::Traits traits_;
 };
 
@@ -93,8 +109,8 @@ class Provider final : public hal::Provider {
  public:
   std::vector<DeviceInfo> devices() override { return {describe()}; }
   std::unique_ptr<hal::Device> open(std::size_t /*ordinal*/,
-                                    const DeviceOptions& /*options*/) override {
-    return std::make_unique<Device>();
+                                    const DeviceOptions& options) override {
+    return std::make_unique<Device>(options.capabilities);
   }
 };
 

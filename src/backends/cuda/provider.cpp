@@ -3,6 +3,7 @@
 #include "backends/cuda/direct.hpp"
 #include "backends/cuda/graph_cache.hpp"
 #include "backends/cuda/memory.hpp"
+#include "base/detection.hpp"
 #include "base/error.hpp"
 
 namespace plait::cuda {
@@ -23,6 +24,9 @@ DeviceInfo describe(CUdevice device) {
   info.max_buffer_bytes = info.max_binding_bytes = info.memory;
   info.max_group_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   info.subgroup_size = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  info.capabilities.detected =
+      nvidia_capabilities(attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   return info;
 }
 

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "backends/vulkan/spirv/module.hpp"
+#include "base/detection.hpp"
 #include "base/error.hpp"
 
 namespace plait::vulkan {
@@ -212,6 +213,8 @@ void describe_traits(Adapter& adapter) {
   hal::Traits& traits = adapter.traits;
   DeviceInfo& info = traits.info;
   info.adapter = adapter.properties.deviceName;
+  info.capabilities.detected =
+      pci_capabilities(adapter.properties.vendorID, adapter.properties.deviceID, info.adapter);
   info.memory = largest_local_heap(adapter.handle);
   // Rounded down, so that the largest buffer still fits once it is rounded up to whole pages.
   constexpr std::size_t kLargestPage = 64 << 10;

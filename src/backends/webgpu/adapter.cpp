@@ -4,6 +4,7 @@
 
 #include <plait/memory.hpp>
 
+#include "base/detection.hpp"
 #include "base/error.hpp"
 
 namespace plait::webgpu {
@@ -42,6 +43,7 @@ Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
   api().AdapterGetInfo(adapter, &about);
   type = about.adapterType;
   info.adapter = from_wgpu(about.device);
+  info.capabilities.detected = pci_capabilities(about.vendorID, about.deviceID, info.adapter);
   if (about.subgroupMinSize == about.subgroupMaxSize) info.subgroup_size = about.subgroupMaxSize;
   api().AdapterInfoFreeMembers(about);
 
