@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <iterator>
 #include <memory>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -18,11 +20,15 @@
 #include <plait/program.hpp>
 #include <plait/schedule.hpp>
 #include <plait/submission.hpp>
+#include <plait/texture.hpp>
 
 namespace plait {
 namespace detail {
 struct CommandsState;
 }
+struct Attachments;
+class RenderPass;
+class Structure;
 
 /// Work being recorded, by one thread at a time. Results are as if its commands ran one after
 /// another. It holds what it uses. A call that throws records nothing.
@@ -55,6 +61,35 @@ class PLAIT_API Commands {
     upload_bytes(std::as_bytes(from), to);
   }
   void upload_bytes(std::span<const std::byte> from, const AnyBuffer& to);
+
+  // Texels are packed as Texture says, in a dense view of any type. A region needs a view of one
+  // mip level. Each level is a command of its own, and may take two.
+  void copy(const AnyBuffer& from, const Texture& to,
+            const std::optional<TextureRegion>& region = {});
+  void copy(const Texture& from, const AnyBuffer& to,
+            const std::optional<TextureRegion>& region = {});
+  /// The two have one format. Without a region, which lands at `at`, they have one size too.
+  void copy(const Texture& from, const Texture& to, const std::optional<TextureRegion>& region = {},
+            const std::array<std::size_t, 3>& at = {});
+  /// `from` is contiguous, and is copied before this returns.
+  template <class Range>
+  void upload(const Range& from, const Texture& to,
+              const std::optional<TextureRegion>& region = {}) {
+    upload_bytes(std::as_bytes(std::span(std::data(from), std::size(from))), to, region);
+  }
+  void upload_bytes(std::span<const std::byte> from, const Texture& to,
+                    const std::optional<TextureRegion>& region = {});
+  /// Makes each of the view's levels but the first from the one before, by a linear filter.
+  void generate_mips(const Texture& texture);
+
+  /// Calls `body` now, and records its draws as one command, whose index it returns. If `body`
+  /// throws, nothing is recorded. Until it returns, the list itself refuses to be used.
+  std::size_t render(const Attachments& attachments,
+                     const std::function<void(RenderPass&)>& body = {});
+
+  // See <plait/rays.hpp>.
+  void build(const Structure& structure);
+  void refit(const Structure& structure);
 
   /// Unzeroed scratch for this list alone. Temporaries whose uses do not overlap share memory.
   AnyBuffer temporary(DType dtype, Shape shape);

@@ -19,11 +19,21 @@
 #include <plait/kernel.hpp>
 #include <plait/memory.hpp>
 #include <plait/stream.hpp>
+#include <plait/texture.hpp>
 
 namespace plait {
 namespace detail {
 class DeviceState;
 }
+class BottomLevel;
+struct BottomLevelDesc;
+struct RayPipelineDesc;
+class RenderPipeline;
+struct RenderPipelineDesc;
+class Surface;
+struct SurfaceDesc;
+class TopLevel;
+struct TopLevelDesc;
 
 /// A counted handle, safe to use from any thread. Each open() makes a device of its own.
 class PLAIT_API Device {
@@ -79,6 +89,19 @@ class PLAIT_API Device {
   /// Host memory that kernels reach through import. Access through its pointers is not checked.
   /// It lasts while the device or one of its allocations does.
   std::pmr::memory_resource* unified_memory() const;
+
+  // These need Feature::raster.
+  Texture texture(const TextureDesc& desc) const;  ///< Zeroed.
+  Sampler sampler(const SamplerDesc& desc = {}) const;
+  /// Throws invalid_argument, naming it, for a shader input that nothing provides.
+  RenderPipeline render_pipeline(const RenderPipelineDesc& desc) const;
+  Surface surface(const SurfaceDesc& desc) const;  ///< Throws surface_lost if there is no window.
+  FormatSupport format_support(Format format) const;  ///< Without the feature, none.
+
+  // See <plait/rays.hpp>.
+  BottomLevel bottom_level(const BottomLevelDesc& desc) const;
+  TopLevel top_level(const TopLevelDesc& desc) const;
+  Kernel ray_pipeline(const RayPipelineDesc& desc) const;
 
   MemoryStats memory() const;
   void reset_peak_memory() const;

@@ -19,6 +19,7 @@ namespace detail {
 struct Internal;
 class KernelState;
 class LibraryState;
+struct ShaderState;
 }  // namespace detail
 
 /// A kernel that is not written in Slang. A device takes the artifact that it can run.
@@ -49,6 +50,19 @@ class PLAIT_API Kernel {
   std::shared_ptr<detail::KernelState> state_;
 };
 
+/// A counted handle to an entry point that is not for compute: one part of a pipeline.
+class PLAIT_API Shader {
+ public:
+  std::string_view name() const;
+  Stage stage() const;
+  std::span<const Parameter> parameters() const;
+  explicit operator bool() const { return state_ != nullptr; }
+
+ private:
+  friend struct detail::Internal;
+  std::shared_ptr<const detail::ShaderState> state_;
+};
+
 /// The entry points of one Slang source or bundle, on one device.
 class PLAIT_API Library {
  public:
@@ -56,6 +70,8 @@ class PLAIT_API Library {
   /// Cached, and safe to call from any thread. `name` may carry type arguments: "add<half>".
   /// Constants may set the group size. Throws missing_kernel, compile_failed or unsupported.
   Kernel kernel(std::string_view name, std::vector<Constant> constants = {}) const;
+  /// The same for an entry point of any other stage.
+  Shader shader(std::string_view name, std::vector<Constant> constants = {}) const;
   explicit operator bool() const { return state_ != nullptr; }
 
  private:

@@ -5,15 +5,22 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 
+#include <plait/api.hpp>
 #include <plait/dtype.hpp>
 
 namespace plait {
 
 /// write may read too. accumulate is a write by commuting atomics: such uses need no mutual order.
 enum class Access { read, write, accumulate };
+
+/// What a parameter takes, if that is neither a buffer nor a value.
+enum class ObjectKind : std::uint8_t { none, texture, sampler, structure };
+
+enum class Dimension : std::uint8_t { d2, d2_array, cube, cube_array, d3 };
 
 struct Parameter {
   std::string name;
@@ -23,6 +30,12 @@ struct Parameter {
   DType dtype = DType::opaque;
   std::size_t size = 0;  ///< Of one element, or of the value.
   std::size_t rank = 0;  ///< N of a Tensor<T, N>, which takes strided views; otherwise 0.
+  /// An object is read, but for a storage texture, which is written. A texture's `dtype` and `size`
+  /// are those of its element: f32 and 16 for a float4.
+  ObjectKind object = ObjectKind::none;
+  Dimension dimension = Dimension::d2;  ///< Of a texture.
+  bool depth = false;  ///< A texture that must have a depth format, or a sampler that compares.
+  bool multisampled = false;
 };
 
 template <class T>
@@ -37,6 +50,22 @@ template <class T>
 Parameter value(std::string name) {
   return {std::move(name), std::nullopt, dtype_of<T>(), sizeof(T)};
 }
+
+enum class Stage : std::uint8_t {
+  compute,
+  vertex,
+  fragment,
+  ray_generation,
+  miss,
+  closest_hit,
+  any_hit,
+  intersection,
+  callable,
+};
+
+/// The enumerator's name.
+PLAIT_API std::string_view to_string(Stage stage);
+PLAIT_API std::string_view to_string(Dimension dimension);
 
 /// The value of an `extern static const` in a Slang kernel.
 struct Constant {

@@ -14,12 +14,16 @@
 #include <plait/error.hpp>
 #include <plait/event.hpp>
 #include <plait/feature.hpp>
+#include <plait/format.hpp>
 #include <plait/grid.hpp>
 #include <plait/kernel.hpp>
 #include <plait/memory.hpp>
 #include <plait/parameter.hpp>
 #include <plait/program.hpp>
+#include <plait/render.hpp>
 #include <plait/schedule.hpp>
 #include <plait/shape.hpp>
 #include <plait/stream.hpp>
 #include <plait/submission.hpp>
+#include <plait/surface.hpp>
+#include <plait/texture.hpp>

@@ -13,6 +13,7 @@
 #include <plait/grid.hpp>
 #include <plait/schedule.hpp>
 #include <plait/submission.hpp>
+#include <plait/texture.hpp>
 
 namespace plait {
 namespace detail {
@@ -30,8 +31,16 @@ class PLAIT_API Program {
   void rebind(std::initializer_list<std::pair<AnyBuffer, AnyBuffer>> replacements) {
     rebind(std::span(replacements.begin(), replacements.size()));
   }
-  /// `command` is what Commands::dispatch returned.
+  /// The same for textures, which must agree in format, dimension, size and counts.
+  void rebind_textures(std::span<const std::pair<Texture, Texture>> replacements);
+  void rebind_textures(std::initializer_list<std::pair<Texture, Texture>> replacements) {
+    rebind_textures(std::span(replacements.begin(), replacements.size()));
+  }
+  /// `command` is what Commands::dispatch or render returned. In a pass, this sets the parameter of
+  /// every draw that has one of that name.
   void set(std::size_t command, std::string_view parameter, const Arg& argument);
+  /// Of one draw: `draw` is what RenderPass::draw returned.
+  void set(std::size_t command, std::size_t draw, std::string_view parameter, const Arg& argument);
   void set(std::size_t command, const Grid& grid);
   Schedule schedule() const;
   explicit operator bool() const { return state_ != nullptr; }

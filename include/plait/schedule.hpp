@@ -19,8 +19,10 @@ enum class Hazard { read_after_write, write_after_write, write_after_read };
 struct Dependency {
   std::size_t before, after;  ///< The commands' indices.
   Hazard hazard;
-  std::string buffer;
+  std::string buffer;                 ///< Or texture.
   std::size_t first_byte, last_byte;  ///< [first, last) of the allocation bounds what they share.
+  /// For a texture, in place of the bytes: "mip 1, layers 0 to 5".
+  std::string subresources = {};
 };
 
 /// The order that Plait derived for a list. It holds no buffer.

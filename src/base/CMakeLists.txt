@@ -3,6 +3,7 @@ target_sources(plait_objects PRIVATE
   detection.cpp
   error.cpp
   files.cpp
+  format.cpp
   hash.cpp
   host_transfer.cpp
   kernel.cpp

@@ -39,7 +39,10 @@ void lay_out(Signature& signature) {
   for (const Parameter& parameter : signature.parameters) {
     Placement placement;
     std::size_t bytes = parameter.size;
-    if (parameter.access) {
+    if (parameter.object != ObjectKind::none) {
+      end = round_up(end, alignof(ObjectArgument));
+      bytes = sizeof(ObjectArgument);
+    } else if (parameter.access) {
       end = round_up(end, alignof(BufferArgument));
       bytes = sizeof(BufferArgument) + 2 * parameter.rank * sizeof(std::int64_t);
       placement.alignment = parameter.dtype == DType::opaque

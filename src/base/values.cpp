@@ -5,6 +5,7 @@
 
 #include <plait/dtype.hpp>
 #include <plait/feature.hpp>
+#include <plait/parameter.hpp>
 #include <plait/shape.hpp>
 
 #include "base/error.hpp"
@@ -40,6 +41,18 @@ std::string_view to_string(DType dtype) {
   static constexpr std::array kNames = {"opaque", "bool", "i8",  "u8",  "i16",  "u16", "i32",
                                         "u32",    "i64",  "u64", "f16", "bf16", "f32", "f64"};
   return name_in(kNames, dtype);
+}
+
+std::string_view to_string(Stage stage) {
+  static constexpr std::array kNames = {"compute",        "vertex",       "fragment",
+                                        "ray_generation", "miss",         "closest_hit",
+                                        "any_hit",        "intersection", "callable"};
+  return name_in(kNames, stage);
+}
+
+std::string_view to_string(Dimension dimension) {
+  static constexpr std::array kNames = {"d2", "d2_array", "cube", "cube_array", "d3"};
+  return name_in(kNames, dimension);
 }
 
 std::string_view to_string(Feature feature) {

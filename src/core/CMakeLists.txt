@@ -22,6 +22,7 @@ target_sources(plait_objects PRIVATE
   program.cpp
   recording.cpp
   registry.cpp
+  resource.cpp
   schedule.cpp
   shadow.cpp
   staging.cpp

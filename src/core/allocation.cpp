@@ -52,6 +52,9 @@ void Allocation::let_go() noexcept {
 }
 
 std::string Allocation::name() const {
+  if (noun != nullptr) {
+    return label.empty() ? text("an unlabelled {}", noun) : text("{} '{}'", noun, label);
+  }
   if (!label.empty()) return text("buffer '{}'", label);
   return text("an unlabelled {} of {} bytes", kind == Kind::temporary ? "temporary" : "buffer",
               bytes);

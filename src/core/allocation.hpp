@@ -39,6 +39,9 @@ class Allocation : public memory::Block {
 
   const Kind kind;
   bool read_only = false, mappable = false;
+  ObjectKind object_kind = ObjectKind::none;  ///< Of a Resource: the parameters that take it.
+  bool reaches = false;                       ///< See Resource::reach.
+  const char* noun = nullptr;                 ///< Only a Resource has one.
   bool scratch = false;  ///< It holds temporaries, whose contents last for one submission.
   std::atomic<std::uint32_t> users = 0;  ///< Handles.
   std::atomic<std::uint32_t> holds = 0;  ///< Recordings, and one for all the users.

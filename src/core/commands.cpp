@@ -17,13 +17,6 @@ namespace {
 
 using Body = std::function<void(void*, std::span<const Use>)>;
 
-Recording& recording_of(const Commands& commands) {
-  CommandsState& state = *Internal::state(commands, "list");
-  state.device->check();
-  if (!state.recording) state.recording = RecordingPool::take(*state.device);
-  return *state.recording;
-}
-
 void record_callout(Recording& list, Kind kind, Callout callout) {
   Draft& draft = list.draft();
   draft.begin(kind, kind == Kind::batch ? hal::Op::native : hal::Op::none, 0);
@@ -83,6 +76,13 @@ std::shared_ptr<Recording> runnable(const Commands& commands) {
 }
 
 }  // namespace
+
+Recording& detail::recording_of(const Commands& commands) {
+  CommandsState& state = *Internal::state(commands, "list");
+  state.device->check();
+  if (!state.recording) state.recording = RecordingPool::take(*state.device);
+  return *state.recording;
+}
 
 Commands detail::make_commands(std::shared_ptr<DeviceState> device,
                                std::shared_ptr<Timeline> timeline) {

@@ -5,6 +5,7 @@
 
 #include <plait/buffer.hpp>
 #include <plait/grid.hpp>
+#include <plait/object.hpp>
 
 namespace plait::detail {
 
@@ -34,6 +35,17 @@ struct Internal {
   }
   static AnyBuffer buffer(AllocationHandle allocation, const Layout& layout) {
     return {std::move(allocation), layout};
+  }
+
+  /// Null for an empty handle.
+  static Allocation* allocation(const ObjectHandle& object) { return object.allocation_.get(); }
+  static const void* part(const ObjectHandle& object) { return object.part_; }
+  template <class Handle>
+  static Handle object(AllocationHandle allocation, const void* part = nullptr) {
+    Handle handle;
+    handle.allocation_ = std::move(allocation);
+    handle.part_ = part;
+    return handle;
   }
 
   static const auto& extent(const Grid& grid) { return grid.extent_; }

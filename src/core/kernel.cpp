@@ -18,7 +18,7 @@ using detail::Internal;
 
 namespace {
 
-void check_limits(const hal::Artifact& artifact, const hal::Traits& traits) {
+void check_features(const hal::Artifact& artifact, const hal::Traits& traits) {
   const hal::Signature& signature = artifact.signature;
   for (int index = 0; index < kFeatureCount; ++index) {
     const auto feature = static_cast<Feature>(index);
@@ -26,6 +26,15 @@ void check_limits(const hal::Artifact& artifact, const hal::Traits& traits) {
       fail(Errc::unsupported, "kernel '{}' needs the feature {}, which device {} lacks",
            artifact.name, to_string(feature), traits.info.id);
     }
+  }
+}
+
+void check_limits(const hal::Artifact& artifact, const hal::Traits& traits) {
+  check_features(artifact, traits);
+  const hal::Signature& signature = artifact.signature;
+  if (signature.stage != Stage::compute) {
+    fail(Errc::invalid_argument, "'{}' is a {} shader, not a kernel; get it with Library::shader",
+         artifact.name, to_string(signature.stage));
   }
   const auto& size = signature.group_size;
   const auto& most = traits.max_group_size;
@@ -58,6 +67,8 @@ hal::Signature signature_of(const KernelDesc& desc) {
             text("{} has a size of {}, which does not suit {}", name, parameter.size,
                  to_string(parameter.dtype)));
     require(parameter.rank == 0, name + " has a rank, but only Slang kernels take tensors");
+    require(parameter.object == ObjectKind::none,
+            name + " is a texture, a sampler or a structure, which only Slang kernels take");
     if (!parameter.access) value_bytes = saturating_add(value_bytes, parameter.size);
   }
   require(value_bytes <= kMaxValueBytes,
@@ -124,6 +135,9 @@ KernelState::KernelState(std::shared_ptr<DeviceState> device,
   if (!compile_in_place_) ready_in_place_ = plain_.get();
 }
 
+KernelState::KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made)
+    : device_(std::move(device)), plain_(own(std::move(made))), ready_in_place_(plain_.get()) {}
+
 const hal::Kernel& KernelState::in_place() {
   if (const hal::Kernel* ready = ready_in_place_.load()) return *ready;
   const std::lock_guard lock(mutex_);
@@ -155,6 +169,17 @@ class LibraryState {
         device_, std::move(artifact),
         [module = module_, request] { return module->compile(request); });
     return entry.kernel;
+  }
+
+  std::shared_ptr<const ShaderState> shader(std::string_view name,
+                                            std::vector<Constant> constants) const {
+    auto artifact =
+        module().compile({std::string(name), std::move(constants), {}, device_->traits.target});
+    if (artifact->signature.stage == Stage::compute) {
+      fail(Errc::invalid_argument, "'{}' is a compute kernel; get it with Library::kernel", name);
+    }
+    check_features(*artifact, device_->traits);
+    return std::make_shared<ShaderState>(ShaderState{device_, std::move(artifact)});
   }
 
  private:
@@ -195,6 +220,19 @@ std::span<const Parameter> Kernel::parameters() const {
 
 std::array<std::uint32_t, 3> Kernel::group_size() const {
   return Internal::state(*this, "kernel")->plain().signature().group_size;
+}
+
+std::string_view Shader::name() const { return Internal::state(*this, "shader")->artifact->name; }
+
+Stage Shader::stage() const { return Internal::state(*this, "shader")->artifact->signature.stage; }
+
+std::span<const Parameter> Shader::parameters() const {
+  return Internal::state(*this, "shader")->artifact->signature.parameters;
+}
+
+Shader Library::shader(std::string_view name, std::vector<Constant> constants) const {
+  return Internal::make<Shader>(
+      Internal::state(*this, "library")->shader(name, std::move(constants)));
 }
 
 std::vector<std::string> Library::names() const {

@@ -13,6 +13,11 @@ namespace plait::detail {
 
 class DeviceState;
 
+struct ShaderState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const hal::Artifact> artifact;
+};
+
 class KernelState {
  public:
   using Compile = std::function<std::shared_ptr<const hal::Artifact>()>;
@@ -20,6 +25,8 @@ class KernelState {
   /// Throws unsupported for a kernel that is past the device's features or limits.
   KernelState(std::shared_ptr<DeviceState> device, std::shared_ptr<const hal::Artifact> artifact,
               Compile compile_in_place = {});
+  /// Of a pipeline, which a family of the back end has made.
+  KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made);
 
   const DeviceState& device() const { return *device_; }
   const hal::Kernel& plain() const { return *plain_; }

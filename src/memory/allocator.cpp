@@ -112,6 +112,23 @@ void Allocator::release_mapped(std::size_t charge) noexcept {
   stats_.mapped -= charge;
 }
 
+std::size_t Allocator::charge(std::size_t bytes) {
+  const std::size_t size = allocation_size(bytes);
+  Session session(mutex_);
+  if (size <= stats_.limit && !fits(size)) session.unlocked(hooks_.wait_for_work);
+  if (!fits(size)) refuse(bytes);
+  stats_.active += size;
+  stats_.peak = std::max(stats_.peak, stats_.active);
+  ++stats_.system_allocations;
+  shrink_cache(session, stats_.limit - stats_.active - stats_.mapped);
+  return size;
+}
+
+void Allocator::discharge(std::size_t size) noexcept {
+  const std::lock_guard lock(mutex_);
+  stats_.active -= size;
+}
+
 bool Allocator::fits(std::size_t charge) const {
   const std::size_t total = saturating_add(stats_.active + stats_.mapped, charge);
   return total <= stats_.limit && total != kSaturated;

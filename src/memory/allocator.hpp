@@ -64,6 +64,11 @@ class Allocator {
   std::unique_ptr<hal::Memory> acquire_mapped(std::size_t charge, std::size_t copy_bytes);
   void release_mapped(std::size_t charge) noexcept;
 
+  /// Counts `bytes` that the back end allocates itself as active, and makes room for them. Returns
+  /// what to give to discharge. Throws out_of_memory.
+  std::size_t charge(std::size_t bytes);
+  void discharge(std::size_t size) noexcept;
+
   /// Calls `visit` with the block that has `address`, if there is one. It may be in the cache.
   void visit_block_at(std::uint64_t address, const std::function<void(Block&)>& visit);
 

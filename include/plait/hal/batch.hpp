@@ -38,6 +38,13 @@ struct Memory {
   std::byte* host = nullptr;  ///< Null unless the host can address it.
 };
 
+/// What is bound as a whole: a texture or a view of one, a sampler, a surface, an acceleration
+/// structure. It is a Memory only so that a Binding can name it, whose range then means nothing.
+struct Object : Memory {
+  std::uint64_t handle = 0;  ///< What a shader finds it by, if the back end needs such a thing.
+  std::uint64_t id = 0;      ///< Set by the core. It is never used again, so caches can key on it.
+};
+
 /// The bytes [offset, offset + bytes) of a Memory, which bound what one operand touches. Neither is
 /// aligned to anything, `bytes` may be zero, and bindings of one command may overlap.
 struct Binding {
@@ -48,12 +55,20 @@ struct Binding {
 
 enum class Op : std::uint8_t {
   none,  ///< Never part of a graph.
-  /// Data: the argument block. Bindings: each buffer parameter in order, then the three counts of
-  /// an indirect grid. `groups` is never zero, and may be past the API's limit.
+  /// Data: the argument block. Bindings: each parameter that is no value, in order, then the three
+  /// counts of an indirect grid, then what it reaches through handles or structures. `groups` is
+  /// never zero, and may be past the API's limit.
   dispatch,
   copy,    ///< Data: a Transfer. Bindings: from, to. They share no byte, but may interleave.
   fill,    ///< Data: a Transfer, then its pattern. Bindings: to.
   native,  ///< Only with Interop. Bindings: what it declared.
+  // Only with Raster; see raster.hpp.
+  clear_texture,
+  copy_texture,
+  downsample,
+  render,
+  present,
+  build,  ///< Of an acceleration structure; see rays.hpp.
 };
 
 /// Runs of bytes, one for each index within `extent`; rank 0 is a single run. Nothing is aligned,

@@ -23,8 +23,8 @@
 
 namespace plait::hal {
 
-/// Rises when these three headers change in a way that needs providers to be compiled again.
-inline constexpr int kVersion = 1;
+/// Rises when these headers change in a way that needs providers to be compiled again.
+inline constexpr int kVersion = 2;
 
 /// The end of one batch. Once it is done, the batch's writes are visible to the host and to every
 /// later batch. The core drops it only after that, or after the device is lost.

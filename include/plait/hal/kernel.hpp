@@ -47,9 +47,26 @@ struct BufferArgument {
   std::uint64_t count;    ///< Elements.
 };
 
+struct Object;
+
+/// A texture, a sampler or an acceleration structure in the block, placed as a buffer is.
+struct ObjectArgument {
+  std::uint64_t handle;  ///< The object's.
+  const Object* object;  ///< For a texture, a TextureView.
+};
+
 struct Placement {
   std::uint32_t offset = 0;     ///< In the argument block.
   std::uint32_t alignment = 1;  ///< That a buffer's address must have; the core checks it.
+};
+
+/// An input or output of a vertex or fragment shader that is no system value.
+struct Varying {
+  std::string name;      ///< "color", or "model[2]" for a part of a matrix or an array.
+  std::string semantic;  ///< In capitals, without an index of 0: "COLOR", "TEXCOORD1". Or empty.
+  std::uint32_t location = 0;  ///< For a fragment shader's output, the colour target.
+  DType dtype = DType::f32;
+  std::uint32_t lanes = 1;
 };
 
 struct Signature {
@@ -60,11 +77,14 @@ struct Signature {
   std::uint32_t shared_bytes = 0;  ///< Dynamic shared memory to launch with.
   bool whole_groups = false;       ///< It has a barrier or a subgroup operation, or no edge guard.
   Features features;               ///< What it needs of a device.
+  Stage stage = Stage::compute;
+  std::vector<Varying> inputs = {}, outputs = {};
+  bool writes_depth = false;
 };
 
 /// Sets `placements` and `block_bytes` from `parameters`, in their order. A buffer is 8-aligned in
 /// the block, and needs its scalar's alignment. A value has the host's C layout, and is aligned to
-/// the largest power of two, up to 16, that divides its size.
+/// the largest power of two, up to 16, that divides its size. An object is an ObjectArgument.
 PLAIT_API void lay_out(Signature& signature);
 
 enum class Format {

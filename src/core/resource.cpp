@@ -1,0 +1,27 @@
+#include "core/resource.hpp"
+
+#include <atomic>
+
+#include "core/device_state.hpp"
+
+namespace plait::detail {
+
+void identify(hal::Object& object) {
+  static std::atomic<std::uint64_t> serial = 1;
+  object.id = serial++;
+}
+
+Resource::~Resource() {
+  object_ = nullptr;
+  if (charge_ != 0) device->allocator.discharge(charge_);
+}
+
+void Resource::charge(std::size_t size) { charge_ += device->allocator.charge(size); }
+
+void Resource::adopt(std::unique_ptr<hal::Object> made) {
+  identify(*made);
+  memory = made.get();
+  object_ = own(std::move(made));
+}
+
+}  // namespace plait::detail
