@@ -15,10 +15,17 @@
 namespace plait {
 
 class Arg;
+class MlpLayer;
 
 namespace detail {
 
-enum ArgFlag : std::uint8_t { kPerThread = 1, kAccumulating = 2, kAliased = 4, kObject = 8 };
+enum ArgFlag : std::uint8_t {
+  kPerThread = 1,
+  kAccumulating = 2,
+  kAliased = 4,
+  kObject = 8,
+  kLayer = 16
+};
 
 struct ArgView {
   const AnyBuffer* buffer = nullptr;  ///< Null for a value.
@@ -30,7 +37,7 @@ struct ArgView {
 
 template <class T>
 ArgView view_of(const T& argument) {
-  if constexpr (std::is_same_v<T, Arg>) {
+  if constexpr (std::is_same_v<T, Arg> || std::is_same_v<T, MlpLayer>) {
     return argument.view();
   } else if constexpr (std::is_base_of_v<AnyBuffer, T>) {
     return {.buffer = &argument};

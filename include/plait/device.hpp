@@ -18,6 +18,7 @@
 #include <plait/feature.hpp>
 #include <plait/kernel.hpp>
 #include <plait/memory.hpp>
+#include <plait/mlp.hpp>
 #include <plait/stream.hpp>
 #include <plait/texture.hpp>
 
@@ -102,6 +103,16 @@ class PLAIT_API Device {
   BottomLevel bottom_level(const BottomLevelDesc& desc) const;
   TopLevel top_level(const TopLevelDesc& desc) const;
   Kernel ray_pipeline(const RayPipelineDesc& desc) const;
+
+  /// A dense layer that computes weights * x + biases. `weights` has a row of `inputs` numbers for
+  /// each output. Both are copied, in the layout that suits this device.
+  MlpLayer upload_mlp(std::span<const float> weights, std::span<const float> biases,
+                      std::size_t inputs, std::size_t outputs) const;
+  MlpLayer upload_mlp(std::span<const f16> weights, std::span<const f16> biases, std::size_t inputs,
+                      std::size_t outputs) const;
+  /// Reads two views of f16 or of f32, and so waits for the work that writes them.
+  MlpLayer upload_mlp(const AnyBuffer& weights, const AnyBuffer& biases, std::size_t inputs,
+                      std::size_t outputs) const;
 
   MemoryStats memory() const;
   void reset_peak_memory() const;

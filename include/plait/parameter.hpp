@@ -36,6 +36,7 @@ struct Parameter {
   Dimension dimension = Dimension::d2;  ///< Of a texture.
   bool depth = false;  ///< A texture that must have a depth format, or a sampler that compares.
   bool multisampled = false;
+  std::uint32_t inputs = 0, outputs = 0;  ///< Of an MlpLayer<T, Inputs, Outputs>; otherwise 0.
 };
 
 template <class T>

@@ -18,6 +18,7 @@
 #include <plait/grid.hpp>
 #include <plait/kernel.hpp>
 #include <plait/memory.hpp>
+#include <plait/mlp.hpp>
 #include <plait/parameter.hpp>
 #include <plait/program.hpp>
 #include <plait/render.hpp>

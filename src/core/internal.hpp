@@ -48,6 +48,14 @@ struct Internal {
     return handle;
   }
 
+  template <class Layer>
+  static Layer layer(AnyBuffer storage, std::array<std::uint32_t, 2> shape) {
+    Layer result;
+    result.storage_ = std::move(storage);
+    result.shape_ = shape;
+    return result;
+  }
+
   static const auto& extent(const Grid& grid) { return grid.extent_; }
   static bool in_groups(const Grid& grid) { return grid.in_groups_; }
   template <class G>

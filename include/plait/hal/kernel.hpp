@@ -98,9 +98,11 @@ enum class Format {
 struct Target {
   Format format = Format::host;
   /// host: "native", or an instruction set such as "x86-64-v3". cuda: "sm_90" for a cubin,
-  /// "compute_75" for PTX. Otherwise empty.
+  /// "compute_75" for PTX. spirv: kCooperativeVectors or empty. Otherwise empty.
   std::string arch;
 };
+/// The arch of a device with the family Matrices. It also runs code for the empty one.
+inline constexpr const char* kCooperativeVectors = "cooperative_vectors";
 
 /// Runs the groups [first, last) of a grid, numbered with x fastest. Thread-safe.
 using CpuEntry = void (*)(const void* arguments, std::uint64_t first, std::uint64_t last);
