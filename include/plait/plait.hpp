@@ -21,6 +21,7 @@
 #include <plait/mlp.hpp>
 #include <plait/parameter.hpp>
 #include <plait/program.hpp>
+#include <plait/rays.hpp>
 #include <plait/render.hpp>
 #include <plait/schedule.hpp>
 #include <plait/shape.hpp>
