@@ -57,6 +57,14 @@ cmake_path(GET PLAIT_SLANG_LIBRARY PARENT_PATH slang_folder)
 file(GLOB slang_libraries "${slang_folder}/libslang-*.so*")
 plait_add_support_files(${slang_libraries})
 
+# For examples and tests: `if(TARGET deps::glfw)`.
+find_package(glfw3 3.4 CONFIG QUIET HINTS "${PLAIT_DEPS}/glfw")
+if(TARGET glfw)
+  add_library(deps::glfw INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(deps::glfw INTERFACE glfw)
+  target_compile_definitions(deps::glfw INTERFACE GLFW_INCLUDE_NONE)
+endif()
+
 _plait_find_headers(cuda cuda.h nvrtc.h)
 _plait_find_headers(vulkan vulkan/vulkan.h volk.h vk_mem_alloc.h)
 _plait_find_headers(webgpu webgpu.h wgpu.h)

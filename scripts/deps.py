@@ -50,12 +50,13 @@ class Dependency:
         return any(Path(x).is_file() if "/" in x else shutil.which(x) for x in self.unless)
 
 
-def run(*command: str | Path, cwd: Path | None = None) -> None:
-    """Runs a command, showing its output only if it fails."""
+def run(*command: str | Path, cwd: Path | None = None) -> str:
+    """Runs a command and returns its output, which is shown only if it fails."""
     words = [str(word) for word in command]
     result = subprocess.run(words, cwd=cwd, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise SetupError(f"`{' '.join(words)}` failed:\n{result.stdout}{result.stderr}")
+    return result.stdout
 
 
 @functools.cache
@@ -70,7 +71,11 @@ def apt(scratch: Path) -> list[str]:
 def unpack_debian(packages: list[str], into: Path, scratch: Path) -> None:
     if not shutil.which("apt-get"):
         raise SetupError(f"install your system's equivalent of Debian's {', '.join(packages)}")
-    run(*apt(scratch), "download", *packages, cwd=into)
+    names = {package.removesuffix("+") for package in packages}
+    if whole := [package for package in packages if package.endswith("+")]:
+        plan = run(*apt(scratch), "install", "--simulate", "--no-install-recommends", *whole)
+        names |= {line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")}
+    run(*apt(scratch), "download", *sorted(names), cwd=into)
     for package in into.glob("*.deb"):
         run("dpkg-deb", "--extract", package, into)
 
