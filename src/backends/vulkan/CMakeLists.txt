@@ -3,9 +3,12 @@ target_sources(plait_objects PRIVATE
   api.cpp
   built_ins.cpp
   context.cpp
+  descriptors.cpp
   device.cpp
+  encoder.cpp
   kernel.cpp
   libraries.cpp
+  matrix_shapes.cpp
   memory.cpp
   pipeline.cpp
   plan.cpp
@@ -13,6 +16,7 @@ target_sources(plait_objects PRIVATE
   queues.cpp
   recording.cpp
   recording_cache.cpp
+  shader.cpp
   spirv/entry.cpp
   spirv/interface.cpp
   spirv/lower.cpp

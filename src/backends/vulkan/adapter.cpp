@@ -63,6 +63,7 @@ FeatureSet wanted(const FeatureSet& offered) {
   set.cooperative_matrix.cooperativeMatrix = offered.cooperative_matrix.cooperativeMatrix;
   set.cooperative_vector.cooperativeVector = offered.cooperative_vector.cooperativeVector;
   set.bfloat16.shaderBFloat16CooperativeMatrix &= set.cooperative_matrix.cooperativeMatrix;
+  set.robustness.nullDescriptor = offered.robustness.nullDescriptor;
   set.acceleration.accelerationStructure = offered.acceleration.accelerationStructure;
   using Rays = VkPhysicalDeviceRayTracingPipelineFeaturesKHR;
   keep(set.ray_pipeline, offered.ray_pipeline, &Rays::rayTracingPipeline,
@@ -199,13 +200,29 @@ std::size_t largest_local_heap(VkPhysicalDevice handle) {
   return largest;
 }
 
+void size_descriptors(Adapter& adapter, const VkPhysicalDeviceVulkan12Properties& limits) {
+  // lavapipe's descriptors are hundreds of bytes each.
+  const std::uint32_t most = adapter.traits.info.software ? 1 << 15 : 1 << 18;
+  adapter.max_views = std::min({most, limits.maxDescriptorSetUpdateAfterBindSampledImages,
+                                limits.maxDescriptorSetUpdateAfterBindStorageImages,
+                                limits.maxPerStageDescriptorUpdateAfterBindSampledImages,
+                                limits.maxPerStageDescriptorUpdateAfterBindStorageImages,
+                                limits.maxPerStageUpdateAfterBindResources / 3,
+                                limits.maxUpdateAfterBindDescriptorsInAllPools / 3});
+  adapter.max_samplers = std::min({4000U, adapter.properties.limits.maxSamplerAllocationCount,
+                                   limits.maxDescriptorSetUpdateAfterBindSamplers,
+                                   limits.maxPerStageDescriptorUpdateAfterBindSamplers});
+}
+
 void describe_traits(Adapter& adapter) {
   VkPhysicalDeviceVulkan13Properties v13 = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
       .maxBufferSize = VK_WHOLE_SIZE};
-  VkPhysicalDeviceVulkan11Properties v11 = {
-      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES};
-  if (adapter.api_version >= VK_API_VERSION_1_3) v11.pNext = &v13;
+  VkPhysicalDeviceVulkan12Properties v12 = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
+  VkPhysicalDeviceVulkan11Properties v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+                                            &v12};
+  if (adapter.api_version >= VK_API_VERSION_1_3) v12.pNext = &v13;
   VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &v11};
   vkGetPhysicalDeviceProperties2(adapter.handle, &all);
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
@@ -236,6 +253,7 @@ void describe_traits(Adapter& adapter) {
       (v13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0 &&
       std::uint64_t{v13.maxComputeWorkgroupSubgroups} * info.subgroup_size >=
           info.max_group_threads;
+  size_descriptors(adapter, v12);
   const bool in_compute = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   const VkSubgroupFeatureFlags subgroups = in_compute ? v11.subgroupSupportedOperations : 0;
   traits.features = list_features(adapter.features, subgroups);
@@ -253,7 +271,7 @@ void choose_extensions(Adapter& adapter, bool rays) {
   take({"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
         VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME,
         VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME,
-        VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME});
+        VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME});
   if (instance_enables(VK_KHR_SURFACE_EXTENSION_NAME)) take({VK_KHR_SWAPCHAIN_EXTENSION_NAME});
   if (rays && has_extension(offered, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME)) {
     take({VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME,
@@ -341,6 +359,7 @@ VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
   link(set.cooperative_matrix, enables(VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME));
   link(set.cooperative_vector, enables(VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME));
   link(set.replicated, enables(VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME));
+  link(set.robustness, enables(VK_EXT_ROBUSTNESS_2_EXTENSION_NAME));
   link(set.acceleration, enables(VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME));
   link(set.ray_pipeline, enables(VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME));
   link(set.ray_query, enables(VK_KHR_RAY_QUERY_EXTENSION_NAME));

@@ -30,6 +30,8 @@ struct FeatureSet {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_VECTOR_FEATURES_NV};
   VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT replicated = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_REPLICATED_COMPOSITES_FEATURES_EXT};
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT};
   VkPhysicalDeviceAccelerationStructureFeaturesKHR acceleration = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR};
   VkPhysicalDeviceRayTracingPipelineFeaturesKHR ray_pipeline = {
@@ -45,6 +47,7 @@ struct Adapter {
   hal::Traits traits;
   bool fixes_subgroup_size = false;  ///< A pipeline of any group size can ask for the reported one.
   bool draws = false;                ///< It has all that textures and render passes are built on.
+  std::uint32_t max_views = 0, max_samplers = 0;  ///< The room in Descriptors.
 
   std::vector<const char*> extensions;  ///< To enable, as are the features.
   FeatureSet features;

@@ -13,7 +13,8 @@ namespace plait::vulkan {
 inline constexpr std::uint32_t kMaxComputeQueues = 8;
 inline constexpr std::uint32_t kMaxQueues = kMaxComputeQueues + 2;
 
-enum class Work { compute, upload, download };
+/// No queue is for graphics alone: that work goes to the first, whose family can do it.
+enum class Work { compute, upload, download, graphics };
 
 /// A queue that the device is created with, and what it is for.
 struct QueuePlace {

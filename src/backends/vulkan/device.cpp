@@ -48,7 +48,7 @@ std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes)
 }
 
 std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Artifact> artifact) {
-  return std::make_unique<Kernel>(workshop_.context, workshop_.layout, std::move(artifact));
+  return std::make_unique<Kernel>(workshop_.context, workshop_.layout, artifact);
 }
 
 std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,

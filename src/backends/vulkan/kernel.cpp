@@ -1,112 +1,21 @@
 #include "backends/vulkan/kernel.hpp"
 
-#include <algorithm>
-#include <cstring>
-#include <stdexcept>
-
-#include "backends/vulkan/spirv/interface.hpp"
-#include "backends/vulkan/spirv/lower.hpp"
-#include "backends/vulkan/spirv/validate.hpp"
-#include "base/error.hpp"
-
 namespace plait::vulkan {
-namespace {
-
-[[noreturn]] void fail_damaged(const hal::Artifact& artifact, std::string_view fault) {
-  fail(Errc::compile_failed, "kernel '{}': its SPIR-V is damaged: {}", artifact.name, fault);
-}
-
-spirv::Module parse(const hal::Artifact& artifact) {
-  spirv::Words code(artifact.code.size() / sizeof(spirv::Word));
-  if (code.empty()) fail_damaged(artifact, "it is empty");
-  std::memcpy(code.data(), artifact.code.data(), code.size() * sizeof(spirv::Word));
-  if (!artifact.generated) {
-    const std::string fault = spirv::find_fault(code);
-    if (!fault.empty()) fail_damaged(artifact, fault);
-  }
-  return spirv::Module(code);
-}
-
-void require_support(const Adapter& adapter, const hal::Artifact& artifact,
-                     const spirv::Module& module, std::uint64_t shared_bytes) {
-  auto refuse = [&](std::string_view need) {
-    fail(Errc::unsupported, "kernel '{}' needs {}, which Plait does not offer on {}", artifact.name,
-         need, adapter.traits.info.adapter);
-  };
-  auto among = [](const auto& offered, const auto& wanted) {
-    return std::find(offered.begin(), offered.end(), wanted) != offered.end();
-  };
-  if (module.version > spirv::version(1, 5) && adapter.api_version < VK_API_VERSION_1_3) {
-    refuse("SPIR-V 1.6");
-  }
-  for (const spv::Capability capability : module.capabilities) {
-    if (among(adapter.capabilities, spirv::word(capability))) continue;
-    refuse(text("the SPIR-V capability {}", spv::CapabilityToString(capability)));
-  }
-  for (const std::string& extension : module.extensions) {
-    if (!among(adapter.spirv_extensions, extension)) refuse(extension);
-  }
-  const std::uint32_t limit = adapter.properties.limits.maxComputeSharedMemorySize;
-  if (shared_bytes > limit) {
-    fail(Errc::unsupported, "kernel '{}' needs {} bytes of group-shared memory, but {} has {}",
-         artifact.name, shared_bytes, adapter.traits.info.adapter, limit);
-  }
-}
-
-}  // namespace
 
 Kernel::Kernel(const Context& context, const Layout& layout,
-               std::shared_ptr<const hal::Artifact> source)
-    : hal::Kernel(std::move(source)), context_(context), layout_(layout) {
-  try {
-    build();
-  } catch (const std::out_of_range& error) {
-    fail_damaged(artifact(), error.what());
-  }
-}
-
-void Kernel::build() {
-  spirv::Module module = parse(artifact());
-  const spirv::Interface interface = spirv::match_interface(module, artifact());
-  const auto [required, preferred] = find_alignments(module, interface, signature());
-  for (std::size_t index = 0; index < required.size(); ++index) {
-    if (preferred[index] <= signature().placements[index].alignment) continue;
-    alignments_.push_back({index, required[index], preferred[index]});
-  }
-
-  const spirv::Module lowered = lower(module, interface, artifact(), preferred);
-  require_support(context_.adapter, artifact(), lowered, interface.shared_bytes);
-  const spirv::Words code = lowered.assemble();
-  if (!artifact().generated) {
-    if (const std::string fault = spirv::find_fault(code); !fault.empty()) {
-      fail(Errc::unsupported,
-           "kernel '{}' uses a buffer in a way that device addresses rule out: {}", artifact().name,
-           fault);
-    }
-  }
-  aligned_.emplace(context_, layout_, code, artifact().name);
-  if (!alignments_.empty()) {
-    unaligned_code_ = lower(module, interface, artifact(), required).assemble();
-  }
+               const std::shared_ptr<const hal::Artifact>& source)
+    : hal::Kernel(source), context_(context), layout_(layout) {
+  const Shader shader(context.adapter, source);
+  alignments_ = shader.alignments();
+  uses_descriptors_ = shader.uses_descriptors();
+  aligned_.emplace(context_, layout_, shader.lower(true), artifact());
+  if (!alignments_.doubts.empty()) unaligned_code_ = shader.lower(false);
 }
 
 VkPipeline Kernel::choose(const std::byte* arguments) const {
-  bool aligned = true;
-  for (const auto& [parameter, required, preferred] : alignments_) {
-    hal::BufferArgument buffer = {};
-    std::memcpy(&buffer, arguments + signature().placements[parameter].offset, sizeof buffer);
-    if (buffer.count == 0) continue;
-    if ((buffer.address & (required - 1)) != 0) {
-      fail(Errc::invalid_argument,
-           "dispatch '{}': the buffer for '{}' must start at a multiple of {} bytes, the size of a "
-           "scalar that its SPIR-V has there",
-           artifact().name, signature().parameters[parameter].name, required);
-    }
-    aligned = aligned && (buffer.address & (preferred - 1)) == 0;
-  }
-  if (aligned) return aligned_->get();
+  if (alignments_.fit(artifact(), arguments)) return aligned_->get();
   const std::lock_guard lock(mutex_);
-  if (!unaligned_) unaligned_.emplace(context_, layout_, unaligned_code_, artifact().name);
+  if (!unaligned_) unaligned_.emplace(context_, layout_, unaligned_code_, artifact());
   return unaligned_->get();
 }
 

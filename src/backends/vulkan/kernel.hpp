@@ -10,33 +10,29 @@
 #include <plait/hal/kernel.hpp>
 
 #include "backends/vulkan/pipeline.hpp"
+#include "backends/vulkan/shader.hpp"
 
 namespace plait::vulkan {
 
 class Kernel final : public hal::Kernel {
  public:
   /// Throws as hal::Device::create_kernel does.
-  Kernel(const Context& context, const Layout& layout, std::shared_ptr<const hal::Artifact> source);
+  Kernel(const Context& context, const Layout& layout,
+         const std::shared_ptr<const hal::Artifact>& source);
 
-  /// The one to run this argument block with. Throws invalid_argument if a buffer that was declared
-  /// as plain bytes is not aligned for what the code loads from it.
+  /// The one to run this argument block with. Throws as BufferAlignments::fit does.
   VkPipeline pipeline(const std::byte* arguments) const {
-    return alignments_.empty() ? aligned_->get() : choose(arguments);
+    return alignments_.doubts.empty() ? aligned_->get() : choose(arguments);
   }
+  bool uses_descriptors() const { return uses_descriptors_; }
 
  private:
-  /// Of a buffer whose address the core's check leaves in doubt.
-  struct Alignment {
-    std::size_t parameter;
-    std::uint32_t required, preferred;
-  };
-
-  void build();
   VkPipeline choose(const std::byte* arguments) const;
 
   const Context& context_;
   const Layout& layout_;
-  std::vector<Alignment> alignments_;
+  BufferAlignments alignments_;
+  bool uses_descriptors_ = false;
   std::optional<Pipeline> aligned_;  ///< For buffers at their preferred alignment.
   std::vector<std::uint32_t> unaligned_code_;
   mutable std::mutex mutex_;

@@ -11,6 +11,7 @@ namespace {
 
 static_assert(std::has_unique_object_representations_v<Launch>);
 static_assert(std::has_unique_object_representations_v<NativeTransfer>);
+static_assert(std::has_unique_object_representations_v<Step>);
 
 // Vulkan's own copies and fills tie a command buffer to their addresses. So among kernels they are
 // used only from this size, at which recording afresh costs little beside the transfer.
@@ -32,6 +33,7 @@ class Planner {
     index_ = index;
     const hal::Command& command = batch_.commands[index];
     if (command.op == hal::Op::dispatch) return add_dispatch(command);
+    if (const Encoder* encoder = encoder_for(command.op)) return add_step(command, *encoder);
     const hal::Transfer& transfer = batch_.transfer(command);
     if (transfer.rank != 0 || (has_kernels_ && transfer.run < kNativeBytes)) {
       return add_launch(command, Part::whole);
@@ -53,11 +55,22 @@ class Planner {
     const bool indirect =
         batch_.header(command).indirect != 0 &&
         saturating_multiply(std::uint64_t{groups[0]} * groups[1], groups[2]) > kSmallGridGroups;
-    VkPipeline pipeline =
-        static_cast<const Kernel*>(command.kernel)->pipeline(batch_.data(command));
+    const auto& kernel = static_cast<const Kernel&>(*command.kernel);
+    plan_.kernels_use_descriptors |= kernel.uses_descriptors();
+    VkPipeline pipeline = kernel.pipeline(batch_.data(command));
     plan_.launches.push_back({pipeline, groups,
                               static_cast<std::uint32_t>(round_up(command.data_bytes, 16)),
                               plan_.levels, index_, Part::whole, indirect ? 1U : 0U});
+  }
+
+  void add_step(const hal::Command& command, const Encoder& encoder) {
+    const Needs needs = encoder.plan(batch_, command, plan_.key);
+    plan_.steps.push_back({&encoder, round_up(needs.table_bytes, 16), plan_.levels, index_});
+    plan_.needs.stages |= needs.stages;
+    plan_.needs.reads |= needs.reads;
+    plan_.needs.writes |= needs.writes;
+    plan_.needs.table_bytes += plan_.steps.back().table_bytes;
+    plan_.needs.size += needs.size;
   }
 
   void add_launch(const hal::Command& command, Part part) {
@@ -110,10 +123,17 @@ Plan::Plan(const hal::Batch& batch, BuiltIns& built_ins) {
     if (runs) ++levels;
   }
   // A pipeline's handle may come back for another kernel, but the shape has the kernels' ids.
-  key = digest_of(transfers, digest_of(launches, batch.graph->shape));
+  const std::array parts = {key, batch.graph->shape};
+  key = steps.empty() ? batch.graph->shape : digest_of(steps, digest_of(parts));
+  key = digest_of(transfers, digest_of(launches, key));
 }
 
 Work work_of(const hal::Batch& batch) {
+  for (const hal::Command& command : batch.commands) {
+    if (command.op == hal::Op::dispatch) continue;
+    const Encoder* encoder = encoder_for(command.op);
+    if (encoder != nullptr && encoder->needs_graphics_queue()) return Work::graphics;
+  }
   std::uint64_t up = 0;
   std::uint64_t down = 0;
   for (const hal::Command& command : batch.commands) {

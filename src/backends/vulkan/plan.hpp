@@ -9,6 +9,7 @@
 #include <plait/hal/batch.hpp>
 
 #include "backends/vulkan/built_ins.hpp"
+#include "backends/vulkan/encoder.hpp"
 #include "backends/vulkan/transfer.hpp"
 
 namespace plait::vulkan {
@@ -36,16 +37,30 @@ struct NativeTransfer {
   std::uint32_t level, word;
 };
 
+/// A command that an Encoder records.
+struct Step {
+  const Encoder* encoder;
+  std::uint64_t table_bytes;
+  std::uint32_t level, command;
+};
+
 struct Plan {
   Plan(const hal::Batch& batch, BuiltIns& built_ins);
 
-  std::vector<Launch> launches;  ///< Both are ordered by level.
+  /// Roughly how many Vulkan commands it takes.
+  std::size_t size() const { return launches.size() + transfers.size() + needs.size; }
+
+  std::vector<Launch> launches;  ///< All three are ordered by level.
   std::vector<NativeTransfer> transfers;
+  std::vector<Step> steps;
+  Needs needs = {.size = 0};  ///< Of all the steps together.
+  bool kernels_use_descriptors = false;
   std::uint32_t levels = 0;
   hal::Digest key;
 };
 
-/// Whether the batch only moves much data to or from the host, as a copy engine can.
+/// Whether the batch needs the graphics queue, or only moves much data to or from the host, as a
+/// copy engine can.
 Work work_of(const hal::Batch& batch);
 
 }  // namespace plait::vulkan

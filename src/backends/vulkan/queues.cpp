@@ -102,6 +102,7 @@ Queues::Queues(const Context& context) : context_(context) {
 Queues::~Queues() { context_.vk.vkDeviceWaitIdle(context_.device); }
 
 Queues::Claim Queues::choose(Work work, std::span<const Point> after) {
+  if (work == Work::graphics) return Claim(queues_[0]);
   if (work != Work::compute && queues_.back().place_.work != Work::compute) {
     const bool both = queues_.back().place_.work == Work::download;
     return Claim(queues_[queues_.size() - (both && work == Work::upload ? 2 : 1)]);

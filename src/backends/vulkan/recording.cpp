@@ -65,14 +65,16 @@ class Recording::Writer {
         limit_(
             std::to_array(workshop_.context.adapter.properties.limits.maxComputeWorkGroupCount)) {}
 
-  void write(Plan& plan) {
+  void write(const hal::Batch& batch, Plan& plan) {
     prepare(plan);
     std::span<Launch> launches = plan.launches;
     std::span<NativeTransfer> transfers = plan.transfers;
+    std::span<Step> steps = plan.steps;
     for (std::uint32_t level = 0; level < plan.levels; ++level) {
       if (level != 0) barrier();
       write_launches(take_level(launches, level));
       for (const NativeTransfer& transfer : take_level(transfers, level)) write_transfer(transfer);
+      for (const Step& step : take_level(steps, level)) write_step(batch, step);
     }
     barrier(stages_, writes_, VK_PIPELINE_STAGE_HOST_BIT,
             VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
@@ -85,16 +87,20 @@ class Recording::Writer {
       uses(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_READ_BIT,
            VK_ACCESS_TRANSFER_WRITE_BIT);
     }
-    if (plan.launches.empty()) return;
-    uses(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
-         VK_ACCESS_SHADER_WRITE_BIT);
-    std::uint64_t bytes = 0;
+    if (!plan.launches.empty()) {
+      uses(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT,
+           VK_ACCESS_SHADER_WRITE_BIT);
+    }
+    uses(plan.needs.stages, plan.needs.reads, plan.needs.writes);
+    if (plan.kernels_use_descriptors) workshop_.descriptors.bind(commands_, Layout::compute);
+    std::uint64_t bytes = plan.needs.table_bytes;
     for (const Launch& launch : plan.launches) {
       bytes += launch.block_bytes;
       if (launch.indirect == 0) continue;
       uses(VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0);
       for_each_piece(launch.groups, limit_, [&](Groups, Groups) { bytes += sizeof(ClampBlock); });
     }
+    if (bytes == 0) return;
     table_.reserve(workshop_.allocator, bytes);
     if (table_.staged() == nullptr) return;
     const VkBufferCopy region = {0, 0, bytes};
@@ -130,8 +136,8 @@ class Recording::Writer {
     if (pipeline != bound_)
       vk_.vkCmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
     bound_ = pipeline;
-    vk_.vkCmdPushConstants(commands_, workshop_.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
-                           sizeof constants, &constants);
+    vk_.vkCmdPushConstants(commands_, workshop_.layout.get(Layout::compute),
+                           VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof constants, &constants);
   }
 
   // Even without a barrier a GPU takes half a microsecond to start a dispatch. So those that differ
@@ -199,6 +205,17 @@ class Recording::Writer {
         });
   }
 
+  void write_step(const hal::Batch& batch, const Step& step) {
+    Canvas canvas = {workshop_, vk_, commands_};
+    if (step.table_bytes != 0) {
+      canvas.table = table_.device().address + used_;
+      recording_.slots_.push_back({used_, step.command, Part::whole});
+      used_ += step.table_bytes;
+    }
+    step.encoder->record(canvas, batch, batch.commands[step.command]);
+    bound_ = VK_NULL_HANDLE;
+  }
+
   void write_transfer(const NativeTransfer& transfer) const {
     const auto& [from, to, bytes, level, word] = transfer;
     for (std::uint64_t done = 0; done < bytes; done += kMaxTransferBytes) {
@@ -239,9 +256,9 @@ Recording::Recording(Workshop& workshop, std::uint32_t family)
         "vkAllocateCommandBuffers");
 }
 
-void Recording::record(Plan& plan) {
+void Recording::record(const hal::Batch& batch, Plan& plan) {
   const Context& context = workshop_.context;
-  const std::size_t steps = plan.launches.size() + plan.transfers.size();
+  const std::size_t steps = plan.size();
   const bool shrinks = steps_ > 1024 && steps < steps_ / 2;
   check(context.vk.vkResetCommandPool(context.device, pool_.get(),
                                       shrinks ? VK_COMMAND_POOL_RESET_RELEASE_RESOURCES_BIT : 0),
@@ -250,7 +267,7 @@ void Recording::record(Plan& plan) {
   if (shrinks) slots_.shrink_to_fit();
   const VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   check(context.vk.vkBeginCommandBuffer(commands_, &info), "vkBeginCommandBuffer");
-  Writer(*this).write(plan);
+  Writer(*this).write(batch, plan);
   check(context.vk.vkEndCommandBuffer(commands_), "vkEndCommandBuffer");
   key_ = plan.key;
   steps_ = steps;
@@ -264,6 +281,8 @@ void Recording::set_arguments(const hal::Batch& batch) {
     const hal::Command& command = batch.commands[index];
     if (command.op == hal::Op::dispatch) {
       std::memcpy(host + offset, batch.data(command), command.data_bytes);
+    } else if (const Encoder* encoder = encoder_for(command.op)) {
+      encoder->write(batch, command, host + offset, table_.device().address + offset);
     } else {
       TransferLaunch(batch, command, part).write(host + offset, table_.device().address + offset);
     }

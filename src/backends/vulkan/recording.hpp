@@ -8,25 +8,16 @@
 
 #include "backends/vulkan/plan.hpp"
 #include "backends/vulkan/table.hpp"
+#include "backends/vulkan/workshop.hpp"
 
 namespace plait::vulkan {
-
-/// What a device's recordings share.
-struct Workshop {
-  explicit Workshop(const Adapter& adapter) : context(adapter) {}
-
-  Context context;
-  Allocator allocator{context};
-  Layout layout{context};
-  BuiltIns built_ins{context, layout};
-};
 
 class Recording {
  public:
   Recording(Workshop& workshop, std::uint32_t family);
 
   /// Replaces whatever it held. It may reorder the plan's launches within their levels.
-  void record(Plan& plan);
+  void record(const hal::Batch& batch, Plan& plan);
   /// Fills the table from a batch that has the recorded plan.
   void set_arguments(const hal::Batch& batch);
 
@@ -34,7 +25,7 @@ class Recording {
   std::uint32_t family() const { return family_; }
   const hal::Digest& key() const { return key_; }
   std::uint64_t replay() const { return replay_; }  ///< Of the batch whose arguments it has.
-  std::size_t steps() const { return steps_; }      ///< The plan's launches and transfers.
+  std::size_t steps() const { return steps_; }      ///< The plan's size.
   std::size_t table_bytes() const { return table_.capacity(); }
 
  private:

@@ -37,7 +37,7 @@ std::unique_ptr<Recording> RecordingCache::take(const hal::Batch& batch, std::ui
   Plan plan(batch, workshop_.built_ins);
   auto recording = take_for(plan, family);
   if (!recording) recording = std::make_unique<Recording>(workshop_, family);
-  if (recording->key() != plan.key) recording->record(plan);
+  if (recording->key() != plan.key) recording->record(batch, plan);
   recording->set_arguments(batch);
   return recording;
 }
@@ -56,7 +56,7 @@ std::unique_ptr<Recording> RecordingCache::take_replay(std::uint64_t replay, std
 
 std::unique_ptr<Recording> RecordingCache::take_for(const Plan& plan, std::uint32_t family) {
   const std::lock_guard lock(mutex_);
-  Shelf& shelf = shelf_for(plan.launches.size() + plan.transfers.size());
+  Shelf& shelf = shelf_for(plan.size());
   auto found = shelf.remove_latest(family, [&](const Recording& r) { return r.key() == plan.key; });
   ++(found ? stats_.patched : stats_.recorded);
   if (found) return found;

@@ -30,6 +30,21 @@ class EntryWriter : Emitter {
     const Id function =
         value(Op::OpFunction, nothing, {0, module_.declare_type(Op::OpTypeFunction, {nothing})});
     statement(Op::OpLabel, {module_.fresh_id()});
+    const auto stage = static_cast<spv::ExecutionModel>(old_entry[0]);
+    if (stage == spv::ExecutionModel::GLCompute) {
+      call_if_in_grid(nothing, old_entry[1]);
+    } else {
+      find_stage_block(stage);
+      value(Op::OpFunctionCall, nothing, {old_entry[1]});
+    }
+    statement(Op::OpReturn, {});
+    statement(Op::OpFunctionEnd, {});
+    module_.functions.push_back(std::move(code));
+    replace_entry_point(old_entry, function);
+  }
+
+ private:
+  void call_if_in_grid(Id nothing, Id kernel) {
     read_launch();
     read_block();
     const Id runs = place_thread();
@@ -38,16 +53,35 @@ class EntryWriter : Emitter {
     statement(Op::OpSelectionMerge, {end, 0});
     statement(Op::OpBranchConditional, {runs, call, end});
     statement(Op::OpLabel, {call});
-    value(Op::OpFunctionCall, nothing, {old_entry[1]});
+    value(Op::OpFunctionCall, nothing, {kernel});
     statement(Op::OpBranch, {end});
     statement(Op::OpLabel, {end});
-    statement(Op::OpReturn, {});
-    statement(Op::OpFunctionEnd, {});
-    module_.functions.push_back(std::move(code));
-    replace_entry_point(old_entry, function);
   }
 
- private:
+  void find_stage_block(spv::ExecutionModel stage) {
+    const Words launch = read_fields(
+        {{u64, offsetof(LaunchConstants, block)}, {u32, offsetof(LaunchConstants, stride)}});
+    if (!inputs_.layer_location) return set(inputs_.block, launch[0]);
+
+    const bool vertex = stage == spv::ExecutionModel::Vertex;
+    const Id varying = variable(vertex ? StorageClass::Output : StorageClass::Input, u32);
+    module_.decorate(varying, Decoration::Location, {*inputs_.layer_location});
+    module_.decorate(varying, Decoration::Flat);
+    Id skipped = 0;
+    if (vertex) {
+      skipped = value(Op::OpIMul, u32, {read_built_in(BuiltIn::InstanceIndex, u32), launch[1]});
+      statement(Op::OpStore, {varying, skipped});
+    } else {
+      skipped = value(Op::OpLoad, u32, {varying});
+    }
+    set(inputs_.block, value(Op::OpIAdd, u64, {launch[0], value(Op::OpUConvert, u64, {skipped})}));
+    // Only draws of instance 0 alone are merged.
+    for (const auto& built_in : inputs_.built_ins) {
+      const Id type = module_.pointee(module_.at(built_in.second)[0]);
+      set(built_in.second, module_.declare_constant(type, {0}));
+    }
+  }
+
   Id vector(const std::array<Word, 3>& parts) {
     return module_.declare_constant(
         uvec3_, {constant32(parts[0]), constant32(parts[1]), constant32(parts[2])},
@@ -66,10 +100,10 @@ class EntryWriter : Emitter {
     return id;
   }
 
-  Id read_built_in(BuiltIn built_in) {
-    const Id id = variable(StorageClass::Input, uvec3_);
+  Id read_built_in(BuiltIn built_in, Id type) {
+    const Id id = variable(StorageClass::Input, type);
     module_.decorate(id, Decoration::BuiltIn, {word(built_in)});
-    return value(Op::OpLoad, uvec3_, {id});
+    return value(Op::OpLoad, type, {id});
   }
 
   /// Loads fields from the push constants, or from a device address if one is given.
@@ -107,7 +141,7 @@ class EntryWriter : Emitter {
     const Words launch = read_fields({{u64, offsetof(LaunchConstants, block)},
                                       {u32, offsetof(LaunchConstants, stride)},
                                       {uvec3_, offsetof(LaunchConstants, first_group)}});
-    const Id launched = read_built_in(BuiltIn::WorkgroupId);
+    const Id launched = read_built_in(BuiltIn::WorkgroupId, uvec3_);
     const Id z = value(Op::OpCompositeExtract, u32, {launched, 2});
     const Id skipped = value(Op::OpUConvert, u64, {value(Op::OpIMul, u32, {z, launch[1]})});
     block_ = value(Op::OpIAdd, u64, {launch[0], skipped});
@@ -150,7 +184,7 @@ class EntryWriter : Emitter {
   /// Sets the built-ins, and returns whether this thread runs.
   Id place_thread() {
     const Id size = vector(artifact_.signature.group_size);
-    const Id local = read_built_in(BuiltIn::LocalInvocationId);
+    const Id local = read_built_in(BuiltIn::LocalInvocationId, uvec3_);
     const Id first = value(Op::OpIMul, uvec3_, {group_, size});
     for (const auto& [built_in, target] : inputs_.built_ins) {
       Id source = built_in == BuiltIn::WorkgroupId ? group_ : local;
@@ -191,6 +225,7 @@ class EntryWriter : Emitter {
              mode[1] == word(spv::ExecutionMode::LocalSizeId);
     });
     for (Instruction& mode : module_.execution_modes) mode.operands[0] = function;
+    if (old_entry[0] != word(spv::ExecutionModel::GLCompute)) return;
     const auto& size = artifact_.signature.group_size;
     module_.execution_modes.push_back(
         {Op::OpExecutionMode,
@@ -207,7 +242,8 @@ class EntryWriter : Emitter {
 
 }  // namespace
 
-bool is_provided(BuiltIn built_in) {
+bool is_provided(BuiltIn built_in, const Inputs& inputs) {
+  if (built_in == BuiltIn::InstanceIndex) return inputs.layer_location.has_value();
   return built_in == BuiltIn::WorkgroupId || built_in == BuiltIn::NumWorkgroups ||
          built_in == BuiltIn::GlobalInvocationId || built_in == BuiltIn::LocalInvocationId;
 }

@@ -23,6 +23,7 @@ bool may_write(const Instruction& instruction, std::size_t position) {
     case Op::OpLoad:
     case Op::OpAtomicLoad:
     case Op::OpArrayLength:
+    case Op::OpCooperativeMatrixLoadKHR:
       return false;
     case Op::OpCopyMemory:
       return position == 0;
@@ -61,28 +62,6 @@ Usage find_usage(const Module& module, Id entry) {
   return usage;
 }
 
-DType scalar_of(const Module& module, Id type) {
-  const Instruction& declared = module.at(type);
-  auto by_width = [&](DType w8, DType w16, DType w32, DType w64) {
-    if (declared[1] <= 16) return declared[1] == 8 ? w8 : w16;
-    return declared[1] == 32 ? w32 : w64;
-  };
-  switch (declared.op) {
-    case Op::OpTypeInt:
-      if (declared[2] != 0) return by_width(DType::i8, DType::i16, DType::i32, DType::i64);
-      return by_width(DType::u8, DType::u16, DType::u32, DType::u64);
-    case Op::OpTypeFloat:
-      if (declared.operands.size() > 2) return declared[1] == 16 ? DType::bf16 : DType::opaque;
-      return by_width(DType::opaque, DType::f16, DType::f32, DType::f64);
-    case Op::OpTypeVector:
-    case Op::OpTypeMatrix:
-    case Op::OpTypeArray:
-      return scalar_of(module, declared[1]);
-    default:
-      return DType::opaque;
-  }
-}
-
 /// One element of a buffer, or a value, as the code has it.
 struct Element {
   DType dtype;
@@ -111,7 +90,7 @@ class Matcher {
 
   Interface match() {
     find_entry_point();
-    match_group_size();
+    if (result_.stage() == spv::ExecutionModel::GLCompute) match_group_size();
     usage_ = find_usage(module_, result_.entry_point[1]);
     for (const Instruction& global : module_.globals) {
       if (global.op == Op::OpVariable) classify(global);
@@ -133,7 +112,7 @@ class Matcher {
   void find_entry_point() {
     std::string names;
     for (const Instruction& entry : module_.entry_points) {
-      if (entry[0] != word(spv::ExecutionModel::GLCompute)) continue;
+      if (!artifact_.generated && entry[0] != word(spv::ExecutionModel::GLCompute)) continue;
       // GLSL calls every entry point "main", so that one answers to any name.
       const std::string name = entry.string_at(2);
       if (name == artifact_.entry || (name == "main" && module_.entry_points.size() == 1)) {
@@ -194,7 +173,9 @@ class Matcher {
     if (storage == StorageClass::Workgroup && used) {
       result_.shared_bytes = saturating_add(result_.shared_bytes, module_.bytes(type));
     }
-    if (storage == StorageClass::UniformConstant && used) {
+    if (storage == StorageClass::UniformConstant && artifact_.generated) {
+      result_.uses_descriptors = true;
+    } else if (storage == StorageClass::UniformConstant && used) {
       refuse("uses an image or a sampler at binding {}; a kernel takes buffers and values",
              binding);
     }
@@ -317,6 +298,28 @@ class Matcher {
 };
 
 }  // namespace
+
+DType scalar_of(const Module& module, Id type) {
+  const Instruction& declared = module.at(type);
+  auto by_width = [&](DType w8, DType w16, DType w32, DType w64) {
+    if (declared[1] <= 16) return declared[1] == 8 ? w8 : w16;
+    return declared[1] == 32 ? w32 : w64;
+  };
+  switch (declared.op) {
+    case Op::OpTypeInt:
+      if (declared[2] != 0) return by_width(DType::i8, DType::i16, DType::i32, DType::i64);
+      return by_width(DType::u8, DType::u16, DType::u32, DType::u64);
+    case Op::OpTypeFloat:
+      if (declared.operands.size() > 2) return declared[1] == 16 ? DType::bf16 : DType::opaque;
+      return by_width(DType::opaque, DType::f16, DType::f32, DType::f64);
+    case Op::OpTypeVector:
+    case Op::OpTypeMatrix:
+    case Op::OpTypeArray:
+      return scalar_of(module, declared[1]);
+    default:
+      return DType::opaque;
+  }
+}
 
 std::optional<Tail> tail_of(const Module& module, Id block) {
   const Word members = module.member_count(block);

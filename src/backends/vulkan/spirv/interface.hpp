@@ -28,7 +28,13 @@ struct Interface {
   Instruction entry_point;
   std::vector<Resource> resources;
   std::uint64_t shared_bytes = 0;
+  bool uses_descriptors = false;  ///< Only generated code does: textures and samplers.
+
+  spv::ExecutionModel stage() const { return static_cast<spv::ExecutionModel>(entry_point[0]); }
 };
+
+/// Of a number, or of a vector, matrix or array of them. Otherwise opaque.
+DType scalar_of(const Module& module, Id type);
 
 /// The array of no fixed length that a block ends with.
 struct Tail {

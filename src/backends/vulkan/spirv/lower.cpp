@@ -96,6 +96,10 @@ class FunctionRewriter {
     } else if (instruction.op == Op::OpStore || instruction.op == Op::OpCopyMemory) {
       state_alignment(instruction, 0, 2);
       if (instruction.op == Op::OpCopyMemory) state_alignment(instruction, 1, 2);
+    } else if (instruction.op == Op::OpCooperativeMatrixLoadKHR) {
+      state_matrix_alignment(instruction, 2, 5);
+    } else if (instruction.op == Op::OpCooperativeMatrixStoreKHR) {
+      state_matrix_alignment(instruction, 0, 4);
     } else if (lowering_.retyped.contains(instruction.type())) {
       invariant = note_pointer(instruction);
     } else {
@@ -282,6 +286,13 @@ class FunctionRewriter {
     operands.insert(std::next(operands.begin(), static_cast<std::ptrdiff_t>(mask) + 1), alignment);
   }
 
+  // Generated code states its own, which may be more than can be followed here.
+  void state_matrix_alignment(Instruction& access, std::size_t position, std::size_t mask) const {
+    if (!lowering_.artifact.generated && access.operands.size() >= mask) {
+      state_alignment(access, position, mask);
+    }
+  }
+
   Lowering& lowering_;
   Module& module_;
   Emitter top_, body_;
@@ -365,12 +376,34 @@ void take_over_built_ins(Lowering& lowering) {
   for (const Instruction& note : module.annotations) {
     if (note.op != Op::OpDecorate || note[1] != word(Decoration::BuiltIn)) continue;
     const auto built_in = static_cast<spv::BuiltIn>(note[2]);
-    if (is_provided(built_in)) lowering.inputs.built_ins.emplace_back(built_in, note[0]);
+    if (is_provided(built_in, lowering.inputs))
+      lowering.inputs.built_ins.emplace_back(built_in, note[0]);
   }
   for (const auto& [built_in, id] : lowering.inputs.built_ins) {
     remove_annotations(module, id);
     const Id type = module.declare_pointer(StorageClass::Private, module.pointee(module.at(id)[0]));
     module.add_global({Op::OpVariable, {type, id, word(StorageClass::Private)}});
+  }
+}
+
+// The instances of one draw may share a subgroup, and here each has its own textures and samplers.
+void allow_divergent_descriptors(Module& module) {
+  module.capabilities.insert(
+      module.capabilities.end(),
+      {Capability::ShaderNonUniform, Capability::SampledImageArrayNonUniformIndexing,
+       Capability::StorageImageArrayNonUniformIndexing});
+  for (const Instructions& function : module.functions) {
+    for (const Instruction& instruction : function) {
+      if (instruction.type() == 0 || instruction.op == Op::OpFunction) continue;
+      const Instruction& type = module.at(instruction.type());
+      const bool points =
+          type.op == Op::OpTypePointer &&
+          (type[1] == word(StorageClass::UniformConstant) || type[1] == word(StorageClass::Image));
+      if (points || type.op == Op::OpTypeImage || type.op == Op::OpTypeSampler ||
+          type.op == Op::OpTypeSampledImage) {
+        module.decorate(instruction.result(), Decoration::NonUniform);
+      }
+    }
   }
 }
 
@@ -396,8 +429,10 @@ Alignments find_alignments(const Module& module, const Interface& interface,
 }
 
 Module lower(Module module, const Interface& interface, const hal::Artifact& artifact,
-             std::span<const Word> alignments) {
+             std::span<const Word> alignments, std::optional<Word> layer_location) {
   Lowering lowering = {module, artifact, alignments};
+  lowering.inputs.layer_location = layer_location;
+  if (interface.uses_descriptors && layer_location) allow_divergent_descriptors(module);
   require_addressing(module);
   unbind_resources(lowering, interface);
   take_over_built_ins(lowering);

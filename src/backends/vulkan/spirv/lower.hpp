@@ -1,11 +1,12 @@
-// Rewrites an ordinary compute shader, with descriptor bindings, to take everything from an
+// Rewrites an ordinary shader, with descriptor bindings, to take its buffers and values from an
 // argument block through device addresses.
 //
-// That is why this back end has no descriptors. Nothing about a dispatch's arguments is recorded in
+// That is why buffers need no descriptors here. Nothing about a dispatch's arguments is recorded in
 // a command buffer, and no limit on bindings (alignment, size, number, emptiness) applies, to
 // generated and foreign kernels alike.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include <plait/hal/kernel.hpp>
@@ -24,8 +25,8 @@ Alignments find_alignments(const Module& module, const Interface& interface,
                            const hal::Signature& signature);
 
 /// The result assumes `alignments`. It has one entry point, kEntryName, which takes
-/// LaunchConstants.
+/// LaunchConstants. `layer_location` is that of Inputs.
 Module lower(Module module, const Interface& interface, const hal::Artifact& artifact,
-             std::span<const Word> alignments);
+             std::span<const Word> alignments, std::optional<Word> layer_location);
 
 }  // namespace plait::vulkan::spirv

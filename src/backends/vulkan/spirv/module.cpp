@@ -83,6 +83,7 @@ std::vector<std::size_t> Instruction::pointer_positions() const {
       return {0, 1};
     case Op::OpAtomicStore:
     case Op::OpReturnValue:
+    case Op::OpCooperativeMatrixStoreKHR:
       return {0};
     case Op::OpSelect:
       return {3, 4};
@@ -97,6 +98,7 @@ std::vector<std::size_t> Instruction::pointer_positions() const {
     case Op::OpCopyObject:
     case Op::OpArrayLength:
     case Op::OpImageTexelPointer:
+    case Op::OpCooperativeMatrixLoadKHR:
     case Op::OpAtomicLoad:
     case Op::OpAtomicFAddEXT:
     case Op::OpAtomicFMinEXT:

@@ -1,0 +1,128 @@
+#include "backends/vulkan/shader.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "backends/vulkan/matrix_shapes.hpp"
+#include "backends/vulkan/spirv/interface.hpp"
+#include "backends/vulkan/spirv/lower.hpp"
+#include "backends/vulkan/spirv/validate.hpp"
+#include "base/error.hpp"
+
+namespace plait::vulkan {
+namespace {
+
+[[noreturn]] void fail_damaged(const hal::Artifact& artifact, std::string_view fault) {
+  fail(Errc::compile_failed, "kernel '{}': its SPIR-V is damaged: {}", artifact.name, fault);
+}
+
+spirv::Module parse(const hal::Artifact& artifact) {
+  spirv::Words code(artifact.code.size() / sizeof(spirv::Word));
+  if (code.empty()) fail_damaged(artifact, "it is empty");
+  std::memcpy(code.data(), artifact.code.data(), code.size() * sizeof(spirv::Word));
+  if (!artifact.generated) {
+    const std::string fault = spirv::find_fault(code);
+    if (!fault.empty()) fail_damaged(artifact, fault);
+  }
+  return spirv::Module(code);
+}
+
+void require_support(const Adapter& adapter, const hal::Artifact& artifact,
+                     const spirv::Module& module, std::uint64_t shared_bytes) {
+  auto refuse = [&](std::string_view need) {
+    fail(Errc::unsupported, "kernel '{}' needs {}, which Plait does not offer on {}", artifact.name,
+         need, adapter.traits.info.adapter);
+  };
+  auto among = [](const auto& offered, const auto& wanted) {
+    return std::find(offered.begin(), offered.end(), wanted) != offered.end();
+  };
+  if (module.version > spirv::version(1, 5) && adapter.api_version < VK_API_VERSION_1_3) {
+    refuse("SPIR-V 1.6");
+  }
+  for (const spv::Capability capability : module.capabilities) {
+    if (among(adapter.capabilities, spirv::word(capability))) continue;
+    refuse(text("the SPIR-V capability {}", spv::CapabilityToString(capability)));
+  }
+  for (const std::string& extension : module.extensions) {
+    if (!among(adapter.spirv_extensions, extension)) refuse(extension);
+  }
+  require_matrix_shapes(adapter, artifact, module);
+  const std::uint32_t limit = adapter.properties.limits.maxComputeSharedMemorySize;
+  if (shared_bytes > limit) {
+    fail(Errc::unsupported, "kernel '{}' needs {} bytes of group-shared memory, but {} has {}",
+         artifact.name, shared_bytes, adapter.traits.info.adapter, limit);
+  }
+}
+
+}  // namespace
+
+bool BufferAlignments::fit(const hal::Artifact& artifact, const std::byte* arguments) const {
+  const hal::Signature& signature = artifact.signature;
+  bool aligned = true;
+  for (const auto& [parameter, required, preferred] : doubts) {
+    hal::BufferArgument buffer = {};
+    std::memcpy(&buffer, arguments + signature.placements[parameter].offset, sizeof buffer);
+    if (buffer.count == 0) continue;
+    if ((buffer.address & (required - 1)) != 0) {
+      fail(Errc::invalid_argument,
+           "dispatch '{}': the buffer for '{}' must start at a multiple of {} bytes, the size of a "
+           "scalar that its SPIR-V has there",
+           artifact.name, signature.parameters[parameter].name, required);
+    }
+    aligned = aligned && (buffer.address & (preferred - 1)) == 0;
+  }
+  return aligned;
+}
+
+struct Shader::Parsed {
+  explicit Parsed(const hal::Artifact& artifact)
+      : module(parse(artifact)),
+        interface(spirv::match_interface(module, artifact)),
+        alignments(find_alignments(module, interface, artifact.signature)) {}
+
+  spirv::Module module;
+  spirv::Interface interface;
+  spirv::Alignments alignments;
+};
+
+Shader::Shader(const Adapter& adapter, std::shared_ptr<const hal::Artifact> artifact)
+    : adapter_(adapter), artifact_(std::move(artifact)) {
+  try {
+    parsed_ = std::make_unique<Parsed>(*artifact_);
+  } catch (const std::out_of_range& error) {
+    fail_damaged(*artifact_, error.what());
+  }
+  const auto& [required, preferred] = parsed_->alignments;
+  for (std::size_t index = 0; index < required.size(); ++index) {
+    if (preferred[index] <= artifact_->signature.placements[index].alignment) continue;
+    alignments_.doubts.push_back({index, required[index], preferred[index]});
+  }
+}
+
+Shader::Shader(Shader&&) noexcept = default;
+Shader::~Shader() = default;
+
+bool Shader::uses_descriptors() const { return parsed_->interface.uses_descriptors; }
+
+std::vector<std::uint32_t> Shader::lower(bool aligned,
+                                         std::optional<std::uint32_t> layer_location) const try {
+  const auto& [module, interface, alignments] = *parsed_;
+  const spirv::Module lowered =
+      spirv::lower(module, interface, artifact(),
+                   aligned ? alignments.preferred : alignments.required, layer_location);
+  require_support(adapter_, artifact(), lowered, interface.shared_bytes);
+  spirv::Words code = lowered.assemble();
+  if (!artifact().generated && aligned) {
+    if (const std::string fault = spirv::find_fault(code); !fault.empty()) {
+      fail(Errc::unsupported,
+           "kernel '{}' uses a buffer in a way that device addresses rule out: {}", artifact().name,
+           fault);
+    }
+  }
+  return code;
+} catch (const std::out_of_range& error) {
+  fail_damaged(artifact(), error.what());
+}
+
+}  // namespace plait::vulkan

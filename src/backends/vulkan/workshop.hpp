@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backends/vulkan/built_ins.hpp"
+#include "backends/vulkan/descriptors.hpp"
+#include "backends/vulkan/memory.hpp"
+
+namespace plait::vulkan {
+
+/// What a device's recordings, textures and pipelines share.
+struct Workshop {
+  explicit Workshop(const Adapter& adapter) : context(adapter) {}
+
+  Context context;
+  Allocator allocator{context};
+  Layout layout{context};
+  Descriptors descriptors{context, layout};
+  BuiltIns built_ins{context, layout};
+};
+
+}  // namespace plait::vulkan
