@@ -121,6 +121,7 @@ void make_signature(KernelInfo& kernel) {
     Parameter parameter = {argument.name, std::nullopt, argument.type.dtype, argument.type.size,
                            argument.rank};
     if (argument.is_buffer()) parameter.access = argument.writable ? Access::write : Access::read;
+    if (argument.raw) parameter = {argument.name, parameter.access};
     signature.parameters.push_back(std::move(parameter));
     need(argument.type, signature.features);
   }
@@ -130,7 +131,7 @@ void make_signature(KernelInfo& kernel) {
     if (!argument.in_block()) continue;
     hal::Placement& placement = signature.placements[argument.index];
     argument.offset = placement.offset;
-    if (argument.is_buffer()) placement.alignment = argument.type.alignment;
+    if (argument.is_buffer() && !argument.raw) placement.alignment = argument.type.alignment;
   }
 }
 
@@ -140,7 +141,8 @@ Emission reflecting_emission(hal::Format format) {
   // One entry point that only some targets can run must not spoil its file. Tensors and packed
   // halves work on every target, so stand-ins keep them from counting as wide or narrow types.
   return {.options = {"-target", format == hal::Format::spirv ? "spirv" : "cuda", "-O0",
-                      "-ignore-capabilities", "-Df16tof32=asfloat", "-Df32tof16=asuint"},
+                      "-ignore-capabilities", "-Df16tof32=asfloat", "-Df32tof16=asuint",
+                      "-DPLAIT_REFLECTING"},
           .target_module = "public typealias PlaitIndex = int;",
           .plait_module = std::string(embedded::plait_slang())};
 }

@@ -51,6 +51,8 @@ struct Argument {
   /// "RWStructuredBuffer<float>" and the like. For a tensor, the buffer type that it wraps.
   std::string buffer_type;
   std::vector<Argument> fields;
+  /// A buffer of words in a Plait(RW)Raw, which takes any view; see ops/kernels/raw.slang.
+  bool raw = false;
 
   bool is_buffer() const {
     return kind == Kind::buffer || kind == Kind::byte_buffer || kind == Kind::tensor;

@@ -115,7 +115,9 @@ class SlangModule final : public Module {
     const Specialisation kernel = specialise(request);
     const hal::Target& target = request.target;
     const Generator generator = generator_for(target.format);
-    const Variant variant = {.in_place = request.variant.in_place && generator.heeds_in_place};
+    // Raw accesses gain nothing from knowing that buffers are apart, so one variant does for both.
+    const bool in_place = request.variant.in_place || mentions(survey_.files, "PlaitRaw");
+    const Variant variant = {.in_place = in_place && generator.heeds_in_place};
     const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
     const Digest key =
         digest_of(encode(target.format, target.arch, identity, variant.in_place), kernel.key);

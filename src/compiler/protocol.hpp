@@ -98,7 +98,7 @@ void fields(Archive& archive, Type& type) {
 template <class Archive>
 void fields(Archive& archive, Argument& argument) {
   archive(argument.kind, argument.name, argument.type, argument.writable, argument.rank,
-          argument.offset, argument.index, argument.buffer_type, argument.fields);
+          argument.offset, argument.index, argument.buffer_type, argument.fields, argument.raw);
 }
 template <class Archive>
 void fields(Archive& archive, Reflection& reflection) {

@@ -42,7 +42,8 @@ Parameter read_parameter(Reader& reader) {
   parameter.dtype = read_byte(reader, DType::f64, "element type");
   parameter.rank = read_byte(reader, access != 0 ? kLargestRank : std::uint8_t{0}, "rank");
   parameter.size = read<std::uint32_t>(reader);
-  require(parameter.size != 0 && parameter.size % size_of(parameter.dtype) == 0 &&
+  require((parameter.size != 0 || parameter.access) &&
+              parameter.size % size_of(parameter.dtype) == 0 &&
               (parameter.access || parameter.size <= kMaxValueBytes),
           "parameter size");
   return parameter;

@@ -108,6 +108,10 @@ std::string assign_system_value(const Argument& argument, const std::string& des
 std::string declare(const Argument& argument, const std::string& name, const KernelInfo& kernel,
                     const BlockReader& reader) {
   if (argument.kind == Argument::Kind::tensor) return declare_tensor(argument, name, reader);
+  if (argument.raw) {
+    return text("let {} = Plait{}Raw({}, uint({}));\n", name, argument.writable ? "RW" : "",
+                buffer_of(argument, reader), reader.scalar(DType::u32, at(argument.offset)));
+  }
   if (argument.is_buffer()) return text("let {} = {};\n", name, buffer_of(argument, reader));
   if (argument.in_block() && reader.value) {
     return text("let {} = {};\n", name, reader.value(argument));

@@ -5,6 +5,7 @@
 #include "core/dispatch.hpp"
 #include "core/host_access.hpp"
 #include "core/internal.hpp"
+#include "core/kernel_state.hpp"
 #include "core/operands.hpp"
 #include "core/staging.hpp"
 #include "core/temporaries.hpp"
@@ -99,7 +100,14 @@ Commands::~Commands() = default;
 std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
                                      std::span<const ArgView> args) {
   Recording& list = recording_of(*this);
-  draft_dispatch(list, list.draft(), Internal::state(kernel, "kernel"), grid, args);
+  const auto& state = Internal::state(kernel, "kernel");
+  if (state->operation() != nullptr) [[unlikely]] {
+    check_call(list, *state, args.size());
+    const std::size_t first = list.size();
+    state->operation()->record(*this, args);
+    return first;
+  }
+  draft_dispatch(list, list.draft(), state, grid, args);
   return list.append(list.draft());
 }
 

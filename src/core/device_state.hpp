@@ -9,6 +9,7 @@
 #include <plait/hal/device.hpp>
 
 #include "core/allocation.hpp"
+#include "core/attachments.hpp"
 #include "core/owned.hpp"
 #include "core/plan.hpp"
 #include "core/recording.hpp"
@@ -56,6 +57,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   std::map<std::uint64_t, Allocation*> files;  ///< Mapped ones, by address.
   RecordingPool recordings;
   PlanCache plans;
+  Attachments attachments;
 
   // Guarded by the queue's lock.
   std::size_t backlog = 0;         ///< Unfinished work that waits for no gate.

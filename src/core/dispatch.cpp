@@ -34,6 +34,9 @@ constexpr std::size_t kIndirectAt = offsetof(hal::GridHeader, indirect);
   fail(Errc::invalid_argument, "{}: parameter '{}' {}", draft.name(), parameter.name, why);
 }
 
+// The built-in operations' kernels, which are told the type and the strides by a value.
+bool takes_any_view(const Parameter& parameter) { return parameter.size == 0; }
+
 bool is_scalar(const Parameter& parameter) {
   return parameter.dtype != DType::opaque && parameter.size == size_of(parameter.dtype);
 }
@@ -146,7 +149,7 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
     std::byte* to = &draft.data[placement.offset + sizeof(hal::BufferArgument)];
     std::memcpy(to, layout.shape.begin(), bytes);
     std::memcpy(to + bytes, layout.strides.begin(), bytes);
-  } else if (!layout.dense) {
+  } else if (!layout.dense && !takes_any_view(parameter)) {
     refuse(
         draft, parameter,
         text("takes a dense view, not {} with strides {}; declare it as a Tensor, or copy the view",
@@ -174,7 +177,8 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
   if (!*arg.buffer) refuse(draft, parameter, "got an empty handle");
   Allocation& allocation = Internal::allocation(*arg.buffer);
   const Layout& given = Internal::layout(*arg.buffer);
-  if (given.dtype != parameter.dtype || given.element_bytes != parameter.size) {
+  if (!takes_any_view(parameter) &&
+      (given.dtype != parameter.dtype || given.element_bytes != parameter.size)) {
     pack_view(list, draft, parameter, placement, operand, allocation,
               regrouped(draft, parameter, allocation, given), arg.flags);
   } else {
@@ -293,22 +297,29 @@ void check_together(Draft& draft) {
 
 }  // namespace
 
+void check_call(const Recording& list, const KernelState& kernel, std::size_t arguments) {
+  const hal::Artifact& artifact = kernel.plain().artifact();
+  if (&kernel.device() != &list.device()) {
+    fail(Errc::wrong_device,
+         "dispatch '{}': the kernel is of another device ({}) than the list's ({})", artifact.name,
+         kernel.device().traits.info.id, list.device().traits.info.id);
+  }
+  const std::vector<Parameter>& parameters = artifact.signature.parameters;
+  if (arguments == parameters.size()) return;
+  std::string names;
+  for (const Parameter& each : parameters) names += (names.empty() ? "" : ", ") + each.name;
+  fail(Errc::invalid_argument, "dispatch '{}' takes {} arguments ({}), but got {}", artifact.name,
+       parameters.size(), names, arguments);
+}
+
 void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<KernelState>& kernel,
                     const Grid& grid, std::span<const ArgView> args) {
   const hal::Signature& signature = kernel->plain().signature();
   draft.begin(Kind::batch, hal::Op::dispatch, signature.block_bytes);
   draft.kernel = &kernel;
   draft.variant = &kernel->plain();
-  if (&kernel->device() != &list.device()) {
-    fail(Errc::wrong_device, "{}: the kernel is of another device ({}) than the list's ({})",
-         draft.name(), kernel->device().traits.info.id, list.device().traits.info.id);
-  }
-  if (args.size() != signature.parameters.size()) {
-    std::string names;
-    for (const Parameter& each : signature.parameters)
-      names += (names.empty() ? "" : ", ") + each.name;
-    fail(Errc::invalid_argument, "{} takes {} arguments ({}), but got {}", draft.name(),
-         signature.parameters.size(), names, args.size());
+  if (&kernel->device() != &list.device() || args.size() != signature.parameters.size()) {
+    check_call(list, *kernel, args.size());
   }
   for (std::size_t index = 0; index < args.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];

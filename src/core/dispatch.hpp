@@ -13,6 +13,9 @@
 
 namespace plait::detail {
 
+/// Throws unless the kernel is of the list's device and takes so many arguments.
+void check_call(const Recording& list, const KernelState& kernel, std::size_t arguments);
+
 void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<KernelState>& kernel,
                     const Grid& grid, std::span<const ArgView> args);
 

@@ -138,6 +138,12 @@ KernelState::KernelState(std::shared_ptr<DeviceState> device,
 KernelState::KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made)
     : device_(std::move(device)), plain_(own(std::move(made))), ready_in_place_(plain_.get()) {}
 
+KernelState::KernelState(std::shared_ptr<DeviceState> device, const Operation& operation)
+    : device_(std::move(device)), operation_(&operation) {
+  plain_ = own(std::make_unique<hal::Kernel>(std::make_shared<const hal::Artifact>(
+      hal::Artifact{.name = operation.name, .signature = {.parameters = operation.parameters}})));
+}
+
 const hal::Kernel& KernelState::in_place() {
   if (const hal::Kernel* ready = ready_in_place_.load()) return *ready;
   const std::lock_guard lock(mutex_);
@@ -151,9 +157,16 @@ class LibraryState {
   LibraryState(std::shared_ptr<DeviceState> device, std::shared_ptr<const compiler::Module> module)
       : device_(std::move(device)), module_(std::move(module)) {}
 
-  const compiler::Module& module() const {
+  LibraryState(std::shared_ptr<DeviceState> device, std::span<const Operation> operations)
+      : device_(std::move(device)), operations_(operations) {}
+
+  std::vector<std::string> names() const {
     device_->check();
-    return *module_;
+    if (module_) return module_->names();
+    std::vector<std::string> all;
+    all.reserve(operations_.size());
+    for (const Operation& operation : operations_) all.push_back(operation.name);
+    return all;
   }
 
   std::shared_ptr<KernelState> kernel(std::string_view name, std::vector<Constant> constants) {
@@ -161,6 +174,7 @@ class LibraryState {
     Entry& entry = entry_for(name, constants);
     const std::lock_guard lock(entry.mutex);
     if (entry.kernel) return entry.kernel;
+    if (!module_) return entry.kernel = operation(name, constants);
     compiler::Request request = {
         std::string(name), std::move(constants), {}, device_->traits.target};
     auto artifact = module_->compile(request);
@@ -191,6 +205,21 @@ class LibraryState {
   using Key =
       std::pair<std::string, std::multiset<std::tuple<std::string, std::size_t, std::uint32_t>>>;
 
+  std::shared_ptr<KernelState> operation(std::string_view name,
+                                         const std::vector<Constant>& constants) const {
+    if (!constants.empty()) {
+      fail(Errc::invalid_argument, "operation '{}' has no constant '{}'", name, constants[0].name);
+    }
+    std::string known;
+    for (const Operation& each : operations_) {
+      if (each.name == name) return std::make_shared<KernelState>(device_, each);
+      known += (known.empty() ? "" : ", ") + each.name;
+    }
+    fail(Errc::missing_kernel,
+         "there is no operation '{}'; the arguments give the types, and the names are: {}", name,
+         known);
+  }
+
   Entry& entry_for(std::string_view name, const std::vector<Constant>& constants) {
     Key key = {std::string(name), {}};
     for (const Constant& constant : constants) {
@@ -204,9 +233,14 @@ class LibraryState {
 
   std::shared_ptr<DeviceState> device_;
   std::shared_ptr<const compiler::Module> module_;
+  std::span<const Operation> operations_;  // In place of a module.
   std::mutex mutex_;
   std::map<Key, Entry> entries_;
 };
+
+Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operation> operations) {
+  return Internal::make<Library>(std::make_shared<LibraryState>(std::move(device), operations));
+}
 
 }  // namespace detail
 
@@ -236,7 +270,7 @@ Shader Library::shader(std::string_view name, std::vector<Constant> constants) c
 }
 
 std::vector<std::string> Library::names() const {
-  return Internal::state(*this, "library")->module().names();
+  return Internal::state(*this, "library")->names();
 }
 
 Kernel Library::kernel(std::string_view name, std::vector<Constant> constants) const {

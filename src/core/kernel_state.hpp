@@ -7,11 +7,28 @@
 
 #include <plait/hal/kernel.hpp>
 
+#include <plait/kernel.hpp>
+
 #include "core/owned.hpp"
+
+namespace plait {
+class Commands;
+}
 
 namespace plait::detail {
 
 class DeviceState;
+struct ArgView;
+
+/// Something that is dispatched like a kernel, but records commands of its own choosing.
+struct Operation {
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::function<void(Commands& list, std::span<const ArgView> args)> record;
+};
+
+/// A library of `operations`, which must last as long as the process.
+Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operation> operations);
 
 struct ShaderState {
   std::shared_ptr<DeviceState> device;
@@ -28,6 +45,10 @@ class KernelState {
   /// Of a pipeline, which a family of the back end has made.
   KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made);
 
+  /// A kernel that stands for an operation: dispatching it records that.
+  KernelState(std::shared_ptr<DeviceState> device, const Operation& operation);
+
+  const Operation* operation() const { return operation_; }
   const DeviceState& device() const { return *device_; }
   const hal::Kernel& plain() const { return *plain_; }
   /// For a dispatch that writes what it also takes as input. It is compiled on first use.
@@ -37,6 +58,7 @@ class KernelState {
   std::shared_ptr<DeviceState> device_;
   Owned<hal::Kernel> plain_, in_place_;
   Compile compile_in_place_;
+  const Operation* operation_ = nullptr;
   std::mutex mutex_;
   std::atomic<const hal::Kernel*> ready_in_place_ = nullptr;
 };

@@ -128,6 +128,15 @@ std::size_t Recording::append(const Draft& draft) {
   return command;
 }
 
+void Recording::truncate(std::size_t count) noexcept {
+  if (count >= size()) return;
+  const hal::Command first = list_.commands[count];
+  const auto shrink = [](std::size_t size, auto&... tapes) { (tapes.shrink(size), ...); };
+  shrink(count, list_.commands, list_.items, list_.notes);
+  shrink(first.first_binding, list_.bindings, list_.touches, list_.sites);
+  shrink(first.data_offset, list_.data);
+}
+
 void Recording::replace(std::size_t command, const Draft& draft) {
   const hal::Command& own = list_.commands[command];
   const std::size_t count = draft.operands.size();

@@ -47,6 +47,8 @@ class Recording {
   void count_staged(std::size_t bytes) { list_.staged_bytes += bytes; }
   /// Returns the command's index.
   std::size_t append(const Draft& draft);
+  /// Forgets all commands but the first `count`. What the others used stays held.
+  void truncate(std::size_t count) noexcept;
   /// `draft` is the same command with other arguments.
   void replace(std::size_t command, const Draft& draft);
   /// `into` refers to this recording until either changes.

@@ -114,10 +114,10 @@ std::vector<std::string> options_for(const std::string& code) {
 void generate(const Job& job, hal::Artifact& artifact) {
   const hal::Signature& signature = job.kernel.signature;
   const Vectors vectors = choose_vectors(job.kernel, artifact.signature);
-  Emitted emitted = job.emit(
-      {.options = {"-target", "cuda", "-DWaveActiveBallot=plait_ballot", "-DWaveMatch=plait_match"},
-       .target_module = pointer_buffers() + kSubgroups,
-       .wrapper = wrapper_for(job.kernel)});
+  Emitted emitted = job.emit({.options = {"-target", "cuda", "-DWaveActiveBallot=plait_ballot",
+                                          "-DWaveMatch=plait_match", "-DPLAIT_CUDA"},
+                              .target_module = pointer_buffers() + kSubgroups,
+                              .wrapper = wrapper_for(job.kernel)});
   std::string code = with_valid_constants(emitted.code);
   if (signature.features.has(Feature::int8) || signature.features.has(Feature::int16)) {
     code = with_narrow_arithmetic(code);

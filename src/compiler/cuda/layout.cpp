@@ -43,7 +43,9 @@ Vectors choose_vectors(const KernelInfo& kernel, hal::Signature& signature) {
                               ? Vectors::native
                               : Vectors::packed;
   for (const Argument& argument : kernel.arguments) {
-    if (!argument.in_block() || argument.kind == Argument::Kind::byte_buffer) continue;
+    if (!argument.in_block() || argument.raw || argument.kind == Argument::Kind::byte_buffer) {
+      continue;
+    }
     const auto alignment = alignment_of(argument.type, vectors);
     if (!alignment) {
       fail(Errc::unsupported,

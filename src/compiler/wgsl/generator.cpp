@@ -90,7 +90,8 @@ void generate(const Job& job, hal::Artifact& artifact) {
   }
   // Capabilities would forbid Interlocked* on plain elements, which the rewriting makes work.
   const Emitted emitted = job.emit(
-      {.options = {"-target", "wgsl", "-ignore-capabilities", "-line-directive-mode", "none"},
+      {.options = {"-target", "wgsl", "-ignore-capabilities", "-line-directive-mode", "none",
+                   "-DPLAIT_WGSL"},
        .target_module = text("{}{}", job.variant.in_place ? "#define PLAIT_IN_PLACE\n" : "",
                              embedded::wgsl_target()),
        .wrapper = wrapper_source(job, buffers)});

@@ -52,6 +52,9 @@ class ArgumentReader {
       const std::uint64_t rank = length(field_type(type, 1));
       if (rank < 1 || rank > kLargestRank) refuse(type, "a tensor has 1 to 8 dimensions");
       argument.rank = static_cast<std::uint32_t>(rank);
+    } else if (is_named(type, "PlaitRaw") || is_named(type, "PlaitRWRaw")) {
+      read_buffer(field_type(type, 0), argument);
+      argument.raw = true;
     } else if (holds_system_values(layout)) {
       argument.kind = Argument::Kind::system_values;
       argument.type = data(type);
