@@ -23,6 +23,7 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent
 DEPS = (SCRIPTS.parent / ".deps").resolve()
 RATTLER = "py-rattler==0.30.0"
+GROUPS = ["build", "test", "lint", "stage", "hub", "torch"]
 
 
 class SetupError(Exception):
@@ -153,7 +154,7 @@ def outdated(groups: list[str]) -> Iterator[tuple[Path, Dependency]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="+", choices=["build", "test", "lint", "stage"])
+    parser.add_argument("groups", nargs="+", choices=GROUPS)
     groups = parser.parse_args().groups
 
     DEPS.mkdir(exist_ok=True)
