@@ -72,7 +72,7 @@ struct RayPipelineInfo {
   /// All have the same parameters and argument block. The first generates the rays, and is the
   /// pipeline's artifact. The lists below hold indices into this one.
   std::vector<std::shared_ptr<const Artifact>> shaders;
-  std::vector<std::uint32_t> miss;  ///< If there is none, a miss does nothing.
+  std::vector<std::uint32_t> miss;   ///< If there is none, a miss does nothing.
   std::vector<HitGroup> hit_groups;  ///< Likewise, whatever group a ray selects.
   std::vector<std::uint32_t> callables;
   std::uint32_t recursion = 1;

@@ -14,6 +14,8 @@ target_sources(plait_objects PRIVATE
   plan.cpp
   provider.cpp
   queues.cpp
+  rays/pipelines.cpp
+  rays/structures.cpp
   recording.cpp
   recording_cache.cpp
   shader.cpp

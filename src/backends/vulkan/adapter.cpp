@@ -183,6 +183,10 @@ hal::Features list_features(const FeatureSet& set, VkSubgroupFeatureFlags subgro
   if (set.v10.features.shaderFloat64) features.add(Feature::float64);
   if (set.v12.shaderInt8) features.add(Feature::int8);
   if ((subgroups & kSubgroups) == kSubgroups) features.add(Feature::subgroups);
+  if (set.acceleration.accelerationStructure) {
+    if (set.ray_pipeline.rayTracingPipeline) features.add(Feature::ray_tracing);
+    if (set.ray_query.rayQuery) features.add(Feature::ray_query);
+  }
   if (features.has(Feature::float16) && set.v12.vulkanMemoryModel) {
     if (set.cooperative_matrix.cooperativeMatrix) features.add(Feature::cooperative_matrices);
     if (set.cooperative_vector.cooperativeVector) features.add(Feature::cooperative_vectors);

@@ -64,4 +64,12 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   return fence;
 }
 
+void* Device::family(std::string_view name) {
+  const Adapter& adapter = workshop_.context.adapter;
+  if (name == hal::Rays::kName && adapter.features.acceleration.accelerationStructure) {
+    return static_cast<hal::Rays*>(&rays_);
+  }
+  return nullptr;
+}
+
 }  // namespace plait::vulkan

@@ -8,6 +8,7 @@
 #include <plait/hal/device.hpp>
 
 #include "backends/vulkan/queues.hpp"
+#include "backends/vulkan/rays/family.hpp"
 #include "backends/vulkan/recording_cache.hpp"
 
 namespace plait::vulkan {
@@ -22,12 +23,14 @@ class Device final : public hal::Device {
       std::shared_ptr<const hal::Artifact> artifact) override;
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override;
+  void* family(std::string_view name) override;
 
   RecordingCache::Stats cache_stats() { return recordings_.stats(); }
   std::size_t driver_bytes() const { return workshop_.allocator.driver_bytes(); }
 
  private:
   Workshop workshop_;
+  Rays rays_{workshop_};
   RecordingCache recordings_{workshop_};
   Queues queues_{workshop_.context};  ///< Last, as its destructor waits for the device.
 };

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "backends/vulkan/memory.hpp"
+#include "backends/vulkan/rays/encoders.hpp"
 #include "base/hash.hpp"
 #include "base/math.hpp"
 
@@ -51,6 +52,9 @@ class Planner {
   }
 
   void add_dispatch(const hal::Command& command) {
+    if (command.kernel->signature().stage != Stage::compute) {
+      return add_step(command, trace_encoder());
+    }
     const auto& groups = command.groups;
     const bool indirect =
         batch_.header(command).indirect != 0 &&

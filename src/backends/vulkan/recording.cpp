@@ -5,6 +5,7 @@
 #include <span>
 #include <tuple>
 
+#include "backends/vulkan/rays/encoders.hpp"
 #include "backends/vulkan/spirv/entry.hpp"
 
 namespace plait::vulkan {
@@ -14,14 +15,6 @@ using Groups = std::array<std::uint32_t, 3>;
 
 // Drivers have had 32-bit sizes inside their copies and fills.
 constexpr std::uint64_t kMaxTransferBytes = 1 << 30;
-
-// As shaders/clamp.comp reads it.
-struct alignas(16) ClampBlock {
-  hal::GridHeader header;
-  std::uint64_t asked;   ///< The address of the dispatch's GridHeader::indirect.
-  std::uint64_t result;  ///< That of `counts`.
-  Groups first, most, counts;
-};
 
 /// Calls visit(first, count) for each box that a grid is cut into to fit the device's limits.
 template <class Visit>
@@ -74,7 +67,7 @@ class Recording::Writer {
       if (level != 0) barrier();
       write_launches(take_level(launches, level));
       for (const NativeTransfer& transfer : take_level(transfers, level)) write_transfer(transfer);
-      for (const Step& step : take_level(steps, level)) write_step(batch, step);
+      write_steps(batch, take_level(steps, level));
     }
     barrier(stages_, writes_, VK_PIPELINE_STAGE_HOST_BIT,
             VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
@@ -205,11 +198,20 @@ class Recording::Writer {
         });
   }
 
+  void write_steps(const hal::Batch& batch, std::span<const Step> steps) {
+    std::vector<const hal::Command*> builds;
+    for (const Step& step : steps) {
+      const hal::Command& command = batch.commands[step.command];
+      command.op == hal::Op::build ? builds.push_back(&command) : write_step(batch, step);
+    }
+    if (!builds.empty()) record_builds({workshop_, vk_, commands_}, batch, builds);
+  }
+
   void write_step(const hal::Batch& batch, const Step& step) {
     Canvas canvas = {workshop_, vk_, commands_};
     if (step.table_bytes != 0) {
       canvas.table = table_.device().address + used_;
-      recording_.slots_.push_back({used_, step.command, Part::whole});
+      recording_.slots_.push_back({used_, step.command, Part::whole, step.encoder});
       used_ += step.table_bytes;
     }
     step.encoder->record(canvas, batch, batch.commands[step.command]);
@@ -277,12 +279,12 @@ void Recording::set_arguments(const hal::Batch& batch) {
   replay_ = batch.replay;
   if (slots_.empty()) return;
   std::byte* const host = table_.host();
-  for (const auto& [offset, index, part] : slots_) {
+  for (const auto& [offset, index, part, encoder] : slots_) {
     const hal::Command& command = batch.commands[index];
-    if (command.op == hal::Op::dispatch) {
-      std::memcpy(host + offset, batch.data(command), command.data_bytes);
-    } else if (const Encoder* encoder = encoder_for(command.op)) {
+    if (encoder != nullptr) {
       encoder->write(batch, command, host + offset, table_.device().address + offset);
+    } else if (command.op == hal::Op::dispatch) {
+      std::memcpy(host + offset, batch.data(command), command.data_bytes);
     } else {
       TransferLaunch(batch, command, part).write(host + offset, table_.device().address + offset);
     }

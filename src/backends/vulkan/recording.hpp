@@ -34,6 +34,7 @@ class Recording {
     std::uint64_t offset;
     std::uint32_t command;
     Part part;
+    const Encoder* encoder = nullptr;  ///< Of a step.
   };
 
   Workshop& workshop_;

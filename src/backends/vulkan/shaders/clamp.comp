@@ -1,5 +1,5 @@
 // Turns an indirect grid's counts into those of one vkCmdDispatchIndirect, which must be within
-// the device's limits. The block is recording.cpp's ClampBlock.
+// the device's limits. The block is built_ins.hpp's ClampBlock.
 #version 460
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_scalar_block_layout : require
