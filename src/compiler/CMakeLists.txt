@@ -11,8 +11,17 @@ target_sources(plait_objects PRIVATE
 )
 target_link_libraries(plait_objects PUBLIC deps::spirv)
 plait_embed(plait_objects bitfields slang/bitfields.slang)
-plait_embed(plait_objects plait_slang slang/plait.slang)
 plait_embed(plait_objects pointer_buffers slang/pointer_buffers.slang)
+
+# The module `plait` is these files, one after another.
+set(parts slang/plait.slang slang/mlp.slang)
+set(module "${CMAKE_CURRENT_BINARY_DIR}/plait.slang")
+add_custom_command(OUTPUT "${module}" DEPENDS ${parts}
+  COMMAND "${CMAKE_COMMAND}" -E cat ${parts} > "${module}"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+add_custom_target(plait_slang_module DEPENDS "${module}")
+add_dependencies(plait_objects plait_slang_module)
+plait_embed(plait_objects plait_slang "${module}")
 
 plait_add_folders(*)
 foreach(folder cpu cuda spirv wgsl)

@@ -122,6 +122,12 @@ void make_signature(KernelInfo& kernel) {
                            argument.rank};
     if (argument.is_buffer()) parameter.access = argument.writable ? Access::write : Access::read;
     if (argument.raw) parameter = {argument.name, parameter.access};
+    if (argument.layer.inputs != 0) {
+      parameter.dtype = argument.layer.dtype;
+      parameter.inputs = argument.layer.inputs;
+      parameter.outputs = argument.layer.outputs;
+      need(parameter.dtype, signature.features);
+    }
     signature.parameters.push_back(std::move(parameter));
     need(argument.type, signature.features);
   }

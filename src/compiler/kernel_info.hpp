@@ -53,6 +53,12 @@ struct Argument {
   std::vector<Argument> fields;
   /// A buffer of words in a Plait(RW)Raw, which takes any view; see ops/kernels/raw.slang.
   bool raw = false;
+  /// Of an MlpLayer, which wraps a buffer: its spelling, its scalar and its shape.
+  struct Layer {
+    std::string type;
+    DType dtype = DType::opaque;
+    std::uint32_t inputs = 0, outputs = 0;
+  } layer = {};
 
   bool is_buffer() const {
     return kind == Kind::buffer || kind == Kind::byte_buffer || kind == Kind::tensor;

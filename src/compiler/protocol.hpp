@@ -99,6 +99,7 @@ template <class Archive>
 void fields(Archive& archive, Argument& argument) {
   archive(argument.kind, argument.name, argument.type, argument.writable, argument.rank,
           argument.offset, argument.index, argument.buffer_type, argument.fields, argument.raw);
+  archive(argument.layer.type, argument.layer.dtype, argument.layer.inputs, argument.layer.outputs);
 }
 template <class Archive>
 void fields(Archive& archive, Reflection& reflection) {

@@ -9,6 +9,7 @@ namespace plait::compiler {
 namespace {
 
 constexpr std::uint8_t kLargestRank = 8;
+constexpr std::uint8_t kLayer = 255;  // In place of a rank.
 constexpr std::uint32_t kLargestAlignment = 256;
 constexpr std::uint32_t kLargestBlock = 1U << 16;
 
@@ -40,7 +41,14 @@ Parameter read_parameter(Reader& reader) {
   const auto access = read_byte(reader, byte_of(byte_of(Access::accumulate) + 1), "access");
   if (access != 0) parameter.access = static_cast<Access>(access - 1);
   parameter.dtype = read_byte(reader, DType::f64, "element type");
-  parameter.rank = read_byte(reader, access != 0 ? kLargestRank : std::uint8_t{0}, "rank");
+  const auto rank = read<std::uint8_t>(reader);
+  if (rank == kLayer) {
+    reader(parameter.inputs, parameter.outputs);
+    require(parameter.access == Access::read && parameter.inputs != 0, "neural layer");
+  } else {
+    require(rank <= (access != 0 ? kLargestRank : 0), "rank");
+    parameter.rank = rank;
+  }
   parameter.size = read<std::uint32_t>(reader);
   require((parameter.size != 0 || parameter.access) &&
               parameter.size % size_of(parameter.dtype) == 0 &&
@@ -92,14 +100,16 @@ void fields(Reader& reader, Constant& constant) {
 
 // A count (u8) of parameters, each: name, access (u8: 0 for a value, else 1 + Access), dtype (u8),
 // rank (u8), size, offset, alignment. Then block_bytes, group_size, shared_bytes, whole_groups (u8)
-// and features (u64). The numbers not marked are u32.
+// and features (u64). The numbers not marked are u32. A neural layer has the rank 255, then its
+// inputs and outputs.
 void fields(Writer& writer, const hal::Signature& signature) {
   writer(byte_of(signature.parameters.size()));
   for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
     const Parameter& parameter = signature.parameters[i];
     writer(parameter.name, byte_of(parameter.access ? byte_of(*parameter.access) + 1 : 0),
-           byte_of(parameter.dtype), byte_of(parameter.rank),
-           static_cast<std::uint32_t>(parameter.size), signature.placements[i].offset,
+           byte_of(parameter.dtype), parameter.inputs != 0 ? kLayer : byte_of(parameter.rank));
+    if (parameter.inputs != 0) writer(parameter.inputs, parameter.outputs);
+    writer(static_cast<std::uint32_t>(parameter.size), signature.placements[i].offset,
            signature.placements[i].alignment);
   }
   writer(signature.block_bytes, signature.group_size, signature.shared_bytes,

@@ -112,6 +112,9 @@ std::string declare(const Argument& argument, const std::string& name, const Ker
     return text("let {} = Plait{}Raw({}, uint({}));\n", name, argument.writable ? "RW" : "",
                 buffer_of(argument, reader), reader.scalar(DType::u32, at(argument.offset)));
   }
+  if (argument.layer.inputs != 0) {
+    return text("let {} = {}({});\n", name, argument.layer.type, buffer_of(argument, reader));
+  }
   if (argument.is_buffer()) return text("let {} = {};\n", name, buffer_of(argument, reader));
   if (argument.in_block() && reader.value) {
     return text("let {} = {};\n", name, reader.value(argument));

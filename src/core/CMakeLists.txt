@@ -15,6 +15,7 @@ target_sources(plait_objects PRIVATE
   layout.cpp
   mapping.cpp
   mirror.cpp
+  mlp.cpp
   numbers.cpp
   operands.cpp
   outcome.cpp

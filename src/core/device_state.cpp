@@ -14,6 +14,10 @@ hal::Traits named(hal::Traits traits, const std::string& backend, std::size_t or
                   Capabilities mask) {
   traits.info.backend = backend;
   settle_capabilities(traits.info, mask);
+  // Cooperative vectors are NVIDIA's, so a mask without that asks for the portable neural layers.
+  if (traits.target.format == hal::Format::spirv && !mask.contains(Capability::nvidia)) {
+    traits.target.arch.clear();
+  }
   traits.info.id = text("{}:{}", backend, ordinal);
   return traits;
 }

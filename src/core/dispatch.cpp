@@ -7,6 +7,7 @@
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
 #include "core/kernel_state.hpp"
+#include "core/mlp.hpp"
 #include "core/numbers.hpp"
 #include "core/operands.hpp"
 
@@ -173,6 +174,10 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
 [[gnu::noinline]] void pack_buffer(const Recording& list, Draft& draft, const Parameter& parameter,
                                    const hal::Placement& placement, std::size_t operand,
                                    const ArgView& arg) {
+  if (parameter.inputs != 0 || (arg.flags & kLayer) != 0) {
+    const std::string mismatch = layer_mismatch(parameter, arg);
+    if (!mismatch.empty()) refuse(draft, parameter, mismatch);
+  }
   if (arg.buffer == nullptr) refuse(draft, parameter, "takes a buffer, but got a value");
   if (!*arg.buffer) refuse(draft, parameter, "got an empty handle");
   Allocation& allocation = Internal::allocation(*arg.buffer);

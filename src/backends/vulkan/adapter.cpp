@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/spirv/module.hpp"
 #include "base/detection.hpp"
 #include "base/error.hpp"
@@ -261,6 +262,7 @@ void describe_traits(Adapter& adapter) {
   const bool in_compute = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   const VkSubgroupFeatureFlags subgroups = in_compute ? v11.subgroupSupportedOperations : 0;
   traits.features = list_features(adapter.features, subgroups);
+  if (multiplies_vectors(adapter)) traits.target.arch = hal::kCooperativeVectors;
   list_capabilities(adapter, subgroups);
 }
 

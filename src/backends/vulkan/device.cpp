@@ -69,6 +69,9 @@ void* Device::family(std::string_view name) {
   if (name == hal::Rays::kName && adapter.features.acceleration.accelerationStructure) {
     return static_cast<hal::Rays*>(&rays_);
   }
+  if (name == hal::Matrices::kName && traits().target.arch == hal::kCooperativeVectors) {
+    return static_cast<hal::Matrices*>(&matrices_);
+  }
   return nullptr;
 }
 

@@ -7,6 +7,7 @@
 
 #include <plait/hal/device.hpp>
 
+#include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/queues.hpp"
 #include "backends/vulkan/rays/family.hpp"
 #include "backends/vulkan/recording_cache.hpp"
@@ -31,6 +32,7 @@ class Device final : public hal::Device {
  private:
   Workshop workshop_;
   Rays rays_{workshop_};
+  Matrices matrices_{workshop_.context};
   RecordingCache recordings_{workshop_};
   Queues queues_{workshop_.context};  ///< Last, as its destructor waits for the device.
 };

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "compiler/bundle/format.hpp"
 #include "compiler/bundle/targets.hpp"
+#include "compiler/layers.hpp"
 #include "compiler/serial.hpp"
 
 namespace plait::compiler {
@@ -57,7 +58,14 @@ std::vector<BundleEntry> compile_variants(const Module& module, const Specialisa
                             ? module.compile({kernel.name, kernel.constants, kInPlace, target})
                             : plain;
   if (in_place->code == plain->code) {
-    return {{kernel, target, variant_bit(kPlain) | variant_bit(kInPlace), false, encode(*plain)}};
+    const std::uint32_t both = variant_bit(kPlain) | variant_bit(kInPlace);
+    std::vector<BundleEntry> entries = {{kernel, target, both, false, encode(*plain)}};
+    if (target.format == hal::Format::spirv && has_half_layer(plain->signature)) {
+      const hal::Target vectors = {target.format, hal::kCooperativeVectors};
+      const auto code = module.compile({kernel.name, kernel.constants, kPlain, vectors});
+      entries.push_back({kernel, vectors, both, false, encode(*code)});
+    }
+    return entries;
   }
   return {{kernel, target, variant_bit(kPlain), false, encode(*plain)},
           {kernel, target, variant_bit(kInPlace), false, encode(*in_place)}};

@@ -79,7 +79,7 @@ std::string_view family_of(Format format) {
 int suitability(const hal::Target& held, const hal::Target& wanted) {
   if (held.format != wanted.format) return 0;
   if (held.format == Format::cuda) return cuda_suitability(held.arch, wanted.arch);
-  if (held.format != Format::host) return held.arch == wanted.arch ? 1 : 0;
+  if (held.format != Format::host) return held.arch == wanted.arch ? 2 : held.arch.empty() ? 1 : 0;
   const int level = level_of(held.arch);
   const bool runs = wanted.arch == "native" ? can_run(held.arch) : level <= level_of(wanted.arch);
   return runs ? level : 0;

@@ -94,10 +94,10 @@ std::string wrapper_for(const KernelInfo& kernel, const host::KernelShape& shape
 void generate(const Job& job, hal::Artifact& artifact) {
   const host::Toolchain toolchain(job.target.arch);
   const host::KernelShape shape = shape_of(job);
-  const Emitted emitted =
-      job.emit({.options = {"-target", "cuda", "-DPLAIT_AXIS=plait_axis", "-DPLAIT_HOST"},
-                .target_module = kBufferHooks + pointer_buffers(),
-                .wrapper = wrapper_for(job.kernel, shape)});
+  const Emitted emitted = job.emit({.options = {"-target", "cuda", "-DPLAIT_AXIS=plait_axis",
+                                                "-DPLAIT_WIDE_LAYERS", "-DPLAIT_HOST"},
+                                    .target_module = kBufferHooks + pointer_buffers(),
+                                    .wrapper = wrapper_for(job.kernel, shape)});
   const std::string source = host::translate(emitted.code, shape);
   job.dump("cpp", source);
   artifact.entry = hal::kCpuEntryName;

@@ -12,6 +12,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "compiler/layers.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -74,8 +75,13 @@ void generate(const Job& job, hal::Artifact& artifact) {
   };
   const std::string body =
       "uint3 plait_group = plait_launched;\n" + call_source(job.kernel, reader);
+  std::vector<std::string> options = {"-target", "spirv", "-fvk-use-entrypoint-name"};
+  if (job.target.arch == hal::kCooperativeVectors && has_half_layer(job.kernel.signature)) {
+    options.emplace_back("-DPLAIT_COOPERATIVE_VECTORS");
+    artifact.signature.features.add(Feature::cooperative_vectors);
+  }
   const Emitted emitted =
-      job.emit({.options = {"-target", "spirv", "-fvk-use-entrypoint-name"},
+      job.emit({.options = options,
                 .target_module = kIndexing + pointer_buffers(),
                 .wrapper = block_source(job.kernel) + entry_source(job.kernel, body)});
   const std::vector<std::uint32_t> words = without_integer_fma(emitted.code);

@@ -4,6 +4,8 @@
 #include <cctype>
 #include <string_view>
 
+#include <plait/mlp.hpp>
+
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "compiler/worker/session.hpp"
@@ -28,6 +30,11 @@ bool is_tensor(slang::TypeReflection& type) {
   return type.getKind() == Kind::Struct && type.getFieldCount() != 0 &&
          (is_named(type, "Tensor") || is_named(type, "RWTensor")) &&
          type.getFieldByIndex(0)->getName() == std::string_view("plait_data");
+}
+
+bool is_layer(slang::TypeReflection& type) {
+  return is_named(type, "MlpLayer") && type.getFieldCount() == 3 &&
+         type.getFieldByIndex(0)->getName() == std::string_view("plait_layer");
 }
 
 // Reads one parameter.
@@ -55,6 +62,8 @@ class ArgumentReader {
     } else if (is_named(type, "PlaitRaw") || is_named(type, "PlaitRWRaw")) {
       read_buffer(field_type(type, 0), argument);
       argument.raw = true;
+    } else if (is_layer(type)) {
+      read_layer(type, argument);
     } else if (holds_system_values(layout)) {
       argument.kind = Argument::Kind::system_values;
       argument.type = data(type);
@@ -120,6 +129,20 @@ class ArgumentReader {
       argument.type = element(*type.getResourceResultType(),
                               argument.buffer_type.substr(argument.buffer_type.find('<') + 1));
     }
+  }
+
+  void read_layer(slang::TypeReflection& type, Argument& argument) const {
+    read_buffer(field_type(type, 0), argument);
+    const DType dtype = scalar_dtype(*field_type(type, 1).getElementType());
+    if (dtype != DType::f16 && dtype != DType::f32) refuse(type, "a layer is of half or float");
+    const auto width = [&](unsigned field) {
+      const std::uint64_t count = length(field_type(type, field));
+      if (count == 0 || count > kMaxMlpWidth) {
+        refuse(type, text("a layer has 1 to {} inputs and outputs", kMaxMlpWidth));
+      }
+      return static_cast<std::uint32_t>(count);
+    };
+    argument.layer = {name_of(type), dtype, width(1), width(2)};
   }
 
   std::uint64_t length(slang::TypeReflection& array) const {

@@ -1,0 +1,2 @@
+target_sources(plait_bench PRIVATE neural.cpp)
+plait_embed(plait_bench neural neural.slang)

@@ -1,0 +1,2 @@
+plait_add_conformance_test(conformance_neural_test SOURCES layer_test.cpp)
+plait_embed(conformance_neural_test layers layers.slang)
