@@ -187,8 +187,10 @@ class LibraryState {
 
   std::shared_ptr<const ShaderState> shader(std::string_view name,
                                             std::vector<Constant> constants) const {
+    device_->check();
+    if (!module_) fail(Errc::missing_kernel, "the built-in operations have no shader '{}'", name);
     auto artifact =
-        module().compile({std::string(name), std::move(constants), {}, device_->traits.target});
+        module_->compile({std::string(name), std::move(constants), {}, device_->traits.target});
     if (artifact->signature.stage == Stage::compute) {
       fail(Errc::invalid_argument, "'{}' is a compute kernel; get it with Library::kernel", name);
     }
