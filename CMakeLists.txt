@@ -31,7 +31,7 @@ target_link_options(plait PRIVATE LINKER:-Bsymbolic-functions) # No PLT for its 
 add_dependencies(plait plait_helpers)
 include(cmake/install.cmake)
 
-plait_add_folders(src/base src/schedule src/memory src/compiler src/backends/* src/core cli)
+plait_add_folders(src/base src/schedule src/memory src/compiler src/backends/* src/core src/ops cli)
 if(PLAIT_BUILD_TESTS)
   enable_testing()
   include(cmake/testing.cmake)

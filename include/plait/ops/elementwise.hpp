@@ -1,0 +1,100 @@
+// Element-wise operations. Inputs broadcast to the output's shape by NumPy's rules, and the output
+// may be the very same view as an input.
+//
+// Views hold f16, bf16, f32, f64, i32, a narrower integer or bool, and may differ. An operation
+// computes in f64 if any view is f64, in f32 if any is floating, and otherwise in i32, which wraps.
+// Only casts and comparisons take floating inputs to an integer output.
+#pragma once
+
+#include <type_traits>
+
+#include <plait/api.hpp>
+#include <plait/buffer.hpp>
+#include <plait/commands.hpp>
+
+namespace plait::ops {
+
+/// A view, or a number that stands for all its elements. It refers to the view without holding it.
+class Operand {
+ public:
+  Operand(const AnyBuffer& view) : view_(&view) {}
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Operand(T number) : number_(static_cast<double>(number)) {}
+  Operand(f16 number) : number_(number) {}
+  Operand(bf16 number) : number_(number) {}
+
+  bool is_view() const { return view_ != nullptr; }
+  const AnyBuffer& view() const { return *view_; }
+  double number() const { return number_; }
+
+ private:
+  const AnyBuffer* view_ = nullptr;
+  double number_ = 0;
+};
+
+/// The bits of any type. Unlike Commands::copy it broadcasts, and is fast for a transposed view.
+PLAIT_API void copy(Commands& list, const AnyBuffer& x, const AnyBuffer& out);
+/// It takes u32 too. Floats round to nearest even. A float becomes an integer by dropping its
+/// fraction, saturating, and NaN becomes 0. An integer wraps into a narrower one.
+PLAIT_API void cast(Commands& list, const Operand& x, const AnyBuffer& out);
+
+PLAIT_API void add(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void subtract(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void multiply(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+/// Integers round towards zero, and give 0 if `b` is 0.
+PLAIT_API void divide(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+/// a * b + c, which may be rounded once or twice.
+PLAIT_API void multiply_add(Commands& list, const Operand& a, const Operand& b, const Operand& c,
+                            const AnyBuffer& out);
+PLAIT_API void negate(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void abs(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void sign(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void floor(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void ceil(Commands& list, const Operand& x, const AnyBuffer& out);
+/// Ties go to even.
+PLAIT_API void round(Commands& list, const Operand& x, const AnyBuffer& out);
+
+// These give NaN if any input is NaN.
+PLAIT_API void minimum(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void maximum(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void clamp(Commands& list, const Operand& x, const Operand& low, const Operand& high,
+                     const AnyBuffer& out);
+PLAIT_API void relu(Commands& list, const Operand& x, const AnyBuffer& out);
+
+// These give 0 or 1 in any type. Whatever is not zero is true, and NaN is unequal to everything.
+PLAIT_API void equal(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void not_equal(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void less(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void less_equal(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void greater(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void greater_equal(Commands& list, const Operand& a, const Operand& b,
+                             const AnyBuffer& out);
+PLAIT_API void logical_and(Commands& list, const Operand& a, const Operand& b,
+                           const AnyBuffer& out);
+PLAIT_API void logical_or(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void logical_not(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void is_nan(Commands& list, const Operand& x, const AnyBuffer& out);
+
+/// `a` where the condition is true, and `b` elsewhere.
+PLAIT_API void select(Commands& list, const Operand& condition, const Operand& a, const Operand& b,
+                      const AnyBuffer& out);
+
+// These need a floating output.
+PLAIT_API void power(Commands& list, const Operand& a, const Operand& b, const AnyBuffer& out);
+PLAIT_API void sqrt(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void rsqrt(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void exp(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void log(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void sin(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void cos(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void tan(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void tanh(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void erf(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void sigmoid(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void silu(Commands& list, const Operand& x, const AnyBuffer& out);
+PLAIT_API void gelu(Commands& list, const Operand& x, const AnyBuffer& out);
+/// The approximation of GELU through tanh.
+PLAIT_API void gelu_tanh(Commands& list, const Operand& x, const AnyBuffer& out);
+
+}  // namespace plait::ops

@@ -1,0 +1,194 @@
+#include "ops/call.hpp"
+
+#include <cstring>
+#include <filesystem>
+
+#include <plait/ops/library.hpp>
+
+#include "base/error.hpp"
+#include "base/location.hpp"
+#include "base/math.hpp"
+#include "core/commands_state.hpp"
+#include "core/internal.hpp"
+#include "core/kernel_state.hpp"
+#include "core/layout.hpp"
+
+namespace plait::ops {
+namespace {
+
+using detail::Internal;
+
+// The choices that `explain` is collecting on this thread. The last is still open.
+thread_local std::vector<Choice>* choices = nullptr;
+
+detail::CommandsState& state_of(const Commands& list) { return *Internal::state(list, "list"); }
+
+// A share would keep the device alive for ever. Whatever uses an attachment holds the device too.
+std::shared_ptr<detail::DeviceState> unowned(const Commands& list) {
+  return {std::shared_ptr<void>(), state_of(list).device.get()};
+}
+
+// A build that has not compiled the kernels ahead of time has only their source.
+Library load(const Device& device, const std::string& stem) {
+  for (const char* suffix : {".plait", ".slang"}) {
+    const std::filesystem::path path = support_file("ops/" + stem + suffix);
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return device.load(path);
+  }
+  fail(Errc::io, "its kernels are not installed: '{}' is missing",
+       support_file("ops/" + stem + ".plait"));
+}
+
+schedule::Strided bytes_of(const AnyBuffer& view) {
+  detail::Layout layout = Internal::layout(view);
+  layout.first_byte += static_cast<std::int64_t>(Internal::allocation(view).origin);
+  return detail::strided(layout);
+}
+
+}  // namespace
+
+std::byte* first_element(const CpuCall& call, std::size_t parameter) {
+  hal::BufferArgument buffer;
+  std::memcpy(&buffer, call.arguments + call.signature->placements[parameter].offset,
+              sizeof buffer);
+  return pointer_at<std::byte>(buffer.address);
+}
+
+Call::Call(Commands& list, const char* name) : list_(list), name_(name), first_(list.size()) {
+  state_of(list).device->check();
+}
+
+void Call::undo() const {
+  if (const auto& recording = state_of(list_).recording) recording->truncate(first_);
+  try {
+    throw;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).starts_with("ops::")) throw;
+    fail(error.code(), "ops::{}: {}", name_, error.what());
+  }
+}
+
+const hal::Traits& Call::traits() const { return state_of(list_).device->traits; }
+
+detail::Attachments& Call::attachments() const { return state_of(list_).device->attachments; }
+
+void Call::check(const AnyBuffer& view, const char* name, Access access) const {
+  if (!view) fail(Errc::invalid_argument, "'{}' is an empty handle", name);
+  const detail::Allocation& allocation = Internal::allocation(view);
+  const detail::Layout& layout = Internal::layout(view);
+  const detail::CommandsState& list = state_of(list_);
+  if (allocation.device != list.device) {
+    fail(Errc::wrong_device, "'{}' is {} of another device ({}) than the list's ({})", name,
+         allocation.name(), allocation.device->traits.info.id, traits().info.id);
+  }
+  if (allocation.kind == detail::Allocation::Kind::temporary &&
+      (!list.recording || allocation.list != list.recording->serial())) {
+    fail(Errc::invalid_argument, "'{}' is a temporary of another list", name);
+  }
+  if (layout.count != 0 &&
+      layout.first_byte % static_cast<std::int64_t>(size_of(layout.dtype)) != 0) {
+    fail(Errc::invalid_argument, "'{}' does not start at a multiple of its elements' {} bytes",
+         name, size_of(layout.dtype));
+  }
+  if (access == Access::read) return;
+  if (allocation.read_only) {
+    fail(Errc::read_only, "'{}' is written, but {} is a mapped file", name, allocation.name());
+  }
+  if (!layout.dense && layout.count != 0 && schedule::overlaps_itself(detail::strided(layout))) {
+    fail(Errc::invalid_argument,
+         "'{}' is written, but overlaps itself: its shape is {}, its strides {}", name,
+         to_string(layout.shape), to_string(layout.strides));
+  }
+}
+
+void Call::check_apart(const AnyBuffer& input, const char* name, const AnyBuffer& out,
+                       bool in_place) {
+  if (Internal::allocation(input).root != Internal::allocation(out).root || input.size() == 0 ||
+      out.size() == 0) {
+    return;
+  }
+  if (in_place && input.shape() == out.shape() && bytes_of(input) == bytes_of(out)) return;
+  if (!schedule::overlap(bytes_of(input), bytes_of(out))) return;
+  fail(Errc::invalid_argument, "the output overlaps '{}' in {}; {}", name,
+       Internal::allocation(out).name(),
+       in_place ? "pass the very same view, or another buffer" : "write to another buffer");
+}
+
+const Kernel& Call::kernel(std::string_view file, DType number, std::string_view entry,
+                           std::vector<Constant> constants) const {
+  if (number == DType::f64 && !supports(Feature::float64)) {
+    fail(Errc::unsupported, "f64 needs the feature float64, which device {} lacks",
+         traits().info.id);
+  }
+  thread_local std::string key;
+  key.assign(file);
+  if (number != DType::opaque) key.append(".").append(to_string(number));
+  const std::size_t stem_size = key.size();
+  key.append(" ").append(entry);
+  return attachments().get<Kernel>(key, [&] {
+    const std::string stem = key.substr(0, stem_size);
+    const Library& library = attachments().get<Library>(stem, [&] {
+      return std::make_shared<Library>(load(Internal::make<Device>(unowned(list_)), stem));
+    });
+    return std::make_shared<Kernel>(library.kernel(entry, std::move(constants)));
+  });
+}
+
+const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)()) const {
+  return attachments().get<Kernel>(name, [&] {
+    KernelDesc desc = describe();
+    auto artifact = std::make_shared<hal::Artifact>(hal::Artifact{
+        .target = traits().target,
+        .name = std::string(name),
+        .signature = {.parameters = std::move(desc.parameters), .group_size = desc.group_size},
+        .generated = false,
+        .callable = std::move(desc.cpu)});
+    hal::lay_out(artifact->signature);
+    return std::make_shared<Kernel>(Internal::make<Kernel>(
+        std::make_shared<detail::KernelState>(unowned(list_), std::move(artifact))));
+  });
+}
+
+bool Call::offers(const char* variant, std::string_view backend, Capabilities needs) const {
+  if (!backend.empty() && backend != traits().info.backend) return false;
+  const CapabilitySets& sets = traits().info.capabilities;
+  if (sets.enabled.contains(needs)) return true;
+  if (choices == nullptr) return false;
+  const auto lacks = [&](Capabilities set, const char* why) {
+    if (set.contains(needs)) return false;
+    note(variant, text("it needs {}, which {}", to_string(needs.without(set)), why).c_str());
+    return true;
+  };
+  return !(lacks(sets.detected, "the device lacks") || lacks(sets.compiled, "this build lacks") ||
+           lacks(sets.enabled, "the mask leaves out"));
+}
+
+void Call::note(const char* variant, const char* objection) const {
+  if (choices == nullptr) return;
+  Choice& open = choices->back();
+  if (objection != nullptr) return open.passed_over.push_back({variant, objection});
+  open.operation = name_;
+  open.variant = variant;
+  choices->emplace_back();
+}
+
+std::vector<Choice> explain(const Device& device, const std::function<void(Commands&)>& record) {
+  if (!record) fail(Errc::invalid_argument, "ops::explain: it was given an empty function");
+  std::vector<Choice> made(1);
+  Commands list = device.commands();
+  const auto restore = [outer = choices](std::vector<Choice>*) { choices = outer; };
+  const std::unique_ptr<std::vector<Choice>, decltype(restore)> scope(choices = &made, restore);
+  record(list);
+  if (const auto& recording = state_of(list).recording) recording->truncate(0);
+  made.pop_back();
+  return made;
+}
+
+std::string to_string(const Choice& choice) {
+  std::string line = text("{}: {}", choice.operation, choice.variant);
+  for (const Choice::Passed& passed : choice.passed_over) {
+    line += text("; not {}, since {}", passed.variant, passed.reason);
+  }
+  return line;
+}
+
+}  // namespace plait::ops

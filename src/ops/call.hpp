@@ -1,0 +1,109 @@
+// What every operation shares: recording all or nothing, choosing a variant, and finding kernels.
+#pragma once
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+
+#include <plait/capabilities.hpp>
+#include <plait/commands.hpp>
+#include <plait/device.hpp>
+#include <plait/hal/device.hpp>
+
+#include "core/attachments.hpp"
+
+namespace plait::ops {
+
+class Call;
+using Views = std::span<const AnyBuffer>;
+
+/// One way to run a Problem, which is plain data that has been checked.
+template <class Problem>
+struct Variant {
+  const char* name = "portable";
+  void (*record)(Call& call, const Problem& problem, Views views) = nullptr;
+  /// Why it cannot take this problem, or null if it can. Without the function it takes all.
+  const char* (*objection)(Call& call, const Problem& problem) = nullptr;
+  Capabilities needs = {};
+  std::string_view backend = {};  ///< The only one on which it is considered, if any.
+};
+
+/// The variants that replace a portable kernel on the CPU, fastest first. src/ops/cpu specialises
+/// it.
+template <class Problem>
+std::span<const Variant<Problem>> cpu_variants();
+
+/// A parameter that takes any view, as PlaitRaw does in kernels/raw.slang.
+inline Parameter any_view(std::string name, Access access) { return {std::move(name), access}; }
+/// The first element of such a parameter, in a C++ kernel.
+std::byte* first_element(const CpuCall& call, std::size_t parameter);
+
+/// One call of an operation.
+class Call {
+ public:
+  /// Runs body(call). If that throws, the list is as it was, and the error names the operation.
+  template <class Body>
+  static void run(Commands& list, const char* name, const Body& body) {
+    Call call(list, name);
+    try {
+      body(call);
+    } catch (...) {
+      call.undo();
+    }
+  }
+
+  Commands& list() const { return list_; }
+  const hal::Traits& traits() const;
+  bool supports(Feature feature) const { return traits().features.has(feature); }
+  Capabilities capabilities() const { return traits().info.capabilities.enabled; }
+  /// For objects that are to last as long as the device.
+  detail::Attachments& attachments() const;
+
+  /// Checks a view that the user passed as `name`: its handle, device and list, and for an output
+  /// that it can be written. Dispatches check this too, but an empty problem makes none.
+  void check(const AnyBuffer& view, const char* name, Access access = Access::read) const;
+  /// Throws if they share a byte, unless `in_place` and they are the very same view.
+  static void check_apart(const AnyBuffer& input, const char* name, const AnyBuffer& out,
+                          bool in_place = false);
+
+  /// An entry point of a file that CMake's plait_add_ops_kernels was given. `number` is one of that
+  /// call's NUMBERS, or opaque if it has none. `constants` must be the same for the same `entry`.
+  const Kernel& kernel(std::string_view file, DType number, std::string_view entry,
+                       std::vector<Constant> constants = {}) const;
+  /// A C++ kernel, made once for each `name`. Its parameters may be any_view.
+  const Kernel& kernel(std::string_view name, KernelDesc (*describe)()) const;
+
+  /// Records the first variant that the device has and that takes the problem. The last must take
+  /// all problems.
+  template <class Problem>
+  void choose(std::initializer_list<std::span<const Variant<Problem>>> groups,
+              const Problem& problem, Views views) {
+    for (const std::span<const Variant<Problem>> group : groups) {
+      for (const Variant<Problem>& variant : group) {
+        if (!offers(variant.name, variant.backend, variant.needs)) continue;
+        const char* why =
+            variant.objection != nullptr ? variant.objection(*this, problem) : nullptr;
+        note(variant.name, why);
+        if (why == nullptr) return variant.record(*this, problem, views);
+      }
+    }
+  }
+  /// The same, among the CPU's variants and one portable one.
+  template <class Problem>
+  void choose(void (*portable)(Call&, const Problem&, Views), const Problem& problem, Views views) {
+    const Variant<Problem> last = {.record = portable};
+    choose<Problem>({cpu_variants<Problem>(), {&last, 1}}, problem, views);
+  }
+
+ private:
+  Call(Commands& list, const char* name);
+  [[noreturn]] void undo() const;
+  bool offers(const char* variant, std::string_view backend, Capabilities needs) const;
+  void note(const char* variant, const char* objection) const;
+
+  Commands& list_;
+  const char* name_;
+  std::size_t first_;
+};
+
+}  // namespace plait::ops

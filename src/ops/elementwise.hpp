@@ -1,0 +1,29 @@
+#pragma once
+
+#include "ops/call.hpp"
+#include "ops/geometry.hpp"
+
+namespace plait::ops {
+
+/// As in kernels/elementwise.slang. Those from `power` on compute only in floating point.
+enum class Function : std::uint32_t {
+  // clang-format off
+  cast, add, subtract, multiply, select, multiply_add, divide, minimum, maximum, clamp,
+  equal, not_equal, less, less_equal, logical_and, logical_or, is_nan, negate, abs, sign, floor, ceil, round,
+  power, sqrt, rsqrt, exp, log, sin, cos, tan, tanh, erf, sigmoid, silu, gelu, gelu_tanh,
+  // clang-format on
+};
+
+/// out = function(a, b, c), with the views in the order a, b, c, out. The output is not empty, and
+/// is apart from each input or the very same view.
+struct Elementwise {
+  Function function = Function::cast;
+  DType number = DType::f32;  ///< What it computes in: f32, f64 or i32.
+  /// An input of the type opaque is its constant, and its view is an empty stand-in.
+  std::array<DType, 4> types = {};
+  std::array<double, 3> constants = {};
+  Axis<4> along;  ///< The output's fastest axis.
+  Axes<4> rows;
+};
+
+}  // namespace plait::ops

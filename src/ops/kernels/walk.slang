@@ -1,0 +1,84 @@
+// How threads find their elements. ops/geometry.hpp has the same structs.
+#pragma once
+#include "raw.slang"
+
+/// The rows of N operands: every axis but the one that a kernel runs along.
+struct Walk<let N : int> {
+  uint rows;
+  uint rank;
+  uint extents[8];  ///< The fastest first.
+  Wide strides[8][N];
+
+  /// Where a row starts in each operand, in elements. Constant indices keep the struct in registers.
+  [ForceInline] Index[N] start_of(uint row) {
+    Index start[N] = {};
+    uint rest = row;
+    [ForceUnroll] for (int axis = 0; axis < 8; ++axis) {
+      if (axis >= rank) break;
+      uint at = rest;
+      if (axis + 1 < rank) {
+        rest /= extents[axis];
+        at -= rest * extents[axis];
+      }
+      [ForceUnroll] for (int i = 0; i < N; ++i) start[i] += Index(at) * strides[axis][i].get();
+    }
+    return start;
+  }
+}
+
+static const uint kGroup = 256;
+
+/// Shares a group out between rows. The lanes of one row's team go along it in chunks of four quads
+/// each, and a long row is split between several groups.
+struct Teams {
+  uint log_lanes;
+  uint across;  ///< Neighbouring threads take neighbouring rows, not neighbouring quads.
+  uint splits;
+  uint blocks;  ///< Of rows, one to a group.
+  Wide length;  ///< Of a row.
+  Wide span;    ///< Of one split: a multiple of the chunk.
+}
+
+/// One thread's place in its team.
+struct Member {
+  uint row, split, lane, lanes;
+  uint thread, gap;  ///< Its index in the group, and the distance to the next lane's.
+  Index begin, end;  ///< Of its split.
+  bool idle;         ///< Past the last row. It must still reach every barrier.
+
+  [ForceInline] __init(Teams teams, uint rows, uint group, uint index) {
+    lanes = 1u << teams.log_lanes;
+    thread = index;
+    let log_teams = 8 - teams.log_lanes;
+    if (teams.across != 0) {
+      split = group / teams.blocks;
+      gap = 1u << log_teams;
+      row = (group - split * teams.blocks << log_teams) + (index & gap - 1);
+      lane = index >> log_teams;
+    } else {
+      let block = teams.splits == 1 ? group : group / teams.splits;
+      split = group - block * teams.splits;
+      gap = 1;
+      row = (block << log_teams) + (index >> teams.log_lanes);
+      lane = index & lanes - 1;
+    }
+    idle = row >= rows;
+    begin = Index(split) * teams.span.get();
+    end = min(begin + teams.span.get(), teams.length.get());
+  }
+
+  [ForceInline] Index chunk() { return Index(16 * lanes); }
+  /// Where this thread's quad starts within a chunk.
+  [ForceInline] int offset(int quad) { return int(4 * (quad * lanes + lane)); }
+  /// How many elements of the chunk at `at` there are, from that quad on.
+  [ForceInline] int count(Index at, int quad) {
+    return idle ? 0 : int(min(end - at, Index(16 * kGroup))) - offset(quad);
+  }
+}
+
+/// Declares `quads`: what the Member `me` has of the chunk at `at`.
+#define FETCH_CHUNK(from, type, start, step)                                                       \
+  Quad quads[4];                                                                                   \
+  [ForceUnroll] for (int q = 0; q < 4; ++q) {                                                      \
+    quads[q] = fetch(from, type, start + (at + me.offset(q)) * step, step, me.count(at, q));       \
+  }

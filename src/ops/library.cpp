@@ -1,0 +1,117 @@
+// The operations by name. Each is made a kernel from its function's signature.
+#include <plait/ops.hpp>
+
+#include "base/error.hpp"
+#include "core/internal.hpp"
+#include "core/kernel_state.hpp"
+#include "core/numbers.hpp"
+#include "ops/operations.hpp"
+
+namespace plait::ops {
+namespace {
+
+using detail::ArgView;
+using detail::Operation;
+
+struct Reader {
+  const char* operation;
+  const Parameter& parameter;
+  const ArgView& arg;
+
+  [[noreturn]] void refuse(const std::string& why) const {
+    fail(Errc::invalid_argument, "dispatch '{}': parameter '{}' {}", operation, parameter.name,
+         why);
+  }
+  template <class T>
+  T number() const {
+    T value = {};
+    if (arg.buffer == nullptr && arg.dtype != DType::opaque &&
+        detail::convert_number(arg.dtype, arg.value, dtype_of<T>(),
+                               reinterpret_cast<std::byte*>(&value))) {
+      return value;
+    }
+    refuse(text("takes a number that fits {}", to_string(dtype_of<T>())));
+  }
+
+  template <class T>
+  T as() const {
+    if constexpr (std::is_same_v<T, const AnyBuffer&>) {
+      if (arg.buffer == nullptr) refuse("takes a buffer, but got a value");
+      return *arg.buffer;
+    } else if constexpr (std::is_enum_v<T>) {
+      const int value = number<int>();
+      const int last = std::is_same_v<T, Metric> ? static_cast<int>(Metric::hamming) : 1;
+      if (value < 0 || value > last) refuse(text("takes 0 to {}, but got {}", last, value));
+      return static_cast<T>(value);
+    } else if constexpr (std::is_same_v<T, Operand>) {
+      return arg.buffer != nullptr ? Operand(*arg.buffer) : Operand(number<double>());
+    } else {
+      return number<T>();
+    }
+  }
+};
+
+// What a parameter of type T is read as.
+template <class T>
+using Read = std::conditional_t<std::is_same_v<T, const Operand&>, Operand, T>;
+
+// An output's name has a '!' in front.
+template <class T>
+Parameter parameter_for(std::string_view name) {
+  if constexpr (std::is_reference_v<T>) {
+    const bool written = name.starts_with('!');
+    return {std::string(name.substr(written ? 1 : 0)), written ? Access::write : Access::read};
+  } else {
+    return value<std::conditional_t<std::is_enum_v<T>, int, T>>(std::string(name));
+  }
+}
+
+template <class... Args>
+Operation named(const char* name, void (*function)(Commands&, Args...),
+                const std::array<const char*, sizeof...(Args)>& names) {
+  std::size_t next = 0;
+  std::vector<Parameter> parameters = {parameter_for<Args>(names[next++])...};
+  const auto record = [=](Commands& list, std::span<const ArgView> args) {
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      function(list, Reader{name, parameters[Index], args[Index]}.as<Read<Args>>()...);
+    }(std::index_sequence_for<Args...>());
+  };
+  return {name, std::move(parameters), record};
+}
+
+std::vector<Operation> all_operations() {
+  using View = const AnyBuffer&;
+  std::vector<Operation> all;
+#define PLAIT_UNARY(name) all.push_back(named(#name, name, {"x", "!out"}));
+#define PLAIT_BINARY(name) all.push_back(named(#name, name, {"a", "b", "!out"}));
+#define PLAIT_ALONG(name) all.push_back(named<View, int, View>(#name, name, {"x", "axis", "!out"}));
+  // clang-format off
+  PLAIT_UNARY_FUNCTIONS(PLAIT_UNARY)
+  PLAIT_UNARY(relu) PLAIT_UNARY(logical_not) PLAIT_UNARY(cast) PLAIT_UNARY(copy)
+  PLAIT_BINARY_FUNCTIONS(PLAIT_BINARY)
+  PLAIT_BINARY(greater) PLAIT_BINARY(greater_equal)
+  PLAIT_ALONG(sum) PLAIT_ALONG(mean) PLAIT_ALONG(min) PLAIT_ALONG(max) PLAIT_ALONG(argmin)
+  PLAIT_ALONG(argmax) PLAIT_ALONG(softmax) PLAIT_ALONG(log_softmax)
+      // clang-format on
+      all.push_back(named("select", select, {"condition", "a", "b", "!out"}));
+  all.push_back(named("multiply_add", multiply_add, {"a", "b", "c", "!out"}));
+  all.push_back(named("clamp", clamp, {"x", "low", "high", "!out"}));
+  all.push_back(named("prefix_sum", prefix_sum, {"x", "axis", "!out", "prefix"}));
+  all.push_back(named("layer_norm", layer_norm, {"x", "weight", "bias", "!out", "epsilon"}));
+  all.push_back(named("rms_norm", rms_norm, {"x", "weight", "!out", "epsilon"}));
+  all.push_back(named("gather", gather, {"x", "axis", "indices", "!out"}));
+  all.push_back(named("gather_along", gather_along, {"x", "axis", "indices", "!out"}));
+  all.push_back(named("top_k", top_k, {"x", "axis", "!values", "!indices", "order"}));
+  return all;
+}
+
+}  // namespace
+
+Library library(const Device& device) {
+  // Kernels may outlive static destructors.
+  static const auto* const operations = new std::vector<Operation>(all_operations());
+  device.check();
+  return detail::make_library(detail::Internal::state(device, "device"), *operations);
+}
+
+}  // namespace plait::ops
