@@ -111,7 +111,8 @@ void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw
   if (plan.tiled != 0) {
     // An input runs across the rows. 32 threads take 16 elements of 8 rows, which is whole memory
     // sectors both ways, and four such sets take 32 rows.
-    let tiles = plan.threads / 4, band = (id >> 7) / tiles;
+    let tiles = plan.threads / 4;
+    let band = (id >> 7) / tiles;
     row = band * 32 + (id >> 2 & 24) + (id & 7);
     quad = ((id >> 7) - band * tiles) * 4 + (id >> 3 & 3);
     if (row >= plan.walk.rows) return;
@@ -120,14 +121,18 @@ void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw
     quad = id - row * plan.threads;
   }
   let start = plan.walk.start_of(row);
-  let near = Index(quad) * 4, far = near + Index(plan.threads) * 4;
-  let near_count = remaining(plan.length.get(), near), far_count = remaining(plan.length.get(), far);
+  let near = Index(quad) * 4;
+  let far = near + Index(plan.threads) * 4;
+  let near_count = remaining(plan.length.get(), near);
+  let far_count = remaining(plan.length.get(), far);
 
 #define FETCH(from, i, at) \
   fetch_input(from, plan.types[i], start[i] + at * plan.steps[i].get(), plan.steps[i].get(), at##_count)
 #define DECODE(quad, i) decode_input(quad, plan.types[i], plan.constants[i])
   Quad x = FETCH(a, 0, near), y = FETCH(b, 1, near), z = FETCH(c, 2, near);
-  let next_x = FETCH(a, 0, far), next_y = FETCH(b, 1, far), next_z = FETCH(c, 2, far);
+  let next_x = FETCH(a, 0, far);
+  let next_y = FETCH(b, 1, far);
+  let next_z = FETCH(c, 2, far);
   Index at = near;
   int count = near_count;
   [loop] for (int turn = 0; turn < 2 && count > 0; ++turn) {

@@ -92,7 +92,8 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
         let deviation = pad(values[q] - mean, me.count(at, q), 0);
         sums += deviation * deviation;
       }
-      let share = Number(count) / max(seen + Number(count), 1), change = mean - centre;
+      let share = Number(count) / max(seen + Number(count), 1);
+      let change = mean - centre;
       spread += total(sums) + seen * share * change * change;
       centre += change * share;
       seen += Number(count);

@@ -25,7 +25,8 @@ struct Best {
   uint position;  // kNowhere until there is one.
 
   [ForceInline] [mutating] void offer(Number other, uint place) {
-    let nan = is_nan(value), other_nan = is_nan(other);
+    let nan = is_nan(value);
+    let other_nan = is_nan(other);
     let wins = nan || other_nan ? other_nan && (!nan || place < position)
                                 : other > value || (other == value && place < position);
     value = wins ? other : value;
@@ -117,7 +118,8 @@ void scan(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Plai
   // The last groups first: their input is what the pass before left in the cache.
   let me = Member(plan.teams, plan.walk.rows, plan.teams.blocks * plan.teams.splits - 1 - group, thread);
   let start = plan.walk.start_of(me.row);
-  let step = plan.steps[0].get(), out_step = plan.steps[1].get();
+  let step = plan.steps[0].get();
+  let out_step = plan.steps[1].get();
   Number carry = 0;
   if (me.split != 0 && !me.idle) {
     carry = load(carries, kNumber, start[2] + Index(me.split - 1) * plan.steps[2].get());

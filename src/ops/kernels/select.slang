@@ -34,7 +34,9 @@ void gather(uint id : SV_DispatchThreadID, PlaitRaw x, PlaitRaw indices, PlaitRW
   let start = plan.walk.start_of(row);
   let first = Index(id - row * plan.threads) * 4;
   let count = remaining(plan.length.get(), first);
-  let step = plan.steps[0].get(), index_step = plan.steps[1].get(), out_step = plan.steps[2].get();
+  let step = plan.steps[0].get();
+  let index_step = plan.steps[1].get();
+  let out_step = plan.steps[2].get();
   uint4 bits = uint4(0);
   if (index_step == 0) {
     let index = index_at(indices, plan.index_type, start[1], plan.extent.get());
@@ -99,10 +101,12 @@ groupshared uint shared_entries[3][kTile];
 void exchange(uint thread, uint log_run, uint log_gap, uint bit, uint flip) {
   let within = (1u << log_run) - 1;
   for (uint pair = thread; pair < kTile >> log_gap << log_run >> 1; pair += kGroup) {
-    let low = (pair & ~(bit - 1)) << 1 | pair & bit - 1, high = low ^ flip;
+    let low = (pair & ~(bit - 1)) << 1 | pair & bit - 1;
+    let high = low ^ flip;
     let first = low >> log_run << log_gap | low & within;
     let second = high >> log_run << log_gap | high & within;
-    let a = shared_entry(first), b = shared_entry(second);
+    let a = shared_entry(first);
+    let b = shared_entry(second);
     if (better(b, a)) {
       set_shared(first, b);
       set_shared(second, a);
@@ -114,9 +118,11 @@ void exchange(uint thread, uint log_run, uint log_gap, uint bit, uint flip) {
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void sort_tiles(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x,
                 RWStructuredBuffer<Entry> runs, uniform TopK plan) {
-  let first_tile = group * (kTile >> plan.log_tile), tiles = plan.walk.rows * plan.runs;
+  let first_tile = group * (kTile >> plan.log_tile);
+  let tiles = plan.walk.rows * plan.runs;
   for (uint at = thread; at < kTile; at += kGroup) {
-    let tile = first_tile + (at >> plan.log_tile), row = tile / plan.runs;
+    let tile = first_tile + (at >> plan.log_tile);
+    let row = tile / plan.runs;
     let position = (tile - row * plan.runs << plan.log_tile) + (at & (1u << plan.log_tile) - 1);
     Entry entry = Entry(0);
     if (tile < tiles && position < plan.length) {
@@ -129,7 +135,8 @@ void sort_tiles(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x
 
   // Runs double in length until they hold k. After that, each merge drops its worse half.
   for (uint level = 0; level < plan.log_tile; ++level) {
-    let log_run = min(level, plan.log_run), log_kept = min(level + 1, plan.log_run);
+    let log_run = min(level, plan.log_run);
+    let log_kept = min(level + 1, plan.log_run);
     for (uint bit = 1u << log_run; bit != 0; bit /= 2) {
       let opening = bit == 1u << log_run;
       exchange(thread, opening ? log_run : log_kept, opening ? level : level + 1, bit,
@@ -138,7 +145,8 @@ void sort_tiles(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x
   }
 
   for (uint at = thread; at < kTile; at += kGroup) {
-    let tile = first_tile + (at >> plan.log_tile), rank = at & (1u << plan.log_tile) - 1;
+    let tile = first_tile + (at >> plan.log_tile);
+    let rank = at & (1u << plan.log_tile) - 1;
     if (tile < tiles && rank < plan.run) runs[tile * plan.run + rank] = shared_entry(at);
   }
 }
@@ -148,8 +156,12 @@ void sort_tiles(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x
 void merge_runs(uint id : SV_DispatchThreadID, StructuredBuffer<Entry> runs,
                 RWStructuredBuffer<Entry> merged, uniform uint count, uniform uint run,
                 uniform uint merged_run) {
-  let pairs = (count + 1) / 2, pair = id / (2 * run), row = pair / pairs;
-  let side = id / run & 1, rank = id % run, own = (pair - row * pairs) * 2 + side;
+  let pairs = (count + 1) / 2;
+  let pair = id / (2 * run);
+  let row = pair / pairs;
+  let side = id / run & 1;
+  let rank = id % run;
+  let own = (pair - row * pairs) * 2 + side;
   Entry entry = Entry(0);
   if (own < count) entry = runs[(row * count + own) * run + rank];
   uint low = 0, high = (own ^ 1) < count ? run : 0;
@@ -165,10 +177,13 @@ void merge_runs(uint id : SV_DispatchThreadID, StructuredBuffer<Entry> runs,
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void write_best(uint id : SV_DispatchThreadID, PlaitRaw x, StructuredBuffer<Entry> best,
                 PlaitRWRaw values, PlaitRWRaw indices, uniform TopK plan) {
-  let row = id / plan.k, rank = Index(id - row * plan.k);
+  let row = id / plan.k;
+  let rank = Index(id - row * plan.k);
   let start = plan.walk.start_of(row);
-  let position = ~best[id].z, log_bytes = log_size(plan.type);
-  let from = start[0] + Index(position) * plan.steps[0].get(), to = start[1] + rank * plan.steps[1].get();
+  let position = ~best[id].z;
+  let log_bytes = log_size(plan.type);
+  let from = start[0] + Index(position) * plan.steps[0].get();
+  let to = start[1] + rank * plan.steps[1].get();
   if (log_bytes == 3) values.store64(to * 8, x.load64(from * 8));
   else store_bits(values, log_bytes, to, load_bits(x, log_bytes, from));
   store_index(indices, plan.position_type, start[2] + rank * plan.steps[2].get(), position);
