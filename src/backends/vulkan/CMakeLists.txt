@@ -15,6 +15,14 @@ target_sources(plait_objects PRIVATE
   plan.cpp
   provider.cpp
   queues.cpp
+  raster/family.cpp
+  raster/formats.cpp
+  raster/pass.cpp
+  raster/render_pipeline.cpp
+  raster/surface.cpp
+  raster/textures.cpp
+  raster/transfers.cpp
+  raster/window.cpp
   rays/pipelines.cpp
   rays/structures.cpp
   recording.cpp

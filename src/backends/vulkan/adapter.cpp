@@ -238,11 +238,11 @@ void describe_traits(Adapter& adapter) {
   info.capabilities.detected =
       pci_capabilities(adapter.properties.vendorID, adapter.properties.deviceID, info.adapter);
   info.memory = largest_local_heap(adapter.handle);
+  adapter.max_allocation_bytes = std::min<std::size_t>(info.memory, v11.maxMemoryAllocationSize);
   // Rounded down, so that the largest buffer still fits once it is rounded up to whole pages.
   constexpr std::size_t kLargestPage = 64 << 10;
-  info.max_buffer_bytes =
-      std::min<std::size_t>({info.memory, v11.maxMemoryAllocationSize, v13.maxBufferSize}) /
-      kLargestPage * kLargestPage;
+  info.max_buffer_bytes = std::min<std::size_t>(adapter.max_allocation_bytes, v13.maxBufferSize) /
+                          kLargestPage * kLargestPage;
   info.max_binding_bytes = info.max_buffer_bytes;
   info.max_group_threads = limits.maxComputeWorkGroupInvocations;
   info.subgroup_size = v11.subgroupSize;
@@ -263,6 +263,10 @@ void describe_traits(Adapter& adapter) {
   const VkSubgroupFeatureFlags subgroups = in_compute ? v11.subgroupSupportedOperations : 0;
   traits.features = list_features(adapter.features, subgroups);
   if (multiplies_vectors(adapter)) traits.target.arch = hal::kCooperativeVectors;
+  if (adapter.draws) {
+    traits.features.add(Feature::raster);
+    traits.features.add(Feature::bindless);
+  }
   list_capabilities(adapter, subgroups);
 }
 

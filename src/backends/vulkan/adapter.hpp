@@ -47,6 +47,7 @@ struct Adapter {
   hal::Traits traits;
   bool fixes_subgroup_size = false;  ///< A pipeline of any group size can ask for the reported one.
   bool draws = false;                ///< It has all that textures and render passes are built on.
+  std::size_t max_allocation_bytes = 0;
   std::uint32_t max_views = 0, max_samplers = 0;  ///< The room in Descriptors.
 
   std::vector<const char*> extensions;  ///< To enable, as are the features.

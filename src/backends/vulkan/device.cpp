@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/vulkan/kernel.hpp"
+#include "backends/vulkan/raster/surface.hpp"
 
 namespace plait::vulkan {
 namespace {
@@ -59,13 +60,18 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   auto fence = std::make_unique<Fence>(recordings_);
   const Queues::Claim claim = queues_.choose(work_of(batch), points);
   auto recording = recordings_.take(batch, claim.queue().family());
-  const Point end = claim.queue().submit(recording->commands(), points);
+  const hal::Command& first = batch.commands[0];
+  Surface* surface = first.op == hal::Op::present ? &surface_of(batch, first) : nullptr;
+  const Point end = claim.queue().submit(
+      recording->commands(), points, surface != nullptr ? surface->target().drawn : VK_NULL_HANDLE);
+  if (surface != nullptr) surface->show();
   fence->start(end, std::move(recording));
   return fence;
 }
 
 void* Device::family(std::string_view name) {
   const Adapter& adapter = workshop_.context.adapter;
+  if (name == hal::Raster::kName && adapter.draws) return static_cast<hal::Raster*>(&raster_);
   if (name == hal::Rays::kName && adapter.features.acceleration.accelerationStructure) {
     return static_cast<hal::Rays*>(&rays_);
   }

@@ -9,6 +9,7 @@
 
 #include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/queues.hpp"
+#include "backends/vulkan/raster/family.hpp"
 #include "backends/vulkan/rays/family.hpp"
 #include "backends/vulkan/recording_cache.hpp"
 
@@ -34,7 +35,8 @@ class Device final : public hal::Device {
   Rays rays_{workshop_};
   Matrices matrices_{workshop_.context};
   RecordingCache recordings_{workshop_};
-  Queues queues_{workshop_.context};  ///< Last, as its destructor waits for the device.
+  Queues queues_{workshop_.context};  ///< After those, as its destructor waits for the device.
+  Raster raster_{workshop_, queues_};
 };
 
 }  // namespace plait::vulkan

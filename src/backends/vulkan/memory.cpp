@@ -29,6 +29,10 @@ VkBufferUsageFlags buffer_usage(const FeatureSet& features) {
 
 Memory::~Memory() { vmaDestroyBuffer(allocator, buffer, allocation); }
 
+Image::~Image() {
+  if (handle != VK_NULL_HANDLE) vmaDestroyImage(allocator, handle, allocation);
+}
+
 Allocator::Allocator(const Context& context) : context_(context) {
   const VmaVulkanFunctions functions = {.vkGetInstanceProcAddr = vkGetInstanceProcAddr,
                                         .vkGetDeviceProcAddr = vkGetDeviceProcAddr};
@@ -51,6 +55,21 @@ std::unique_ptr<Memory> Allocator::allocate(hal::Heap heap, std::size_t bytes) {
                     : create(bytes, kMapped, VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
   if (memory) memory->heap = heap;
   return memory;
+}
+
+bool Allocator::allocate(const VkImageCreateInfo& info, Image& image) {
+  const VkDeviceImageMemoryRequirements query = {
+      .sType = VK_STRUCTURE_TYPE_DEVICE_IMAGE_MEMORY_REQUIREMENTS, .pCreateInfo = &info};
+  VkMemoryRequirements2 needs = {VK_STRUCTURE_TYPE_MEMORY_REQUIREMENTS_2};
+  context_.vk.vkGetDeviceImageMemoryRequirements(context_.device, &query, &needs);
+  if (needs.memoryRequirements.size > context_.adapter.max_allocation_bytes) return false;
+
+  const VmaAllocationCreateInfo wishes = {.requiredFlags = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
+  image.allocator = allocator_;
+  const VkResult result =
+      vmaCreateImage(allocator_, &info, &wishes, &image.handle, &image.allocation, nullptr);
+  if (result == VK_ERROR_DEVICE_LOST) fail_call(result, "allocating memory");
+  return result >= 0;
 }
 
 std::unique_ptr<Memory> Allocator::allocate_window(std::size_t bytes) {

@@ -1,5 +1,5 @@
-// Buffers with device addresses. VMA carves them out of a few large allocations, since drivers
-// allocate slowly and may allow no more than 4,096 allocations.
+// Images, and buffers with device addresses. VMA carves them out of a few large allocations, since
+// drivers allocate slowly and may allow no more than 4,096 allocations.
 #pragma once
 
 #include <atomic>
@@ -28,7 +28,18 @@ struct Memory final : hal::Memory {
   VmaAllocation_T* allocation = nullptr;
 };
 
-/// Its functions return null when the memory has run out.
+struct Image {
+  Image() = default;
+  Image(const Image&) = delete;
+  Image& operator=(const Image&) = delete;
+  ~Image();
+
+  VkImage handle = VK_NULL_HANDLE;
+  VmaAllocator_T* allocator = nullptr;
+  VmaAllocation_T* allocation = nullptr;
+};
+
+/// Its functions return null or false when the memory has run out.
 class Allocator {
  public:
   explicit Allocator(const Context& context);
@@ -37,6 +48,7 @@ class Allocator {
   ~Allocator();
 
   std::unique_ptr<Memory> allocate(hal::Heap heap, std::size_t bytes);
+  bool allocate(const VkImageCreateInfo& info, Image& image);
   /// Device memory that the host can write, which not every device has.
   std::unique_ptr<Memory> allocate_window(std::size_t bytes);
   std::size_t driver_bytes() const;  ///< What it holds of the driver's.

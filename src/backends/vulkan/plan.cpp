@@ -25,7 +25,7 @@ class Planner {
   Planner(Plan& plan, const hal::Batch& batch, BuiltIns& built_ins)
       : plan_(plan), batch_(batch), built_ins_(built_ins) {
     for (const hal::Command& command : batch.commands) {
-      has_kernels_ = command.op == hal::Op::dispatch;
+      has_kernels_ = command.op == hal::Op::dispatch || command.op == hal::Op::render;
       if (has_kernels_) break;
     }
   }

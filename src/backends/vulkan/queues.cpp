@@ -24,7 +24,7 @@ Queue::Queue(const Context& context, QueuePlace place)
         "vkCreateSemaphore");
 }
 
-Point Queue::submit(VkCommandBuffer commands, std::span<const Point> after) {
+Point Queue::submit(VkCommandBuffer commands, std::span<const Point> after, VkSemaphore finished) {
   // One wait for each queue, on its latest point.
   std::array<VkSemaphore, kMaxQueues> timelines = {};
   std::array<std::uint64_t, kMaxQueues> values = {};
@@ -42,13 +42,15 @@ Point Queue::submit(VkCommandBuffer commands, std::span<const Point> after) {
 
   const auto lock = lock_briskly(mutex_);
   const std::uint64_t value = submitted_ + 1;
+  const std::array signals = {timeline_.get(), finished};
+  const std::array signal_values = {value, value};
+  const std::uint32_t signal_count = finished != VK_NULL_HANDLE ? 2 : 1;
   const VkTimelineSemaphoreSubmitInfo points = {
       .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
       .waitSemaphoreValueCount = waits,
       .pWaitSemaphoreValues = values.data(),
-      .signalSemaphoreValueCount = 1,
-      .pSignalSemaphoreValues = &value};
-  VkSemaphore timeline = timeline_.get();
+      .signalSemaphoreValueCount = signal_count,
+      .pSignalSemaphoreValues = signal_values.data()};
   const VkSubmitInfo info = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                              .pNext = &points,
                              .waitSemaphoreCount = waits,
@@ -56,11 +58,21 @@ Point Queue::submit(VkCommandBuffer commands, std::span<const Point> after) {
                              .pWaitDstStageMask = stages.data(),
                              .commandBufferCount = 1,
                              .pCommandBuffers = &commands,
-                             .signalSemaphoreCount = 1,
-                             .pSignalSemaphores = &timeline};
+                             .signalSemaphoreCount = signal_count,
+                             .pSignalSemaphores = signals.data()};
   check(context_.vk.vkQueueSubmit(handle_, 1, &info, VK_NULL_HANDLE), "vkQueueSubmit");
   submitted_ = value;
   return {this, value};
+}
+
+VkResult Queue::present(const VkPresentInfoKHR& info) {
+  const auto lock = lock_briskly(mutex_);
+  return context_.vk.vkQueuePresentKHR(handle_, &info);
+}
+
+void Queue::drain() {
+  const auto lock = lock_briskly(mutex_);
+  context_.vk.vkQueueWaitIdle(handle_);  // A lost device has nothing left to wait for.
 }
 
 std::uint64_t Queue::refresh() {
@@ -102,7 +114,7 @@ Queues::Queues(const Context& context) : context_(context) {
 Queues::~Queues() { context_.vk.vkDeviceWaitIdle(context_.device); }
 
 Queues::Claim Queues::choose(Work work, std::span<const Point> after) {
-  if (work == Work::graphics) return Claim(queues_[0]);
+  if (work == Work::graphics) return Claim(graphics());
   if (work != Work::compute && queues_.back().place_.work != Work::compute) {
     const bool both = queues_.back().place_.work == Work::download;
     return Claim(queues_[queues_.size() - (both && work == Work::upload ? 2 : 1)]);

@@ -24,7 +24,12 @@ class Queue {
   Queue(const Context& context, QueuePlace place);
 
   std::uint32_t family() const { return place_.family; }
-  Point submit(VkCommandBuffer commands, std::span<const Point> after);
+  /// `finished` is a binary semaphore to signal beside the timeline.
+  Point submit(VkCommandBuffer commands, std::span<const Point> after,
+               VkSemaphore finished = VK_NULL_HANDLE);
+  VkResult present(const VkPresentInfoKHR& info);
+  /// Waits for all that the queue was given. Nothing else tells that a present is over.
+  void drain();
   bool reached(std::uint64_t value);
   void wait(std::uint64_t value);
 
@@ -65,6 +70,7 @@ class Queues {
   /// A queue whose last batch is in `after`, as nothing is lost by following it. Otherwise the one
   /// with the least to do.
   Claim choose(Work work, std::span<const Point> after);
+  Queue& graphics() { return queues_[0]; }
 
  private:
   const Context& context_;

@@ -15,6 +15,10 @@ using spv::Capability;
 
 constexpr Word kBlockAlignment = 16;
 
+bool is_buffer(const Parameter& parameter) {
+  return parameter.access && parameter.object == ObjectKind::none;
+}
+
 /// What the rewriting of all functions shares.
 struct Lowering {
   Module& module;
@@ -251,7 +255,7 @@ class FunctionRewriter {
   void note_address(const Instruction& load) {
     const hal::Signature& signature = lowering_.artifact.signature;
     for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
-      if (lowering_.artifact.generated && signature.parameters[index].access &&
+      if (lowering_.artifact.generated && is_buffer(signature.parameters[index]) &&
           signature.placements[index].offset == pointer(load[2])->member_offset) {
         address_alignments_[load[1]] = lowering_.alignments[index];
       }
@@ -415,7 +419,7 @@ Alignments find_alignments(const Module& module, const Interface& interface,
   for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     found.required.push_back(signature.placements[index].alignment);
-    found.preferred.push_back(parameter.access ? common_alignment(16, parameter.size) : 1);
+    found.preferred.push_back(is_buffer(parameter) ? common_alignment(16, parameter.size) : 1);
   }
   for (const Resource& bound : interface.resources) {
     if (bound.kind != Resource::Kind::buffer) continue;
