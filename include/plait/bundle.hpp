@@ -11,7 +11,7 @@
 
 namespace plait {
 
-/// The arguments of one call to Library::kernel.
+/// The arguments of one call to Library::kernel or Library::shader.
 struct Specialisation {
   std::string name;
   std::vector<Constant> constants = {};
@@ -19,17 +19,25 @@ struct Specialisation {
 
 struct BundleOptions {
   /// "cpu", "ptx", "spirv" and "wgsl", an instruction set such as "x86-64-v3", or a CUDA
-  /// architecture such as "compute_80" or "sm_90". Every kernel must compile for each of them.
+  /// architecture such as "compute_80" or "sm_90". Every kernel must compile for each of them,
+  /// and so must every other stage that `kernels` names.
   /// Empty means the first four, as far as each kernel and this machine's compilers allow.
   std::vector<std::string> targets = {};
   /// Empty means every entry point that needs no type argument and no constant.
   std::vector<Specialisation> kernels = {};
 };
 
+struct BundledEntryPoint {
+  Specialisation specialisation;
+  Stage stage = Stage::compute;
+  std::vector<std::string> targets;  ///< Those that it has code for.
+};
+
 struct Bundle {
   std::vector<std::byte> bytes;
   std::vector<std::filesystem::path> sources;  ///< The file, and all that it imports or includes.
   std::vector<std::string> omissions;          ///< What the defaults left out, and why.
+  std::vector<BundledEntryPoint> entry_points = {};
 };
 
 /// Needs no device. Throws what Library::kernel would, and invalid_argument for an unknown target.

@@ -66,7 +66,8 @@ class PLAIT_API Shader {
 /// The entry points of one Slang source or bundle, on one device.
 class PLAIT_API Library {
  public:
-  std::vector<std::string> names() const;
+  std::vector<std::string> names() const;  ///< Of the compute kernels.
+  std::vector<std::string> names(Stage stage) const;
   /// Cached, and safe to call from any thread. `name` may carry type arguments: "add<half>".
   /// Constants may set the group size. Throws missing_kernel, compile_failed or unsupported.
   Kernel kernel(std::string_view name, std::vector<Constant> constants = {}) const;

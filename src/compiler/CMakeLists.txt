@@ -3,8 +3,10 @@ target_sources(plait_objects PRIVATE
   constants.cpp
   describe.cpp
   generators.cpp
+  link.cpp
   module.cpp
   serial.cpp
+  stage_wrapper.cpp
   subscripts.cpp
   workers.cpp
   wrapper.cpp

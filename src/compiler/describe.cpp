@@ -1,11 +1,11 @@
 #include "compiler/describe.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <spirv/unified1/spirv.hpp11>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "compiler/spirv/code.hpp"
 #include "compiler/workers.hpp"
 #include "embedded/plait_slang.hpp"
 
@@ -25,6 +25,7 @@ void need(DType dtype, hal::Features& features) {
 
 void need(const Type& type, hal::Features& features) {
   need(type.dtype, features);
+  if (type.kind == Type::Kind::handle) features.add(Feature::bindless);
   for (const Type& member : type.members) need(member, features);
 }
 
@@ -36,12 +37,12 @@ void need(spv::Capability capability, hal::Features& features) {
   }
   if (capability == CooperativeMatrixKHR) features.add(Feature::cooperative_matrices);
   if (capability == CooperativeVectorNV) features.add(Feature::cooperative_vectors);
-  if (capability == RayQueryKHR) features.add(Feature::ray_query);
+  if (capability == RuntimeDescriptorArray) features.add(Feature::bindless);
 }
 
-// Operands past an instruction's end read as all ones.
-void note(spv::Op op, const std::array<std::uint32_t, 3>& operands, KernelInfo& kernel) {
+void note(const SpirvCode::Instruction& operands, KernelInfo& kernel) {
   using enum spv::Op;
+  const spv::Op op = operands.op;
   hal::Features& features = kernel.signature.features;
   const std::uint32_t width = operands[1];
   if (op == OpCapability) need(static_cast<spv::Capability>(operands[0]), features);
@@ -53,6 +54,10 @@ void note(spv::Op op, const std::array<std::uint32_t, 3>& operands, KernelInfo& 
     const bool brain = static_cast<spv::FPEncoding>(operands[2]) == spv::FPEncoding::BFloat16KHR;
     features.add(brain ? Feature::bfloat16 : Feature::float16);
   }
+  if (op == OpTypeRayQueryKHR) features.add(Feature::ray_query);
+  if (op == OpExecutionMode && operands.has(1, spv::ExecutionMode::EarlyFragmentTests)) {
+    kernel.early_tests = true;
+  }
   if (op == OpControlBarrier) kernel.barriers = true;
   if (op == OpVariable && operands[2] == static_cast<unsigned>(spv::StorageClass::Workgroup)) {
     kernel.group_shared = true;
@@ -63,19 +68,32 @@ void note(spv::Op op, const std::array<std::uint32_t, 3>& operands, KernelInfo& 
   }
 }
 
-void scan_spirv(std::string_view code, KernelInfo& kernel) {
-  constexpr std::size_t kHeaderWords = 5;
-  Reader reader(code);
-  reader.take(kHeaderWords * sizeof(std::uint32_t));
-  while (!reader.rest().empty()) {
-    std::uint16_t op = 0;
-    std::uint16_t words = 0;
-    reader(op, words);
-    const std::string_view rest = reader.take((words - 1U) * sizeof(std::uint32_t));
-    std::array<std::uint32_t, 3> operands = {~0U, ~0U, ~0U};
-    std::memcpy(operands.data(), rest.data(), std::min(rest.size(), sizeof operands));
-    note(static_cast<spv::Op>(op), operands, kernel);
+// Slang's reflection does not tell how an input is interpolated.
+void find_interpolation(SpirvCode& code, std::vector<Port>& inputs) {
+  using enum spv::Decoration;
+  const std::map<spv::Decoration, const char*> kModifiers = {{Flat, "nointerpolation"},
+                                                             {NoPerspective, "noperspective"},
+                                                             {Centroid, "centroid"},
+                                                             {Sample, "sample"}};
+  const auto locations = code.locations(spv::StorageClass::Input);
+  for (const SpirvCode::Instruction& note : code.instructions) {
+    if (note.op != spv::Op::OpDecorate || !locations.contains(note[0])) continue;
+    const auto modifier = kModifiers.find(static_cast<spv::Decoration>(note[1]));
+    for (Port& port : inputs) {
+      if (modifier != kModifiers.end() && port.varying.location == (*locations.at(note[0]))[2]) {
+        port.interpolation = modifier->second;
+      }
+    }
   }
+  for (Port& port : inputs) {
+    if (port.varying.dtype != DType::f32) port.interpolation = "nointerpolation";
+  }
+}
+
+void scan_spirv(std::string_view bytes, KernelInfo& kernel) {
+  SpirvCode code(bytes);
+  for (const SpirvCode::Instruction& instruction : code.instructions) note(instruction, kernel);
+  if (kernel.signature.stage == Stage::fragment) find_interpolation(code, kernel.inputs);
 }
 
 // A CUDA device has every scalar type, so those need not be looked for.
@@ -99,18 +117,59 @@ void check_limits(const hal::Signature& signature) {
     fail(Errc::unsupported, "its group of {} x {} x {} has more than {} threads", x, y, z,
          kLargestGroup);
   }
-  if (signature.parameters.size() > kMaxArguments) {
-    fail(Errc::unsupported, "it has {} parameters, and a dispatch takes {}; put values in a struct",
-         signature.parameters.size(), kMaxArguments);
+  check_argument_limits(signature, "it");
+}
+
+// Gives them locations in their order, except a fragment shader's outputs, which name their
+// targets.
+std::vector<hal::Varying> place(std::vector<Port>& ports, std::string_view what, bool targets) {
+  std::vector<hal::Varying> varyings;
+  for (Port& port : ports) {
+    if (port.is_system()) continue;
+    hal::Varying& one = port.varying;
+    if (!targets) one.location = static_cast<std::uint32_t>(varyings.size());
+    if (one.location >= kMaxVaryings) {
+      fail(Errc::unsupported, "'{}' is past the {} {} of up to four lanes that a stage can have",
+           one.name, kMaxVaryings, what);
+    }
+    for (const hal::Varying& other : varyings) {
+      const bool semantics = !one.semantic.empty() && !other.semantic.empty();
+      if (targets     ? one.location == other.location
+          : semantics ? one.semantic == other.semantic
+                      : one.name == other.name) {
+        fail(Errc::compile_failed,
+             "the {} '{}' and '{}' cannot be told apart; give each its own semantic", what,
+             other.name, one.name);
+      }
+    }
+    varyings.push_back(one);
   }
-  std::size_t bytes = 0;
-  for (const Parameter& parameter : signature.parameters) {
-    if (!parameter.access) bytes += parameter.size;
+  return varyings;
+}
+
+void describe_stage(KernelInfo& kernel) {
+  hal::Signature& signature = kernel.signature;
+  signature.features.add(traces(signature.stage) ? Feature::ray_tracing : Feature::raster);
+  signature.inputs = place(kernel.inputs, "inputs", false);
+  signature.outputs = place(kernel.outputs, "outputs", signature.stage == Stage::fragment);
+  const auto writes = [&](std::string_view semantic) {
+    return std::any_of(kernel.outputs.begin(), kernel.outputs.end(),
+                       [&](const Port& port) { return port.varying.semantic == semantic; });
+  };
+  signature.writes_depth = writes("SV_Depth");
+  if (signature.stage == Stage::vertex && !writes("SV_Position")) {
+    fail(Errc::compile_failed, "a vertex shader must have an output marked SV_Position");
   }
-  if (bytes > kMaxValueBytes) {
-    fail(Errc::unsupported, "its values take {} bytes, and a dispatch holds {}; use a buffer",
-         bytes, kMaxValueBytes);
-  }
+}
+
+void describe_object(const Argument& argument, Parameter& parameter, hal::Signature& signature) {
+  parameter.access = argument.writable ? Access::write : Access::read;
+  parameter.object = argument.object.kind;
+  parameter.dimension = argument.object.dimension;
+  parameter.depth = argument.object.depth;
+  parameter.multisampled = argument.object.multisampled;
+  const Feature rays = traces(signature.stage) ? Feature::ray_tracing : Feature::ray_query;
+  signature.features.add(parameter.object == ObjectKind::structure ? rays : Feature::raster);
 }
 
 void make_signature(KernelInfo& kernel) {
@@ -128,6 +187,7 @@ void make_signature(KernelInfo& kernel) {
       parameter.outputs = argument.layer.outputs;
       need(parameter.dtype, signature.features);
     }
+    if (argument.kind == Argument::Kind::object) describe_object(argument, parameter, signature);
     signature.parameters.push_back(std::move(parameter));
     need(argument.type, signature.features);
   }
@@ -184,16 +244,38 @@ Reflection reflect(const std::vector<SourceFile>& files, const std::string& name
 
 KernelInfo describe(Reflection reflection) {
   KernelInfo kernel = {.name = std::move(reflection.name),
-                       .arguments = std::move(reflection.arguments)};
+                       .arguments = std::move(reflection.arguments),
+                       .inputs = std::move(reflection.inputs),
+                       .outputs = std::move(reflection.outputs)};
+  kernel.signature.stage = reflection.stage;
   kernel.signature.group_size = reflection.group_size;
   make_signature(kernel);
   for (const std::string& code : reflection.codes) {
     (code.starts_with(encode(spv::MagicNumber)) ? scan_spirv : scan_cuda)(code, kernel);
   }
+  if (reflection.stage != Stage::compute) {
+    describe_stage(kernel);
+    return kernel;
+  }
   const hal::Features& features = kernel.signature.features;
   kernel.signature.whole_groups = kernel.barriers || features.has(Feature::subgroups) ||
                                   features.has(Feature::cooperative_matrices);
   return kernel;
+}
+
+void check_argument_limits(const hal::Signature& signature, std::string_view subject) {
+  if (signature.parameters.size() > kMaxArguments) {
+    fail(Errc::unsupported, "{} has {} parameters, and the limit is {}; put values in a struct",
+         subject, signature.parameters.size(), kMaxArguments);
+  }
+  std::size_t bytes = 0;
+  for (const Parameter& parameter : signature.parameters) {
+    if (!parameter.access) bytes += parameter.size;
+  }
+  if (bytes > kMaxValueBytes) {
+    fail(Errc::unsupported, "{} has {} bytes of values, and the limit is {}; use a buffer", subject,
+         bytes, kMaxValueBytes);
+  }
 }
 
 }  // namespace plait::compiler

@@ -22,4 +22,7 @@ Reflection reflect(const std::vector<SourceFile>& files, const std::string& name
 /// Throws unsupported past the limits of a dispatch, and invalid_argument for an empty group.
 KernelInfo describe(Reflection reflection);
 
+/// Throws unsupported if one argument block cannot hold the parameters. `subject` has them.
+void check_argument_limits(const hal::Signature& signature, std::string_view subject);
+
 }  // namespace plait::compiler

@@ -56,12 +56,34 @@ void dump(Digest key, std::string_view suffix, std::string_view bytes) {
   write_file_atomically(text("{}/{:016x}.{}", folder, key.high, suffix), bytes);
 }
 
+void require_stages(const hal::Features& needed, hal::Format format) {
+  if (format == hal::Format::spirv) return;
+  std::string lacking;
+  for (const Feature feature :
+       {Feature::ray_tracing, Feature::ray_query, Feature::bindless, Feature::raster}) {
+    if (!needed.has(feature) || (feature == Feature::raster && format == hal::Format::wgsl))
+      continue;
+    lacking += text("{}the feature {}", lacking.empty() ? "" : " and ", to_string(feature));
+  }
+  if (lacking.empty()) return;
+  fail(Errc::unsupported, "it needs {}, which {} lacks", lacking,
+       format == hal::Format::wgsl   ? "WebGPU"
+       : format == hal::Format::cuda ? "CUDA"
+                                     : "the CPU");
+}
+
 class SlangModule final : public Module {
  public:
   explicit SlangModule(Survey survey)
       : survey_(std::move(survey)), key_(cache_key(encode(survey_.files))) {}
 
-  std::vector<std::string> names() const override { return survey_.names; }
+  std::vector<std::string> names_in(Stage stage) const override {
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < survey_.names.size(); ++i) {
+      if (survey_.stages[i] == stage) names.push_back(survey_.names[i]);
+    }
+    return names;
+  }
 
   std::vector<std::string> sources() const override {
     std::vector<std::string> paths;
@@ -93,7 +115,8 @@ class SlangModule final : public Module {
     const std::string entry = kernel.name.substr(0, kernel.name.find('<'));
     if (std::find(survey_.names.begin(), survey_.names.end(), entry) == survey_.names.end()) {
       fail(Errc::missing_kernel,
-           "there is no such entry point; those with [shader(\"compute\")] are: {}",
+           "there is no such entry point; those with [shader(...)] for compute, a draw or "
+           "rays are: {}",
            quoted_list(survey_.names));
     }
     kernel.constants = constants_module(survey_.constants, request.constants);
@@ -123,6 +146,7 @@ class SlangModule final : public Module {
         digest_of(encode(target.format, target.arch, identity, variant.in_place), kernel.key);
     return remember<hal::Artifact>(key, [&] {
       const KernelInfo info = info_of(kernel);
+      require_stages(info.signature.features, target.format);
       hal::Artifact artifact = {.target = target, .name = kernel.name, .signature = info.signature};
       const auto run = [&](const Emission& emission) {
         return emit(kernel, emission, target.format, key);

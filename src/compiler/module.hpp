@@ -28,7 +28,8 @@ struct Request {
 class Module {
  public:
   virtual ~Module() = default;
-  virtual std::vector<std::string> names() const = 0;
+  std::vector<std::string> names() const { return names_in(Stage::compute); }
+  virtual std::vector<std::string> names_in(Stage stage) const = 0;
   /// The files that it was read from, the root first. A bundle has none.
   virtual std::vector<std::string> sources() const = 0;
   /// Cached. Every variant of a kernel has the same signature.

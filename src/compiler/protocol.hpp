@@ -40,14 +40,17 @@ struct DeclaredConstant {
 struct Survey {
   std::vector<SourceFile> files;    ///< The root first.
   std::vector<std::string> absent;  ///< Looked for in vain. A file there would change the meaning.
-  std::vector<std::string> names;   ///< Of the compute entry points.
+  std::vector<std::string> names;   ///< Of the entry points.
+  std::vector<Stage> stages;        ///< One for each name.
   std::vector<DeclaredConstant> constants;
 };
 
 struct Reflection {
   std::string name;
   std::vector<Argument> arguments;  ///< Not yet placed in the block.
-  std::array<std::uint32_t, 3> group_size = {};
+  Stage stage = Stage::compute;
+  std::vector<Port> inputs, outputs;  ///< At the locations that Slang gave them in `codes`.
+  std::array<std::uint32_t, 3> group_size = {1, 1, 1};
   /// The entry point as the user wrote it, compiled to see what it reaches.
   std::vector<std::string> codes;
 };
@@ -88,7 +91,7 @@ void fields(Archive& archive, DeclaredConstant& constant) {
 }
 template <class Archive>
 void fields(Archive& archive, Survey& survey) {
-  archive(survey.files, survey.absent, survey.names, survey.constants);
+  archive(survey.files, survey.absent, survey.names, survey.stages, survey.constants);
 }
 template <class Archive>
 void fields(Archive& archive, Type& type) {
@@ -100,10 +103,17 @@ void fields(Archive& archive, Argument& argument) {
   archive(argument.kind, argument.name, argument.type, argument.writable, argument.rank,
           argument.offset, argument.index, argument.buffer_type, argument.fields, argument.raw);
   archive(argument.layer.type, argument.layer.dtype, argument.layer.inputs, argument.layer.outputs);
+  archive(argument.object.kind, argument.object.dimension, argument.object.depth,
+          argument.object.multisampled);
+}
+template <class Archive>
+void fields(Archive& archive, Port& port) {
+  archive(port.argument, port.path, port.type, port.varying, port.interpolation, port.system_lanes);
 }
 template <class Archive>
 void fields(Archive& archive, Reflection& reflection) {
-  archive(reflection.name, reflection.arguments, reflection.group_size, reflection.codes);
+  archive(reflection.name, reflection.arguments, reflection.stage, reflection.inputs,
+          reflection.outputs, reflection.group_size, reflection.codes);
 }
 template <class Archive>
 void fields(Archive& archive, Emission& emission) {

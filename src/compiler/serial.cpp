@@ -1,9 +1,11 @@
 // Bundles hold these encodings, so they are frozen. Enumerations are stored as one byte, which
-// means that DType, Access, Format and Feature may only grow at their ends.
+// means that those which they use may only grow at their ends.
 #include "compiler/serial.hpp"
 
 #include <algorithm>
 #include <cctype>
+
+#include "compiler/kernel_info.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -12,6 +14,7 @@ constexpr std::uint8_t kLargestRank = 8;
 constexpr std::uint8_t kLayer = 255;  // In place of a rank.
 constexpr std::uint32_t kLargestAlignment = 256;
 constexpr std::uint32_t kLargestBlock = 1U << 16;
+constexpr std::string_view kStageTag = "STGE";
 
 template <class T>
 std::uint8_t byte_of(T value) {
@@ -69,6 +72,44 @@ void check_layout(const hal::Signature& signature) {
                 std::has_single_bit(placement.alignment) &&
                 placement.alignment <= kLargestAlignment,
             "placement");
+  }
+}
+
+// A compute kernel of buffers and values needs no more than the fields before the code.
+bool has_stage_part(const hal::Signature& signature) {
+  return signature.stage != Stage::compute ||
+         std::any_of(
+             signature.parameters.begin(), signature.parameters.end(),
+             [](const Parameter& parameter) { return parameter.object != ObjectKind::none; });
+}
+
+// stage, writes_depth; for each parameter its object, dimension, depth and multisampled (all u8);
+// then the inputs and the outputs
+void write_stage_part(Writer& writer, const hal::Signature& signature) {
+  writer(signature.stage, signature.writes_depth);
+  for (const Parameter& parameter : signature.parameters) {
+    writer(parameter.object, parameter.dimension, parameter.depth, parameter.multisampled);
+  }
+  writer(signature.inputs, signature.outputs);
+}
+
+void read_stage_part(Reader& reader, hal::Signature& signature) {
+  signature.stage = read_byte(reader, Stage::callable, "stage");
+  reader(signature.writes_depth);
+  for (Parameter& parameter : signature.parameters) {
+    parameter.object = read_byte(reader, ObjectKind::structure, "kind of object");
+    parameter.dimension = read_byte(reader, Dimension::d3, "dimension");
+    reader(parameter.depth, parameter.multisampled);
+    require(parameter.object == ObjectKind::none || (parameter.access && parameter.rank == 0),
+            "object");
+  }
+  for (std::vector<hal::Varying>* varyings : {&signature.inputs, &signature.outputs}) {
+    reader(*varyings);
+    for (const hal::Varying& one : *varyings) {
+      const bool word =
+          one.dtype == DType::f32 || one.dtype == DType::i32 || one.dtype == DType::u32;
+      require(word && one.location < kMaxVaryings && one.lanes >= 1 && one.lanes <= 4, "varying");
+    }
   }
 }
 
@@ -130,15 +171,21 @@ void fields(Reader& reader, hal::Signature& signature) {
   for (const std::uint32_t extent : signature.group_size) require(extent != 0, "group size");
 }
 
-// format (u8), arch, name, entry, signature, code
+// format (u8), arch, name, entry, signature, code, and perhaps "STGE" and the stage part
 void fields(Writer& writer, const hal::Artifact& artifact) {
   writer(byte_of(artifact.target.format), artifact.target.arch, artifact.name, artifact.entry,
          artifact.signature, artifact.code);
+  if (!has_stage_part(artifact.signature)) return;
+  writer.bytes += kStageTag;
+  write_stage_part(writer, artifact.signature);
 }
 
 void fields(Reader& reader, hal::Artifact& artifact) {
   artifact.target.format = read_byte(reader, hal::Format::wgsl, "format");
   reader(artifact.target.arch, artifact.name, artifact.entry, artifact.signature, artifact.code);
+  if (!reader.rest().starts_with(kStageTag)) return;
+  reader.take(kStageTag.size());
+  read_stage_part(reader, artifact.signature);
 }
 
 std::string canonical_name(std::string_view name) {

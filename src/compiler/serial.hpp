@@ -116,6 +116,12 @@ void fields(Archive& archive, std::array<T, N>& values) {
   for (T& value : values) archive(value);
 }
 
+template <class Archive>
+void fields(Archive& archive, hal::Varying& varying) {
+  static_assert(sizeof(DType) == 4, "bundles hold it");
+  archive(varying.name, varying.semantic, varying.location, varying.dtype, varying.lanes);
+}
+
 // Bundles hold these, so their encodings never change. serial.cpp spells them out. Reading throws
 // io for anything that the compiler could not have written.
 void fields(Writer& writer, const Constant& constant);

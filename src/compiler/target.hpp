@@ -80,6 +80,8 @@ struct BlockReader {
   std::function<std::string(const Argument&)> value = {};
   /// A tensor's extent or stride, as a PlaitIndex. By default scalar(DType::i64, offset).
   std::function<std::string(const std::string& offset)> index = {};
+  /// A texture, a sampler or an acceleration structure, on a target that has them.
+  std::function<std::string(const Argument&)> object = {};
 };
 
 /// "float", "uint8_t" and so on.
@@ -100,9 +102,20 @@ std::string guard_source(const KernelInfo& kernel, const BlockReader& reader,
 /// `uint3 plait_local`.
 std::string call_source(const KernelInfo& kernel, const BlockReader& reader);
 
+// Its parts: the statements that declare a variable for each argument, its name, and the call.
+std::string arguments_source(const KernelInfo& kernel, const BlockReader& reader);
+std::string argument_name(std::size_t index);
+std::string call_expression(const KernelInfo& kernel);
+
 /// `[shader("compute")] [numthreads(...)] void plait_main(...) { body }`, where the body has
 /// `plait_launched` and `plait_local`. `parameters`, if any, follow those two.
 std::string entry_source(const KernelInfo& kernel, const std::string& body,
                          const std::string& parameters = {});
+
+/// The whole entry point of any other stage. With `point_size`, a vertex stage always sets that.
+std::string stage_source(const KernelInfo& kernel, const BlockReader& reader, bool point_size);
+
+/// There, the name of an input or output is one of these, then its location.
+inline constexpr std::string_view kInputPrefix = "plait_from", kOutputPrefix = "plait_to";
 
 }  // namespace plait::compiler

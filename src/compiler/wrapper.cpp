@@ -46,6 +46,7 @@ std::string unpack(const Type& type, const std::string& destination, const std::
           "for (uint {0} = 0; {0} < {1}; ++{0}) {{\n{2}}}\n", i, type.count,
           part(type.members[0], text("[{}]", i), text("{} * {}u", i, type.members[0].size)));
     }
+    case Type::Kind::handle:  // Only SPIR-V has them, and it reads values whole.
     case Type::Kind::structure:
       for (const Type& member : type.members) {
         source += part(member, "." + member.field, at(member.offset));
@@ -107,6 +108,15 @@ std::string assign_system_value(const Argument& argument, const std::string& des
 
 std::string declare(const Argument& argument, const std::string& name, const KernelInfo& kernel,
                     const BlockReader& reader) {
+  if (argument.kind == Argument::Kind::payload || argument.kind == Argument::Kind::attributes) {
+    return {};  // They are the wrapper's own parameters.
+  }
+  if (argument.kind == Argument::Kind::varying) {
+    return text("var {} : {};\n", name, argument.type.name);
+  }
+  if (argument.kind == Argument::Kind::object) {
+    return text("let {} = {};\n", name, reader.object(argument));
+  }
   if (argument.kind == Argument::Kind::tensor) return declare_tensor(argument, name, reader);
   if (argument.raw) {
     return text("let {} = Plait{}Raw({}, uint({}));\n", name, argument.writable ? "RW" : "",
@@ -174,15 +184,26 @@ if (plait_indirect != 0) {{
               reader.scalar(DType::u64, at(offsetof(hal::GridHeader, indirect))), before_memory);
 }
 
-std::string call_source(const KernelInfo& kernel, const BlockReader& reader) {
+std::string argument_name(std::size_t index) { return text("plait_argument{}", index); }
+
+std::string arguments_source(const KernelInfo& kernel, const BlockReader& reader) {
   std::string source;
+  for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
+    source += declare(kernel.arguments[i], argument_name(i), kernel, reader);
+  }
+  return source;
+}
+
+std::string call_expression(const KernelInfo& kernel) {
   std::string names;
   for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
-    const std::string name = text("plait_argument{}", i);
-    source += declare(kernel.arguments[i], name, kernel, reader);
-    names += (i == 0 ? "" : ", ") + name;
+    names += (i == 0 ? "" : ", ") + argument_name(i);
   }
-  return text("{}{}({});\n", source, kernel.name, names);
+  return text("{}({})", kernel.name, names);
+}
+
+std::string call_source(const KernelInfo& kernel, const BlockReader& reader) {
+  return text("{}{};\n", arguments_source(kernel, reader), call_expression(kernel));
 }
 
 std::string entry_source(const KernelInfo& kernel, const std::string& body,

@@ -160,9 +160,10 @@ class LibraryState {
   LibraryState(std::shared_ptr<DeviceState> device, std::span<const Operation> operations)
       : device_(std::move(device)), operations_(operations) {}
 
-  std::vector<std::string> names() const {
+  std::vector<std::string> names(Stage stage) const {
     device_->check();
-    if (module_) return module_->names();
+    if (module_) return module_->names_in(stage);
+    if (stage != Stage::compute) return {};
     std::vector<std::string> all;
     all.reserve(operations_.size());
     for (const Operation& operation : operations_) all.push_back(operation.name);
@@ -271,9 +272,11 @@ Shader Library::shader(std::string_view name, std::vector<Constant> constants) c
       Internal::state(*this, "library")->shader(name, std::move(constants)));
 }
 
-std::vector<std::string> Library::names() const {
-  return Internal::state(*this, "library")->names();
+std::vector<std::string> Library::names(Stage stage) const {
+  return Internal::state(*this, "library")->names(stage);
 }
+
+std::vector<std::string> Library::names() const { return names(Stage::compute); }
 
 Kernel Library::kernel(std::string_view name, std::vector<Constant> constants) const {
   return Internal::make<Kernel>(

@@ -2,9 +2,17 @@ plait_add_test(compiler_test INTERNAL SOURCES
   cache_test.cpp
   reflection_test.cpp
   serial_test.cpp
+  stages_test.cpp
   subscripts_test.cpp
   system_test.cpp
 )
 if(PLAIT_WITH_CUDA)
   target_sources(compiler_test PRIVATE cuda_test.cpp)
+endif()
+# The back ends bring the validators.
+if(PLAIT_WITH_VULKAN)
+  set_property(SOURCE stages_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS PLAIT_CHECK_SPIRV)
+endif()
+if(PLAIT_WITH_WEBGPU)
+  set_property(SOURCE stages_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS PLAIT_CHECK_WGSL)
 endif()

@@ -38,7 +38,7 @@ KERNEL portable(ID, RWTensor<uint, 1> y) { y[id] = f32tof16(f16tof32(y[id]) * 2)
 KERNEL precise(ID, Floats y) { y[id] = float(double(y[id]) / 3.1); }
 KERNEL twice<T : __BuiltinArithmeticType>(ID, RWStructuredBuffer<T> y) { y[id] = y[id] + y[id]; }
 
-KERNEL texture(Texture2D<float> t) {}
+KERNEL texels(Buffer<float> t) {}
 KERNEL constants(ConstantBuffer<Base> c) {}
 KERNEL pointer(uniform float* p) {}
 KERNEL nested(uniform Holder h) {}
@@ -59,20 +59,30 @@ auto compiling(const std::string& name, const std::vector<Constant>& constants =
   return [=] { signature(name, constants); };
 }
 
-TEST(Reflection, ListsComputeEntryPoints) {
+testing::Matcher<Parameter> Is(const char* name, std::optional<Access> access, DType dtype,
+                               std::size_t size, std::size_t rank) {
+  using testing::Field;
+  return testing::AllOf(Field(&Parameter::name, name), Field(&Parameter::access, access),
+                        Field(&Parameter::dtype, dtype), Field(&Parameter::size, size),
+                        Field(&Parameter::rank, rank));
+}
+
+TEST(Reflection, ListsEntryPointsByStage) {
   EXPECT_THAT(kernels().names(), testing::IsSupersetOf({"kinds", "tuned", "twice"}));
-  EXPECT_THAT(compiling("vertex"), FailsWith(Errc::missing_kernel, "'kinds', 'tuned'"));
+  EXPECT_THAT(kernels().names(), testing::Not(testing::Contains("vertex")));
+  EXPECT_THAT(kernels().names_in(Stage::vertex), ElementsAre("vertex"));
+  EXPECT_THAT(compiling("absent"), FailsWith(Errc::missing_kernel, "'kinds', 'tuned'"));
   EXPECT_THAT(compiling("unreached"), FailsWith(Errc::missing_kernel, "'unreached'"));
 }
 
 TEST(Reflection, DescribesEveryKindOfParameter) {
   const hal::Signature found = signature("kinds");
-  EXPECT_THAT(found.parameters, ElementsAre(FieldsAre("a", Access::read, DType::f32, 12, 0),
-                                            FieldsAre("b", Access::write, DType::u32, 4, 0),
-                                            FieldsAre("c", std::nullopt, DType::i32, 8, 0),
-                                            FieldsAre("d", Access::read, DType::i32, 4, 3),
-                                            FieldsAre("e", Access::write, DType::opaque, 16, 0),
-                                            FieldsAre("f", Access::read, DType::opaque, 1, 0)));
+  EXPECT_THAT(found.parameters, ElementsAre(Is("a", Access::read, DType::f32, 12, 0),
+                                            Is("b", Access::write, DType::u32, 4, 0),
+                                            Is("c", std::nullopt, DType::i32, 8, 0),
+                                            Is("d", Access::read, DType::i32, 4, 3),
+                                            Is("e", Access::write, DType::opaque, 16, 0),
+                                            Is("f", Access::read, DType::opaque, 1, 0)));
   EXPECT_THAT(found.placements,
               ElementsAre(FieldsAre(32, 4), FieldsAre(48, 4), FieldsAre(64, 1), FieldsAre(72, 4),
                           FieldsAre(136, 8), FieldsAre(152, 4)));
@@ -125,7 +135,7 @@ TEST(Reflection, RefusesBadTypeArguments) {
 }
 
 TEST(Reflection, RefusesWhatADispatchCannotPassByName) {
-  for (const auto& [name, part] : {std::pair{"texture", "Texture2D"},
+  for (const auto& [name, part] : {std::pair{"texels", "Buffer<float>"},
                                    {"constants", "`uniform`"},
                                    {"pointer", "StructuredBuffer"},
                                    {"nested", "parameter of its own"},

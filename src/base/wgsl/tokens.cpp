@@ -61,7 +61,7 @@ bool opens_template(Tokens tokens, std::size_t at) {
   const bool matrix =
       name.size() == 6 && name.starts_with("mat") && is_digit(name[3]) && name[4] == 'x';
   return vector || matrix || name == "array" || name == "atomic" || name == "ptr" ||
-         name == "var" || name == "bitcast";
+         name == "var" || name == "bitcast" || name.starts_with("texture_storage_");
 }
 
 }  // namespace

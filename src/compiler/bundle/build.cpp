@@ -30,6 +30,23 @@ std::vector<hal::Target> choose_targets(std::vector<std::string> names) {
   return targets;
 }
 
+std::vector<std::pair<std::string, Stage>> entry_points_of(const Module& module) {
+  std::vector<std::pair<std::string, Stage>> all;
+  for (int index = 0; index <= static_cast<int>(Stage::callable); ++index) {
+    const auto stage = static_cast<Stage>(index);
+    for (std::string& name : module.names_in(stage)) all.emplace_back(std::move(name), stage);
+  }
+  return all;
+}
+
+Stage stage_of(const Module& module, const Specialisation& kernel) {
+  const std::string wanted = canonical_name(kernel.name.substr(0, kernel.name.find('<')));
+  for (const auto& [name, stage] : entry_points_of(module)) {
+    if (name == wanted) return stage;
+  }
+  return Stage::compute;
+}
+
 std::vector<Specialisation> choose_kernels(const Module& module, const BundleOptions& options) {
   std::vector<Specialisation> kernels;
   std::set<std::string> seen;
@@ -38,7 +55,7 @@ std::vector<Specialisation> choose_kernels(const Module& module, const BundleOpt
       kernels.push_back(kernel);
   }
   if (!kernels.empty()) return kernels;
-  for (const std::string& name : module.names()) kernels.push_back({name});
+  for (auto& [name, stage] : entry_points_of(module)) kernels.push_back({std::move(name)});
   return kernels;
 }
 
@@ -46,9 +63,11 @@ std::vector<Specialisation> choose_kernels(const Module& module, const BundleOpt
 bool may_run_in_place(const hal::Signature& signature) {
   const auto has = [&](Access access) {
     return std::any_of(signature.parameters.begin(), signature.parameters.end(),
-                       [&](const Parameter& parameter) { return parameter.access == access; });
+                       [&](const Parameter& parameter) {
+                         return parameter.access == access && parameter.object == ObjectKind::none;
+                       });
   };
-  return has(Access::read) && has(Access::write);
+  return signature.stage == Stage::compute && has(Access::read) && has(Access::write);
 }
 
 std::vector<BundleEntry> compile_variants(const Module& module, const Specialisation& kernel,
@@ -103,37 +122,52 @@ class Collector {
  public:
   explicit Collector(const BundleOptions& options) : options_(options) {}
 
-  void add(std::span<const Task> tasks) {
+  void add(std::span<const Task> tasks, Stage stage) {
+    // Few targets have the other stages, and a file's kernels should compile for the rest.
+    const bool optional = stage != Stage::compute && options_.kernels.empty();
     const auto failed = [](const Task& task) { return task.error.has_value(); };
-    if (std::all_of(tasks.begin(), tasks.end(), failed)) return omit_kernel(tasks.front());
+    if (std::all_of(tasks.begin(), tasks.end(), failed)) {
+      const auto telling = std::find_if(tasks.begin(), tasks.end(), [](const Task& task) {
+        return task.error->code() != Errc::unsupported;
+      });
+      return omit_kernel(telling != tasks.end() ? *telling : tasks.front(), optional);
+    }
+    entry_points.push_back({*tasks.front().kernel, stage, {}});
     for (const Task& task : tasks) {
-      if (task.error) omit_target(task);
+      if (task.error) {
+        omit_target(task, optional);
+      } else {
+        entry_points.back().targets.push_back(name_of(*task.target));
+      }
       entries.insert(entries.end(), task.entries.begin(), task.entries.end());
     }
   }
 
   std::vector<BundleEntry> entries;
   std::vector<std::string> omissions;
+  std::vector<BundledEntryPoint> entry_points;
 
  private:
-  void omit_kernel(const Task& task) {
-    const bool needs_arguments = task.error->code() == Errc::invalid_argument;
-    if (!options_.kernels.empty() || !needs_arguments) throw Error(*task.error);
+  void omit_kernel(const Task& task, bool optional) {
+    const Errc code = task.error->code();
+    const bool excused = code == Errc::invalid_argument || (optional && code == Errc::unsupported);
+    if (!options_.kernels.empty() || !excused) throw Error(*task.error);
     omissions.push_back(text("left out '{}': {}", task.kernel->name, task.error->what()));
   }
 
-  void omit_target(const Task& task) {
+  void omit_target(const Task& task, bool optional) {
     const Errc code = task.error->code();
     const bool no_compiler =
         code == Errc::backend_not_compiled || code == Errc::backend_unavailable;
-    if (!options_.targets.empty() || (code != Errc::unsupported && !no_compiler)) {
+    if ((!options_.targets.empty() && !optional) || (code != Errc::unsupported && !no_compiler)) {
       fail(code, "target {}: {}", name_of(*task.target), task.error->what());
     }
     if (code == Errc::unsupported) {
       entries.push_back({*task.kernel, *task.target, ~std::uint32_t{0}, true, task.error->what()});
     }
-    std::string omission =
-        text("left out {}: {}", family_of(task.target->format), task.error->what());
+    const hal::Format format = task.target->format;
+    if (optional && (format == hal::Format::host || format == hal::Format::cuda)) return;
+    std::string omission = text("left out {}: {}", family_of(format), task.error->what());
     if (std::find(omissions.begin(), omissions.end(), omission) == omissions.end()) {
       omissions.push_back(std::move(omission));
     }
@@ -163,7 +197,8 @@ Bundle compile_bundle(const std::filesystem::path& source, const BundleOptions& 
   compiler::run_in_parallel(*module, tasks);
   compiler::Collector collector(options);
   for (std::size_t first = 0; first < tasks.size(); first += targets.size()) {
-    collector.add(std::span(tasks).subspan(first, targets.size()));
+    collector.add(std::span(tasks).subspan(first, targets.size()),
+                  compiler::stage_of(*module, *tasks[first].kernel));
   }
   if (collector.entries.empty()) {
     fail(Errc::missing_kernel, "{} has no entry point that compiles as it stands{}",
@@ -171,7 +206,8 @@ Bundle compile_bundle(const std::filesystem::path& source, const BundleOptions& 
   }
   return {compiler::to_bytes(compiler::write_bundle(collector.entries)),
           {sources.begin(), sources.end()},
-          std::move(collector.omissions)};
+          std::move(collector.omissions),
+          std::move(collector.entry_points)};
 }
 
 }  // namespace plait

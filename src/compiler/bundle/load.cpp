@@ -23,26 +23,29 @@ class BundleModule final : public Module {
  public:
   BundleModule(std::string_view bytes, const std::string& name) : name_(name) {
     for (BundleEntry& entry : read_bundle(bytes, name)) {
-      if (std::find(names_.begin(), names_.end(), entry.kernel.name) == names_.end()) {
-        names_.push_back(entry.kernel.name);
-      }
       std::vector<Held>& held =
           kernels_[specialisation_key(entry.kernel.name, entry.kernel.constants)];
+      if (held.empty()) order_.push_back(&held);
       held.push_back({std::move(entry), nullptr});
     }
   }
 
-  std::vector<std::string> names() const override { return names_; }
+  std::vector<std::string> names_in(Stage stage) const override {
+    std::vector<std::string> names;
+    for (const std::vector<Held>* held : order_) {
+      const std::string& name = held->front().entry.kernel.name;
+      if (stage_of(*held) == stage && std::find(names.begin(), names.end(), name) == names.end()) {
+        names.push_back(name);
+      }
+    }
+    return names;
+  }
   std::vector<std::string> sources() const override { return {}; }
 
   std::shared_ptr<const hal::Artifact> compile(const Request& request) const override {
     const Held& held = choose(request);
     if (held.entry.refused) throw Error(Errc::unsupported, held.entry.body);
-    const std::lock_guard lock(mutex_);
-    if (!held.artifact) {
-      held.artifact = std::make_shared<hal::Artifact>(decode<hal::Artifact>(held.entry.body));
-    }
-    return held.artifact;
+    return artifact_of(held);
   }
 
  private:
@@ -50,6 +53,25 @@ class BundleModule final : public Module {
     BundleEntry entry;
     mutable std::shared_ptr<const hal::Artifact> artifact;  ///< Decoded on first use.
   };
+
+  std::shared_ptr<const hal::Artifact> artifact_of(const Held& held) const {
+    const std::lock_guard lock(mutex_);
+    if (!held.artifact) {
+      held.artifact = std::make_shared<hal::Artifact>(decode<hal::Artifact>(held.entry.body));
+    }
+    return held.artifact;
+  }
+
+  // Only SPIR-V and WGSL have other stages than compute.
+  Stage stage_of(const std::vector<Held>& targets) const {
+    for (const Held& held : targets) {
+      const hal::Format format = held.entry.target.format;
+      if (!held.entry.refused && (format == hal::Format::spirv || format == hal::Format::wgsl)) {
+        return artifact_of(held)->signature.stage;
+      }
+    }
+    return Stage::compute;
+  }
 
   [[noreturn]] void refuse_missing(const Specialisation& wanted) const {
     std::set<std::string> have;
@@ -83,8 +105,8 @@ class BundleModule final : public Module {
   }
 
   std::string name_;
-  std::vector<std::string> names_;
   std::map<std::string, std::vector<Held>> kernels_;
+  std::vector<const std::vector<Held>*> order_;  ///< As in the file.
   mutable std::mutex mutex_;
 };
 

@@ -1,18 +1,18 @@
 // The SPIR-V is a plain compute shader whose push constants are the argument block, and whose
 // buffers are device addresses. It knows nothing of the grid's header: the Vulkan back end puts an
 // entry point in front that heeds it, and redirects the push constants to wherever the block is.
-// So bundles do not depend on how the back end launches.
+// So bundles do not depend on how the back end launches. The other stages are made alike.
+//
+// A texture or a sampler is an index into the heap (heap.slang), and an acceleration structure is
+// its address.
 #include "compiler/spirv/generator.hpp"
 
-#include <spirv/unified1/GLSL.std.450.h>
-#include <spirv/unified1/spirv.h>
-
 #include <cstddef>
-#include <cstring>
-#include <set>
 
 #include "base/error.hpp"
 #include "compiler/layers.hpp"
+#include "compiler/spirv/mend.hpp"
+#include "embedded/spirv_heap.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -30,6 +30,9 @@ std::string block_source(const KernelInfo& kernel) {
   };
   for (const Argument& argument : kernel.arguments) {
     if (argument.kind == Argument::Kind::value) add(argument.type.name, argument.offset);
+    if (argument.kind == Argument::Kind::object) {
+      add(argument.object.kind == ObjectKind::structure ? "uint64_t" : "uint", argument.offset);
+    }
     if (!argument.is_buffer()) continue;
     for (std::size_t word = 0; word < 2 + 2 * argument.rank; ++word) {
       add(word < 2 ? "uint64_t" : "int64_t", argument.offset + word * sizeof(std::uint64_t));
@@ -41,52 +44,48 @@ std::string block_source(const KernelInfo& kernel) {
       fields);
 }
 
-// Slang 2026.12 writes mad of integers as Fma, which takes only floats.
-std::vector<std::uint32_t> without_integer_fma(const std::string& code) {
-  constexpr std::size_t kHeader = 5;
-  constexpr std::size_t kBound = 3;
-  std::vector<std::uint32_t> words(code.size() / sizeof(std::uint32_t));
-  std::memcpy(words.data(), code.data(), words.size() * sizeof(std::uint32_t));
-  std::vector<std::uint32_t> result(words.begin(), words.begin() + kHeader);
-  std::set<std::uint32_t> integers;
-  for (auto rest = std::span(words).subspan(kHeader); !rest.empty();) {
-    const auto one = rest.first(rest[0] >> SpvWordCountShift);
-    rest = rest.subspan(one.size());
-    const std::uint32_t op = one[0] & SpvOpCodeMask;
-    if (op == SpvOpTypeInt || (op == SpvOpTypeVector && integers.contains(one[2]))) {
-      integers.insert(one[1]);
-    }
-    if (op != SpvOpExtInst || one[4] != GLSLstd450Fma || !integers.contains(one[1])) {
-      result.insert(result.end(), one.begin(), one.end());
-      continue;
-    }
-    constexpr std::uint32_t kBinary = 5U << SpvWordCountShift;
-    const std::uint32_t product = result[kBound]++;
-    result.insert(result.end(), {kBinary | SpvOpIMul, one[1], product, one[5], one[6]});
-    result.insert(result.end(), {kBinary | SpvOpIAdd, one[1], one[2], product, one[7]});
-  }
-  return result;
+std::string object_source(const Argument& argument) {
+  return argument.object.kind == ObjectKind::structure
+             ? text("RaytracingAccelerationStructure(plait_block.at{}u)", argument.offset)
+             : text("plait_from_heap<{} >(plait_block.at{}u)", argument.buffer_type,
+                    argument.offset);
 }
 
-void generate(const Job& job, hal::Artifact& artifact) {
+std::string wrapper_source(const KernelInfo& kernel) {
   const BlockReader reader = {
       .scalar = [](DType, const std::string& offset) { return "plait_block.at" + offset; },
       .value = [](const Argument& argument) { return text("plait_block.at{}u", argument.offset); },
+      .object = object_source,
   };
-  const std::string body =
-      "uint3 plait_group = plait_launched;\n" + call_source(job.kernel, reader);
+  if (kernel.signature.stage != Stage::compute) return stage_source(kernel, reader, true);
+  return entry_source(kernel,
+                      "uint3 plait_group = plait_launched;\n" + call_source(kernel, reader));
+}
+
+void generate(const Job& job, hal::Artifact& artifact) {
+  hal::Signature& signature = artifact.signature;
+  std::string module = kIndexing + pointer_buffers();
+  if (signature.features.has(Feature::raster) || signature.features.has(Feature::bindless)) {
+    module += embedded::spirv_heap();
+  }
   std::vector<std::string> options = {"-target", "spirv", "-fvk-use-entrypoint-name"};
-  if (job.target.arch == hal::kCooperativeVectors && has_half_layer(job.kernel.signature)) {
+  if (job.target.arch == hal::kCooperativeVectors && has_half_layer(signature)) {
     options.emplace_back("-DPLAIT_COOPERATIVE_VECTORS");
-    artifact.signature.features.add(Feature::cooperative_vectors);
+    signature.features.add(Feature::cooperative_vectors);
   }
   const Emitted emitted =
       job.emit({.options = options,
-                .target_module = kIndexing + pointer_buffers(),
-                .wrapper = block_source(job.kernel) + entry_source(job.kernel, body)});
-  const std::vector<std::uint32_t> words = without_integer_fma(emitted.code);
-  const auto code = std::as_bytes(std::span(words));
-  artifact.code.assign(code.begin(), code.end());
+                .target_module = module,
+                .wrapper = block_source(job.kernel) + wrapper_source(job.kernel)});
+  SpirvCode code(emitted.code);
+  mend_spirv(code, traces(signature.stage));
+  const std::set<std::uint32_t> compared = compared_textures(code);
+  for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
+    Parameter& parameter = signature.parameters[i];
+    if (parameter.object != ObjectKind::texture) continue;
+    parameter.depth = parameter.depth || compared.contains(signature.placements[i].offset);
+  }
+  artifact.code = code.assemble();
   artifact.entry = kWrapperName;
 }
 

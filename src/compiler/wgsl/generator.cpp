@@ -1,9 +1,11 @@
 #include "compiler/wgsl/generator.hpp"
 
 #include "base/error.hpp"
+#include "compiler/wgsl/interface.hpp"
 #include "compiler/wgsl/mend.hpp"
 #include "compiler/wgsl/pointers.hpp"
 #include "compiler/wgsl/rewrite.hpp"
+#include "compiler/wgsl/textures.hpp"
 #include "embedded/wgsl_target.hpp"
 
 namespace plait::compiler {
@@ -16,6 +18,26 @@ void refuse_missing_types(const hal::Artifact& artifact) {
     if (!artifact.signature.features.has(feature)) continue;
     fail(Errc::unsupported, "it needs the feature {}, which WGSL lacks", to_string(feature));
   }
+}
+
+void refuse_missing_values(const KernelInfo& kernel) {
+  if (kernel.early_tests) fail(Errc::unsupported, "WGSL has no [earlydepthstencil]");
+  for (const std::vector<Port>* ports : {&kernel.inputs, &kernel.outputs}) {
+    for (const Port& port : *ports) {
+      const std::string& name = port.varying.semantic;
+      if (name.starts_with("SV_Point") || name == "SV_PrimitiveID") {
+        fail(Errc::unsupported, "'{}' is {}, which WGSL lacks", port.varying.name, name);
+      }
+    }
+  }
+}
+
+std::vector<const Argument*> objects_of(const KernelInfo& kernel) {
+  std::vector<const Argument*> objects;
+  for (const Argument& argument : kernel.arguments) {
+    if (argument.kind == Argument::Kind::object) objects.push_back(&argument);
+  }
+  return objects;
 }
 
 std::string read_scalar(DType dtype, const std::string& offset) {
@@ -53,17 +75,28 @@ std::string wrapper_source(const Job& job, const std::vector<const Argument*>& b
         wrapped(buffer) ? text("RWStructuredBuffer<{} >", buffer.type.name) : buffer.buffer_type,
         buffer.index);
   }
+  std::size_t binding = 0;
+  for (const Argument* object : objects_of(job.kernel)) {
+    source += text("[[vk::binding({}, 1)]] {} plait_object{};\n", binding++, object->buffer_type,
+                   object->index);
+  }
+  const hal::Signature& signature = job.kernel.signature;
+  const bool computes = signature.stage == Stage::compute;
+  const auto scalar = [&](DType dtype, const std::string& offset) {
+    return read_scalar(dtype, computes ? offset : text("plait_linked({})", offset));
+  };
   const BlockReader reader = {
-      .scalar = read_scalar,
+      .scalar = scalar,
       .buffer =
           [&](const Argument& buffer) {
             return text("{}(plait_buffer{})", wrapped(buffer) ? buffer.buffer_type : "",
                         buffer.index);
           },
       // A binding has less than 2^31 bytes, so the low half says it all.
-      .index = [](const std::string& offset) { return read_scalar(DType::i32, offset); }};
+      .index = [&](const std::string& offset) { return scalar(DType::i32, offset); },
+      .object = [](const Argument& object) { return text("plait_object{}", object.index); }};
+  if (!computes) return source + stage_source(job.kernel, reader, false);
 
-  const hal::Signature& signature = job.kernel.signature;
   std::string body = text("uint3 plait_group = plait_launched + {};\n",
                           read_header(offsetof(hal::GridHeader, first_group)));
   const auto [x, y, z] = signature.group_size;
@@ -84,6 +117,7 @@ std::string wrapper_source(const Job& job, const std::vector<const Argument*>& b
 
 void generate(const Job& job, hal::Artifact& artifact) {
   refuse_missing_types(artifact);
+  refuse_missing_values(job.kernel);
   std::vector<const Argument*> buffers;
   for (const Argument& argument : job.kernel.arguments) {
     if (argument.is_buffer()) buffers.push_back(&argument);
@@ -96,8 +130,16 @@ void generate(const Job& job, hal::Artifact& artifact) {
                              embedded::wgsl_target()),
        .wrapper = wrapper_source(job, buffers)});
 
-  const std::string code = rewrite_for_words(
-      specialise_pointers(mend_wgsl(emitted.code), kWrapperName), job.kernel, buffers);
+  std::string code = specialise_pointers(mend_wgsl(emitted.code), kWrapperName);
+  if (const std::vector<const Argument*> objects = objects_of(job.kernel); !objects.empty()) {
+    std::set<std::int64_t> compared;
+    code = mend_textures(code, compared);
+    for (const std::int64_t binding : compared) {
+      artifact.signature.parameters[objects.at(binding)->index].depth = true;
+    }
+  }
+  code = rewrite_for_words(code, job.kernel, buffers);
+  if (artifact.signature.stage != Stage::compute) code = place_varyings(code, job.kernel);
   const auto bytes = std::as_bytes(std::span(code));
   artifact.code.assign(bytes.begin(), bytes.end());
   artifact.entry = kWrapperName;

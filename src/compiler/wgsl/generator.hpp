@@ -6,6 +6,10 @@
 // offset within its binding. The kernel does not read indirect counts, and expects no group that
 // is wholly past the grid. It reads the block, `plait_block`, only through `plait_block_word(at)`,
 // and its entry point takes the workgroup_id, so a back end can give it its block another way.
+//
+// The k-th texture or sampler is at @group(1) @binding(k). A storage texture's type is spelt only
+// there, so a back end can change its format. Vertex and fragment stages are made alike, but
+// declare a buffer that they only read as read-only.
 #pragma once
 
 #include "compiler/target.hpp"

@@ -34,7 +34,13 @@ class Specialiser {
   }
 
  private:
-  // The module-scope variable that `argument` is the address of, if any.
+  // Of the variables at module scope, only textures and samplers have no address space.
+  bool is_object(std::string_view name) const {
+    const Declaration* variable = shader_.find(name);
+    return variable != nullptr && variable->keyword == "var" && variable->space.empty();
+  }
+
+  // The module-scope variable that `argument` is the address of, or the object that it is, if any.
   std::string_view pointee(Tokens argument, const Pointees& known) const {
     bool address = false;
     std::string_view name;
@@ -50,6 +56,7 @@ class Specialiser {
     if (const auto forwarded = known.find(name); forwarded != known.end()) {
       return address || argument.size() == 1 ? forwarded->second : "";
     }
+    if (is_object(name)) return name;
     const Declaration* variable = shader_.find(name);
     return address && variable != nullptr && variable->keyword == "var" ? name : "";
   }
@@ -79,6 +86,8 @@ class Specialiser {
           known.contains(tokens[at + 2].text)) {
         result += known.at(tokens[at + 2].text);
         at += 4;
+      } else if (known.contains(tokens[at].text) && is_object(known.at(tokens[at].text))) {
+        result += known.at(tokens[at++].text);
       } else if (function != nullptr && function->keyword == "fn" && matches(tokens, at + 1, "(")) {
         result += call(*function, inside(tokens, at + 1), known);
         at = skip(tokens, at + 1);

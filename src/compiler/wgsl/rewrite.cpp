@@ -39,12 +39,15 @@ class Rewriter {
 
   std::string run(const std::vector<const Argument*>& buffers) {
     for (std::size_t binding = 0; binding < buffers.size(); ++binding) {
-      words_.emplace_back(text("@group(0) @binding({}) var<storage, read_write>", binding),
+      // A draw cannot have a buffer as writable that it also takes vertices from.
+      const bool writable = kernel_.signature.stage == Stage::compute || buffers[binding]->writable;
+      words_.emplace_back(text("@group(0) @binding({}) var<storage, {}>", binding,
+                               writable ? "read_write" : "read"),
                           text("plait_words{}", binding), 0);
     }
     for (const Declaration& declaration : shader_.declarations()) {
       const auto binding = shader_.attribute(declaration, "binding");
-      if (!binding) continue;
+      if (!binding || shader_.attribute(declaration, "group") == 1) continue;
       const auto index = static_cast<std::size_t>(*binding);
       if (!declaration.in_space("storage") || index >= buffers.size()) {
         refuse(text("the resource '{}', which is not one of its buffers", declaration.name));
@@ -64,6 +67,9 @@ class Rewriter {
       output += '\n';
     }
     for (const Words& words : words_) output += '\n' + words.source();
+    if (kernel_.signature.stage != Stage::compute) {
+      output += "fn plait_linked(at: u32) -> u32 { return at; }\n";
+    }
     // In plait_index the product may wrap, which in a constant expression would be an error.
     return output + text(R"(
 struct PlaitBlock {{ words: array<vec4<u32>, {}> }}
@@ -79,18 +85,22 @@ fn plait_index(at: u32, index: u32, size: u32) -> u32 {{ return at + index * siz
     fail(Errc::unsupported, "WGSL cannot express {}", what);
   }
 
+  std::string block_word(std::size_t offset) const {
+    return kernel_.signature.stage == Stage::compute
+               ? text("plait_block_word({}u)", offset)
+               : text("plait_block_word(plait_linked({}u))", offset);
+  }
+
   void add_buffer(const Declaration& declaration, Words& words, const Argument& buffer) {
     const wgsl::Type& type = shader_.type(declaration.type);
     const std::uint64_t size = type.element->host.size;
-    std::string count =
-        text("plait_block_word({}u)", buffer.offset + offsetof(hal::BufferArgument, count));
+    std::string count = block_word(buffer.offset + offsetof(hal::BufferArgument, count));
     if (buffer.kind == Argument::Kind::byte_buffer) {
       count += text(" / {}u", size);
     } else if (size != buffer.type.size) {
       refuse(text("the layout of '{}', the element type of '{}'", buffer.type.name, buffer.name));
     }
-    variables_[declaration.name] = {{&words, &type, text("plait_block_word({}u)", buffer.offset)},
-                                    count};
+    variables_[declaration.name] = {{&words, &type, block_word(buffer.offset)}, count};
   }
 
   void add_group_shared(const Declaration& declaration) {

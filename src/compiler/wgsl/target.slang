@@ -11,6 +11,14 @@ public uint plait_block_word(uint offset) {
   }
 }
 
+/// Where a stage's own `offset` lies in its pipeline's block. Linking defines it.
+[__readNone]
+public uint plait_linked(uint offset) {
+  __target_switch {
+  default: __intrinsic_asm "plait_linked($0)";
+  }
+}
+
 public uint plait_block_bits(uint offset) { return plait_block_word(offset) >> (offset % 4 * 8); }
 
 #ifdef PLAIT_IN_PLACE

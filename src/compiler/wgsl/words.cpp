@@ -170,6 +170,10 @@ std::string Words::source() const {
       atomics_.contains({"atomicMin", DType::i32}) || atomics_.contains({"atomicMax", DType::i32});
   const DType word = is_signed ? DType::i32 : DType::u32;
   const std::string count = count_ == 0 ? "" : text(", {}", count_);
+  if (prefix_.ends_with("read>")) {
+    return text("{0} {1}: array<u32>;\nfn {1}_word(at: u32) -> u32 {{ return {1}[at / 4]; }}\n{2}",
+                prefix_, name_, functions_);
+  }
   if (atomics_.empty() && !stores_parts_) {
     return text(R"({0} {1}: array<u32{2}>;
 fn {1}_word(at: u32) -> u32 {{ return {1}[at / 4]; }}

@@ -26,7 +26,8 @@ class Words {
   /// floats too. Compare-and-exchange never fails spuriously, and returns only the old value.
   std::string atomic(std::string_view operation, DType dtype);
 
-  /// The variable, and the functions that were asked for.
+  /// The variable, and the functions that were asked for. A prefix that ends in `read>` gets none
+  /// that writes.
   std::string source() const;
 
  private:

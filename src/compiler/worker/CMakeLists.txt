@@ -1,8 +1,11 @@
 plait_add_helper(plait-slang SOURCES
   arguments.cpp
   main.cpp
+  objects.cpp
   session.cpp
+  stages.cpp
   tasks.cpp
+  varyings.cpp
   ../../base/error.cpp
   ../../base/files.cpp
 )

@@ -1,14 +1,15 @@
 #include "compiler/worker/arguments.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <string_view>
 
 #include <plait/mlp.hpp>
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "compiler/worker/objects.hpp"
 #include "compiler/worker/session.hpp"
+#include "compiler/worker/varyings.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -45,12 +46,17 @@ class ArgumentReader {
 
   Argument read(slang::VariableLayoutReflection& variable) const {
     slang::TypeLayoutReflection& layout = *variable.getTypeLayout();
-    slang::TypeReflection& type = *layout.getType();
+    // The layout of a handle has forgotten that it is one.
+    slang::TypeReflection& type =
+        is_handle(*variable.getType()) ? *variable.getType() : *layout.getType();
     Argument argument;
     argument.name = variable.getName();
     if (const auto kind = system_value(variable)) {
       argument.kind = *kind;
       argument.type = data(type);
+    } else if (is_object(type)) {
+      const std::string_view fault = read_object(type, argument);
+      if (!fault.empty()) refuse(type, fault);
     } else if (type.getKind() == Kind::Resource) {
       read_buffer(type, argument);
     } else if (is_tensor(type)) {
@@ -85,8 +91,7 @@ class ArgumentReader {
   }
 
   std::optional<Argument::Kind> system_value(slang::VariableLayoutReflection& variable) const {
-    std::string semantic = variable.getSemanticName() != nullptr ? variable.getSemanticName() : "";
-    for (char& letter : semantic) letter = static_cast<char>(std::toupper(letter & 0x7f));
+    const std::string semantic = semantic_of(variable);
     if (!semantic.starts_with("SV_")) return std::nullopt;
     if (semantic == "SV_DISPATCHTHREADID") return Argument::Kind::dispatch_thread_id;
     if (semantic == "SV_GROUPID") return Argument::Kind::group_id;
@@ -114,7 +119,7 @@ class ArgumentReader {
     argument.buffer_type = name_of(type);
     if ((!argument.writable && access != SLANG_RESOURCE_ACCESS_READ) ||
         (shape != SLANG_STRUCTURED_BUFFER && shape != SLANG_BYTE_ADDRESS_BUFFER)) {
-      refuse(type, "kernels take (RW)StructuredBuffer, (RW)ByteAddressBuffer and (RW)Tensor");
+      refuse(type, "buffers are (RW)StructuredBuffer, (RW)ByteAddressBuffer and (RW)Tensor");
     }
     if (argument.buffer_type.ends_with("Std140DataLayout>") ||
         argument.buffer_type.ends_with("Std430DataLayout>")) {
@@ -210,7 +215,21 @@ class ArgumentReader {
     return atomic;
   }
 
+  Type handle(slang::TypeReflection& type) const {
+    const std::string name = name_of(type);
+    const std::string_view held = std::string_view(name).substr(name.find('<') + 1);
+    const bool sampler = held.starts_with("SamplerState") || held.starts_with("SamplerComparison");
+    if (!sampler && !held.starts_with("Texture") && !held.starts_with("_Texture")) {
+      refuse(type, "a handle refers to a read-only texture or a sampler");
+    }
+    return {.kind = Type::Kind::handle, .name = name, .size = 8, .alignment = 4};
+  }
+
   Type data(slang::TypeReflection& type) const {
+    if (is_handle(type)) return handle(type);
+    if (is_object(type)) {
+      refuse(type, "inside a struct or array, use its Handle, or make it a parameter of its own");
+    }
     switch (type.getKind()) {
       case Kind::Scalar:
         return scalar(type);
@@ -235,7 +254,7 @@ class ArgumentReader {
       case Kind::Interface:
         refuse(type, "make the kernel generic over the interface, and name the type");
       default:
-        refuse(type, "kernels take buffers, tensors and plain data");
+        refuse(type, "parameters are buffers, tensors, textures, samplers and plain data");
     }
   }
 
@@ -250,6 +269,8 @@ std::string name_of(slang::TypeReflection& type) {
   type.getFullName(name.put());
   return text_of(name);
 }
+
+bool is_handle(slang::TypeReflection& type) { return is_named(type, "DescriptorHandle"); }
 
 DType scalar_dtype(slang::TypeReflection& type) {
   using Scalar = slang::TypeReflection::ScalarType;

@@ -11,6 +11,8 @@ namespace plait::compiler {
 
 std::string name_of(slang::TypeReflection& type);
 
+bool is_handle(slang::TypeReflection& type);
+
 /// Opaque for anything but a scalar that the host has too.
 DType scalar_dtype(slang::TypeReflection& type);
 

@@ -68,6 +68,7 @@ std::string as_library(const SourceFile& file) {
   std::string source = file.text;
   for (const char* name : {"shader", "Shader"}) disable_attribute(source, name, "(\"");
   for (const char* name : {"numthreads", "NumThreads"}) disable_attribute(source, name, "(");
+  disable_attribute(source, "earlydepthstencil", "");
   // Imports count wherever they stand, and at the end they move no line.
   if (file.is_module) source += text("\n\nimport {};\n", kTargetModule);
   return source;

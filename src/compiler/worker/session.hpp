@@ -51,6 +51,7 @@ class Session {
   ~Session();
 
   slang::IModule& root() const { return *root_; }
+  bool emits_spirv() const { return format_ == SLANG_SPIRV; }
   std::vector<slang::IModule*> modules() const;  ///< The user's own.
   /// Sets `files` and `absent`.
   void list_files(Survey& survey) const;

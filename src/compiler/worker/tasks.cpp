@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "compiler/worker/arguments.hpp"
 #include "compiler/worker/session.hpp"
+#include "compiler/worker/stages.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -48,17 +49,17 @@ void for_each_entry_point(slang::IModule& module, const Visit& visit) {
   }
 }
 
-bool is_compute(slang::IEntryPoint& entry) {
-  slang::ProgramLayout* layout = entry.getLayout();
-  return layout == nullptr || layout->getEntryPointByIndex(0)->getStage() == SLANG_STAGE_COMPUTE;
-}
-
 Survey survey(const Order& order) {
   auto session = std::make_unique<Session>(order);
   Survey found;
   session->list_files(found);
   for_each_entry_point(session->root(), [&](const std::string& name, auto& entry) {
-    if (is_compute(*entry.get())) found.names.push_back(name);
+    slang::ProgramLayout* layout = entry->getLayout();
+    const auto stage =
+        layout != nullptr ? stage_of(*layout->getEntryPointByIndex(0)) : Stage::compute;
+    if (!stage) return;
+    found.names.push_back(name);
+    found.stages.push_back(*stage);
   });
   for (slang::IModule* module : session->modules()) {
     walk(*module->getModuleReflection(), "", [&](Declaration& child, const std::string& prefix) {
@@ -162,14 +163,22 @@ Reflection reflect(const Order& order) {
   slang::ProgramLayout* layout = program->getLayout(0, diagnostics.put());
   check(layout != nullptr, diagnostics);
   refuse_globals(*layout);
-  Reflection reflection = {.name = qualifier_of(session.root(), name) + order.name};
+  slang::EntryPointReflection& function = *layout->getEntryPointByIndex(0);
+  Reflection reflection = {.name = qualifier_of(session.root(), name) + order.name,
+                           .stage = stage_of(function).value_or(Stage::compute)};
+  if (reflection.stage != Stage::compute) {
+    if (!session.emits_spirv()) fail(Errc::compile_failed, "only SPIR-V describes this stage");
+    if (Order marked = order; mark_uniforms(function, marked.files.at(0).text)) {
+      return reflect(marked);
+    }
+    // Slang crashes on some of the parameters that this refuses.
+    reflect_parameters(*layout, reflection);
+    reflection.codes = {session.compile(*program.get()).code};
+    return reflection;
+  }
   // First, since a constant without a value is reported here and only puzzles reflection.
   reflection.codes = {session.compile(*program.get()).code};
-
-  slang::EntryPointReflection& function = *layout->getEntryPointByIndex(0);
-  for (unsigned i = 0; i < function.getParameterCount(); ++i) {
-    reflection.arguments.push_back(reflect_argument(*layout, *function.getParameterByIndex(i)));
-  }
+  reflect_parameters(*layout, reflection);
   std::array<SlangUInt, 3> size = {};
   function.getComputeThreadGroupSize(size.size(), size.data());
   std::transform(size.begin(), size.end(), reflection.group_size.begin(), [](SlangUInt extent) {
@@ -182,8 +191,11 @@ Emitted emit(const Order& order) {
   Session session(order);
   Owned<slang::IEntryPoint> entry;
   Owned<slang::IBlob> diagnostics;
-  session.root().findAndCheckEntryPoint(kWrapperName, SLANG_STAGE_COMPUTE, entry.put(),
-                                        diagnostics.put());
+  session.root().findEntryPointByName(kWrapperName, entry.put());
+  if (entry.get() == nullptr) {
+    session.root().findAndCheckEntryPoint(kWrapperName, SLANG_STAGE_COMPUTE, entry.put(),
+                                          diagnostics.put());
+  }
   check(entry.get() != nullptr, diagnostics);
   return session.compile(*session.link(entry.get(), order.constants).get());
 }

@@ -1,0 +1,17 @@
+// Textures, samplers and acceleration structures as parameters.
+#pragma once
+
+#include <slang.h>
+
+#include <string_view>
+
+#include "compiler/kernel_info.hpp"
+
+namespace plait::compiler {
+
+bool is_object(slang::TypeReflection& type);
+
+/// Fills in `argument`. Returns the reason if Plait has no such object, and otherwise nothing.
+std::string_view read_object(slang::TypeReflection& type, Argument& argument);
+
+}  // namespace plait::compiler
