@@ -17,20 +17,30 @@ target_sources(plait_objects PRIVATE
   mirror.cpp
   mlp.cpp
   numbers.cpp
+  objects.cpp
   operands.cpp
   outcome.cpp
+  pass.cpp
   plan.cpp
   program.cpp
+  reach.cpp
   recording.cpp
   registry.cpp
+  render.cpp
   resource.cpp
   schedule.cpp
   shadow.cpp
   staging.cpp
+  surface.cpp
   temporaries.cpp
+  texture.cpp
+  texture_transfers.cpp
   transfers.cpp
   turn.cpp
   unified_memory.cpp
   views.cpp
   waiting.cpp
 )
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/compiler/link.hpp)
+  target_sources(plait_objects PRIVATE render_pipeline.cpp)
+endif()

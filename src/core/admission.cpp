@@ -219,6 +219,11 @@ std::string describe_conflict(const Work& work, const Allocation& root, const Ma
 
 Receipt submit(Order order) {
   order.recording->device().check();
+  if (order.recording->reaches()) {
+    order.recording = with_reach(*order.recording);
+    order.plan = nullptr;
+    order.replay = 0;
+  }
   return Admission(std::move(order)).run();
 }
 

@@ -11,7 +11,7 @@ namespace plait::detail {
 
 /// Objects that are made on first use and last as long as one device, such as the built-in
 /// operations' kernels. None may hold a share of that device.
-class Attachments {
+class AttachedObjects {
  public:
   /// `make` returns a std::shared_ptr<T>. It may get other keys, and runs again after it throws.
   template <class T, class Make>

@@ -82,6 +82,9 @@ Recording& detail::recording_of(const Commands& commands) {
   CommandsState& state = *Internal::state(commands, "list");
   state.device->check();
   if (!state.recording) state.recording = RecordingPool::take(*state.device);
+  if (state.recording->pass().open) [[unlikely]] {
+    fail(Errc::invalid_argument, "the list is recording a pass; do this before or after render()");
+  }
   return *state.recording;
 }
 

@@ -1,5 +1,7 @@
 #include "core/device_state.hpp"
 
+#include <plait/hal/raster.hpp>
+
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/capabilities.hpp"
@@ -39,6 +41,9 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string&
     : backend(std::move(opened)),
       traits(named(backend->traits(), backend_name, ordinal, mask)),
       interop(static_cast<hal::Interop*>(backend->family(hal::Interop::kName))),
+      raster(traits.features.has(Feature::raster)
+                 ? static_cast<hal::Raster*>(backend->family(hal::Raster::kName))
+                 : nullptr),
       allocator(*backend, hooks(*this, Allocation::Kind::cached), capacity(traits.info),
                 capacity(traits.info) / 4),
       staging(*backend, hooks(*this, Allocation::Kind::staging), physical_memory(),

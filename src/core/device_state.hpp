@@ -12,9 +12,14 @@
 #include "core/attachments.hpp"
 #include "core/owned.hpp"
 #include "core/plan.hpp"
+#include "core/reach.hpp"
 #include "core/recording.hpp"
 #include "core/unified_memory.hpp"
 #include "memory/allocator.hpp"
+
+namespace plait::hal {
+class Raster;
+}
 
 namespace plait::detail {
 
@@ -50,6 +55,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   const std::unique_ptr<hal::Device> backend;
   const hal::Traits traits;
   hal::Interop* const interop;
+  hal::Raster* const raster;  ///< Null without Feature::raster.
   memory::Allocator allocator, staging;
   Allocation imports{Allocation::Kind::external};  ///< The root of foreign memory, by address.
   UnifiedMemory unified{*this};
@@ -57,7 +63,8 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   std::map<std::uint64_t, Allocation*> files;  ///< Mapped ones, by address.
   RecordingPool recordings;
   PlanCache plans;
-  Attachments attachments;
+  AttachedObjects attachments;
+  Handles handles;
 
   // Guarded by the queue's lock.
   std::size_t backlog = 0;         ///< Unfinished work that waits for no gate.

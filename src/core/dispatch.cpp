@@ -9,6 +9,7 @@
 #include "core/kernel_state.hpp"
 #include "core/mlp.hpp"
 #include "core/numbers.hpp"
+#include "core/objects.hpp"
 #include "core/operands.hpp"
 
 namespace plait {
@@ -30,11 +31,6 @@ namespace {
 
 constexpr std::size_t kIndirectAt = offsetof(hal::GridHeader, indirect);
 
-[[noreturn, gnu::cold]] void refuse(const Draft& draft, const Parameter& parameter,
-                                    const std::string& why) {
-  fail(Errc::invalid_argument, "{}: parameter '{}' {}", draft.name(), parameter.name, why);
-}
-
 // The built-in operations' kernels, which are told the type and the strides by a value.
 bool takes_any_view(const Parameter& parameter) { return parameter.size == 0; }
 
@@ -47,18 +43,21 @@ bool is_scalar(const Parameter& parameter) {
   const std::string wanted = parameter.dtype != DType::opaque
                                  ? element_name(parameter.dtype, parameter.size)
                                  : text("a struct of {} bytes", parameter.size);
-  if (arg.buffer != nullptr) refuse(draft, parameter, text("takes {}, but got a buffer", wanted));
+  if (arg.buffer != nullptr || (arg.flags & kObject) != 0) {
+    refuse_argument(draft, parameter, text("takes {}, but got {}", wanted, describe(arg)));
+  }
   if (arg.flags != 0) {
-    refuse(draft, parameter, "is a value, but per_thread, accumulating and aliased mark buffers");
+    refuse_argument(draft, parameter,
+                    "is a value, but per_thread, accumulating and aliased mark buffers");
   }
   if (arg.dtype == DType::opaque) {
-    refuse(
+    refuse_argument(
         draft, parameter,
         text("takes {} ({} bytes), but got a value of {} bytes", wanted, parameter.size, arg.size));
   }
-  refuse(draft, parameter,
-         text("takes {}, which the {} {} does not fit", wanted, to_string(arg.dtype),
-              number_text(arg.dtype, arg.value)));
+  refuse_argument(draft, parameter,
+                  text("takes {}, which the {} {} does not fit", wanted, to_string(arg.dtype),
+                       number_text(arg.dtype, arg.value)));
 }
 
 void pack_value(Draft& draft, const Parameter& parameter, std::size_t offset, const ArgView& arg) {
@@ -88,10 +87,11 @@ Layout regrouped(const Draft& draft, const Parameter& parameter, const Allocatio
   if (same_size && !is_scalar(parameter)) return layout;
   const auto wanted = [&] { return element_name(parameter.dtype, parameter.size); };
   if (is_scalar(parameter) || !(raw_parameter || raw_view || of_its_scalars)) {
-    refuse(draft, parameter,
-           text("takes {}, but {} holds {}; use reinterpret(DType::{}) if that is meant", wanted(),
-                allocation.name(), element_name(layout.dtype, layout.element_bytes),
-                to_string(parameter.dtype)));
+    refuse_argument(
+        draft, parameter,
+        text("takes {}, but {} holds {}; use reinterpret(DType::{}) if that is meant", wanted(),
+             allocation.name(), element_name(layout.dtype, layout.element_bytes),
+             to_string(parameter.dtype)));
   }
   Layout result = layout;
   result.element_bytes = parameter.size;
@@ -109,10 +109,10 @@ Layout regrouped(const Draft& draft, const Parameter& parameter, const Allocatio
     }
   }
   if (!whole) {
-    refuse(draft, parameter,
-           text("takes {}, which {} of {} with strides {} does not divide into", wanted(),
-                to_string(layout.shape), element_name(layout.dtype, layout.element_bytes),
-                to_string(layout.strides)));
+    refuse_argument(draft, parameter,
+                    text("takes {}, which {} of {} with strides {} does not divide into", wanted(),
+                         to_string(layout.shape), element_name(layout.dtype, layout.element_bytes),
+                         to_string(layout.strides)));
   }
   return result;
 }
@@ -142,23 +142,24 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
               hal::BufferArgument{allocation.address() + layout.first_byte, layout.count});
   if (parameter.rank != 0) {
     if (layout.shape.size() != parameter.rank) {
-      refuse(draft, parameter,
-             text("takes a tensor of rank {}, but the view has shape {}", parameter.rank,
-                  to_string(layout.shape)));
+      refuse_argument(draft, parameter,
+                      text("takes a tensor of rank {}, but the view has shape {}", parameter.rank,
+                           to_string(layout.shape)));
     }
     const std::size_t bytes = parameter.rank * sizeof(std::int64_t);
     std::byte* to = &draft.data[placement.offset + sizeof(hal::BufferArgument)];
     std::memcpy(to, layout.shape.begin(), bytes);
     std::memcpy(to + bytes, layout.strides.begin(), bytes);
   } else if (!layout.dense && !takes_any_view(parameter)) {
-    refuse(
+    refuse_argument(
         draft, parameter,
         text("takes a dense view, not {} with strides {}; declare it as a Tensor, or copy the view",
              to_string(layout.shape), to_string(layout.strides)));
   }
   Access access = *parameter.access;
   if ((flags & kAccumulating) != 0) {
-    if (access == Access::read) refuse(draft, parameter, "is read-only, so it cannot accumulate");
+    if (access == Access::read)
+      refuse_argument(draft, parameter, "is read-only, so it cannot accumulate");
     access = Access::accumulate;
   }
   const Operand made = make_operand(allocation, layout, access, placement.offset, flags);
@@ -174,12 +175,17 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
 [[gnu::noinline]] void pack_buffer(const Recording& list, Draft& draft, const Parameter& parameter,
                                    const hal::Placement& placement, std::size_t operand,
                                    const ArgView& arg) {
+  if (parameter.object != ObjectKind::none) {
+    return pack_object(list, draft, parameter, placement, operand, arg);
+  }
   if (parameter.inputs != 0 || (arg.flags & kLayer) != 0) {
     const std::string mismatch = layer_mismatch(parameter, arg);
-    if (!mismatch.empty()) refuse(draft, parameter, mismatch);
+    if (!mismatch.empty()) refuse_argument(draft, parameter, mismatch);
   }
-  if (arg.buffer == nullptr) refuse(draft, parameter, "takes a buffer, but got a value");
-  if (!*arg.buffer) refuse(draft, parameter, "got an empty handle");
+  if (arg.buffer == nullptr) {
+    refuse_argument(draft, parameter, "takes a buffer, but got " + describe(arg));
+  }
+  if (!*arg.buffer) refuse_argument(draft, parameter, "got an empty handle");
   Allocation& allocation = Internal::allocation(*arg.buffer);
   const Layout& given = Internal::layout(*arg.buffer);
   if (!takes_any_view(parameter) &&
@@ -195,7 +201,10 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
 // in an ordinary buffer of the list's device. Returns false for any other.
 bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter& parameter,
                        const hal::Placement& placement, const ArgView& arg) {
-  if (arg.buffer == nullptr || !*arg.buffer || arg.flags != 0 || parameter.rank != 0) return false;
+  if (arg.buffer == nullptr || !*arg.buffer || arg.flags != 0 || parameter.rank != 0 ||
+      parameter.object != ObjectKind::none) {
+    return false;
+  }
   Allocation& allocation = Internal::allocation(*arg.buffer);
   const Layout& layout = Internal::layout(*arg.buffer);
   const std::size_t bytes = bytes_in(layout);
@@ -212,6 +221,20 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
                             0});
   draft.store(placement.offset, hal::BufferArgument{allocation.address() + first, layout.count});
   return true;
+}
+
+[[gnu::always_inline]] inline void pack_arguments(const Recording& list, Draft& draft,
+                                                  const hal::Signature& signature,
+                                                  std::span<const ArgView> args) {
+  for (std::size_t index = 0; index < args.size(); ++index) {
+    const Parameter& parameter = signature.parameters[index];
+    const hal::Placement& placement = signature.placements[index];
+    if (!parameter.access) {
+      pack_value(draft, parameter, placement.offset, args[index]);
+    } else if (!pack_usual_buffer(list.device(), draft, parameter, placement, args[index])) {
+      pack_buffer(list, draft, parameter, placement, draft.operands.size(), args[index]);
+    }
+  }
 }
 
 [[noreturn, gnu::cold]] void refuse_extent(const Draft& draft, std::size_t axis,
@@ -289,6 +312,10 @@ void check_together(Draft& draft) {
   for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
     const Operand& own = draft.operands[operand];
     if ((own.flags & kPerThread) == 0) continue;
+    if (draft.op == hal::Op::render) {
+      fail(Errc::invalid_argument, "{} is marked per_thread, but a draw has no threads",
+           draft.name(operand));
+    }
     const auto extent = draft.load<hal::GridHeader>(0).threads;
     const std::uint64_t threads = std::uint64_t{extent[0]} * extent[1] * extent[2];
     const std::uint64_t count = draft.load<hal::BufferArgument>(own.address_at).count;
@@ -326,17 +353,15 @@ void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<K
   if (&kernel->device() != &list.device() || args.size() != signature.parameters.size()) {
     check_call(list, *kernel, args.size());
   }
-  for (std::size_t index = 0; index < args.size(); ++index) {
-    const Parameter& parameter = signature.parameters[index];
-    const hal::Placement& placement = signature.placements[index];
-    if (!parameter.access) {
-      pack_value(draft, parameter, placement.offset, args[index]);
-    } else if (!pack_usual_buffer(list.device(), draft, parameter, placement, args[index])) {
-      pack_buffer(list, draft, parameter, placement, draft.operands.size(), args[index]);
-    }
-  }
+  pack_arguments(list, draft, signature, args);
   pack_grid(list, draft, grid);
   check_together(draft);
+}
+
+void draft_arguments(const Recording& list, Draft& draft, std::span<const ArgView> args) {
+  const std::size_t before = draft.operands.size();
+  pack_arguments(list, draft, draft.variant->signature(), args);
+  if (draft.operands.size() != before) check_together(draft);
 }
 
 void redraft_argument(const Recording& list, Draft& draft, std::size_t parameter,
@@ -359,6 +384,7 @@ void redraft_grid(const Recording& list, Draft& draft, const Grid& grid) {
 
 void recheck_dispatch(const Recording& list, Draft& draft) {
   for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
+    if (!draft.operands[operand].has_address()) continue;
     std::uint32_t alignment = sizeof(std::uint32_t);
     for (const hal::Placement& placement : draft.variant->signature().placements) {
       if (placement.offset == draft.operands[operand].address_at) alignment = placement.alignment;

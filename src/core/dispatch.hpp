@@ -19,6 +19,9 @@ void check_call(const Recording& list, const KernelState& kernel, std::size_t ar
 void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<KernelState>& kernel,
                     const Grid& grid, std::span<const ArgView> args);
 
+/// For a draw, whose draft has its pipeline and its other buffers. `args` has the right length.
+void draft_arguments(const Recording& list, Draft& draft, std::span<const ArgView> args);
+
 // These change a draft, and check it again.
 void redraft_argument(const Recording& list, Draft& draft, std::size_t parameter,
                       const ArgView& arg);

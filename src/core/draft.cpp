@@ -35,17 +35,44 @@ std::shared_ptr<const Callout> seal(Callout callout) {
 
 std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel, const Callout* callout) {
   if (callout != nullptr) return callout->name;
-  if (kernel != nullptr) return text("dispatch '{}'", kernel->artifact().name);
+  if (kernel != nullptr) {
+    return text("{} '{}'", op == hal::Op::render ? "draw" : "dispatch", kernel->artifact().name);
+  }
   if (kind == Kind::claim) return "a read or write by the host";
-  return op == hal::Op::fill ? "fill" : "copy";
+  switch (op) {
+    case hal::Op::fill:
+    case hal::Op::clear_texture:
+      return "fill";
+    case hal::Op::downsample:
+      return "generate_mips";
+    case hal::Op::render:
+      return "render";
+    case hal::Op::present:
+      return "present";
+    case hal::Op::build:
+      return "build";
+    default:
+      return "copy";
+  }
+}
+
+void refuse_argument(const Draft& draft, const Parameter& parameter, const std::string& why) {
+  fail(Errc::invalid_argument, "{}: parameter '{}' {}", draft.name(), parameter.name, why);
 }
 
 std::string Draft::name() const { return command_name(kind, op, variant, callout.get()); }
 
 std::string Draft::name(std::size_t operand) const {
   if (callout) return text("{}: use {}", name(), operand);
+  const std::uint16_t at = operands[operand].address_at;
+  if (at == Operand::kVertices) return text("{}: vertex buffer {}", name(), operand);
+  if (at == Operand::kIndices) return name() + ": `indices`";
+  if (at == Operand::kCounts) return name() + ": `indirect`";
+  if (variant == nullptr && op == hal::Op::render) {
+    return text("{}: attachment {}", name(), operand);
+  }
   if (variant != nullptr) {
-    const Parameter* parameter = parameter_at(variant->signature(), operands[operand].address_at);
+    const Parameter* parameter = parameter_at(variant->signature(), at);
     if (parameter == nullptr) return name() + ": the indirect counts";
     return text("{}: parameter '{}'", name(), parameter->name);
   }
@@ -57,6 +84,11 @@ schedule::Strided Draft::exact_bytes(std::size_t operand) const {
   schedule::Strided bytes = {static_cast<std::int64_t>(own.bytes.begin), own.bytes.run};
   if (callout) {
     bytes = strided(Internal::layout(callout->uses[operand].buffer));
+  } else if (own.allocation->noun != nullptr || (variant == nullptr && op > hal::Op::native)) {
+    if (!own.bytes.dense()) {
+      bytes.add_axis(static_cast<std::int64_t>(own.bytes.rows),
+                     static_cast<std::int64_t>(own.bytes.pitch));
+    }
   } else if (variant == nullptr) {
     const auto transfer = load<hal::Transfer>(0);
     const bool source = own.address_at == offsetof(hal::Transfer, from);
@@ -85,7 +117,7 @@ schedule::Strided Draft::exact_bytes(std::size_t operand) const {
 
 void Draft::relocate(std::size_t operand, Allocation& to, std::int64_t shift) {
   Operand& own = operands[operand];
-  if (own.address_at != Operand::kNoAddress) {
+  if (own.has_address()) {
     const auto address = load<std::uint64_t>(own.address_at);
     store(own.address_at, address - own.allocation->address() + to.address() + shift);
   }

@@ -49,7 +49,13 @@ std::shared_ptr<const Callout> seal(Callout callout);
 struct Operand {
   /// Beside the ArgFlags: `bytes` is a superset.
   static constexpr std::uint8_t kInexact = 0x80;
-  static constexpr std::uint16_t kNoAddress = 0xffff;
+  /// Likewise: the command sets all of `bytes`, and reads none.
+  static constexpr std::uint8_t kOverwrites = 0x40;
+  /// In place of `address_at`. The first three are a draw's buffers that are no parameters.
+  static constexpr std::uint16_t kVertices = 0xfffc, kIndices = 0xfffd, kCounts = 0xfffe,
+                                 kNoAddress = 0xffff;
+
+  bool has_address() const { return address_at < kVertices; }
 
   Allocation* allocation;
   schedule::Footprint bytes;  ///< Within the allocation.
@@ -63,7 +69,7 @@ struct Draft {
   hal::Op op = hal::Op::none;
   std::array<std::uint32_t, 3> groups = {};
   const std::shared_ptr<KernelState>* kernel = nullptr;
-  const hal::Kernel* variant = nullptr;
+  const hal::Kernel* variant = nullptr;  ///< Or the pipeline of a draw, which has no `kernel`.
   std::shared_ptr<const Callout> callout;
   Tape<Operand> operands;
   Tape<std::byte> data;
@@ -104,5 +110,8 @@ struct Draft {
 };
 
 std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel, const Callout* callout);
+/// Throws invalid_argument: "dispatch 'saxpy': parameter 'y' " and then `why`.
+[[noreturn, gnu::cold]] void refuse_argument(const Draft& draft, const Parameter& parameter,
+                                             const std::string& why);
 
 }  // namespace plait::detail

@@ -41,9 +41,10 @@ bool with_claim(const Side& view, Access access, Patience patience, const Body& 
 }  // namespace
 
 Receipt submit_once(const std::shared_ptr<Recording>& list, Order order) {
-  order.recording = list;
+  const std::shared_ptr<Recording> whole = list->reaches() ? with_reach(*list) : list;
+  order.recording = whole;
   Receipt receipt = submit(std::move(order));
-  list->hand_over(receipt.stalled);
+  whole->hand_over(receipt.stalled);
   return receipt;
 }
 

@@ -27,7 +27,11 @@ namespace {
   const Operand& a = draft.operands[first];
   const Operand& b = draft.operands[second];
   const char* remedy = "copy through another buffer";
-  if (draft.kernel != nullptr && b.address_at == offsetof(hal::GridHeader, indirect)) {
+  if (a.allocation->noun != nullptr) {
+    const bool stored = a.access != Access::read && b.access != Access::read;
+    if (draft.variant != nullptr && stored && a.bytes == b.bytes) return;
+    remedy = "use another level or layer, or a copy";
+  } else if (draft.kernel != nullptr && b.address_at == offsetof(hal::GridHeader, indirect)) {
     remedy = "a dispatch cannot change its own counts";
   } else if (draft.kernel != nullptr) {
     if (((a.flags | b.flags) & kAliased) != 0 ||
@@ -87,7 +91,7 @@ void check_overlaps(Draft& draft) {
         continue;
       }
       check_allowed(draft, first, second);
-      in_place = true;
+      in_place |= a.allocation->noun == nullptr;
     }
   }
   if (draft.kernel == nullptr) return;

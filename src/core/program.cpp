@@ -1,6 +1,7 @@
 // A Program is a recording that its submissions share. The first change after one copies it.
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -8,8 +9,11 @@
 #include "core/commands_state.hpp"
 #include "core/dispatch.hpp"
 #include "core/internal.hpp"
+#include "core/objects.hpp"
 #include "core/operands.hpp"
+#include "core/pass.hpp"
 #include "core/queue.hpp"
+#include "core/texture_transfers.hpp"
 #include "core/transfers.hpp"
 
 namespace plait {
@@ -49,6 +53,21 @@ bool is_view_of(const Draft& draft, std::size_t operand, const Side& whole) {
   return outer == inner || contains(outer, inner);
 }
 
+// After some of its operands were replaced.
+void recheck(const Recording& list, Draft& draft) {
+  if (draft.variant != nullptr) return recheck_dispatch(list, draft);
+  if (draft.op == hal::Op::copy_texture) check_texel_alignment(draft);
+  if (draft.op != hal::Op::build) check_overlaps(draft);
+}
+
+std::optional<std::size_t> find_parameter(const hal::Kernel& kernel, std::string_view name) {
+  const auto& parameters = kernel.signature().parameters;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].name == name) return index;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 class ProgramState {
@@ -72,7 +91,7 @@ class ProgramState {
     if (!plan_) {
       // Lets go of replaced buffers, and numbers the rest as a fresh recording would.
       if (std::exchange(has_leftovers_, false)) {
-        recording_ = rewritten([](Draft&) {});
+        recording_ = rewritten([](Draft&, std::size_t) {});
         become_user();
       }
       plan_ = device_->plans.plan_for(*recording_);
@@ -87,7 +106,7 @@ class ProgramState {
   void rebind(std::span<const Replacement> replacements) {
     std::for_each(replacements.begin(), replacements.end(), check_replacement);
     std::vector<char> used(replacements.size());
-    auto changed = rewritten([&](Draft& draft) {
+    auto changed = rewritten([&](Draft& draft, std::size_t) {
       bool moved = false;
       for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
         const auto index = replacement_for(draft, operand, replacements);
@@ -100,8 +119,7 @@ class ProgramState {
         used[*index] = 1;
         moved = true;
       }
-      if (moved)
-        draft.kernel != nullptr ? recheck_dispatch(*recording_, draft) : check_overlaps(draft);
+      if (moved) recheck(*recording_, draft);
     });
     for (std::size_t index = 0; index < used.size(); ++index) {
       if (used[index] != 0) continue;
@@ -109,11 +127,59 @@ class ProgramState {
            "rebind: the program uses no view of {}; was it replaced before?",
            Side(replacements[index].first).allocation.name());
     }
-    recording_ = std::move(changed);
-    become_user();
-    plan_ = nullptr;
+    adopt(std::move(changed));
+  }
+
+  void rebind(TextureReplacements replacements) {
+    auto changed = rewritten([&](Draft& draft, std::size_t) {
+      if (replacements.apply(*recording_, draft)) recheck(*recording_, draft);
+    });
+    replacements.check_all_used();
+    adopt(std::move(changed));
+  }
+
+  bool is_pass(std::size_t command) const {
+    return command < recording_->size() && recording_->command(command).op == hal::Op::render;
+  }
+
+  // In the draws [first, last) that have the parameter.
+  void set_in_pass(std::size_t command, std::size_t first, std::size_t last, std::string_view name,
+                   const ArgView& arg) {
+    // Values are packed before any is stored, so that a refusal changes nothing.
+    std::map<const hal::Kernel*, std::pair<std::size_t, std::vector<std::byte>>> values;
+    bool touches_differ = false;
+    const hal::Kernel* latest = nullptr;
+    for (const hal::DrawCall& draw : draws_of(command).subspan(first, last - first)) {
+      if (std::exchange(latest, draw.pipeline) == draw.pipeline) continue;
+      const auto index = find_parameter(*latest, name);
+      if (!index) continue;
+      const hal::Signature& signature = latest->signature();
+      touches_differ = signature.parameters[*index].access.has_value();
+      if (touches_differ) break;
+      draft_.begin(Kind::batch, hal::Op::render, signature.block_bytes);
+      draft_.variant = latest;
+      redraft_argument(*recording_, draft_, *index, arg);
+      const std::size_t at = signature.placements[*index].offset;
+      values[latest] = {at,
+                        {&draft_.data[at], &draft_.data[at] + signature.parameters[*index].size}};
+    }
+    if (touches_differ) return rewrite_draws(command, first, last, name, arg);
+    if (values.empty()) {
+      fail(Errc::invalid_argument, "set: {} of command {} has no parameter '{}'",
+           last - first == 1 ? text("draw {}", first) : "the pass", command, name);
+    }
+    unshare();
+    for (const hal::DrawCall& draw : draws_of(command).subspan(first, last - first)) {
+      const auto found = values.find(draw.pipeline);
+      if (found == values.end()) continue;
+      const auto& [at, bytes] = found->second;
+      std::copy(bytes.begin(), bytes.end(), recording_->data(command) + draw.block + at);
+    }
     replay_ = 0;
-    shared_ = has_leftovers_ = false;
+  }
+
+  std::span<const hal::DrawCall> draws_of(std::size_t command) const {
+    return pass_of(*recording_, command).draws();
   }
 
   // `change` returns whether it may have changed what the command touches.
@@ -123,12 +189,7 @@ class ProgramState {
       fail(Errc::invalid_argument, "set: command {} of the program's {} is no dispatch", command,
            recording_->size());
     }
-    if (shared_) {
-      auto copy = RecordingPool::take(*device_);
-      copy->copy_from(*recording_);
-      recording_ = std::move(copy);
-      shared_ = false;
-    }
+    unshare();
     recording_->load(command, draft_);
     const bool touches_differ = change(*recording_, draft_);
     recording_->replace(command, draft_);
@@ -140,6 +201,34 @@ class ProgramState {
   }
 
  private:
+  void unshare() {
+    if (!shared_) return;
+    auto copy = RecordingPool::take(*device_);
+    copy->copy_from(*recording_);
+    recording_ = std::move(copy);
+    shared_ = false;
+  }
+
+  void adopt(std::shared_ptr<Recording> changed) {
+    recording_ = std::move(changed);
+    become_user();
+    plan_ = nullptr;
+    replay_ = 0;
+    shared_ = has_leftovers_ = false;
+  }
+
+  void rewrite_draws(std::size_t command, std::size_t first, std::size_t last,
+                     std::string_view name, const ArgView& arg) {
+    std::size_t next = 0;
+    adopt(rewritten([&](Draft& draft, std::size_t own) {
+      if (own != command || draft.variant == nullptr) return;
+      const std::size_t draw = next++;
+      if (draw < first || draw >= last) return;
+      const auto index = find_parameter(*draft.variant, name);
+      if (index) redraft_argument(*recording_, draft, *index, arg);
+    }));
+  }
+
   // A buffer that a Program will read again is not unique().
   void become_user() {
     used_.clear();
@@ -162,14 +251,14 @@ class ProgramState {
     return found;
   }
 
-  template <class Change>
-  std::shared_ptr<Recording> rewritten(const Change& change) const {
+  // `change` gets each draft, and the index of its command.
+  std::shared_ptr<Recording> rewritten(
+      const std::function<void(Draft&, std::size_t)>& change) const {
     auto result = RecordingPool::take(*device_);
-    for (std::size_t command = 0; command < recording_->size(); ++command) {
-      recording_->load(command, result->draft());
-      change(result->draft());
-      result->append(result->draft());
-    }
+    std::size_t command = 0;
+    const std::function<void(Draft&)> each = [&](Draft& draft) { change(draft, command); };
+    for (; command < recording_->size(); ++command)
+      copy_command(*recording_, command, *result, each);
     return result;
   }
 
@@ -207,16 +296,37 @@ void Program::rebind(std::span<const std::pair<AnyBuffer, AnyBuffer>> replacemen
 
 void Program::set(std::size_t command, std::string_view parameter, const Arg& argument) {
   const auto lock = Internal::state(*this, "program")->lock();
+  if (state_->is_pass(command)) {
+    return state_->set_in_pass(command, 0, state_->draws_of(command).size(), parameter,
+                               view_of(argument));
+  }
   state_->set(command, [&](const Recording& list, Draft& draft) {
-    const auto& parameters = draft.variant->signature().parameters;
-    for (std::size_t index = 0; index < parameters.size(); ++index) {
-      if (parameters[index].name != parameter) continue;
-      const bool is_buffer = parameters[index].access.has_value();
-      redraft_argument(list, draft, index, view_of(argument));
-      return is_buffer;
+    const auto index = find_parameter(*draft.variant, parameter);
+    if (!index) {
+      fail(Errc::invalid_argument, "set: {} has no parameter '{}'", draft.name(), parameter);
     }
-    fail(Errc::invalid_argument, "set: {} has no parameter '{}'", draft.name(), parameter);
+    redraft_argument(list, draft, *index, view_of(argument));
+    return draft.variant->signature().parameters[*index].access.has_value();
   });
+}
+
+void Program::set(std::size_t command, std::size_t draw, std::string_view parameter,
+                  const Arg& argument) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  if (!state_->is_pass(command)) {
+    fail(Errc::invalid_argument, "set: command {} of the program's {} is no pass", command,
+         state_->recording().size());
+  }
+  if (const std::size_t draws = state_->draws_of(command).size(); draw >= draws) {
+    fail(Errc::invalid_argument, "set: there is no draw {} among the {} of command {}", draw, draws,
+         command);
+  }
+  state_->set_in_pass(command, draw, draw + 1, parameter, view_of(argument));
+}
+
+void Program::rebind_textures(std::span<const std::pair<Texture, Texture>> replacements) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  state_->rebind(TextureReplacements(replacements));
 }
 
 void Program::set(std::size_t command, const Grid& grid) {

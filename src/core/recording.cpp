@@ -43,7 +43,28 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
   list_.index.insert(&allocation, slot);
   list_.has_temporaries |= allocation.kind == Allocation::Kind::temporary;
   list_.has_mirrors |= allocation.mirror.get() != nullptr;
+  list_.reaches |= allocation.reaches;
   return slot;
+}
+
+void Recording::hold(Allocation& allocation) { slot_of(allocation); }
+
+void Recording::note_use(const hal::Kernel& kernel) {
+  if (kernel.signature().features.has(Feature::bindless)) list_.uses_handles = list_.reaches = true;
+}
+
+void Recording::hold(const hal::Kernel& pipeline, const std::shared_ptr<const void>& owner) {
+  if (list_.index.find(&pipeline) != kNone) return;
+  list_.pipelines.push_back(owner);
+  list_.index.insert(&pipeline, static_cast<std::uint32_t>(list_.pipelines.size() - 1));
+  note_use(pipeline);
+}
+
+void Recording::hold_handles() {
+  const std::uint64_t version = device_->handles.version();
+  if (!list_.uses_handles || version == list_.handles_version) return;
+  device_->handles.hold_in(*this, list_.handles_version);
+  list_.handles_version = version;
 }
 
 inline std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& kernel) {
@@ -52,19 +73,20 @@ inline std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& ker
     index = static_cast<std::uint32_t>(list_.kernels.size());
     list_.kernels.push_back(kernel);
     list_.index.insert(kernel.get(), index);
+    note_use(kernel->plain());
   }
   return index;
 }
 
 // Writes them past the end of the operands, where they count only once keep_operands says so.
-inline void Recording::write_operands(const Draft& draft) {
-  list_.bindings.make_room(draft.operands.size());
-  list_.sites.make_room(draft.operands.size());
-  list_.touches.make_room(draft.operands.size());
+inline void Recording::write_operands(std::span<const Operand> operands) {
+  list_.bindings.make_room(operands.size());
+  list_.sites.make_room(operands.size());
+  list_.touches.make_room(operands.size());
   hal::Binding* binding = list_.bindings.end();
   Site* site = list_.sites.end();
   schedule::Touch* touch = list_.touches.end();
-  for (const Operand& operand : draft.operands) {
+  for (const Operand& operand : operands) {
     Allocation& allocation = *operand.allocation;
     const std::uint32_t slot = slot_of(allocation);
     const schedule::Footprint& bytes = operand.bytes;
@@ -106,12 +128,14 @@ inline void Recording::set_command(std::size_t command, const Draft& draft,
 
 std::size_t Recording::append(const Draft& draft) {
   // First all that can throw.
-  write_operands(draft);
+  write_operands(draft.operands);
   Note note = {draft.kernel != nullptr ? index_of(*draft.kernel) : kNone, kNone, draft.kind};
   if (draft.callout) {
     note.callout = static_cast<std::uint32_t>(list_.callouts.size());
     list_.callouts.push_back(draft.callout);
   }
+  if (list_.uses_handles) [[unlikely]]
+    hold_handles();
   list_.data.make_room(draft.data.size());
   list_.notes.make_room(1);
   list_.items.make_room(1);
@@ -128,6 +152,37 @@ std::size_t Recording::append(const Draft& draft) {
   return command;
 }
 
+void Recording::extend(std::span<const Operand> operands, std::span<const std::byte> data) {
+  write_operands(operands);
+  if (list_.uses_handles) [[unlikely]]
+    hold_handles();
+  std::copy(data.begin(), data.end(), list_.data.grow(data.size()));
+  keep_operands(operands.size());
+  hal::Command& own = list_.commands[size() - 1];
+  own.data_bytes += static_cast<std::uint32_t>(data.size());
+  own.binding_count += static_cast<std::uint32_t>(operands.size());
+  list_.items[size() - 1].touch_count = own.binding_count;
+}
+
+// A command's operands are contiguous, so its own move to the end first.
+void Recording::add_operands(std::size_t command, std::span<const Operand> operands) {
+  hal::Command& own = list_.commands[command];
+  schedule::Item& item = list_.items[command];
+  if (const std::size_t end = list_.bindings.size(); own.first_binding + own.binding_count != end) {
+    const auto move_to_end = [&](auto& tape) {
+      auto* to = tape.grow(own.binding_count);
+      std::copy_n(tape.begin() + own.first_binding, own.binding_count, to);
+    };
+    move_to_end(list_.bindings);
+    move_to_end(list_.sites);
+    move_to_end(list_.touches);
+    item.first_touch = own.first_binding = static_cast<std::uint32_t>(end);
+  }
+  write_operands(operands);
+  keep_operands(operands.size());
+  item.touch_count = own.binding_count += static_cast<std::uint32_t>(operands.size());
+}
+
 void Recording::truncate(std::size_t count) noexcept {
   if (count >= size()) return;
   const hal::Command first = list_.commands[count];
@@ -140,7 +195,7 @@ void Recording::truncate(std::size_t count) noexcept {
 void Recording::replace(std::size_t command, const Draft& draft) {
   const hal::Command& own = list_.commands[command];
   const std::size_t count = draft.operands.size();
-  write_operands(draft);
+  write_operands(draft.operands);
   if (count > own.binding_count) {
     set_command(command, draft, list_.bindings.size());
     return keep_operands(count);
@@ -164,15 +219,20 @@ void Recording::load(std::size_t command, Draft& into) const {
   if (note.callout != kNone) into.callout = list_.callouts[note.callout];
   const std::byte* data = list_.data.data() + own.data_offset;
   std::copy_n(data, own.data_bytes, into.data.grow(own.data_bytes));
-  for (std::size_t at = own.first_binding; at < own.first_binding + own.binding_count; ++at) {
-    const Site& site = list_.sites[at];
-    const hal::Binding& binding = list_.bindings[at];
-    Allocation* allocation = list_.slots[site.slot].allocation;
-    schedule::Footprint bytes = list_.touches[at].bytes;
-    bytes.begin = binding.offset - allocation->offset;
-    if (bytes.dense()) bytes.run = binding.bytes;
-    into.operands.push_back({allocation, bytes, binding.access, site.address_at, site.flags});
+  for (std::size_t at = 0; at < own.binding_count; ++at) {
+    into.operands.push_back(operand(command, at));
   }
+}
+
+Operand Recording::operand(std::size_t command, std::size_t index) const {
+  const std::size_t at = list_.commands[command].first_binding + index;
+  const Site& site = list_.sites[at];
+  const hal::Binding& binding = list_.bindings[at];
+  Allocation* allocation = list_.slots[site.slot].allocation;
+  schedule::Footprint bytes = list_.touches[at].bytes;
+  bytes.begin = binding.offset - allocation->offset;
+  if (bytes.dense()) bytes.run = binding.bytes;
+  return {allocation, bytes, binding.access, site.address_at, site.flags};
 }
 
 void Recording::copy_from(const Recording& other) {
@@ -207,9 +267,9 @@ void Recording::clear() noexcept {
   }
   const auto clear_all = [](auto&... parts) { (parts.clear(), ...); };
   clear_all(list_.commands, list_.items, list_.notes, list_.bindings, list_.touches, list_.sites,
-            list_.data, list_.slots, list_.kernels, list_.callouts, list_.index);
-  list_.staged_bytes = 0;
-  list_.has_temporaries = list_.has_mirrors = false;
+            list_.data, list_.slots, list_.kernels, list_.callouts, list_.pipelines, list_.index);
+  list_.staged_bytes = list_.handles_version = 0;
+  list_.has_temporaries = list_.has_mirrors = list_.uses_handles = list_.reaches = false;
   draft_.callout = nullptr;
   chunk_ = {};
 }
@@ -218,7 +278,8 @@ std::size_t Recording::capacity_bytes() const {
   const auto bytes = [](const auto&... parts) {
     return ((parts.capacity() * sizeof(*parts.data())) + ...);
   };
-  return bytes(list_.commands, list_.items, list_.bindings, list_.touches, list_.data);
+  return bytes(list_.commands, list_.items, list_.bindings, list_.touches, list_.data, pass_.draws,
+               pass_.states);
 }
 
 schedule::Listing Recording::listing() const {
@@ -237,6 +298,7 @@ std::string Recording::name(std::size_t command) const {
 
 bool Recording::overwrites(std::size_t command, std::size_t touch) const {
   const hal::Op op = list_.commands[command].op;
+  if ((list_.sites[touch].flags & Operand::kOverwrites) != 0) return true;
   return list_.touches[touch].access == Access::write &&
          (op == hal::Op::copy || op == hal::Op::fill || kind(command) == Kind::claim ||
           (kind(command) == Kind::step && callout(command)->between_devices));

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,25 +35,50 @@ class Recording {
     std::size_t offset;
   };
 
+  /// What a pass keeps apart until it ends. It is here so that it keeps its memory.
+  struct PassScratch {
+    Tape<std::byte> draws, states;
+    bool open = false;
+  };
+  static constexpr std::uint32_t kNone = PointerIndex::kMissing;
+
   DeviceState& device() const { return *device_; }
   std::uint64_t serial() const { return serial_; }
   std::size_t size() const { return list_.commands.size(); }
   bool has_temporaries() const { return list_.has_temporaries; }
   bool has_mirrors() const { return list_.has_mirrors; }
+  bool has_callouts() const { return !list_.callouts.empty(); }
+  /// Whether a command reads more than it names; see reach.hpp.
+  bool reaches() const { return list_.reaches; }
+  void forget_reach() { list_.reaches = false; }
   std::size_t staged_bytes() const { return list_.staged_bytes; }
 
   /// Scratch for the next command.
   Draft& draft() { return draft_; }
+  PassScratch& pass() { return pass_; }
   Staged stage(std::size_t bytes);
   void count_staged(std::size_t bytes) { list_.staged_bytes += bytes; }
   /// Returns the command's index.
   std::size_t append(const Draft& draft);
+  /// Adds to the last command, all or nothing.
+  void extend(std::span<const Operand> operands, std::span<const std::byte> data);
+  void add_operands(std::size_t command, std::span<const Operand> operands);
+  /// Holds what no command names.
+  void hold(Allocation& allocation);
+  /// Holds `owner`, which keeps a pipeline that the commands' data points to.
+  void hold(const hal::Kernel& pipeline, const std::shared_ptr<const void>& owner);
+  const std::shared_ptr<const void>& held(const hal::Kernel* pipeline) const {
+    return list_.pipelines[list_.index.find(pipeline)];
+  }
+  /// If a command uses bindless handles, holds all that has one now.
+  void hold_handles();
   /// Forgets all commands but the first `count`. What the others used stays held.
   void truncate(std::size_t count) noexcept;
   /// `draft` is the same command with other arguments.
   void replace(std::size_t command, const Draft& draft);
   /// `into` refers to this recording until either changes.
   void load(std::size_t command, Draft& into) const;
+  Operand operand(std::size_t command, std::size_t index) const;
   /// Makes an empty recording the same as `other`.
   void copy_from(const Recording& other);
   /// Once it has been submitted, for the only time: its memory may go to a new owner.
@@ -60,6 +86,13 @@ class Recording {
 
   schedule::Listing listing() const;
   const Slot& slot(std::uint32_t index) const { return list_.slots[index]; }
+  std::uint32_t find_slot(const Allocation& allocation) const {
+    return list_.index.find(&allocation);
+  }
+  std::byte* data(std::size_t index) { return list_.data.data() + command(index).data_offset; }
+  const std::byte* data(std::size_t index) const {
+    return list_.data.data() + command(index).data_offset;
+  }
   Kind kind(std::size_t command) const { return list_.notes[command].kind; }
   const hal::Command& command(std::size_t index) const { return list_.commands[index]; }
   const Callout* callout(std::size_t command) const;
@@ -70,7 +103,6 @@ class Recording {
 
  private:
   friend class RecordingPool;
-  static constexpr std::uint32_t kNone = PointerIndex::kMissing;
   struct Note {
     std::uint32_t kernel, callout;
     Kind kind;
@@ -94,15 +126,18 @@ class Recording {
     std::vector<Slot> slots;
     std::vector<std::shared_ptr<KernelState>> kernels;
     std::vector<std::shared_ptr<const Callout>> callouts;
-    PointerIndex index;  // Of slots and kernels.
+    std::vector<std::shared_ptr<const void>> pipelines;
+    PointerIndex index;                 // Of slots, kernels and pipelines.
+    std::uint64_t handles_version = 0;  // Up to which it holds them.
     std::size_t staged_bytes = 0;
-    bool has_temporaries = false, has_mirrors = false;
+    bool has_temporaries = false, has_mirrors = false, uses_handles = false, reaches = false;
   };
 
   std::uint32_t slot_of(Allocation& allocation);
   std::uint32_t add_slot(Allocation& allocation);
   std::uint32_t index_of(const std::shared_ptr<KernelState>& kernel);
-  void write_operands(const Draft& draft);
+  void note_use(const hal::Kernel& kernel);
+  void write_operands(std::span<const Operand> operands);
   void keep_operands(std::size_t count);
   void set_command(std::size_t command, const Draft& draft, std::size_t first_operand);
   void clear() noexcept;
@@ -112,6 +147,7 @@ class Recording {
   std::uint64_t serial_ = 0;
   List list_;
   Draft draft_;
+  PassScratch pass_;
   AllocationHandle chunk_;
   std::size_t chunk_used_ = 0;
 };

@@ -12,6 +12,7 @@ void identify(hal::Object& object) {
 }
 
 Resource::~Resource() {
+  if (handle_version != 0) device->handles.remove(*this);
   object_ = nullptr;
   if (charge_ != 0) device->allocator.discharge(charge_);
 }

@@ -40,8 +40,10 @@ class Resource : public Allocation {
 
   /// All of it. If the command's data has its ObjectArgument, that is at `address_at`.
   Operand whole(Access access, std::size_t address_at = Operand::kNoAddress) {
-    return {this, {0, bytes}, access, static_cast<decltype(Operand::address_at)>(address_at), 0};
+    return {this, {0, bytes}, access, static_cast<std::uint16_t>(address_at), 0};
   }
+
+  std::uint64_t handle_version = 0;  ///< Not zero once it is among its device's Handles.
 
  private:
   Owned<hal::Object> object_;

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "core/commands_state.hpp"
 #include "core/internal.hpp"
+#include "core/texture_state.hpp"
 
 namespace plait {
 namespace detail {
@@ -13,6 +14,7 @@ struct ScheduleState {
   std::vector<schedule::Item> items;  // By command.
   std::vector<schedule::Touch> touches;
   std::vector<std::string> commands, buffers;  // Names.
+  std::vector<std::uint32_t> layers;           // Of each that is a texture; else 0.
   hal::Graph graph;
 
   std::span<const schedule::Touch> touches_of(std::size_t command) const {
@@ -62,6 +64,10 @@ void add_dependencies(const ScheduleState& state, std::size_t before, std::size_
                                                        : Hazard::write_after_write;
       if (!seen.emplace(a.space, hazard).second) continue;
       found.push_back({before, after, hazard, state.buffers[a.space], first, last});
+      if (const std::uint32_t layers = state.layers[a.space]; layers != 0) {
+        found.back().first_byte = found.back().last_byte = 0;
+        found.back().subresources = describe_shared_parts(a.bytes, b.bytes, layers);
+      }
     }
   }
   if (seen.empty() && !bounds) add_dependencies(state, before, after, true, found);
@@ -70,8 +76,11 @@ void add_dependencies(const ScheduleState& state, std::size_t before, std::size_
 std::string describe(const Dependency& dependency) {
   static constexpr std::array kHazards = {"read after write", "write after write",
                                           "write after read"};
-  return text("{} on {}, bytes {} to {}", kHazards[static_cast<std::size_t>(dependency.hazard)],
-              dependency.buffer, dependency.first_byte, dependency.last_byte);
+  return text("{} on {}, {}", kHazards[static_cast<std::size_t>(dependency.hazard)],
+              dependency.buffer,
+              dependency.subresources.empty()
+                  ? text("bytes {} to {}", dependency.first_byte, dependency.last_byte)
+                  : dependency.subresources);
 }
 
 std::string dot_string(std::string_view label) {
@@ -86,6 +95,7 @@ std::string dot_string(std::string_view label) {
 }  // namespace
 
 Schedule detail::make_schedule(const Recording& list) {
+  if (list.reaches()) return make_schedule(*with_reach(list));
   auto state = std::make_shared<ScheduleState>();
   schedule::Listing listing = list.listing();
   state->items.assign(listing.items.begin(), listing.items.end());
@@ -95,6 +105,10 @@ Schedule detail::make_schedule(const Recording& list) {
   for (std::uint32_t space = 0; space < listing.spaces; ++space) {
     const Allocation& allocation = *list.slot(space).allocation;
     const char* kind = allocation.kind == Allocation::Kind::temporary ? "temporary" : "buffer";
+    if (allocation.noun != nullptr) kind = allocation.noun;
+    const bool is_texture = allocation.object_kind == ObjectKind::texture;
+    state->layers.push_back(is_texture ? static_cast<const TextureState&>(allocation).info.layers
+                                       : 0);
     state->buffers.push_back(allocation.label.empty() ? text("{} {}", kind, space)
                                                       : allocation.label);
   }

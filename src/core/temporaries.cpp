@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "core/device_state.hpp"
+#include "core/pass.hpp"
 
 namespace plait::detail {
 namespace {
@@ -91,7 +92,7 @@ Arrangement arrange(const std::vector<Lifetime>& lifetimes) {
 }  // namespace
 
 std::shared_ptr<Recording> place_temporaries(const Recording& list) {
-  Arrangement arrangement = arrange(find_lifetimes(list));
+  Arrangement arrangement = arrange(find_lifetimes(list.reaches() ? *with_reach(list) : list));
   std::vector<AllocationHandle> blocks;
   const auto add_block = [&](std::size_t bytes) {
     blocks.push_back(allocate_block(list.device(), hal::Heap::device, bytes, false));
@@ -101,9 +102,7 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
   for (const std::size_t bytes : arrangement.block_bytes) add_block(bytes);
 
   auto placed = RecordingPool::take(list.device());
-  Draft& draft = placed->draft();
-  for (std::size_t command = 0; command < list.size(); ++command) {
-    list.load(command, draft);
+  const std::function<void(Draft&)> place = [&](Draft& draft) {
     for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
       const Allocation* allocation = draft.operands[operand].allocation;
       if (allocation->kind != Allocation::Kind::temporary) continue;
@@ -112,7 +111,13 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
       if (unused) add_block(std::max<std::size_t>(allocation->bytes, 1));
       draft.relocate(operand, *blocks[block->second].get(), 0);
     }
-    placed->append(draft);
+  };
+  for (std::size_t command = 0; command < list.size(); ++command) {
+    copy_command(list, command, *placed, place);
+  }
+  // Its handles may be to what has since been dropped.
+  for (std::uint32_t slot = 0; list.reaches() && slot < list.listing().spaces; ++slot) {
+    if (list.slot(slot).allocation->noun != nullptr) placed->hold(*list.slot(slot).allocation);
   }
   placed->count_staged(list.staged_bytes());
   return placed;

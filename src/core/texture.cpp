@@ -1,0 +1,394 @@
+// Making textures, their views and samplers.
+#include <algorithm>
+#include <bit>
+
+#include <plait/device.hpp>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "core/host_access.hpp"
+#include "core/internal.hpp"
+#include "core/texture_state.hpp"
+
+namespace plait {
+
+using namespace detail;
+
+namespace {
+
+bool is_cube(Dimension dimension) {
+  return dimension == Dimension::cube || dimension == Dimension::cube_array;
+}
+
+std::string span_text(const char* noun, std::uint64_t first, std::uint64_t last) {
+  return first == last ? text("{} {}", noun, first) : text("{}s {} to {}", noun, first, last);
+}
+
+std::size_t packed_bytes(const hal::TextureInfo& info, const hal::ViewInfo& range) {
+  std::size_t texels = 0;
+  for (std::uint32_t mip = range.first_mip; mip < range.first_mip + range.mips; ++mip) {
+    const hal::Extent extent = info.extent_of(mip);
+    texels += std::size_t{extent[0]} * extent[1] * extent[2];
+  }
+  return texels * range.layers * info_of(info.format).bytes;
+}
+
+// Returns how many levels it has.
+std::size_t check_shape(const TextureDesc& desc, const std::string& name) {
+  const auto require = [&](bool holds, const std::string& why) {
+    if (!holds) fail(Errc::invalid_argument, "{} {}", name, why);
+  };
+  check_enum("texture: the dimension", desc.dimension, Dimension::d3);
+  const std::string_view dimension = to_string(desc.dimension);
+  require(desc.width != 0 && desc.height != 0 && desc.depth != 0 && desc.layers != 0,
+          text("is {} x {} x {} with {} layers, and none of these may be 0", desc.width,
+               desc.height, desc.depth, desc.layers));
+  require(desc.depth == 1 || desc.dimension == Dimension::d3,
+          text("is {} but has a depth of {}; use Dimension::d3", dimension, desc.depth));
+  if (is_cube(desc.dimension)) {
+    require(desc.width == desc.height,
+            text("is a cube, so it must be square, not {} x {}", desc.width, desc.height));
+    require(desc.dimension == Dimension::cube ? desc.layers == 6 : desc.layers % 6 == 0,
+            text("is {} but has {} layers; give it 6 for each cube", dimension, desc.layers));
+  } else {
+    require(desc.layers == 1 || desc.dimension == Dimension::d2_array,
+            text("is {} but has {} layers; use Dimension::d2_array", dimension, desc.layers));
+  }
+  require(desc.dimension != Dimension::d3 || !info_of(desc.format).depth,
+          "has a depth format, so it cannot be d3");
+  const std::size_t most = std::bit_width(std::max({desc.width, desc.height, desc.depth}));
+  const std::size_t mips = desc.mips == kAllMips ? most : desc.mips;
+  require(mips >= 1 && mips <= most,
+          text("cannot have {} mips: its size allows 1 to {}, which is kAllMips", mips, most));
+  require(std::has_single_bit(desc.samples),
+          text("cannot have {} samples, which is no power of two", desc.samples));
+  require(desc.samples == 1 || (desc.dimension == Dimension::d2 && mips == 1),
+          "is multisampled, so it must be d2 and have one mip");
+  return mips;
+}
+
+void check_limits(const TextureDesc& desc, const std::string& name, const DeviceState& device) {
+  const std::string& id = device.traits.info.id;
+  const FormatSupport support = device.raster->support(desc.format);
+  if (!support.sampled) {
+    fail(Errc::unsupported, "{}: device {} has no textures of {}; see Device::format_support", name,
+         id, to_string(desc.format));
+  }
+  if (desc.samples != 1 && (!support.rendered || (support.sample_counts & desc.samples) == 0)) {
+    fail(Errc::unsupported, "{}: device {} cannot give {} {} samples; see Device::format_support",
+         name, id, to_string(desc.format), desc.samples);
+  }
+  const hal::RasterLimits limits = device.raster->limits();
+  const std::uint32_t most = desc.dimension == Dimension::d3 ? limits.extent_3d
+                             : is_cube(desc.dimension)       ? limits.extent_cube
+                                                             : limits.extent_2d;
+  if (std::max({desc.width, desc.height, desc.depth}) > most || desc.layers > limits.layers) {
+    fail(Errc::unsupported,
+         "{} is {} x {} x {} with {} layers, and device {} allows {} along each axis and {} layers",
+         name, desc.width, desc.height, desc.depth, desc.layers, id, most, limits.layers);
+  }
+}
+
+std::unique_ptr<hal::Texture> create(DeviceState& device, const hal::TextureInfo& info) {
+  if (auto made = device.raster->create_texture(info)) return made;
+  wait_for_released(device);
+  device.allocator.trim();
+  return device.raster->create_texture(info);
+}
+
+void order_zeroing(const Subtexture& whole) {
+  const auto list = RecordingPool::take(*whole.texture->device);
+  Draft& draft = list->draft();
+  draft.begin(Kind::batch, hal::Op::clear_texture, sizeof(hal::TextureTransfer));
+  draft.operands.push_back(whole.place(draft, offsetof(hal::TextureTransfer, to),
+                                       hal::ViewUse::transfer, Access::write,
+                                       Operand::kOverwrites));
+  draft.store(offsetof(hal::TextureTransfer, extent), whole.extent());
+  list->append(draft);
+  submit_once(list, {.what = "texture"});
+}
+
+Texture handle_to(const Subtexture& view) {
+  return Internal::object<Texture>(view.texture->share(), &view);
+}
+
+void check_range(const Subtexture& view, const char* what, std::size_t first, std::size_t count,
+                 std::size_t has) {
+  if (count != 0 && saturating_add(first, count) <= has) return;
+  fail(Errc::invalid_argument, "cannot view {} {} from {} of {}, which has {}", count, what, first,
+       view.name(), has);
+}
+
+Texture layers_of(const Subtexture& view, std::size_t first, std::size_t count, bool single) {
+  if (view.info.dimension == Dimension::d3) {
+    fail(Errc::invalid_argument, "{} is d3, and has slices but no layers; copy a region of it",
+         view.name());
+  }
+  check_range(view, "layers", first, count, view.info.layers);
+  hal::ViewInfo range = view.info;
+  range.first_layer += static_cast<std::uint32_t>(first);
+  range.layers = static_cast<std::uint32_t>(count);
+  range.dimension = single ? Dimension::d2 : Dimension::d2_array;
+  if (is_cube(view.whole().dimension) && range.first_layer % 6 == 0 && count % 6 == 0) {
+    range.dimension = count == 6 ? Dimension::cube : Dimension::cube_array;
+  }
+  return handle_to(view.texture->part(range));
+}
+
+void require_bindless(const Allocation& resource) {
+  const DeviceState& device = *resource.device;
+  device.check();
+  if (device.traits.features.has(Feature::bindless)) return;
+  fail(Errc::unsupported, "a handle to {} needs the feature bindless, which device {} lacks",
+       resource.name(), device.traits.info.id);
+}
+
+// With every option set.
+SamplerDesc checked(SamplerDesc desc) {
+  desc.min_filter = desc.min_filter.value_or(desc.filter);
+  desc.mip_filter = desc.mip_filter.value_or(desc.filter);
+  desc.wrap_v = desc.wrap_v.value_or(desc.wrap);
+  desc.wrap_w = desc.wrap_w.value_or(desc.wrap);
+  if (desc.anisotropy < 1 || desc.anisotropy > 16) {
+    fail(Errc::invalid_argument, "sampler: an anisotropy of {} is not from 1 to 16",
+         desc.anisotropy);
+  }
+  for (const Filter filter : {desc.filter, *desc.min_filter, *desc.mip_filter}) {
+    check_enum("sampler: a filter", filter, Filter::linear);
+    if (desc.anisotropy == 1 || filter == Filter::linear) continue;
+    fail(Errc::invalid_argument, "sampler: an anisotropy of {} needs all three filters linear",
+         desc.anisotropy);
+  }
+  for (const Wrap wrap : {desc.wrap, *desc.wrap_v, *desc.wrap_w}) {
+    check_enum("sampler: a wrap", wrap, Wrap::clamp);
+  }
+  if (desc.compare) check_enum("sampler: the comparison", *desc.compare, Compare::always);
+  const bool ordered = desc.min_lod >= 0 && desc.min_lod <= desc.max_lod;  // False for a NaN.
+  if (!ordered) {
+    fail(Errc::invalid_argument, "sampler: min_lod is {} and max_lod {}, but 0 <= min <= max",
+         desc.min_lod, desc.max_lod);
+  }
+  desc.min_lod = std::min(desc.min_lod, 32.0F);
+  desc.max_lod = std::min(desc.max_lod, 32.0F);
+  return desc;
+}
+
+}  // namespace
+
+namespace detail {
+
+hal::Raster& require_raster(const DeviceState& device, const char* what) {
+  device.check();
+  if (device.raster == nullptr) {
+    fail(Errc::unsupported, "{} needs the feature raster, which device {} lacks", what,
+         device.traits.info.id);
+  }
+  return *device.raster;
+}
+
+void check_enumerator(const char* what, int value, int last) {
+  if (value > last) fail(Errc::invalid_argument, "{} is {}, which is no enumerator", what, value);
+}
+
+const Subtexture& subtexture(const Texture& texture) {
+  if (!texture) refuse_empty("texture");
+  return *static_cast<const Subtexture*>(Internal::part(texture));
+}
+
+// Parts are numbered level by level, so a view is one rectangle of them.
+const Subtexture& TextureState::part(const hal::ViewInfo& range) {
+  if (device->inherited()) device->check();
+  const std::lock_guard lock(mutex_);
+  const auto [at, fresh] =
+      parts_.try_emplace({range.first_mip, range.mips, range.first_layer, range.layers,
+                          static_cast<std::uint32_t>(range.dimension)});
+  Subtexture& own = at->second;
+  if (!fresh) return own;
+  own.texture = this;
+  own.info = range;
+  const std::uint64_t first = std::uint64_t{range.first_mip} * info.layers + range.first_layer;
+  own.parts = {first, std::uint64_t{range.mips} * range.layers};
+  if (range.mips > 1 && range.layers < info.layers) {
+    own.parts = {first, range.layers, info.layers, range.mips};
+  }
+  return own;
+}
+
+const hal::TextureView& TextureState::make_view(const Subtexture& part, hal::ViewUse use) {
+  const std::lock_guard lock(mutex_);
+  auto& cached = part.views[static_cast<std::size_t>(use)];
+  if (const hal::TextureView* view = cached.load()) return *view;
+  auto& texture = static_cast<hal::Texture&>(object());
+  hal::ViewInfo range = part.info;
+  range.use = use;
+  hal::TextureView& view = *views_.emplace_back(
+      own(use == hal::ViewUse::transfer ? std::make_unique<hal::TextureView>()
+                                        : device->raster->create_view(texture, range)));
+  identify(view);
+  view.texture = &texture;
+  view.info = range;
+  cached = &view;
+  return view;
+}
+
+void TextureState::publish_handle(const Subtexture& part) {
+  const std::lock_guard lock(mutex_);
+  if (!part.has_handle) device->handles.add(*this, part.parts);
+  part.has_handle = true;
+}
+
+const Subtexture& Subtexture::levels(std::uint32_t first, std::uint32_t count) const {
+  if (count == info.mips) return *this;
+  hal::ViewInfo range = info;
+  range.first_mip += first;
+  range.mips = count;
+  return texture->part(range);
+}
+
+const Subtexture& Subtexture::as(Dimension dimension) const {
+  if (dimension == info.dimension) return *this;
+  hal::ViewInfo range = info;
+  range.dimension = dimension;
+  return texture->part(range);
+}
+
+hal::ObjectArgument Subtexture::argument(hal::ViewUse use) const {
+  const hal::TextureView* view = views[static_cast<std::size_t>(use)].load();
+  if (view == nullptr) view = &texture->make_view(*this, use);
+  return {view->handle, view};
+}
+
+Operand Subtexture::place(Draft& draft, std::size_t address_at, hal::ViewUse use, Access access,
+                          std::uint8_t flags) const {
+  draft.store(address_at, argument(use));
+  return {texture, parts, access, static_cast<std::uint16_t>(address_at), flags};
+}
+
+std::string Subtexture::name() const {
+  if (parts.run == texture->bytes) return texture->name();
+  return text("{} ({})", texture->name(), describe_shared_parts(parts, parts, whole().layers));
+}
+
+std::string describe_shared_parts(const schedule::Footprint& a, const schedule::Footprint& b,
+                                  std::uint64_t layers) {
+  const std::uint64_t last_a = a.end() - 1;
+  const std::uint64_t last_b = b.end() - 1;
+  std::string mips =
+      span_text("mip", std::max(a.begin, b.begin) / layers, std::min(last_a, last_b) / layers);
+  if (layers == 1) return mips;
+  return mips + ", " +
+         span_text("layer", std::max(a.begin % layers, b.begin % layers),
+                   std::min(last_a % layers, last_b % layers));
+}
+
+std::string describe(const Subtexture& view) {
+  const hal::Extent extent = view.extent();
+  std::string result = text("{} x {}", extent[0], extent[1]);
+  if (view.info.dimension == Dimension::d3) result += text(" x {}", extent[2]);
+  result += text(" {}, {}", view.texture->format.name, to_string(view.info.dimension));
+  if (view.info.layers != 1) result += text(", {} layers", view.info.layers);
+  if (view.info.mips != 1) result += text(", {} mips", view.info.mips);
+  if (view.whole().samples != 1) result += text(", {} samples", view.whole().samples);
+  return result;
+}
+
+}  // namespace detail
+
+FormatSupport Device::format_support(Format format) const {
+  check();
+  info_of(format);
+  return state_->raster != nullptr ? state_->raster->support(format) : FormatSupport{};
+}
+
+Texture Device::texture(const TextureDesc& desc) const {
+  DeviceState& device = *Internal::state(*this, "device");
+  const hal::Raster& raster = require_raster(device, "a texture");
+  const std::string name = desc.label.empty() ? "the texture" : text("texture '{}'", desc.label);
+  const std::size_t mips = check_shape(desc, name);
+  check_limits(desc, name, device);
+  const auto narrow = [](std::size_t value) { return static_cast<std::uint32_t>(value); };
+  const hal::TextureInfo info = {desc.format,
+                                 desc.dimension,
+                                 {narrow(desc.width), narrow(desc.height), narrow(desc.depth)},
+                                 narrow(desc.layers),
+                                 narrow(mips),
+                                 narrow(desc.samples)};
+  const hal::ViewInfo all = {0, info.mips, 0, info.layers, info.dimension, {}};
+
+  auto* state = new TextureState;
+  AllocationHandle handle = state->begin(state_, mips * desc.layers);
+  state->label = desc.label;
+  state->info = info;
+  state->format = info_of(desc.format);
+  state->support = raster.support(desc.format);
+  const std::size_t bytes = packed_bytes(info, all) * info.samples;
+  state->charge(bytes);
+  auto made = create(device, info);
+  if (!made) {
+    fail(Errc::out_of_memory, "cannot allocate {} bytes for {}: device {} has no more memory",
+         bytes, name, device.traits.info.id);
+  }
+  made->info = info;
+  state->adopt(std::move(made));
+  const Subtexture& whole = state->part(all);
+  order_zeroing(whole);
+  return Internal::object<Texture>(std::move(handle), &whole);
+}
+
+Format Texture::format() const { return subtexture(*this).whole().format; }
+Dimension Texture::dimension() const { return subtexture(*this).info.dimension; }
+std::uint32_t Texture::width() const { return subtexture(*this).extent()[0]; }
+std::uint32_t Texture::height() const { return subtexture(*this).extent()[1]; }
+std::uint32_t Texture::depth() const { return subtexture(*this).extent()[2]; }
+std::uint32_t Texture::layer_count() const { return subtexture(*this).info.layers; }
+std::uint32_t Texture::mip_count() const { return subtexture(*this).info.mips; }
+std::uint32_t Texture::samples() const { return subtexture(*this).whole().samples; }
+std::string_view Texture::label() const { return subtexture(*this).texture->label; }
+Device Texture::device() const { return Internal::make<Device>(subtexture(*this).texture->device); }
+
+std::size_t Texture::size_bytes() const {
+  const Subtexture& view = subtexture(*this);
+  return packed_bytes(view.whole(), view.info);
+}
+
+Texture Texture::mips(std::size_t first, std::size_t count) const {
+  const Subtexture& view = subtexture(*this);
+  check_range(view, "mips", first, count, view.info.mips);
+  return handle_to(
+      view.levels(static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(count)));
+}
+
+Texture Texture::layer(std::size_t index) const {
+  return layers_of(subtexture(*this), index, 1, true);
+}
+
+Texture Texture::layers(std::size_t first, std::size_t count) const {
+  return layers_of(subtexture(*this), first, count, false);
+}
+
+BindlessHandle Texture::handle() const {
+  const Subtexture& view = subtexture(*this);
+  require_bindless(*view.texture);
+  const std::uint64_t handle = view.argument(hal::ViewUse::sampled).handle;
+  view.texture->publish_handle(view);
+  return {static_cast<std::uint32_t>(handle)};
+}
+
+Sampler Device::sampler(const SamplerDesc& desc) const {
+  hal::Raster& raster = require_raster(*Internal::state(*this, "device"), "a sampler");
+  auto made = raster.create_sampler(checked(desc));
+  auto* state = new SamplerState(desc.compare.has_value());
+  AllocationHandle handle = state->begin(state_, 0);
+  state->adopt(std::move(made));
+  return Internal::object<Sampler>(std::move(handle));
+}
+
+BindlessHandle Sampler::handle() const {
+  if (!*this) refuse_empty("sampler");
+  auto& state = static_cast<Resource&>(*Internal::allocation(*this));
+  require_bindless(state);
+  state.device->handles.add(state, {});
+  return {static_cast<std::uint32_t>(state.object().handle)};
+}
+
+}  // namespace plait
