@@ -27,6 +27,7 @@ target_sources(plait_objects PRIVATE
   recording.cpp
   registry.cpp
   render.cpp
+  render_pipeline.cpp
   resource.cpp
   schedule.cpp
   shadow.cpp
@@ -41,6 +42,3 @@ target_sources(plait_objects PRIVATE
   views.cpp
   waiting.cpp
 )
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/compiler/link.hpp)
-  target_sources(plait_objects PRIVATE render_pipeline.cpp)
-endif()
