@@ -23,6 +23,9 @@ target_sources(plait_objects PRIVATE
   pass.cpp
   plan.cpp
   program.cpp
+  rays_builds.cpp
+  rays_pipelines.cpp
+  rays_structures.cpp
   reach.cpp
   recording.cpp
   registry.cpp

@@ -8,6 +8,7 @@
 #include "core/mapping.hpp"
 #include "core/mirror.hpp"
 #include "core/queue.hpp"
+#include "core/rays.hpp"
 #include "core/waiting.hpp"
 
 namespace plait::detail {
@@ -41,6 +42,7 @@ class Admission {
     if (order_.patience == Patience::any) apply_back_pressure(turn, device_);
     turn.catch_up();
     if (!acceptable(turn)) return {};
+    if (order_.recording->has_structures()) admit_structures(*order_.recording, order_.what);
 
     const std::uint64_t submission = ++turn.queue.submissions;
     Work* gate = nullptr;

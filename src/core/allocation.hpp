@@ -41,8 +41,9 @@ class Allocation : public memory::Block {
   bool read_only = false, mappable = false;
   ObjectKind object_kind = ObjectKind::none;  ///< Of a Resource: the parameters that take it.
   bool reaches = false;                       ///< See Resource::reach.
-  const char* noun = nullptr;                 ///< Only a Resource has one.
-  bool scratch = false;  ///< It holds temporaries, whose contents last for one submission.
+  bool is_structure = false;
+  const char* noun = nullptr;  ///< Only a Resource has one.
+  bool scratch = false;        ///< It holds temporaries, whose contents last for one submission.
   std::atomic<std::uint32_t> users = 0;  ///< Handles.
   std::atomic<std::uint32_t> holds = 0;  ///< Recordings, and one for all the users.
   std::shared_ptr<DeviceState> device;

@@ -11,6 +11,7 @@
 #include "core/numbers.hpp"
 #include "core/objects.hpp"
 #include "core/operands.hpp"
+#include "core/rays.hpp"
 
 namespace plait {
 
@@ -308,6 +309,7 @@ void pack_grid(const Recording& list, Draft& draft, const Grid& grid) {
 }
 
 void check_together(Draft& draft) {
+  if (draft.variant->signature().stage == Stage::ray_generation) check_trace(draft);
   if (!draft.variant->least_bytes.empty()) check_lengths(draft);
   for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
     const Operand& own = draft.operands[operand];

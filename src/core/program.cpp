@@ -13,6 +13,7 @@
 #include "core/operands.hpp"
 #include "core/pass.hpp"
 #include "core/queue.hpp"
+#include "core/rays.hpp"
 #include "core/texture_transfers.hpp"
 #include "core/transfers.hpp"
 
@@ -57,7 +58,7 @@ bool is_view_of(const Draft& draft, std::size_t operand, const Side& whole) {
 void recheck(const Recording& list, Draft& draft) {
   if (draft.variant != nullptr) return recheck_dispatch(list, draft);
   if (draft.op == hal::Op::copy_texture) check_texel_alignment(draft);
-  if (draft.op != hal::Op::build) check_overlaps(draft);
+  draft.op == hal::Op::build ? check_build(draft) : check_overlaps(draft);
 }
 
 std::optional<std::size_t> find_parameter(const hal::Kernel& kernel, std::string_view name) {

@@ -6,6 +6,7 @@
 
 #include "core/device_state.hpp"
 #include "core/kernel_state.hpp"
+#include "core/rays.hpp"
 
 namespace plait::detail {
 namespace {
@@ -44,6 +45,7 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
   list_.has_temporaries |= allocation.kind == Allocation::Kind::temporary;
   list_.has_mirrors |= allocation.mirror.get() != nullptr;
   list_.reaches |= allocation.reaches;
+  list_.has_structures |= allocation.is_structure;
   return slot;
 }
 
@@ -269,7 +271,8 @@ void Recording::clear() noexcept {
   clear_all(list_.commands, list_.items, list_.notes, list_.bindings, list_.touches, list_.sites,
             list_.data, list_.slots, list_.kernels, list_.callouts, list_.pipelines, list_.index);
   list_.staged_bytes = list_.handles_version = 0;
-  list_.has_temporaries = list_.has_mirrors = list_.uses_handles = list_.reaches = false;
+  list_.has_structures = list_.has_temporaries = list_.has_mirrors = list_.uses_handles =
+      list_.reaches = false;
   draft_.callout = nullptr;
   chunk_ = {};
 }
@@ -293,6 +296,9 @@ const Callout* Recording::callout(std::size_t command) const {
 
 std::string Recording::name(std::size_t command) const {
   const hal::Command& own = list_.commands[command];
+  if (own.op == hal::Op::build) {
+    return build_name(*slot(list_.sites[own.first_binding].slot).allocation, data(command));
+  }
   return command_name(kind(command), own.op, own.kernel, callout(command));
 }
 

@@ -49,6 +49,7 @@ class Recording {
   bool has_mirrors() const { return list_.has_mirrors; }
   bool has_callouts() const { return !list_.callouts.empty(); }
   /// Whether a command reads more than it names; see reach.hpp.
+  bool has_structures() const { return list_.has_structures; }
   bool reaches() const { return list_.reaches; }
   void forget_reach() { list_.reaches = false; }
   std::size_t staged_bytes() const { return list_.staged_bytes; }
@@ -131,6 +132,7 @@ class Recording {
     std::uint64_t handles_version = 0;  // Up to which it holds them.
     std::size_t staged_bytes = 0;
     bool has_temporaries = false, has_mirrors = false, uses_handles = false, reaches = false;
+    bool has_structures = false;
   };
 
   std::uint32_t slot_of(Allocation& allocation);
