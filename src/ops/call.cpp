@@ -69,7 +69,7 @@ void Call::undo() const {
 
 const hal::Traits& Call::traits() const { return state_of(list_).device->traits; }
 
-detail::Attachments& Call::attachments() const { return state_of(list_).device->attachments; }
+detail::AttachedObjects& Call::attachments() const { return state_of(list_).device->attachments; }
 
 void Call::check(const AnyBuffer& view, const char* name, Access access) const {
   if (!view) fail(Errc::invalid_argument, "'{}' is an empty handle", name);

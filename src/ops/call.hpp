@@ -57,7 +57,7 @@ class Call {
   bool supports(Feature feature) const { return traits().features.has(feature); }
   Capabilities capabilities() const { return traits().info.capabilities.enabled; }
   /// For objects that are to last as long as the device.
-  detail::Attachments& attachments() const;
+  detail::AttachedObjects& attachments() const;
 
   /// Checks a view that the user passed as `name`: its handle, device and list, and for an output
   /// that it can be written. Dispatches check this too, but an empty problem makes none.
