@@ -125,6 +125,14 @@ void apply(Commands& list, const char* operation, Function function,
       if (operand.is_view()) check(operand.view(), name, Access::read);
     }
     check(out, "out", Access::write);
+    const Input* first = inputs.begin();
+    if (function == Function::select && first->operand.is_view() && !is_floating(out.dtype()) &&
+        is_floating(first->operand.view().dtype())) {
+      // Computing in the condition's type would round the integers.
+      const AnyBuffer flags = list.temporary(DType::boolean, first->operand.view().shape());
+      cast(list, first->operand, flags);
+      return apply(list, operation, function, {{flags, first->name}, first[1], first[2]}, out);
+    }
     record(call, function, number_of(function, inputs, out), inputs, out);
   });
 }
