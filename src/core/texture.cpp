@@ -39,6 +39,7 @@ std::size_t check_shape(const TextureDesc& desc, const std::string& name) {
     if (!holds) fail(Errc::invalid_argument, "{} {}", name, why);
   };
   check_enum("texture: the dimension", desc.dimension, Dimension::d3);
+  const bool is_depth = info_of(desc.format).depth;
   const std::string_view dimension = to_string(desc.dimension);
   require(desc.width != 0 && desc.height != 0 && desc.depth != 0 && desc.layers != 0,
           text("is {} x {} x {} with {} layers, and none of these may be 0", desc.width,
@@ -54,7 +55,7 @@ std::size_t check_shape(const TextureDesc& desc, const std::string& name) {
     require(desc.layers == 1 || desc.dimension == Dimension::d2_array,
             text("is {} but has {} layers; use Dimension::d2_array", dimension, desc.layers));
   }
-  require(desc.dimension != Dimension::d3 || !info_of(desc.format).depth,
+  require(desc.dimension != Dimension::d3 || !is_depth,
           "has a depth format, so it cannot be d3");
   const std::size_t most = std::bit_width(std::max({desc.width, desc.height, desc.depth}));
   const std::size_t mips = desc.mips == kAllMips ? most : desc.mips;
