@@ -156,9 +156,15 @@ Array Binding::download() const {
 }
 
 std::string describe(const Parameter& parameter) {
+  if (parameter.object == ObjectKind::sampler) return parameter.name + ": sampler";
+  if (parameter.object == ObjectKind::structure) return parameter.name + ": acceleration structure";
   std::string text = fmt::format("{}: {}", parameter.name, type_of(parameter));
   if (!parameter.access) return text;
-  text += parameter.rank == 0 ? " buffer" : fmt::format(" tensor with {} axes", parameter.rank);
+  if (parameter.object == ObjectKind::texture) {
+    text += fmt::format(" texture ({})", to_string(parameter.dimension));
+  } else {
+    text += parameter.rank == 0 ? " buffer" : fmt::format(" tensor with {} axes", parameter.rank);
+  }
   return parameter.access == Access::read ? text : text + ", written";
 }
 

@@ -19,6 +19,7 @@ void run_kernel(const RunOptions& options);
 struct CompileOptions {
   std::string source, output, depfile;
   std::vector<std::string> targets, kernels;
+  bool list = false;
 };
 void compile_kernels(const CompileOptions& options);
 

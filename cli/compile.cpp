@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -28,6 +30,17 @@ std::string escape_for_make(const std::filesystem::path& path) {
     text += c;
   }
   return text;
+}
+
+void list(const BundledEntryPoint& entry) {
+  std::string name = entry.specialisation.name;
+  char separator = ':';
+  for (const Constant& constant : entry.specialisation.constants) {
+    const auto number = [](auto value) { return fmt::to_string(value); };
+    name +=
+        std::exchange(separator, ',') + constant.name + "=" + std::visit(number, constant.value);
+  }
+  fmt::print("{:<24} {:<14} {}\n", name, to_string(entry.stage), fmt::join(entry.targets, ","));
 }
 
 }  // namespace
@@ -65,6 +78,7 @@ void compile_kernels(const CompileOptions& options) {
   outputs.write(output, {bundle.bytes});
   if (!options.depfile.empty()) outputs.write(options.depfile, {std::as_bytes(std::span(rule))});
   outputs.commit();
+  if (options.list) std::for_each(bundle.entry_points.begin(), bundle.entry_points.end(), list);
 }
 
 }  // namespace plait::cli

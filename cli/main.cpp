@@ -27,28 +27,31 @@ void add_devices(CLI::App& app, bool& json) {
 }
 
 void add_run(CLI::App& app, RunOptions& options) {
-  CLI::App& command = *app.add_subcommand("run", "Run a kernel on numbers and .npy files");
+  CLI::App& command =
+      *app.add_subcommand("run", "Run a kernel on numbers, .npy files and PNG pictures");
   command.add_option("kernel", options.kernel, "A .slang file or a bundle, and its entry point")
       ->type_name("FILE[:ENTRY]")
       ->required();
   command
       .add_option("arguments", options.arguments,
-                  "One for each parameter: a number, a .npy file or zeros:COUNT")
+                  "One for each parameter: a number, a .npy or PNG file, or zeros:COUNT")
       ->type_name("NAME=VALUE");
   command.add_option("--device", options.device, "As `plait devices` lists it (default: the best)")
       ->type_name("ID");
   CLI::Option* threads =
       command
-          .add_option("--threads", options.threads,
-                      "The grid (default: a thread for each element of the first written buffer)")
+          .add_option(
+              "--threads", options.threads,
+              "The grid (default: one thread an element of the first written texture or buffer)")
           ->type_name("X[,Y[,Z]]");
   command.add_option("--groups", options.groups, "The grid, in groups")
       ->type_name("X[,Y[,Z]]")
       ->excludes(threads);
   add_repeated(command, "-D,--constant", options.constants, "NAME=VALUE",
                "Set an `extern static const`");
-  add_repeated(command, "-o,--out", options.outputs, "NAME=FILE.npy",
-               "Save a buffer (default: print the written ones)");
+  add_repeated(
+      command, "-o,--out", options.outputs, "NAME=FILE",
+      "Save a buffer as .npy, or a texture as .png or .npy (default: print the written ones)");
   command.footer("Example: plait run saxpy.slang x=x.npy y=y.npy a=2 --out y=result.npy");
   command.callback([&] { run_kernel(options); });
 }
@@ -64,6 +67,7 @@ void add_compile(CLI::App& app, CompileOptions& options) {
                "An entry point with its type arguments and constants (default: every entry point)");
   command.add_option("--depfile", options.depfile, "Write a Make rule that lists the sources")
       ->type_name("FILE");
+  command.add_flag("-l,--list", options.list, "Print each entry point, its stage and its targets");
   command.footer("Example: plait compile sum.slang -o sum.plait -k 'sum<float>:TILE=64'");
   command.callback([&] { compile_kernels(options); });
 }

@@ -16,6 +16,7 @@
 #include "npy.hpp"
 #include "outputs.hpp"
 #include "syntax.hpp"
+#include "textures.hpp"
 
 namespace plait::cli {
 namespace {
@@ -41,7 +42,8 @@ Kernel load_kernel(const Device& device, const RunOptions& options) {
     return library.kernel(options.kernel.substr(colon + 1), constants);
 
   const std::vector<std::string> names = library.names();
-  if (names.empty()) refuse("{} has no entry point; mark one with [shader(\"compute\")]", file);
+  if (names.empty())
+    refuse("{} has no entry point for compute; mark one with [shader(\"compute\")]", file);
   if (names.size() > 1) {
     refuse("{} has several entry points ({}); choose one, as in {}:{}", file,
            fmt::join(names, ", "), file, names.front());
@@ -71,20 +73,68 @@ Values by_parameter(const Kernel& kernel, const std::vector<std::string>& assign
   return values;
 }
 
+bool is_storage(const Parameter& parameter) {
+  return parameter.object == ObjectKind::texture && parameter.access != Access::read;
+}
+
 void check_names(const Kernel& kernel, const Values& arguments, const Values& outputs) {
+  const std::span<const Parameter> parameters = kernel.parameters();
+  const bool has_size = std::any_of(parameters.begin(), parameters.end(), [&](const Parameter& p) {
+    return p.object == ObjectKind::texture && arguments.contains(p.name);
+  });
   std::set<std::filesystem::path> paths;
-  for (const Parameter& parameter : kernel.parameters()) {
-    if (!arguments.contains(parameter.name)) {
-      refuse_with_signature(kernel, fmt::format("{}=VALUE is missing", parameter.name));
+  for (const Parameter& parameter : parameters) {
+    if (parameter.object == ObjectKind::structure) {
+      refuse("'{}' is an acceleration structure, which only a program can build", parameter.name);
+    }
+    const bool has_default =
+        parameter.object == ObjectKind::sampler || (is_storage(parameter) && has_size);
+    if (!arguments.contains(parameter.name) && !has_default) {
+      refuse_with_signature(kernel,
+                            fmt::format("{}={} is missing", parameter.name,
+                                        is_storage(parameter) ? "zeros:WIDTHxHEIGHT" : "VALUE"));
     }
     const auto output = outputs.find(parameter.name);
     if (output == outputs.end()) continue;
     if (!parameter.access) refuse("--out {}: that is a value, not a buffer", parameter.name);
-    check_writable(output->second);
-    if (!paths.insert(destination_of(output->second)).second) {
-      refuse("two outputs go to {}", output->second);
+    std::string path = output->second;
+    if (parameter.object != ObjectKind::none) {
+      about("--out " + parameter.name, saves_as_npy, parameter, path);
+      path = texture_path(path);
     }
+    check_writable(path);
+    if (!paths.insert(destination_of(path)).second) refuse("two outputs go to {}", path);
   }
+}
+
+struct Arguments {
+  std::vector<Binding> bindings;  ///< The buffers and values.
+  std::vector<TextureBinding> textures;
+  std::map<std::string, Arg> by_name;
+};
+
+Arguments bind_all(const Device& device, const Kernel& kernel, const Values& values) {
+  Arguments bound;
+  for (const Parameter& parameter : kernel.parameters()) {
+    const auto given = values.find(parameter.name);
+    if (given == values.end() && is_storage(parameter)) continue;
+    const std::string value = given != values.end() ? given->second : "linear";
+    const Arg argument = about(parameter.name + "=" + value, [&]() -> Arg {
+      if (parameter.object == ObjectKind::sampler) return parse_sampler(device, parameter, value);
+      if (parameter.object == ObjectKind::texture) {
+        return bound.textures.emplace_back(device, parameter, value).texture();
+      }
+      return bound.bindings.emplace_back(device, parameter, value).argument();
+    });
+    bound.by_name.emplace(parameter.name, argument);
+  }
+  for (const Parameter& parameter : kernel.parameters()) {
+    if (bound.by_name.contains(parameter.name)) continue;
+    const Texture like = bound.textures.front().texture();
+    bound.by_name.emplace(parameter.name,
+                          bound.textures.emplace_back(device, parameter, like).texture());
+  }
+  return bound;
 }
 
 std::optional<Grid> given_grid(const RunOptions& options) {
@@ -102,7 +152,14 @@ bool is_written(const Binding& binding) {
   return binding.parameter().access.value_or(Access::read) != Access::read;
 }
 
-Grid default_grid(const Kernel& kernel, const std::vector<Binding>& bindings) {
+Grid default_grid(const Kernel& kernel, const Arguments& arguments) {
+  for (const Parameter& parameter : kernel.parameters()) {
+    for (const TextureBinding& one : arguments.textures) {
+      if (!is_storage(parameter) || one.parameter().name != parameter.name) continue;
+      return threads(one.texture().width(), one.texture().height(), one.slices());
+    }
+  }
+  const std::vector<Binding>& bindings = arguments.bindings;
   const auto written = std::find_if(bindings.begin(), bindings.end(), is_written);
   if (written == bindings.end()) refuse("the kernel writes no buffer; give --threads or --groups");
   const std::size_t count = written->elements();
@@ -150,6 +207,39 @@ void print(const std::string& name, const Array& array) {
   fmt::print("{} {}[{}]:{}\n", name, numpy_name(array.dtype), fmt::join(array.shape, ","), values);
 }
 
+void save(const Array& array, const std::string& path, Outputs& outputs) {
+  const std::string header = npy_header(array);
+  outputs.write(path, {std::as_bytes(std::span(header)), array.data});
+}
+
+void report(const Arguments& arguments, const Values& paths) {
+  Outputs outputs;
+  for (const Binding& binding : arguments.bindings) {
+    const std::string& name = binding.parameter().name;
+    if (const auto path = paths.find(name); path != paths.end()) {
+      save(binding.download(), path->second, outputs);
+    } else if (paths.empty() && is_written(binding)) {
+      print(name, binding.download());
+    }
+  }
+  const std::vector<TextureBinding>& textures = arguments.textures;
+  const bool deep = std::any_of(textures.begin(), textures.end(),
+                                [](const TextureBinding& one) { return one.has_16_bits(); });
+  for (const TextureBinding& one : textures) {
+    const std::string& name = one.parameter().name;
+    const auto path = paths.find(name);
+    if (path == paths.end()) {
+      if (paths.empty() && is_storage(one.parameter())) print(name, one.download());
+    } else if (saves_as_npy(one.parameter(), path->second)) {
+      save(one.download(), path->second, outputs);
+    } else {
+      const auto file = about("--out " + name, [&] { return one.to_png(path->second, deep); });
+      outputs.write(texture_path(path->second), {file});
+    }
+  }
+  outputs.commit();
+}
+
 }  // namespace
 
 void run_kernel(const RunOptions& options) {
@@ -160,29 +250,15 @@ void run_kernel(const RunOptions& options) {
   const Values paths = by_parameter(kernel, options.outputs);
   check_names(kernel, values, paths);
 
-  std::vector<Binding> bindings;
+  const Arguments bound = bind_all(device, kernel, values);
   std::vector<Arg> arguments;
   for (const Parameter& parameter : kernel.parameters()) {
-    const std::string& value = values.at(parameter.name);
-    about(parameter.name + "=" + value, [&] { bindings.emplace_back(device, parameter, value); });
-    arguments.push_back(bindings.back().argument());
+    arguments.push_back(bound.by_name.at(parameter.name));
   }
   Commands list = device.commands();
-  list.dispatch_args(kernel, grid ? *grid : default_grid(kernel, bindings), arguments);
+  list.dispatch_args(kernel, grid ? *grid : default_grid(kernel, bound), arguments);
   run_to_completion(list);
-
-  Outputs outputs;
-  for (const Binding& binding : bindings) {
-    const std::string& name = binding.parameter().name;
-    if (const auto path = paths.find(name); path != paths.end()) {
-      const Array array = binding.download();
-      const std::string header = npy_header(array);
-      outputs.write(path->second, {std::as_bytes(std::span(header)), array.data});
-    } else if (paths.empty() && is_written(binding)) {
-      print(name, binding.download());
-    }
-  }
-  outputs.commit();
+  report(bound, paths);
 }
 
 }  // namespace plait::cli
