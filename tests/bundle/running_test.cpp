@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdlib>
 
 #include <plait/plait.hpp>
@@ -62,6 +63,50 @@ TEST(Bundle, TheDefaultTargetsServeEveryDeviceFromBytesThatAreThenDropped) {
     const Device device = Device::open(info.id);
     const Library library = device.load(std::vector(bundle.bytes));
     expect_swaps(device, library);
+  }
+}
+
+void expect_draws(const Device& device, const Library& library) {
+  SCOPED_TRACE(device.info().id);
+  EXPECT_THAT(library.names(), ElementsAre("ramp"));
+  EXPECT_THAT(library.names(Stage::fragment), ElementsAre("paint"));
+  EXPECT_THAT(library.names(Stage::miss), ElementsAre("sky"));
+  if (!device.supports(Feature::raster)) return;
+  if (device.supports(Feature::ray_tracing)) {
+    EXPECT_EQ(library.shader("sky").parameters()[0].name, "tint");
+  } else {
+    EXPECT_THAT([&] { library.shader("sky"); }, fails_with(Errc::unsupported, "ray_tracing"));
+  }
+  const Texture image = device.texture({.format = Format::rgba16_float, .width = 2});
+  const Texture target = device.texture({.format = Format::rgba32_float, .width = 2});
+  const RenderPipeline pipeline = device.render_pipeline({.vertex = library.shader("cover"),
+                                                          .fragment = library.shader("paint"),
+                                                          .targets = {{Format::rgba32_float}},
+                                                          .topology = Topology::triangle_strip});
+  const auto columns = device.buffer_from(std::vector<float>{-1, 1, -1, 1, -1, -1, 1, 1});
+  const auto gains = device.buffer_from(std::vector<float>{0, 0, 5});
+  auto list = device.commands();
+  list.dispatch(library.kernel("ramp"), threads(2), image);
+  list.render({.color = {{target}}}, [&](RenderPass& pass) {
+    pass.draw(pipeline, {.count = 4}, true, columns.reshape({2, 4}).transpose({1, 0}), 7,
+              gains.slice(1, 2), false, std::array<float, 3>{10, 20, 30}, image,
+              device.sampler({.filter = Filter::nearest}));
+  });
+  list.submit();
+  EXPECT_THAT(target.read<float>(),
+              testing::Pointwise(testing::FloatNear(1e-3F),
+                                 std::vector<float>{-0.5, -4, 5, 1027, 0.5, -4, 10, 1037}));
+}
+
+TEST(Bundle, HoldsEveryStageAndTheFirstSuchFileStillDraws) {
+  const Bundle bundle = compile_bundle(data_file("stages.slang"));
+  for (const DeviceInfo& info : devices()) {
+    const Device device = Device::open(info.id);
+    const Library library = device.load(bundle.bytes);
+    expect_draws(device, library);
+    expect_draws(device, device.load(data_file("stages.plait")));
+    if (device.supports(Feature::raster)) continue;
+    EXPECT_THAT([&] { library.shader("cover"); }, fails_with(Errc::unsupported, "raster"));
   }
 }
 
