@@ -29,7 +29,7 @@ bool can_be(const Subtexture& view, Dimension wanted) {
     case Dimension::cube:
       return own == Dimension::cube || (own == Dimension::cube_array && view.info.layers == 6);
     case Dimension::cube_array:
-      return own == Dimension::cube || own == Dimension::cube_array;
+      return is_cube(own);
     case Dimension::d3:
       break;
   }
@@ -152,6 +152,11 @@ bool TextureReplacements::apply(const Recording& list, Draft& draft) {
     const Subtexture& to = subtexture(pairs_[*found].second);
     range.first_mip += to.info.first_mip - from.info.first_mip;
     range.first_layer += to.info.first_layer - from.info.first_layer;
+    if (is_cube(range.dimension) &&
+        (!is_cube(to.whole().dimension) || range.first_layer % 6 != 0)) {
+      fail(Errc::invalid_argument, "rebind_textures: {} takes cubes, and its part of {} is none",
+           draft.name(operand), to.name());
+    }
     own = to.texture->part(range).place(draft, own.address_at, range.use, own.access, own.flags);
     check_operand(list, draft, operand);
     used_[*found] = changed = true;

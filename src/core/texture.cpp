@@ -16,10 +16,6 @@ using namespace detail;
 
 namespace {
 
-bool is_cube(Dimension dimension) {
-  return dimension == Dimension::cube || dimension == Dimension::cube_array;
-}
-
 std::string span_text(const char* noun, std::uint64_t first, std::uint64_t last) {
   return first == last ? text("{} {}", noun, first) : text("{}s {} to {}", noun, first, last);
 }
@@ -55,8 +51,7 @@ std::size_t check_shape(const TextureDesc& desc, const std::string& name) {
     require(desc.layers == 1 || desc.dimension == Dimension::d2_array,
             text("is {} but has {} layers; use Dimension::d2_array", dimension, desc.layers));
   }
-  require(desc.dimension != Dimension::d3 || !is_depth,
-          "has a depth format, so it cannot be d3");
+  require(desc.dimension != Dimension::d3 || !is_depth, "has a depth format, so it cannot be d3");
   const std::size_t most = std::bit_width(std::max({desc.width, desc.height, desc.depth}));
   const std::size_t mips = desc.mips == kAllMips ? most : desc.mips;
   require(mips >= 1 && mips <= most,

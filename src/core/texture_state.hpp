@@ -67,6 +67,10 @@ class SamplerState final : public Resource {
   const bool compares;
 };
 
+inline bool is_cube(Dimension dimension) {
+  return dimension == Dimension::cube || dimension == Dimension::cube_array;
+}
+
 /// Throws invalid_argument for an empty handle.
 const Subtexture& subtexture(const Texture& texture);
 /// Throws unsupported without Feature::raster, and device_lost.

@@ -236,6 +236,23 @@ TEST_P(TexturePrograms, ViewsFollowATextureThatIsReplaced) {
   EXPECT_THAT(array.read<uint32_t>(), ElementsAre(103, 31, 100, 3100));
 }
 
+TEST_P(TexturePrograms, ACubeIsReplacedOnlyByACube) {
+  const Texture cubes = device.texture({Format::r8_unorm, Dimension::cube_array, 1, 1, 1, 12});
+  const Texture other = device.texture({Format::r8_unorm, Dimension::cube_array, 1, 1, 1, 12});
+  const auto seen = device.buffer<Float4>(1);
+  other.write(std::array<std::uint8_t, 12>{0, 0, 0, 0, 0, 0, 255});
+  auto list = device.commands();
+  list.dispatch(library().kernel("sample_others"), threads(1), target(), cubes.layers(0, 6),
+                device.texture({.dimension = Dimension::d3}), device.sampler(),
+                device.buffer_from(std::vector<Float4>{{1, 0, 0, 0}}), seen);
+  Program program = list.finish();
+  EXPECT_ERROR(program.rebind_textures({{cubes.layers(0, 7), other.layers(1, 7)}}),
+               Errc::invalid_argument, "takes cubes");
+  program.rebind_textures({{cubes.layers(0, 6), other.layers(6, 6)}});
+  program.submit();
+  EXPECT_EQ(seen.read()[0][1], 1);
+}
+
 PLAIT_GRAPHICS_SUITE(Bindless);
 
 TEST_P(Bindless, EachThreadSamplesItsOwnTextureAfterItsWrites) {
