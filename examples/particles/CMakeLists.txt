@@ -1,0 +1,16 @@
+if(NOT TARGET plait_picture OR NOT (PLAIT_WITH_VULKAN OR PLAIT_WITH_WEBGPU))
+  return()
+endif()
+
+add_library(plait_particles STATIC particles.cpp)
+target_include_directories(plait_particles PUBLIC .)
+target_link_libraries(plait_particles PUBLIC plait::plait)
+plait_embed(plait_particles particles particles.slang)
+
+plait_add_program(plait-particles SOURCES main.cpp)
+target_link_libraries(plait-particles PRIVATE plait_particles plait_picture deps::cli11)
+if(TARGET deps::glfw)
+  target_sources(plait-particles PRIVATE window.cpp)
+  target_compile_definitions(plait-particles PRIVATE PARTICLES_HAVE_WINDOW)
+  target_link_libraries(plait-particles PRIVATE deps::glfw)
+endif()
