@@ -101,7 +101,10 @@ void generate(const Job& job, hal::Artifact& artifact) {
   const std::string source = host::translate(emitted.code, shape);
   job.dump("cpp", source);
   artifact.entry = hal::kCpuEntryName;
-  auto [object, setback] = toolchain.build(source);
+  // Raw accesses never vectorise, and trying takes most of the time.
+  const bool raw = std::any_of(job.kernel.arguments.begin(), job.kernel.arguments.end(),
+                               [](const Argument& argument) { return argument.raw; });
+  auto [object, setback] = toolchain.build(source, !raw);
   if (!setback.empty()) job.dump("log", setback);
   artifact.code = std::move(object);
 }

@@ -97,11 +97,12 @@ std::string Toolchain::identity() const {
               arch_ == "native" ? processor_identity() : "");
 }
 
-Toolchain::Built Toolchain::build(std::string_view source) const {
+Toolchain::Built Toolchain::build(std::string_view source, bool vectorise) const {
   const TemporaryFolder folder;
   write_file_atomically(folder / "kernel.cpp", source);
   std::string first_failure;
-  for (const Options& optimisation : attempts_with(program_)) {
+  const auto attempts = attempts_with(program_);
+  for (const Options& optimisation : std::span(attempts).subspan(vectorise ? 0 : 1)) {
     Options command = options_for(arch_);
     command.insert(command.begin(), program_);
     command.insert(command.end(), optimisation.begin(), optimisation.end());

@@ -24,7 +24,7 @@ class Toolchain {
   };
   /// Throws unsupported if the source names something that the prelude lacks, and otherwise
   /// compile_failed.
-  Built build(std::string_view source) const;
+  Built build(std::string_view source, bool vectorise = true) const;
 
  private:
   std::string program_;

@@ -1,6 +1,9 @@
 // Elements whose type is known only at run time, as their bits or as the type that a kernel computes
 // in. That type is `Number`: each file of kernels is compiled with OPS_F32, OPS_I32 or OPS_F64.
 // Branches on a type are the same in every thread, and cost a kernel that waits for memory little.
+//
+// Code that is left out compiles quickest. A file that only ever reads floating types defines
+// OPS_FLOATING, and one that stores a floating Number as an integer defines OPS_CASTS.
 #pragma once
 #include "raw.slang"
 
@@ -23,6 +26,16 @@ typealias Number = float;
 static const uint kNumber = kF32;
 #endif
 typealias Number4 = vector<Number, 4>;
+#ifdef OPS_FLOATING
+static const bool kFloating = true;
+#else
+static const bool kFloating = false;
+#endif
+#if defined(OPS_CASTS) || defined(OPS_I32) || defined(OPS_BITS)
+static const bool kStoresIntegers = true;
+#else
+static const bool kStoresIntegers = false;
+#endif
 
 // Vulkan and WebGPU may take it that no NaN occurs, so these go by the bits.
 [ForceInline] bool is_nan(int x) { return false; }
@@ -129,7 +142,7 @@ struct Quad {
   if (log_bytes == 2) {
     if (quad.packed) quad.words = from.load128(first * 4);
     else OPS_EACH_OF(count, quad.words[i] = from.load32(place * 4))
-  } else if (log_bytes == 1) {
+  } else if (kFloating || log_bytes == 1) {
     if (quad.packed) quad.words.xy = from.load64(first * 2);
     else OPS_EACH_OF(count, quad.words[i] = from.load16(place * 2))
   } else {
@@ -159,7 +172,7 @@ struct Quad {
 #endif
 #ifndef OPS_I32
   if (type == kF32) return Number4(asfloat(quad.words));
-  if (type >= kF16) {
+  if (kFloating || type >= kF16) {
     let bits = unpack(quad, 1);
     if (type == kF16) return Number4(OPS_MAP(float4, from_f16, bits));
     return Number4(OPS_MAP(float4, from_bf16, bits));
@@ -201,7 +214,7 @@ uint to_integer(Number x, uint type) {
   let singles = float4(values);
   if (type == kF32) return asuint(singles);
   if (type == kF16) return OPS_MAP(uint4, to_f16, singles);
-  if (type == kBF16) return OPS_MAP(uint4, to_bf16, singles);
+  if (!kStoresIntegers || type == kBF16) return OPS_MAP(uint4, to_bf16, singles);
   return uint4(to_integer(values.x, type), to_integer(values.y, type), to_integer(values.z, type),
                to_integer(values.w, type));
 #endif
@@ -213,7 +226,7 @@ uint to_integer(Number x, uint type) {
   if (log_bytes == 2) {
     if (packed) to.store128(first * 4, w);
     else OPS_EACH_OF(count, to.store32(place * 4, w[i]))
-  } else if (log_bytes == 1) {
+  } else if (!kStoresIntegers || log_bytes == 1) {
     if (packed) to.store64(first * 2, w.xz & 0xffff | w.yw << 16);
     else OPS_EACH_OF(count, to.store16(place * 2, w[i]))
   } else {

@@ -1,4 +1,5 @@
 // Every element-wise function of up to three inputs, and casts. A thread takes two quads of a row.
+#define OPS_CASTS
 #include "walk.slang"
 #ifdef OPS_I32
 #include "elements.slang"

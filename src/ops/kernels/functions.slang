@@ -11,6 +11,13 @@ static const int kTerms = 12;  // Of a series in x^2.
 static const int kTerms = 5;
 #endif
 
+// Vulkan may regroup arithmetic unless it is told not to. Slang has the word for no other target.
+#if defined(PLAIT_HOST) || defined(PLAIT_WGSL)
+#define AS_WRITTEN
+#else
+#define AS_WRITTEN precise
+#endif
+
 [ForceInline] bool is_infinite(Number x) { return !is_nan(x) && abs(x) == infinity(); }
 #ifdef OPS_F64
 [ForceInline] bool is_negative(double x) { return int(bits_of(x).y) < 0; }
@@ -45,7 +52,7 @@ double exp_of(double x) {
   let k = round(bounded * 1.4426950408889634l);
   let rest = fma(k, -1.9082149292705877e-10l, fma(k, -0.6931471803691238l, bounded));
   let first = int(k) / 2;
-  precise double part = (1 + expm1_near_zero(rest)) * power_of_two(first);
+  AS_WRITTEN double part = (1 + expm1_near_zero(rest)) * power_of_two(first);
   return part * power_of_two(int(k) - first);
 }
 #else
@@ -104,7 +111,7 @@ Number sine_of(Number x, int quarters) {
   let parts = float4(1.5703125, 4.825592041015625e-4, 1.2665987014770508e-6, 9.920935796805404e-10);
 #endif
   let k = round(x * REAL(0.6366197723675814));
-  precise Number r = x - k * parts.x - k * parts.y - k * parts.z - k * parts.w;
+  AS_WRITTEN Number r = x - k * parts.x - k * parts.y - k * parts.z - k * parts.w;
   r = clamp(r, -1, 1);
   let quadrant = int(k - 4 * floor(k / 4)) + quarters;
   let cosine = (quadrant & 1) != 0;

@@ -1,5 +1,6 @@
 // Softmax and the norms. A team gathers a row's statistics and then writes it. The last chunk stays
 // in registers, so a row of up to 4,096 elements is read once.
+#define OPS_FLOATING
 #include "functions.slang"
 #include "walk.slang"
 
@@ -116,10 +117,10 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
 
   for (Index at = last; at >= 0; at -= me.chunk()) {
     if (at != last) { LOAD_CHUNK }
-    EACH_QUAD {
+    EACH_IN_TURN {
       let first = at + me.offset(q);
       let count = me.count(at, q);
-      Number4 result = values[q] - middle;
+      Number4 result = take_first(values) - middle;
       if (plan.norm == Norm.Softmax) result = exp_of(result);
       result = plan.norm == Norm.LogSoftmax ? result - scale : result * scale;
       if (plan.types[2] != kNone) result *= parameters(weight, plan.types[2], plan.steps[2], first, count);

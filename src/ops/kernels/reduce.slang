@@ -57,8 +57,8 @@ void reduce(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Pl
   Number4 sums = Number4(0);
   for (Index at = me.begin; at < me.end; at += me.chunk()) {
     FETCH_CHUNK(x, plan.input_type, start[0], step)
-    [ForceUnroll] for (int q = 0; q < 4; ++q) {
-      Number4 values = decode(quads[q], plan.input_type);
+    EACH_IN_TURN {
+      Number4 values = decode(take_first(quads), plan.input_type);
       if (plan.fold == Fold.Sum) {
         sums += values;
         continue;
@@ -145,11 +145,14 @@ void scan(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Plai
     if (me.lane != 0) before = shared_totals[thread - me.gap];
     totals = shared_totals[thread + (me.lanes - 1 - me.lane) * me.gap];
     GroupMemoryBarrierWithGroupSync();
-    [ForceUnroll] for (int q = 0; q < 4; ++q) {
-      let own = plan.exclusive != 0 ? Number4(0, sums[q].xyz) : sums[q];
+    EACH_IN_TURN {
+      Number4 own = take_first(sums);
+      if (plan.exclusive != 0) own = Number4(0, own.xyz);
       put(out, plan.output_type, start[1] + (at + me.offset(q)) * out_step, out_step,
-          me.count(at, q), carry + (before[q] + own));
-      carry += totals[q];
+          me.count(at, q), carry + (before.x + own));
+      carry += totals.x;
+      before = before.yzwx;
+      totals = totals.yzwx;
     }
   }
 }

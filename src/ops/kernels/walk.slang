@@ -76,6 +76,15 @@ struct Member {
   }
 }
 
+/// A loop over a chunk's quads that is not unrolled. It takes each from its array with take_first,
+/// since an array that is indexed at run time cannot stay in registers.
+#define EACH_IN_TURN [loop] for (int q = 0; q < 4; ++q)
+[ForceInline] T take_first<T>(inout T items[4]) {
+  let first = items[0];
+  [ForceUnroll] for (int i = 0; i < 3; ++i) items[i] = items[i + 1];
+  return first;
+}
+
 /// Declares `quads`: what the Member `me` has of the chunk at `at`.
 #define FETCH_CHUNK(from, type, start, step)                                                       \
   Quad quads[4];                                                                                   \
