@@ -1,0 +1,2 @@
+plait_add_conformance_test(conformance_rays_test SOURCES misuse_test.cpp tracing_test.cpp)
+plait_embed(conformance_rays_test rays rays.slang)
