@@ -1,0 +1,6 @@
+if(TARGET plait_pathtrace AND TARGET plait_internal)
+  add_executable(plait_trace_timer trace_timer.cpp)
+  target_link_libraries(plait_trace_timer PRIVATE plait_pathtrace plait_internal)
+  target_sources(plait_bench PRIVATE rays.cpp)
+  add_dependencies(plait_bench plait_trace_timer)
+endif()
