@@ -90,6 +90,7 @@ plait::Device open_device(const std::string& id) {
                              " lacks the feature ray_tracing; `plait devices` lists the others");
   }
   for (const plait::DeviceInfo& info : plait::devices()) {
+    if (info.id == first.info().id) continue;
     auto other = plait::Device::open(info.id);
     if (other.supports(plait::Feature::ray_tracing)) return other;
   }

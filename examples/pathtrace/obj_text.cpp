@@ -14,6 +14,7 @@
 #include <span>
 #include <stdexcept>
 #include <tuple>
+#include <utility>
 
 namespace pathtrace {
 namespace {
@@ -21,6 +22,7 @@ namespace {
 using Words = std::span<const std::string_view>;
 
 constexpr std::size_t kMostBytes = std::size_t{1} << 30;
+constexpr std::size_t kMostCorners = 16384;  // Cutting a concave face takes quadratic time.
 
 std::string from_utf16(std::string bytes) {
   std::string text(2 * bytes.size(), '\0');
@@ -161,8 +163,14 @@ class Checker {
 
   // A corner is v, v/vt, v//vn or v/vt/vn.
   void add_face(std::size_t line, Words corners) {
-    if (corners.size() < 3) {
-      throw std::runtime_error(fmt::format("a face has {} of at least 3 corners", corners.size()));
+    if (corners.size() > kMostCorners) {
+      throw std::runtime_error(
+          fmt::format("a face has {} corners, and the limit is {}", corners.size(), kMostCorners));
+    }
+    if (corners.size() < 3) {  // Old exporters write loose edges so.
+      if (std::exchange(has_edges_, true)) return;
+      return warnings_.push_back(
+          fmt::format("ignoring faces with fewer than 3 corners, the first on line {}", line));
     }
     result_.model += 'f';
     for (const std::string_view corner : corners) {
@@ -210,6 +218,7 @@ class Checker {
       for_each_statement(read_text(path), [&](std::size_t, std::string_view keyword, Words words) {
         if (keyword == "Kd" || keyword == "Ke") check_numbers(words);
         append(text, keyword, words);
+        if (keyword == "newmtl") text += "Kd 0.7 0.7 0.7\n";  // It would otherwise be black.
       });
       result_.materials += text;
     } catch (const std::runtime_error& error) {
@@ -224,6 +233,7 @@ class Checker {
   std::set<std::filesystem::path> libraries_;
   long vertices_ = 0, normals_ = 0, faces_ = 0, highest_ = 0;
   std::size_t highest_line_ = 0;
+  bool has_edges_ = false;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
-plait_add_conformance_test(conformance_rays_test SOURCES misuse_test.cpp tracing_test.cpp)
+plait_add_conformance_test(conformance_rays_test
+  SOURCES misuse_test.cpp order_test.cpp tracing_test.cpp)
 plait_embed(conformance_rays_test rays rays.slang)
 
 if(TARGET plait-pathtrace)

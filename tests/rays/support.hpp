@@ -29,6 +29,16 @@ inline std::array<float, 12> shifted(float x, float y, float z) {
   return {1, 0, 0, x, 0, 1, 0, y, 0, 0, 1, z};
 }
 
+template <class T>
+std::vector<T> each(const std::vector<Result>& results, T Result::* field) {
+  std::vector<T> values;
+  for (const Result& result : results) values.push_back(result.*field);
+  return values;
+}
+inline std::vector<float> distances(const std::vector<Result>& results) {
+  return each(results, &Result::distance);
+}
+
 class RayFixture : public Conformance {
  protected:
   void SetUp() override {
