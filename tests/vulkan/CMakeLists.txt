@@ -1,5 +1,5 @@
-plait_add_test(vulkan_test INTERNAL SOURCES device_test.cpp foreign_test.cpp reuse_test.cpp
-  slang_test.cpp)
+plait_add_test(vulkan_test INTERNAL SOURCES device_test.cpp foreign_test.cpp raster_test.cpp
+  reuse_test.cpp slang_test.cpp)
 
 plait_embed_glsl(vulkan_test saxpy_1_0 shaders/saxpy.comp)
 plait_embed_glsl(vulkan_test saxpy_1_6 shaders/saxpy.comp --target-env vulkan1.3 -gVS)
@@ -7,6 +7,9 @@ plait_embed_glsl(vulkan_test swap_1_0 shaders/swap.comp)
 plait_embed_glsl(vulkan_test swap_1_6 shaders/swap.comp --target-env vulkan1.3)
 plait_embed_glsl(vulkan_test place shaders/place.comp --target-env vulkan1.1)
 plait_embed_glsl(vulkan_test total shaders/total.comp --target-env vulkan1.2)
+plait_embed_glsl(vulkan_test odd_matrices shaders/matrices.comp --target-env vulkan1.3 -DSIDE=3)
+plait_embed_glsl(vulkan_test matrices_8 shaders/matrices.comp --target-env vulkan1.3 -DSIDE=8)
+plait_embed_glsl(vulkan_test matrices_16 shaders/matrices.comp --target-env vulkan1.3 -DSIDE=16)
 plait_embed_glsl(vulkan_test too_much_shared shaders/demanding.comp -DSHARED)
 plait_embed_glsl(vulkan_test with_image shaders/demanding.comp -DIMAGE)
 plait_embed_glsl(vulkan_test with_clock shaders/demanding.comp)

@@ -6,6 +6,9 @@
 
 #include <plait/plait.hpp>
 
+#include "embedded/matrices_16.hpp"
+#include "embedded/matrices_8.hpp"
+#include "embedded/odd_matrices.hpp"
 #include "embedded/place.hpp"
 #include "embedded/saxpy_1_6.hpp"
 #include "embedded/swap_1_0.hpp"
@@ -186,6 +189,23 @@ TEST_F(ForeignSpirv, CodeThatTheDeviceCannotRunIsRefused) {
   refuse(embedded::too_much_shared(), Errc::unsupported, "4194304 bytes of group-shared memory");
   refuse(embedded::with_clock(), Errc::unsupported, "ShaderClock");
   refuse(embedded::with_image(), Errc::invalid_argument, "image");
+}
+
+TEST_F(ForeignSpirv, CooperativeMatricesRunOnlyInTheSizesThatTheDeviceLists) {
+  if (!device.supports(Feature::cooperative_matrices)) GTEST_SKIP();
+  auto desc = [](std::string_view code) {
+    return KernelDesc{.entry = "main",
+                      .parameters = {writes<float>("x")},
+                      .group_size = {64, 1, 1},
+                      .spirv = words_of(code)};
+  };
+  expect_refused(desc(embedded::odd_matrices()), Errc::unsupported, "of 3x3x3 f16 to f32, but");
+
+  const std::size_t side = device.info().software ? 8 : 16;
+  const auto x = device.buffer_from(std::vector<float>(2 * side * side, 1));
+  run(device.kernel(desc(side == 8 ? embedded::matrices_8() : embedded::matrices_16())), groups(1),
+      x);
+  EXPECT_THAT(x.slice(side * side, side * side).read(), Each(1 + 6 * side));
 }
 
 }  // namespace

@@ -5,40 +5,16 @@
 
 #include <plait/plait.hpp>
 
-#include "backends/vulkan/device.hpp"
-#include "backends/vulkan/provider.hpp"
 #include "vulkan/kernels.hpp"
+#include "vulkan/watched.hpp"
 
 namespace plait::vulkan_test {
 namespace {
 
 using testing::Each;
-using vulkan::RecordingCache;
 
-/// The Vulkan provider under another name, which lets a test see the device that it opened last.
-class Watched final : public hal::Provider {
- public:
-  std::vector<DeviceInfo> devices() override { return inner_->devices(); }
-  std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
-    auto device = inner_->open(ordinal, options);
-    latest = static_cast<vulkan::Device*>(device.get());
-    return device;
-  }
-
-  static inline vulkan::Device* latest = nullptr;
-
- private:
-  std::shared_ptr<hal::Provider> inner_ = vulkan::make_provider();
-};
-
-class Reuse : public testing::Test {
+class Reuse : public WatchedDevice {
  protected:
-  static Device open() {
-    static std::once_flag once;
-    std::call_once(once, [] { hal::register_provider("watched", std::make_shared<Watched>()); });
-    return Device::open("watched");
-  }
-
   /// Four chains of `steps`, each adding a * x to its own quarter of y.
   Commands chains(const Buffer<float>& x, float a, const Buffer<float>& y, std::size_t steps = 5) {
     auto list = device.commands();
@@ -49,19 +25,6 @@ class Reuse : public testing::Test {
     return list;
   }
 
-  /// What running the list added to the counts.
-  template <class List>
-  RecordingCache::Stats run(List&& list) {
-    device.synchronize();
-    const auto before = backend.cache_stats();
-    list.submit().wait();
-    const auto after = backend.cache_stats();
-    return {after.recorded - before.recorded, after.patched - before.patched,
-            after.replayed - before.replayed, after.idle};
-  }
-
-  Device device = open();
-  vulkan::Device& backend = *Watched::latest;
   Kernel kernel = device.kernel(saxpy());
   Buffer<float> ones = device.buffer_from(std::vector<float>(4096, 1));
 };

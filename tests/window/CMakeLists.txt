@@ -1,0 +1,16 @@
+find_library(PLAIT_XCB xcb HINTS "${PLAIT_DEPS}/glfw/lib")
+if(NOT PLAIT_WITH_VULKAN)
+  return()
+elseif(NOT TARGET deps::glfw OR NOT TARGET plait_picture OR NOT PLAIT_XCB)
+  message(WARNING "Leaving out the window tests: they need GLFW, libxcb and the examples")
+  return()
+endif()
+
+add_executable(window_test window_test.cpp window.cpp)
+target_link_libraries(window_test PRIVATE plait_conformance plait_picture deps::glfw ${PLAIT_XCB})
+target_precompile_headers(window_test REUSE_FROM plait_test_headers)
+
+set(run env PLAIT_TEST_DEVICES=vulkan $<TARGET_FILE:window_test>)
+set(with_display "${PLAIT_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/with-display")
+plait_add_test_command(window_x11 ${with_display} ${run})
+plait_add_test_command(window_wayland ${with_display} --wayland ${run})
