@@ -73,9 +73,7 @@ Surface::Surface(const Context& context, Queue& queue, const SurfaceDesc& desc)
   check(vkGetPhysicalDeviceSurfaceSupportKHR(context.adapter.handle, queue.family(), window_.get(),
                                              &reaches),
         "surface: asking for the window");
-  // Drivers say that they cannot reach a window that does not exist, so this has to come first.
-  const VkSurfaceCapabilitiesKHR offered = capabilities();
-  if (!reaches || (offered.supportedUsageFlags & VK_IMAGE_USAGE_TRANSFER_DST_BIT) == 0) {
+  if (!reaches || (capabilities().supportedUsageFlags & VK_IMAGE_USAGE_TRANSFER_DST_BIT) == 0) {
     fail(Errc::unsupported, "surface: {} cannot show anything in this window",
          context.adapter.traits.info.adapter);
   }
@@ -92,7 +90,7 @@ VkSurfaceCapabilitiesKHR Surface::capabilities() const {
   VkSurfaceCapabilitiesKHR offered = {};
   const VkResult result =
       vkGetPhysicalDeviceSurfaceCapabilitiesKHR(context_.adapter.handle, window_.get(), &offered);
-  // NVIDIA's driver has no particular code for a window that has been destroyed.
+  // The call has few ways to fail, and not every driver names the one that matters.
   check(result == VK_ERROR_UNKNOWN ? VK_ERROR_SURFACE_LOST_KHR : result,
         "surface: asking for the window");
   return offered;

@@ -1,4 +1,4 @@
-// A VkSurfaceKHR for each kind of window, without any window system's headers or libraries.
+// A VkSurfaceKHR for each kind of window, without building against any window system.
 #pragma once
 
 #include <plait/surface.hpp>
@@ -9,7 +9,7 @@ namespace plait::vulkan {
 
 class Window {
  public:
-  /// Throws unsupported if no driver knows that window system, and surface_lost if it gives none.
+  /// Throws unsupported if no driver knows that window system, and surface_lost without a window.
   explicit Window(const SurfaceDesc& desc);
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;
