@@ -20,7 +20,8 @@ constexpr Capabilities kVendors = {nvidia, amd, apple, intel};
 Capabilities compiled_for(const DeviceInfo& info) {
   if (info.backend == "cpu") return serial;
   if (info.backend == "cuda") return {nvidia, hopper};  // The PTX for compute_75 and compute_90.
-  if (info.backend == "vulkan" || info.backend == "webgpu") return kVendors;
+  if (info.backend == "vulkan") return kVendors | cooperative_matrices;
+  if (info.backend == "webgpu") return kVendors;
   return info.capabilities.compiled;
 }
 

@@ -102,6 +102,16 @@ std::vector<Operation> all_operations() {
   all.push_back(named("gather", gather, {"x", "axis", "indices", "!out"}));
   all.push_back(named("gather_along", gather_along, {"x", "axis", "indices", "!out"}));
   all.push_back(named("top_k", top_k, {"x", "axis", "!values", "!indices", "order"}));
+  all.push_back(named("matmul", matmul, {"a", "b", "!out"}));
+  all.push_back(named("matvec", matvec, {"matrix", "vector", "!out"}));
+  all.push_back(named("dot", dot, {"a", "b", "!out"}));
+  all.push_back(named("squared_euclidean", squared_euclidean, {"a", "b", "!out"}));
+  all.push_back(named("cosine", cosine, {"a", "b", "!out"}));
+  all.push_back(named("hamming", hamming, {"a", "b", "!out"}));
+  all.push_back(
+      named<View, View, View, Metric>("distances", distances, {"a", "b", "!out", "metric"}));
+  all.push_back(named("rmsd", rmsd, {"a", "b", "!out", "alignment"}));
+  all.push_back(named("rmsd_matrix", rmsd_matrix, {"a", "b", "!out", "alignment"}));
   return all;
 }
 

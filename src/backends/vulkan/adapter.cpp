@@ -262,6 +262,9 @@ void describe_traits(Adapter& adapter) {
   const bool in_compute = (v11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
   const VkSubgroupFeatureFlags subgroups = in_compute ? v11.subgroupSupportedOperations : 0;
   traits.features = list_features(adapter.features, subgroups);
+  if (traits.features.has(Feature::cooperative_matrices)) {
+    info.capabilities.detected |= plait::Capability::cooperative_matrices;
+  }
   if (multiplies_vectors(adapter)) traits.target.arch = hal::kCooperativeVectors;
   if (adapter.draws) {
     traits.features.add(Feature::raster);

@@ -16,19 +16,10 @@ namespace fs = std::filesystem;
 
 constexpr std::array kLibraries = {"libnvrtc.so.13", "libnvrtc.so.12"};
 
-std::vector<std::string> toolkits() {
-  std::vector<std::string> folders;
-  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* folder = std::getenv(variable)) folders.emplace_back(folder);
-  }
-  folders.emplace_back("/usr/local/cuda");
-  return folders;
-}
-
 // Plait's own copy, or else a toolkit's. Empty leaves the search to the loader.
 std::string library_path() {
   std::vector<std::string> paths = {support_file(kLibraries[0])};
-  for (const std::string& toolkit : toolkits()) {
+  for (const std::string& toolkit : cuda_toolkits()) {
     for (const char* name : kLibraries) paths.push_back(text("{}/lib64/{}", toolkit, name));
   }
   for (const std::string& path : paths) {
@@ -44,7 +35,7 @@ std::vector<std::string> include_options(const fs::path& library) {
   std::vector<std::string> folders;
   if (!library.empty()) folders.push_back(library.parent_path().parent_path() / "include");
   folders.push_back(fs::path(support_file("cuda_fp16.h")).parent_path());
-  for (const std::string& toolkit : toolkits()) folders.push_back(toolkit + "/include");
+  for (const std::string& toolkit : cuda_toolkits()) folders.push_back(toolkit + "/include");
   std::vector<std::string> options;
   for (const std::string& folder : folders) {
     if (file_stamp(folder + "/cuda_fp16.h").empty()) continue;
@@ -55,6 +46,15 @@ std::vector<std::string> include_options(const fs::path& library) {
 }
 
 }  // namespace
+
+std::vector<std::string> cuda_toolkits() {
+  std::vector<std::string> folders;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* folder = std::getenv(variable)) folders.emplace_back(folder);
+  }
+  folders.emplace_back("/usr/local/cuda");
+  return folders;
+}
 
 std::string nvrtc_identity() {
   static const std::string& identity = *new std::string([] {

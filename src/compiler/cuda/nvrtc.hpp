@@ -8,6 +8,9 @@
 
 namespace plait::compiler {
 
+/// The folders where a CUDA toolkit may be, the most wanted first.
+std::vector<std::string> cuda_toolkits();
+
 /// Changes with the NVRTC that would be loaded.
 std::string nvrtc_identity();
 

@@ -1,0 +1,173 @@
+// Large products on CUDA, as a native command that calls cuBLASLt.
+#include <algorithm>
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "ops/products/cublas_api.hpp"
+#include "ops/products/matrix.hpp"
+#include "ops/products/portable.hpp"
+#include "ops/products/shapes.hpp"
+#include "ops/products/variants.hpp"
+#include "ops/types.hpp"
+
+namespace plait::ops {
+namespace {
+
+constexpr std::size_t kMostWorkspace = std::size_t{32} << 20;
+constexpr std::size_t kWorkspaceAlignment = 256;
+
+std::shared_ptr<const cublas::Handle> handle_for(Call& call) {
+  using Share = std::shared_ptr<const cublas::Handle>;
+  return call.attachments().get<Share>("cublaslt", [&] {
+    const std::string& id = call.traits().info.id;
+    return std::make_shared<Share>(
+        std::make_shared<cublas::Handle>(std::stoi(id.substr(id.find(':') + 1))));
+  });
+}
+
+// Bytes are summed as integers even for a floating output, as long as that cannot wrap.
+bool sums_bytes(const Product& product) {
+  constexpr std::int64_t kExactDepth = (1 << 17) - 1;
+  return product.a.dtype == DType::i8 && product.b.dtype == DType::i8 &&
+         (product.accumulator == DType::i32 || product.depth <= kExactDepth);
+}
+
+// The operands as cuBLASLt takes them. One that has to be copied has no memory yet.
+struct Operands {
+  Operands(const Product& given, const std::array<Matrix, 3>& sources)
+      : product(given), matrices(sources) {
+    const bool bytes = sums_bytes(given);
+    const bool halves = given.accumulator == DType::f32 && given.a.dtype == given.b.dtype &&
+                        is_floating(given.a.dtype);
+    const DType input = bytes || halves ? given.a.dtype : given.accumulator;
+    if (bytes) product.accumulator = DType::i32;
+    const DType output = !bytes && given.out.dtype == input ? input : product.accumulator;
+    for (std::size_t index = 0; index < matrices.size(); ++index) {
+      const Matrix& source = sources[index];
+      const DType dtype = index == 2 ? output : input;
+      const bool by_depth = bytes && index != 2;  // The only layout that it has for bytes.
+      if (source.layout.dtype != dtype || !source.aligned() || (by_depth && !source.by_depth())) {
+        matrices[index] = source.relaid(dtype, by_depth);
+      }
+      matrices[index].describe(product, index);
+    }
+  }
+
+  // BLAS goes by columns, so its first input is the one along which the output is dense.
+  bool swapped() const { return matrices[2].by_depth(); }
+
+  // It covers the batch's last axis.
+  cublas::Gemm gemm() const {
+    const std::uint32_t last = std::max(product.batch_rank, 1U) - 1;
+    const auto describe = [&](const Matrix& matrix, bool transposed) {
+      return cublas::Gemm::Matrix{matrix.layout.dtype, transposed, matrix.pitch(),
+                                  matrix.layout.batch[last]};
+    };
+    const Matrix& first = matrices[swapped() ? 1 : 0];
+    const Matrix& second = matrices[swapped() ? 0 : 1];
+    return {product.accumulator,
+            first.rows,
+            second.rows,
+            product.depth,
+            static_cast<std::int32_t>(std::max<std::int64_t>(product.batch[last], 1)),
+            describe(first, first.by_depth()),
+            describe(second, !second.by_depth()),
+            describe(matrices[2], false)};
+  }
+
+  Product product;
+  std::array<Matrix, 3> matrices;
+};
+
+const char* object(Call& call, const Product& product) {
+  constexpr double kLeastWork = 1 << 24;  // Products of two elements.
+  constexpr std::int64_t kFewColumns = 4;
+  constexpr std::int64_t kMostBatches = 65535;
+  if (product.accumulator == DType::i32 && !sums_bytes(product)) {
+    return "its only integer inputs are i8";
+  }
+  const std::int64_t batches = product.batch_rank == 0 ? 1 : product.batch[product.batch_rank - 1];
+  const std::int64_t outputs = product.rows * product.columns;
+  if (static_cast<double>(outputs * batches) * static_cast<double>(product.depth) < kLeastWork ||
+      std::min(product.rows, product.columns) <= kFewColumns || (batches > 1 && outputs < 1024)) {
+    return "the product is too small or too narrow";
+  }
+  if (batches > kMostBatches ||
+      std::max({product.rows, product.columns, product.depth}) > INT32_MAX) {
+    return "an extent is past its limit";
+  }
+  if (!cublas::missing().empty()) return cublas::missing().c_str();
+  const Operands operands(product, {Matrix(product, 0), Matrix(product, 1), Matrix(product, 2)});
+  const cublas::Plan plan(handle_for(call), operands.gemm(), kLineAlignment, kMostWorkspace);
+  return plan.found() ? nullptr : "it has no algorithm for this product";
+}
+
+// The uses are a, b, out and the workspace.
+struct Enqueue {
+  void operator()(void* stream, std::span<const Use> uses) const {
+    std::uint64_t bits = kLineAlignment;
+    for (const Use& use : uses.first(3)) bits |= address_of(use.buffer.native());
+    // A Program may have been given views that start elsewhere.
+    std::optional<cublas::Plan> own;
+    if (const auto alignment = static_cast<std::uint32_t>(bits & -bits);
+        alignment < kLineAlignment) {
+      own.emplace(handle, gemm, alignment, plan->workspace_bytes());
+      if (!own->found()) {
+        fail(Errc::unsupported,
+             "cuBLASLt cannot make this product of views that start at a multiple "
+             "of only {} bytes; record it again with those views",
+             alignment);
+      }
+    }
+    void* workspace =
+        pointer_at<void>(round_up(address_of(uses[3].buffer.native()), kWorkspaceAlignment));
+    const auto at = [&](std::size_t use, std::int64_t offset) {
+      const AnyBuffer& view = uses[use].buffer;
+      return static_cast<std::byte*>(view.native()) +
+             offset * static_cast<std::int64_t>(view.element_bytes());
+    };
+    for (std::int64_t first = 0; first < product.batches; first += gemm.batches) {
+      const Product::Offsets offsets = product.offsets(first);
+      const std::byte* a = at(0, offsets.a);
+      const std::byte* b = at(1, offsets.b);
+      (own ? *own : *plan)
+          .run(swapped ? b : a, swapped ? a : b, at(2, offsets.out), workspace, stream);
+    }
+  }
+
+  Product product;
+  bool swapped;
+  cublas::Gemm gemm;
+  std::shared_ptr<const cublas::Handle> handle;
+  std::shared_ptr<const cublas::Plan> plan;
+};
+
+void record(Call& call, const Product& product, Views views) {
+  Commands& list = call.list();
+  const std::array sources = {Matrix(product, 0, views[0]), Matrix(product, 1, views[1]),
+                              Matrix(product, 2, views[2])};
+  Operands operands(product, sources);
+  Enqueue enqueue = {operands.product, operands.swapped(), operands.gemm(), handle_for(call), {}};
+  enqueue.plan =
+      std::make_shared<cublas::Plan>(enqueue.handle, enqueue.gemm, kLineAlignment, kMostWorkspace);
+  if (!enqueue.plan->found()) return record_portable(call, product, views);
+
+  auto& [a, b, out] = operands.matrices;
+  const bool in_place = static_cast<bool>(out.view);
+  a.fill_from(list, sources[0]);
+  b.fill_from(list, sources[1]);
+  out.allocate(list);
+  const AnyBuffer workspace =
+      list.temporary(DType::u8, {enqueue.plan->workspace_bytes() + kWorkspaceAlignment});
+  list.native({{a.view}, {b.view}, {out.view, Access::write}, {workspace, Access::write}},
+              std::move(enqueue), true);
+  if (!in_place) out.convert_to(list, sources[2]);
+}
+
+}  // namespace
+
+constinit const Variant<Product> kCublas = {"cublaslt", record, object, Capability::nvidia, "cuda"};
+
+}  // namespace plait::ops

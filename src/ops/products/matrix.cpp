@@ -1,0 +1,100 @@
+#include "ops/products/matrix.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include <plait/ops/elementwise.hpp>
+
+#include "base/math.hpp"
+
+namespace plait::ops {
+namespace {
+
+std::int64_t bytes_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
+
+// Too many to allocate stays too many.
+std::int64_t times(std::int64_t a, std::int64_t b) {
+  const std::uint64_t product =
+      saturating_multiply(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b));
+  return static_cast<std::int64_t>(std::min(product, std::uint64_t{1} << 58));
+}
+
+}  // namespace
+
+Matrix::Matrix(const Product& product, std::size_t operand, AnyBuffer first)
+    : view(std::move(first)),
+      layout(operand == 0 ? product.a : product.b),
+      rows(operand == 1 ? product.columns : product.rows),
+      depth(operand == 2 ? product.columns : product.depth) {
+  const Product::Output& out = product.out;
+  if (operand == 2) layout = {out.dtype, out.row, out.column, out.batch};
+  for (std::uint32_t axis = 0; axis < product.batch_rank; ++axis) {
+    batch.push_back(layout.batch[axis] == 0 ? 1 : product.batch[axis]);
+  }
+}
+
+bool Matrix::aligned() const {
+  const auto whole = [&](std::int64_t elements) {
+    return elements >= 0 && elements * bytes_of(layout.dtype) % kLineAlignment == 0;
+  };
+  const bool starts = !view || view.offset() * bytes_of(view.dtype()) % kLineAlignment == 0;
+  return starts && (by_depth() || layout.row == 1) && pitch() >= (by_depth() ? depth : rows) &&
+         whole(pitch()) && std::ranges::all_of(layout.batch, whole);
+}
+
+AnyBuffer Matrix::shaped() const {
+  Shape shape = batch;
+  Shape strides(std::span(layout.batch).first(batch.size()));
+  shape.push_back(rows);
+  shape.push_back(depth);
+  strides.push_back(layout.row);
+  strides.push_back(layout.depth);
+  return view.view(shape, strides).reinterpret(layout.dtype);
+}
+
+Matrix Matrix::with_lines(DType dtype, bool by_depth, std::int64_t alignment) const {
+  Matrix result = *this;
+  result.view = {};
+  const auto pitch = static_cast<std::int64_t>(round_up(
+      static_cast<std::uint64_t>(by_depth ? depth : rows), static_cast<std::uint64_t>(alignment)));
+  result.layout = {dtype, by_depth ? pitch : 1, by_depth ? 1 : pitch};
+  result.elements_ = times(pitch, by_depth ? rows : depth);
+  for (std::size_t axis = batch.size(); axis-- > 0;) {
+    if (batch[axis] != 1) result.layout.batch[axis] = result.elements_;
+    result.elements_ = times(result.elements_, batch[axis]);
+  }
+  return result;
+}
+
+Matrix Matrix::relaid(DType dtype, bool by_depth) const {
+  // Lines that start at a multiple of a cache's sectors are read faster still.
+  constexpr std::int64_t kSectors = 4 * kLineAlignment;
+  return with_lines(dtype, by_depth || std::abs(layout.depth) <= std::abs(layout.row),
+                    kSectors / bytes_of(dtype));
+}
+
+Matrix Matrix::dense(DType dtype) const { return with_lines(dtype, true, 1); }
+
+void Matrix::allocate(Commands& list) {
+  if (!view) view = list.temporary(layout.dtype, {elements_});
+}
+
+void Matrix::fill_from(Commands& list, const Matrix& source) {
+  if (view) return;
+  allocate(list);
+  source.convert_to(list, *this);
+}
+
+void Matrix::convert_to(Commands& list, const Matrix& target) const {
+  if (layout.dtype == target.layout.dtype) return copy(list, shaped(), target.shaped());
+  cast(list, shaped(), target.shaped());
+}
+
+void Matrix::describe(Product& product, std::size_t operand) const {
+  if (operand == 0) product.a = layout;
+  if (operand == 1) product.b = layout;
+  if (operand == 2) product.out = {layout.dtype, layout.row, layout.depth, layout.batch};
+}
+
+}  // namespace plait::ops

@@ -1,0 +1,48 @@
+// One operand of a Product as a batch of matrices. Code for matrix units wants aligned lines, and a
+// copy that makes them costs little beside the product.
+#pragma once
+
+#include "ops/call.hpp"
+#include "ops/products/product.hpp"
+
+namespace plait::ops {
+
+inline constexpr std::int64_t kLineAlignment = 16;  // Bytes.
+
+struct Matrix {
+  AnyBuffer view;  ///< Only its first element matters. It is empty until there is memory.
+  Product::Input layout;
+  std::int64_t rows = 0, depth = 0;
+  Shape batch;  ///< With the extent 1 where the operand is broadcast.
+
+  /// `operand` is 0 for `a`, 1 for `b`, and 2 for `out`, whose columns are then the depth.
+  Matrix(const Product& product, std::size_t operand, AnyBuffer first = {});
+
+  bool by_depth() const { return layout.depth == 1; }  ///< Which way its lines run, if aligned.
+  std::int64_t pitch() const { return by_depth() ? layout.row : layout.depth; }
+  /// Lines are dense and apart, and each starts at a multiple of kLineAlignment.
+  bool aligned() const;
+  /// [batch..., rows, depth].
+  AnyBuffer shaped() const;
+
+  /// The same shape with aligned lines, and no memory. Lines run the way that they mostly did,
+  /// unless `by_depth`.
+  Matrix relaid(DType dtype, bool by_depth = false) const;
+  /// The same shape, dense and in row-major order, and no memory.
+  Matrix dense(DType dtype) const;
+  /// Gives it a temporary, if it has no memory.
+  void allocate(Commands& list);
+  /// If it has no memory, gives it a temporary and records a conversion of `source` into it.
+  void fill_from(Commands& list, const Matrix& source);
+  /// Records a conversion into `target`.
+  void convert_to(Commands& list, const Matrix& target) const;
+  /// Makes it that operand of `product`.
+  void describe(Product& product, std::size_t operand) const;
+
+ private:
+  Matrix with_lines(DType dtype, bool by_depth, std::int64_t alignment) const;
+
+  std::int64_t elements_ = 0;  // That its memory needs, where it has none yet.
+};
+
+}  // namespace plait::ops

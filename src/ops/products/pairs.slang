@@ -1,0 +1,109 @@
+// What the kernels of products and distances share. portable.hpp has the same Pairs.
+#pragma once
+#include "elements.slang"
+#include "walk.slang"
+
+enum Metric : uint { Dot, SquaredEuclidean, Cosine, Hamming }
+
+// Pairs of vectors. Arrays are in the order a, b, out.
+struct Pairs {
+  Walk<3> walk;     // The batch. For a kernel without tiles, all of the outputs.
+  Wide depth;
+  Wide steps[2];    // Along a vector.
+  Wide lines[2];    // From one vector of a tile to the next.
+  Wide out_row, out_column;
+  uint rows, columns;
+  uint types[3];
+  Metric metric;
+
+  // The first column and row of a tile. Tiles are numbered down bands of eight, so that those which
+  // run at the same time share their inputs in the cache.
+  [ForceInline] uint2 corner_of(uint tile, uint side) {
+    let across = (columns + side - 1) / side;
+    let band = tile / across / 8 * 8;
+    let height = min((rows + side - 1) / side - band, 8);
+    let within = tile - band * across;
+    return uint2(within / height, band + within % height) * side;
+  }
+
+  [ForceInline] void write(PlaitRWRaw out, Index start, uint2 at, Number value) {
+    if (at.x >= columns || at.y >= rows) return;
+    store(out, types[2], start + Index(at.y) * out_row.get() + Index(at.x) * out_column.get(), value);
+  }
+}
+
+[ForceInline] Number total(Number4 v) { return v.x + v.y + (v.z + v.w); }
+
+#ifndef OPS_I32
+#ifdef OPS_F64
+[ForceInline] uint exponent_of(double x) { return bits_of(x).y >> 20 & 0x7ff; }
+[ForceInline] bool is_finite(double x) { return exponent_of(x) != 0x7ff; }
+#else
+[ForceInline] uint exponent_of(float x) { return asuint(x) >> 23 & 0xff; }
+[ForceInline] bool is_finite(float x) { return exponent_of(x) != 0xff; }
+#endif
+
+// A subnormal squared length counts as zero, since some GPUs flush it.
+[ForceInline] Number cosine_distance(Number ab, Number aa, Number bb) {
+  if (!is_finite(aa) || !is_finite(bb)) return not_a_number();
+  let zeros = int(exponent_of(aa) == 0) + int(exponent_of(bb) == 0);
+  if (zeros != 0) return Number(2 - zeros);
+  return clamp(1 - ab / sqrt(aa) / sqrt(bb), 0, 2);
+}
+#endif
+
+groupshared Number4 team_sums[kGroup];
+
+// The 1 to 256 threads of a group that share one output.
+struct Team {
+  uint index, lane, lanes;
+  uint thread, gap;  // Its index in the group, and the distance to the next lane's.
+
+  [ForceInline] __init(uint own, uint log_lanes, bool across) {
+    thread = own;
+    lanes = 1u << log_lanes;
+    gap = across ? kGroup >> log_lanes : 1;
+    index = across ? own & gap - 1 : own >> log_lanes;
+    lane = across ? own >> 8 - log_lanes : own & lanes - 1;
+  }
+
+  // Every thread of the group must call it. It adds in a fixed order, four lanes to one at a time.
+  [ForceInline] Number4 sum(Number4 own) {
+    if (lanes == 1) return own;
+    team_sums[thread] = own;
+    GroupMemoryBarrierWithGroupSync();
+    for (uint left = lanes; left > 1;) {
+      let kept = max(left / 4, 1);
+      if (lane < kept) {
+        var part = team_sums[thread];
+        for (uint other = kept; other < left; other += kept) part += team_sums[thread + other * gap];
+        team_sums[thread] = part;
+      }
+      left = kept;
+      GroupMemoryBarrierWithGroupSync();
+    }
+    let all = team_sums[thread - lane * gap];
+    GroupMemoryBarrierWithGroupSync();
+    return all;
+  }
+}
+
+// How the sums for the outputs are shared out, in pair_sums.slang and column_sums.slang.
+struct Shares {
+  uint log_lanes;
+  uint across;     // Neighbouring threads take neighbouring outputs, not parts of one.
+  uint run;        // The elements of up to 16 bytes that a lane takes at once, if vectors are dense.
+  uint span;       // Of the depth, for one group.
+  uint splits;     // With more than one, `out` gets four partial sums from each.
+  uint gathering;  // The inputs are such partial sums.
+
+  // `sums` are a cosine's ab, aa and bb, or else add up to the result. `at` is output `item`'s place.
+  [ForceInline] void finish(Pairs p, PlaitRWRaw out, Index at, uint item, uint split, Number4 sums) {
+    if (splits > 1) return put(out, kNumber, (Index(item) * Index(splits) + Index(split)) * 4, 1, 4, sums);
+    var result = total(sums);
+#ifndef OPS_I32
+    if (p.metric == Metric.Cosine) result = cosine_distance(sums.x, sums.y, sums.z);
+#endif
+    store(out, p.types[2], at, result);
+  }
+}

@@ -1,0 +1,259 @@
+#include "ops/products/portable.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "base/math.hpp"
+#include "ops/products/matrix.hpp"
+#include "ops/products/shapes.hpp"
+
+namespace plait::ops {
+namespace {
+
+using std::uint32_t;
+using std::uint64_t;
+
+// What fills a large GPU. They are the same for every device, and so is the order of the sums.
+constexpr uint64_t kBusyThreads = uint64_t{1} << 17;
+constexpr uint64_t kBusyGroups = 4096;
+constexpr uint64_t kBusyTiles = 100;
+
+constexpr uint64_t kThreads = kGroup;
+constexpr uint64_t kSubgroup = 32;
+
+uint64_t count(std::int64_t extent) { return static_cast<uint64_t>(extent); }
+
+uint64_t tiles_of(const Product& product, uint64_t side) {
+  return divide_up(count(product.rows), side) * divide_up(count(product.columns), side) *
+         count(product.batches);
+}
+
+// How the sums for `outputs` outputs are shared out.
+struct Shares {
+  /// A lane takes `round` elements before it waits, and is worth having for `least`.
+  Shares(uint64_t outputs, uint64_t depth, uint64_t wanted, uint64_t round, uint64_t least)
+      : lanes(wanted) {
+    while (lanes < kThreads && outputs * lanes < kBusyThreads && lanes * least < depth) lanes *= 2;
+    split(divide_up(outputs, kThreads / lanes), depth, round);
+  }
+
+  /// Shares the depth between more groups, if `all_groups` are too few.
+  void split(uint64_t all_groups, uint64_t depth, uint64_t round) {
+    constexpr uint64_t kFewestRounds = 8;
+    constexpr uint64_t kMostRounds = 1024;  // Which keeps long sums accurate.
+    groups = all_groups;
+    const uint64_t rounds = std::max<uint64_t>(divide_up(depth, lanes * round), 1);
+    const uint64_t wanted = divide_up(rounds, std::max<uint64_t>(kBusyGroups / groups, 1));
+    span = std::clamp(wanted, kFewestRounds, kMostRounds) * lanes * round;
+    splits = std::max<uint64_t>(divide_up(depth, span), 1);
+  }
+  uint32_t log_lanes() const { return static_cast<uint32_t>(std::countr_zero(lanes)); }
+
+  uint64_t lanes, groups = 0, span = 0, splits = 0;
+};
+
+uint64_t lanes_for(uint64_t depth, uint64_t round, uint64_t most) {
+  return std::bit_ceil(std::clamp<uint64_t>(divide_up(depth, round), 1, most));
+}
+
+// All of the outputs. Those that share the larger input come one after another.
+Axes<3> outputs_of(const Product& product) {
+  const Axis<3> rows = {product.rows, {product.a.row, 0, product.out.row}};
+  const Axis<3> columns = {product.columns, {0, product.b.row, product.out.column}};
+  Axes<3> axes;
+  axes.push(product.rows < product.columns ? rows : columns);
+  axes.push(product.rows < product.columns ? columns : rows);
+  for (const Axis<3>& axis : batch_of(product)) axes.push(axis);
+  return axes;
+}
+
+// Where an input is denser from one output to the next than along its vectors, makes that axis the
+// fastest and returns its extent. Else returns 0.
+uint64_t turn_across(Axes<3>& axes, const std::array<std::int64_t, 2>& steps) {
+  Axis<3>* best = nullptr;
+  for (std::size_t input = 0; input < steps.size(); ++input) {
+    Axis<3>* axis = axes.begin() + axes.fastest(input);
+    if (axis == axes.end() || std::abs(axis->strides[input]) >= std::abs(steps[input])) continue;
+    if (best == nullptr || axis->extent > best->extent) best = axis;
+  }
+  if (best == nullptr) return 0;
+  std::rotate(axes.begin(), best, best + 1);
+  return count(axes.begin()->extent);
+}
+
+// As Shares in pairs.slang.
+struct SumsPlan {
+  uint32_t log_lanes, across, run, span, splits, gathering;
+};
+
+// Adds the partial sums of a first dispatch, whose outputs were numbered by `axes`.
+void record_gathering(Call& call, Product product, Axes<3> axes, const AnyBuffer& sums,
+                      const AnyBuffer& out) {
+  const uint64_t splits = count(sums.shape()[1]);
+  product.depth = static_cast<std::int64_t>(4 * splits);
+  product.a = product.b = {.dtype = product.accumulator};
+  axes.pack(0, product.depth);
+  axes.pack(1, product.depth);
+  const Shares shares(count(axes.count()), splits, 1, 4, 2);
+  const uint32_t run = product.accumulator == DType::f64 ? 0 : 4;
+  call.list().dispatch(
+      call.kernel("pair_sums", product.accumulator, "pair_sums"), groups(shares.groups), sums, sums,
+      out, Pairs(product, axes),
+      SumsPlan{shares.log_lanes(), 0, run, static_cast<uint32_t>(product.depth), 1, 1});
+}
+
+void record_sums(Call& call, Product product, Views given) {
+  constexpr uint64_t kColumnsRound = 8;
+  std::array views = {given[0], given[1], given[2]};
+  // column_sums wants the transposed matrix in `a`.
+  if (product.columns > product.rows) {
+    swap_inputs(product);
+    std::swap(views[0], views[1]);
+  }
+  Axes<3> axes = outputs_of(product);
+  const uint64_t outputs = checked_rows(axes.count());
+  const uint64_t depth = count(product.depth);
+  const uint64_t side = turn_across(axes, {product.a.depth, product.b.depth});
+  const std::size_t widest = std::max(size_of(product.a.dtype), size_of(product.b.dtype));
+  const bool dense = product.a.depth == 1 && product.b.depth == 1 && widest <= 4;
+  const uint64_t run = dense ? 16 / widest : 0;
+  const uint64_t round = dense ? 4 * run : 8;
+  Shares shares(outputs, depth, lanes_for(depth, round, kSubgroup), round, round / 2);
+  Pairs pairs(product, axes);
+
+  const bool by_columns = side >= kSubgroup && axes.begin()->strides[1] == 0 &&
+                          depth >= kColumnsRound && product.accumulator != DType::f64 &&
+                          product.metric != Metric::hamming;
+  if (by_columns) {
+    // A thread takes four outputs, and a group outputs of one strip.
+    Axes<3> strips = axes;
+    const Axis<3> along = strips.take(0);
+    const uint64_t width =
+        std::min(std::bit_ceil(divide_up(side, 4)), outputs < 4 * kBusyGroups ? 8 : kSubgroup);
+    shares.lanes = lanes_for(depth, kColumnsRound, kThreads / width);
+    shares.split(divide_up(side, 4 * kThreads / shares.lanes) * count(strips.count()), depth,
+                 kColumnsRound);
+    pairs = Pairs(product, strips);
+    pairs.rows = static_cast<uint32_t>(side);
+    pairs.lines[0] = along.strides[0];
+    pairs.out_row = along.strides[2];
+  } else if (side != 0) {
+    shares.lanes = lanes_for(depth, round, kThreads / std::bit_ceil(std::min(side, kSubgroup / 2)));
+    shares.split(divide_up(outputs, kThreads / shares.lanes), depth, round);
+  }
+
+  const bool split = shares.splits > 1;
+  const AnyBuffer sums =
+      split ? call.list().temporary(product.accumulator, {outputs, shares.splits, 4}) : views[2];
+  const char* name = by_columns ? "column_sums" : "pair_sums";
+  call.list().dispatch(
+      call.kernel(name, product.accumulator, name), groups(shares.groups, shares.splits), views[0],
+      views[1], sums, pairs,
+      SumsPlan{shares.log_lanes(), side != 0 ? 1U : 0U, static_cast<uint32_t>(run),
+               static_cast<uint32_t>(shares.span), static_cast<uint32_t>(shares.splits), 0});
+  if (split) record_gathering(call, product, axes, sums, views[2]);
+}
+
+// Copies vectors of narrow integers into whole words, so that one instruction counts 32 bits.
+AnyBuffer as_words(Commands& list, const Product& product, std::size_t operand,
+                   const AnyBuffer& view, Product& words) {
+  const Matrix source(product, operand, view);
+  const auto per_word = static_cast<std::int64_t>(4 / size_of(source.layout.dtype));
+  Matrix padded = source.relaid(source.layout.dtype, true);
+  padded.allocate(list);
+  if (product.depth % per_word != 0) list.fill(padded.view.reinterpret<uint32_t>(), 0);
+  source.convert_to(list, padded);
+  padded.layout.dtype = DType::u32;
+  padded.layout.row /= per_word;
+  for (std::int64_t& stride : padded.layout.batch) stride /= per_word;
+  padded.describe(words, operand);
+  words.depth = (product.depth + per_word - 1) / per_word;
+  return padded.view;
+}
+
+void record_tiles(Call& call, const Product& product, Views views) {
+  if (product.metric == Metric::hamming && size_of(product.a.dtype) < 4) {
+    Product words = product;
+    const std::array wide = {as_words(call.list(), product, 0, views[0], words),
+                             as_words(call.list(), product, 1, views[1], words), views[2]};
+    return record_tiles(call, words, wide);
+  }
+  const uint64_t large = tiles_of(product, 128);
+  const bool use_large = product.accumulator == DType::f32 && large >= kBusyTiles &&
+                         3 * large <= tiles_of(product, 64);
+  const Pairs pairs(product, batch_of(product));
+  call.list().dispatch(
+      call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator, "tiles"),
+      pairs.tiles(use_large ? 128 : 64), views[0], views[1], views[2], pairs);
+}
+
+// As in rmsd.slang.
+struct RmsdPlan {
+  std::array<std::int64_t, 2> axes;
+  uint32_t log_lanes, aligned, span, splits, pass, unused;
+};
+
+}  // namespace
+
+Pairs::Pairs(const Product& product, const Axes<3>& walked)
+    : walk(walked.walk()),
+      depth(product.depth),
+      steps{product.a.depth, product.b.depth},
+      lines{product.a.row, product.b.row},
+      out_row(product.out.row),
+      out_column(product.out.column),
+      rows(static_cast<uint32_t>(product.rows)),
+      columns(static_cast<uint32_t>(product.columns)),
+      types{product.a.dtype, product.b.dtype, product.out.dtype},
+      metric(product.metric) {}
+
+Grid Pairs::tiles(uint64_t side) const {
+  return groups(divide_up(rows, side) * divide_up(columns, side), walk.rows);
+}
+
+bool suits_tiles(const Product& product) {
+  // A tile of 64 by 64 takes about as long as this many sums, and a GPU makes many at once.
+  constexpr uint64_t kSumsPerTile = 273;
+  constexpr uint64_t kTilesAtOnce = 32;
+  constexpr std::int64_t kLongest = std::int64_t{1} << 30;
+  const uint64_t outputs = count(product.rows * product.columns * product.batches);
+  return product.depth > 0 &&
+         std::max({product.rows, product.columns, product.depth}) <= kLongest &&
+         outputs > kSumsPerTile * std::max(tiles_of(product, 64), kTilesAtOnce);
+}
+
+void record_portable(Call& call, const Product& product, Views views) {
+  if (suits_tiles(product)) return record_tiles(call, product, views);
+  record_sums(call, product, views);
+}
+
+void record_rmsd(Call& call, const Rmsd& problem, Views views) {
+  constexpr uint32_t kPasses = 3;
+  constexpr uint32_t kSums = 9;
+  constexpr uint64_t kRound = 4;
+  const Product& product = problem.product;
+  const Axes<3> axes = outputs_of(product);
+  const uint64_t outputs = checked_rows(axes.count());
+  const uint64_t points = count(product.depth);
+  // Every lane finds its team's rotation, so teams are no larger than they have to be.
+  const Shares shares(outputs, points, lanes_for(points, 16, 8), kRound, kRound);
+  const bool aligned = problem.alignment == Alignment::rigid && points != 0;
+  const bool split = shares.splits > 1;
+  const AnyBuffer partials = call.list().temporary(
+      product.accumulator, {split ? outputs : 0, kPasses, shares.splits, kSums});
+  RmsdPlan plan = {problem.axes,
+                   shares.log_lanes(),
+                   aligned ? 1U : 0U,
+                   static_cast<uint32_t>(shares.span),
+                   static_cast<uint32_t>(shares.splits),
+                   split && !aligned ? kPasses - 1 : 0,
+                   0};
+  for (const uint32_t last = split ? kPasses : 0; plan.pass <= last; ++plan.pass) {
+    call.list().dispatch(call.kernel("rmsd", product.accumulator, "rmsd"),
+                         groups(shares.groups, plan.pass == last ? 1 : shares.splits), views[0],
+                         views[1], partials, partials, views[2], Pairs(product, axes), plan);
+  }
+}
+
+}  // namespace plait::ops

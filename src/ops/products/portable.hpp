@@ -1,0 +1,41 @@
+// The Slang kernels for a Product.
+#pragma once
+
+#include "ops/call.hpp"
+#include "ops/geometry.hpp"
+#include "ops/products/product.hpp"
+
+namespace plait::ops {
+
+/// As in pairs.slang.
+struct Pairs {
+  Pairs(const Product& product, const Axes<3>& walked);
+
+  /// A group for each square tile of the output.
+  Grid tiles(std::uint64_t side) const;
+
+  Walk<3> walk;
+  std::int64_t depth;
+  std::array<std::int64_t, 2> steps, lines;
+  std::int64_t out_row, out_column;
+  std::uint32_t rows, columns;
+  std::array<DType, 3> types;
+  Metric metric;
+};
+
+/// Whether tiles, which share their inputs between outputs, beat a sum for each output.
+bool suits_tiles(const Product& product);
+
+/// It takes all but a cosine that suits tiles. The views are a, b and out.
+void record_portable(Call& call, const Product& product, Views views);
+
+/// The sets of points are the Product's vectors. `axes` are the strides from a point's x to its y.
+struct Rmsd {
+  Product product;
+  std::array<std::int64_t, 2> axes = {};
+  Alignment alignment = Alignment::none;
+};
+
+void record_rmsd(Call& call, const Rmsd& problem, Views views);
+
+}  // namespace plait::ops

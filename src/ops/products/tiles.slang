@@ -1,0 +1,121 @@
+// Many against many. A group makes one square tile of the output, and each thread BLOCKS by BLOCKS
+// blocks of 4 by 4 in it. While it works on one slab of the depth, the next is on its way.
+#include "pairs.slang"
+
+#ifndef BLOCKS
+#define BLOCKS 1
+#endif
+
+#ifdef OPS_F64
+static const uint kSlabElements = 512;  // So that it all fits into 32 KiB.
+#else
+static const uint kSlabElements = 1024;
+#endif
+static const int kBlocks = BLOCKS;
+static const int kSums = 4 * kBlocks * kBlocks;
+static const uint kSide = 64 * kBlocks;
+static const uint kDepth = kSlabElements / kSide;
+static const uint kPitch = kSide / 4 + 1;
+
+// Two slabs of each input, by depth and then by row. A line's spare quad spreads stores over banks.
+groupshared Number4 slabs[kSlabElements / 16 * 17];
+
+// A thread brings in four neighbouring elements of each slab, along whichever axis is denser.
+struct Loader {
+  Index at, step, slab_step;
+  bool by_depth;
+  uint row, k;  // In the slab.
+  int rows;     // From this thread's first to the matrix's end.
+
+  [ForceInline] __init(Index start, Index line, Index along, uint first_row, uint all_rows, uint thread) {
+    by_depth = abs(along) <= abs(line);
+    row = by_depth ? thread / (kDepth / 4) : thread % (kSide / 4) * 4;
+    k = by_depth ? thread % (kDepth / 4) * 4 : thread / (kSide / 4);
+    rows = 4 * thread < kSlabElements ? int(all_rows - first_row) - int(row) : 0;
+    at = start + Index(first_row + row) * line + Index(k) * along;
+    step = by_depth ? along : line;
+    slab_step = along * Index(kDepth);
+  }
+
+  // `left` is the depth from the slab's start to the end.
+  [ForceInline] [mutating] Quad next(PlaitRaw from, uint type, int left) {
+    let deep = left - int(k);
+    let quad = fetch(from, type, at, step, min(deep, rows) <= 0 ? 0 : by_depth ? deep : rows);
+    at += slab_step;
+    return quad;
+  }
+
+  [ForceInline] void keep(uint slab, Number4 values) {
+    if (kSlabElements < 4 * kGroup && (row >= kSide || k >= kDepth)) return;
+    let first = (slab * kDepth + k) * kPitch + row / 4;
+    if (by_depth) {
+      [ForceUnroll] for (uint e = 0; e < 4; ++e) slabs[first + e * kPitch][row % 4] = values[e];
+    } else {
+      slabs[first] = values;
+    }
+  }
+}
+
+[ForceInline] void multiply(Metric metric, uint slab, uint2 block, inout Number4 sums[kSums]) {
+  [unroll] for (uint k = 0; k < kDepth; ++k) {
+    let at = (slab * kDepth + k) * kPitch;
+    Number4 x[kBlocks], y[kBlocks];
+    [ForceUnroll] for (int s = 0; s < kBlocks; ++s) {
+      x[s] = slabs[at + block.y + 16 * s];
+      y[s] = slabs[at + kDepth * kPitch + block.x + 16 * s];
+    }
+    [ForceUnroll] for (int n = 0; n < kSums; ++n) {
+      let left = x[n / kBlocks / 4][n / kBlocks % 4];
+      let right = y[n % kBlocks];
+      if (metric == Metric.Dot) sums[n] += left * right;
+#ifdef OPS_I32
+      else if (metric == Metric.Hamming) sums[n] += int4(countbits(uint4(left ^ right)));
+#endif
+      else sums[n] += (left - right) * (left - right);
+    }
+  }
+}
+
+[shader("compute")] [numthreads(kGroup, 1, 1)]
+void tiles(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, PlaitRaw b,
+           PlaitRWRaw out, uniform Pairs p) {
+  let start = p.walk.start_of(group.y);
+  let corner = p.corner_of(group.x, kSide);
+  var x = Loader(start[0], p.lines[0].get(), p.steps[0].get(), corner.y, p.rows, thread);
+  var y = Loader(start[1], p.lines[1].get(), p.steps[1].get(), corner.x, p.columns, thread);
+  // 32 neighbouring threads make 8 by 4 blocks, so that they read few different quads.
+  let block = uint2((thread & 7) | (thread >> 2 & 8), (thread >> 3 & 3) | (thread >> 4 & 12));
+
+  Number4 sums[kSums] = {};
+  let depth = int(p.depth.low);
+  uint slab = 0;
+  for (int left = depth; left > -int(kDepth); left -= int(kDepth)) {
+    let next_a = x.next(a, p.types[0], left);
+    let next_b = y.next(b, p.types[1], left);
+    if (left < depth) {
+      if (p.metric == Metric.Dot) multiply(Metric.Dot, slab, block, sums);
+#ifdef OPS_I32
+      else if (p.metric == Metric.Hamming) multiply(Metric.Hamming, slab, block, sums);
+#endif
+      else multiply(Metric.SquaredEuclidean, slab, block, sums);
+    }
+    slab ^= 2;
+    x.keep(slab, decode(next_a, p.types[0]));
+    y.keep(slab + 1, decode(next_b, p.types[1]));
+    GroupMemoryBarrierWithGroupSync();
+  }
+
+  // The sums leave through group memory, 16 rows at a time, so that stores are side by side and
+  // there is one copy of the code that converts them.
+  for (uint pass = 0; pass < 4 * kBlocks; ++pass) {
+    [ForceUnroll] for (int s = 0; s < kBlocks; ++s) slabs[block.y * kPitch + block.x + 16 * s] = sums[s];
+    [ForceUnroll] for (int n = kBlocks; n < kSums; ++n) sums[n - kBlocks] = sums[n];
+    GroupMemoryBarrierWithGroupSync();
+    for (uint n = thread; n < 16 * kSide; n += kGroup) {
+      let line = n / kSide;
+      let at = corner + uint2(n % kSide, pass / 4 * 64 + line * 4 + pass % 4);
+      p.write(out, start[2], at, slabs[line * kPitch + n % kSide / 4][n % 4]);
+    }
+    GroupMemoryBarrierWithGroupSync();
+  }
+}
