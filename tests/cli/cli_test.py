@@ -109,6 +109,15 @@ class Usage(Case):
             self.assertTrue(text)
             self.assertIn(text, table)
 
+    def test_each_device_has_three_lines_of_capabilities(self) -> None:
+        report = json.loads(self.succeeds("devices", "--json").stdout)
+        table = self.succeeds("devices").stdout
+        for device in report["devices"]:
+            sets = device["capabilities"]
+            self.assertEqual(list(sets), ["detected", "compiled", "enabled"])
+            self.assertRegex(table, "".join(rf" +{name} +{text}\n" for name, text in sets.items()))
+        self.assertEqual(list(report["gpu_counts"]), ["cuda", "rocm", "metal"])
+
 
 class Reading(Case):
     def test_every_dtype_in_both_byte_orders(self) -> None:

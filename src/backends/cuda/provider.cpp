@@ -61,7 +61,7 @@ class Fence final : public hal::Fence {
 
 class Device final : public hal::Device, public hal::Interop {
  public:
-  explicit Device(CUdevice device)
+  Device(CUdevice device, Capabilities mask)
       : context_(std::make_shared<Context>(device)),
         functions_{std::make_shared<const Function>(context_)},
         tracks_(context_),
@@ -70,6 +70,7 @@ class Device final : public hal::Device, public hal::Interop {
     const int minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     traits_.info = describe(device);
     traits_.target = {hal::Format::cuda, text("sm_{}{}", major, minor)};
+    if (major >= 9 && !mask.contains(Capability::hopper)) traits_.target.arch = "compute_80";
     traits_.features = {Feature::float16,       Feature::float64, Feature::int8,
                         Feature::int16,         Feature::int64,   Feature::subgroups,
                         Feature::native_interop};
@@ -184,9 +185,8 @@ class Provider final : public hal::Provider {
     return found;
   }
 
-  std::unique_ptr<hal::Device> open(std::size_t ordinal,
-                                    const DeviceOptions& /*options*/) override {
-    return std::make_unique<Device>(device_at(ordinal));
+  std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
+    return std::make_unique<Device>(device_at(ordinal), options.capabilities);
   }
 };
 
