@@ -19,6 +19,10 @@
 
 namespace plait {
 
+/// A C++ kernel whose pieces differ from one dispatch to the next cannot be judged by its last one.
+/// It has this as its last parameter: a float that says how long a piece takes.
+inline constexpr const char* kCostParameter = "(nanoseconds per piece)";
+
 class ThreadPool {
  public:
   class Job {

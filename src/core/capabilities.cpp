@@ -5,6 +5,7 @@
 #include "base/detection.hpp"
 #include "base/error.hpp"
 #include "base/library.hpp"
+#include "ops/cpu/compiled.hpp"
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
 #endif
@@ -18,7 +19,7 @@ using enum Capability;
 constexpr Capabilities kVendors = {nvidia, amd, apple, intel};
 
 Capabilities compiled_for(const DeviceInfo& info) {
-  if (info.backend == "cpu") return serial;
+  if (info.backend == "cpu") return serial | ops::cpu::compiled_capabilities();
   if (info.backend == "cuda") return {nvidia, hopper};  // The PTX for compute_75 and compute_90.
   if (info.backend == "vulkan") return kVendors | cooperative_matrices;
   if (info.backend == "webgpu") return kVendors;

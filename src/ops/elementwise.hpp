@@ -1,18 +1,10 @@
 #pragma once
 
 #include "ops/call.hpp"
+#include "ops/functions.hpp"
 #include "ops/geometry.hpp"
 
 namespace plait::ops {
-
-/// As in kernels/elementwise.slang. Those from `power` on compute only in floating point.
-enum class Function : std::uint32_t {
-  // clang-format off
-  cast, add, subtract, multiply, select, multiply_add, divide, minimum, maximum, clamp,
-  equal, not_equal, less, less_equal, logical_and, logical_or, is_nan, negate, abs, sign, floor, ceil, round,
-  power, sqrt, rsqrt, exp, log, sin, cos, tan, tanh, erf, sigmoid, silu, gelu, gelu_tanh,
-  // clang-format on
-};
 
 /// out = function(a, b, c), with the views in the order a, b, c, out. The output is not empty, and
 /// is apart from each input or the very same view.

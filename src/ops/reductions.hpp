@@ -1,12 +1,10 @@
 #pragma once
 
 #include "ops/call.hpp"
+#include "ops/functions.hpp"
 #include "ops/geometry.hpp"
 
 namespace plait::ops {
-
-/// As in kernels/reduce.slang.
-enum class Fold : std::uint32_t { sum, min, max };
 
 /// Folds each row of the view x into one element of the view out, which is not empty.
 /// The operands of the axes are x, out, and the position that argmin and argmax report.

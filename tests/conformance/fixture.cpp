@@ -13,6 +13,8 @@
 namespace plait::test {
 namespace {
 
+constexpr std::string_view kPathPrefix = "cpu_";
+
 struct Opened {
   Device device;
   std::map<std::string, Library, std::less<>> libraries;
@@ -21,7 +23,7 @@ struct Opened {
 Opened& opened(const std::string& backend) {
   static auto* const all = new std::map<std::string, Opened>;
   Opened& own = (*all)[backend];
-  if (!own.device) own.device = Device::open(backend);
+  if (!own.device) own.device = open_device(backend);
   return own;
 }
 
@@ -50,6 +52,13 @@ std::vector<std::string> choose_backends() {
   }
   std::istringstream names(listed);
   for (std::string name; std::getline(names, name, ',');) {
+    if (name == "cpu_paths") {
+      for (const Capability last : cpu_capabilities().enabled) {
+        chosen.push_back(std::string(kPathPrefix).append(to_string(last)));
+      }
+      chosen.pop_back();
+      continue;
+    }
     const bool optional = name.ends_with('?');
     if (optional) name.pop_back();
     if (!optional || is_present(name)) chosen.push_back(name);
@@ -58,6 +67,12 @@ std::vector<std::string> choose_backends() {
 }
 
 }  // namespace
+
+Device open_device(const std::string& name) {
+  if (!name.starts_with(kPathPrefix)) return Device::open(name);
+  const std::uint64_t last = Capabilities::parse(name.substr(kPathPrefix.size())).bits();
+  return Device::open("cpu", {Capabilities::from_bits(2 * last - 1)});
+}
 
 const std::vector<std::string>& backends_under_test() {
   static const std::vector<std::string> chosen = choose_backends();

@@ -3,6 +3,9 @@
 // PLAIT_TEST_DEVICES lists the back ends to test, and one that is absent fails; a name that ends in
 // '?' may be absent. Without it, all that are present are tested. PLAIT_TEST_PLUGIN names a shared
 // library to load first, which registers a provider.
+//
+// "cpu_avx2" and so on is the CPU with no capability that comes after that one. "cpu_paths" stands
+// for each of those that is narrower than "cpu".
 #pragma once
 
 #include <gmock/gmock.h>
@@ -24,6 +27,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 const std::vector<std::string>& backends_under_test();
+Device open_device(const std::string& name);
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
@@ -37,7 +41,7 @@ class Conformance : public testing::TestWithParam<std::string> {
   Kernel common(std::string_view name) const;
   static Kernel common(const Device& other, std::string_view name);
   /// For tests that change limits or count memory.
-  static Device fresh_device() { return Device::open(GetParam()); }
+  static Device fresh_device() { return open_device(GetParam()); }
 
   Device device;  ///< Shared between the tests of one back end.
 };

@@ -285,7 +285,7 @@ TEST_P(Elementwise, OperationsAreALibraryByName) {
 }
 
 TEST_P(Elementwise, ExplainNamesTheVariantAndRunsNothing) {
-  const Device pinned = Device::open(GetParam(), {.capabilities = Capability::serial});
+  const Device pinned = Device::open(device.info().id, {.capabilities = Capability::serial});
   const auto x = pinned.buffer<float>(4096);
   const auto choices = ops::explain(pinned, [&](Commands& list) {
     ops::add(list, x, 1, x);

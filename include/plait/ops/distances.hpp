@@ -7,21 +7,11 @@
 #include <plait/api.hpp>
 #include <plait/buffer.hpp>
 #include <plait/commands.hpp>
+#include <plait/ops/metric.hpp>
 
 namespace plait::ops {
 
 struct PackedState;
-
-enum class Metric {
-  dot,                ///< The sum of a[k] * b[k].
-  squared_euclidean,  ///< The sum of (a[k] - b[k])^2.
-  /// 1 - cos(angle), in [0, 2], so `out` is of a floating type. A zero vector is at 0 from another
-  /// and at 1 from all else.
-  cosine,
-  /// The number of bits that differ. The inputs have the same type, bool or any integer, and `out`
-  /// is i32 or u32.
-  hamming,
-};
 
 // [..., K] and [..., K] give [...]. So [N, K] against [N, K] pairs the rows, and against [K] it
 // compares each with one query. Of two vectors, `out` is any view of one element.

@@ -7,6 +7,7 @@
 #include <array>
 #include <cmath>
 #include <condition_variable>
+#include <cstring>
 #include <mutex>
 #include <numeric>
 #include <optional>
@@ -145,7 +146,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
       return true;
     }
     const float each = kernel != nullptr
-                           ? kernel->nanoseconds_per_piece.load(std::memory_order_relaxed)
+                           ? kernel->expected_nanoseconds_per_piece(batch_.data(command))
                            : kTransferPieceNanoseconds;
     const std::uint64_t threads =
         std::min(pieces, each < 0 ? processor_count()
@@ -240,8 +241,9 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
 
   static void note_time(const hal::Command& command, Clock::time_point start,
                         std::uint64_t pieces) {
-    if (command.kernel == nullptr) return;
-    auto& estimate = static_cast<const Kernel*>(command.kernel)->nanoseconds_per_piece;
+    const auto* kernel = static_cast<const Kernel*>(command.kernel);
+    if (kernel == nullptr || kernel->states_cost()) return;
+    auto& estimate = kernel->nanoseconds_per_piece;
     const float now = nanoseconds_since(start) / static_cast<float>(pieces);
     const float before = estimate.load(std::memory_order_relaxed);
     // Most of the time the line that every thread reads stays untouched.
@@ -334,6 +336,21 @@ class Fence final : public hal::Fence {
 };
 
 }  // namespace
+
+Kernel::Kernel(std::shared_ptr<const hal::Artifact> source) : HostKernel(std::move(source)) {
+  const auto& parameters = signature().parameters;
+  if (!parameters.empty() && parameters.back().name == kCostParameter &&
+      parameters.back().size == sizeof(float) && !parameters.back().access) {
+    cost_offset_ = signature().placements.back().offset;
+  }
+}
+
+float Kernel::expected_nanoseconds_per_piece(const std::byte* arguments) const {
+  if (!states_cost()) return nanoseconds_per_piece.load(std::memory_order_relaxed);
+  float stated = 0;
+  std::memcpy(&stated, arguments + cost_offset_, sizeof stated);
+  return stated;
+}
 
 std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed) {
   auto execution = std::make_shared<Execution>(batch, allowed);

@@ -11,10 +11,17 @@ namespace plait::cpu {
 
 class Kernel final : public hal::HostKernel {
  public:
-  using HostKernel::HostKernel;
+  explicit Kernel(std::shared_ptr<const hal::Artifact> source);
+
+  /// Negative if there is no telling yet.
+  float expected_nanoseconds_per_piece(const std::byte* arguments) const;
+  bool states_cost() const { return cost_offset_ != 0; }
 
   /// From its last dispatch; negative before the first. It decides whether threads share the next.
   mutable std::atomic<float> nanoseconds_per_piece = -1;
+
+ private:
+  std::uint32_t cost_offset_ = 0;
 };
 
 /// `batch` has only this back end's kernels. Each thread that takes part is set up for `allowed`.

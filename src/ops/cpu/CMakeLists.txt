@@ -1,0 +1,27 @@
+target_sources(plait_objects PRIVATE paths.cpp)
+
+option(PLAIT_WITH_SIMD "Build the CPU's fast paths, if Highway's headers are found" ON)
+if(NOT PLAIT_WITH_SIMD OR PLAIT_SANITIZE)
+  return()
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(loops simd/amx.cpp simd/avx2.cpp simd/avx512.cpp)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(loops simd/neon.cpp)
+else()
+  return()
+endif()
+if(missing_hwy)
+  message(WARNING "Leaving out the CPU's fast paths: ${missing_hwy} was not found")
+  return()
+endif()
+
+target_sources(plait_objects PRIVATE
+  ${loops} folds.cpp maps.cpp matrices.cpp norms.cpp passes.cpp runs.cpp vectors.cpp)
+get_target_property(hwy_folders deps::hwy INTERFACE_INCLUDE_DIRECTORIES)
+list(REMOVE_ITEM hwy_folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM hwy_folders PREPEND -isystem)
+# The loops are unrolled by hand: less would leave their sums in memory, and more only takes longer.
+set_source_files_properties(${loops} TARGET_DIRECTORY plait_objects
+  PROPERTIES COMPILE_OPTIONS "-O2;${hwy_folders}")
+set_source_files_properties(paths.cpp TARGET_DIRECTORY plait_objects
+  PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_CPU_PATHS)

@@ -1,0 +1,186 @@
+// The inner loops of the CPU's fast paths, as tables of plain functions.
+//
+// A loop sees only dense memory of one type. Strides, other types, edges and threads are the
+// business of the drivers beside this file, which are compiled once. So an instruction set costs
+// little code, and an extension lists only the few loops that it improves.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <plait/dtype.hpp>
+#include <plait/ops/metric.hpp>
+
+#include "ops/functions.hpp"
+
+namespace plait::ops::cpu {
+
+using Index = std::int64_t;
+
+inline constexpr Index kLineBytes = 64;  ///< A cache line, and the widest vector.
+inline constexpr Index kMostLanes = 16;
+
+/// `count` vectors of `a`, each against the one `b`, or against its own.
+struct Vectors {
+  const std::byte *a, *b;
+  Index a_step, b_step;  ///< In bytes.
+  Index count;
+  Index bytes;           ///< Of one vector of `a`: at least kLineBytes, and 4,096 elements at most.
+  double *ab, *aa, *bb;  ///< Added to. Only the cosine has the last two.
+  bool far = false;      ///< `a` is too large for the nearer caches, so it pays to prefetch.
+};
+
+struct AlongLoop {
+  DType a, b, sum;
+  Metric metric;
+  bool paired;
+  void (*run)(const Vectors&);
+};
+
+/// `depth` lines, each with one element of `width` vectors, against the vector `b`.
+struct Lines {
+  const std::byte* a;
+  Index step;  ///< In bytes.
+  const void* b;
+  Index width;  ///< At least kMostLanes.
+  Index depth;
+  void *ab, *aa;  ///< Added to. They and `b` are of the sum's type.
+};
+
+struct AcrossLoop {
+  DType a, sum;
+  Metric metric;
+  void (*run)(const Lines&);
+};
+
+/// Rows of memory that will soon be wanted.
+struct Upcoming {
+  const std::byte* row = nullptr;
+  Index step = 0, rows = 0, bytes = 0;
+  Index done = 0;  ///< Bytes of `row`.
+
+  [[gnu::always_inline]] void prefetch(Index lines) {
+    for (; lines > 0 && rows > 0; --lines) {
+      __builtin_prefetch(row + done, 0, 2);
+      done += kLineBytes;
+      if (done < bytes) continue;
+      row += step;
+      done = 0;
+      --rows;
+    }
+  }
+};
+
+/// Packed operands of a matrix product. Depth is counted in units, each a lane's worth of
+/// consecutive elements: one f32, two bf16 or four i8. Both are padded with zeros to kMostLanes
+/// units, and to whole tiles.
+struct Block {
+  const std::byte* a;  ///< [row][unit], with rows BlockLoop::a_step() apart.
+  const std::byte* b;  ///< [tile][unit][column of the tile].
+  std::byte* c;
+  Index b_step, c_step;  ///< Bytes from one tile of `b`, and one row of `c`, to the next.
+  Index rows, columns, units;
+  bool first;  ///< `c` is set, not added to.
+  Upcoming upcoming;
+};
+
+struct BlockLoop {
+  DType element, sum;
+  Index tile_rows, tile_columns;
+  Index strip_rows;  ///< How many to pack at a time: a multiple of tile_rows and of kMostLanes.
+  Index units;       ///< The most in one block.
+  void (*run)(const Block&);
+
+  constexpr Index unit_bytes() const { return sum == DType::f64 ? 8 : 4; }
+  /// The extra line keeps rows from falling into the same sets of the cache.
+  constexpr Index a_step() const { return units * unit_bytes() + kLineBytes; }
+};
+
+/// The two do not overlap.
+using Convert = void (*)(const std::byte* from, std::byte* to, Index count);
+/// `rows` and `columns` are the source's, and multiples of kMostLanes. Steps are in bytes.
+using Transpose = void (*)(const std::byte* from, Index from_step, std::byte* to, Index to_step,
+                           Index rows, Index columns);
+
+/// One unit's lines, to be laid out as Block::b.
+struct Interleaving {
+  const std::byte* from;
+  Index from_step;
+  std::byte* to;
+  Index to_step;  ///< From one tile to the next.
+  Index columns, tile_columns;
+};
+
+inline constexpr std::size_t kDTypeCount = static_cast<std::size_t>(DType::f64) + 1;
+
+/// What moves data into the form that the loops take, and back.
+struct Movers {
+  /// [from][to]. To and from f32, i32 and f64 wherever an operation needs it; otherwise null.
+  std::array<std::array<Convert, kDTypeCount>, kDTypeCount> convert;
+  Transpose transpose4, transpose8;                         ///< By the bytes in an element.
+  std::array<void (*)(const Interleaving&), 4> interleave;  ///< Of 1, 2, 4 and 8 bytes.
+};
+
+/// `count` is a multiple of kMostLanes. An input that the function lacks may be any of the others.
+using Map = void (*)(const std::byte* a, const std::byte* b, const std::byte* c, std::byte* out,
+                     Index count);
+
+inline constexpr std::size_t kFunctionCount = static_cast<std::size_t>(Function::gelu_tanh) + 1;
+
+/// `so_far` and `positions` are aligned, and padded to kMostLanes. No run is empty.
+struct FoldLoops {
+  double (*along)(const std::byte* run, Index count);
+  void (*across)(const std::byte* line, Index count, std::byte* so_far);
+  void (*across_with_positions)(const std::byte* line, Index count, std::byte* so_far,
+                                std::uint32_t* positions, std::uint32_t position);
+};
+
+/// For one type to compute in. What it lacks is null.
+struct NumberLoops {
+  std::array<Map, kFunctionCount> maps;
+  std::array<FoldLoops, 3> folds;  ///< By Fold.
+  /// Where the first NaN or `value` stands. There must be one.
+  Index (*find)(const std::byte* run, Index count, double value);
+};
+
+struct Moments {
+  double sum, squares;
+};
+
+/// ((x - shift) * scale + offset) * weight + bias.
+struct Rescaling {
+  float shift = 0, scale = 1;
+  float offset = -0.F;  ///< Adding this zero changes no sign.
+  const float *weights = nullptr, *biases = nullptr;
+};
+
+/// Element-wise functions, reductions and norms.
+struct RunLoops {
+  NumberLoops f32, i32, f64;
+  // These two are of x - shift. `each` is aligned and padded, and receives the terms.
+  double (*sum_exponentials)(const float* x, Index count, float shift, float* each);
+  Moments (*sum_moments)(const float* x, Index count, float shift);
+  void (*rescale)(const float* x, Index count, const Rescaling& how, float* out);
+
+  const NumberLoops& of(DType number) const {
+    return number == DType::f32 ? f32 : number == DType::i32 ? i32 : f64;
+  }
+};
+
+/// The first loop that suits is taken.
+struct Loops {
+  const Movers* movers;
+  std::span<const AlongLoop> along;
+  std::span<const AcrossLoop> across;
+  std::span<const BlockLoop> blocks;
+  const RunLoops* runs;  ///< Null for an extension.
+};
+
+// Each is defined only for its architecture.
+extern const Loops kAvx2, kAvxVnni, kAvx512, kAvx512Vnni, kAvx512Bf16, kAmx;
+extern const Loops kNeon, kNeonDot, kNeonBf16;
+extern const Movers kAvx2Movers, kAvx512Movers, kNeonMovers;
+
+}  // namespace plait::ops::cpu

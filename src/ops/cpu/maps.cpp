@@ -1,0 +1,202 @@
+// Element-wise operations. Dense views of the type that is computed in are used where they lie.
+// All others pass through the first cache, a tile at a time.
+#include <algorithm>
+#include <cstring>
+
+#include "ops/cpu/drivers.hpp"
+#include "ops/cpu/passes.hpp"
+#include "ops/cpu/runs.hpp"
+#include "ops/elementwise.hpp"
+#include "ops/types.hpp"
+
+namespace plait::ops::cpu {
+namespace {
+
+constexpr std::size_t kOut = 3;
+constexpr Index kPieceElements = 16 << 10, kTileElements = 1024;
+constexpr Index kShortRow = 64;
+
+/// A piece is a band of rows, or a stretch of it.
+struct Plan {
+  Elementwise problem;  ///< Its rows are only the axes outside `down`.
+  const Movers* movers;
+  Map map;  ///< Null for a cast.
+  Axis<4> down = {};
+  Index band = 1, stretch = kPieceElements;
+  Index tile_rows = 1, tile_width = kTileElements;
+
+  Index bands() const { return parts_of(down.extent, band); }
+  Index stretches() const { return parts_of(problem.along.extent, stretch); }
+};
+
+// The axis along which an input lies in memory, if that is not the output's; else rows.size().
+std::size_t crossing_axis(const Elementwise& problem) {
+  for (std::size_t input = 0; input < kOut && problem.along.extent >= 8; ++input) {
+    const std::size_t index = problem.rows.fastest(input);
+    if (index == problem.rows.size()) continue;
+    const Axis<4>& axis = problem.rows.begin()[index];
+    if (axis.extent >= 8 && Sheet::crosses(axis.strides[input], problem.along.strides[input])) {
+      return index;
+    }
+  }
+  return problem.rows.size();
+}
+
+void cut(Plan& plan) {
+  Elementwise& problem = plan.problem;
+  const Index length = problem.along.extent;
+  const std::size_t crossing = crossing_axis(problem);
+  const bool crosses = crossing != problem.rows.size();
+  plan.down = problem.rows.take(crosses ? crossing : 0);
+  if (crosses) {
+    plan.tile_rows = plan.band = Sheet::kMostCrossing;
+    plan.tile_width = std::min<Index>(padded(length, kMostLanes), 128);
+    plan.stretch = 2 * kPieceElements / plan.band;
+    return;
+  }
+  plan.band = std::max<Index>(kPieceElements / length, 1);
+  if (length >= kShortRow) return;
+  plan.tile_width = length;
+  plan.tile_rows = kTileElements / length;
+}
+
+class Worker {
+ public:
+  explicit Worker(const Plan& plan)
+      : plan_(plan),
+        problem_(plan.problem),
+        bytes_(bytes_of(problem_.number)),
+        sheets_{sheet(0), sheet(1), sheet(2), sheet(kOut)} {
+    const Index room = padded(plan.tile_rows * plan.tile_width, kMostLanes);
+    // A line apart, so that the operands do not share the low bits of their addresses.
+    std::byte* stage = scratch(4 * (room * bytes_ + kLineBytes));
+    for (std::size_t i = 0; i <= kOut; ++i) {
+      stages_[i] = stage + static_cast<Index>(i) * (room * bytes_ + kLineBytes);
+      if (is_view(i) || i >= arity()) continue;
+      const std::uint64_t bits = bits_as(problem_.number, problem_.constants[i]);
+      const auto narrow = static_cast<std::uint32_t>(bits);
+      const void* constant = bytes_ == 8 ? static_cast<const void*>(&bits) : &narrow;
+      Reader(*plan.movers, problem_.number, 0, problem_.number)
+          .copy(static_cast<const std::byte*>(constant), room, stages_[i], room);
+    }
+  }
+
+  void run(const Operands& operands, Index piece) const {
+    const Index stretches = plan_.stretches(), bands = plan_.bands();
+    const Index from = piece % stretches * plan_.stretch,
+                top = piece / stretches % bands * plan_.band;
+    const Index to = std::min(from + plan_.stretch, problem_.along.extent);
+    const Index bottom = std::min(top + plan_.band, plan_.down.extent);
+    const auto start = problem_.rows.start_of(piece / stretches / bands);
+    for (Index row = top; row < bottom; row += plan_.tile_rows) {
+      for (Index column = from; column < to; column += plan_.tile_width) {
+        const auto offset = [&](std::size_t i) {
+          return (start[i] + row * plan_.down.strides[i] + column * problem_.along.strides[i]) *
+                 bytes_of(problem_.types[i]);
+        };
+        const Operands tile = {
+            {operands.in[0] + offset(0), operands.in[1] + offset(1), operands.in[2] + offset(2)},
+            operands.out + offset(kOut)};
+        const Index width = std::min(plan_.tile_width, to - column);
+        if (plan_.tile_rows == 1) {
+          run_row(tile, width);
+        } else {
+          run_rows(tile, std::min(plan_.tile_rows, bottom - row), width);
+        }
+      }
+    }
+  }
+
+ private:
+  bool is_view(std::size_t i) const { return problem_.types[i] != DType::opaque; }
+  std::size_t arity() const {
+    using enum Function;
+    const Function function = problem_.function;
+    if (function == select || function == multiply_add || function == clamp) return 3;
+    return function == cast || (function >= is_nan && function != power) ? 1 : 2;
+  }
+  Sheet sheet(std::size_t i) const {
+    return {*plan_.movers, problem_.types[i], plan_.down.strides[i], problem_.along.strides[i],
+            problem_.number};
+  }
+
+  void run_row(const Operands& tile, Index width) const {
+    const Writer& writer = sheets_[kOut].writer;
+    const auto input = [&](std::size_t i, Index at, Index count, Index room) -> const std::byte* {
+      if (!is_view(i)) return stages_[i];
+      const Index step = problem_.along.strides[i] * bytes_of(problem_.types[i]);
+      return sheets_[i].reader.view(tile.in[i] + at * step, count, stages_[i], room);
+    };
+    if (plan_.map == nullptr) {
+      if (is_view(0) && writer.direct())
+        return sheets_[0].reader.copy(tile.in[0], width, tile.out, 0);
+      return writer.copy(input(0, 0, width, width), width, tile.out);
+    }
+    // Whole vectors first, and then what is left, padded.
+    for (Index at = 0, count = 0; at < width; at += count) {
+      count = width - at < kMostLanes ? width - at : width / kMostLanes * kMostLanes;
+      const Index room = std::max(count, kMostLanes);
+      std::byte* out =
+          tile.out + at * problem_.along.strides[kOut] * bytes_of(problem_.types[kOut]);
+      const bool direct = writer.direct() && count == room;
+      plan_.map(input(0, at, count, room), input(1, at, count, room), input(2, at, count, room),
+                direct ? out : stages_[kOut], room);
+      if (!direct) writer.copy(stages_[kOut], count, out);
+    }
+  }
+
+  void run_rows(const Operands& tile, Index rows, Index width) const {
+    const Index step = plan_.tile_width * bytes_;
+    for (std::size_t i = 0; i < kOut; ++i) {
+      if (is_view(i)) sheets_[i].read(tile.in[i], rows, width, stages_[i], step);
+    }
+    std::byte* result = stages_[plan_.map != nullptr ? kOut : 0];
+    if (plan_.map != nullptr) {
+      plan_.map(stages_[0], stages_[1], stages_[2], result,
+                padded(rows * plan_.tile_width, kMostLanes));
+    }
+    sheets_[kOut].write(result, step, rows, width, tile.out);
+  }
+
+  const Plan& plan_;
+  const Elementwise& problem_;
+  Index bytes_;
+  std::array<Sheet, 4> sheets_;
+  std::array<std::byte*, 4> stages_;
+};
+
+void run(const Plan& plan, const Operands& operands, Index first, Index last) {
+  const Worker worker(plan);
+  for (Index piece = first; piece < last; ++piece) worker.run(operands, piece);
+}
+
+Map map_for(const Loops& loops, const Elementwise& problem) {
+  return loops.runs->of(problem.number).maps[static_cast<std::size_t>(problem.function)];
+}
+
+}  // namespace
+
+const char* objection(const Loops& loops, const Elementwise& problem) {
+  if (problem.function != Function::cast && map_for(loops, problem) == nullptr) {
+    return "it lacks this function for these types";
+  }
+  bool known = converts(*loops.movers, problem.number, problem.types[kOut]);
+  for (std::size_t i = 0; i < kOut; ++i) {
+    known &= problem.types[i] == DType::opaque ||
+             converts(*loops.movers, problem.types[i], problem.number);
+  }
+  return known ? nullptr : kOtherTypes;
+}
+
+void record(Call& call, const Loops& loops, const Elementwise& problem, Views views) {
+  Plan plan = {problem, loops.movers, map_for(loops, problem)};
+  cut(plan);
+  const Index elements =
+      std::min(plan.band, plan.down.extent) * std::min(plan.stretch, problem.along.extent);
+  const Pieces pieces = {plan.problem.rows.count() * plan.bands() * plan.stretches(),
+                         streaming_time(elements * (problem.function > Function::power ? 12 : 8))};
+  record_pass<run>(call, "elementwise on the CPU", plan, pieces, views[kOut], views[0], views[1],
+                   views[2]);
+}
+
+}  // namespace plait::ops::cpu

@@ -1,0 +1,45 @@
+// Records a plan's passes as C++ kernels. A plan is plain data that travels with its dispatch.
+#pragma once
+
+#include <array>
+
+#include "ops/call.hpp"
+#include "ops/cpu/loops.hpp"
+
+namespace plait::ops::cpu {
+
+/// The first elements of a pass's views.
+struct Operands {
+  std::array<const std::byte*, 3> in;
+  std::byte* out;
+};
+
+/// How a pass is cut. Its pieces run in any order, on any thread.
+struct Pieces {
+  Index count;
+  float nanoseconds;  ///< Roughly, for each. It decides how many threads take part.
+};
+
+/// A guess at the time that one thread needs to stream so many bytes.
+inline float streaming_time(Index bytes) { return 60 + static_cast<float>(bytes) / 16; }
+
+KernelDesc describe_pass(std::size_t inputs, std::size_t plan_bytes,
+                         void (*run)(const CpuCall& call));
+Operands operands_of(const CpuCall& call, std::size_t inputs);
+Grid grid_of(const Pieces& pieces);
+
+/// `name` must be different for each kRun, which runs the pieces [first, last).
+template <auto kRun, class Plan, class... Inputs>
+void record_pass(Call& call, const char* name, const Plan& plan, const Pieces& pieces,
+                 const AnyBuffer& out, const Inputs&... inputs) {
+  constexpr std::size_t kInputs = sizeof...(Inputs);
+  const Kernel& kernel = call.kernel(name, [] {
+    return describe_pass(kInputs, sizeof(Plan), [](const CpuCall& slice) {
+      kRun(slice.value<Plan>(kInputs + 1), operands_of(slice, kInputs),
+           static_cast<Index>(slice.begin), static_cast<Index>(slice.end));
+    });
+  });
+  call.list().dispatch(kernel, grid_of(pieces), inputs..., out, plan, pieces.nanoseconds);
+}
+
+}  // namespace plait::ops::cpu

@@ -1,0 +1,126 @@
+// The fast paths of this architecture, each as a variant of every operation that it has loops for.
+#include <algorithm>
+#include <vector>
+
+#include "ops/cpu/compiled.hpp"
+#include "ops/cpu/drivers.hpp"
+#include "ops/products/product.hpp"
+
+namespace plait::ops {
+namespace cpu {
+namespace {
+
+struct Path {
+  const char* name;
+  Capabilities needs;
+  const Loops* loops;
+  bool extension;  ///< It has only products, of a narrow type.
+};
+
+using enum Capability;
+
+// Fastest first.
+#if !defined(PLAIT_HAS_CPU_PATHS)
+constexpr std::array<Path, 0> kPaths = {};
+#elif defined(__x86_64__)
+constexpr auto kPaths = std::to_array<Path>({
+    {"amx", {avx512, amx}, &kAmx, true},
+    {"avx512_bf16", {avx512, avx512_bf16}, &kAvx512Bf16, true},
+    {"avx512_vnni", {avx512, avx512_vnni}, &kAvx512Vnni, true},
+    {"avx512", avx512, &kAvx512, false},
+    {"avx_vnni", {avx2, avx_vnni}, &kAvxVnni, true},
+    {"avx2", avx2, &kAvx2, false},
+});
+#else
+constexpr auto kPaths = std::to_array<Path>({
+    {"neon_bf16", {neon, neon_bf16}, &kNeonBf16, true},
+    {"neon_dot", {neon, neon_dot}, &kNeonDot, true},
+    {"neon", neon, &kNeon, false},
+});
+#endif
+
+#ifdef PLAIT_HAS_CPU_PATHS
+
+// Packing pays only where each element is used several times.
+bool is_many_to_many(const Product& product) { return std::min(product.rows, product.columns) > 4; }
+
+bool is_blocked(const Product& product) {
+  return product.metric == Metric::dot && product.depth != 0 && is_many_to_many(product);
+}
+
+const char* objection(const Loops& loops, const Product& product) {
+  if (is_blocked(product)) return has_matrix_loop(loops, product) ? nullptr : kOtherTypes;
+  if (product.metric != Metric::hamming && product.depth > 128 && is_many_to_many(product)) {
+    return "so many long vectors are compared faster through their dot products";
+  }
+  if (loops.along.empty()) return "it only multiplies matrices with more than 4 rows and columns";
+  return has_vector_loop(loops, product) ? nullptr : kOtherTypes;
+}
+
+void record(Call& call, const Loops& loops, const Product& product, Views views) {
+  (is_blocked(product) ? record_matrices : record_vectors)(call, loops, product, views);
+}
+
+using cpu::objection;
+using cpu::record;
+
+template <class Problem, std::size_t kIndex>
+void add_variant(std::vector<Variant<Problem>>& variants) {
+  constexpr Path kPath = kPaths[kIndex];
+  if constexpr (!kPath.extension || std::is_same_v<Problem, Product>) {
+    variants.push_back(
+        {kPath.name,
+         [](Call& call, const Problem& problem, Views views) {
+           record(call, *kPaths[kIndex].loops, problem, views);
+         },
+         [](Call&, const Problem& problem) { return objection(*kPaths[kIndex].loops, problem); },
+         kPath.needs, "cpu"});
+  }
+  if constexpr (kIndex + 1 != kPaths.size()) add_variant<Problem, kIndex + 1>(variants);
+}
+
+#else
+
+template <class Problem, std::size_t kIndex>
+void add_variant(std::vector<Variant<Problem>>& /*variants*/) {}
+
+#endif
+
+template <class Problem>
+std::span<const Variant<Problem>> variants_of() {
+  static const auto* const variants = [] {
+    auto* made = new std::vector<Variant<Problem>>;  // Usable during exit.
+    add_variant<Problem, 0>(*made);
+    return made;
+  }();
+  return *variants;
+}
+
+}  // namespace
+
+Capabilities compiled_capabilities() {
+  Capabilities all;
+  for (const Path& path : kPaths) all |= path.needs;
+  return all;
+}
+
+}  // namespace cpu
+
+template <>
+std::span<const Variant<Elementwise>> cpu_variants() {
+  return cpu::variants_of<Elementwise>();
+}
+template <>
+std::span<const Variant<Normalization>> cpu_variants() {
+  return cpu::variants_of<Normalization>();
+}
+template <>
+std::span<const Variant<Product>> cpu_variants() {
+  return cpu::variants_of<Product>();
+}
+template <>
+std::span<const Variant<Reduction>> cpu_variants() {
+  return cpu::variants_of<Reduction>();
+}
+
+}  // namespace plait::ops

@@ -1,0 +1,162 @@
+#include "ops/cpu/runs.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+namespace plait::ops::cpu {
+namespace {
+
+constexpr Index kBatch = 256;  // Elements that are gathered before they are converted.
+
+struct alignas(kLineBytes) Line {
+  std::array<std::byte, kLineBytes> bytes;
+};
+
+struct alignas(kLineBytes) Lines16 {
+  std::array<std::byte, kMostLanes * Sheet::kMostCrossing * sizeof(double)> bytes;
+};
+
+// Integers wrap, so u32 and i32 are one.
+bool same_bits(DType from, DType to) {
+  const auto plain = [](DType dtype) { return dtype == DType::u32 ? DType::i32 : dtype; };
+  return plain(from) == plain(to);
+}
+
+Convert conversion(const Movers& movers, DType from, DType to) {
+  return movers.convert[static_cast<std::size_t>(from)][static_cast<std::size_t>(to)];
+}
+
+template <Index kBytes>
+void move_each(const std::byte* from, Index from_stride, std::byte* to, Index to_stride,
+               Index count) {
+#pragma GCC unroll 4
+  for (Index at = 0; at < count; ++at) {
+    std::memcpy(to + at * to_stride * kBytes, from + at * from_stride * kBytes, kBytes);
+  }
+}
+
+void move(const std::byte* from, Index from_stride, std::byte* to, Index to_stride, Index count,
+          Index bytes) {
+  if (from_stride == 1 && to_stride == 1) {
+    std::memmove(to, from, count * bytes);
+    return;
+  }
+  const auto each = bytes == 4   ? move_each<4>
+                    : bytes == 2 ? move_each<2>
+                    : bytes == 1 ? move_each<1>
+                                 : move_each<8>;
+  each(from, from_stride, to, to_stride, count);
+}
+
+}  // namespace
+
+std::byte* scratch(Index bytes) {
+  thread_local std::vector<Line> lines;
+  const auto wanted = static_cast<std::size_t>(bytes / kLineBytes + 1);
+  if (lines.size() < wanted) lines = std::vector<Line>(wanted);
+  return reinterpret_cast<std::byte*>(lines.data());
+}
+
+bool converts(const Movers& movers, DType from, DType to) {
+  return same_bits(from, to) || conversion(movers, from, to) != nullptr;
+}
+
+Reader::Reader(const Movers& movers, DType from, Index stride, DType to)
+    : convert_(conversion(movers, from, to)),
+      stride_(stride),
+      from_bytes_(bytes_of(from)),
+      to_bytes_(bytes_of(to)) {}
+
+void Reader::copy(const std::byte* from, Index count, std::byte* to, Index room) const {
+  if (room > count) std::memset(to + count * to_bytes_, 0, (room - count) * to_bytes_);
+  if (stride_ == 0 && count > 1) {
+    copy(from, 1, to, 1);
+    for (Index done = 1; done < count; done *= 2) {
+      std::memcpy(to + done * to_bytes_, to, std::min(done, count - done) * to_bytes_);
+    }
+    return;
+  }
+  if (convert_ == nullptr) return move(from, stride_, to, 1, count, to_bytes_);
+  if (stride_ == 1) return convert_(from, to, count);
+  alignas(kLineBytes) std::array<std::byte, kBatch * sizeof(double)> dense;
+  for (Index at = 0; at < count; at += kBatch) {
+    const Index now = std::min(kBatch, count - at);
+    move(from + at * stride_ * from_bytes_, stride_, dense.data(), 1, now, from_bytes_);
+    convert_(dense.data(), to + at * to_bytes_, now);
+  }
+}
+
+Writer::Writer(const Movers& movers, DType from, DType to, Index stride)
+    : convert_(conversion(movers, from, to)),
+      stride_(stride),
+      from_bytes_(bytes_of(from)),
+      to_bytes_(bytes_of(to)) {}
+
+void Writer::copy(const std::byte* from, Index count, std::byte* to) const {
+  if (convert_ == nullptr) return move(from, 1, to, stride_, count, to_bytes_);
+  if (stride_ == 1) return convert_(from, to, count);
+  alignas(kLineBytes) std::array<std::byte, kBatch * sizeof(double)> dense;
+  for (Index at = 0; at < count; at += kBatch) {
+    const Index now = std::min(kBatch, count - at);
+    convert_(from + at * from_bytes_, dense.data(), now);
+    move(dense.data(), 1, to + at * stride_ * to_bytes_, stride_, now, to_bytes_);
+  }
+}
+
+Sheet::Sheet(const Movers& movers, DType dtype, Index row_stride, Index stride, DType number)
+    : reader(movers, dtype, stride, number),
+      writer(movers, number, dtype, stride),
+      line_reader_(movers, dtype, row_stride, number),
+      line_writer_(movers, number, dtype, row_stride),
+      transpose_(size_of(number) == 4 ? movers.transpose4 : movers.transpose8),
+      row_step_(row_stride * bytes_of(dtype)),
+      step_(stride * bytes_of(dtype)),
+      number_bytes_(bytes_of(number)) {}
+
+bool Sheet::transposes(Index rows, Index step) const {
+  return crosses(row_step_, step_) && rows > 2 && rows <= kMostCrossing && step % kLineBytes == 0;
+}
+
+void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, Index step) const {
+  if (!transposes(rows, step)) {
+    for (Index row = 0; row < rows; ++row) {
+      reader.copy(from + row * row_step_, width, to + row * step, width);
+    }
+    return;
+  }
+  const Index room = padded(rows, kMostLanes), line_bytes = room * number_bytes_;
+  Lines16 lines;
+  for (Index first = 0; first < width; first += kMostLanes) {
+    const Index count = std::min(kMostLanes, width - first);
+    const std::byte* source = from + first * step_;
+    Upcoming{source + kMostLanes * step_, step_, kMostLanes, rows * std::abs(row_step_)}.prefetch(
+        64);
+    const bool direct = line_reader_.direct() && rows == room && count == kMostLanes;
+    for (Index line = 0; line < kMostLanes && !direct; ++line) {
+      line_reader_.copy(source + std::min(line, count - 1) * step_, line < count ? rows : 0,
+                        lines.bytes.data() + line * line_bytes, room);
+    }
+    transpose_(direct ? source : lines.bytes.data(), direct ? step_ : line_bytes,
+               to + first * number_bytes_, step, kMostLanes, room);
+  }
+}
+
+void Sheet::write(const std::byte* from, Index step, Index rows, Index width, std::byte* to) const {
+  if (!transposes(rows, step)) {
+    for (Index row = 0; row < rows; ++row)
+      writer.copy(from + row * step, width, to + row * row_step_);
+    return;
+  }
+  const Index room = padded(rows, kMostLanes), line_bytes = room * number_bytes_;
+  Lines16 lines;
+  for (Index first = 0; first < width; first += kMostLanes) {
+    transpose_(from + first * number_bytes_, step, lines.bytes.data(), line_bytes, room,
+               kMostLanes);
+    for (Index line = 0; line < std::min(kMostLanes, width - first); ++line) {
+      line_writer_.copy(lines.bytes.data() + line * line_bytes, rows, to + (first + line) * step_);
+    }
+  }
+}
+
+}  // namespace plait::ops::cpu

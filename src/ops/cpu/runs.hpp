@@ -1,0 +1,80 @@
+// Between a run of a view's elements, of any type and stride, and the dense memory that loops take.
+#pragma once
+
+#include <cstdlib>
+
+#include "ops/cpu/loops.hpp"
+
+namespace plait::ops::cpu {
+
+constexpr Index bytes_of(DType dtype) { return static_cast<Index>(size_of(dtype)); }
+constexpr Index parts_of(Index whole, Index part) { return (whole + part - 1) / part; }
+constexpr Index padded(Index count, Index multiple) { return parts_of(count, multiple) * multiple; }
+
+/// This thread's working memory, aligned to a line. The next call may move or overwrite it.
+std::byte* scratch(Index bytes);
+
+/// Whether a Reader or a Writer can be made for the pair.
+bool converts(const Movers& movers, DType from, DType to);
+
+class Reader {
+ public:
+  /// `stride` is the view's, in elements.
+  Reader(const Movers& movers, DType from, Index stride, DType to);
+
+  /// Whether the view is already what is wanted.
+  bool direct() const { return convert_ == nullptr && stride_ == 1; }
+  /// Fills `to` with `count` elements, and then with zeros up to `room`.
+  void copy(const std::byte* from, Index count, std::byte* to, Index room) const;
+  /// The same, but gives `from` itself if that will do.
+  const std::byte* view(const std::byte* from, Index count, std::byte* spare, Index room) const {
+    if (direct() && count >= room) return from;
+    copy(from, count, spare, room);
+    return spare;
+  }
+
+ private:
+  Convert convert_;
+  Index stride_, from_bytes_, to_bytes_;
+};
+
+class Writer {
+ public:
+  Writer(const Movers& movers, DType from, DType to, Index stride);
+
+  bool direct() const { return convert_ == nullptr && stride_ == 1; }
+  void copy(const std::byte* from, Index count, std::byte* to) const;
+
+ private:
+  Convert convert_;
+  Index stride_, from_bytes_, to_bytes_;
+};
+
+/// Several rows of a view at a time, as dense rows that are `step` bytes apart. Where the rows lie
+/// side by side in memory, it goes across them and transposes; for that `step` must be whole lines,
+/// and the dense rows must be padded to kMostLanes both ways.
+class Sheet {
+ public:
+  static constexpr Index kMostCrossing = 64;  ///< Rows at a time, where it transposes.
+
+  Sheet(const Movers& movers, DType dtype, Index row_stride, Index stride, DType number);
+
+  static bool crosses(Index row_stride, Index stride) {
+    return row_stride != 0 && std::abs(row_stride) < std::abs(stride);
+  }
+  void read(const std::byte* from, Index rows, Index width, std::byte* to, Index step) const;
+  void write(const std::byte* from, Index step, Index rows, Index width, std::byte* to) const;
+
+  const Reader reader;  ///< Of one row.
+  const Writer writer;
+
+ private:
+  bool transposes(Index rows, Index step) const;
+
+  Reader line_reader_;
+  Writer line_writer_;
+  Transpose transpose_;
+  Index row_step_, step_, number_bytes_;
+};
+
+}  // namespace plait::ops::cpu

@@ -1,0 +1,150 @@
+// The passes over a dense run that reductions and norms are made of.
+#pragma once
+
+#include "ops/cpu/simd/functions.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace plait::ops::cpu::HWY_NAMESPACE {
+
+/// The lanes past `left` are those of `rest`.
+template <class T>
+HWY_INLINE Vec<T> load_up_to(const T* from, Index left, Vec<T> rest) {
+  if (HWY_LIKELY(left >= kLanes<T>)) return hn::LoadU(Tag<T>(), from);
+  return hn::LoadNOr(rest, Tag<T>(), from, left);
+}
+
+template <class T>
+HWY_INLINE void store_up_to(Vec<T> values, T* to, Index left) {
+  if (HWY_LIKELY(left >= kLanes<T>)) return hn::StoreU(values, Tag<T>(), to);
+  hn::StoreN(values, Tag<T>(), to, left);
+}
+
+template <class T, Fold kFold>
+class Folds {
+ public:
+  static constexpr FoldLoops loops() {
+    if constexpr (kFold == Fold::sum || sizeof(T) == 8) {
+      return {along, across};
+    } else {
+      return {along, across, across_with_positions};
+    }
+  }
+
+ private:
+  using V = Vec<T>;
+  using D = Tag<T>;
+  static constexpr bool kMost = kFold == Fold::max;
+
+  static HWY_INLINE V fold(V x, V so_far) {
+    return kFold == Fold::sum ? hn::Add(x, so_far) : extreme<kMost>(x, so_far);
+  }
+
+  static double along(const std::byte* run, Index count) {
+    constexpr int kWays = 4;
+    const T* x = as<T>(run);
+    const V start = kFold == Fold::sum ? hn::Zero(D()) : hn::Set(D(), x[0]);
+    V parts[kWays] = {start, start, start, start};
+    Index at = 0;
+    for (; at + kWays * kLanes<T> <= count; at += kWays * kLanes<T>) {
+      PLAIT_UNROLL for (int way = 0; way < kWays; ++way) {
+        parts[way] = fold(hn::LoadU(D(), x + at + way * kLanes<T>), parts[way]);
+      }
+    }
+    for (; at < count; at += kLanes<T>)
+      parts[0] = fold(load_up_to(x + at, count - at, start), parts[0]);
+    const V whole = fold(fold(parts[0], parts[1]), fold(parts[2], parts[3]));
+    if constexpr (kFold == Fold::sum) return hn::ReduceSum(D(), whole);
+    if (!hn::AllFalse(D(), is_nan_in(whole))) return __builtin_nan("");
+    return kMost ? hn::ReduceMax(D(), whole) : hn::ReduceMin(D(), whole);
+  }
+
+  static void across(const std::byte* line, Index count, std::byte* so_far) {
+    for (Index at = 0; at < count; at += kLanes<T>) {
+      const V x = load_up_to(as<T>(line) + at, count - at, hn::Zero(D()));
+      hn::Store(fold(x, hn::Load(D(), as<T>(so_far) + at)), D(), as<T>(so_far) + at);
+    }
+  }
+
+  static void across_with_positions(const std::byte* line, Index count, std::byte* so_far,
+                                    U32* positions, U32 position) {
+    const Tag<U32> words;
+    for (Index at = 0; at < count; at += kLanes<T>) {
+      const V x = load_up_to(as<T>(line) + at, count - at, hn::Zero(D()));
+      const V best = hn::Load(D(), as<T>(so_far) + at);
+      const auto wins = hn::AndNot(is_nan_in(best), beats<kMost>(x, best));
+      hn::Store(hn::IfThenElse(wins, x, best), D(), as<T>(so_far) + at);
+      const auto before = hn::Load(words, positions + at);
+      hn::Store(hn::IfThenElse(hn::RebindMask(words, wins), hn::Set(words, position), before),
+                words, positions + at);
+    }
+  }
+};
+
+template <class T>
+Index find(const std::byte* run, Index count, double value) {
+  const Tag<T> tag;
+  const Vec<T> wanted = hn::Set(tag, static_cast<T>(value));
+  for (Index at = 0;; at += kLanes<T>) {
+    const Vec<T> x = load_up_to(as<T>(run) + at, count - at, wanted);
+    const Index lane = hn::FindFirstTrue(tag, hn::Or(hn::Eq(x, wanted), is_nan_in(x)));
+    if (lane >= 0) return at + lane;
+  }
+}
+
+template <class T>
+constexpr NumberLoops make_number_loops() {
+  NumberLoops loops = {.folds = {Folds<T, Fold::sum>::loops(), Folds<T, Fold::min>::loops(),
+                                 Folds<T, Fold::max>::loops()},
+                       .find = find<T>};
+  add_maps<T>(loops.maps);
+  return loops;
+}
+
+inline double sum_exponentials(const float* x, Index count, float shift, float* each) {
+  Floats sum = all(0);
+  for (Index at = 0; at < count; at += kLanes<float>) {
+    const Floats given = load_up_to(x + at, count - at, hn::Neg(hn::Inf(Tag<float>())));
+    const Floats term = exp_of(hn::Sub(given, all(shift)));
+    hn::Store(term, Tag<float>(), each + at);
+    sum = hn::Add(sum, term);
+  }
+  return hn::ReduceSum(Tag<float>(), sum);
+}
+
+inline Moments sum_moments(const float* x, Index count, float shift) {
+  constexpr int kWays = 2;
+  Floats sums[kWays] = {all(0), all(0)}, squares[kWays] = {all(0), all(0)};
+  for (Index at = 0; at < count;) {
+    PLAIT_UNROLL for (int way = 0; way < kWays && at < count; ++way, at += kLanes<float>) {
+      const Floats term = hn::Sub(load_up_to(x + at, count - at, all(shift)), all(shift));
+      sums[way] = hn::Add(sums[way], term);
+      squares[way] = hn::MulAdd(term, term, squares[way]);
+    }
+  }
+  return {hn::ReduceSum(Tag<float>(), hn::Add(sums[0], sums[1])),
+          hn::ReduceSum(Tag<float>(), hn::Add(squares[0], squares[1]))};
+}
+
+inline void rescale(const float* x, Index count, const Rescaling& given, float* out) {
+  const Rescaling how = given;
+  for (Index at = 0; at < count; at += kLanes<float>) {
+    const Index left = count - at;
+    Floats y = hn::Sub(load_up_to(x + at, left, all(0)), all(how.shift));
+    y = hn::MulAdd(y, all(how.scale), all(how.offset));
+    if (how.weights != nullptr) y = hn::Mul(y, load_up_to(how.weights + at, left, y));
+    if (how.biases != nullptr) y = hn::Add(y, load_up_to(how.biases + at, left, y));
+    store_up_to(y, out + at, left);
+  }
+}
+
+constexpr RunLoops make_run_loops() {
+  return {make_number_loops<float>(),
+          make_number_loops<I32>(),
+          make_number_loops<double>(),
+          sum_exponentials,
+          sum_moments,
+          rescale};
+}
+
+}  // namespace plait::ops::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
