@@ -18,7 +18,7 @@ constexpr std::size_t kGlowLevels = 6;
 // A few small clouds. Until they are spread, w says how far along its ribbon a particle is to be.
 std::vector<End> scatter(std::size_t count) {
   constexpr std::size_t kClouds = 7;
-  std::mt19937 random(1);  // NOLINT(cert-msc51-cpp): every run shows the same picture.
+  std::mt19937 random(1);  // Every run shows the same picture.
   const auto any = [&] { return static_cast<float>(random()) * 0x1p-31F - 1; };
   std::array<End, kClouds> centres;
   for (End& centre : centres) centre = {0.9F * any(), 0.9F * any(), 0.7F + 0.6F * any(), 0};

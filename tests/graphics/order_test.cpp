@@ -44,7 +44,7 @@ TEST_P(TextureOrder, RandomCommandsGiveWhatRunningThemInTurnGives) {
       device.texture({Format::r32_uint, Dimension::d2_array, 8, 8, 1, kLayers, 2});
   const Kernel mix = library().kernel("mix");
   std::array<std::array<uint32_t, kLayers>, 2> model = {};
-  std::mt19937 random(6);  // NOLINT(cert-msc51-cpp)
+  std::mt19937 random(6);
   auto list = device.commands();
   for (uint32_t step = 1; step <= 120; ++step) {
     const std::size_t mip = random() % 2;
@@ -150,6 +150,7 @@ TEST_P(TextureOrder, ThreadsDrawToLayersOfOneTexture) {
   const RenderPipeline pipeline = device.render_pipeline(flat());
   {
     std::vector<std::jthread> workers;
+    workers.reserve(4);
     for (int layer = 0; layer < 4; ++layer) {
       workers.emplace_back([&, layer] {
         for (int row = 0; row <= layer; ++row) {
