@@ -23,7 +23,7 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent
 DEPS = (SCRIPTS.parent / ".deps").resolve()
 RATTLER = "py-rattler==0.30.0"
-GROUPS = ["build", "test", "lint", "stage", "aarch64", "hub", "torch"]
+GROUPS = ["build", "test", "lint", "stage", "aarch64", "wayland", "hub", "torch"]
 
 
 class SetupError(Exception):

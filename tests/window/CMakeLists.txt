@@ -10,7 +10,6 @@ add_executable(window_test window_test.cpp window.cpp)
 target_link_libraries(window_test PRIVATE plait_conformance plait_picture deps::glfw ${PLAIT_XCB})
 target_precompile_headers(window_test REUSE_FROM plait_test_headers)
 
-set(run env PLAIT_TEST_DEVICES=vulkan $<TARGET_FILE:window_test>)
-set(with_display "${PLAIT_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/with-display")
-plait_add_test_command(window_x11 ${with_display} ${run})
-plait_add_test_command(window_wayland ${with_display} --wayland ${run})
+# The pinned lavapipe cannot present on Wayland; docs/vulkan.md says how to test that.
+plait_add_test_command(window_test "${PLAIT_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/with-display"
+  env PLAIT_TEST_DEVICES=vulkan $<TARGET_FILE:window_test>)
