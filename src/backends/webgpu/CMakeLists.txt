@@ -1,18 +1,29 @@
 target_sources(plait_objects PRIVATE
   adapter.cpp
   api.cpp
+  blits.cpp
   context.cpp
   device.cpp
   dispatches.cpp
   encoder.cpp
   foreign.cpp
+  formats.cpp
   geometry.cpp
   kernel.cpp
+  merging.cpp
+  objects.cpp
+  passes.cpp
   pipeline.cpp
   provider.cpp
+  raster.cpp
+  render_pipeline.cpp
+  surface.cpp
+  texture_copies.cpp
+  textures.cpp
   timeline.cpp
   transfers.cpp
 )
+plait_embed(plait_objects webgpu_blit blit.wgsl)
 plait_embed(plait_objects webgpu_clamp clamp.wgsl)
 plait_embed(plait_objects webgpu_transfer transfer.wgsl)
 target_link_libraries(plait_objects PUBLIC deps::webgpu)

@@ -25,7 +25,7 @@ int rank_of(const Adapter& adapter) {
 
 }  // namespace
 
-Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
+Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), handle(adapter) {
   api().AdapterGetLimits(adapter, &limits);
   const auto enable = [&](auto name) {
     const auto feature = static_cast<WGPUFeatureName>(name);
@@ -37,6 +37,22 @@ Adapter::Adapter(WGPUAdapter adapter) : handle(adapter) {
   if (enable(WGPUFeatureName_ShaderF16)) traits.features.add(Feature::float16);
   if (enable(WGPUNativeFeature_ShaderInt64)) traits.features.add(Feature::int64);
   if (enable(WGPUNativeFeature_Subgroup)) traits.features.add(Feature::subgroups);
+  if (enable(WGPUFeatureName_IndirectFirstInstance) &&
+      enable(WGPUNativeFeature_TextureAdapterSpecificFormatFeatures)) {
+    traits.features.add(Feature::raster);
+  }
+  for (const WGPUFeatureName name :
+       {WGPUFeatureName_Depth32FloatStencil8, WGPUFeatureName_RG11B10UfloatRenderable,
+        WGPUFeatureName_Float32Filterable, WGPUFeatureName_Float32Blendable,
+        WGPUFeatureName_ClipDistances, WGPUFeatureName_PrimitiveIndex}) {
+    enable(name);
+  }
+  for (const WGPUNativeFeature name :
+       {WGPUNativeFeature_TextureFormat16bitNorm, WGPUNativeFeature_VertexWritableStorage,
+        WGPUNativeFeature_SubgroupVertex, WGPUNativeFeature_ShaderEarlyDepthTest,
+        WGPUNativeFeature_MultisampleArray}) {
+    enable(name);
+  }
 
   DeviceInfo& info = traits.info;
   WGPUAdapterInfo about = {};
@@ -74,7 +90,7 @@ std::vector<Adapter> find_adapters() {
   extras.flags = WGPUInstanceFlag_DiscardHalLabels;
   WGPUInstanceDescriptor descriptor = {};
   descriptor.nextInChain = &extras.chain;
-  const Handle<WGPUInstance> instance(api().CreateInstance(&descriptor));
+  Handle<WGPUInstance> instance(api().CreateInstance(&descriptor));
 
   std::vector<WGPUAdapter> handles;
   if (instance) handles.resize(api().InstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
@@ -83,7 +99,10 @@ std::vector<Adapter> find_adapters() {
          "wgpu-native finds no adapter; it needs a Vulkan, Metal or Direct3D 12 driver");
   }
   api().InstanceEnumerateAdapters(instance.get(), nullptr, handles.data());
-  std::vector<Adapter> adapters(handles.begin(), handles.end());
+  std::vector<Adapter> adapters;
+  adapters.reserve(handles.size());
+  WGPUInstance kept = instance.release();
+  for (WGPUAdapter handle : handles) adapters.emplace_back(kept, handle);
   std::stable_sort(adapters.begin(), adapters.end(),
                    [](const Adapter& a, const Adapter& b) { return rank_of(a) < rank_of(b); });
   return adapters;

@@ -14,8 +14,9 @@ inline constexpr std::uint64_t kBindingAlignment = 256;
 
 /// What an adapter offers. A device is opened with all of it.
 struct Adapter {
-  explicit Adapter(WGPUAdapter adapter);
+  Adapter(WGPUInstance owner, WGPUAdapter adapter);
 
+  WGPUInstance instance;  ///< It lasts until the process ends.
   Handle<WGPUAdapter> handle;
   WGPUAdapterType type;
   WGPULimits limits = {};

@@ -4,6 +4,7 @@
 #include <webgpu.h>
 #include <wgpu.h>
 
+#include <initializer_list>
 #include <memory>
 #include <string_view>
 #include <type_traits>
@@ -23,7 +24,13 @@ namespace plait::webgpu {
   X(Instance)                   \
   X(PipelineLayout)             \
   X(Queue)                      \
-  X(ShaderModule)
+  X(RenderPassEncoder)          \
+  X(RenderPipeline)             \
+  X(Sampler)                    \
+  X(ShaderModule)               \
+  X(Surface)                    \
+  X(Texture)                    \
+  X(TextureView)
 
 #define PLAIT_WEBGPU_FUNCTIONS(X)                 \
   X(AdapterGetInfo)                               \
@@ -36,8 +43,12 @@ namespace plait::webgpu {
   X(BufferMapAsync)                               \
   X(BufferUnmap)                                  \
   X(CommandEncoderBeginComputePass)               \
+  X(CommandEncoderBeginRenderPass)                \
   X(CommandEncoderClearBuffer)                    \
   X(CommandEncoderCopyBufferToBuffer)             \
+  X(CommandEncoderCopyBufferToTexture)            \
+  X(CommandEncoderCopyTextureToBuffer)            \
+  X(CommandEncoderCopyTextureToTexture)           \
   X(CommandEncoderFinish)                         \
   X(ComputePassEncoderDispatchWorkgroups)         \
   X(ComputePassEncoderDispatchWorkgroupsIndirect) \
@@ -51,13 +62,39 @@ namespace plait::webgpu {
   X(DeviceCreateCommandEncoder)                   \
   X(DeviceCreateComputePipeline)                  \
   X(DeviceCreatePipelineLayout)                   \
+  X(DeviceCreateRenderPipeline)                   \
+  X(DeviceCreateSampler)                          \
   X(DeviceCreateShaderModuleTrusted)              \
+  X(DeviceCreateTexture)                          \
   X(DeviceGetQueue)                               \
   X(DevicePoll)                                   \
+  X(InstanceCreateSurface)                        \
   X(InstanceEnumerateAdapters)                    \
   X(QueueOnSubmittedWorkDone)                     \
   X(QueueSubmit)                                  \
-  X(QueueWriteBuffer)
+  X(QueueWriteBuffer)                             \
+  X(QueueWriteTexture)                            \
+  X(RenderPassEncoderDraw)                        \
+  X(RenderPassEncoderDrawIndexed)                 \
+  X(RenderPassEncoderEnd)                         \
+  X(RenderPassEncoderMultiDrawIndexedIndirect)    \
+  X(RenderPassEncoderMultiDrawIndirect)           \
+  X(RenderPassEncoderSetBindGroup)                \
+  X(RenderPassEncoderSetBlendConstant)            \
+  X(RenderPassEncoderSetIndexBuffer)              \
+  X(RenderPassEncoderSetPipeline)                 \
+  X(RenderPassEncoderSetScissorRect)              \
+  X(RenderPassEncoderSetStencilReference)         \
+  X(RenderPassEncoderSetVertexBuffer)             \
+  X(RenderPassEncoderSetViewport)                 \
+  X(RenderPipelineGetBindGroupLayout)             \
+  X(SurfaceCapabilitiesFreeMembers)               \
+  X(SurfaceConfigure)                             \
+  X(SurfaceGetCapabilities)                       \
+  X(SurfaceGetCurrentTexture)                     \
+  X(SurfacePresent)                               \
+  X(TextureCreateView)                            \
+  X(TextureDestroy)
 
 /// Each member is the function of that name, less its "wgpu".
 struct Api {
@@ -82,6 +119,12 @@ struct Release {
 
 template <class Object>
 using Handle = std::unique_ptr<std::remove_pointer_t<Object>, Release>;
+
+/// WebGPU's name for one of Plait's enumerators, from `names` in the order of those.
+template <class Enum, class Name>
+Name pick(Enum value, std::initializer_list<Name> names) {
+  return names.begin()[static_cast<std::size_t>(value)];
+}
 
 inline WGPUStringView to_wgpu(std::string_view text) { return {text.data(), text.size()}; }
 

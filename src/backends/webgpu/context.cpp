@@ -52,7 +52,7 @@ void on_open(WGPURequestDeviceStatus /*status*/, WGPUDevice device, WGPUStringVi
 }  // namespace
 
 Context::Context(const Adapter& adapter)
-    : limits_(adapter.limits), max_binding_(adapter.max_binding) {
+    : adapter_(adapter), limits_(adapter.limits), max_binding_(adapter.max_binding) {
   WGPUDeviceDescriptor descriptor = {};
   descriptor.requiredFeatureCount = adapter.features.size();
   descriptor.requiredFeatures = adapter.features.data();
@@ -89,6 +89,8 @@ void Context::check(Errc code, std::string_view action) const {
   fail(failure->type == WGPUErrorType_OutOfMemory ? Errc::out_of_memory : code,
        "WebGPU cannot {}: {}", action, failure->message);
 }
+
+bool Context::refused() { return std::exchange(unreported, std::nullopt).has_value(); }
 
 void Context::lose(std::string_view reason) {
   const std::lock_guard lock(reason_mutex_);

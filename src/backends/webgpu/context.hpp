@@ -5,6 +5,7 @@
 // all threads share one stack of those.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -25,6 +26,11 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
+  const Adapter& adapter() const { return adapter_; }
+  template <class Name>
+  bool has(Name feature) const {
+    return std::ranges::count(adapter_.features, static_cast<WGPUFeatureName>(feature)) != 0;
+  }
   WGPUDevice device() const { return device_.get(); }
   WGPUQueue queue() const { return queue_.get(); }
   const WGPULimits& limits() const { return limits_; }
@@ -34,10 +40,13 @@ class Context {
   /// device_lost, out_of_memory, or else `code`. wgpu-native aborts the process if it is asked to
   /// submit invalid commands, or to submit or poll on a lost device, so check before both.
   void check(Errc code, std::string_view action) const;
+  /// Whether check() would have thrown anything but device_lost. It then does not.
+  static bool refused();
   void lose(std::string_view reason);
   bool lost() const { return lost_; }
 
  private:
+  const Adapter& adapter_;
   WGPULimits limits_;
   std::uint64_t max_binding_;
   mutable std::mutex reason_mutex_;

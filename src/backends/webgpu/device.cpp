@@ -5,11 +5,18 @@
 #include <thread>
 
 #include "backends/webgpu/kernel.hpp"
+#include "backends/webgpu/passes.hpp"
+#include "backends/webgpu/surface.hpp"
+#include "backends/webgpu/texture_copies.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 
 namespace plait::webgpu {
 namespace {
+
+constexpr WGPUBufferUsage kEveryUse = WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc |
+                                      WGPUBufferUsage_Vertex | WGPUBufferUsage_Index |
+                                      WGPUBufferUsage_Indirect;
 
 struct StagingMemory : hal::Memory {
   ~StagingMemory() override { std::free(host); }
@@ -72,7 +79,7 @@ std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes)
   if (heap == hal::Heap::staging) return allocate_staging(bytes);
   auto memory = std::make_unique<LockedMemory>(mutex_);
   try {
-    memory->buffer = std::make_unique<Buffer>(context_, bytes);
+    memory->buffer = std::make_unique<Buffer>(context_, bytes, kEveryUse);
   } catch (const Error& error) {
     if (error.code() == Errc::out_of_memory) return nullptr;
     throw;
@@ -84,6 +91,11 @@ std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes)
 
 std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Artifact> artifact) {
   return std::make_unique<Kernel>(context_, std::move(artifact));
+}
+
+void* Device::family(std::string_view name) {
+  const bool offered = name == hal::Raster::kName && traits_.features.has(Feature::raster);
+  return offered ? static_cast<hal::Raster*>(&raster_) : nullptr;
 }
 
 void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::Node> nodes) {
@@ -99,6 +111,24 @@ void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::N
         break;
       case hal::Op::fill:
         transfers_.fill(batch, command);
+        break;
+      case hal::Op::clear_texture:
+        clear_texture(encoder_, *view_in(texture_transfer_of(batch, command).to));
+        break;
+      case hal::Op::copy_texture:
+        copy_texture(encoder_, transfers_, blits_, batch, command);
+        break;
+      case hal::Op::downsample: {
+        const hal::TextureTransfer& levels = texture_transfer_of(batch, command);
+        blits_.downsample(*view_in(levels.from), *view_in(levels.to));
+        break;
+      }
+      case hal::Op::render:
+        encode_pass(encoder_, batch, command);
+        break;
+      case hal::Op::present:
+        static_cast<Surface*>(batch.bindings(command)[1].memory)
+            ->present(encoder_, blits_, *view_in(texture_transfer_of(batch, command).from));
         break;
       default:
         fail(Errc::unsupported, "WebGPU has no native commands");

@@ -6,9 +6,11 @@
 
 #include <plait/hal/device.hpp>
 
+#include "backends/webgpu/blits.hpp"
 #include "backends/webgpu/context.hpp"
 #include "backends/webgpu/dispatches.hpp"
 #include "backends/webgpu/encoder.hpp"
+#include "backends/webgpu/raster.hpp"
 #include "backends/webgpu/timeline.hpp"
 #include "backends/webgpu/transfers.hpp"
 
@@ -24,6 +26,7 @@ class Device final : public hal::Device {
       std::shared_ptr<const hal::Artifact> artifact) override;
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override;
+  void* family(std::string_view name) override;
 
   Context& context() { return context_; }
 
@@ -40,6 +43,8 @@ class Device final : public hal::Device {
   Timeline timeline_{context_, encoder_};
   Transfers transfers_{encoder_, timeline_};
   Dispatches dispatches_{encoder_, transfers_};
+  Blits blits_{encoder_};
+  Raster raster_{context_, mutex_};
 };
 
 }  // namespace plait::webgpu

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/webgpu/merging.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "embedded/webgpu_clamp.hpp"
@@ -37,18 +38,14 @@ bool overlap(const hal::Binding& a, const hal::Binding& b) {
 void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
                                    const std::byte* block) {
   arguments_.assign(block, block + kernel.signature().block_bytes);
-  for (std::size_t index = 0; index < bindings.size(); ++index) {
-    const hal::Binding& binding = bindings[index];
+  for (const BufferSlot& slot : kernel.buffers()) {
+    const hal::Binding& binding = bindings[slot.binding];
     if (binding.bytes == 0) {
       buffers_.push_back(encoder_.placeholder());
       continue;
     }
     const Range& window = buffers_.emplace_back(encoder_.window(range_of(binding)));
-    std::byte* field = &arguments_[kernel.buffer_offsets()[index]];
-    std::uint64_t address = 0;
-    std::memcpy(&address, field, sizeof address);
-    address -= binding.memory->address + window.offset;
-    std::memcpy(field, &address, sizeof address);
+    move_address(&arguments_[slot.offset], binding, binding.offset - window.offset);
   }
 }
 
@@ -134,7 +131,7 @@ void Dispatches::hold(const Kernel& kernel, const Counts& groups) {
     merge->buffers = buffers_;
     merge->blocks.clear();
   }
-  if (merge->blocks.size() + arguments_.size() > Kernel::kMergedBytes ||
+  if (merge->blocks.size() + arguments_.size() > kMergedBytes ||
       merge->blocks.size() / arguments_.size() ==
           encoder_.context().limits().maxComputeWorkgroupsPerDimension) {
     run(*merge);
@@ -169,28 +166,36 @@ void Dispatches::end_level() {
 void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) {
   const auto& kernel = static_cast<const Kernel&>(*command.kernel);
   const bool generated = kernel.artifact().generated;
-  const Bindings bindings = batch.bindings(command).first(kernel.buffer_offsets().size());
+  const Bindings bindings = batch.bindings(command);
   buffers_.clear();
   bounces_.clear();
   if (generated) {
     prepare_generated(kernel, bindings, batch.data(command));
   } else {
-    prepare_foreign(kernel, bindings, batch.data(command));
+    prepare_foreign(kernel, bindings.first(kernel.buffers().size()), batch.data(command));
   }
 
   const std::uint32_t step = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
   Counts parts;
   for (std::size_t axis = 0; axis < 3; ++axis) parts[axis] = (command.groups[axis] - 1) / step + 1;
   const bool direct = batch.header(command).indirect == 0;
-  if (generated && direct && parts == Counts{1, 1, 1} && command.groups[2] == 1) {
+  const Objects& objects = kernel.objects();
+  if (generated && direct && objects.empty() && parts == Counts{1, 1, 1} &&
+      command.groups[2] == 1) {
     return hold(kernel, command.groups);
   }
-  const Buffer* counts =
-      direct ? nullptr : &clamp(batch.bindings(command).back(), command.groups, parts);
+  const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups, parts);
+  const Kernel::Variant* variant =
+      objects.empty() ? nullptr
+                      : &kernel.variant(encoder_.context(), objects.variant_of(arguments_.data()));
+  // wgpu 29 loses track of a texture's parts when one compute pass takes them up one after another.
+  if (variant != nullptr) encoder_.end_pass();
   std::uint64_t done = 0;
   const auto run_part = [&](const Counts& first) {
     if (generated) set_first_group(arguments_.data(), first);
-    encoder_.bind(kernel.pipeline(), buffers_, arguments_);
+    encoder_.bind(variant != nullptr ? variant->pipeline : kernel.pipeline(), buffers_, arguments_);
+    if (variant != nullptr)
+      encoder_.bind_objects(objects.bind(encoder_, variant->objects, arguments_.data()));
     if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(Counts));
     encoder_.dispatch({std::min(step, command.groups[0] - first[0]),
                        std::min(step, command.groups[1] - first[1]),

@@ -10,12 +10,10 @@
 namespace plait::webgpu {
 namespace {
 
-constexpr std::uint64_t kArgumentBytes = std::uint64_t{256} << 10;
+constexpr std::uint64_t kArgumentBytes = std::uint64_t{1} << 20;
 constexpr std::size_t kMaxBindGroups = 4096;
 // A long list is submitted in parts, so that the device starts while the host still encodes.
 constexpr std::size_t kCommandsPerSubmission = 256;
-// From here on a write saves more by not being staged than an early submission costs.
-constexpr std::uint64_t kDirectWriteBytes = std::uint64_t{256} << 10;
 
 }  // namespace
 
@@ -45,7 +43,7 @@ Range Encoder::window(const Range& range) const {
 Encoder::Staged Encoder::append(Feed& feed, std::uint64_t bytes, std::uint64_t bound,
                                 std::uint64_t alignment) {
   const std::uint64_t padded = round_up(bytes, alignment);
-  if (feed.sent + feed.unsent.size() + std::max(padded, bound) > feed.buffer.bytes()) {
+  if (std::max(padded, bound) > feed.room()) {
     flush();
     feed.sent = 0;
   }
@@ -56,18 +54,35 @@ Encoder::Staged Encoder::append(Feed& feed, std::uint64_t bytes, std::uint64_t b
 
 Encoder::Staged Encoder::stage(std::uint64_t bytes) { return append(data_, bytes, bytes, 4); }
 
-WGPUBindGroup Encoder::bind_group(const Pipeline& pipeline, std::span<const Range> buffers) {
-  // Pipelines with equal layouts share bind groups.
-  const std::uint32_t uniform_bytes = pipeline.interface().uniform_bytes;
+Encoder::Staged Encoder::stage_arguments(std::uint64_t bytes, std::uint64_t reach) {
+  return append(arguments_, bytes, reach, context_.limits().minUniformBufferOffsetAlignment);
+}
+
+WGPUBindGroup Encoder::find_group(const hal::Digest& key) const {
+  const auto found = groups_.find(key);
+  return found != groups_.end() ? found->second.get() : nullptr;
+}
+
+WGPUBindGroup Encoder::add_group(const hal::Digest& key, WGPUBindGroupLayout layout,
+                                 std::span<const WGPUBindGroupEntry> entries) {
+  const WGPUBindGroupDescriptor descriptor = {nullptr, {}, layout, entries.size(), entries.data()};
+  Handle<WGPUBindGroup> group(api_.DeviceCreateBindGroup(context_.device(), &descriptor));
+  context_.check(Errc::execution_failed, "bind a command's arguments");
+  if (groups_.size() == kMaxBindGroups) groups_.clear();
+  return groups_.emplace(key, std::move(group)).first->second.get();
+}
+
+WGPUBindGroup Encoder::bind_group(const BufferLayout& layout, std::span<const Range> buffers) {
+  const auto [count, uniform_bytes, read_only, compute] = layout.interface;
   std::array<std::uint64_t, 2 * kMaxArguments + 1> key;
   std::size_t length = 0;
-  key[length++] = uniform_bytes;
+  key[length++] = std::uint64_t{read_only} << 32 | uniform_bytes | (compute ? 0 : 1);
   for (const Range& range : buffers) {
     key[length++] = range.buffer->address() + range.offset;
     key[length++] = range.bytes;
   }
   const Digest digest = digest_of(std::span(key).first(length));
-  if (const auto found = groups_.find(digest); found != groups_.end()) return found->second.get();
+  if (WGPUBindGroup found = find_group(digest)) return found;
 
   std::vector<WGPUBindGroupEntry> entries;
   const auto add = [&](const Range& range) {
@@ -76,12 +91,7 @@ WGPUBindGroup Encoder::bind_group(const Pipeline& pipeline, std::span<const Rang
   };
   for (const Range& range : buffers) add(range);
   if (uniform_bytes != 0) add({&arguments_.buffer, 0, uniform_bytes});
-  const WGPUBindGroupDescriptor descriptor = {
-      nullptr, {}, pipeline.layout(), entries.size(), entries.data()};
-  Handle<WGPUBindGroup> group(api_.DeviceCreateBindGroup(context_.device(), &descriptor));
-  context_.check(Errc::execution_failed, "bind a dispatch's buffers");
-  if (groups_.size() == kMaxBindGroups) groups_.clear();
-  return groups_.emplace(digest, std::move(group)).first->second.get();
+  return add_group(digest, layout.handle.get(), entries);
 }
 
 void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
@@ -91,12 +101,11 @@ void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
   const bool uniform = interface.uniform_bytes != 0;
   std::uint32_t offset = 0;
   if (uniform) {
-    const Staged staged = append(arguments_, arguments.size(), interface.uniform_bytes,
-                                 context_.limits().minUniformBufferOffsetAlignment);
+    const Staged staged = stage_arguments(arguments.size(), interface.uniform_bytes);
     std::memcpy(staged.host, arguments.data(), arguments.size());
     offset = static_cast<std::uint32_t>(staged.range.offset);
   }
-  WGPUBindGroup group = bind_group(pipeline, buffers);
+  WGPUBindGroup group = bind_group(pipeline.layout(), buffers);
 
   if (!pass_) pass_.reset(api_.CommandEncoderBeginComputePass(commands(), nullptr));
   if (&pipeline != bound_pipeline_) {
@@ -105,6 +114,10 @@ void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
   }
   api_.ComputePassEncoderSetBindGroup(pass_.get(), 0, group, uniform ? 1 : 0, &offset);
   ++encoded_;
+}
+
+void Encoder::bind_objects(WGPUBindGroup group) {
+  api_.ComputePassEncoderSetBindGroup(pass_.get(), 1, group, 0, nullptr);
 }
 
 void Encoder::dispatch(const std::array<std::uint32_t, 3>& groups) {
@@ -136,6 +149,22 @@ void Encoder::write(const std::byte* from, const Range& to) {
   if (commands_) flush();
   api_.QueueWriteBuffer(context_.queue(), to.buffer->handle(), to.offset, from, to.bytes);
   written_ = true;
+}
+
+void Encoder::write(std::span<const std::byte> from, const WGPUTexelCopyBufferLayout& layout,
+                    const WGPUTexelCopyTextureInfo& to, const WGPUExtent3D& size) {
+  if (commands_) flush();
+  api_.QueueWriteTexture(context_.queue(), &to, from.data(), from.size(), &layout, &size);
+  written_ = true;
+}
+
+WGPUCommandEncoder Encoder::command() {
+  ++encoded_;
+  return commands();
+}
+
+Handle<WGPURenderPassEncoder> Encoder::begin_pass(const WGPURenderPassDescriptor& descriptor) {
+  return Handle<WGPURenderPassEncoder>(api_.CommandEncoderBeginRenderPass(command(), &descriptor));
 }
 
 const Buffer& Encoder::scratch(std::size_t slot, std::uint64_t bytes) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/webgpu/merging.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 
@@ -9,19 +10,6 @@ namespace plait::webgpu {
 namespace {
 
 using wgsl::Declaration;
-
-// wgpu 29 has the subgroup functions, but refuses the directive that the standard asks for.
-std::string source_of(const hal::Artifact& artifact) {
-  const std::string_view source(reinterpret_cast<const char*>(artifact.code.data()),
-                                artifact.code.size());
-  const std::vector<wgsl::Token> tokens = wgsl::tokenize(source);
-  wgsl::Edits edits;
-  for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (!wgsl::matches(tokens, at, "enable subgroups ;")) continue;
-    for (const wgsl::Token& token : std::span(tokens).subspan(at, 3)) edits.replace(token.text, "");
-  }
-  return edits.apply(source);
-}
 
 // Makes every var<storage> and ptr<storage> read_write, to suit the layout.
 void make_writable(wgsl::Tokens tokens, wgsl::Edits& edits) {
@@ -32,26 +20,6 @@ void make_writable(wgsl::Tokens tokens, wgsl::Edits& edits) {
     const std::string_view last = wgsl::spelling(arguments.back());
     const bool has_access = arguments.size() == (variable ? 2 : 3);
     edits.replace(last, has_access ? "read_write" : text("{}, read_write", last));
-  }
-}
-
-void make_merged(const wgsl::Shader& shader, const Declaration& entry, std::uint32_t block_bytes,
-                 wgsl::Edits& edits) {
-  for (const Declaration& declaration : shader.declarations()) {
-    if (declaration.in_space("uniform")) {
-      edits.replace(wgsl::spelling(declaration.type),
-                    text("array<vec4<u32>, {}>; var<private> plait_first_row: u32",
-                         Kernel::kMergedBytes / 16));
-    } else if (declaration.name == "plait_block_word") {
-      edits.replace(wgsl::spelling(declaration.body),
-                    "return plait_block[plait_first_row + at / 16][at / 4 % 4];");
-    }
-  }
-  for (const Declaration& parameter : wgsl::parse_list(entry.parameters)) {
-    if (!wgsl::matches(parameter.all, 0, "@ builtin ( workgroup_id")) continue;
-    edits.replace(wgsl::spelling(entry.body),
-                  text("plait_first_row = {}.z * {}; {}", parameter.name, block_bytes / 16,
-                       wgsl::spelling(entry.body)));
   }
 }
 
@@ -93,29 +61,22 @@ std::uint64_t group_shared_bytes(wgsl::Shader& shader, const Declaration& entry)
 }  // namespace
 
 Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> source)
-    : hal::Kernel(std::move(source)) {
+    : hal::Kernel(std::move(source)),
+      buffers_(buffer_slots(signature())),
+      objects_(context, artifact(), {source_of(artifact())}) {
   const hal::Artifact& code = artifact();
   const WGPULimits& limits = context.limits();
-  const auto require = [&](std::uint64_t needed, std::uint64_t limit, std::string_view what) {
-    if (needed <= limit) return;
-    fail(Errc::unsupported, "kernel '{}' needs {} {}, but this device's limit is {}", code.name,
-         needed, what, limit);
-  };
-  for (std::size_t index = 0; index < signature().parameters.size(); ++index) {
-    if (!signature().parameters[index].access) continue;
-    buffer_offsets_.push_back(signature().placements[index].offset);
-  }
-  require(buffer_offsets_.size(), limits.maxStorageBuffersPerShaderStage, "buffers");
+  require_within(code, buffers_.size(), limits.maxStorageBuffersPerShaderStage, "buffers");
 
   const std::string text = source_of(code);
   // As the user wrote it, so that the messages fit and a write to a read-only buffer is refused.
   if (!code.generated) compile(context, code.name, text);
   wgsl::Shader shader(text);
   const Declaration& entry = find_entry(shader, code);
-  require(group_shared_bytes(shader, entry), limits.maxComputeWorkgroupStorageSize,
-          "bytes of groupshared memory");
+  require_within(code, group_shared_bytes(shader, entry), limits.maxComputeWorkgroupStorageSize,
+                 "bytes of groupshared memory");
 
-  Interface interface = {.buffers = static_cast<std::uint32_t>(buffer_offsets_.size())};
+  Interface interface = {.buffers = static_cast<std::uint32_t>(buffers_.size())};
   wgsl::Edits edits;
   if (code.generated) {
     interface.uniform_bytes = signature().block_bytes;
@@ -126,16 +87,26 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
     interface.uniform_bytes = convention_.uniform_bytes;
     make_writable(shader.tokens(), edits);
   }
-  pipeline_.emplace(context, code.name, edits.apply(text), code.entry, interface);
+  if (objects_.empty()) {
+    pipeline_.emplace(context, code.name, edits.apply(text), code.entry, interface);
+  } else {
+    variant(context, objects_.usual());
+  }
+}
+
+const Kernel::Variant& Kernel::variant(const Context& context, const Objects::Variant& key) const {
+  if (const auto found = variants_.find(key); found != variants_.end()) return found->second;
+  Objects::Layout layout = objects_.lay_out(key);
+  Pipeline made(
+      context, artifact().name, objects_.adapt(source_of(artifact()), key), artifact().entry,
+      {static_cast<std::uint32_t>(buffers_.size()), signature().block_bytes}, layout.handle.get());
+  return variants_.emplace(key, Variant{std::move(layout), std::move(made)}).first->second;
 }
 
 const Pipeline& Kernel::merged(const Context& context) const {
   if (merged_) return *merged_;
-  const std::string text = source_of(artifact());
-  const wgsl::Shader shader(text);
-  wgsl::Edits edits;
-  make_merged(shader, find_entry(shader, artifact()), signature().block_bytes, edits);
-  return merged_.emplace(context, artifact().name, edits.apply(text), artifact().entry,
+  return merged_.emplace(context, artifact().name,
+                         merge_dispatches(source_of(artifact()), artifact()), artifact().entry,
                          Interface{pipeline_->interface().buffers, kMergedBytes});
 }
 

@@ -4,6 +4,7 @@
 // the low half of a buffer's address is its byte offset within its binding.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -11,6 +12,7 @@
 #include <plait/hal/kernel.hpp>
 
 #include "backends/webgpu/foreign.hpp"
+#include "backends/webgpu/objects.hpp"
 #include "backends/webgpu/pipeline.hpp"
 
 namespace plait::webgpu {
@@ -20,24 +22,31 @@ class Kernel : public hal::Kernel {
   /// Throws as hal::Device::create_kernel does.
   Kernel(const Context& context, std::shared_ptr<const hal::Artifact> source);
 
-  const Pipeline& pipeline() const { return *pipeline_; }
-  /// Where each buffer is in the argument block.
-  const std::vector<std::uint32_t>& buffer_offsets() const { return buffer_offsets_; }
+  const Pipeline& pipeline() const { return *pipeline_; }  ///< Unless it has objects.
+  const std::vector<BufferSlot>& buffers() const { return buffers_; }
+  const Objects& objects() const { return objects_; }
   const Convention& convention() const { return convention_; }  ///< Of a foreign kernel.
 
-  /// The size of merged()'s uniform, which every device can bind.
-  static constexpr std::uint32_t kMergedBytes = 16384;
-  /// A generated kernel again, but its uniform holds argument blocks one after another, and each
-  /// group reads the one that its z index counts to. It is compiled on first use. Not thread-safe.
+  struct Variant {
+    Objects::Layout objects;
+    Pipeline pipeline;
+  };
+  /// Of a kernel with objects. It is compiled on first use. Not thread-safe.
+  const Variant& variant(const Context& context, const Objects::Variant& key) const;
+
+  /// A generated kernel without objects, after merge_dispatches. It is compiled on first use. Not
+  /// thread-safe.
   const Pipeline& merged(const Context& context) const;
   /// Notes that merged() would save this many dispatches, and says whether to use it. It is not
   /// worth a compilation until a few have added up. Not thread-safe.
   bool worth_merging(std::size_t saved) const;
 
  private:
-  std::vector<std::uint32_t> buffer_offsets_;
+  std::vector<BufferSlot> buffers_;
+  Objects objects_;
   Convention convention_;
   std::optional<Pipeline> pipeline_;
+  mutable std::map<Objects::Variant, Variant> variants_;
   mutable std::optional<Pipeline> merged_;
   mutable std::size_t mergeable_ = 0;
 };

@@ -108,17 +108,27 @@ void Transfers::copy(const Range& from, const Buffer& to, std::uint64_t offset) 
   move(*from.buffer, to, transfer);
 }
 
+Side side_of(const hal::Binding& binding) {
+  if (binding.memory->host != nullptr) return {nullptr, binding.memory->address + binding.offset};
+  return {range_of(binding).buffer, binding.offset};
+}
+
+void Transfers::copy(const Side& from, const Side& to, hal::Transfer transfer) {
+  transfer.from += from.start;
+  transfer.to += to.start;
+  if (from.buffer == nullptr) return upload(*to.buffer, transfer);
+  if (to.buffer == nullptr) return download(*from.buffer, transfer);
+  move(*from.buffer, *to.buffer, transfer);
+}
+
 void Transfers::copy(const hal::Batch& batch, const hal::Command& command) {
   const hal::Binding& from = batch.bindings(command)[0];
   const hal::Binding& to = batch.bindings(command)[1];
   hal::Transfer transfer = batch.transfer(command);
   transfer.pattern_bytes = 0;
-  if (from.memory->host == nullptr) transfer.from -= from.memory->address;
-  if (to.memory->host == nullptr) transfer.to -= to.memory->address;
-
-  if (from.memory->host != nullptr) return upload(*range_of(to).buffer, transfer);
-  if (to.memory->host != nullptr) return download(*range_of(from).buffer, transfer);
-  move(*range_of(from).buffer, *range_of(to).buffer, transfer);
+  transfer.from -= from.memory->address + from.offset;
+  transfer.to -= to.memory->address + to.offset;
+  copy(side_of(from), side_of(to), transfer);
 }
 
 void Transfers::fill(const hal::Batch& batch, const hal::Command& command) {
