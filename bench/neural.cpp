@@ -5,7 +5,8 @@
 #include <random>
 
 #include "embedded/neural.hpp"
-#include "harness.hpp"
+#include "embedded/torch_mlp.hpp"
+#include "peers.hpp"
 
 namespace plait::bench {
 namespace {
@@ -88,7 +89,9 @@ void run(const Device& device) {
           .plait = Network(portable).milliseconds(),
           .target = below(kOperations / 10e12 * 1000)});
   if (!device.supports(Feature::cooperative_vectors)) return;
-  report({"4 layers of 64 at 1080p, cooperative vectors", "ms", Network(device).milliseconds()});
+  report_against_peer({"4 layers of 64 at 1080p, cooperative vectors", "ms",
+                       Network(device).milliseconds(), "PyTorch, batched", 0, faster(1.5)},
+                      embedded::torch_mlp(), "milliseconds(" + std::to_string(kPixels) + ")");
 }
 
 const Group cuda("cuda", "neural", run), vulkan("vulkan", "neural", run),

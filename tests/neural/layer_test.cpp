@@ -134,6 +134,39 @@ TEST_P(Neural, ProgramHoldsItsLayerAndTakesAnother) {
   EXPECT_THAT(y.read(), ElementsAre(321, 654));
 }
 
+TEST_P(Neural, VertexAndFragmentShadersApplyLayers) {
+  REQUIRE_FEATURE(Feature::float16);
+  REQUIRE_FEATURE(Feature::raster);
+  const Library shaders = device.compile(embedded::layers());
+  const auto pipeline = device.render_pipeline({.vertex = shaders.shader("corner"),
+                                                .fragment = shaders.shader("pixel"),
+                                                .targets = {{Format::rgba32_float}},
+                                                .topology = Topology::points});
+  const Texture image = device.texture({Format::rgba32_float});
+  const MlpLayer layer = device.upload_mlp(kWeights, kBiases, 3, 2);
+  auto list = device.commands();
+  list.render({.color = {{image}}}, [&](RenderPass& pass) {
+    pass.draw(pipeline, {.count = 1}, layer);
+    EXPECT_ERROR(pass.draw(pipeline, {.count = 1}, device.upload_mlp(kWeights, kWeights, 1, 6)),
+                 Errc::invalid_argument, "3 inputs and 2 outputs");
+  });
+  list.submit();
+  EXPECT_THAT(image.read<float>(), ElementsAre(321.5F, 653, 322.5F, 657));
+}
+
+TEST_P(Neural, RayShadersApplyLayers) {
+  REQUIRE_FEATURE(Feature::float16);
+  REQUIRE_FEATURE(Feature::ray_tracing);
+  const Library shaders = device.compile(embedded::layers());
+  const Kernel rays = device.ray_pipeline(
+      {.ray_generation = shaders.shader("generate"), .callables = {shaders.shader("called")}});
+  const auto y = device.buffer<float>(4);
+  auto list = device.commands();
+  list.dispatch(rays, threads(1), device.upload_mlp(kWeights, kBiases, 3, 2), y);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(321.5F, 653, 322.5F, 657));
+}
+
 TEST_P(Neural, BundlesHoldLayers) {
   REQUIRE_FEATURE(Feature::float16);
   const std::map<std::string, std::string> targets = {

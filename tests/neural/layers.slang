@@ -25,6 +25,37 @@ void single(MlpLayer<half, 3, kWidth> layer, RWStructuredBuffer<float> y) {
   for (int i = 0; i < kWidth; ++i) y[i] = result[i];
 }
 
+float2 evaluate(MlpLayer<half, 3, 2> layer, half first) {
+  half x[3] = {first, 10, 100};
+  let y = layer.apply(x);
+  return float2(y[0], y[1]);
+}
+
+[shader("vertex")]
+float4 corner(uniform MlpLayer<half, 3, 2> layer, out nointerpolation float2 seen : SEEN) : SV_Position {
+  seen = evaluate(layer, 1);
+  return float4(0, 0, 0, 1);
+}
+
+[shader("fragment")]
+float4 pixel(nointerpolation float2 seen : SEEN, uniform MlpLayer<half, 3, 2> layer) : SV_Target {
+  return float4(seen, evaluate(layer, 2));
+}
+
+struct Seen {
+  float2 values;
+}
+
+[shader("raygeneration")]
+void generate(uniform MlpLayer<half, 3, 2> layer, RWStructuredBuffer<float4> y) {
+  Seen seen = {};
+  CallShader(0, seen);
+  y[0] = float4(evaluate(layer, 1), seen.values);
+}
+
+[shader("callable")]
+void called(inout Seen seen, uniform MlpLayer<half, 3, 2> layer) { seen.values = evaluate(layer, 2); }
+
 [shader("compute")] [numthreads(1, 1, 1)]
 void wide(MlpLayer<float, 1025, 1> layer) {}
 
