@@ -54,6 +54,12 @@ void note(const SpirvCode::Instruction& operands, KernelInfo& kernel) {
     const bool brain = static_cast<spv::FPEncoding>(operands[2]) == spv::FPEncoding::BFloat16KHR;
     features.add(brain ? Feature::bfloat16 : Feature::float16);
   }
+  if ((op == OpImageSampleImplicitLod || op == OpImageSampleDrefImplicitLod) &&
+      kernel.signature.stage != Stage::fragment) {
+    fail(Errc::unsupported,
+         "only a fragment shader can let a sampler choose the mip level; use SampleLevel, "
+         "SampleGrad or SampleCmpLevelZero");
+  }
   if (op == OpTypeRayQueryKHR) features.add(Feature::ray_query);
   if (op == OpExecutionMode && operands.has(1, spv::ExecutionMode::EarlyFragmentTests)) {
     kernel.early_tests = true;

@@ -1,8 +1,10 @@
 // What reflection says about one specialised entry point. It is the same for every target.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <plait/hal/kernel.hpp>
@@ -94,6 +96,11 @@ struct Port {
 
   bool is_system() const { return system_lanes != 0; }
 };
+
+/// As [shader(...)] spells them, in the order of Stage.
+inline constexpr std::array<std::string_view, 9> kSlangStages = {
+    "compute",    "vertex", "fragment",     "raygeneration", "miss",
+    "closesthit", "anyhit", "intersection", "callable"};
 
 /// Whether it belongs to a ray pipeline.
 inline bool traces(Stage stage) { return stage >= Stage::ray_generation; }

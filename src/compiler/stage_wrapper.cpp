@@ -2,7 +2,6 @@
 //
 // Inputs and outputs are taken apart into scalars and vectors with names and locations of Plait's
 // choosing. Slang numbers them differently on each target, and WGSL takes no matrix there.
-#include <array>
 #include <set>
 
 #include "base/error.hpp"
@@ -10,10 +9,6 @@
 
 namespace plait::compiler {
 namespace {
-
-// In the order of Stage.
-constexpr std::array kStageNames = {"compute",    "vertex", "fragment",     "raygeneration", "miss",
-                                    "closesthit", "anyhit", "intersection", "callable"};
 
 std::string type_of(DType dtype, std::uint32_t lanes) {
   return lanes == 1 ? slang_name(dtype) : text("{}{}", slang_name(dtype), lanes);
@@ -85,7 +80,7 @@ std::string ray_source(const KernelInfo& kernel, const BlockReader& reader) {
 std::string stage_source(const KernelInfo& kernel, const BlockReader& reader, bool point_size) {
   const Stage stage = kernel.signature.stage;
   const std::string attributes =
-      text("[shader(\"{}\")] {}\n", kStageNames.at(static_cast<std::size_t>(stage)),
+      text("[shader(\"{}\")] {}\n", kSlangStages.at(static_cast<std::size_t>(stage)),
            kernel.early_tests ? "[earlydepthstencil]" : "");
   if (traces(stage)) return attributes + ray_source(kernel, reader);
 

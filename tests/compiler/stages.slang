@@ -59,11 +59,13 @@ struct Attributes {
   float2x3 frame;
 }
 
+enum Kind { plain, lit, shadowed }
+
 struct Written {
   float4 clip : SV_Position;
   float spare;
   half2 uv : TEXCOORD1;
-  uint kind;
+  Kind kind;
   float fog;
 }
 
@@ -73,7 +75,7 @@ Written place(Attributes given, int2 cell : CELL, uint vertex : SV_VertexID,
               uniform float scale, out float glow : GLOW) {
   glow = flip ? 1 : 0;
   let clip = float4(given.position * scale + given.frame[1], heights[cell]);
-  return { clip, 0, half2(cell), vertex + instance, 1 };
+  return { clip, 0, half2(cell), Kind(vertex + instance), 1 };
 }
 
 struct Targets {
@@ -83,14 +85,14 @@ struct Targets {
 }
 
 [shader("fragment")]
-Targets paint(noperspective float light : GLOW, centroid float fog, float2 place : TEXCOORD1,
-              uint kind, float4 pixel : SV_Position, bool front : SV_IsFrontFace, Texture2D albedo,
+Targets paint(noperspective float light : GLOW, centroid float fog, sample float2 place : TEXCOORD1,
+              Kind kind, float4 pixel : SV_Position, bool front : SV_IsFrontFace, Texture2D albedo,
               SamplerState filter, uniform float scale, RWStructuredBuffer<uint> seen,
               uniform bool flip) {
   if (!front) discard;
-  if (kind > 2) light += albedo.Sample(filter, place).r;
+  if (kind == Kind.lit) light += albedo.Sample(filter, place).r;
   InterlockedAdd(seen[0], 1);
-  return { place * scale * fog * light, flip ? kind : 0, pixel.z };
+  return { ddx_fine(place) * scale * ddy_coarse(fog) * light, flip ? uint(kind) : 0, pixel.z };
 }
 
 [shader("fragment")] void nothing() {}
@@ -111,7 +113,9 @@ void generate(RaytracingAccelerationStructure scene, RWTexture2D<float> image, u
   image[DispatchRaysIndex().xy] = payload.distance;
 }
 
-[shader("miss")] void missed(inout Payload payload, uniform float reach) { payload.distance = reach; }
+[shader("miss")] void missed(inout Payload payload, uniform float reach, Tensor<float, 1> gains) {
+  payload.distance = reach * gains[0];
+}
 
 [shader("closesthit")]
 void closest(inout Payload payload, BuiltInTriangleIntersectionAttributes hit,
@@ -139,6 +143,9 @@ KERNEL query(uint id : SV_DispatchThreadID, RaytracingAccelerationStructure scen
   y[id] = search.CommittedRayT();
 }
 
+KERNEL unlevelled(Texture2D t, SamplerState s, RWTexture2D<float4> y) {
+  y[uint2(0)] = t.Sample(s, float2(0));
+}
 KERNEL three_floats(RWTexture2D<float3> t) {}
 KERNEL signed_texel(RWTexture2D<int> t) {}
 KERNEL normalised(RWTexture2D<unorm float4> t) {}
@@ -150,4 +157,6 @@ KERNEL writing_handle(uniform RWTexture2D<float>.Handle t) {}
 [shader("vertex")] float4 wide(double t) : SV_Position { return float(t); }
 [shader("vertex")] float4 viewed(uint t : SV_ViewID) : SV_Position { return t; }
 [shader("closesthit")] void indexed(inout Payload payload, uint t : SV_PrimitiveID) {}
+[shader("fragment")] void relayed(Texture2D.Handle t) {}
+[shader("miss")] void unmarked(inout Payload payload, float t) {}
 [shader("vertex")] float4 nowhere() : COLOR { return 0; }

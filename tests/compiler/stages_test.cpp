@@ -131,7 +131,7 @@ TEST_P(Stages, LinkingGivesOneBlockAndMatchesVaryings) {
       ElementsAre(FieldsAre("glow", "GLOW", 0, DType::f32, 1),
                   FieldsAre("spare", "", 4, DType::f32, 1),
                   FieldsAre("uv", "TEXCOORD1", 2, DType::f32, 2),
-                  FieldsAre("kind", "", 3, DType::u32, 1), FieldsAre("fog", "", 1, DType::f32, 1)));
+                  FieldsAre("kind", "", 3, DType::i32, 1), FieldsAre("fog", "", 1, DType::f32, 1)));
   for (const Artifact& stage : linked({"place", "nothing"}, GetParam())) expect_valid(stage);
 }
 
@@ -200,6 +200,7 @@ TEST(Targets, NameWhatTheyLack) {
   const auto refuses = [](Format format, const char* name, const char* part) {
     EXPECT_THAT([&] { compiled(name, format); }, FailsWith(Errc::unsupported, part));
   };
+  refuses(Format::spirv, "unlevelled", "use SampleLevel");
   refuses(Format::host, "sampled", "the feature raster");
   refuses(Format::host, "place", "the feature raster");
   refuses(Format::host, "generate", "the feature ray_tracing");
@@ -220,12 +221,14 @@ TEST(Parameters, ThatNoDeviceHasAreRefusedByName) {
                                    {"listed", "Handle"},
                                    {"writing_handle", "read-only texture"},
                                    {"wide", "double"},
+                                   {"relayed", "handle"},
                                    {"viewed", "SV_VIEWID"},
                                    {"indexed", "PrimitiveIndex()"}}) {
     const char* entry = name;
     EXPECT_THAT([&] { compiled(entry); },
                 AllOf(FailsWith(Errc::unsupported, part), FailsWith(Errc::unsupported, "'t'")));
   }
+  EXPECT_THAT([] { compiled("unmarked"); }, FailsWith(Errc::compile_failed, "`uniform`"));
   EXPECT_THAT([] { compiled("nowhere"); }, FailsWith(Errc::compile_failed, "SV_Position"));
 }
 

@@ -91,6 +91,16 @@ void drop(SpirvCode& code, spv::Capability capability, std::string_view extensio
   });
 }
 
+// Slang forgets the capability that an input marked `sample` needs. Stating it twice is allowed.
+void allow_sample_inputs(SpirvCode& code) {
+  const auto per_sample = [](const Instruction& one) {
+    return one.op == OpDecorate && one.has(1, spv::Decoration::Sample);
+  };
+  if (std::none_of(code.instructions.begin(), code.instructions.end(), per_sample)) return;
+  code.instructions.insert(code.instructions.begin(),
+                           {OpCapability, {static_cast<Word>(spv::Capability::SampleRateShading)}});
+}
+
 // A handle that the code makes of two numbers can claim any type, and reaches the sampled textures.
 void refuse_other_handles(const SpirvCode& code) {
   constexpr Word kTextures = 1, kSampled = 1;
@@ -116,6 +126,7 @@ void mend_spirv(SpirvCode& code, bool traces) {
   refuse_other_handles(code);
   expand_integer_fma(code);
   set_storage_formats(code);
+  allow_sample_inputs(code);
   if (code.contains(OpImageTexelPointer)) read_texels_whole(code);
   if (code.contains(OpTypeRayQueryKHR)) {
     if (!traces) drop(code, spv::Capability::RayTracingKHR, "SPV_KHR_ray_tracing");

@@ -115,6 +115,25 @@ std::string wrapper_source(const Job& job, const std::vector<const Argument*>& b
   return source + entry_source(flat, unflatten + body);
 }
 
+std::string emit(const Job& job, const std::vector<const Argument*>& buffers) {
+  std::string module = job.variant.in_place ? "#define PLAIT_IN_PLACE\n" : "";
+  if (job.kernel.signature.stage == Stage::fragment) module += "#define PLAIT_FRAGMENT\n";
+  module += embedded::wgsl_target();
+  // Capabilities would forbid Interlocked* on plain elements, which the rewriting makes work.
+  const Emission emission = {.options = {"-target", "wgsl", "-ignore-capabilities",
+                                         "-line-directive-mode", "none", "-DPLAIT_WGSL"},
+                             .target_module = module,
+                             .wrapper = wrapper_source(job, buffers)};
+  try {
+    return job.emit(emission).code;
+  } catch (const Error& error) {
+    // Without capabilities, this is all that Slang says of a function that it has no WGSL for.
+    if (!std::string_view(error.what()).starts_with("error[E41009]")) throw;
+    fail(error.code(), "{}\nIt probably calls a built-in function that has no form in WGSL",
+         error.what());
+  }
+}
+
 void generate(const Job& job, hal::Artifact& artifact) {
   refuse_missing_types(artifact);
   refuse_missing_values(job.kernel);
@@ -122,15 +141,7 @@ void generate(const Job& job, hal::Artifact& artifact) {
   for (const Argument& argument : job.kernel.arguments) {
     if (argument.is_buffer()) buffers.push_back(&argument);
   }
-  // Capabilities would forbid Interlocked* on plain elements, which the rewriting makes work.
-  const Emitted emitted = job.emit(
-      {.options = {"-target", "wgsl", "-ignore-capabilities", "-line-directive-mode", "none",
-                   "-DPLAIT_WGSL"},
-       .target_module = text("{}{}", job.variant.in_place ? "#define PLAIT_IN_PLACE\n" : "",
-                             embedded::wgsl_target()),
-       .wrapper = wrapper_source(job, buffers)});
-
-  std::string code = specialise_pointers(mend_wgsl(emitted.code), kWrapperName);
+  std::string code = specialise_pointers(mend_wgsl(emit(job, buffers)), kWrapperName);
   if (const std::vector<const Argument*> objects = objects_of(job.kernel); !objects.empty()) {
     std::set<std::int64_t> compared;
     code = mend_textures(code, compared);

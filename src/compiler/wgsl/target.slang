@@ -57,6 +57,20 @@ PLAIT_MEND bool WaveActiveAllEqual<T : __BuiltinArithmeticType>(T value) {
   return WaveActiveAllTrue(value == WaveReadLaneFirst(value));
 }
 
+#define PLAIT_DERIVATIVE(Name, Call)                                                               \
+  [OverloadRank(1)] public float Name(float x) {                                                   \
+    __target_switch { default: __intrinsic_asm Call; }                                             \
+  }                                                                                                \
+  [OverloadRank(1)] public vector<float, N> Name<let N : int>(vector<float, N> x) {                \
+    __target_switch { default: __intrinsic_asm Call; }                                             \
+  }
+#ifdef PLAIT_FRAGMENT
+PLAIT_DERIVATIVE(ddx_fine, "dpdxFine($0)")
+PLAIT_DERIVATIVE(ddy_fine, "dpdyFine($0)")
+PLAIT_DERIVATIVE(ddx_coarse, "dpdxCoarse($0)")
+PLAIT_DERIVATIVE(ddy_coarse, "dpdyCoarse($0)")
+#endif
+
 // For these it would emit nothing at all.
 
 #define PLAIT_REFUSE(Name) PLAIT_MEND void Name() { static_assert(false, "WGSL has no " #Name); }

@@ -15,6 +15,7 @@ constexpr std::string_view kPrefix = "texture_";
 
 struct Texture {
   std::string_view shape;  ///< Its type's name, after kPrefix.
+  bool integers = false;
   bool made_depth = false;
   bool loaded = false;
 
@@ -29,7 +30,10 @@ class TextureMender {
     for (const Declaration& declaration : shader_.declarations()) {
       if (declaration.keyword != "var" || declaration.type.empty()) continue;
       const std::string_view type = declaration.type[0].text;
-      if (type.starts_with(kPrefix)) textures_[declaration.name] = {type.substr(kPrefix.size())};
+      if (!type.starts_with(kPrefix)) continue;
+      const bool integers =
+          matches(declaration.type, 1, "< u32") || matches(declaration.type, 1, "< i32");
+      textures_[declaration.name] = {type.substr(kPrefix.size()), integers};
     }
     const Tokens tokens = shader_.tokens();
     for (std::size_t at = 0; at < tokens.size(); ++at) {
@@ -88,6 +92,9 @@ class TextureMender {
     const bool samples = function.starts_with("textureSample");
     const bool gathers = function.starts_with("textureGather");
     if (function == "textureLoad") texture->loaded = true;
+    if (samples && texture->integers) {
+      fail(Errc::unsupported, "WGSL cannot sample a texture of integers; use Load or Gather");
+    }
     // Slang truncates the layer, where every other target takes the nearest.
     if ((samples || gathers) && texture->is_array()) {
       arguments.at(first + 3) = text("i32(round({}))", rewrite(inside(given.at(first + 3), 1)));

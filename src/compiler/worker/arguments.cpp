@@ -46,9 +46,7 @@ class ArgumentReader {
 
   Argument read(slang::VariableLayoutReflection& variable) const {
     slang::TypeLayoutReflection& layout = *variable.getTypeLayout();
-    // The layout of a handle has forgotten that it is one.
-    slang::TypeReflection& type =
-        is_handle(*variable.getType()) ? *variable.getType() : *layout.getType();
+    slang::TypeReflection& type = declared_type(variable);
     Argument argument;
     argument.name = variable.getName();
     if (const auto kind = system_value(variable)) {
@@ -271,6 +269,13 @@ std::string name_of(slang::TypeReflection& type) {
 }
 
 bool is_handle(slang::TypeReflection& type) { return is_named(type, "DescriptorHandle"); }
+
+slang::TypeReflection& declared_type(slang::VariableLayoutReflection& variable) {
+  // A layout has only the numbers that a handle or an enumeration is made of.
+  slang::TypeReflection* type = variable.getVariable() != nullptr ? variable.getType() : nullptr;
+  const bool hidden = type != nullptr && (is_handle(*type) || type->getKind() == Kind::Enum);
+  return hidden ? *type : *variable.getTypeLayout()->getType();
+}
 
 DType scalar_dtype(slang::TypeReflection& type) {
   using Scalar = slang::TypeReflection::ScalarType;

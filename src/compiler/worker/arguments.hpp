@@ -13,6 +13,9 @@ std::string name_of(slang::TypeReflection& type);
 
 bool is_handle(slang::TypeReflection& type);
 
+/// With its type arguments applied.
+slang::TypeReflection& declared_type(slang::VariableLayoutReflection& variable);
+
 /// Opaque for anything but a scalar that the host has too.
 DType scalar_dtype(slang::TypeReflection& type);
 

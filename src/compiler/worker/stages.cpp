@@ -13,12 +13,6 @@ namespace {
 using Category = slang::ParameterCategory;
 using Kind = slang::TypeReflection::Kind;
 
-// In the order of Stage.
-constexpr std::array kStages = {
-    SLANG_STAGE_COMPUTE,        SLANG_STAGE_VERTEX,       SLANG_STAGE_FRAGMENT,
-    SLANG_STAGE_RAY_GENERATION, SLANG_STAGE_MISS,         SLANG_STAGE_CLOSEST_HIT,
-    SLANG_STAGE_ANY_HIT,        SLANG_STAGE_INTERSECTION, SLANG_STAGE_CALLABLE};
-
 bool uses(slang::VariableLayoutReflection& variable, Category category) {
   for (unsigned i = 0; i < variable.getCategoryCount(); ++i) {
     if (variable.getCategoryByIndex(i) == category) return true;
@@ -37,10 +31,10 @@ bool is_uniform(slang::VariableLayoutReflection& variable) {
 }
 
 bool holds_resource(slang::TypeReflection& type) {
-  for (unsigned i = 0; i < type.getFieldCount(); ++i) {
+  for (unsigned i = 0; type.getKind() == Kind::Struct && i < type.getFieldCount(); ++i) {
     slang::TypeReflection& field = *type.getFieldByIndex(i)->getType();
     if (field.getKind() == Kind::Resource || field.getKind() == Kind::SamplerState ||
-        (field.getKind() == Kind::Struct && holds_resource(field))) {
+        holds_resource(field)) {
       return true;
     }
   }
@@ -89,23 +83,29 @@ Argument::Kind ray_data(slang::VariableLayoutReflection& parameter) {
 
 }  // namespace
 
-std::optional<Stage> stage_of(slang::EntryPointReflection& function) {
-  const auto* found = std::find(kStages.begin(), kStages.end(), function.getStage());
-  if (found == kStages.end()) return std::nullopt;
-  return static_cast<Stage>(found - kStages.begin());
+// Not from its layout, which a mistake in its parameters would leave it without.
+std::optional<Stage> stage_of(slang::IEntryPoint& entry) {
+  slang::IGlobalSession* session = entry.getSession()->getGlobalSession();
+  slang::FunctionReflection& function = *entry.getFunctionReflection();
+  slang::Attribute* attribute = function.findAttributeByName(session, "shader");
+  if (attribute == nullptr) attribute = function.findAttributeByName(session, "Shader");
+  std::size_t size = 0;
+  const char* name = attribute != nullptr ? attribute->getArgumentValueString(0, &size) : nullptr;
+  if (name == nullptr) return Stage::compute;  // It has only [numthreads].
+  const std::string_view stage(name, size);
+  if (stage == "pixel") return Stage::fragment;
+  if (stage == "raygen") return Stage::ray_generation;
+  const auto* found = std::find(kSlangStages.begin(), kSlangStages.end(), stage);
+  if (found == kSlangStages.end()) return std::nullopt;
+  return static_cast<Stage>(found - kSlangStages.begin());
 }
 
-bool mark_uniforms(slang::EntryPointReflection& function, std::string& source) {
+bool mark_uniforms(slang::FunctionReflection& function, std::string& source) {
   bool any = false;
   for (unsigned i = 0; i < function.getParameterCount(); ++i) {
-    slang::VariableLayoutReflection& parameter = *function.getParameterByIndex(i);
+    slang::VariableReflection& parameter = *function.getParameterByIndex(i);
     slang::TypeReflection& type = *parameter.getType();
-    if (type.getKind() != Kind::Struct || !holds_resource(type) || is_uniform(parameter)) continue;
-    if (!mark(source, type.getName(), parameter.getName())) {
-      fail(Errc::unsupported, "parameter '{}' is an argument, so declare it `uniform`",
-           parameter.getName());
-    }
-    any = true;
+    if (holds_resource(type) && mark(source, type.getName(), parameter.getName())) any = true;
   }
   return any;
 }
@@ -119,25 +119,29 @@ void reflect_parameters(slang::ProgramLayout& program, Reflection& reflection) {
       reflection.arguments.push_back(reflect_argument(program, parameter));
       continue;
     }
+    if (holds_resource(declared_type(parameter))) {
+      fail(Errc::unsupported, "parameter '{}' is an argument, so declare it `uniform`",
+           parameter.getName());
+    }
     reflection.arguments.push_back(
         {.kind = traces(stage) ? ray_data(parameter) : Argument::Kind::varying,
          .name = parameter.getName(),
-         .type = {.name = name_of(*parameter.getTypeLayout()->getType())}});
+         .type = {.name = name_of(declared_type(parameter))}});
     if (traces(stage)) continue;
     const auto is = [&](slang::Modifier::ID id) {
       return parameter.getVariable()->findModifier(id) != nullptr;
     };
     const bool out = is(slang::Modifier::Out) || is(slang::Modifier::InOut);
     if (!out || is(slang::Modifier::InOut) || is(slang::Modifier::In)) {
-      reflect_ports(parameter, i, stage, false, reflection.inputs);
+      reflect_ports(program, parameter, i, stage, false, reflection.inputs);
     }
-    if (out) reflect_ports(parameter, i, stage, true, reflection.outputs);
+    if (out) reflect_ports(program, parameter, i, stage, true, reflection.outputs);
   }
   slang::VariableLayoutReflection* result = function.getResultVarLayout();
   if ((stage == Stage::vertex || stage == Stage::fragment) && result != nullptr &&
       result->getTypeLayout() != nullptr &&
       name_of(*result->getTypeLayout()->getType()) != "void") {
-    reflect_ports(*result, Port::kResult, stage, true, reflection.outputs);
+    reflect_ports(program, *result, Port::kResult, stage, true, reflection.outputs);
   }
 }
 

@@ -11,12 +11,11 @@
 namespace plait::compiler {
 
 /// Empty for a stage that Plait lacks.
-std::optional<Stage> stage_of(slang::EntryPointReflection& function);
+std::optional<Stage> stage_of(slang::IEntryPoint& entry);
 
-/// Slang takes a tensor that is not marked `uniform` for an input from another stage, and crashes.
+/// Slang takes a tensor that is not marked `uniform` for an input from another stage, and fails.
 /// This marks those of `function` in `source`, and returns whether there were any.
-/// Throws unsupported if it cannot find one's declaration.
-bool mark_uniforms(slang::EntryPointReflection& function, std::string& source);
+bool mark_uniforms(slang::FunctionReflection& function, std::string& source);
 
 /// Sets `arguments`, `inputs` and `outputs`, given `stage`.
 void reflect_parameters(slang::ProgramLayout& program, Reflection& reflection);

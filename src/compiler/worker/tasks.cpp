@@ -54,9 +54,7 @@ Survey survey(const Order& order) {
   Survey found;
   session->list_files(found);
   for_each_entry_point(session->root(), [&](const std::string& name, auto& entry) {
-    slang::ProgramLayout* layout = entry->getLayout();
-    const auto stage =
-        layout != nullptr ? stage_of(*layout->getEntryPointByIndex(0)) : Stage::compute;
+    const std::optional<Stage> stage = stage_of(*entry.get());
     if (!stage) return;
     found.names.push_back(name);
     found.stages.push_back(*stage);
@@ -155,22 +153,29 @@ Reflection reflect(const Order& order) {
     if (its_name == name) entry = std::move(candidate);
   });
   if (entry.get() == nullptr) fail(Errc::missing_kernel, "there is no such entry point");
+  const Stage stage = stage_of(*entry.get()).value_or(Stage::compute);
+  if (stage != Stage::compute) {
+    if (!session.emits_spirv()) fail(Errc::compile_failed, "only SPIR-V describes this stage");
+    Order marked = order;
+    if (mark_uniforms(*entry->getFunctionReflection(), marked.files.at(0).text)) {
+      return reflect(marked);
+    }
+  }
   const auto specialised = specialise(*entry.get(), order.name.substr(name.size()));
   const auto program =
       session.link(specialised.get() != nullptr ? specialised.get() : entry.get(), order.constants);
 
   Owned<slang::IBlob> diagnostics;
   slang::ProgramLayout* layout = program->getLayout(0, diagnostics.put());
+  if (layout == nullptr && stage != Stage::compute) {
+    fail(Errc::compile_failed, "{}\nIf that parameter is an argument, declare it `uniform`",
+         text_of(diagnostics));
+  }
   check(layout != nullptr, diagnostics);
   refuse_globals(*layout);
   slang::EntryPointReflection& function = *layout->getEntryPointByIndex(0);
-  Reflection reflection = {.name = qualifier_of(session.root(), name) + order.name,
-                           .stage = stage_of(function).value_or(Stage::compute)};
-  if (reflection.stage != Stage::compute) {
-    if (!session.emits_spirv()) fail(Errc::compile_failed, "only SPIR-V describes this stage");
-    if (Order marked = order; mark_uniforms(function, marked.files.at(0).text)) {
-      return reflect(marked);
-    }
+  Reflection reflection = {.name = qualifier_of(session.root(), name) + order.name, .stage = stage};
+  if (stage != Stage::compute) {
     // Slang crashes on some of the parameters that this refuses.
     reflect_parameters(*layout, reflection);
     reflection.codes = {session.compile(*program.get()).code};

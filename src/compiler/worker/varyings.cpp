@@ -66,6 +66,7 @@ DType carrier_of(DType dtype) {
 }
 
 struct PortReader {
+  slang::ProgramLayout& program;
   Stage stage;
   bool output;
   std::vector<Port>& ports;
@@ -75,16 +76,14 @@ struct PortReader {
     port.varying.location += static_cast<std::uint32_t>(variable.getOffset(
         output ? slang::ParameterCategory::VaryingOutput : slang::ParameterCategory::VaryingInput));
     slang::TypeLayoutReflection& layout = *variable.getTypeLayout();
-    if (layout.getKind() != Kind::Struct) {
+    slang::TypeReflection& type = declared_type(variable);
+    if (is_handle(type)) refuse(port, "it is a handle; pass its index in a buffer of handles");
+    if (type.getKind() != Kind::Struct) {
       port.varying.semantic = semantic_of(variable);
       auto index = static_cast<std::uint32_t>(variable.getSemanticIndex());
-      split(*layout.getType(), port, index);
-      if (variable.getVariable() != nullptr && is_handle(*variable.getType())) {
-        ports.back().type = name_of(*variable.getType());
-      }
-      return;
+      return split(type, port, index);
     }
-    if (layout.getFieldCount() != layout.getType()->getFieldCount()) {
+    if (program.getTypeLayout(&type)->getFieldCount() != type.getFieldCount()) {
       refuse(port, "its struct inherits fields; make the base a member");
     }
     for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
@@ -170,9 +169,9 @@ std::string semantic_of(slang::VariableLayoutReflection& variable) {
   return capitals(variable.getSemanticName() != nullptr ? variable.getSemanticName() : "");
 }
 
-void reflect_ports(slang::VariableLayoutReflection& variable, std::uint32_t argument, Stage stage,
-                   bool output, std::vector<Port>& ports) {
-  PortReader{stage, output, ports}.read(variable, {.argument = argument});
+void reflect_ports(slang::ProgramLayout& program, slang::VariableLayoutReflection& variable,
+                   std::uint32_t argument, Stage stage, bool output, std::vector<Port>& ports) {
+  PortReader{program, stage, output, ports}.read(variable, {.argument = argument});
 }
 
 }  // namespace plait::compiler
