@@ -1,0 +1,5 @@
+if(TARGET plait_gpt2)
+  target_sources(plait_bench PRIVATE gpt2.cpp)
+  target_link_libraries(plait_bench PRIVATE plait_gpt2)
+  plait_embed(plait_bench torch_gpt2 peers/torch_gpt2.py)
+endif()

@@ -1,0 +1,86 @@
+// One token of the example's GPT-2 124M, with random weights, from the host's token to the next
+// one's arrival there.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <plait/ops.hpp>
+
+#include "embedded/torch_gpt2.hpp"
+#include "model.hpp"
+#include "peers.hpp"
+
+namespace plait::bench {
+namespace {
+
+constexpr int kCached = 128;
+
+gpt2::Model random_model(const Device& device, DType precision) {
+  const AnyBuffer noise = device.buffer(DType::f32, {gpt2::Config().vocabulary * 768});
+  fill_randomly(noise);
+  std::int64_t first = 0;
+  const auto weights = [&](const std::string& name, const Shape& shape) {
+    const bool gain = name.find("ln_") != std::string::npos && name.ends_with("weight");
+    AnyBuffer tensor = device.buffer(DType::f32, shape, {.zeroed = false});
+    const std::size_t start = std::min<std::size_t>(first += 4096, noise.size() - tensor.size());
+    Commands list = device.commands();
+    ops::multiply_add(list, noise.slice(start, tensor.size()).reshape(shape), 0.02, gain, tensor);
+    list.submit();
+    return tensor;
+  };
+  return {device, {}, weights, {precision}};
+}
+
+// In microseconds. The last token of a whole prompt must give the same logits.
+double time_token(const Device& device, DType precision) {
+  gpt2::Model model = random_model(device, precision);
+  std::vector<gpt2::Token> text(kCached + 1);
+  std::iota(text.begin(), text.end(), 11);
+  model.feed(text);
+  const std::vector<float> expected = model.logits().read();
+
+  gpt2::Token next = -1;
+  const double time = medians({[&] {
+    model.rewind(kCached);
+    model.feed(text.back());
+    next = model.likeliest();
+  }})[0];
+  const std::vector<float> logits = model.logits().read();
+  require(
+      std::ranges::equal(logits, expected, [](float a, float b) { return std::abs(a - b) < 5e-3; }),
+      "the logits of one token differ from a prompt's");
+  require(next == std::ranges::max_element(logits) - logits.begin(), "the likeliest token");
+  return time;
+}
+
+Row row_of(const Device& device, DType precision) {
+  return {fmt::format("GPT-2 124M, {}, one token with {} cached", to_string(precision), kCached),
+          "us", time_token(device, precision)};
+}
+
+void against_torch(Row row, const char* baseline, Target target, const std::string& expression) {
+  row.baseline_name = baseline;
+  row.target = target;
+  report_against_peer(row, embedded::torch_gpt2(), expression);
+}
+
+const Group cuda("cuda", "gpt2", [](const Device& device) {
+  constexpr const char* kGraph = "PyTorch, a CUDA graph";
+  against_torch(row_of(device, DType::f16), kGraph, faster(2), "on_gpu(torch.float16)");
+  against_torch(row_of(device, DType::f32), kGraph, {}, "on_gpu(torch.float32)");
+});
+
+const Group vulkan("vulkan", "gpt2", [](const Device& device) {
+  if (!device.info().software) report(row_of(device, DType::f16));
+});
+
+const Group cpu("cpu", "gpt2", [](const Device& device) {
+  const Row half = row_of(device, DType::f16);  // Before PyTorch's threads start to spin.
+  against_torch(row_of(device, DType::f32), "PyTorch", faster(1.3), "on_cpu()");
+  report(half);
+});
+
+}  // namespace
+}  // namespace plait::bench
