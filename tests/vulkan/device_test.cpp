@@ -92,6 +92,23 @@ TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
   EXPECT_EQ(memory->host[memory->bytes - 4], std::byte{2});
 }
 
+TEST(Adapters, ADeviceWorksWithoutRaysOrGraphics) {
+  const Adapter& whole = adapters().front();
+  Adapter plain = whole.without_rays ? *whole.without_rays : whole;
+  plain.draws = false;
+  EXPECT_FALSE(plain.traits.features.has(Feature::ray_tracing));
+  Device device(plain);
+  EXPECT_EQ(device.family(hal::Rays::kName), nullptr);
+  EXPECT_EQ(device.family(hal::Raster::kName), nullptr);
+
+  const auto memory = device.allocate(hal::Heap::shared, 256);
+  Fills fill(*memory, 1, 9);
+  fill.data.transfer.to += 1;  // Which takes the built-in kernel.
+  fill.data.transfer.run = 8;
+  device.submit(fill.batch(), {})->wait();
+  EXPECT_EQ(memory->host[5], std::byte{9});
+}
+
 // CTest runs this one on its own, and expects the validation layer to object.
 TEST(Validation, DISABLED_ProvokesAHazard) {
   Device device(adapters().front());

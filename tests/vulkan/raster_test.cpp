@@ -30,6 +30,17 @@ uint4 paint(Point input, uniform uint number, Texture2D<uint> image,
 void fetch(Texture2D<uint> image, RWStructuredBuffer<uint> result) {
   result[0] = image.Load(int3(0));
 }
+[shader("compute")] [numthreads(1, 1, 1)]
+void follow(uniform Texture2D<uint>.Handle handle, RWStructuredBuffer<uint> result) {
+  Texture2D<uint> image = handle;
+  result[0] = image.Load(int3(0));
+}
+[shader("compute")] [numthreads(1, 1, 1)]
+void advance(Texture2D<uint4> drawn, RWTexture2D<uint> image, RWStructuredBuffer<uint4> wide) {
+  uint4 texel = drawn.Load(int3(0));
+  image[uint2(0)] = texel.x + 1;
+  wide[0].w = texel.w + 2;
+}
 )";
 
 using Texel = std::array<uint32_t, 4>;
@@ -120,6 +131,56 @@ TEST_F(Drawing, ADispatchKeepsItsCommandBufferForAnotherTexture) {
     EXPECT_EQ(run(list).recorded, round == 0 ? 1 : 0);
     EXPECT_EQ(words.read()[0], round + 40);
   }
+}
+
+// With the chains interleaved, no dispatch follows the last list of the graphics queue, so a device
+// with compute queues runs it on one of those.
+TEST_F(Drawing, TexturesAndBuffersPassBetweenQueues) {
+  struct Chain {
+    Texture drawn, image;
+    Buffer<uint32_t> wide;
+  };
+  const Kernel advance = library.kernel("advance");
+  std::vector<Chain> chains(4);
+  for (Chain& chain : chains) {
+    chain = {device.texture({.format = Format::rgba32_uint, .width = kWidth}), image_of(0),
+             device.buffer<uint32_t>(4)};
+  }
+  constexpr uint32_t kRounds = 40;
+  for (uint32_t round = 0; round < kRounds; ++round) {
+    for (const Chain& chain : chains) {
+      target = chain.drawn;
+      pass([&](RenderPass& pass) {
+        pass.draw(pipeline, {.count = 1}, shifts, 0U, round, chain.image, chain.wide);
+      }).submit();
+    }
+    for (const Chain& chain : chains) {
+      auto list = device.commands();
+      list.dispatch(advance, threads(1), chain.drawn, chain.image, chain.wide);
+      list.submit();
+    }
+  }
+  for (const Chain& chain : chains) {
+    EXPECT_THAT(chain.image.read<uint32_t>(), ElementsAre(kRounds));
+    EXPECT_EQ(chain.wide.read()[3], 2 * kRounds);
+  }
+}
+
+TEST_F(Drawing, AZeroedOrStaleHandleReadsZeros) {
+  if (!vulkan::adapters().front().features.robustness.nullDescriptor) GTEST_SKIP();
+  auto read_through = [&, follow = library.kernel("follow")](BindlessHandle handle) {
+    auto list = device.commands();
+    list.dispatch(follow, threads(1), handle, words);
+    list.submit().wait();
+    device.synchronize();
+    return words.read()[0];
+  };
+  Texture image = image_of(7);
+  const BindlessHandle handle = image.handle();
+  EXPECT_EQ(read_through(handle), 7);
+  EXPECT_EQ(read_through({}), 0);
+  image = {};
+  EXPECT_EQ(read_through(handle), 0);
 }
 
 using Objects = WatchedDevice;

@@ -60,7 +60,10 @@ std::unique_ptr<Recording> RecordingCache::take_for(const Plan& plan, std::uint3
   auto found = shelf.remove_latest(family, [&](const Recording& r) { return r.key() == plan.key; });
   ++(found ? stats_.patched : stats_.recorded);
   if (found) return found;
-  for (std::size_t index = 0; index + kOverwriteFrom <= shelf.recordings.size(); ++index) {
+  // Long lists fill a shelf sooner, and the oldest would be dropped to make room anyway.
+  const bool full = shelf.steps + plan.size() > kMaxSteps;
+  for (std::size_t index = 0; index + (full ? 1 : kOverwriteFrom) <= shelf.recordings.size();
+       ++index) {
     if (shelf.recordings[index]->family() == family) return shelf.remove(index);
   }
   return nullptr;
