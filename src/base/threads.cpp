@@ -87,8 +87,10 @@ Clock::time_point deadline_after(std::chrono::nanoseconds timeout) {
 }
 
 std::size_t processor_count() {
-  static const std::size_t count = count_processors();
-  return count;
+  struct Count {
+    std::size_t value = count_processors();
+  };
+  return process_wide<Count>().value;
 }
 
 const std::string& processor_name() {

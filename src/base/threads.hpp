@@ -40,7 +40,7 @@ T& process_wide() {
   return found->value;
 }
 
-/// How many processors this process may use.
+/// How many processors this process may use. A forked child counts afresh.
 std::size_t processor_count();
 const std::string& processor_name();
 

@@ -1,3 +1,9 @@
+set(PLAIT_SLANG_WORKER "" CACHE FILEPATH "Another build's plait-slang, for a build that is emulated")
+if(PLAIT_SLANG_WORKER)
+  plait_add_support_files("${PLAIT_SLANG_WORKER}")
+  return()
+endif()
+
 plait_add_helper(plait-slang SOURCES
   arguments.cpp
   main.cpp

@@ -164,6 +164,10 @@ struct RunLoops {
   Moments (*sum_moments)(const float* x, Index count, float shift);
   void (*rescale)(const float* x, Index count, const Rescaling& how, float* out);
 
+  /// Inclusive, in place, after `sums[-1]`. `count` is a multiple of kMostLanes.
+  void (*scan_i32)(std::byte* sums, Index count);
+  void (*scan_f64)(std::byte* sums, Index count);
+
   const NumberLoops& of(DType number) const {
     return number == DType::f32 ? f32 : number == DType::i32 ? i32 : f64;
   }

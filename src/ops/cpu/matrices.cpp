@@ -9,6 +9,7 @@
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
 #include "ops/cpu/runs.hpp"
+#include "ops/products/shapes.hpp"
 
 namespace plait::ops::cpu {
 namespace {
@@ -263,7 +264,7 @@ void record_matrices(Call& call, const Loops& loops, const Product& given, Views
   Plan plan = {given, loops.movers, find_loop(loops, given)};
   const Product& product = plan.product;
   const bool swapped = std::abs(given.out.row) < std::abs(given.out.column);
-  if (swapped) exchange_inputs(plan.product);
+  if (swapped) swap_inputs(plan.product);
   cut(plan);
   const auto work = static_cast<float>(cost_of(plan.rows, plan.columns));
   const Pieces pieces = {count_pieces(product, plan.rows, plan.columns),

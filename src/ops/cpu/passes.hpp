@@ -10,7 +10,7 @@ namespace plait::ops::cpu {
 
 /// The first elements of a pass's views.
 struct Operands {
-  std::array<const std::byte*, 3> in;
+  std::array<const std::byte*, 5> in;
   std::byte* out;
 };
 

@@ -48,10 +48,17 @@ bool is_blocked(const Product& product) {
   return product.metric == Metric::dot && product.depth != 0 && is_many_to_many(product);
 }
 
+// Short vectors are often so close that a Euclidean distance would have to be summed again.
+bool goes_through_dots(const Product& product) {
+  const Index least_depth = product.metric == Metric::cosine ? 8 : 32;
+  return product.metric != Metric::hamming && product.depth >= least_depth &&
+         is_many_to_many(product) && product.rows * product.columns >= 256;
+}
+
 const char* objection(const Loops& loops, const Product& product) {
   if (is_blocked(product)) return has_matrix_loop(loops, product) ? nullptr : kOtherTypes;
-  if (product.metric != Metric::hamming && product.depth > 128 && is_many_to_many(product)) {
-    return "so many long vectors are compared faster through their dot products";
+  if (goes_through_dots(product)) {
+    return "so many vectors are compared faster through their dot products";
   }
   if (loops.along.empty()) return "it only multiplies matrices with more than 4 rows and columns";
   return has_vector_loop(loops, product) ? nullptr : kOtherTypes;
@@ -106,6 +113,18 @@ Capabilities compiled_capabilities() {
 
 }  // namespace cpu
 
+bool finish_on_cpu([[maybe_unused]] Call& call, [[maybe_unused]] const Product& product,
+                   [[maybe_unused]] const Product& known, [[maybe_unused]] Views views) {
+#ifdef PLAIT_HAS_CPU_PATHS
+  for (const cpu::Path& path : cpu::kPaths) {
+    if (path.extension || !call.capabilities().contains(path.needs)) continue;
+    cpu::record_distances(call, *path.loops, product, known, views);
+    return true;
+  }
+#endif
+  return false;
+}
+
 template <>
 std::span<const Variant<Elementwise>> cpu_variants() {
   return cpu::variants_of<Elementwise>();
@@ -121,6 +140,10 @@ std::span<const Variant<Product>> cpu_variants() {
 template <>
 std::span<const Variant<Reduction>> cpu_variants() {
   return cpu::variants_of<Reduction>();
+}
+template <>
+std::span<const Variant<Scan>> cpu_variants() {
+  return cpu::variants_of<Scan>();
 }
 
 }  // namespace plait::ops

@@ -13,6 +13,7 @@
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
 #include "ops/cpu/runs.hpp"
+#include "ops/products/shapes.hpp"
 
 namespace plait::ops::cpu {
 namespace {
@@ -121,7 +122,6 @@ Sum cosine_of(double ab, double aa, double bb) {
   return static_cast<Sum>(std::clamp(1 - ab / lengths, 0.0, 2.0));
 }
 
-/// Sum is float, double, or for i32 its unsigned twin, which may wrap.
 template <class Sum>
 class Worker {
  public:
@@ -284,21 +284,16 @@ class Worker {
   Sum* own_;  // The strip's sums: ab, and for the cosine aa and bb, each room_ long.
 };
 
-template <class Body>
-void with_worker(const Plan& plan, const Body& body) {
-  if (plan.product.accumulator == DType::f32) return body(Worker<float>(plan));
-  if (plan.product.accumulator == DType::f64) return body(Worker<double>(plan));
-  body(Worker<std::uint32_t>(plan));
-}
-
 void sum(const Plan& plan, const Operands& operands, Index first, Index last) {
-  with_worker(plan, [&](const auto& worker) {
+  with_sum_type(plan.product.accumulator, [&]<class Sum>(Sum) {
+    const Worker<Sum> worker(plan);
     for (Index piece = first; piece < last; ++piece) worker.sum(operands, piece);
   });
 }
 
 void finish(const Plan& plan, const Operands& operands, Index first, Index last) {
-  with_worker(plan, [&](const auto& worker) {
+  with_sum_type(plan.product.accumulator, [&]<class Sum>(Sum) {
+    const Worker<Sum> worker(plan);
     for (Index piece = first; piece < last; ++piece) worker.finish(operands, piece);
   });
 }
@@ -307,7 +302,7 @@ void finish(const Plan& plan, const Operands& operands, Index first, Index last)
 Plan arrange(const Loops& loops, const Product& given) {
   Plan plan = {.product = given, .swapped = given.rows < given.columns, .movers = loops.movers};
   Product& product = plan.product;
-  if (plan.swapped) exchange_inputs(product);
+  if (plan.swapped) swap_inputs(product);
   const bool paired = product.rows == 1;
   if (paired && product.batch_rank != 0) {
     const std::uint32_t axis = --product.batch_rank;

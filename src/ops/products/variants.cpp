@@ -77,6 +77,10 @@ void record_from_dots(Call& call, const Product& product, Views views) {
   const Matrix bb = lengths_of(call, product, 1, views);
   aa.describe(dots, 0);
   bb.describe(dots, 1);
+  if (finish_on_cpu(call, product, dots,
+                    std::array{views[0], views[1], aa.view, bb.view, sums.view, views[2]})) {
+    return;
+  }
   const Pairs pairs(product, batch_of(product));
   call.list().dispatch(call.kernel("from_dots", product.accumulator, "from_dots"),
                        pairs.tiles(kSide), views[0], views[1], aa.view, bb.view, sums.view,

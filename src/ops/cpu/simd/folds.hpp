@@ -137,13 +137,29 @@ inline void rescale(const float* x, Index count, const Rescaling& given, float* 
   }
 }
 
+template <class T>
+void scan(std::byte* sums, Index count) {
+  const Tag<T> tag;
+  Vec<T> carry = hn::Set(tag, as<T>(sums)[-1]);
+  for (Index at = 0; at < count; at += kLanes<T>) {
+    Vec<T> x = hn::LoadU(tag, as<T>(sums) + at);
+    PLAIT_UNROLL for (int bit = 0; bit < __builtin_ctz(kLanes<T>); ++bit) {
+      x = hn::Add(x, hn::SlideUpLanes(tag, x, 1 << bit));
+    }
+    hn::StoreU(hn::Add(x, carry), tag, as<T>(sums) + at);
+    carry = hn::Add(carry, hn::BroadcastLane<kLanes<T> - 1>(x));
+  }
+}
+
 constexpr RunLoops make_run_loops() {
   return {make_number_loops<float>(),
           make_number_loops<I32>(),
           make_number_loops<double>(),
           sum_exponentials,
           sum_moments,
-          rescale};
+          rescale,
+          scan<I32>,
+          scan<double>};
 }
 
 }  // namespace plait::ops::cpu::HWY_NAMESPACE

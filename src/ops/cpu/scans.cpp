@@ -1,0 +1,163 @@
+// Prefix sums, in i32 or f64. Where there are too few rows to go round, they are cut into slices,
+// whose totals a first pass finds.
+#include <algorithm>
+#include <cstring>
+
+#include "ops/cpu/drivers.hpp"
+#include "ops/cpu/passes.hpp"
+#include "ops/cpu/runs.hpp"
+#include "ops/reductions.hpp"
+
+namespace plait::ops::cpu {
+namespace {
+
+constexpr Index kBlock = 1024;  // Elements of a run.
+constexpr Index kMostAcross = 256;
+constexpr Index kPieceElements = 32 << 10, kEnoughPieces = 32, kMostSlices = 256;
+
+DType sum_type(const Scan& problem) {
+  return problem.number == DType::i32 ? DType::i32 : DType::f64;
+}
+
+/// A piece is one slice of a strip of rows.
+struct Plan {
+  Scan problem;  ///< Its rows are only the axes outside `down`.
+  const Movers* movers;
+  const RunLoops* loops;
+  Axis<2> down = {};
+  bool across = false;
+  Index width = 1, slices = 1, slice_length = 1;
+
+  Index strips() const { return problem.rows.count() * parts_of(down.extent, width); }
+  /// Of a piece's totals.
+  Index room() const { return padded(width, kMostLanes) * bytes_of(sum_type(problem)); }
+};
+
+void cut(Plan& plan) {
+  const Axis<2>& along = plan.problem.along;
+  plan.down = plan.problem.rows.take(0);
+  plan.across = plan.down.extent >= 8 && (along.extent < kMostLanes ||
+                                          Sheet::crosses(plan.down.strides[0], along.strides[0]));
+  const Index widest =
+      plan.across ? kMostAcross : std::clamp<Index>(kPieceElements / along.extent, 1, kMostAcross);
+  plan.width = std::min(widest, plan.down.extent);
+  const Index most = plan.strips() >= kEnoughPieces / 2 ? 1 : kMostSlices / plan.strips();
+  plan.slice_length = std::max(parts_of(along.extent, most), kPieceElements / plan.width);
+  plan.slices = parts_of(along.extent, plan.slice_length);
+}
+
+class Worker {
+ public:
+  explicit Worker(const Plan& plan)
+      : plan_(plan),
+        problem_(plan.problem),
+        type_(sum_type(problem_)),
+        bytes_(bytes_of(type_)),
+        add_(plan.loops->of(type_).folds[static_cast<std::size_t>(Fold::sum)].across),
+        scan_(type_ == DType::i32 ? plan.loops->scan_i32 : plan.loops->scan_f64),
+        reader_(*plan.movers, problem_.input, (plan.across ? plan.down : problem_.along).strides[0],
+                type_),
+        writer_(*plan.movers, type_, problem_.output,
+                (plan.across ? plan.down : problem_.along).strides[1]),
+        totals_(scratch(plan.room() + kLineBytes + kBlock * bytes_)),
+        stage_(totals_ + plan.room() + kLineBytes) {}
+
+  void find_totals(const Operands& operands, Index piece) const {
+    std::memset(totals_, 0, plan_.room());
+    run(operands.in[0], nullptr, piece);
+    std::memcpy(operands.out + piece * plan_.room(), totals_, plan_.room());
+  }
+
+  void scan(const Operands& operands, Index piece) const {
+    const Index strips = plan_.strips();
+    std::memset(totals_, 0, plan_.room());
+    for (Index before = piece % strips; before < piece; before += strips) {
+      add_(operands.in[1] + before * plan_.room(), plan_.width, totals_);
+    }
+    run(operands.in[0], operands.out, piece);
+  }
+
+ private:
+  // Adds the piece's elements to the totals. Without `out` it does no more.
+  void run(const std::byte* x, std::byte* out, Index piece) const {
+    const Index strip = piece % plan_.strips(), each = parts_of(plan_.down.extent, plan_.width);
+    const Index top = strip % each * plan_.width,
+                from = piece / plan_.strips() * plan_.slice_length;
+    const Index rows = std::min(plan_.width, plan_.down.extent - top);
+    const Index to = std::min(from + plan_.slice_length, problem_.along.extent);
+    const auto start = problem_.rows.start_of(strip / each);
+    const auto offset = [&](std::size_t i, Index row, Index at) {
+      return (start[i] + (top + row) * plan_.down.strides[i] + at * problem_.along.strides[i]) *
+             bytes_of(i == 0 ? problem_.input : problem_.output);
+    };
+    for (Index at = from; at < to && plan_.across; ++at) {
+      if (plan_.down.strides[0] == 1) {
+        Upcoming{x + offset(0, 0, at + 4), 0, 1, rows * bytes_of(problem_.input)}.prefetch(
+            kMostAcross);
+      }
+      reader_.copy(x + offset(0, 0, at), rows, stage_, rows);
+      if (!problem_.exclusive) add_(stage_, rows, totals_);
+      if (out != nullptr) writer_.copy(totals_, rows, out + offset(1, 0, at));
+      if (problem_.exclusive) add_(stage_, rows, totals_);
+    }
+    for (Index row = 0; row < rows && !plan_.across; ++row) {
+      for (Index at = from; at < to; at += kBlock) {
+        const Index count = std::min(kBlock, to - at), room = padded(count, kMostLanes);
+        reader_.copy(x + offset(0, row, at), count, stage_, room);
+        std::memcpy(stage_ - bytes_, totals_ + row * bytes_, bytes_);
+        scan_(stage_, room);
+        std::memcpy(totals_ + row * bytes_, stage_ + (count - 1) * bytes_, bytes_);
+        if (out == nullptr) continue;
+        writer_.copy(problem_.exclusive ? stage_ - bytes_ : stage_, count,
+                     out + offset(1, row, at));
+      }
+    }
+  }
+
+  const Plan& plan_;
+  const Scan& problem_;
+  DType type_;
+  Index bytes_;
+  void (*add_)(const std::byte* line, Index count, std::byte* so_far);
+  void (*scan_)(std::byte* sums, Index count);
+  Reader reader_;
+  Writer writer_;
+  std::byte *totals_, *stage_;
+};
+
+void find_totals(const Plan& plan, const Operands& operands, Index first, Index last) {
+  const Worker worker(plan);
+  for (Index piece = first; piece < last; ++piece) worker.find_totals(operands, piece);
+}
+
+void scan(const Plan& plan, const Operands& operands, Index first, Index last) {
+  const Worker worker(plan);
+  for (Index piece = first; piece < last; ++piece) worker.scan(operands, piece);
+}
+
+}  // namespace
+
+const char* objection(const Loops& loops, const Scan& problem) {
+  const bool known = converts(*loops.movers, problem.input, sum_type(problem)) &&
+                     converts(*loops.movers, sum_type(problem), problem.output);
+  return known ? nullptr : kOtherTypes;
+}
+
+void record(Call& call, const Loops& loops, const Scan& problem, Views views) {
+  Plan plan = {problem, loops.movers, loops.runs};
+  cut(plan);
+  const float time =
+      streaming_time(8 * plan.width * std::min(plan.slice_length, problem.along.extent));
+  const Index before_last = plan.strips() * (plan.slices - 1);
+  const AnyBuffer totals = before_last == 0
+                               ? nothing_of(views[0])
+                               : call.list().temporary(DType::u8, {before_last * plan.room()});
+  if (before_last != 0) {
+    record_pass<find_totals>(call, "total slices on the CPU", plan, {before_last, time}, totals,
+                             views[0]);
+  }
+  record_pass<scan>(call, "scan on the CPU", plan, {plan.strips() * plan.slices, time}, views[1],
+                    views[0], totals);
+}
+
+}  // namespace plait::ops::cpu
