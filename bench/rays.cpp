@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <sstream>
 
 #include "harness.hpp"
 
@@ -16,9 +17,11 @@ void frames(const Device& device) {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> timer(popen(command.c_str(), "r"), pclose);
   std::vector<double> whole;
   std::vector<double> traces;
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
-  for (double frame = 0, trace = 0;
-       timer && std::fscanf(timer.get(), "%lf %lf", &frame, &trace) == 2;) {
+  std::stringstream lines;
+  for (int letter = 0; timer && (letter = std::fgetc(timer.get())) != EOF;) {
+    lines << static_cast<char>(letter);
+  }
+  for (double frame = 0, trace = 0; lines >> frame >> trace;) {
     whole.push_back(frame);
     traces.push_back(trace);
   }

@@ -90,7 +90,7 @@ class Walk {
         }
       }
     } catch (...) {
-      for (auto at = undo_.rbegin(); at != undo_.rend(); ++at) at->first->built = at->second;
+      for (; !undo_.empty(); undo_.pop_back()) undo_.back().first->built = undo_.back().second;
       throw;
     }
   }

@@ -68,12 +68,12 @@ TEST_F(Pathtrace, EverySpellingOfAModelGivesTheSameTriangles) {
       utf16,
       "v -1 0 0\r\nv 1 0 0\r\nv 0 0 1\r\nv 0 2 0\r\nf 1 2 3\r\nf 1 2 4\r\nf 2 3 4",
       "v -1 0 0\rv 1 0 0\rv 0 0 1\rf -3 -2 -1\rv 0 2 0\rg top\rf -4 -3 -1\ro side\rf -3 -2 -1\r",
-      "f 1/1 2/1 3/1 # base\nf 1//7 2//7 4//7\nf 2/0/0 \\\n 3/0/0 4/0/0\nvn nan nan nan\nf 1 2\n"
-      "\tv  -1. 0 0 1\nv +1e0 0 .0\nv 0 0 1\nv 0 2 0\nv 1e9 0 0\n",
+      ("f 1/1 2/1 3/1 # base\nf 1//7 2//7 4//7\nf 2/0/0 \\\n 3/0/0 4/0/0\nvn nan nan nan\nf 1 2\n"
+       "\tv  -1. 0 0 1\nv +1e0 0 .0\nv 0 0 1\nv 0 2 0\nv 1e9 0 0\n"),
       "v -1e300 0 0\nv 1e300 0 0\nv 0 0 1e300\nv 0 2e300 0\nf 1 2 3\nf 1 2 4\nf 2 3 4\n",
       "v -1e-200 0 0\nv 1e-200 0 0\nv 0 0 1e-200\nv 0 2e-200 0\nf 1 2 3\nf 1 2 4\nf 2 3 4\n",
-      "v 5999999.99 0 -7\nv 6000000.01 0 -7\nv 6e6 0 -6.99\nv 6e6 0.02 -7\n"
-      "f 1 2 3\nf 1 1 2\nf 1 2 4\nf 2 3 4\n"};
+      ("v 5999999.99 0 -7\nv 6000000.01 0 -7\nv 6e6 0 -6.99\nv 6e6 0.02 -7\n"
+       "f 1 2 3\nf 1 1 2\nf 1 2 4\nf 2 3 4\n")};
   const std::vector<float> expected = corners(kPyramid);
   ASSERT_EQ(expected.size(), 27U);
   EXPECT_THAT(std::vector(expected.begin(), expected.begin() + 3), ElementsAre(-1, 1e-3F, -0.5F));

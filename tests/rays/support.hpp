@@ -32,6 +32,7 @@ inline std::array<float, 12> shifted(float x, float y, float z) {
 template <class T>
 std::vector<T> each(const std::vector<Result>& results, T Result::* field) {
   std::vector<T> values;
+  values.reserve(results.size());
   for (const Result& result : results) values.push_back(result.*field);
   return values;
 }

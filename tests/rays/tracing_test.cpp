@@ -96,6 +96,7 @@ struct Soup {
 
   void check(const std::vector<Result>& results) const {
     std::vector<Result> expected;
+    expected.reserve(rays.size());
     for (const Ray& ray : rays) expected.push_back(search(ray));
     const auto misses = std::ranges::count(expected, -1.0F, &Result::distance);
     ASSERT_TRUE(misses > kRays / 8 && misses < kRays / 2) << misses;
