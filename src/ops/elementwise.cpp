@@ -1,5 +1,6 @@
 #include "ops/elementwise.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include <plait/ops/elementwise.hpp>
@@ -20,7 +21,7 @@ struct Plan {
   std::array<std::uint64_t, 3> constants;
   std::array<DType, 4> types;
   Function function;
-  std::uint32_t threads, tiled, unused;
+  std::uint32_t threads, tiled, gap;
 };
 
 // If an input lies across the rows, moves its fastest axis to the front of them.
@@ -40,9 +41,9 @@ bool turn_to_input(Axes<4>& rows, const Axis<4>& along) {
 void record_portable(Call& call, const Elementwise& problem, Views views) {
   Axes<4> rows = problem.rows;
   const bool tiled = turn_to_input(rows, problem.along);
-  std::uint64_t threads = divide_up(static_cast<std::uint64_t>(problem.along.extent), 8);
-  // The second quads start at a whole sector too.
-  if (tiled || threads > 32) threads = round_up(threads, 8);
+  const auto length = static_cast<std::uint64_t>(problem.along.extent);
+  const std::uint64_t gap = tiled ? 4 : std::bit_floor(std::clamp<std::uint64_t>(length / 32, 1, 32));
+  const std::uint64_t threads = round_up(divide_up(length, 8), gap);
   Plan plan = {rows.walk(),
                problem.along.extent,
                problem.along.strides,
@@ -50,7 +51,7 @@ void record_portable(Call& call, const Elementwise& problem, Views views) {
                problem.types,
                problem.function,
                static_cast<std::uint32_t>(threads),
-               tiled ? 1U : 0U};
+               tiled ? 1U : 0U, static_cast<std::uint32_t>(gap)};
   for (std::size_t i = 0; i < 3; ++i)
     plan.constants[i] = bits_as(problem.number, problem.constants[i]);
   call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise"),

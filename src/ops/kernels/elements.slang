@@ -215,9 +215,19 @@ uint to_integer(Number x, uint type) {
   if (type == kF32) return asuint(singles);
   if (type == kF16) return OPS_MAP(uint4, to_f16, singles);
   if (!kStoresIntegers || type == kBF16) return OPS_MAP(uint4, to_bf16, singles);
-  return uint4(to_integer(values.x, type), to_integer(values.y, type), to_integer(values.z, type),
-               to_integer(values.w, type));
+  uint4 bits = uint4(0);
+  Number4 rest = values;
+  [loop] for (int i = 0; i < 4; ++i) {
+    bits = uint4(bits.yzw, to_integer(rest.x, type));
+    rest = rest.yzwx;
+  }
+  return bits;
 #endif
+}
+
+[ForceInline] uint2 pack16(uint4 w) { return w.xz & 0xffff | w.yw << 16; }
+[ForceInline] uint pack8(uint4 w) {
+  return w.x & 0xff | (w.y & 0xff) << 8 | (w.z & 0xff) << 16 | w.w << 24;
 }
 
 /// Writes the elements `first + i * step` for i below `count` and 4.
@@ -227,10 +237,10 @@ uint to_integer(Number x, uint type) {
     if (packed) to.store128(first * 4, w);
     else OPS_EACH_OF(count, to.store32(place * 4, w[i]))
   } else if (!kStoresIntegers || log_bytes == 1) {
-    if (packed) to.store64(first * 2, w.xz & 0xffff | w.yw << 16);
+    if (packed) to.store64(first * 2, pack16(w));
     else OPS_EACH_OF(count, to.store16(place * 2, w[i]))
   } else {
-    if (packed) to.store32(first, w.x & 0xff | (w.y & 0xff) << 8 | (w.z & 0xff) << 16 | w.w << 24);
+    if (packed) to.store32(first, pack8(w));
     else OPS_EACH_OF(count, to.store8(place, w[i]))
   }
 }

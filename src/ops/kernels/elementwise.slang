@@ -21,9 +21,9 @@ struct Plan {
   Wide constants[3];  // The bits of a Number.
   uint types[4];
   Function function;
-  uint threads;  // For one row. A multiple of 4 if it is tiled.
+  uint threads;  // For one row. A multiple of the gap.
   uint tiled;
-  uint unused;
+  uint gap;  // Between a thread's quads, in quads. It is a power of two, and 4 if it is tiled.
 }
 
 Number least(Number a, Number b) { return is_nan(a) || (!is_nan(b) && a < b) ? a : b; }
@@ -77,32 +77,37 @@ Number apply(Function function, Number a, Number b, Number c) {
 
 // The loop turns the vectors round in place of indexing them, so it has one copy of `apply` and
 // they stay in registers.
-[ForceInline] Number4 apply(Function function, Number4 a, Number4 b, Number4 c) {
+[ForceInline] Number4[2] apply(Function function, Number4 a[2], Number4 b[2], Number4 c[2]) {
   if (function == Function.Cast) return a;
-  if (function == Function.Add) return a + b;
-  if (function == Function.Subtract) return a - b;
-  if (function == Function.Multiply) return a * b;
-  Number4 x = a, y = b, z = c;
-  [loop] for (int i = 0; i < 4; ++i) {
-    x = Number4(x.yzw, apply(function, x.x, y.x, z.x));
-    y = y.yzwx;
-    z = z.yzwx;
+  if (function == Function.Add) return {a[0] + b[0], a[1] + b[1]};
+  if (function == Function.Subtract) return {a[0] - b[0], a[1] - b[1]};
+  if (function == Function.Multiply) return {a[0] * b[0], a[1] * b[1]};
+  Number4 x[2] = a, y[2] = b, z[2] = c;
+  [loop] for (int q = 0; q < 2; ++q) {
+    Number4 u = take_first(x), v = take_first(y), w = take_first(z);
+    [loop] for (int i = 0; i < 4; ++i) {
+      u = Number4(u.yzw, apply(function, u.x, v.x, w.x));
+      v = v.yzwx;
+      w = w.yzwx;
+    }
+    x[1] = u;
   }
   return x;
 }
 
-[ForceInline] Quad fetch_input(PlaitRaw from, uint type, Index first, Index step, int count) {
+[ForceInline] Quad[2] fetch_input(PlaitRaw from, uint type, Chunk chunk) {
   if (type == kNone) return {};
-  return fetch(from, type, first, step, count);
+  return fetch<2>(from, type, chunk);
 }
 
-[ForceInline] Number4 decode_input(Quad quad, uint type, Wide constant) {
-  if (type != kNone) return decode(quad, type);
+[ForceInline] Number4[2] decode_input(Quad quads[2], uint type, Wide constant) {
+  if (type != kNone) return decode(quads, type);
 #ifdef OPS_F64
-  return Number4(double_of(constant.low, constant.high));
+  let all = Number4(double_of(constant.low, constant.high));
 #else
-  return Number4(bit_cast<Number>(constant.low));
+  let all = Number4(bit_cast<Number>(constant.low));
 #endif
+  return {all, all};
 }
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]
@@ -110,7 +115,7 @@ void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw
                  uniform Plan plan) {
   uint row = 0, quad = id;
   if (plan.tiled != 0) {
-    // An input runs across the rows. 32 threads take 16 elements of 8 rows, which is whole memory
+    // An input runs across the rows. 32 threads load 16 elements of 8 rows, which is whole memory
     // sectors both ways, and four such sets take 32 rows.
     let tiles = plan.threads / 4;
     let band = (id >> 7) / tiles;
@@ -122,28 +127,17 @@ void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw
     quad = id - row * plan.threads;
   }
   let start = plan.walk.start_of(row);
-  let near = Index(quad) * 4;
-  let far = near + Index(plan.threads) * 4;
-  let near_count = remaining(plan.length.get(), near);
-  let far_count = remaining(plan.length.get(), far);
-
-#define FETCH(from, i, at) \
-  fetch_input(from, plan.types[i], start[i] + at * plan.steps[i].get(), plan.steps[i].get(), at##_count)
-#define DECODE(quad, i) decode_input(quad, plan.types[i], plan.constants[i])
-  Quad x = FETCH(a, 0, near), y = FETCH(b, 1, near), z = FETCH(c, 2, near);
-  let next_x = FETCH(a, 0, far);
-  let next_y = FETCH(b, 1, far);
-  let next_z = FETCH(c, 2, far);
-  Index at = near;
-  int count = near_count;
-  [loop] for (int turn = 0; turn < 2 && count > 0; ++turn) {
-    let step = plan.steps[3].get();
-    let values = apply(plan.function, DECODE(x, 0), DECODE(y, 1), DECODE(z, 2));
-    put(out, plan.types[3], start[3] + at * step, step, count, values);
-    x = next_x;
-    y = next_y;
-    z = next_z;
-    at = far;
-    count = far_count;
+  let first = (Index(quad) + Index(quad & ~(plan.gap - 1))) * 4;
+  let left = remaining(plan.length.get(), first);
+  Chunk chunks[4];
+  [ForceUnroll] for (int i = 0; i < 4; ++i) {
+    chunks[i] = {start[i] + first * plan.steps[i].get(), plan.steps[i].get(), int(4 * plan.gap), left};
   }
+  let x = fetch_input(a, plan.types[0], chunks[0]);
+  let y = fetch_input(b, plan.types[1], chunks[1]);
+  let z = fetch_input(c, plan.types[2], chunks[2]);
+  put(out, plan.types[3], chunks[3],
+      apply(plan.function, decode_input(x, plan.types[0], plan.constants[0]),
+            decode_input(y, plan.types[1], plan.constants[1]),
+            decode_input(z, plan.types[2], plan.constants[2])));
 }

@@ -16,45 +16,67 @@ struct Plan {
   float epsilon;
 }
 
-groupshared Number shared_values[kGroup];
-groupshared Number shared_partials[kGroup];
+groupshared Number shared_values[2][kGroup];
 
-// The sum, or the maximum, over a team. Every lane gets the same bits.
-[ForceInline] Number over_team(Member me, Number own, bool maximum) {
-  let first = me.thread - me.lane * me.gap;
-  let parts = min(me.lanes, 16u);
+[ForceInline] Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : a + b; }
+
+#ifdef PLAIT_CUDA
+
+Number swapped(Number own, uint distance) { __intrinsic_asm "__shfl_xor_sync(~0u, $0, $1)"; }
+float quick_exp(float x) { __intrinsic_asm "__expf($0)"; }
+
+// The sum, or the maximum, over a team. Every lane gets the same bits. Turns 0 and 1 alternate.
+[ForceInline] Number over_team(Member me, Number own, bool maximum, int turn) {
+  let width = me.lanes * me.gap;
   Number result = own;
-  shared_values[me.thread] = own;
-  GroupMemoryBarrierWithGroupSync();
-  if (me.lane < parts) {
-    for (uint lane = me.lane + parts; lane < me.lanes; lane += parts) {
-      let other = shared_values[first + lane * me.gap];
-      result = maximum ? max(result, other) : result + other;
-    }
-    shared_partials[me.thread] = result;
+  [ForceUnroll] for (uint distance = 1; distance < 32; distance *= 2) {
+    let other = swapped(result, distance);
+    if (distance >= me.gap && distance < width) result = combine(result, other, maximum);
   }
+  if (width <= 32) return result;
+  shared_values[turn][me.thread] = result;
   GroupMemoryBarrierWithGroupSync();
-  result = shared_partials[first];
-  for (uint lane = 1; lane < parts; ++lane) {
-    let other = shared_partials[first + lane * me.gap];
-    result = maximum ? max(result, other) : result + other;
+  let first = me.thread - me.lane * me.gap;
+  result = shared_values[turn][first];
+  [ForceUnroll] for (uint part = 1; part < 8; ++part) {
+    let at = part * max(me.gap, 32);
+    if (at < width) result = combine(result, shared_values[turn][first + at], maximum);
   }
   return result;
 }
 
+#else
+
+[ForceInline] Number over_team(Member me, Number own, bool maximum, int turn) {
+  let first = me.thread - me.lane * me.gap;
+  let parts = min(me.lanes, 16u);
+  Number result = own;
+  shared_values[0][me.thread] = own;
+  GroupMemoryBarrierWithGroupSync();
+  if (me.lane < parts) {
+    for (uint lane = me.lane + parts; lane < me.lanes; lane += parts) {
+      result = combine(result, shared_values[0][first + lane * me.gap], maximum);
+    }
+    shared_values[1][me.thread] = result;
+  }
+  GroupMemoryBarrierWithGroupSync();
+  result = shared_values[1][first];
+  for (uint lane = 1; lane < parts; ++lane) {
+    result = combine(result, shared_values[1][first + lane * me.gap], maximum);
+  }
+  return result;
+}
+
+#endif
+
 [ForceInline] Number total(Number4 v) { return v.x + v.y + (v.z + v.w); }
+#if defined(PLAIT_CUDA) && defined(OPS_F32)
+[ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, quick_exp, v); }
+#else
 [ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, exp_of, v); }
+#endif
 // What to subtract before exp. While all is -infinity, that must give no NaN.
 [ForceInline] Number shift_for(Number peak) { return peak == -infinity() ? 0 : peak; }
-
-#define EACH_QUAD [ForceUnroll] for (int q = 0; q < 4; ++q)
-#define LOAD_CHUNK                                                                                 \
-  FETCH_CHUNK(x, plan.types[0], start[0], plan.steps[0].get())                                     \
-  EACH_QUAD values[q] = decode(quads[q], plan.types[0]);
-
-[ForceInline] Number4 parameters(PlaitRaw from, uint type, Wide step, Index first, int count) {
-  return decode(fetch(from, type, first * step.get(), step.get(), count), type);
-}
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x,
@@ -67,14 +89,15 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
   Number centre = softmax ? -infinity() : 0, spread = 0, seen = 0;
   Number4 values[4] = {};
   Index last = 0;
-  for (Index at = 0; at < me.end; at += me.chunk()) {
-    LOAD_CHUNK
+  for (Index at = 0; at < me.end; at += me.pace()) {
+    let chunk = me.chunk(at, start[0], plan.steps[0]);
+    values = load<4>(x, plan.types[0], chunk);
     last = at;
     Number4 sums = Number4(0);
     if (softmax) {
       Number4 peaks = Number4(centre);
       EACH_QUAD {
-        values[q] = pad(values[q], me.count(at, q), -infinity());
+        values[q] = pad(values[q], chunk.count(q), -infinity());
         peaks = max(peaks, values[q]);
       }
       let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
@@ -84,13 +107,13 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
     } else {
       int count = 0;
       EACH_QUAD {
-        count += clamp(me.count(at, q), 0, 4);
+        count += clamp(chunk.count(q), 0, 4);
         sums += values[q];
       }
       let mean = plan.norm == Norm.Layer ? total(sums) / Number(max(count, 1)) : 0;
       sums = Number4(0);
       EACH_QUAD {
-        let deviation = pad(values[q] - mean, me.count(at, q), 0);
+        let deviation = pad(values[q] - mean, chunk.count(q), 0);
         sums += deviation * deviation;
       }
       let share = Number(count) / max(seen + Number(count), 1);
@@ -103,29 +126,32 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
 
   let length = Number(me.end);
   Number middle = 0;
-  if (plan.norm != Norm.Rms) middle = over_team(me, softmax ? centre : centre * seen / length, softmax);
+  if (plan.norm != Norm.Rms) middle = over_team(me, softmax ? centre : centre * seen / length, softmax, 0);
   if (softmax) {
     middle = shift_for(middle);
     spread *= exp_of(centre - middle);
   } else {
     spread += seen * (centre - middle) * (centre - middle);
   }
-  spread = over_team(me, spread, false);
+  spread = over_team(me, spread, false, 1);
   let scale = plan.norm == Norm.Softmax      ? 1 / spread
               : plan.norm == Norm.LogSoftmax ? log_of(spread)
                                              : 1 / sqrt(spread / length + Number(plan.epsilon));
 
-  for (Index at = last; at >= 0; at -= me.chunk()) {
-    if (at != last) { LOAD_CHUNK }
-    EACH_IN_TURN {
-      let first = at + me.offset(q);
-      let count = me.count(at, q);
-      Number4 result = take_first(values) - middle;
-      if (plan.norm == Norm.Softmax) result = exp_of(result);
-      result = plan.norm == Norm.LogSoftmax ? result - scale : result * scale;
-      if (plan.types[2] != kNone) result *= parameters(weight, plan.types[2], plan.steps[2], first, count);
-      if (plan.types[3] != kNone) result += parameters(bias, plan.types[3], plan.steps[3], first, count);
-      put(out, plan.types[1], start[1] + first * plan.steps[1].get(), plan.steps[1].get(), count, result);
+  for (Index at = last; at >= 0; at -= me.pace()) {
+    if (at != last) values = load<4>(x, plan.types[0], me.chunk(at, start[0], plan.steps[0]));
+    EACH_QUAD values[q] -= middle;
+    if (plan.norm == Norm.Softmax) EACH_QUAD values[q] = exp_of(values[q]);
+    if (plan.norm == Norm.LogSoftmax) EACH_QUAD values[q] -= scale;
+    else EACH_QUAD values[q] *= scale;
+    if (plan.types[2] != kNone) {
+      let weights = load<4>(weight, plan.types[2], me.chunk(at, 0, plan.steps[2]));
+      EACH_QUAD values[q] *= weights[q];
     }
+    if (plan.types[3] != kNone) {
+      let biases = load<4>(bias, plan.types[3], me.chunk(at, 0, plan.steps[3]));
+      EACH_QUAD values[q] += biases[q];
+    }
+    put(out, plan.types[1], me.chunk(at, start[1], plan.steps[1]), values);
   }
 }

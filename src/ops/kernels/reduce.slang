@@ -51,26 +51,26 @@ void reduce(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Pl
             uniform Reduction plan) {
   let me = Member(plan.teams, plan.walk.rows, group, thread);
   let start = plan.walk.start_of(me.row);
-  let step = plan.step.get();
   let log_bytes = log_size(kNumber);
   Best best = {lowest(), kNowhere};
   Number4 sums = Number4(0);
-  for (Index at = me.begin; at < me.end; at += me.chunk()) {
-    FETCH_CHUNK(x, plan.input_type, start[0], step)
-    EACH_IN_TURN {
-      Number4 values = decode(take_first(quads), plan.input_type);
-      if (plan.fold == Fold.Sum) {
-        sums += values;
-        continue;
-      }
+  for (Index at = me.begin; at < me.end; at += me.pace()) {
+    let chunk = me.chunk(at, start[0], plan.step);
+    Number4 quads[4] = load<4>(x, plan.input_type, chunk);
+    if (plan.fold == Fold.Sum) {
+      sums += quads[0] + quads[1] + (quads[2] + quads[3]);
+      continue;
+    }
+    [loop] for (int q = 0; q < 4; ++q) {
+      Number4 values = take_first(quads);
       if (plan.fold == Fold.Min) values = reversed(values);
-      let first = at + me.offset(q);
-      let count = me.count(at, q);
-      uint4 places = uint(start[2]) + (uint(first) + uint4(0, 1, 2, 3)) * plan.position_step;
-      if (plan.input == Form.Both) {
-        [ForceUnroll] for (int i = 0; i < 4; ++i) if (i < count) places[i] = x.load32(start[0] + (first + i) * step + 1 << log_bytes);
+      let first = uint(at) + 4 * me.lane + q * chunk.gap;
+      [ForceUnroll] for (int i = 0; i < 4; ++i) {
+        if (i >= chunk.count(q)) break;
+        uint place = uint(start[2]) + (first + i) * plan.position_step;
+        if (plan.input == Form.Both) place = x.load32(chunk.start(q) + i * chunk.step + 1 << log_bytes);
+        best.offer(values[i], place);
       }
-      [ForceUnroll] for (int i = 0; i < 4; ++i) if (i < count) best.offer(values[i], places[i]);
     }
   }
 
@@ -118,17 +118,14 @@ void scan(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Plai
   // The last groups first: their input is what the pass before left in the cache.
   let me = Member(plan.teams, plan.walk.rows, plan.teams.blocks * plan.teams.splits - 1 - group, thread);
   let start = plan.walk.start_of(me.row);
-  let step = plan.steps[0].get();
-  let out_step = plan.steps[1].get();
   Number carry = 0;
   if (me.split != 0 && !me.idle) {
     carry = load(carries, kNumber, start[2] + Index(me.split - 1) * plan.steps[2].get());
   }
-  for (Index at = me.begin; at < me.end; at += me.chunk()) {
-    FETCH_CHUNK(x, plan.input_type, start[0], step)
-    Number4 sums[4], totals;
-    [ForceUnroll] for (int q = 0; q < 4; ++q) {
-      sums[q] = decode(quads[q], plan.input_type);
+  for (Index at = me.begin; at < me.end; at += me.pace()) {
+    Number4 sums[4] = load<4>(x, plan.input_type, me.chunk(at, start[0], plan.steps[0]));
+    Number4 totals;
+    EACH_QUAD {
       [ForceUnroll] for (int i = 1; i < 4; ++i) sums[q][i] += sums[q][i - 1];
       totals[q] = sums[q].w;
     }
@@ -145,14 +142,10 @@ void scan(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Plai
     if (me.lane != 0) before = shared_totals[thread - me.gap];
     totals = shared_totals[thread + (me.lanes - 1 - me.lane) * me.gap];
     GroupMemoryBarrierWithGroupSync();
-    EACH_IN_TURN {
-      Number4 own = take_first(sums);
-      if (plan.exclusive != 0) own = Number4(0, own.xyz);
-      put(out, plan.output_type, start[1] + (at + me.offset(q)) * out_step, out_step,
-          me.count(at, q), carry + (before.x + own));
-      carry += totals.x;
-      before = before.yzwx;
-      totals = totals.yzwx;
+    EACH_QUAD {
+      sums[q] = carry + (before[q] + (plan.exclusive != 0 ? Number4(0, sums[q].xyz) : sums[q]));
+      carry += totals[q];
     }
+    put(out, plan.output_type, me.chunk(at, start[1], plan.steps[1]), sums);
   }
 }

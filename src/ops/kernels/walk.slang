@@ -1,6 +1,6 @@
 // How threads find their elements. ops/geometry.hpp has the same structs.
 #pragma once
-#include "raw.slang"
+#include "chunks.slang"
 
 /// The rows of N operands: every axis but the one that a kernel runs along.
 struct Walk<let N : int> {
@@ -67,27 +67,13 @@ struct Member {
     end = min(begin + teams.span.get(), teams.length.get());
   }
 
-  [ForceInline] Index chunk() { return Index(16 * lanes); }
-  /// Where this thread's quad starts within a chunk.
-  [ForceInline] int offset(int quad) { return int(4 * (quad * lanes + lane)); }
-  /// How many elements of the chunk at `at` there are, from that quad on.
-  [ForceInline] int count(Index at, int quad) {
-    return idle ? 0 : int(min(end - at, Index(16 * kGroup))) - offset(quad);
+  /// From one chunk of the team's to the next.
+  [ForceInline] Index pace() { return Index(16 * lanes); }
+  /// This thread's part of the chunk at `at`, in a row that begins at `start`.
+  [ForceInline] Chunk chunk(Index at, Index start, Wide step) {
+    let left = idle ? 0 : int(min(end - at, pace())) - int(4 * lane);
+    return {start + (at + 4 * lane) * step.get(), step.get(), int(4 * lanes), left};
   }
 }
 
-/// A loop over a chunk's quads that is not unrolled. It takes each from its array with take_first,
-/// since an array that is indexed at run time cannot stay in registers.
-#define EACH_IN_TURN [loop] for (int q = 0; q < 4; ++q)
-[ForceInline] T take_first<T>(inout T items[4]) {
-  let first = items[0];
-  [ForceUnroll] for (int i = 0; i < 3; ++i) items[i] = items[i + 1];
-  return first;
-}
-
-/// Declares `quads`: what the Member `me` has of the chunk at `at`.
-#define FETCH_CHUNK(from, type, start, step)                                                       \
-  Quad quads[4];                                                                                   \
-  [ForceUnroll] for (int q = 0; q < 4; ++q) {                                                      \
-    quads[q] = fetch(from, type, start + (at + me.offset(q)) * step, step, me.count(at, q));       \
-  }
+#define EACH_QUAD [ForceUnroll] for (int q = 0; q < 4; ++q)
