@@ -11,12 +11,8 @@ static const int kTerms = 12;  // Of a series in x^2.
 static const int kTerms = 5;
 #endif
 
-// Vulkan may regroup arithmetic unless it is told not to. Slang has the word for no other target.
-#if defined(PLAIT_HOST) || defined(PLAIT_WGSL)
-#define AS_WRITTEN
-#else
-#define AS_WRITTEN precise
-#endif
+// Drivers regroup arithmetic, `precise` or not, but cannot do so across this.
+[ForceInline] Number as_written(Number x) { return max(x, -1e37); }
 
 [ForceInline] bool is_infinite(Number x) { return !is_nan(x) && abs(x) == infinity(); }
 #ifdef OPS_F64
@@ -50,9 +46,9 @@ double exp_of(double x) {
   if (is_nan(x)) return x;
   let bounded = clamp(x, -800.0l, 800.0l);
   let k = round(bounded * 1.4426950408889634l);
-  let rest = fma(k, -1.9082149292705877e-10l, fma(k, -0.6931471803691238l, bounded));
+  let rest = as_written(bounded - k * 0.6931471803691238l) - k * 1.9082149292705877e-10l;
   let first = int(k) / 2;
-  AS_WRITTEN double part = (1 + expm1_near_zero(rest)) * power_of_two(first);
+  let part = as_written((1 + expm1_near_zero(rest)) * power_of_two(first));
   return part * power_of_two(int(k) - first);
 }
 #else
@@ -111,7 +107,8 @@ Number sine_of(Number x, int quarters) {
   let parts = float4(1.5703125, 4.825592041015625e-4, 1.2665987014770508e-6, 9.920935796805404e-10);
 #endif
   let k = round(x * REAL(0.6366197723675814));
-  AS_WRITTEN Number r = x - k * parts.x - k * parts.y - k * parts.z - k * parts.w;
+  Number r = x;
+  [ForceUnroll] for (int part = 0; part < 4; ++part) r = as_written(r - k * parts[part]);
   r = clamp(r, -1, 1);
   let quadrant = int(k - 4 * floor(k / 4)) + quarters;
   let cosine = (quadrant & 1) != 0;
