@@ -7,7 +7,7 @@ TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
 
 def uniform(dtype: str, *shape: int) -> torch.Tensor:
-    """Numbers like plait_bench's own, since a GPU's clock depends on the bits that it multiplies."""
+    """Like plait_bench's numbers, since a GPU's clock depends on the bits that it multiplies."""
     if not torch.cuda.is_available():
         raise ImportError("PyTorch has no GPU")
     return torch.empty(shape, device="cuda", dtype=TYPES[dtype]).uniform_(-2, 2)

@@ -131,6 +131,7 @@ TEST_P(Products, LargeMatricesMultiply) {
     GTEST_SKIP() << "it is for a GPU's libraries";
   check_matmul(device, 1, 272, 256, 288, kEachWay);
   check_matmul(device, 3, 131, 197, 229, kAwkward);
+  check_matmul(device, 1, 21, 2051, 400, kEachWay);
 }
 
 TEST_P(Products, ManyTilesMultiply) {

@@ -14,9 +14,9 @@ plait_add_ops_kernels(rmsd.slang NUMBERS f32 f64)
 
 if(PLAIT_WITH_VULKAN)
   # The tilings of cooperative.cpp.
-  set(kernels "")
-  foreach(tiling kThreads=128,kUnit=16,kUnits=4 kThreads=256,kUnit=16,kUnits=4 kThreads=32,kUnit=8,kUnits=2)
-    list(APPEND kernels "cooperative<half>:${tiling}" "cooperative<BFloat16>:${tiling}")
-  endforeach()
-  plait_add_ops_kernels(cooperative.slang NUMBERS f32 TARGETS spirv KERNELS ${kernels})
+  plait_add_ops_kernels(cooperative.slang NUMBERS f32 TARGETS spirv KERNELS
+    "cooperative<half>:kThreads=128,kUnit=16,kUnits=4"
+    "cooperative<BFloat16>:kThreads=128,kUnit=16,kUnits=4"
+    "cooperative<half>:kThreads=256,kUnit=16,kUnits=4"
+    "cooperative<half>:kThreads=32,kUnit=8,kUnits=2")
 endif()

@@ -10,10 +10,14 @@ namespace {
 
 // A form of cooperative.slang. CMakeLists.txt lists the same.
 struct Tiling {
+  DType dtype;
   int subgroup, unit, units;
 };
 
-constexpr auto kTilings = std::to_array<Tiling>({{32, 16, 4}, {64, 16, 4}, {8, 8, 2}});
+constexpr auto kTilings = std::to_array<Tiling>({{DType::f16, 32, 16, 4},
+                                                 {DType::bf16, 32, 16, 4},
+                                                 {DType::f16, 64, 16, 4},
+                                                 {DType::f16, 8, 8, 2}});
 
 struct Found {
   Kernel kernel;
@@ -26,7 +30,8 @@ const Found& find(Call& call, DType dtype) {
   return call.attachments().get<Found>(entry, [&] {
     auto found = std::make_shared<Found>();
     for (const Tiling& tiling : kTilings) {
-      if (static_cast<std::size_t>(tiling.subgroup) != call.traits().info.subgroup_size) continue;
+      const auto subgroup = static_cast<int>(call.traits().info.subgroup_size);
+      if (tiling.dtype != dtype || tiling.subgroup != subgroup) continue;
       try {
         found->kernel = call.kernel(
             "cooperative", DType::f32, entry,
@@ -59,7 +64,8 @@ void record(Call& call, const Product& given, Views views) {
   std::array<AnyBuffer, 2> inputs;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const Matrix source(given, index, views[index]);
-    Matrix input = source.aligned() ? source : source.relaid(source.layout.dtype);
+    Matrix input =
+        source.aligned() ? source : source.relaid(source.layout.dtype, source.leans_deep());
     input.fill_from(call.list(), source);
     input.describe(product, index);
     inputs[index] = input.view;

@@ -17,51 +17,52 @@ static const int kSlab = kSide * (kDepth / 8 + 1);
 
 groupshared uint4 slabs[4 * kSlab];  // Two of each input.
 
-typealias Sum = CoopMat<float, MemoryScope.Subgroup, kUnit, kUnit, CoopMatMatrixUse.MatrixAccumulator>;
+typealias Unit<T : ICoopElement, let USE : CoopMatMatrixUse> =
+    CoopMat<T, MemoryScope.Subgroup, kUnit, kUnit, USE>;
+typealias Sum = Unit<float, CoopMatMatrixUse.MatrixAccumulator>;
 
-// The host sees to it that lines are dense and a whole number of chunks apart.
-struct Loader<let BY_DEPTH : bool> {
-  static const int kLine = (BY_DEPTH ? kDepth : kSide) / 8;
-  static const int kPitch = kLine + 1;
-  static const int kLines = kThreads / kLine;  // That the group loads at once.
+// A slab's lines, in chunks, where they run along the depth and where along the rows.
+static const int kDeepPitch = kDepth / 8 + 1;
+static const int kWidePitch = kSide / 8 + 1;
 
+// The host sees to it that an input's lines are dense and a whole number of chunks apart.
+struct Loader {
   PlaitRaw raw;
   Index at, lines_bytes, slab_bytes;
+  bool by_depth;
   int line, chunk, rows;
-  bool aligned;
+  int lines;  // That the group loads at once.
   uint4 next[kChunks];
 
   [ForceInline] __init(PlaitRaw from, Index start, Index row_step, Index step, uint first_row,
-                       uint all_rows, uint thread) {
+                       uint all_rows, int thread) {
     raw = from;
-    line = int(thread) / kLine;
-    chunk = int(thread) % kLine;
+    by_depth = step == 1;
+    line = by_depth ? thread / (kDepth / 8) : thread / (kSide / 8);
+    chunk = by_depth ? thread % (kDepth / 8) : thread % (kSide / 8);
+    lines = by_depth ? kThreads / (kDepth / 8) : kThreads / (kSide / 8);
     rows = int(all_rows - first_row);
-    let pitch = BY_DEPTH ? row_step : step;
+    let pitch = by_depth ? row_step : step;
     at = (start + Index(first_row) * row_step + Index(line) * pitch + Index(chunk * 8)) * 2;
-    lines_bytes = pitch * Index(2 * kLines);
+    lines_bytes = pitch * Index(2 * lines);
     slab_bytes = step * Index(2 * kDepth);
-    aligned = raw.aligned(0, 16);
   }
 
   // `left` is the depth from the slab's start to the end. A chunk is read whole if it starts in the
   // matrix: being aligned, it cannot leave the allocation.
   [mutating] [ForceInline] void next_slab(int left) {
-    let along = (BY_DEPTH ? left : rows) - chunk * 8;
-    let lines = along > 0 ? (BY_DEPTH ? rows : left) - line : 0;
+    let along = (by_depth ? left : rows) - chunk * 8;
+    let present = along > 0 ? (by_depth ? rows : left) - line : 0;
     [ForceUnroll] for (int n = 0; n < kChunks; ++n) next[n] = uint4(0);
-    if (aligned) {
+    if (raw.aligned(0, 16)) {
       [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
-        if (n * kLines < lines) next[n] = raw.load128(at + Index(n) * lines_bytes);
+        if (n * lines < present) next[n] = raw.load128(at + Index(n) * lines_bytes);
       }
     } else {
       // A Program was given a view that starts elsewhere than the one it was recorded with.
-      for (int e = 7; e >= 0; --e) {
+      [loop] for (int e = min(along, 8) - 1; e >= 0; --e) {
         [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
-          uint bits = 0;
-          if (n * kLines < lines && e < along) {
-            bits = raw.load16(at + Index(n) * lines_bytes + Index(2 * e));
-          }
+          let bits = n * lines < present ? raw.load16(at + Index(n) * lines_bytes + Index(2 * e)) : 0;
           next[n] = next[n] << 16 | uint4(bits, next[n].xyz >> 16);
         }
       }
@@ -71,90 +72,83 @@ struct Loader<let BY_DEPTH : bool> {
 
   // What lies past the depth is cleared. What lies past the last row reaches no output.
   [mutating] [ForceInline] void keep(int slab, int left) {
-    if (BY_DEPTH && left < kDepth) {
+    if (by_depth && left < kDepth) {
       let kept = left - chunk * 8 - int4(0, 2, 4, 6);
       let mask = select(kept >= 2, uint4(0xffffffff), select(kept == 1, uint4(0xffff), uint4(0)));
       [ForceUnroll] for (int n = 0; n < kChunks; ++n) next[n] &= mask;
     }
+    let pitch = by_depth ? kDeepPitch : kWidePitch;
     [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
-      slabs[slab * kSlab + (line + n * kLines) * kPitch + chunk] = next[n];
+      slabs[slab * kSlab + (line + n * lines) * pitch + chunk] = next[n];
     }
   }
 
-  [ForceInline]
-  static CoopMat<T, MemoryScope.Subgroup, kUnit, kUnit, USE> unit<T : ICoopElement,
-      let USE : CoopMatMatrixUse>(int slab, int row, int k) {
-    typealias M = CoopMat<T, MemoryScope.Subgroup, kUnit, kUnit, USE>;
-    let first = slab * kSlab + (BY_DEPTH ? row * kPitch + k / 8 : k * kPitch + row / 8);
-    if (BY_DEPTH == (USE == CoopMatMatrixUse.MatrixA)) {
-      return M.Load<CoopMatMatrixLayout.RowMajor>(slabs, first, kPitch);
-    }
-    return M.Load<CoopMatMatrixLayout.ColumnMajor>(slabs, first, kPitch);
+  // The units from `row` on, at depth `k` of a slab.
+  [ForceInline] void read<T : ICoopElement, let USE : CoopMatMatrixUse>(int slab, int row, int k,
+                                                                        out Unit<T, USE> units[kUnits]) {
+#define READ(layout, place, pitch)                                                                 \
+  [ForceUnroll] for (int n = 0; n < kUnits; ++n, row += kUnit) {                                   \
+    units[n] = Unit<T, USE>.Load<CoopMatMatrixLayout.layout>(slabs, slab * kSlab + place, pitch);  \
   }
-}
-
-[ForceInline]
-void multiply<T : ICoopElement, let A_BY_DEPTH : bool, let B_BY_DEPTH : bool>(
-    PlaitRaw a, PlaitRaw b, Pairs p, Index start[3], uint2 corner, int2 quarter, uint thread,
-    inout Sum sums[kUnits * kUnits]) {
-  var x = Loader<A_BY_DEPTH>(a, start[0], p.lines[0].get(), p.steps[0].get(), corner.y, p.rows, thread);
-  var y = Loader<B_BY_DEPTH>(b, start[1], p.lines[1].get(), p.steps[1].get(), corner.x, p.columns, thread);
-  var left = int(p.depth.low);
-  x.next_slab(left);
-  y.next_slab(left);
-  for (int slab = 0; left > 0; slab ^= 2) {
-    x.keep(slab, left);
-    y.keep(slab + 1, left);
-    GroupMemoryBarrierWithGroupSync();
-    left -= kDepth;
-    x.next_slab(left);
-    y.next_slab(left);
-    [ForceUnroll] for (int k = 0; k < kDepth; k += kUnit) {
-      CoopMat<T, MemoryScope.Subgroup, kUnit, kUnit, CoopMatMatrixUse.MatrixB> right[kUnits];
-      [ForceUnroll] for (int j = 0; j < kUnits; ++j) {
-        right[j] = Loader<B_BY_DEPTH>.unit<T, CoopMatMatrixUse.MatrixB>(slab + 1, quarter.x + j * kUnit, k);
-      }
-      [ForceUnroll] for (int i = 0; i < kUnits; ++i) {
-        let unit = Loader<A_BY_DEPTH>.unit<T, CoopMatMatrixUse.MatrixA>(slab, quarter.y + i * kUnit, k);
-        [ForceUnroll] for (int j = 0; j < kUnits; ++j) {
-          sums[i * kUnits + j] = coopMatMulAdd<float, false>(unit, right[j], sums[i * kUnits + j]);
-        }
-      }
+    if (by_depth) {
+      if (USE == CoopMatMatrixUse.MatrixA) READ(RowMajor, row * kDeepPitch + k / 8, kDeepPitch)
+      else READ(ColumnMajor, row * kDeepPitch + k / 8, kDeepPitch)
+    } else {
+      if (USE == CoopMatMatrixUse.MatrixA) READ(ColumnMajor, k * kWidePitch + row / 8, kWidePitch)
+      else READ(RowMajor, k * kWidePitch + row / 8, kWidePitch)
     }
   }
 }
 
 [shader("compute")] [numthreads(kThreads, 1, 1)]
-void cooperative<T : ICoopElement>(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a,
-                                   PlaitRaw b, PlaitRWRaw out, uniform Pairs p) {
+void cooperative<T : ICoopElement>(uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
+                                   PlaitRaw a, PlaitRaw b, PlaitRWRaw out, uniform Pairs p) {
   let start = p.walk.start_of(group.y);
   let corner = p.corner_of(group.x, kSide);
   let subgroup = int(subgroup_index());
   let quarter = int2(subgroup % 2, subgroup / 2) * (kSide / 2);
+  var x = Loader(a, start[0], p.lines[0].get(), p.steps[0].get(), corner.y, p.rows, int(thread));
+  var y = Loader(b, start[1], p.lines[1].get(), p.steps[1].get(), corner.x, p.columns, int(thread));
   Sum sums[kUnits * kUnits];
   [ForceUnroll] for (int n = 0; n < kUnits * kUnits; ++n) sums[n] = Sum(0.0);
-  if (p.steps[0].get() == 1) {
-    if (p.steps[1].get() == 1) multiply<T, true, true>(a, b, p, start, corner, quarter, thread, sums);
-    else multiply<T, true, false>(a, b, p, start, corner, quarter, thread, sums);
-  } else {
-    if (p.steps[1].get() == 1) multiply<T, false, true>(a, b, p, start, corner, quarter, thread, sums);
-    else multiply<T, false, false>(a, b, p, start, corner, quarter, thread, sums);
+
+  let depth = int(p.depth.low);
+  int slab = 0;
+  for (int left = depth; left > -kDepth; left -= kDepth) {
+    x.next_slab(left);
+    y.next_slab(left);
+    if (left < depth) {
+      [unroll] for (int k = 0; k < kDepth; k += kUnit) {
+        Unit<T, CoopMatMatrixUse.MatrixA> xs[kUnits];
+        Unit<T, CoopMatMatrixUse.MatrixB> ys[kUnits];
+        x.read(slab, quarter.y, k, xs);
+        y.read(slab + 1, quarter.x, k, ys);
+        [ForceUnroll] for (int n = 0; n < kUnits * kUnits; ++n) {
+          sums[n] = coopMatMulAdd<float, false>(xs[n / kUnits], ys[n % kUnits], sums[n]);
+        }
+      }
+    }
+    slab ^= 2;
+    x.keep(slab, left);
+    y.keep(slab + 1, left);
+    GroupMemoryBarrierWithGroupSync();
   }
 
   // The sums leave through group memory, one row of units from each quarter at a time.
   static const int kPitch = kSide / 4 + 1;
-  [ForceUnroll] for (int i = 0; i < kUnits; ++i) {
-    GroupMemoryBarrierWithGroupSync();
+  [loop] for (int i = 0; i < kUnits; ++i) {
     [ForceUnroll] for (int j = 0; j < kUnits; ++j) {
       let first = subgroup / 2 * kUnit * kPitch + (quarter.x + j * kUnit) / 4;
-      sums[i * kUnits + j].Store<CoopMatMatrixLayout.RowMajor>(slabs, first, kPitch);
+      sums[j].Store<CoopMatMatrixLayout.RowMajor>(slabs, first, kPitch);
+    }
+    [ForceUnroll] for (int n = kUnits; n < kUnits * kUnits; ++n) sums[n - kUnits] = sums[n];
+    GroupMemoryBarrierWithGroupSync();
+    [loop] for (uint n = thread; n < kUnit * kSide / 2; n += kThreads) {
+      let line = n / (kSide / 4);
+      let at = corner + uint2(n * 4 % kSide, line / kUnit * (kSide / 2) + i * kUnit + line % kUnit);
+      p.write(out, start[2], at, asfloat(slabs[line * kPitch + n % (kSide / 4)]));
     }
     GroupMemoryBarrierWithGroupSync();
-    for (uint n = thread; n < 2 * kUnit * kSide; n += kThreads) {
-      let line = n / kSide;
-      let at = corner + uint2(n % kSide, line / kUnit * (kSide / 2) + i * kUnit + line % kUnit);
-      p.write(out, start[2], at, asfloat(slabs[line * kPitch + n % kSide / 4][n % 4]));
-    }
   }
 }
 

@@ -44,15 +44,35 @@ struct Operands {
     const DType input = bytes || halves ? given.a.dtype : given.accumulator;
     if (bytes) product.accumulator = DType::i32;
     const DType output = !bytes && given.out.dtype == input ? input : product.accumulator;
+    // The only layout that it has for bytes is by depth.
+    std::array by_depth = {bytes || sources[0].leans_deep(), bytes || sources[1].leans_deep(),
+                           sources[2].leans_deep()};
+    if (size_of(input) < 4) pad(by_depth, kLineAlignment / size_of(input));
     for (std::size_t index = 0; index < matrices.size(); ++index) {
       const Matrix& source = sources[index];
+      const Matrix padded(product, index);
       const DType dtype = index == 2 ? output : input;
-      const bool by_depth = bytes && index != 2;  // The only layout that it has for bytes.
-      if (source.layout.dtype != dtype || !source.aligned() || (by_depth && !source.by_depth())) {
-        matrices[index] = source.relaid(dtype, by_depth);
+      if (source.layout.dtype != dtype || !source.aligned() ||
+          source.by_depth() != by_depth[index] || padded.rows != source.rows ||
+          padded.depth != source.depth) {
+        matrices[index] = padded.relaid(dtype, by_depth[index]);
       }
       matrices[index].describe(product, index);
     }
+  }
+
+  // Its kernels for matrix units take only lines of whole 16 bytes, and the others are five times
+  // slower. Rather than copy a long input for the output's sake, this turns the output.
+  void pad(std::array<bool, 3>& by_depth, std::uint64_t step) {
+    const auto padded = [&](std::int64_t extent) {
+      return static_cast<std::int64_t>(round_up(static_cast<std::uint64_t>(extent), step));
+    };
+    const std::int64_t along = by_depth[2] ? product.columns : product.rows;
+    const std::int64_t across = by_depth[2] ? product.rows : product.columns;
+    if (padded(along) != along && along > 4 * across) by_depth[2] = !by_depth[2];
+    if (by_depth[0] || by_depth[1]) product.depth = padded(product.depth);
+    if (!by_depth[0] || !by_depth[2]) product.rows = padded(product.rows);
+    if (!by_depth[1] || by_depth[2]) product.columns = padded(product.columns);
   }
 
   // BLAS goes by columns, so its first input is the one along which the output is dense.

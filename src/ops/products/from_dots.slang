@@ -1,63 +1,76 @@
 // Many-to-many cosine and squared Euclidean distances, from dot products and squared lengths.
 #include "pairs.slang"
 
-static const uint kSide = 16;
+static const uint kSide = 32;  // Of a group's tile. A thread has four neighbours in one row of it.
 
-groupshared Number slab[2][kSide][kSide + 1];
+groupshared Number slabs[2][kSide][kSide + 1];
 groupshared uint cancelled;
 
-// Every thread of the group must call it, and gets the sum of (a - b)^2 for its own pair.
-[ForceInline] Number sum_directly(PlaitRaw a, PlaitRaw b, Pairs p, Index start[3], uint2 own, uint2 thread) {
-  let start_a = start[0] + Index(own.y) * p.lines[0].get();
-  let start_b = start[1] + Index(own.x) * p.lines[1].get();
-  Number sum = 0;
+// Every thread of the group must call it, and gets the sums of (a - b)^2 for its own four pairs.
+// `loaded` are the vectors of which it brings in a part.
+[ForceInline] Number4 sum_directly(PlaitRaw a, PlaitRaw b, Pairs p, Index start[3], uint2 loaded,
+                                   uint2 own) {
+  let start_a = start[0] + Index(loaded.y) * p.lines[0].get();
+  let start_b = start[1] + Index(loaded.x) * p.lines[1].get();
+  Number4 sums = 0;
   for (uint first = 0; first < p.depth.low; first += kSide) {
-    let k = Index(first + thread.x);
-    let count = int(first + thread.x < p.depth.low);
-    let x = fetch(a, p.types[0], start_a + k * p.steps[0].get(), 0, count);
-    let y = fetch(b, p.types[1], start_b + k * p.steps[1].get(), 0, count);
-    slab[0][thread.y][thread.x] = decode(x, p.types[0]).x;
-    slab[1][thread.y][thread.x] = decode(y, p.types[1]).x;
+    let k = Index(first + own.x);
+    let count = int(p.depth.low - first - own.x);
+    let from_a = fetch(a, p.types[0], start_a + k * p.steps[0].get(), p.steps[0].get(), count);
+    let from_b = fetch(b, p.types[1], start_b + k * p.steps[1].get(), p.steps[1].get(), count);
+    let x = decode(from_a, p.types[0]);
+    let y = decode(from_b, p.types[1]);
+    [ForceUnroll] for (uint e = 0; e < 4; ++e) {
+      slabs[0][own.y][own.x + e] = x[e];
+      slabs[1][own.y][own.x + e] = y[e];
+    }
     GroupMemoryBarrierWithGroupSync();
-    [unroll] for (uint e = 0; e < kSide; ++e) {
-      let difference = slab[0][thread.y][e] - slab[1][thread.x][e];
-      sum += difference * difference;
+    for (uint n = 0; n < kSide; ++n) {
+      let others = Number4(slabs[1][own.x][n], slabs[1][own.x + 1][n], slabs[1][own.x + 2][n],
+                           slabs[1][own.x + 3][n]);
+      sums += (slabs[0][own.y][n] - others) * (slabs[0][own.y][n] - others);
     }
     GroupMemoryBarrierWithGroupSync();
   }
-  return sum;
+  return sums;
 }
 
 // `known` says where `aa`, `bb` and `dots` have what belongs to each pair.
-[shader("compute")] [numthreads(kSide, kSide, 1)]
-void from_dots(uint2 group : SV_GroupID, uint2 thread : SV_GroupThreadID, PlaitRaw a, PlaitRaw b,
+[shader("compute")] [numthreads(kGroup, 1, 1)]
+void from_dots(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, PlaitRaw b,
                PlaitRaw aa, PlaitRaw bb, PlaitRaw dots, PlaitRWRaw out, uniform Pairs p,
                uniform Pairs known) {
   let corner = p.corner_of(group.x, kSide);
-  let last = uint2(p.columns, p.rows) - 1;
-  let at = min(corner + thread, last);
+  let own = uint2(thread % (kSide / 4) * 4, thread / (kSide / 4));
+  let at = corner + own;
+  let count = at.y < p.rows ? int(p.columns - at.x) : 0;
   let start = p.walk.start_of(group.y);
   let from = known.walk.start_of(group.y);
-  let x = load(aa, kNumber, from[0] + Index(at.y) * known.lines[0].get());
-  let y = load(bb, kNumber, from[1] + Index(at.x) * known.lines[1].get());
-  let ab = load(dots, known.types[2], from[2] + Index(at.y) * known.out_row.get() + Index(at.x));
+  let line = known.lines[1].get();
+  let from_a = fetch(aa, kNumber, from[0] + Index(at.y) * known.lines[0].get(), 0, min(count, 1));
+  let from_b = fetch(bb, kNumber, from[1] + Index(at.x) * line, line, count);
+  let first = from[2] + Index(at.y) * known.out_row.get() + Index(at.x);
+  let ab = known.types[2] == kI32 ? decode(fetch(dots, kI32, first, 1, count), kI32)
+                                  : decode(fetch(dots, kNumber, first, 1, count), kNumber);
+  let x = decode(from_a, kNumber).x;
+  let y = decode(from_b, kNumber);
 
-  var result = x + y - 2 * ab;  // Integers wrap, so for them this is exact.
+  var results = x + y - 2 * ab;  // Integers wrap, so for them this is exact.
 #ifndef OPS_I32
   if (p.metric == Metric.Cosine) {
-    result = cosine_distance(ab, x, y);
+    EACH(e, 4) results[e] = cosine_distance(ab[e], x, y[e]);
   } else {
     // Where the difference has lost more than three bits, the group sums (a - b)^2 after all.
-    let lost = !is_finite(result) || result < (x + y) / 8;
-    if (all(thread == 0)) cancelled = 0;
+    let lost = uint4(results < (x + y) / 8) | uint4(!OPS_MAP(bool4, is_finite, results));
+    if (thread == 0) cancelled = 0;
     GroupMemoryBarrierWithGroupSync();
-    if (lost) InterlockedOr(cancelled, 1u);
+    if (any(lost != 0)) InterlockedOr(cancelled, 1u);
     GroupMemoryBarrierWithGroupSync();
     if (cancelled != 0) {
-      let sum = sum_directly(a, b, p, start, min(corner + thread.y, last), thread);
-      if (lost) result = sum;
+      let loaded = min(corner + own.y, uint2(p.columns, p.rows) - 1);
+      results = select(lost != 0, sum_directly(a, b, p, start, loaded, own), results);
     }
   }
 #endif
-  p.write(out, start[2], corner + thread, result);
+  p.write(out, start[2], at, results);
 }

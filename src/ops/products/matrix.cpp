@@ -70,8 +70,7 @@ Matrix Matrix::with_lines(DType dtype, bool by_depth, std::int64_t alignment) co
 Matrix Matrix::relaid(DType dtype, bool by_depth) const {
   // Lines that start at a multiple of a cache's sectors are read faster still.
   constexpr std::int64_t kSectors = 4 * kLineAlignment;
-  return with_lines(dtype, by_depth || std::abs(layout.depth) <= std::abs(layout.row),
-                    kSectors / bytes_of(dtype));
+  return with_lines(dtype, by_depth, kSectors / bytes_of(dtype));
 }
 
 Matrix Matrix::dense(DType dtype) const { return with_lines(dtype, true, 1); }
@@ -84,11 +83,22 @@ void Matrix::fill_from(Commands& list, const Matrix& source) {
   if (view) return;
   allocate(list);
   source.convert_to(list, *this);
+  if (depth == source.depth) return;
+  Matrix padding = *this;
+  padding.view = view.slice(source.depth * layout.depth, elements_ - source.depth * layout.depth);
+  padding.depth -= source.depth;
+  const std::array<std::byte, 8> zero = {};
+  list.fill_bytes(padding.shaped(), std::span(zero).first(size_of(layout.dtype)));
 }
 
 void Matrix::convert_to(Commands& list, const Matrix& target) const {
-  if (layout.dtype == target.layout.dtype) return copy(list, shaped(), target.shaped());
-  cast(list, shaped(), target.shaped());
+  const auto shared = [&](Matrix matrix) {
+    matrix.rows = std::min(rows, target.rows);
+    matrix.depth = std::min(depth, target.depth);
+    return matrix.shaped();
+  };
+  if (layout.dtype == target.layout.dtype) return copy(list, shared(*this), shared(target));
+  cast(list, shared(*this), shared(target));
 }
 
 void Matrix::describe(Product& product, std::size_t operand) const {

@@ -2,6 +2,8 @@
 // copy that makes them costs little beside the product.
 #pragma once
 
+#include <cstdlib>
+
 #include "ops/call.hpp"
 #include "ops/products/product.hpp"
 
@@ -25,16 +27,18 @@ struct Matrix {
   /// [batch..., rows, depth].
   AnyBuffer shaped() const;
 
-  /// The same shape with aligned lines, and no memory. Lines run the way that they mostly did,
-  /// unless `by_depth`.
-  Matrix relaid(DType dtype, bool by_depth = false) const;
+  /// Whether it is denser along the depth than along the rows.
+  bool leans_deep() const { return std::abs(layout.depth) <= std::abs(layout.row); }
+  /// The same shape with aligned lines, and no memory.
+  Matrix relaid(DType dtype, bool by_depth) const;
   /// The same shape, dense and in row-major order, and no memory.
   Matrix dense(DType dtype) const;
   /// Gives it a temporary, if it has no memory.
   void allocate(Commands& list);
   /// If it has no memory, gives it a temporary and records a conversion of `source` into it.
+  /// What it has past the source's depth is zeroed, and past its rows is left as it is.
   void fill_from(Commands& list, const Matrix& source);
-  /// Records a conversion into `target`.
+  /// Records a conversion into `target` of the rows and the depth that both have.
   void convert_to(Commands& list, const Matrix& target) const;
   /// Makes it that operand of `product`.
   void describe(Product& product, std::size_t operand) const;

@@ -2,8 +2,6 @@
 // is the limit here, so a lane asks for up to 64 bytes of each input before it uses any.
 #include "pairs.slang"
 
-#define EACH_QUAD [ForceUnroll] for (uint q = 0; q < 4; ++q)
-
 // Loads the first `count` of four runs of a dense vector, which start `gap` elements apart.
 [ForceInline] void fetch_runs(PlaitRaw from, uint type, Index first, uint gap, uint run, int count,
                               inout Quad quads[4]) {
@@ -11,16 +9,16 @@
   let bytes = run << log_bytes;
   let at = first << log_bytes;
   let leap = Index(gap << log_bytes);
-  EACH_QUAD quads[q].packed = true;
+  EACH(q, 4) quads[q].packed = true;
   if (bytes == 16 && from.aligned(at, 16)) {
-    EACH_QUAD if (q < count) quads[q].words = from.load128(at + q * leap);
+    EACH(q, 4) if (q < count) quads[q].words = from.load128(at + q * leap);
   } else if (bytes == 8 && from.aligned(at, 8)) {
-    EACH_QUAD if (q < count) quads[q].words.xy = from.load64(at + q * leap);
+    EACH(q, 4) if (q < count) quads[q].words.xy = from.load64(at + q * leap);
   } else {
     // By the words that hold them, so that where a vector starts changes no bit of the result.
     let early = uint(at) + from.address & 3;
     uint last[4] = {};
-    EACH_QUAD if (q < count) {
+    EACH(q, 4) if (q < count) {
       let word = at - Index(early) + q * leap;
       quads[q].words.x = from.load32(word);
       if (bytes + early > 4) quads[q].words.y = from.load32(word + 4);
@@ -29,23 +27,12 @@
       if (bytes + early > 16) last[q] = from.load32(word + 16);
     }
     if (early != 0) {
-      EACH_QUAD quads[q].words = quads[q].words >> 8 * early | uint4(quads[q].words.yzw, last[q]) << 32 - 8 * early;
+      EACH(q, 4) {
+        let words = quads[q].words;
+        quads[q].words = words >> 8 * early | uint4(words.yzw, last[q]) << 32 - 8 * early;
+      }
     }
   }
-}
-
-// Decodes the first four elements of a run, and moves the next four into their place.
-[ForceInline] Number4 take(inout Quad quad, uint type) {
-  let own = quad;
-#ifdef OPS_F32
-  if (type == kF32) return asfloat(own.words);
-  if (type == kF16) {
-    quad.words.xy = own.words.zw;
-    return decode(own, kF16);
-  }
-#endif
-  quad.words.xyz = log_size(type) == 1 ? own.words.zww : own.words.yzw;
-  return decode(own, type);
 }
 
 [ForceInline] void accumulate(Metric metric, bool gathering, Number4 x, Number4 y, inout Number4 sums) {
@@ -59,10 +46,35 @@
 #ifdef OPS_I32
     sums += int4(countbits(uint4(x ^ y)));
 #else
-    EACH_QUAD sums.xyz += vector<Number, 3>(x[q], x[q], y[q]) * vector<Number, 3>(y[q], x[q], y[q]);
+    [ForceUnroll] for (int e = 0; e < 4; ++e) {
+      sums.x += x[e] * y[e];
+      sums.y += x[e] * x[e];
+      sums.z += y[e] * y[e];
+    }
 #endif
   }
 }
+
+// Decodes the first four elements of a run, and moves the next four into their place.
+[ForceInline] Number4 take(inout Quad quad, uint type) {
+  let own = quad;
+  quad.words.xyz = log_size(type) == 1 ? own.words.zww : own.words.yzw;
+  return decode(own, type);
+}
+
+[ForceInline] void use_runs(Quad xs[4], Quad ys[4], uint type_a, uint type_b, Metric metric,
+                            bool gathering, inout Number4 sums) {
+  for (uint used = 0; used < 16; used += 4u << max(log_size(type_a), log_size(type_b))) {
+    EACH(q, 4) accumulate(metric, gathering, take(xs[q], type_a), take(ys[q], type_b), sums);
+  }
+}
+
+// Narrow elements arrive faster than a GPU can branch, so common cases get code without branches.
+#define KNOWN(type_a, type_b, known)                                                               \
+  if (p.types[0] == type_a && p.types[1] == type_b && p.metric == Metric.known) {                  \
+    use_runs(xs, ys, type_a, type_b, Metric.known, false, sums);                                   \
+    continue;                                                                                      \
+  }
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void pair_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, PlaitRaw b,
@@ -87,26 +99,31 @@ void pair_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a
     fetch_runs(b, p.types[1], start_b + Index(k), gap, plan.run, runs, ys);
 #ifdef OPS_I32
     if (p.metric == Metric.Hamming && plan.gathering == 0) {
-      EACH_QUAD sums += int4(countbits(xs[q].words ^ ys[q].words));
+      EACH(q, 4) sums += int4(countbits(xs[q].words ^ ys[q].words));
       continue;
     }
 #endif
-    for (uint used = 0; used < plan.run; used += 4) {
-      EACH_QUAD accumulate(p.metric, plan.gathering != 0, take(xs[q], p.types[0]), take(ys[q], p.types[1]), sums);
-    }
+#if defined(PLAIT_HOST) || defined(PLAIT_REFLECTING)
+#elif defined(OPS_I32)
+    KNOWN(kI8, kI8, Dot)
+    KNOWN(kI8, kI8, SquaredEuclidean)
+#else
+    KNOWN(kF16, kF16, Dot)
+    KNOWN(kF16, kF32, Dot)
+    KNOWN(kF16, kF16, Cosine)
+    KNOWN(kBF16, kBF16, Dot)
+    KNOWN(kI8, kI8, Cosine)
+#endif
+    use_runs(xs, ys, p.types[0], p.types[1], p.metric, plan.gathering != 0, sums);
   }
 #endif
   // What is left of dense vectors, and all of any others.
-  for (uint k = in_runs + 4 * team.lane; k < count; k += 8 * team.lanes) {
-    Quad xs[2], ys[2];
-    [ForceUnroll] for (uint q = 0; q < 2; ++q) {
-      let first = k + 4 * q * team.lanes;
-      xs[q] = fetch(a, p.types[0], start_a + Index(first) * p.steps[0].get(), p.steps[0].get(), int(count - first));
-      ys[q] = fetch(b, p.types[1], start_b + Index(first) * p.steps[1].get(), p.steps[1].get(), int(count - first));
-    }
-    for (uint q = 0; q < 2; ++q, xs[0] = xs[1], ys[0] = ys[1]) {
-      accumulate(p.metric, plan.gathering != 0, decode(xs[0], p.types[0]), decode(ys[0], p.types[1]), sums);
-    }
+  for (uint k = in_runs + 4 * team.lane; k < count; k += 4 * team.lanes) {
+    let step_a = p.steps[0].get();
+    let step_b = p.steps[1].get();
+    let from_a = fetch(a, p.types[0], start_a + Index(k) * step_a, step_a, int(count - k));
+    let from_b = fetch(b, p.types[1], start_b + Index(k) * step_b, step_b, int(count - k));
+    accumulate(p.metric, plan.gathering != 0, decode(from_a, p.types[0]), decode(from_b, p.types[1]), sums);
   }
   sums = team.sum(sums);
   if (team.lane == 0 && item < p.walk.rows) plan.finish(p, out, start[2], item, group.y, sums);

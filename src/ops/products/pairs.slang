@@ -26,11 +26,22 @@ struct Pairs {
     return uint2(within / height, band + within % height) * side;
   }
 
-  [ForceInline] void write(PlaitRWRaw out, Index start, uint2 at, Number value) {
-    if (at.x >= columns || at.y >= rows) return;
-    store(out, types[2], start + Index(at.y) * out_row.get() + Index(at.x) * out_column.get(), value);
+  // Four outputs of one row, as far as they exist.
+  [ForceInline] void write(PlaitRWRaw out, Index start, uint2 at, Number4 values) {
+    let first = start + Index(at.y) * out_row.get() + Index(at.x) * out_column.get();
+    put(out, types[2], first, out_column.get(), at.y < rows ? int(columns - at.x) : 0, values);
   }
 }
+
+// A loop that a GPU must unroll, so that its loads are in flight together. On the CPU that would
+// only cost compile time.
+#if defined(PLAIT_HOST) || defined(PLAIT_REFLECTING)
+#define EACH(index, count) for (int index = 0; index < count; ++index)
+#elif defined(PLAIT_WGSL)
+#define EACH(index, count) [ForceUnroll] for (int index = 0; index < count; ++index)
+#else
+#define EACH(index, count) [unroll] for (int index = 0; index < count; ++index)
+#endif
 
 [ForceInline] Number total(Number4 v) { return v.x + v.y + (v.z + v.w); }
 

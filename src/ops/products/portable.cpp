@@ -122,9 +122,9 @@ void record_sums(Call& call, Product product, Views given) {
   Shares shares(outputs, depth, lanes_for(depth, round, kSubgroup), round, round / 2);
   Pairs pairs(product, axes);
 
-  const bool by_columns = side >= kSubgroup && axes.begin()->strides[1] == 0 &&
-                          depth >= kColumnsRound && product.accumulator != DType::f64 &&
-                          product.metric != Metric::hamming;
+  const bool by_columns = side >= kSubgroup && axes.begin()->strides[0] == 1 &&
+                          axes.begin()->strides[1] == 0 && depth >= kColumnsRound &&
+                          product.accumulator != DType::f64 && product.metric != Metric::hamming;
   if (by_columns) {
     // A thread takes four outputs, and a group outputs of one strip.
     Axes<3> strips = axes;
@@ -136,7 +136,6 @@ void record_sums(Call& call, Product product, Views given) {
                  kColumnsRound);
     pairs = Pairs(product, strips);
     pairs.rows = static_cast<uint32_t>(side);
-    pairs.lines[0] = along.strides[0];
     pairs.out_row = along.strides[2];
   } else if (side != 0) {
     shares.lanes = lanes_for(depth, round, kThreads / std::bit_ceil(std::min(side, kSubgroup / 2)));

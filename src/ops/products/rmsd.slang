@@ -62,13 +62,12 @@ void rotate<let P : int, let Q : int>(inout Number4 m[4], inout Number4 v[4]) {
     v[i] = Number4(0);
     v[i][i] = 1;
   }
-  for (int sweep = 0; sweep < (kNumber == kF64 ? 8 : 6); ++sweep) {
+  // Two pairs of axes, and then the axes change places. Three rounds meet every pair.
+  for (int round = 0; round < (kNumber == kF64 ? 24 : 18); ++round) {
     rotate<0, 1>(m, v);
     rotate<2, 3>(m, v);
-    rotate<0, 2>(m, v);
-    rotate<1, 3>(m, v);
-    rotate<0, 3>(m, v);
-    rotate<1, 2>(m, v);
+    m = {m[0].xzwy, m[2].xzwy, m[3].xzwy, m[1].xzwy};
+    v = {v[0], v[2], v[3], v[1]};
   }
   var q = v[0];
   var greatest = m[0][0];
@@ -136,8 +135,10 @@ void rmsd(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, Pla
         }
       }
     }
-    [ForceUnroll] for (uint i = 0; i < 3; ++i) {
-      if (i == 0 || pass != kResidual) sums[i] = team.sum(Number4(sums[i], 0)).xyz;
+    for (uint i = 0; i < 3; ++i) {
+      var sum = Point(0);
+      if (i == 0 || pass != kResidual) sum = team.sum(Number4(sums[0], 0)).xyz;
+      sums = {sums[1], sums[2], sum};
     }
 
     if (plan.splits > 1 && pass == plan.pass) {

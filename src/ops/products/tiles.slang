@@ -57,7 +57,7 @@ struct Loader {
 }
 
 [ForceInline] void multiply(Metric metric, uint slab, uint2 block, inout Number4 sums[kSums]) {
-  [unroll] for (uint k = 0; k < kDepth; ++k) {
+  EACH(k, kDepth) {
     let at = (slab * kDepth + k) * kPitch;
     Number4 x[kBlocks], y[kBlocks];
     [ForceUnroll] for (int s = 0; s < kBlocks; ++s) {
@@ -105,17 +105,11 @@ void tiles(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, Pl
     GroupMemoryBarrierWithGroupSync();
   }
 
-  // The sums leave through group memory, 16 rows at a time, so that stores are side by side and
-  // there is one copy of the code that converts them.
-  for (uint pass = 0; pass < 4 * kBlocks; ++pass) {
-    [ForceUnroll] for (int s = 0; s < kBlocks; ++s) slabs[block.y * kPitch + block.x + 16 * s] = sums[s];
-    [ForceUnroll] for (int n = kBlocks; n < kSums; ++n) sums[n - kBlocks] = sums[n];
-    GroupMemoryBarrierWithGroupSync();
-    for (uint n = thread; n < 16 * kSide; n += kGroup) {
-      let line = n / kSide;
-      let at = corner + uint2(n % kSide, pass / 4 * 64 + line * 4 + pass % 4);
-      p.write(out, start[2], at, slabs[line * kPitch + n % kSide / 4][n % 4]);
-    }
-    GroupMemoryBarrierWithGroupSync();
+  // The sums move down their array, so that there is one copy of the code that converts them.
+  [loop] for (uint n = 0; n < kSums; ++n) {
+    let line = n / kBlocks;
+    let at = 4 * block + uint2(n % kBlocks * 64, line / 4 * 64 + line % 4);
+    p.write(out, start[2], corner + at, sums[0]);
+    [ForceUnroll] for (int next = 1; next < kSums; ++next) sums[next - 1] = sums[next];
   }
 }

@@ -68,7 +68,7 @@ Matrix lengths_of(Call& call, const Product& product, std::size_t input, Views v
 }
 
 void record_from_dots(Call& call, const Product& product, Views views) {
-  constexpr std::uint64_t kSide = 16;
+  constexpr std::uint64_t kSide = 32;
   Product dots = dots_for(product);
   Matrix sums = Matrix(product, 2).dense(dots.accumulator);
   sums.allocate(call.list());
