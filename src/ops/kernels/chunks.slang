@@ -59,8 +59,9 @@ struct Chunk {
       }                                                                                            \
     }                                                                                              \
   }
-#define OPS_PACKED(view) \
-  (chunk.step == 1 && (chunk.left & 3) == 0 && view.aligned(chunk.first << log_bytes, 4u << log_bytes))
+#define OPS_PACKED(view)                                                                           \
+  (chunk.step == 1 && (chunk.left & 3) == 0 &&                                                     \
+   view.aligned(chunk.first << log_bytes, 4u << log_bytes))
 
 [ForceInline] Quad[N] fetch<let N : int>(PlaitRaw from, uint type, Chunk chunk) {
   Quad quads[N] = {};

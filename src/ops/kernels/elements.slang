@@ -1,5 +1,5 @@
-// Elements whose type is known only at run time, as their bits or as the type that a kernel computes
-// in. That type is `Number`: each file of kernels is compiled with OPS_F32, OPS_I32 or OPS_F64.
+// Elements whose type is known only at run time, as their bits or as the type that a kernel
+// computes in, `Number`. Each file of kernels is compiled with OPS_F32, OPS_I32 or OPS_F64.
 // Branches on a type are the same in every thread, and cost a kernel that waits for memory little.
 //
 // Code that is left out compiles quickest. A file that only ever reads floating types defines
@@ -125,8 +125,9 @@ struct Quad {
 #endif
 }
 
-#define OPS_EACH_OF(count, statement) \
-  [ForceUnroll] for (int i = 0; i < 4; ++i) if (i < count) { let place = first + i * step; statement; }
+#define OPS_EACH_OF(count, statement)                                                              \
+  [ForceUnroll] for (int i = 0; i < 4; ++i)                                                        \
+    if (i < count) { let place = first + i * step; statement; }
 
 /// The elements `first + i * step` for i below `count` and 4. The others are zero.
 [ForceInline] Quad fetch(PlaitRaw from, uint type, Index first, Index step, int count) {
@@ -134,7 +135,8 @@ struct Quad {
   let log_bytes = log_size(type);
 #ifdef OPS_F64
   if (log_bytes == 3) {
-    OPS_EACH_OF(count, let bits = from.load64(place * 8); quad.words[i] = bits.x; quad.high[i] = bits.y)
+    OPS_EACH_OF(count, let bits = from.load64(place * 8);
+                       quad.words[i] = bits.x; quad.high[i] = bits.y)
     return quad;
   }
 #endif
@@ -231,7 +233,8 @@ uint to_integer(Number x, uint type) {
 }
 
 /// Writes the elements `first + i * step` for i below `count` and 4.
-[ForceInline] void put_bits(PlaitRWRaw to, uint log_bytes, Index first, Index step, int count, uint4 w) {
+[ForceInline]
+void put_bits(PlaitRWRaw to, uint log_bytes, Index first, Index step, int count, uint4 w) {
   let packed = count >= 4 && step == 1 && to.aligned(first << log_bytes, 4u << log_bytes);
   if (log_bytes == 2) {
     if (packed) to.store128(first * 4, w);
@@ -245,7 +248,8 @@ uint to_integer(Number x, uint type) {
   }
 }
 
-[ForceInline] void put(PlaitRWRaw to, uint type, Index first, Index step, int count, Number4 values) {
+[ForceInline]
+void put(PlaitRWRaw to, uint type, Index first, Index step, int count, Number4 values) {
 #ifdef OPS_F64
   if (type == kF64) {
     OPS_EACH_OF(count, to.store64(place * 8, bits_of(values[i])))
@@ -260,4 +264,5 @@ uint to_integer(Number x, uint type) {
 }
 
 /// How many of the `length` elements lie at or after `first`, as a count for fetch and put.
-[ForceInline] int remaining(Index length, Index first) { return int(min(length - first, Index(1024))); }
+[ForceInline]
+int remaining(Index length, Index first) { return int(min(length - first, Index(1024))); }

@@ -131,7 +131,8 @@ void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw
   let left = remaining(plan.length.get(), first);
   Chunk chunks[4];
   [ForceUnroll] for (int i = 0; i < 4; ++i) {
-    chunks[i] = {start[i] + first * plan.steps[i].get(), plan.steps[i].get(), int(4 * plan.gap), left};
+    let step = plan.steps[i].get();
+    chunks[i] = {start[i] + first * step, step, int(4 * plan.gap), left};
   }
   let x = fetch_input(a, plan.types[0], chunks[0]);
   let y = fetch_input(b, plan.types[1], chunks[1]);

@@ -114,7 +114,8 @@ Number sine_of(Number x, int quarters) {
   let cosine = (quadrant & 1) != 0;
   Number sum = 1;
   [ForceUnroll] for (int n = kTerms; n >= 1; --n) {
-    sum = 1 - sum * r * r * (cosine ? 1 / Number(2 * n * (2 * n - 1)) : 1 / Number(2 * n * (2 * n + 1)));
+    let ratio = cosine ? 1 / Number(2 * n * (2 * n - 1)) : 1 / Number(2 * n * (2 * n + 1));
+    sum = 1 - sum * r * r * ratio;
   }
   let size = cosine ? sum : sum * r;
   return (quadrant & 2) != 0 ? -size : size;

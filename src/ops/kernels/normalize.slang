@@ -18,7 +18,8 @@ struct Plan {
 
 groupshared Number shared_values[2][kGroup];
 
-[ForceInline] Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : a + b; }
+[ForceInline]
+Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : a + b; }
 
 #ifdef PLAIT_CUDA
 
@@ -126,7 +127,9 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
 
   let length = Number(me.end);
   Number middle = 0;
-  if (plan.norm != Norm.Rms) middle = over_team(me, softmax ? centre : centre * seen / length, softmax, 0);
+  if (plan.norm != Norm.Rms) {
+    middle = over_team(me, softmax ? centre : centre * seen / length, softmax, 0);
+  }
   if (softmax) {
     middle = shift_for(middle);
     spread *= exp_of(centre - middle);

@@ -82,7 +82,7 @@ struct Wide {
 #define OPS_RAW(Buffer)                                                                            \
   Buffer<uint> plait_data;                                                                         \
   uint address; /* Its low bits. */                                                                \
-  [ForceInline] bool aligned(Index at, uint bytes) { return (uint(at) + address & bytes - 1) == 0; } \
+  [ForceInline] bool aligned(Index at, uint size) { return (uint(at) + address & size - 1) == 0; } \
   OPS_LOADS
 
 struct PlaitRaw { OPS_RAW(StructuredBuffer) }

@@ -68,7 +68,8 @@ void reduce(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Pl
       [ForceUnroll] for (int i = 0; i < 4; ++i) {
         if (i >= chunk.count(q)) break;
         uint place = uint(start[2]) + (first + i) * plan.position_step;
-        if (plan.input == Form.Both) place = x.load32(chunk.start(q) + i * chunk.step + 1 << log_bytes);
+        let beside = chunk.start(q) + i * chunk.step + 1;
+        if (plan.input == Form.Both) place = x.load32(beside << log_bytes);
         best.offer(values[i], place);
       }
     }
@@ -116,7 +117,8 @@ groupshared Number4 shared_totals[kGroup];
 void scan(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, PlaitRaw carries,
           PlaitRWRaw out, uniform Scan plan) {
   // The last groups first: their input is what the pass before left in the cache.
-  let me = Member(plan.teams, plan.walk.rows, plan.teams.blocks * plan.teams.splits - 1 - group, thread);
+  let last = plan.teams.blocks * plan.teams.splits - 1;
+  let me = Member(plan.teams, plan.walk.rows, last - group, thread);
   let start = plan.walk.start_of(me.row);
   Number carry = 0;
   if (me.split != 0 && !me.idle) {

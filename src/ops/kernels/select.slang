@@ -46,7 +46,8 @@ void gather(uint id : SV_DispatchThreadID, PlaitRaw x, PlaitRaw indices, PlaitRW
   } else {
     [ForceUnroll] for (int i = 0; i < 4; ++i) {
       if (i >= count) break;
-      let index = index_at(indices, plan.index_type, start[1] + (first + i) * index_step, plan.extent.get());
+      let at = start[1] + (first + i) * index_step;
+      let index = index_at(indices, plan.index_type, at, plan.extent.get());
       let from = start[0] + index * plan.stride.get() + (first + i) * step;
       if (index >= 0) bits[i] = load_bits(x, plan.log_bytes, from);
     }
@@ -55,7 +56,7 @@ void gather(uint id : SV_DispatchThreadID, PlaitRaw x, PlaitRaw indices, PlaitRW
 }
 
 // Top-k sorts tiles of each row and keeps the best of each, then merges those runs in pairs.
-// An entry is the two words of a key, the high one first, and the complement of its position: so the
+// An entry is the two words of a key, the high one first, and the complement of its position. The
 // best is the greatest, and zero is worse than any element.
 typealias Entry = uint3;
 static const uint kTile = 1024;
@@ -83,7 +84,8 @@ struct TopK {
   else bits = uint2(load_bits(x, log_bytes, at) << 32 - (8u << log_bytes), 0);
   if (type < kF16) return uint2(is_signed(type) ? bits.x ^ 0x80000000 : bits.x, bits.y);
   let size = bits.x & 0x7fffffff | min(bits.y, 1u);
-  if (size > (type == kF16 ? 0x7c000000u : type == kF64 ? 0x7ff00000u : 0x7f800000u)) return uint2(~0u);
+  let infinite = type == kF16 ? 0x7c000000u : type == kF64 ? 0x7ff00000u : 0x7f800000u;
+  if (size > infinite) return uint2(~0u);
   return size != 0 && int(bits.x) < 0 ? ~bits : uint2(bits.x | 0x80000000, bits.y);
 }
 
@@ -126,7 +128,8 @@ void sort_tiles(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x
     let position = (tile - row * plan.runs << plan.log_tile) + (at & (1u << plan.log_tile) - 1);
     Entry entry = Entry(0);
     if (tile < tiles && position < plan.length) {
-      let key = key_at(x, plan.type, plan.walk.start_of(row)[0] + Index(position) * plan.steps[0].get());
+      let from = plan.walk.start_of(row)[0] + Index(position) * plan.steps[0].get();
+      let key = key_at(x, plan.type, from);
       entry = Entry(plan.smallest != 0 ? ~key : key, ~position);
     }
     set_shared(at, entry);

@@ -9,7 +9,7 @@ struct Walk<let N : int> {
   uint extents[8];  ///< The fastest first.
   Wide strides[8][N];
 
-  /// Where a row starts in each operand, in elements. Constant indices keep the struct in registers.
+  /// Where a row starts in each operand, in elements. Constant indices keep this in registers.
   [ForceInline] Index[N] start_of(uint row) {
     Index start[N] = {};
     uint rest = row;
