@@ -49,10 +49,13 @@ void Turn::release() {
   const bool wake_sleepers = moved_ && queue.sleepers != 0;
   if (std::exchange(moved_, false))
     queue.changes.store(queue.changes + 1, std::memory_order_relaxed);
+  if (spent_device_) ++queue.closers;
   lock_.unlock();
   if (wake_watcher) queue.watcher_needed.notify_one();
   if (wake_sleepers) queue.changed.notify_all();
+  if (!spent_device_) return;
   spent_device_ = nullptr;
+  --queue.closers;
 }
 
 void Turn::pause(Clock::time_point deadline) {

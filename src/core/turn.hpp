@@ -21,6 +21,8 @@ struct Queue {
   std::mutex mutex;
   std::condition_variable changed, watcher_needed;
   std::atomic<std::uint64_t> changes = 0;
+  /// Threads that are letting go of a settled work's device, and so perhaps closing it.
+  std::atomic<std::size_t> closers = 0;
   std::size_t sleepers = 0;
   std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
   /// Running work whose fence is to be polled, and all of whose predecessors have retired.

@@ -54,6 +54,10 @@ void finish_work() {
          works = unsettled(turn, can_finish)) {
       for (const auto& work : works) await(turn, *work, State::settled, deadline);
     }
+    // The last work may have taken its device along, which must close before its driver does.
+    while (turn.queue.closers != 0 && Clock::now() < deadline) {
+      turn.unlocked([] { std::this_thread::sleep_for(100us); });
+    }
   }
 }
 
