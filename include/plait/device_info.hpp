@@ -25,6 +25,11 @@ struct DeviceInfo {
 };
 
 struct DeviceOptions {
+  /// Finds the mistakes of kernels, at some cost in speed; see docs/debugging.md. PLAIT_CHECK=1
+  /// turns it on for every device.
+  bool checked = false;
+  /// Times every command on the device's own clock. PLAIT_PROFILE=1 turns it on for every device.
+  bool profile = false;
   /// The device uses no capability outside this mask, nor outside PLAIT_CAPABILITIES.
   Capabilities capabilities = Capabilities::any();
 };

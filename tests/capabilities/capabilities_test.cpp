@@ -166,7 +166,7 @@ TEST(Masks, EnabledIsWhatIsDetectedAndCompiled) {
     EXPECT_TRUE((is_cpu ? Capabilities::cpus() : Capabilities::gpus())
                     .contains(sets.detected | sets.compiled));
     EXPECT_EQ(Device::open(info.id).info().capabilities, sets) << info.id;
-    EXPECT_EQ(Device::open(info.id, {Capabilities()}).info().capabilities.enabled,
+    EXPECT_EQ(Device::open(info.id, {.capabilities = Capabilities()}).info().capabilities.enabled,
               is_cpu ? Capabilities(serial) : Capabilities());
   }
 }
@@ -176,7 +176,7 @@ TEST(Masks, TheEnvironmentAndTheOptionsBothApply) {
   const CapabilitySets sets = cpu_capabilities();
   const Capabilities both = sets.detected & sets.compiled;
   EXPECT_EQ(sets.enabled, both & Capabilities({serial, avx2, avx512, neon}));
-  const Device device = Device::open("cpu", {avx2 | avx_vnni});
+  const Device device = Device::open("cpu", {.capabilities = avx2 | avx_vnni});
   EXPECT_EQ(device.info().capabilities,
             (CapabilitySets{sets.detected, sets.compiled, both & (serial | avx2)}));
 }
@@ -194,7 +194,7 @@ TEST(Masks, AnUnknownNameInTheEnvironmentIsAnError) {
 TEST(Masks, NarrowTheInstructionSetOfSlangKernels) {
   if (!cpu_capabilities().enabled.contains(avx2)) GTEST_SKIP() << "it takes AVX2";
   const auto run = [](Capabilities mask) {
-    const Device device = Device::open("cpu", {mask});
+    const Device device = Device::open("cpu", {.capabilities = mask});
     const Kernel kernel = device
                               .compile(R"([shader("compute")] [numthreads(1, 1, 1)]
         void fuse(RWStructuredBuffer<float> x) { x[0] = x[0] * x[0] + x[1]; })")

@@ -71,7 +71,7 @@ std::vector<std::string> choose_backends() {
 Device open_device(const std::string& name) {
   if (!name.starts_with(kPathPrefix)) return Device::open(name);
   const std::uint64_t last = Capabilities::parse(name.substr(kPathPrefix.size())).bits();
-  return Device::open("cpu", {Capabilities::from_bits(2 * last - 1)});
+  return Device::open("cpu", {.capabilities = Capabilities::from_bits(2 * last - 1)});
 }
 
 const std::vector<std::string>& backends_under_test() {
