@@ -126,6 +126,11 @@ TEST_P(Products, TiledMatricesMultiply) {
   check_matmul(device, 2, kColumns, kColumns, 37, kAwkward);
 }
 
+TEST_P(Products, FewTilesShareALongDepth) {
+  check_matmul(device, 2, kColumns, 65, 261,
+               {{transposed, dense, dense}, {gaps, dense, transposed}});
+}
+
 TEST_P(Products, LargeMatricesMultiply) {
   if (device.info().software || device.info().backend == "cpu")
     GTEST_SKIP() << "it is for a GPU's libraries";

@@ -76,9 +76,8 @@ void record(Call& call, const Product& given, Views views) {
     std::swap(inputs[0], inputs[1]);
   }
   const Found& found = find(call, product.a.dtype);
-  const Pairs pairs(product, batch_of(product));
-  call.list().dispatch(found.kernel, pairs.tiles(found.side), inputs[0], inputs[1], views[2],
-                       pairs);
+  dispatch_tiles(call, found.kernel, found.side, product,
+                 std::array{inputs[0], inputs[1], views[2]});
 }
 
 }  // namespace

@@ -48,34 +48,40 @@ struct Loader {
     slab_bytes = step * Index(2 * kDepth);
   }
 
-  // `left` is the depth from the slab's start to the end. A chunk is read whole if it starts in the
-  // matrix: being aligned, it cannot leave the allocation.
-  [mutating] [ForceInline] void next_slab(int left) {
-    let along = (by_depth ? left : rows) - chunk * 8;
-    let present = along > 0 ? (by_depth ? rows : left) - line : 0;
-    [ForceUnroll] for (int n = 0; n < kChunks; ++n) next[n] = uint4(0);
-    if (raw.aligned(0, 16)) {
-      [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
-        if (n * lines < present) next[n] = raw.load128(at + Index(n) * lines_bytes);
-      }
-    } else {
+  // Of this thread's chunks of a slab: how many elements each has, and the lines that follow the
+  // first's. `left` is the depth from the slab's start to the end.
+  [ForceInline] int2 present(int left) {
+    return by_depth ? int2(left - chunk * 8, rows - line) : int2(rows - chunk * 8, left - line);
+  }
+
+  // Loads under a branch would wait for each other, so a chunk that is not there reads the view's
+  // first instead. A chunk is read whole: being aligned, it cannot leave the allocation.
+  [mutating] [ForceInline] void ask(int left) {
+    let size = present(left);
+    let early = Index(raw.address & 15);
+    [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
+      let there = size.x > 0 && n * lines < size.y;
+      next[n] = raw.load128(select(there, at + Index(n) * lines_bytes, Index(0)) - early);
+    }
+  }
+
+  // What lies past the depth is cleared. What lies past the last row reaches no output.
+  [mutating] [ForceInline] void keep(int slab, int left) {
+    let size = present(left);
+    if (!raw.aligned(0, 16)) {
       // A Program was given a view that starts elsewhere than the one it was recorded with.
-      [loop] for (int e = min(along, 8) - 1; e >= 0; --e) {
+      [loop] for (int e = min(size.x, 8) - 1; e >= 0; --e) {
         [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
-          let bits = n * lines < present ? raw.load16(at + Index(n) * lines_bytes + Index(2 * e)) : 0;
+          let bits = n * lines < size.y ? raw.load16(at + Index(n) * lines_bytes + Index(2 * e)) : 0;
           next[n] = next[n] << 16 | uint4(bits, next[n].xyz >> 16);
         }
       }
     }
     at += slab_bytes;
-  }
-
-  // What lies past the depth is cleared. What lies past the last row reaches no output.
-  [mutating] [ForceInline] void keep(int slab, int left) {
-    if (by_depth && left < kDepth) {
-      let kept = left - chunk * 8 - int4(0, 2, 4, 6);
+    if (left < kDepth) {
+      let kept = size.x - int4(0, 2, 4, 6);
       let mask = select(kept >= 2, uint4(0xffffffff), select(kept == 1, uint4(0xffff), uint4(0)));
-      [ForceUnroll] for (int n = 0; n < kChunks; ++n) next[n] &= mask;
+      [ForceUnroll] for (int n = 0; n < kChunks; ++n) next[n] &= n * lines < size.y ? mask : uint4(0);
     }
     let pitch = by_depth ? kDeepPitch : kWidePitch;
     [ForceUnroll] for (int n = 0; n < kChunks; ++n) {
@@ -101,9 +107,10 @@ struct Loader {
 }
 
 [shader("compute")] [numthreads(kThreads, 1, 1)]
-void cooperative<T : ICoopElement>(uint2 group : SV_GroupID, uint thread : SV_GroupIndex,
+void cooperative<T : ICoopElement>(uint3 group : SV_GroupID, uint thread : SV_GroupIndex,
                                    PlaitRaw a, PlaitRaw b, PlaitRWRaw out, uniform Pairs p) {
-  let start = p.walk.start_of(group.y);
+  int depth;
+  let start = p.start_of(group, depth);
   let corner = p.corner_of(group.x, kSide);
   let subgroup = int(subgroup_index());
   let quarter = int2(subgroup % 2, subgroup / 2) * (kSide / 2);
@@ -112,11 +119,10 @@ void cooperative<T : ICoopElement>(uint2 group : SV_GroupID, uint thread : SV_Gr
   Sum sums[kUnits * kUnits];
   [ForceUnroll] for (int n = 0; n < kUnits * kUnits; ++n) sums[n] = Sum(0.0);
 
-  let depth = int(p.depth.low);
   int slab = 0;
   for (int left = depth; left > -kDepth; left -= kDepth) {
-    x.next_slab(left);
-    y.next_slab(left);
+    x.ask(left);
+    y.ask(left);
     if (left < depth) {
       [unroll] for (int k = 0; k < kDepth; k += kUnit) {
         Unit<T, CoopMatMatrixUse.MatrixA> xs[kUnits];

@@ -118,12 +118,19 @@ void pair_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a
   }
 #endif
   // What is left of dense vectors, and all of any others.
-  for (uint k = in_runs + 4 * team.lane; k < count; k += 4 * team.lanes) {
-    let step_a = p.steps[0].get();
-    let step_b = p.steps[1].get();
-    let from_a = fetch(a, p.types[0], start_a + Index(k) * step_a, step_a, int(count - k));
-    let from_b = fetch(b, p.types[1], start_b + Index(k) * step_b, step_b, int(count - k));
-    accumulate(p.metric, plan.gathering != 0, decode(from_a, p.types[0]), decode(from_b, p.types[1]), sums);
+  let step_a = p.steps[0].get();
+  let step_b = p.steps[1].get();
+  for (uint k = in_runs + 4 * team.lane; k < count; k += 8 * team.lanes) {
+    Quad xs[2], ys[2];
+    EACH(q, 2) {
+      let first = k + 4 * q * team.lanes;
+      xs[q] = fetch(a, p.types[0], start_a + Index(first) * step_a, step_a, int(count - first));
+      ys[q] = fetch(b, p.types[1], start_b + Index(first) * step_b, step_b, int(count - first));
+    }
+    [loop] for (int q = 0; q < 2; ++q, xs[0] = xs[1], ys[0] = ys[1]) {
+      let x = decode(xs[0], p.types[0]);
+      accumulate(p.metric, plan.gathering != 0, x, decode(ys[0], p.types[1]), sums);
+    }
   }
   sums = team.sum(sums);
   if (team.lane == 0 && item < p.walk.rows) plan.finish(p, out, start[2], item, group.y, sums);

@@ -12,6 +12,8 @@ struct Pairs {
   Wide steps[2];    // Along a vector.
   Wide lines[2];    // From one vector of a tile to the next.
   Wide out_row, out_column;
+  Wide out_split;   // Where tiles split the depth: from the sums of one span to those of the next.
+  Wide span;
   uint rows, columns;
   uint types[3];
   Metric metric;
@@ -24,6 +26,17 @@ struct Pairs {
     let height = min((rows + side - 1) / side - band, 8);
     let within = tile - band * across;
     return uint2(within / height, band + within % height) * side;
+  }
+
+  // Where a tile's item of the batch and span of the depth start, and the length of that span.
+  [ForceInline] Index[3] start_of(uint3 group, out int length) {
+    let skipped = Index(group.z) * span.get();
+    length = int(min(depth.get() - skipped, span.get()));
+    var start = walk.start_of(group.y);
+    start[0] += skipped * steps[0].get();
+    start[1] += skipped * steps[1].get();
+    start[2] += Index(group.z) * out_split.get();
+    return start;
   }
 
   // Four outputs of one row, as far as they exist.

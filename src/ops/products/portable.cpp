@@ -87,16 +87,16 @@ struct SumsPlan {
   uint32_t log_lanes, across, run, span, splits, gathering;
 };
 
-// Adds the partial sums of a first dispatch, whose outputs were numbered by `axes`.
+// Adds each row of `sums`, which has the partial sums of one output. `axes` number the outputs.
 void record_gathering(Call& call, Product product, Axes<3> axes, const AnyBuffer& sums,
                       const AnyBuffer& out) {
-  const uint64_t splits = count(sums.shape()[1]);
-  product.depth = static_cast<std::int64_t>(4 * splits);
-  product.a = product.b = {.dtype = product.accumulator};
-  axes.pack(0, product.depth);
-  axes.pack(1, product.depth);
-  const Shares shares(count(axes.count()), splits, 1, 4, 2);
-  const uint32_t run = product.accumulator == DType::f64 ? 0 : 4;
+  product.depth = sums.shape()[1];
+  product.a = product.b = {.dtype = product.accumulator, .depth = sums.strides()[1]};
+  axes.pack(0, sums.strides()[0]);
+  axes.pack(1, sums.strides()[0]);
+  const bool dense = product.a.depth == 1;
+  const Shares shares(count(axes.count()), dense ? count(product.depth) : 1, 1, 16, 8);
+  const uint32_t run = dense && product.accumulator != DType::f64 ? 4 : 0;
   call.list().dispatch(
       call.kernel("pair_sums", product.accumulator, "pair_sums"), groups(shares.groups), sums, sums,
       out, Pairs(product, axes),
@@ -144,7 +144,7 @@ void record_sums(Call& call, Product product, Views given) {
 
   const bool split = shares.splits > 1;
   const AnyBuffer sums =
-      split ? call.list().temporary(product.accumulator, {outputs, shares.splits, 4}) : views[2];
+      split ? call.list().temporary(product.accumulator, {outputs, 4 * shares.splits}) : views[2];
   const char* name = by_columns ? "column_sums" : "pair_sums";
   call.list().dispatch(
       call.kernel(name, product.accumulator, name), groups(shares.groups, shares.splits), views[0],
@@ -181,10 +181,9 @@ void record_tiles(Call& call, const Product& product, Views views) {
   const uint64_t large = tiles_of(product, 128);
   const bool use_large = product.accumulator == DType::f32 && large >= kBusyTiles &&
                          3 * large <= tiles_of(product, 64);
-  const Pairs pairs(product, batch_of(product));
-  call.list().dispatch(
-      call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator, "tiles"),
-      pairs.tiles(use_large ? 128 : 64), views[0], views[1], views[2], pairs);
+  const Kernel& kernel =
+      call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator, "tiles");
+  dispatch_tiles(call, kernel, use_large ? 128 : 64, product, views);
 }
 
 // As in rmsd.slang.
@@ -202,13 +201,15 @@ Pairs::Pairs(const Product& product, const Axes<3>& walked)
       lines{product.a.row, product.b.row},
       out_row(product.out.row),
       out_column(product.out.column),
+      span(product.depth),
       rows(static_cast<uint32_t>(product.rows)),
       columns(static_cast<uint32_t>(product.columns)),
       types{product.a.dtype, product.b.dtype, product.out.dtype},
       metric(product.metric) {}
 
 Grid Pairs::tiles(uint64_t side) const {
-  return groups(divide_up(rows, side) * divide_up(columns, side), walk.rows);
+  return groups(divide_up(rows, side) * divide_up(columns, side), walk.rows,
+                divide_up(count(depth), count(span)));
 }
 
 bool suits_tiles(const Product& product) {
@@ -220,6 +221,34 @@ bool suits_tiles(const Product& product) {
   return product.depth > 0 &&
          std::max({product.rows, product.columns, product.depth}) <= kLongest &&
          outputs > kSumsPerTile * std::max(tiles_of(product, 64), kTilesAtOnce);
+}
+
+void dispatch_tiles(Call& call, const Kernel& kernel, uint64_t side, const Product& product,
+                    Views views) {
+  constexpr uint64_t kLeastSpan = 128;  // A whole number of every kernel's slabs.
+  const uint64_t depth = count(product.depth);
+  const uint64_t wanted = std::max<uint64_t>(2 * kBusyTiles / tiles_of(product, side), 1);
+  const uint64_t span = round_up(divide_up(depth, wanted), kLeastSpan);
+  if (2 * span > depth) {
+    const Pairs pairs(product, batch_of(product));
+    call.list().dispatch(kernel, pairs.tiles(side), views[0], views[1], views[2], pairs);
+    return;
+  }
+  const std::int64_t outputs = product.rows * product.columns * product.batches;
+  const auto splits = static_cast<std::int64_t>(divide_up(depth, span));
+  const AnyBuffer sums = call.list().temporary(product.accumulator, {splits, outputs});
+  Product parts = product;
+  Matrix(product, 2).dense(product.accumulator).describe(parts, 2);
+  Pairs pairs(parts, batch_of(parts));
+  pairs.span = static_cast<std::int64_t>(span);
+  pairs.out_split = outputs;
+  call.list().dispatch(kernel, pairs.tiles(side), views[0], views[1], sums, pairs);
+
+  Axes<3> axes;
+  axes.push({product.columns, {0, 0, product.out.column}});
+  axes.push({product.rows, {0, 0, product.out.row}});
+  for (const Axis<3>& axis : batch_of(product)) axes.push(axis);
+  record_gathering(call, product, axes, sums.transpose({1, 0}), views[2]);
 }
 
 void record_portable(Call& call, const Product& product, Views views) {

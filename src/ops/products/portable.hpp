@@ -17,7 +17,7 @@ struct Pairs {
   Walk<3> walk;
   std::int64_t depth;
   std::array<std::int64_t, 2> steps, lines;
-  std::int64_t out_row, out_column;
+  std::int64_t out_row, out_column, out_split = 0, span;
   std::uint32_t rows, columns;
   std::array<DType, 3> types;
   Metric metric;
@@ -25,6 +25,11 @@ struct Pairs {
 
 /// Whether tiles, which share their inputs between outputs, beat a sum for each output.
 bool suits_tiles(const Product& product);
+
+/// Dispatches a kernel that makes square tiles. If they are too few to fill a GPU, it splits the
+/// depth.
+void dispatch_tiles(Call& call, const Kernel& kernel, std::uint64_t side, const Product& product,
+                    Views views);
 
 /// It takes all but a cosine that suits tiles. The views are a, b and out.
 void record_portable(Call& call, const Product& product, Views views);

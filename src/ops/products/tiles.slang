@@ -77,9 +77,10 @@ struct Loader {
 }
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]
-void tiles(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, PlaitRaw b,
+void tiles(uint3 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, PlaitRaw b,
            PlaitRWRaw out, uniform Pairs p) {
-  let start = p.walk.start_of(group.y);
+  int depth;
+  let start = p.start_of(group, depth);
   let corner = p.corner_of(group.x, kSide);
   var x = Loader(start[0], p.lines[0].get(), p.steps[0].get(), corner.y, p.rows, thread);
   var y = Loader(start[1], p.lines[1].get(), p.steps[1].get(), corner.x, p.columns, thread);
@@ -87,7 +88,6 @@ void tiles(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, Pl
   let block = uint2((thread & 7) | (thread >> 2 & 8), (thread >> 3 & 3) | (thread >> 4 & 12));
 
   Number4 sums[kSums] = {};
-  let depth = int(p.depth.low);
   uint slab = 0;
   for (int left = depth; left > -int(kDepth); left -= int(kDepth)) {
     let next_a = x.next(a, p.types[0], left);
