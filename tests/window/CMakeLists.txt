@@ -13,3 +13,8 @@ target_precompile_headers(window_test REUSE_FROM plait_test_headers)
 # The pinned lavapipe cannot present on Wayland; docs/vulkan.md says how to test that.
 plait_add_test_command(window_test "${PLAIT_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/with-display"
   env PLAIT_TEST_DEVICES=vulkan $<TARGET_FILE:window_test>)
+if(PLAIT_WITH_WEBGPU)
+  plait_add_test_command(window_test_webgpu "${PLAIT_PYTHON}"
+    "${PROJECT_SOURCE_DIR}/scripts/with-display"
+    env PLAIT_TEST_DEVICES=webgpu $<TARGET_FILE:window_test>)
+endif()

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <variant>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/library.hpp"
@@ -50,8 +51,28 @@ XcbWindow x11_window(const SurfaceDesc& desc) {
   return {connection_of(window->display), static_cast<std::uint32_t>(window->window)};
 }
 
+// wgpu-native ends the process for a window system that no Vulkan driver knows.
+void require_extension(std::string_view name) {
+  struct Extension {
+    std::array<char, 256> name;
+    std::uint32_t version;
+  };
+  int (*list)(const char* layer, std::uint32_t* count, Extension* extensions) = nullptr;
+  SharedLibrary("the Vulkan loader", {"libvulkan.so.1"})
+      .bind(list, "vkEnumerateInstanceExtensionProperties");
+  std::uint32_t count = 0;
+  list(nullptr, &count, nullptr);
+  std::vector<Extension> offered(count);
+  list(nullptr, &count, offered.data());
+  if (std::ranges::none_of(offered,
+                           [&](const Extension& one) { return one.name.data() == name; })) {
+    fail(Errc::unsupported, "surface: no Vulkan driver here has {}", name);
+  }
+}
+
 template <class Source>
-Handle<WGPUSurface> create(const Context& context, Source source) {
+Handle<WGPUSurface> create(const Context& context, std::string_view extension, Source source) {
+  require_extension(extension);
   const WGPUSurfaceDescriptor descriptor = {&source.chain, {}};
   return Handle<WGPUSurface>(api().InstanceCreateSurface(context.adapter().instance, &descriptor));
 }
@@ -69,12 +90,13 @@ Surface::Surface(const Context& context, std::mutex& device_mutex, const Surface
     : context_(context), mutex_(device_mutex), x11_(x11_window(desc)) {
   if (x11_.connection != nullptr) {
     size_of(x11_);
-    native_ = create(
-        context, WGPUSurfaceSourceXCBWindow{
-                     {nullptr, WGPUSType_SurfaceSourceXCBWindow}, x11_.connection, x11_.window});
+    native_ =
+        create(context, "VK_KHR_xcb_surface",
+               WGPUSurfaceSourceXCBWindow{
+                   {nullptr, WGPUSType_SurfaceSourceXCBWindow}, x11_.connection, x11_.window});
   } else if (const auto* window = std::get_if<WaylandWindow>(&desc.window)) {
     native_ = create(
-        context,
+        context, "VK_KHR_wayland_surface",
         WGPUSurfaceSourceWaylandSurface{
             {nullptr, WGPUSType_SurfaceSourceWaylandSurface}, window->display, window->surface});
   } else {
