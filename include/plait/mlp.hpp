@@ -11,7 +11,7 @@
 
 namespace plait {
 
-inline constexpr std::size_t kMaxMlpWidth = 1024;  ///< Of a layer's inputs, and of its outputs.
+inline constexpr std::size_t kMaxMlpWidth = 512;  ///< Of a layer's inputs, and of its outputs.
 
 /// A counted handle to one dense layer, from Device::upload_mlp. It never changes. It is the
 /// argument for a parameter `MlpLayer<T, Inputs, Outputs>` of its own type and shape.

@@ -90,9 +90,13 @@ TEST_P(Neural, HalfLayersMatchFloat64) {
   expect_reference<f16>(device, kernel(embedded::layers(), "network<half>"), 1e-2);
 }
 
-TEST_P(Neural, MaskChoosesThePortablePath) {
+TEST_P(Neural, CooperativeVectorsAreUsedUnlessTheMaskSaysNot) {
   REQUIRE_FEATURE(Feature::cooperative_vectors);
   const Device plain = Device::open(GetParam(), {.capabilities = Capability::serial});
+  for (const Device& own : {device, plain}) {
+    const Kernel path = own.compile(embedded::layers()).kernel("path");
+    EXPECT_EQ(run_single(own, path, own.upload_mlp(kWeights, kBiases, 3, 2))[0], own == device);
+  }
   expect_reference<f16>(plain, plain.compile(embedded::layers()).kernel("network<half>"), 1e-2);
 }
 
@@ -174,9 +178,13 @@ TEST_P(Neural, BundlesHoldLayers) {
   if (!targets.contains(GetParam())) GTEST_SKIP() << "its target is not known";
   const std::string source = testing::TempDir() + "layers_" + std::to_string(getpid()) + ".slang";
   std::ofstream(source) << embedded::layers();
-  const Bundle bundle = compile_bundle(source, {{targets.at(GetParam())}, {{"single"}}});
+  const Bundle bundle = compile_bundle(source, {{targets.at(GetParam())}, {{"single"}, {"path"}}});
   std::filesystem::remove(source);
-  const Kernel single = device.load(bundle.bytes).kernel("single");
+  const Library library = device.load(bundle.bytes);
+  const Kernel single = library.kernel("single");
+  EXPECT_EQ(
+      run_single(device, library.kernel("path"), device.upload_mlp(kWeights, kBiases, 3, 2))[0],
+      device.supports(Feature::cooperative_vectors));
   EXPECT_THAT(run_single(device, single, device.upload_mlp(kWeights, kBiases, 3, 2)),
               ElementsAre(321.5F, 653));
   EXPECT_ERROR(run_single(device, single, device.upload_mlp(kWeights, kWeights, 1, 6)),
@@ -188,8 +196,8 @@ TEST_P(Neural, UploadRefusesAWrongShapeOrType) {
   const Errc invalid = Errc::invalid_argument;
   EXPECT_ERROR(device.upload_mlp(six, two, 2, 2), invalid, "take 4 weights and 2 biases");
   EXPECT_ERROR(device.upload_mlp(six, two, 2, 3), invalid, "but got 6 and 2");
-  EXPECT_ERROR(device.upload_mlp(six, two, 0, 2), invalid, "1 to 1024");
-  EXPECT_ERROR(device.upload_mlp(six, two, (std::size_t{1} << 63) + 3, 2), invalid, "1 to 1024");
+  EXPECT_ERROR(device.upload_mlp(six, two, 0, 2), invalid, "1 to 512");
+  EXPECT_ERROR(device.upload_mlp(six, two, (std::size_t{1} << 63) + 3, 2), invalid, "1 to 512");
   EXPECT_ERROR(device.upload_mlp(device.buffer<double>(6), device.buffer<double>(2), 3, 2), invalid,
                "not f64 and f64");
   EXPECT_ERROR(device.upload_mlp(device.buffer<float>(6), device.buffer<f16>(2), 3, 2), invalid,
@@ -219,7 +227,7 @@ TEST_P(Neural, ParameterTakesOnlyItsOwnLayer) {
 }
 
 TEST_P(Neural, ImpossibleParametersAreRefused) {
-  EXPECT_ERROR(kernel(embedded::layers(), "wide"), Errc::unsupported, "1 to 1024");
+  EXPECT_ERROR(kernel(embedded::layers(), "wide"), Errc::unsupported, "1 to 512");
   EXPECT_ERROR(kernel(embedded::layers(), "doubles"), Errc::unsupported, "half or float");
 }
 

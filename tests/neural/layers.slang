@@ -57,7 +57,14 @@ void generate(uniform MlpLayer<half, 3, 2> layer, RWStructuredBuffer<float4> y) 
 void called(inout Seen seen, uniform MlpLayer<half, 3, 2> layer) { seen.values = evaluate(layer, 2); }
 
 [shader("compute")] [numthreads(1, 1, 1)]
-void wide(MlpLayer<float, 1025, 1> layer) {}
+void path(MlpLayer<half, 3, 2> layer, RWStructuredBuffer<float> y) {
+#ifdef PLAIT_COOPERATIVE_VECTORS
+  y[0] = 1;
+#endif
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void wide(MlpLayer<float, 513, 1> layer) {}
 
 [shader("compute")] [numthreads(1, 1, 1)]
 void doubles(MlpLayer<double, 1, 1> layer) {}

@@ -5,7 +5,13 @@
 // input. A row is padded to equal blocks of at most 64 numbers and a multiple of 8. On a device with
 // cooperative vectors, a half layer has its matrix once more at the next multiple of 64 bytes, in
 // that device's own layout. On the CPU, where converting would cost more than multiplying, a half
-// layer's rows hold floats.
+// layer's rows and vectors hold floats.
+
+#ifdef PLAIT_WIDE_LAYERS
+#define PLAIT_LANE float
+#else
+#define PLAIT_LANE T
+#endif
 
 /// What flows between layers. With cooperative vectors it can stay in the form that the hardware
 /// multiplies, for as long as no single element is touched.
@@ -14,50 +20,43 @@ public struct MlpVector<T : __BuiltinFloatingPointType, let N : int> {
   typealias Values = CoopVec<T, N>;
 #define PLAIT_MAP(whole, each) MlpVector<T, N> result; result.values = whole; return result;
 #else
-  typealias Values = T[N];
+  typealias Values = PLAIT_LANE[N];
 #define PLAIT_MAP(whole, each)                                                                     \
   MlpVector<T, N> result;                                                                          \
-  [unroll] for (int i = 0; i < N; ++i) result.values[i] = each;                                    \
+  [unroll] for (int i = 0; i < N; ++i) result.values[i] = __realCast<PLAIT_LANE>(each);            \
   return result;
 #endif
   Values values;
 
   [ForceInline] public __init(T elements[N]) {
-#ifdef PLAIT_COOPERATIVE_VECTORS
-    [ForceUnroll] for (int i = 0; i < N; ++i) values[i] = elements[i];
-#else
-    values = elements;
-#endif
+    [ForceUnroll] for (int i = 0; i < N; ++i) values[i] = __realCast<PLAIT_LANE>(elements[i]);
   }
   [ForceInline] public T[N] elements() {
-#ifdef PLAIT_COOPERATIVE_VECTORS
     T result[N];
-    [ForceUnroll] for (int i = 0; i < N; ++i) result[i] = values[i];
+    [ForceUnroll] for (int i = 0; i < N; ++i) result[i] = __realCast<T>(values[i]);
     return result;
-#else
-    return values;
-#endif
   }
   public __subscript(int index) -> T {
-    [ForceInline] get { return values[index]; }
-    [ForceInline] set { values[index] = newValue; }
+    [ForceInline] get { return __realCast<T>(values[index]); }
+    [ForceInline] set { values[index] = __realCast<PLAIT_LANE>(newValue); }
   }
 
   [ForceInline] public MlpVector<T, N> relu() {
-    PLAIT_MAP(max(values, Values(T(0))), max(values[i], T(0)))
+    PLAIT_MAP(max(values, Values(T(0))), max(values[i], PLAIT_LANE(0)))
   }
   /// `slope` is between 0 and 1.
   [ForceInline] public MlpVector<T, N> leaky_relu(T slope) {
-    PLAIT_MAP(max(values, values * slope), max(values[i], values[i] * slope))
+    PLAIT_MAP(max(values, values * slope),
+              max(values[i], values[i] * __realCast<PLAIT_LANE>(slope)))
   }
   // Where a driver makes tanh of exponentials, large arguments give NaN. It is 1 from 10 on.
   [ForceInline] public MlpVector<T, N> tanh() {
     PLAIT_MAP(::tanh(clamp(values, Values(T(-10)), Values(T(10)))),
-              __realCast<T>(::tanh(clamp(__realCast<float>(values[i]), -10.0, 10.0))))
+              ::tanh(clamp(__realCast<float>(values[i]), -10.0, 10.0)))
   }
   [ForceInline] public MlpVector<T, N> sigmoid() {
     PLAIT_MAP(Values(T(1)) / (Values(T(1)) + exp(-values)),
-              __realCast<T>(1 / (1 + exp(-__realCast<float>(values[i])))))
+              1 / (1 + exp(-__realCast<float>(values[i]))))
   }
   [ForceInline] MlpVector<T, N> plus(MlpVector<T, N> other) {
     PLAIT_MAP(values + other.values, values[i] + other.values[i])
@@ -96,29 +95,51 @@ public struct MlpLayer<T : __BuiltinFloatingPointType, let Inputs : int, let Out
           0);
       return y;
     }
-#endif
     return MlpVector<T, Outputs>(multiply(x.elements()));
+#else
+    MlpVector<T, Outputs> y;
+    y.values = multiply(x.values);
+    return y;
+#endif
   }
   [ForceInline] public MlpVector<T, Outputs> apply(T x[Inputs]) {
     return apply(MlpVector<T, Inputs>(x));
   }
 
+#ifdef PLAIT_WIDE_LAYERS
+  // Plain loops, which the C++ compiler vectorises across the outputs.
+  float[Outputs] multiply(float x[Inputs]) {
+    let rows = PlaitPtr<float>(uint64_t(plait_layer.plait_data));
+    float y[Outputs];
+    for (int i = 0; i < Outputs; ++i) y[i] = rows[i];
+    for (int input = 0; input < Inputs; ++input) {
+      let row = rows + (input + 1) * kBlocks * kOctets * 8;
+      let factor = x[input];
+      for (int i = 0; i < Outputs; ++i) y[i] += factor * row[i];
+    }
+    return y;
+  }
+#else
   // A block's sums stay in registers while the inputs go by. Unrolling the inputs too would outgrow
   // the instruction cache, and take drivers seconds to compile.
   T[Outputs] multiply(T x[Inputs]) {
+    // wgpu would copy a whole parameter for each use of a variable index.
+    T factors[Inputs + 1];
+    factors[0] = T(1);
+    [ForceUnroll] for (int i = 0; i < Inputs; ++i) factors[i + 1] = x[i];
     T y[Outputs];
     for (int block = 0; block < kBlocks; ++block) {
       float sums[8 * kOctets];
-      [unroll] for (int i = 0; i < 8 * kOctets; ++i) sums[i] = 0;
+      [ForceUnroll] for (int i = 0; i < 8 * kOctets; ++i) sums[i] = 0;
       [loop] for (int row = 0; row <= Inputs; ++row) {
-        let factor = row == 0 ? 1 : __realCast<float>(x[max(row - 1, 0)]);
+        let factor = __realCast<float>(factors[row]);
         let first = (row * kBlocks + block) * kOctets;
         [ForceUnroll] for (int octet = 0; octet < kOctets; ++octet) {
           let numbers = eight(first + octet);
           [ForceUnroll] for (int i = 0; i < 8; ++i) sums[8 * octet + i] += factor * numbers[i];
         }
       }
-      [unroll] for (int i = 0; i < 8 * kOctets; ++i) {
+      [ForceUnroll] for (int i = 0; i < 8 * kOctets; ++i) {
         let output = block * 8 * kOctets + i;
         if (output < Outputs) y[output] = __realCast<T>(sums[i]);
       }
@@ -127,15 +148,14 @@ public struct MlpLayer<T : __BuiltinFloatingPointType, let Inputs : int, let Out
   }
 
   float[8] eight(int octet) {
-#ifndef PLAIT_WIDE_LAYERS
     if (sizeof(T) == 2) {
       let w = plait_layer[octet];
       return {f16tof32(w.x), f16tof32(w.x >> 16), f16tof32(w.y), f16tof32(w.y >> 16),
               f16tof32(w.z), f16tof32(w.z >> 16), f16tof32(w.w), f16tof32(w.w >> 16)};
     }
-#endif
     let a = asfloat(plait_layer[2 * octet]);
     let b = asfloat(plait_layer[2 * octet + 1]);
     return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
   }
+#endif
 }

@@ -100,6 +100,7 @@ fn plait_index(at: u32, index: u32, size: u32) -> u32 {{ return at + index * siz
     } else if (size != buffer.type.size) {
       refuse(text("the layout of '{}', the element type of '{}'", buffer.type.name, buffer.name));
     }
+    if (buffer.layer.inputs != 0) words.load_only_quads();
     variables_[declaration.name] = {{&words, &type, block_word(buffer.offset)}, count};
   }
 

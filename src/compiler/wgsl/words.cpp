@@ -40,6 +40,7 @@ std::string combine(std::string_view operation) {
 }  // namespace
 
 std::string Words::load_body(const wgsl::Type& type) {
+  if (quads_) return text("return {}[at / 16];", name_);
   if (type.kind == Kind::array) {
     const std::string load =
         text("value[i] = {}(at + i * {}u);", loader(*type.element), type.element->host.size);
@@ -165,6 +166,7 @@ std::string Words::atomic_source(const std::string& operation, DType dtype, DTyp
 }
 
 std::string Words::source() const {
+  if (quads_) return text("{} {}: array<vec4<u32>>;\n{}", prefix_, name_, functions_);
   // WGSL has minimum and maximum only for the words' own signedness.
   const bool is_signed =
       atomics_.contains({"atomicMin", DType::i32}) || atomics_.contains({"atomicMax", DType::i32});

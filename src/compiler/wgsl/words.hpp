@@ -19,6 +19,10 @@ class Words {
   Words(std::string prefix, std::string name, std::size_t count)
       : prefix_(std::move(prefix)), name_(std::move(name)), count_(count) {}
 
+  /// Makes it an array of vec4<u32>, which loads much faster. Nothing but such a vector at a
+  /// multiple of 16 bytes may then be asked for.
+  void load_only_quads() { quads_ = true; }
+
   // Each of these returns the name of a function whose first parameter is the byte offset.
   std::string loader(const wgsl::Type& type);
   std::string storer(const wgsl::Type& type);
@@ -40,7 +44,7 @@ class Words {
   std::map<std::string, std::string> loaders_, storers_;  // By the type's name.
   std::set<std::pair<std::string, DType>> atomics_;
   std::string functions_;
-  bool stores_parts_ = false;
+  bool stores_parts_ = false, quads_ = false;
 };
 
 }  // namespace plait::compiler
