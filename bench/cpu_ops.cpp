@@ -83,8 +83,12 @@ void run_distances(const Device& /*device*/) {
         const AnyBuffer b = random_buffer(device, type, {paired ? rows : 1, kSide}, 2);
         const AnyBuffer out =
             device.buffer(type == DType::i8 && !cosine ? DType::i32 : DType::f32, {rows});
-        const double each = back_to_back(
-            device, [&](Commands& list) { (cosine ? ops::cosine : ops::dot)(list, a, b, out); });
+        Commands list = device.commands();
+        const auto ten_calls = [&] {
+          for (int call = 0; call < 10; ++call) (cosine ? ops::cosine : ops::dot)(list, a, b, out);
+          list.submit().wait();
+        };
+        const double each = medians({ten_calls})[0] / 10;
         check_last(a, b, out.reshape({1, rows}), cosine);
         return each;
       });

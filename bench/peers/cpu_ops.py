@@ -2,9 +2,10 @@
 
 import os
 import time
+from collections.abc import Callable
 
 import numpy as np
-from timing import back_to_back, median
+from timing import median
 
 RANDOM = np.random.default_rng(1)
 
@@ -33,7 +34,11 @@ def numkong(metric: str, dtype: str, rows: int, width: int, paired: bool) -> flo
     calls = [lambda: function(a, b, **options)]
     if not paired:
         calls.append(lambda: nk.cdist(b, a, metric=metric, **options))
-    return float(min(back_to_back(call, lambda: None) for call in calls))
+
+    def among_ten(call: Callable[[], object]) -> float:
+        return float(median(lambda: [call() for _ in range(10)])) / 10
+
+    return min(map(among_ten, calls))
 
 
 def settled(microseconds: float) -> float:

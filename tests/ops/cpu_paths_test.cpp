@@ -125,6 +125,20 @@ TEST_P(CpuPath, ProductsCrossBlocksAndSlices) {
   }
 }
 
+TEST_P(CpuPath, PairsMayLieSideBySide) {
+  for (const DType type : {DType::f16, f64}) {
+    const Array a = random_array(device, type, {66, 133}, Arrangement::transposed, 1);
+    const Array b = random_array(device, type, {66, 133},
+                                 type == f64 ? Arrangement::dense : Arrangement::transposed, 2);
+    const Array out = make_array(device, f32, {66});
+    run_fast([&](Commands& list) { ops::dot(list, a.view, b.view, out.view); });
+    Values expected(66);
+    for (std::size_t at = 0; at < a.values.size(); ++at)
+      expected[at / 133] += a.values[at] * b.values[at];
+    EXPECT_TRUE(agree(out.read(), expected, f32, {1e-4}));
+  }
+}
+
 TEST_P(CpuPath, TheLeastByteTimesItselfIsExact) {
   const auto a = device.buffer_from(std::vector<std::int8_t>(33 * 1100, -128)).reshape({33, 1100});
   for (const std::int64_t columns : {1, 33}) {

@@ -13,8 +13,8 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kBlock = 1024;  // Elements of a run, and rows of a strip.
-constexpr Index kBlockLines = 64;
+constexpr Index kBlock = 1024;      // Elements of a run, and rows of a strip.
+constexpr Index kBlockLines = 129;  // Few enough to add in a row; the first is only copied.
 constexpr Index kPieceElements = 32 << 10, kEnoughPieces = 256;
 
 struct Result {
@@ -27,6 +27,7 @@ struct Plan {
   Reduction problem;  ///< Its rows are only the axes outside `down`.
   const Movers* movers;
   const NumberLoops* loops;
+  const AcrossLoop* dot = nullptr;  ///< If there is one for a sum's input, as it lies.
   Axis<3> down = {};
   bool across = false;
   Index width = 1, slices = 1, slice_length = 1;
@@ -52,6 +53,19 @@ void cut(Plan& plan) {
   const Index even = parts_of(length, parts_of(kEnoughPieces, plan.strips()));
   plan.slice_length = padded(std::max(even, kPieceElements / plan.width), block);
   plan.slices = parts_of(length, plan.slice_length);
+}
+
+template <class T>
+constexpr auto kOnes = [] {
+  std::array<T, kBlockLines> ones = {};
+  ones.fill(1);
+  return ones;
+}();
+
+const void* ones(DType number) {
+  if (number == DType::f32) return kOnes<float>.data();
+  return number == DType::f64 ? static_cast<const void*>(kOnes<double>.data())
+                              : kOnes<std::int32_t>.data();
 }
 
 class Worker {
@@ -155,7 +169,17 @@ class Worker {
     for (Index first = from; first < to; first += block) {
       reader_.copy(line(first), count, so_far, room);
       std::fill_n(memory_.positions.begin(), room, 0);
-      for (Index at = first + 1; at < std::min(first + block, to); ++at) {
+      Index at = first + 1;
+      const Index end = std::min(first + block, to);
+      if (plan_.dot != nullptr && count >= kMostLanes) {
+        const Index step = problem_.along.strides[0] * bytes_of(problem_.input);
+        plan_.dot->run({line(at), step, ones(problem_.number), count, end - at, so_far});
+        at = end;
+      }
+      for (; at < end; ++at) {
+        if (plan_.down.strides[0] == 1) {
+          Upcoming{line(at + 2), 0, 1, count * bytes_of(problem_.input)}.prefetch(count);
+        }
         const std::byte* run = reader_.view(line(at), count, memory_.staged.data(), count);
         if (problem_.position) {
           folds_.across_with_positions(run, count, so_far, memory_.positions.data(),
@@ -232,6 +256,12 @@ const char* objection(const Loops& loops, const Reduction& problem) {
 void record(Call& call, const Loops& loops, const Reduction& problem, Views views) {
   Plan plan = {problem, loops.movers, &loops.runs->of(problem.number)};
   cut(plan);
+  for (const AcrossLoop& loop : loops.across) {
+    if (problem.fold == Fold::sum && plan.down.strides[0] == 1 && loop.metric == Metric::dot &&
+        loop.a == problem.input && loop.sum == problem.number) {
+      plan.dot = &loop;
+    }
+  }
   const Index length = std::min(plan.slice_length, problem.along.extent);
   const Pieces pieces = {plan.strips() * plan.slices,
                          streaming_time(plan.width * (length * bytes_of(problem.number) + 64))};

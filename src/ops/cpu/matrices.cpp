@@ -259,15 +259,14 @@ bool has_matrix_loop(const Loops& loops, const Product& product) {
   return find_loop(loops, product) != nullptr;
 }
 
-void record_matrices(Call& call, const Loops& loops, const Product& given, Views views) {
+void record_matrices(Call& call, const Loops& loops, const Product& product, Views views) {
   constexpr float kProductsPerNanosecond = 48;
-  Plan plan = {given, loops.movers, find_loop(loops, given)};
-  const Product& product = plan.product;
-  const bool swapped = std::abs(given.out.row) < std::abs(given.out.column);
+  Plan plan = {product, loops.movers, find_loop(loops, product)};
+  const bool swapped = std::abs(product.out.row) < std::abs(product.out.column);
   if (swapped) swap_inputs(plan.product);
   cut(plan);
   const auto work = static_cast<float>(cost_of(plan.rows, plan.columns));
-  const Pieces pieces = {count_pieces(product, plan.rows, plan.columns),
+  const Pieces pieces = {count_pieces(plan.product, plan.rows, plan.columns),
                          300 + work * static_cast<float>(product.depth) / kProductsPerNanosecond};
   record_pass<multiply>(call, "multiply matrices on the CPU", plan, pieces, views[2],
                         views[swapped ? 1 : 0], views[swapped ? 0 : 1]);

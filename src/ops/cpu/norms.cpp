@@ -15,6 +15,7 @@ namespace {
 constexpr Index kSpan = 64 << 10;  // Elements of a row that are held at a time.
 constexpr Index kBlock = 2048;     // Elements that are summed in f32.
 constexpr Index kPieceElements = 8 << 10, kMostCrossingLength = 16 << 10;
+constexpr Index kBandElements = 256 << 10;  // Of rows that are transposed together.
 constexpr Index kFloat = sizeof(float);
 
 /// A piece is a band of rows.
@@ -197,8 +198,8 @@ void record(Call& call, const Loops& loops, const Normalization& problem, Views 
   for (std::size_t i = 0; i < 2 && plan.down.extent >= 4 && length <= kMostCrossingLength; ++i) {
     plan.crosses |= Sheet::crosses(plan.down.strides[i], problem.along.strides[i]);
   }
-  plan.band = plan.crosses ? std::clamp(kSpan * 2 / length / kMostLanes * kMostLanes, kMostLanes,
-                                        Sheet::kMostCrossing)
+  plan.band = plan.crosses ? std::clamp(kBandElements / length / kMostLanes * kMostLanes,
+                                        kMostLanes, Sheet::kMostCrossing)
                            : std::max<Index>(kPieceElements / length, 1);
   const Pieces pieces = {
       plan.problem.rows.count() * parts_of(plan.down.extent, plan.band),

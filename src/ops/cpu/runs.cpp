@@ -49,6 +49,13 @@ void move(const std::byte* from, Index from_stride, std::byte* to, Index to_stri
   each(from, from_stride, to, to_stride, count);
 }
 
+// Copies the first of `count` items over the others.
+void repeat(std::byte* first, Index bytes, Index count) {
+  for (Index done = 1; done < count; done *= 2) {
+    std::memcpy(first + done * bytes, first, std::min(done, count - done) * bytes);
+  }
+}
+
 }  // namespace
 
 std::byte* scratch(Index bytes) {
@@ -72,10 +79,7 @@ void Reader::copy(const std::byte* from, Index count, std::byte* to, Index room)
   if (room > count) std::memset(to + count * to_bytes_, 0, (room - count) * to_bytes_);
   if (stride_ == 0 && count > 1) {
     copy(from, 1, to, 1);
-    for (Index done = 1; done < count; done *= 2) {
-      std::memcpy(to + done * to_bytes_, to, std::min(done, count - done) * to_bytes_);
-    }
-    return;
+    return repeat(to, to_bytes_, count);
   }
   if (convert_ == nullptr) return move(from, stride_, to, 1, count, to_bytes_);
   if (stride_ == 1) return convert_(from, to, count);
@@ -114,11 +118,26 @@ Sheet::Sheet(const Movers& movers, DType dtype, Index row_stride, Index stride, 
       step_(stride * bytes_of(dtype)),
       number_bytes_(bytes_of(number)) {}
 
+bool Sheet::is_one_run(Index width, Index step) const {
+  return step == width * number_bytes_ && row_step_ == width * step_;
+}
+
+// Lines that are far apart are beyond the processor's own prefetching.
+void Sheet::expect(const std::byte* line, Index rows) const {
+  if (row_step_ <= 0 || row_step_ > 8) return;
+  Upcoming{line + kMostLanes * step_, 0, 1, rows * row_step_ + kLineBytes - 1}.prefetch(kMostLanes);
+}
+
 bool Sheet::transposes(Index rows, Index step) const {
   return crosses(row_step_, step_) && rows > 2 && rows <= kMostCrossing && step % kLineBytes == 0;
 }
 
 void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, Index step) const {
+  if (is_one_run(width, step)) return reader.copy(from, rows * width, to, 0);
+  if (row_step_ == 0) {
+    reader.copy(from, width, to, width);
+    return repeat(to, step, rows);
+  }
   if (!transposes(rows, step)) {
     for (Index row = 0; row < rows; ++row) {
       reader.copy(from + row * row_step_, width, to + row * step, width);
@@ -130,8 +149,7 @@ void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, 
   for (Index first = 0; first < width; first += kMostLanes) {
     const Index count = std::min(kMostLanes, width - first);
     const std::byte* source = from + first * step_;
-    Upcoming{source + kMostLanes * step_, step_, kMostLanes, rows * std::abs(row_step_)}.prefetch(
-        64);
+    for (Index line = 0; line < count; ++line) expect(source + line * step_, rows);
     const bool direct = line_reader_.direct() && rows == room && count == kMostLanes;
     for (Index line = 0; line < kMostLanes && !direct; ++line) {
       line_reader_.copy(source + std::min(line, count - 1) * step_, line < count ? rows : 0,
@@ -143,6 +161,7 @@ void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, 
 }
 
 void Sheet::write(const std::byte* from, Index step, Index rows, Index width, std::byte* to) const {
+  if (is_one_run(width, step)) return writer.copy(from, rows * width, to);
   if (!transposes(rows, step)) {
     for (Index row = 0; row < rows; ++row)
       writer.copy(from + row * step, width, to + row * row_step_);
@@ -154,6 +173,7 @@ void Sheet::write(const std::byte* from, Index step, Index rows, Index width, st
     transpose_(from + first * number_bytes_, step, lines.bytes.data(), line_bytes, room,
                kMostLanes);
     for (Index line = 0; line < std::min(kMostLanes, width - first); ++line) {
+      expect(to + (first + line) * step_, rows);
       line_writer_.copy(lines.bytes.data() + line * line_bytes, rows, to + (first + line) * step_);
     }
   }

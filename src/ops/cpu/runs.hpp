@@ -69,6 +69,8 @@ class Sheet {
   const Writer writer;
 
  private:
+  bool is_one_run(Index width, Index step) const;
+  void expect(const std::byte* line, Index rows) const;
   bool transposes(Index rows, Index step) const;
 
   Reader line_reader_;

@@ -18,9 +18,9 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kMostAlong = 256, kMostAcross = 512;  // Rows in a strip.
-constexpr Index kChunk = 4096;                        // Of depth, in one call of a loop.
-constexpr Index kStageBytes = 32 << 10;               // For each operand that must be copied.
+constexpr Index kMostAlong = 256, kMostAcross = 1024;  // Rows in a strip.
+constexpr Index kChunk = 4096;                         // Of depth, in one call of a loop.
+constexpr Index kStageBytes = 32 << 10;                // For each operand that must be copied.
 constexpr Index kEnoughPieces = 64;
 constexpr Index kFinishingWidth = 128;
 constexpr Index kNearBytes = 1 << 20;
@@ -32,6 +32,7 @@ struct Plan {
   Product product;
   bool swapped = false;  ///< The views must be given the other way round.
   Index b_step = 0;      ///< In elements, where each row has a `b` of its own.
+  bool crosses = false;  ///< Such pairs lie side by side, and are transposed.
   const Movers* movers = nullptr;
   const AlongLoop* along = nullptr;  ///< At most one of these two is set.
   const AcrossLoop* across = nullptr;
@@ -45,9 +46,10 @@ struct Plan {
   }
 };
 
-const AlongLoop* find_along(const Product& product, const Loops& loops, bool paired) {
+const AlongLoop* find_along(const Plan& plan, const Loops& loops, bool paired) {
+  const Product& product = plan.product;
   const auto takes = [&](DType wanted, DType given) {
-    return wanted == given || wanted == product.accumulator;
+    return (wanted == given && !plan.crosses) || wanted == product.accumulator;
   };
   for (const AlongLoop& loop : loops.along) {
     if (loop.metric != product.metric || loop.paired != paired) continue;
@@ -82,14 +84,16 @@ void cut_along(Plan& plan) {
   }
   const Index share = parts_of(vectors, 4 * static_cast<Index>(processor_count()));
   const Index fit = kPieceElements / std::clamp<Index>(product.depth, 1, plan.slice_depth);
-  plan.width =
-      std::min(padded(std::clamp<Index>(std::min(fit, share), 1, kMostAlong), 4), product.rows);
+  plan.width = std::min(padded(std::clamp<Index>(std::min(fit, share), 1, kMostAlong),
+                               plan.crosses ? Sheet::kMostCrossing : 4),
+                        product.rows);
 }
 
 // Long lines stream best, and short slices cost more in sums than they save.
 void cut_across(Plan& plan) {
   const Product& product = plan.product;
-  plan.width = padded(parts_of(product.rows, parts_of(product.rows, kMostAcross)), kMostLanes);
+  const Index widest = std::min(kMostAcross, 2048 / bytes_of(product.a.dtype));
+  plan.width = padded(parts_of(product.rows, parts_of(product.rows, widest)), kMostLanes);
   const Index wanted = parts_of(kEnoughPieces, plan.strips() / product.columns);
   const Index most = std::min(product.depth / 32, product.depth * plan.width / (16 << 10));
   const auto slices = std::bit_floor<std::uint64_t>(std::clamp<Index>(most, 1, wanted));
@@ -186,12 +190,15 @@ class Worker {
     const AlongLoop& loop = *plan_.along;
     const bool bits = loop.metric == Metric::hamming;
     const DType a_type = bits ? product_.a.dtype : loop.a, b_type = bits ? a_type : loop.b;
-    const Reader a_reader(*plan_.movers, product_.a.dtype, product_.a.depth, a_type);
-    const Reader b_reader(*plan_.movers, product_.b.dtype, product_.b.depth, b_type);
+    const Sheet a_sheet(*plan_.movers, product_.a.dtype, product_.a.row, product_.a.depth, a_type);
+    const Sheet b_sheet(*plan_.movers, product_.b.dtype, plan_.b_step, product_.b.depth, b_type);
+    const Reader &a_reader = a_sheet.reader, &b_reader = b_sheet.reader;
     const Index a_bytes = bytes_of(product_.a.dtype), b_bytes = bytes_of(product_.b.dtype);
     const Index a_step = product_.a.row * a_bytes, b_step = plan_.b_step * b_bytes;
     const bool direct = a_reader.direct() && (b_reader.direct() || !loop.paired);
-    const Index chunk = direct ? kChunk : kChunk / 4;
+    const Index chunk = direct          ? kChunk
+                        : plan_.crosses ? kStageBytes / Sheet::kMostCrossing / kSumBytes
+                                        : kChunk / 4;
 
     std::array<double, 3 * kMostAlong> totals;
     std::fill_n(totals.begin(), sums_per_row(product_) * room_, 0);
@@ -211,6 +218,8 @@ class Worker {
       if (!loop.paired) vectors.b = b_reader.view(vectors.b, now, stage_ + kStageBytes, room);
       if (direct && now == room) {
         loop.run(vectors);
+      } else if (plan_.crosses && now == room) {
+        run_on_transposed(vectors, a_sheet, b_sheet, now);
       } else {
         run_on_copies(vectors, a_reader, loop.paired ? &b_reader : nullptr, now, room);
       }
@@ -245,6 +254,17 @@ class Worker {
     }
   }
 
+  void run_on_transposed(const Vectors& all, const Sheet& a, const Sheet& b, Index depth) const {
+    constexpr Index kStep = kStageBytes / Sheet::kMostCrossing;
+    for (Index first = 0; first < all.count; first += Sheet::kMostCrossing) {
+      const Index count = std::min(Sheet::kMostCrossing, all.count - first);
+      a.read(all.a + first * all.a_step, count, depth, stage_, kStep);
+      b.read(all.b + first * all.b_step, count, depth, stage_ + kStageBytes, kStep);
+      plan_.along->run({stage_, stage_ + kStageBytes, kStep, kStep, count, all.bytes,
+                        all.ab + first, all.aa + first, all.bb + first});
+    }
+  }
+
   void across(const std::byte* a, const std::byte* b, Index count, Index depth) const {
     constexpr Index kGroup = 4;
     const AcrossLoop& loop = *plan_.across;
@@ -268,6 +288,11 @@ class Worker {
       for (Index first = 0; first < now; first += kGroup) {
         const Index lines = std::min(kGroup, now - first);
         for (Index line = 0; line < lines; ++line) {
+          if (product_.a.row == 1) {
+            Upcoming{a + (at + first + line + kGroup) * step, 0, 1,
+                     count * bytes_of(product_.a.dtype)}
+                .prefetch(count);
+          }
           a_reader.copy(a + (at + first + line) * step, count, stage_ + line * staged_step, width);
         }
         loop.run({stage_, staged_step, other + first, width, lines, own_, own_ + room_});
@@ -312,11 +337,16 @@ Plan arrange(const Loops& loops, const Product& given) {
     product.out.row = product.out.batch[axis];
     plan.b_step = product.b.batch[axis];
   }
-  if (!paired && product.depth > 1 && product.a.depth != 1 && product.rows >= kMostLanes / 2 &&
-      std::abs(product.a.row) < std::abs(product.a.depth)) {
+  const bool side_by_side =
+      product.a.depth != 1 && std::abs(product.a.row) < std::abs(product.a.depth);
+  if (!paired && product.depth != 0 && product.rows >= kMostLanes / 2 &&
+      (side_by_side || product.depth < kMostLanes)) {
     plan.across = find_across(product, loops);
   } else {
-    plan.along = find_along(product, loops, paired);
+    plan.crosses = paired && product.metric != Metric::hamming && product.rows >= kMostLanes &&
+                   (Sheet::crosses(product.a.row, product.a.depth) ||
+                    Sheet::crosses(plan.b_step, product.b.depth));
+    plan.along = find_along(plan, loops, paired);
   }
   return plan;
 }

@@ -43,7 +43,7 @@ void store(std::byte* to, Index step) {
 
 template <DType kElement, int kSum, int kA, int kB>
 void multiply() {
-  if constexpr (kElement == DType::bf16) {
+  if constexpr (kElement == DType::bf16) {  // NOLINT(bugprone-branch-clone): it cannot read asm.
     asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSum), "i"(kA), "i"(kB));
   } else {
     asm volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSum), "i"(kA), "i"(kB));

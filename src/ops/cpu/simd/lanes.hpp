@@ -120,6 +120,19 @@ struct Packed {
   }
 };
 
+/// A bf16 is half of a float, so a shift and a mask widen two vectors' worth.
+struct Bf16Halves : Packed<Bf16, float> {
+  static HWY_INLINE V low(V x) {
+    return hn::BitCast(Tag<Sum>(), hn::ShiftLeft<16>(hn::BitCast(Tag<U32>(), x)));
+  }
+  static HWY_INLINE V high(V x) {
+    return hn::And(x, hn::BitCast(Tag<Sum>(), hn::Set(Tag<U32>(), 0xffff0000)));
+  }
+  static HWY_INLINE V mul_add(V a, V b, V sum) {
+    return hn::MulAdd(high(a), high(b), hn::MulAdd(low(a), low(b), sum));
+  }
+};
+
 struct DifferingBits : Packed<U8, I32> {
   static HWY_INLINE V mul_add(V a, V b, V sum) {
     const auto counts = hn::PopulationCount(hn::BitCast(Tag<U8>(), hn::Xor(a, b)));

@@ -23,13 +23,17 @@ class RowSums {
     }
   }
 
-  template <class A, class B>
-  HWY_INLINE void add(const A* const (&rows)[kRows], const B* other, Index at, int way, V keep) {
-    const V b = hn::And(Way::load(other + at), keep);
+  /// With a mask, only of the lanes that it keeps.
+  template <class A, class B, class... Mask>
+  HWY_INLINE void add(const A* const (&rows)[kRows], const B* other, Index at, int way,
+                      Mask... keep) {
+    V b = Way::load(other + at);
+    ((b = hn::And(b, keep)), ...);
     if constexpr (kSquares) bb_[way] = Way::mul_add(b, b, bb_[way]);
     if constexpr (Way::kBiased) b_bias_[way] = Way::mul_add(hn::Zero(D()), b, b_bias_[way]);
     PLAIT_UNROLL for (int row = 0; row < kRows; ++row) {
-      const V a = hn::And(Way::load(rows[row] + at), keep);
+      V a = Way::load(rows[row] + at);
+      ((a = hn::And(a, keep)), ...);
       if constexpr (kMetric == Metric::squared_euclidean && !kSquares) {
         ab_[row][way] = Way::mul_add(hn::Sub(a, b), hn::Sub(a, b), ab_[row][way]);
       } else {
@@ -99,7 +103,7 @@ void sum_along(const Vectors& given) {
     Index at = 0;
     for (; at + kStride <= depth; at += kStride) {
       PLAIT_UNROLL for (int way = 0; way < kWays; ++way) {
-        sums.add(rows, other, at + way * kStep, way, every);
+        sums.add(rows, other, at + way * kStep, way);
       }
       if (kPaired || !vectors.far) continue;
       PLAIT_UNROLL for (int row = 0; row < kRows; ++row) {

@@ -12,7 +12,8 @@ using enum Metric;
 
 inline constexpr auto kAlong = joined(
     every_metric<BytePairs, I8>(), along_loops<DifferingBits, U8, hamming>(),
-    every_metric<Widened<float>, F16, float>(), every_metric<Widened<float>, Bf16, float>(),
+    along_loops<Bf16Halves, Bf16, cosine>(), every_metric<Widened<float>, F16, float>(),
+    every_metric<Widened<float>, Bf16, float>(),
     std::array{along_loops<Widened<float>, I8, dot, float>()[0]},
     every_metric<Widened<float>, float>(), every_metric<Widened<double>, double>(),
     along_loops<Widened<I32>, I32, dot>(), along_loops<Widened<I32>, I32, squared_euclidean>());
@@ -20,6 +21,9 @@ inline constexpr auto kAlong = joined(
 inline constexpr std::array kAcross = {
     across_loop<F16, float, dot>(),
     across_loop<Bf16, float, dot>(),
+    across_loop<F16, float, cosine>(),
+    across_loop<Bf16, float, cosine>(),
+    across_loop<I8, float, cosine>(),
     across_loop<I8, float, dot>(),
     across_loop<I8, I32, dot>(),
     across_loop<float, float, dot>(),
