@@ -1,3 +1,12 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <random>
+
 #include <plait/bundle.hpp>
 
 #include "conformance/fixture.hpp"

@@ -131,7 +131,9 @@ bool RenderPipeline::strips() const {
 
 bool RenderPipeline::worth_merging(std::size_t draws) const {
   constexpr std::size_t kLeastRun = 8, kLeastInAll = 128;
-  if (draws < kLeastRun || (mergeable_ += draws) < kLeastInAll) return false;
+  if (draws < kLeastRun) return false;
+  mergeable_ += draws;
+  if (mergeable_ < kLeastInAll) return false;
   if (!merged_sources_) {
     merged_sources_ = merge_draws(sources_, info_, context_.limits().maxInterStageShaderVariables);
   }
