@@ -92,11 +92,19 @@ TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
   EXPECT_EQ(memory->host[memory->bytes - 4], std::byte{2});
 }
 
+TEST(Adapters, RayTracingCanBeLeftOut) {
+  setenv("PLAIT_VULKAN_RAYS", "0", 1);
+  const auto device = plait::Device::open("vulkan");
+  unsetenv("PLAIT_VULKAN_RAYS");
+  EXPECT_FALSE(device.supports(Feature::ray_tracing));
+  EXPECT_FALSE(device.supports(Feature::ray_query));
+  EXPECT_EQ(device.supports(Feature::raster), adapters().front().draws);
+}
+
 TEST(Adapters, ADeviceWorksWithoutRaysOrGraphics) {
   const Adapter& whole = adapters().front();
   Adapter plain = whole.without_rays ? *whole.without_rays : whole;
   plain.draws = false;
-  EXPECT_FALSE(plain.traits.features.has(Feature::ray_tracing));
   Device device(plain);
   EXPECT_EQ(device.family(hal::Rays::kName), nullptr);
   EXPECT_EQ(device.family(hal::Raster::kName), nullptr);

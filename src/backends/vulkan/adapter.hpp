@@ -54,8 +54,8 @@ struct Adapter {
   FeatureSet features;
   std::vector<std::uint32_t> capabilities;  ///< Of SPIR-V, that those allow.
   std::vector<std::string_view> spirv_extensions;
-  /// The same device without ray tracing, if it has that. NVIDIA's driver offers it even where the
-  /// libraries behind it are missing, as in many containers, and then fails to open the device.
+  /// The same device without ray tracing, if it has that. NVIDIA's driver is slow to open a device
+  /// with it, and fails where the libraries behind it are missing, as in many containers.
   std::shared_ptr<const Adapter> without_rays;
 
   bool enables(std::string_view extension) const;

@@ -1,5 +1,8 @@
 #include "backends/vulkan/provider.hpp"
 
+#include <cstdlib>
+#include <string_view>
+
 #include <plait/error.hpp>
 
 #include "backends/vulkan/adapter.hpp"
@@ -7,6 +10,11 @@
 
 namespace plait::vulkan {
 namespace {
+
+bool wants_rays() {
+  const char* setting = std::getenv("PLAIT_VULKAN_RAYS");
+  return setting == nullptr || std::string_view(setting) != "0";
+}
 
 class Provider final : public hal::Provider {
  public:
@@ -18,12 +26,12 @@ class Provider final : public hal::Provider {
 
   std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions&) override {
     const Adapter& adapter = adapters().at(ordinal);
+    if (!adapter.without_rays) return std::make_unique<Device>(adapter);
     try {
-      return std::make_unique<Device>(adapter);
-    } catch (const Error&) {
-      if (!adapter.without_rays) throw;
-      return std::make_unique<Device>(*adapter.without_rays);
+      if (wants_rays()) return std::make_unique<Device>(adapter);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): any other cause recurs below.
     }
+    return std::make_unique<Device>(*adapter.without_rays);
   }
 };
 
