@@ -13,7 +13,7 @@
 #include "embedded/peer_cpu_ops.hpp"
 #include "peers.hpp"
 
-namespace plait::bench {
+namespace plait::bench::cpu_ops_rows {
 namespace {
 
 constexpr std::int64_t kSide = 2048;
@@ -234,4 +234,4 @@ const Group kProducts("cpu", "products", run_products);
 const Group kViews("cpu", "views", run_views);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::cpu_ops_rows

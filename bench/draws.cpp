@@ -6,7 +6,7 @@
 #include "harness.hpp"
 #include "wgpu_draws.hpp"
 
-namespace plait::bench {
+namespace plait::bench::draws_rows {
 namespace {
 
 class Sprites {
@@ -71,4 +71,4 @@ void run(const Device& device) {
 const Group vulkan("vulkan", "draws", run), webgpu("webgpu", "draws", run);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::draws_rows

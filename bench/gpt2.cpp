@@ -12,7 +12,7 @@
 #include "model.hpp"
 #include "peers.hpp"
 
-namespace plait::bench {
+namespace plait::bench::gpt2_rows {
 namespace {
 
 constexpr int kCached = 128;
@@ -83,4 +83,4 @@ const Group cpu("cpu", "gpt2", [](const Device& device) {
 });
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::gpt2_rows

@@ -8,7 +8,7 @@
 #include "embedded/torch_mlp.hpp"
 #include "peers.hpp"
 
-namespace plait::bench {
+namespace plait::bench::neural_rows {
 namespace {
 
 constexpr std::size_t kColumns = 1920, kRows = 1080, kPixels = kColumns * kRows;
@@ -98,4 +98,4 @@ const Group cuda("cuda", "neural", run), vulkan("vulkan", "neural", run),
     webgpu("webgpu", "neural", run);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::neural_rows

@@ -9,7 +9,7 @@
 #include "embedded/peer_torch_ops.hpp"
 #include "peers.hpp"
 
-namespace plait::bench {
+namespace plait::bench::ops_rows {
 namespace {
 
 constexpr std::int64_t kCount = std::int64_t{1} << 28;
@@ -186,4 +186,4 @@ const Group kCudaViews("cuda", "views", run_awkward);
 const Group kVulkan("vulkan", "ops", run_against_torch);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::ops_rows

@@ -9,7 +9,7 @@
 #include "embedded/overlap.hpp"
 #include "harness.hpp"
 
-namespace plait::bench {
+namespace plait::bench::overlap_rows {
 namespace {
 
 using Words = Buffer<std::uint32_t>;
@@ -143,4 +143,4 @@ const Group on_cuda("cuda", "overlap", run);
 const Group on_vulkan("vulkan", "overlap", run);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::overlap_rows

@@ -9,7 +9,7 @@
 #include "embedded/peer_torch_products.hpp"
 #include "peers.hpp"
 
-namespace plait::bench {
+namespace plait::bench::products_rows {
 namespace {
 
 using ops::Metric;
@@ -184,4 +184,4 @@ const Group kCudaViews("cuda", "product-views", run_awkward);
 const Group kVulkanViews("vulkan", "product-views", run_awkward);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::products_rows

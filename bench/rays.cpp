@@ -6,7 +6,7 @@
 
 #include "harness.hpp"
 
-namespace plait::bench {
+namespace plait::bench::rays_rows {
 namespace {
 
 void frames(const Device& device) {
@@ -33,4 +33,4 @@ void frames(const Device& device) {
 const Group group("vulkan", "rays", frames);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::rays_rows

@@ -9,7 +9,7 @@
 namespace plait::bench {
 namespace {
 
-constexpr const char* kShader = R"( sprite: Sprite;
+constexpr const char* kDrawShader = R"( sprite: Sprite;
 struct Sprite { box: vec4f, color: vec4f }
 @vertex fn place(@location(0) corner: vec2f) -> @builtin(position) vec4f {
   return vec4f(sprite.box.xy + corner * sprite.box.zw, 0, 1);
@@ -57,7 +57,8 @@ Owned<WGPUBindGroup> make_group(const WgpuDevice& device, WGPUBindGroupLayout la
 Owned<WGPURenderPipeline> make_pipeline(const WgpuDevice& device, WGPUBindGroupLayout group,
                                         bool immediates) {
   const auto module = device.compile(
-      std::string(immediates ? "var<immediate>" : "@group(0) @binding(0) var<uniform>") + kShader);
+      std::string(immediates ? "var<immediate>" : "@group(0) @binding(0) var<uniform>") +
+      kDrawShader);
   const WGPUPipelineLayoutDescriptor groups = {
       nullptr, {}, immediates ? 0U : 1U, &group, immediates ? kSpriteBytes : 0};
   const auto layout =

@@ -19,3 +19,6 @@ target_sources(plait_objects PRIVATE
 )
 set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects
   PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")
+# It needs all of fmt, which cannot follow a use of the light half.
+set_source_files_properties(error.cpp TARGET_DIRECTORY plait_objects
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

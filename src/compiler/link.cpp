@@ -16,7 +16,7 @@ std::string_view code_of(const hal::Artifact& artifact) {
   return {reinterpret_cast<const char*>(artifact.code.data()), artifact.code.size()};
 }
 
-std::string type_of(DType dtype, std::size_t lanes) {
+std::string vector_name(DType dtype, std::size_t lanes) {
   return lanes == 1 ? std::string(to_string(dtype)) : text("{} x {}", lanes, to_string(dtype));
 }
 
@@ -33,7 +33,7 @@ std::string declaration_of(const Parameter& parameter) {
   const std::string type =
       parameter.dtype == DType::opaque
           ? text("{} bytes", parameter.size)
-          : type_of(parameter.dtype, parameter.size / size_of(parameter.dtype));
+          : vector_name(parameter.dtype, parameter.size / size_of(parameter.dtype));
   if (parameter.object == ObjectKind::texture) {
     return text("a {}{}{}texture ({}) of {}", parameter.multisampled ? "multisampled " : "",
                 parameter.depth ? "depth " : "", parameter.access == Access::read ? "" : "storage ",
@@ -108,8 +108,8 @@ const hal::Varying& source_of(const hal::Varying& input, const hal::Artifact& ve
   if (found->dtype != input.dtype || found->lanes != input.lanes) {
     fail(Errc::invalid_argument,
          "fragment shader '{}' reads '{}' as {}, but vertex shader '{}' writes it as {}",
-         fragment.name, spell(input), type_of(input.dtype, input.lanes), vertex.name,
-         type_of(found->dtype, found->lanes));
+         fragment.name, spell(input), vector_name(input.dtype, input.lanes), vertex.name,
+         vector_name(found->dtype, found->lanes));
   }
   return *found;
 }

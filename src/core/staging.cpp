@@ -12,7 +12,7 @@
 namespace plait::detail {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{2} << 20;
+constexpr std::size_t kStagingChunkBytes = std::size_t{2} << 20;
 constexpr std::size_t kMostThreads = 12;
 
 // Shares [0, count) out among enough threads for that many bytes. `take` gives the next index.
@@ -20,7 +20,7 @@ template <class Body>
 void share_out(std::size_t bytes, std::size_t count, const Body& body) {
   std::atomic<std::size_t> next = 0;
   const std::size_t threads =
-      std::min({bytes / (2 * kChunkBytes), processor_count(), kMostThreads});
+      std::min({bytes / (2 * kStagingChunkBytes), processor_count(), kMostThreads});
   run_together(threads, [&] {
     const NoWaitScope scope("a transfer");
     body([&](std::size_t& index) { return (index = next++) < count; });
@@ -98,16 +98,17 @@ struct Chunks {
   const Side& view;
   std::size_t bytes = bytes_in(view.layout);
 
-  std::size_t count() const { return divide_up(bytes, kChunkBytes); }
+  std::size_t count() const { return divide_up(bytes, kStagingChunkBytes); }
   std::size_t size(std::size_t index) const {
-    return std::min(kChunkBytes, bytes - index * kChunkBytes);
+    return std::min(kStagingChunkBytes, bytes - index * kStagingChunkBytes);
   }
   std::array<Shuttle, 2> shuttles() const {
     DeviceState& device = *view.allocation.device;
     return {Shuttle(device, size(0)), Shuttle(device, size(0))};
   }
   void send(Shuttle& shuttle, std::size_t index, bool inward) const {
-    const Layout layout = byte_layout(size(index), view.layout.first_byte + index * kChunkBytes);
+    const Layout layout =
+        byte_layout(size(index), view.layout.first_byte + index * kStagingChunkBytes);
     shuttle.send({view.allocation, layout}, inward);
   }
 };
@@ -137,7 +138,8 @@ void move_out(const Side& from, std::span<std::byte> to) {
       more = take(index[own ^ 1]);
       if (more) chunks.send(shuttles[own ^ 1], index[own ^ 1], false);
       shuttles[own].land();
-      std::memcpy(&to[index[own] * kChunkBytes], shuttles[own].bytes(), chunks.size(index[own]));
+      std::memcpy(&to[index[own] * kStagingChunkBytes], shuttles[own].bytes(),
+                  chunks.size(index[own]));
     }
   });
 }
@@ -165,7 +167,7 @@ void move_in(const ChunkSource& from, const Side& to) {
   share_out(chunks.bytes, chunks.count(), [&](const auto& take) {
     auto shuttles = chunks.shuttles();
     for (std::size_t index = 0, own = 0; take(index); own ^= 1) {
-      const std::size_t offset = index * kChunkBytes;
+      const std::size_t offset = index * kStagingChunkBytes;
       if (to.allocation.host != nullptr) {
         from(offset, {to.allocation.host + to.layout.first_byte + offset, chunks.size(index)});
         continue;

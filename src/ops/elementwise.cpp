@@ -14,7 +14,7 @@
 namespace plait::ops {
 namespace {
 
-struct Plan {
+struct MapPlan {
   Walk<4> walk;
   std::int64_t length;
   std::array<std::int64_t, 4> steps;
@@ -38,20 +38,22 @@ bool turn_to_input(Axes<4>& rows, const Axis<4>& along) {
   return false;
 }
 
-void record_portable(Call& call, const Elementwise& problem, Views views) {
+void map_portably(Call& call, const Elementwise& problem, Views views) {
   Axes<4> rows = problem.rows;
   const bool tiled = turn_to_input(rows, problem.along);
   const auto length = static_cast<std::uint64_t>(problem.along.extent);
-  const std::uint64_t gap = tiled ? 4 : std::bit_floor(std::clamp<std::uint64_t>(length / 32, 1, 32));
+  const std::uint64_t gap =
+      tiled ? 4 : std::bit_floor(std::clamp<std::uint64_t>(length / 32, 1, 32));
   const std::uint64_t threads = round_up(divide_up(length, 8), gap);
-  Plan plan = {rows.walk(),
-               problem.along.extent,
-               problem.along.strides,
-               {},
-               problem.types,
-               problem.function,
-               static_cast<std::uint32_t>(threads),
-               tiled ? 1U : 0U, static_cast<std::uint32_t>(gap)};
+  MapPlan plan = {rows.walk(),
+                  problem.along.extent,
+                  problem.along.strides,
+                  {},
+                  problem.types,
+                  problem.function,
+                  static_cast<std::uint32_t>(threads),
+                  tiled ? 1U : 0U,
+                  static_cast<std::uint32_t>(gap)};
   for (std::size_t i = 0; i < 3; ++i)
     plan.constants[i] = bits_as(problem.number, problem.constants[i]);
   call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise"),
@@ -112,7 +114,7 @@ void record(Call& call, Function function, DType number, std::initializer_list<I
   problem.rows = axes_of(out.shape(), strides);
   problem.rows.simplify(3);
   problem.along = problem.rows.take(0);
-  call.choose(record_portable, problem, views);
+  call.choose(map_portably, problem, views);
 }
 
 void apply(Commands& list, const char* operation, Function function,
@@ -176,6 +178,8 @@ void cast(Commands& list, const Operand& x, const AnyBuffer& out) {
   }
 PLAIT_UNARY_FUNCTIONS(PLAIT_UNARY)
 PLAIT_BINARY_FUNCTIONS(PLAIT_BINARY)
+#undef PLAIT_UNARY
+#undef PLAIT_BINARY
 
 void relu(Commands& list, const Operand& x, const AnyBuffer& out) {
   apply(list, "relu", Function::maximum, {{x, "x"}, {0, "0"}}, out);

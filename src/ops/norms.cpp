@@ -11,7 +11,7 @@
 namespace plait::ops {
 namespace {
 
-struct Plan {
+struct NormPlan {
   Walk<2> walk;
   Teams teams;
   std::array<std::int64_t, 4> steps;
@@ -20,13 +20,13 @@ struct Plan {
   float epsilon;
 };
 
-void record_portable(Call& call, const Normalization& problem, Views views) {
+void normalize_portably(Call& call, const Normalization& problem, Views views) {
   const Axis<4>& along = problem.along;
   const Teams teams = make_teams(problem.rows, {along.extent, {along.strides[0]}}, false);
   call.list().dispatch(call.kernel("normalize", problem.number, "normalize_rows"), teams.grid(),
                        views[0], views[2], views[3], views[1],
-                       Plan{problem.rows.walk(), teams, along.strides, problem.types, problem.norm,
-                            problem.epsilon});
+                       NormPlan{problem.rows.walk(), teams, along.strides, problem.types,
+                                problem.norm, problem.epsilon});
 }
 
 // `views` are as in Normalization, with empty handles for what is absent.
@@ -62,7 +62,7 @@ void normalize(Commands& list, const char* operation, Normalization problem,
     }
     problem.rows = axes_of<2>(x.shape(), {x.strides(), out.strides()}, along);
     problem.rows.simplify(0);
-    call.choose(record_portable, problem, views);
+    call.choose(normalize_portably, problem, views);
   });
 }
 

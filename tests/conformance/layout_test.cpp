@@ -12,7 +12,7 @@ PLAIT_SUITE(Layout);
 
 using testing::FieldsAre;
 
-constexpr std::string_view kSource = R"(
+constexpr std::string_view kLayoutSource = R"(
 #define KERNEL [shader("compute")] [numthreads(64, 1, 1)] void
 #define ID uint id : SV_DispatchThreadID
 
@@ -106,8 +106,8 @@ TEST_P(Layout, StructsMatchTheHostAsElementsAndAsValues) {
   more.mode = 1;
   const auto to = device.buffer<Mixed>(3);
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "mixed"), threads(2), device.buffer_from(std::vector(2, given)),
-                to.slice(1, 2), true, more);
+  list.dispatch(kernel(kLayoutSource, "mixed"), threads(2),
+                device.buffer_from(std::vector(2, given)), to.slice(1, 2), true, more);
   list.submit();
 
   const Mixed first = {false,
@@ -129,7 +129,7 @@ TEST_P(Layout, VectorsAndMatricesAreTightlyPackedRows) {
   const auto maps = device.buffer_from(std::vector<float>{1, 0, 0, 1, 1, 1, 0, 1, 1, 0, 2, 0});
   const std::array<Float3, 2> project = {{{1, 0, 10}, {0, 1, 0}}};
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "transform"), threads(2), points.slice(0, 6), maps, 2.0F,
+  list.dispatch(kernel(kLayoutSource, "transform"), threads(2), points.slice(0, 6), maps, 2.0F,
                 Float3{100, 200, 300}, project);
   list.submit();
   EXPECT_THAT(points.read(), ElementsAre(162, 204, 366, 110, 328, 556, -1));
@@ -138,7 +138,7 @@ TEST_P(Layout, VectorsAndMatricesAreTightlyPackedRows) {
 TEST_P(Layout, BoolsAreBytes) {
   const auto flags = device.buffer_from(std::vector{true, true, false, false, true, false, false});
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "invert"), threads(5), flags.slice(1, 5));
+  list.dispatch(kernel(kLayoutSource, "invert"), threads(5), flags.slice(1, 5));
   list.submit();
   EXPECT_THAT(flags.read(), ElementsAre(true, false, true, true, false, true, false));
 }
@@ -155,12 +155,12 @@ void expect_middle_changes(const Device& device, const Kernel& add, T by) {
 
 TEST_P(Layout, EightBitElementsLeaveTheirNeighboursAlone) {
   REQUIRE_FEATURE(Feature::int8);
-  expect_middle_changes<std::int8_t>(device, kernel(kSource, "add<int8_t>"), -100);
+  expect_middle_changes<std::int8_t>(device, kernel(kLayoutSource, "add<int8_t>"), -100);
 }
 
 TEST_P(Layout, SixteenBitElementsLeaveTheirNeighboursAlone) {
   REQUIRE_FEATURE(Feature::int16);
-  expect_middle_changes<std::uint16_t>(device, kernel(kSource, "add<uint16_t>"), 60'000);
+  expect_middle_changes<std::uint16_t>(device, kernel(kLayoutSource, "add<uint16_t>"), 60'000);
 }
 
 TEST_P(Layout, HalvesAreTwoBytesInVectorsToo) {
@@ -172,7 +172,7 @@ TEST_P(Layout, HalvesAreTwoBytesInVectorsToo) {
   };
   const auto y = device.buffer_from(std::vector<Halves>(3, {0.5F, {1.F, 2.F, 3.F}, 0.F}));
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "halves"), threads(3), y);
+  list.dispatch(kernel(kLayoutSource, "halves"), threads(3), y);
   list.submit();
   for (const Halves& halves : y.read()) {
     EXPECT_THAT((Float3{halves.one, halves.three[2], halves.last}), ElementsAre(0.5F, 3, 3.5F));
@@ -190,7 +190,7 @@ TEST_P(Layout, WideFieldsArePaddedAsInC) {
   };
   const auto y = device.buffer_from(std::vector<Wide>(2, {1, 0.1, 2, 3}));
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "wide"), threads(2), y, 7U, Wide{10, 0.2, 0, 1LL << 40});
+  list.dispatch(kernel(kLayoutSource, "wide"), threads(2), y, 7U, Wide{10, 0.2, 0, 1LL << 40});
   list.submit();
   EXPECT_THAT(y.read(), Each(FieldsAre(1, 0.1 + 0.2, 17, 3 - (1LL << 40))));
 }
@@ -200,7 +200,7 @@ TEST_P(Layout, ValuesMayTakeFourKibibytes) {
   std::iota(table.begin(), table.end(), 5000U);
   const auto y = device.buffer_from(std::vector{1023U, 0U, 512U});
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "look_up"), threads(3), y, table);
+  list.dispatch(kernel(kLayoutSource, "look_up"), threads(3), y, table);
   list.submit();
   EXPECT_THAT(y.read(), ElementsAre(6023, 5000, 5512));
 }

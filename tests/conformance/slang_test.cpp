@@ -8,7 +8,7 @@ PLAIT_SUITE(Slang);
 
 using testing::FieldsAre;
 
-constexpr std::string_view kSource = R"(
+constexpr std::string_view kSlangSource = R"(
 #define KERNEL [shader("compute")] [numthreads(64, 1, 1)] void
 #define ID uint id : SV_DispatchThreadID
 typealias Words = RWStructuredBuffer<uint>;
@@ -96,7 +96,7 @@ TEST_P(Slang, BuffersHaveTheirMethodsAndCanBePassedOn) {
   const auto out = device.buffer<uint32_t>(5);
   const auto lanes = device.buffer_from(iota(4));
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "buffers"), threads(1), pairs.slice(1, 2), out, lanes);
+  list.dispatch(kernel(kSlangSource, "buffers"), threads(1), pairs.slice(1, 2), out, lanes);
   list.submit();
   EXPECT_THAT(out.read(), ElementsAre(2, 8, 6, 13, 44));
   EXPECT_THAT(lanes.read(), ElementsAre(2, 1, 2, 6));
@@ -105,7 +105,8 @@ TEST_P(Slang, BuffersHaveTheirMethodsAndCanBePassedOn) {
 TEST_P(Slang, ByteBuffersTakeAnyDenseView) {
   const auto to = device.buffer<uint32_t>(5);
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "raw"), threads(2), device.buffer_from(iota(5)).slice(1, 4), to);
+  list.dispatch(kernel(kSlangSource, "raw"), threads(2), device.buffer_from(iota(5)).slice(1, 4),
+                to);
   list.submit();
   EXPECT_THAT(to.read(), ElementsAre(32, 2, 1, 4, 3));
 }
@@ -119,7 +120,7 @@ TEST_P(Slang, AtomicsWorkOnElementsAndFields) {
   const auto cells = device.buffer<uint32_t>(2);
   const auto tally = device.buffer<Tally>(2);
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "atomics"), threads(1000), words, cells, tally);
+  list.dispatch(kernel(kSlangSource, "atomics"), threads(1000), words, cells, tally);
   list.submit();
   EXPECT_THAT(words.read(), ElementsAre(1000, 999, ~0U, 9));
   EXPECT_THAT(cells.read(), ElementsAre(499'500, 999));
@@ -139,14 +140,14 @@ TEST_P(Slang, EverySystemValueIsRightUpToARaggedEdge) {
   expected.resize(2 * expected.size());
   const auto out = device.buffer<uint32_t>(expected.size());
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "places"), threads(7, 3, 3), out);
+  list.dispatch(kernel(kSlangSource, "places"), threads(7, 3, 3), out);
   list.submit();
   EXPECT_EQ(out.read(), expected);
 }
 
 TEST_P(Slang, ConstantsSetValuesAndTheGroupSize) {
   const Kernel tuned =
-      kernel(kSource, "tuned", {{"kGroup", 2}, {"kScale", 0.5F}, {"kNegate", true}});
+      kernel(kSlangSource, "tuned", {{"kGroup", 2}, {"kScale", 0.5F}, {"kNegate", true}});
   EXPECT_THAT(tuned.group_size(), ElementsAre(2, 1, 1));
   const auto y = device.buffer<float>(4);
   auto list = device.commands();
@@ -159,8 +160,8 @@ TEST_P(Slang, TypeArgumentsSpecialiseAKernel) {
   const auto floats = device.buffer_from(std::vector{0.5F});
   const auto ints = device.buffer_from(std::vector{1});
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "shift<float, 2>"), threads(1), floats, 0.25F);
-  list.dispatch(kernel(kSource, "shift<int, 3>"), threads(1), ints, -2);
+  list.dispatch(kernel(kSlangSource, "shift<float, 2>"), threads(1), floats, 0.25F);
+  list.dispatch(kernel(kSlangSource, "shift<int, 3>"), threads(1), ints, -2);
   list.submit();
   EXPECT_THAT(floats.read(), ElementsAre(1.0F));
   EXPECT_THAT(ints.read(), ElementsAre(-5));
@@ -169,26 +170,26 @@ TEST_P(Slang, TypeArgumentsSpecialiseAKernel) {
 TEST_P(Slang, OneViewMayBeInputAndOutput) {
   const auto pairs = device.buffer_from(std::vector<Pair>(100, {1, 2}));
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "swap"), threads(pairs.size()), pairs, pairs);
+  list.dispatch(kernel(kSlangSource, "swap"), threads(pairs.size()), pairs, pairs);
   list.submit();
   EXPECT_THAT(pairs.read(), Each(FieldsAre(2, 1)));
 }
 
 TEST_P(Slang, ATypeInsideAKernelWorksOrIsRefusedByName) {
   if (!device.supports(Feature::float64)) {
-    EXPECT_ERROR(kernel(kSource, "precise"), Errc::unsupported, "float64");
+    EXPECT_ERROR(kernel(kSlangSource, "precise"), Errc::unsupported, "float64");
     return;
   }
   const auto y = device.buffer_from(std::vector{1'000'000'002U});
   auto list = device.commands();
-  list.dispatch(kernel(kSource, "precise"), threads(1), y);
+  list.dispatch(kernel(kSlangSource, "precise"), threads(1), y);
   list.submit();
   EXPECT_THAT(y.read(), ElementsAre(1'500'000'003U));
 }
 
 TEST_P(Slang, MistakesSayWhere) {
   EXPECT_ERROR(device.compile("\n\nvoid f() { nothing(); }"), Errc::compile_failed, "<source>:3:");
-  EXPECT_ERROR(kernel(kSource, "absent"), Errc::missing_kernel, "'buffers'");
+  EXPECT_ERROR(kernel(kSlangSource, "absent"), Errc::missing_kernel, "'buffers'");
 }
 
 // Left alone, Slang 2026.12 evaluates each of these indices again at the store.

@@ -8,7 +8,7 @@
 namespace plait::test {
 namespace {
 
-constexpr Box kLeft = {0, 0, 4, 8}, kRight = {4, 0, 8, 8};
+constexpr Box kLeftPart = {0, 0, 4, 8}, kRightPart = {4, 0, 8, 8};
 
 struct Material {
   float weight;
@@ -117,14 +117,14 @@ TEST_P(TextureOrder, EveryHandleCanBeDroppedBeforeSubmitting) {
     pixels = own.buffer<uint32_t>(64);
     list = own.commands();
     list.render({.color = {{image}}}, [&](RenderPass& pass) {
-      pass.draw(own.render_pipeline(desc), {.count = 6}, own.buffer_from(corners({kLeft})), 0,
+      pass.draw(own.render_pipeline(desc), {.count = 6}, own.buffer_from(corners({kLeftPart})), 0,
                 kRed);
-      own.buffer_from(corners({kRight}));
+      own.buffer_from(corners({kRightPart}));
     });
     list.copy(image, pixels);
   }
   std::exchange(list, {}).submit();
-  EXPECT_EQ(pixels.read(), picture({{kLeft, kRedPixel}}));
+  EXPECT_EQ(pixels.read(), picture({{kLeftPart, kRedPixel}}));
 }
 
 TEST_P(TextureOrder, TexturesCountAgainstTheMemoryLimit) {
@@ -171,7 +171,7 @@ PLAIT_GRAPHICS_SUITE(TexturePrograms);
 TEST_P(TexturePrograms, PassesTakeNewValuesBuffersAndAttachments) {
   const Texture first = target();
   const Texture second = target();
-  const auto vertices = boxes({kLeft, kRight});
+  const auto vertices = boxes({kLeftPart, kRightPart});
   const RenderPipeline pipeline = device.render_pipeline(flat());
   auto list = device.commands();
   const std::size_t command =
@@ -184,20 +184,21 @@ TEST_P(TexturePrograms, PassesTakeNewValuesBuffersAndAttachments) {
   const Box cut = {4, 0, 8, 4};
   program.submit();
   program.set(command, "color", kGreen);
-  EXPECT_EQ(first.read<uint32_t>(), picture({{kLeft, kRedPixel}, {cut, kRedPixel}}));
+  EXPECT_EQ(first.read<uint32_t>(), picture({{kLeftPart, kRedPixel}, {cut, kRedPixel}}));
   program.set(command, 1, "color", kBlue);
   EXPECT_ERROR(program.set(command, "colour", kRed), Errc::invalid_argument, "no parameter");
   EXPECT_ERROR(program.set(command, "color", 1), Errc::invalid_argument, "parameter 'color'");
   EXPECT_ERROR(program.set(command, 2, "color", kRed), Errc::invalid_argument, "no draw 2");
   program.submit();
-  program.rebind({{vertices, boxes({kRight, kLeft})}});
+  program.rebind({{vertices, boxes({kRightPart, kLeftPart})}});
   program.rebind_textures({{first, second}});
   EXPECT_ERROR(program.rebind_textures({{first, second}}), Errc::invalid_argument, "no view of");
   EXPECT_ERROR(program.rebind_textures({{second, target(Format::r32_uint)}}),
                Errc::invalid_argument, "its replacement");
   program.submit();
-  EXPECT_EQ(first.read<uint32_t>(), picture({{kLeft, kGreenPixel}, {cut, kBluePixel}}));
-  EXPECT_EQ(second.read<uint32_t>(), picture({{kRight, kGreenPixel}, {{0, 0, 4, 4}, kBluePixel}}));
+  EXPECT_EQ(first.read<uint32_t>(), picture({{kLeftPart, kGreenPixel}, {cut, kBluePixel}}));
+  EXPECT_EQ(second.read<uint32_t>(),
+            picture({{kRightPart, kGreenPixel}, {{0, 0, 4, 4}, kBluePixel}}));
 }
 
 TEST_P(TexturePrograms, ChangingADrawsBufferChecksThePassAgain) {
@@ -207,7 +208,7 @@ TEST_P(TexturePrograms, ChangingADrawsBufferChecksThePassAgain) {
   const auto totals = device.buffer<uint32_t>(3);
   auto list = device.commands();
   list.render({.color = {{target()}}}, [&](RenderPass& pass) {
-    pass.draw(pipeline, {.count = 6}, boxes({kLeft}), totals.slice(0, 1));
+    pass.draw(pipeline, {.count = 6}, boxes({kLeftPart}), totals.slice(0, 1));
     pass.draw(pipeline, {.count = 6}, boxes({{}}), totals.slice(1, 1));
   });
   Program program = list.finish();
@@ -318,7 +319,7 @@ TEST_P(Bindless, ARecordedDrawHoldsTexturesAndNoLaterOneDoes) {
   const RenderPipeline pipeline = device.render_pipeline(desc);
   const Texture image = target();
   const Texture kept = texel(device, 0);
-  const auto vertices = boxes({kLeft});
+  const auto vertices = boxes({kLeftPart});
   const auto record = [&](const Texture& texture) {
     auto list = device.commands();
     list.render({.color = {{image}}}, [&](RenderPass& pass) {
@@ -333,7 +334,7 @@ TEST_P(Bindless, ARecordedDrawHoldsTexturesAndNoLaterOneDoes) {
   device.synchronize();
   EXPECT_GT(device.memory().active, active);
   first.submit().wait();
-  EXPECT_EQ(image.read<uint32_t>(), picture({{kLeft, kRedPixel}}));
+  EXPECT_EQ(image.read<uint32_t>(), picture({{kLeftPart, kRedPixel}}));
   EXPECT_EQ(device.memory().active, active);
 }
 

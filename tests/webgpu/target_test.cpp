@@ -9,7 +9,7 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 
-constexpr const char* kSource = R"(
+constexpr const char* kTargetSource = R"(
 struct Tally { int least; uint most; float sum; uint swapped; };
 
 [shader("compute")] [numthreads(32, 1, 1)]
@@ -102,7 +102,7 @@ struct Target : testing::Test {
   }
 
   Device device = shared_device();
-  Library library = device.compile(kSource);
+  Library library = device.compile(kTargetSource);
 };
 
 TEST_F(Target, AtomicsOfEveryTypeShareOneBuffer) {

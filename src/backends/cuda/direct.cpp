@@ -10,7 +10,7 @@
 namespace plait::cuda {
 namespace {
 
-constexpr std::uint32_t kWidth = 8;
+constexpr std::uint32_t kDirectWidth = 8;
 
 void launch_in_pieces(const Function& function, const hal::Batch& batch,
                       const hal::Command& command, CUstream stream) {
@@ -65,7 +65,7 @@ Folded choose_lanes(const hal::Batch& batch, Stretch stretch) {
     pinned[node - stretch.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
   }
   // Crossing between streams costs the host about as much as a launch.
-  Folded folded = fold(*batch.graph, stretch, kWidth, pinned);
+  Folded folded = fold(*batch.graph, stretch, kDirectWidth, pinned);
   return folded.waits.size() <= 16 + stretch.size() / 16 ? folded
                                                          : fold(*batch.graph, stretch, 1, pinned);
 }
@@ -105,7 +105,7 @@ void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& 
     bool open = false;  // Nothing waits for its last node.
     bool after_kernel = false;
   };
-  std::vector<Lane> lanes(kWidth + 2);
+  std::vector<Lane> lanes(kDirectWidth + 2);
   std::vector<CUevent> events(folded.waits.empty() ? 0 : stretch.size());
   std::size_t events_used = 1;
   for (std::uint32_t at = 0; at < stretch.size(); ++at) {

@@ -8,8 +8,6 @@
 namespace plait::compiler::host {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 // Conversions, and the prelude's functions of their arguments alone. Those that take a pointer to
 // a result write only through it, and the pointer shows by itself.
 bool is_pure_builtin(std::string_view name) {

@@ -10,7 +10,6 @@ namespace plait::compiler::host {
 namespace {
 
 using Kind = Node::Kind;
-constexpr std::size_t kNone = std::string_view::npos;
 
 [[noreturn]] void reject(std::string_view code) {
   fail(Errc::compile_failed, "the CPU target cannot read this in Slang's output: {}",

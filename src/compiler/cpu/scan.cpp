@@ -7,8 +7,6 @@
 namespace plait::compiler::host {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 // A comparison has a space before it, and a template's bracket has none.

@@ -10,6 +10,8 @@
 
 namespace plait::compiler::host {
 
+inline constexpr std::size_t kNone = std::string_view::npos;
+
 /// An identifier that is not a member's.
 struct Word {
   std::string_view name;

@@ -10,11 +10,11 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kWidth = 1024, kPieceElements = 32 << 10;
+constexpr Index kWidth = 1024, kPairPiece = 32 << 10;
 enum View : std::size_t { kA, kB, kALengths, kBLengths, kDots };
 
 /// A piece is a band of rows, over at most kWidth columns.
-struct Plan {
+struct PairPlan {
   Product product, known;
   const Movers* movers;
   const AlongLoop* direct;  ///< Sums (a - b)^2 for one pair.
@@ -22,9 +22,9 @@ struct Plan {
 };
 
 template <class Sum>
-class Worker {
+class PairWorker {
  public:
-  Worker(const Plan& plan, const Operands& operands)
+  PairWorker(const PairPlan& plan, const Operands& operands)
       : plan_(plan),
         product_(plan.product),
         known_(plan.known),
@@ -124,15 +124,15 @@ class Worker {
     return static_cast<Sum>(sum);
   }
 
-  const Plan& plan_;
+  const PairPlan& plan_;
   const Product &product_, &known_;
   const Operands& operands_;
   Memory& memory_;
 };
 
-void run(const Plan& plan, const Operands& operands, Index first, Index last) {
+void run_pairs(const PairPlan& plan, const Operands& operands, Index first, Index last) {
   with_sum_type(plan.product.accumulator, [&]<class Sum>(Sum) {
-    const Worker<Sum> worker(plan, operands);
+    const PairWorker<Sum> worker(plan, operands);
     for (Index piece = first; piece < last; ++piece) worker.run(piece);
   });
 }
@@ -144,13 +144,13 @@ void record_distances(Call& call, const Loops& loops, const Product& product, co
   const auto direct = std::ranges::find_if(loops.along, [&](const AlongLoop& loop) {
     return loop.paired && loop.metric == Metric::squared_euclidean && loop.a == product.accumulator;
   });
-  const Index width = std::min(kWidth, product.columns), band = kPieceElements / width;
+  const Index width = std::min(kWidth, product.columns), band = kPairPiece / width;
   const Pieces pieces = {
       product.batches * parts_of(product.rows, band) * parts_of(product.columns, kWidth),
       streaming_time(16 * width * std::min(band, product.rows))};
-  record_pass<run>(call, "distances from dots on the CPU",
-                   Plan{product, known, loops.movers, &*direct, band}, pieces, views[5], views[kA],
-                   views[kB], views[kALengths], views[kBLengths], views[kDots]);
+  record_pass<run_pairs>(call, "distances from dots on the CPU",
+                         PairPlan{product, known, loops.movers, &*direct, band}, pieces, views[5],
+                         views[kA], views[kB], views[kALengths], views[kBLengths], views[kDots]);
 }
 
 }  // namespace plait::ops::cpu

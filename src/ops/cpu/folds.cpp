@@ -13,9 +13,9 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kBlock = 1024;      // Elements of a run, and rows of a strip.
+constexpr Index kFoldBlock = 1024;  // Elements of a run, and rows of a strip.
 constexpr Index kBlockLines = 129;  // Few enough to add in a row; the first is only copied.
-constexpr Index kPieceElements = 32 << 10, kEnoughPieces = 256;
+constexpr Index kFoldPiece = 32 << 10, kEnoughPieces = 256;
 
 struct Result {
   double value = 0;
@@ -23,7 +23,7 @@ struct Result {
 };
 
 /// A piece is one slice of a strip of rows.
-struct Plan {
+struct FoldPlan {
   Reduction problem;  ///< Its rows are only the axes outside `down`.
   const Movers* movers;
   const NumberLoops* loops;
@@ -43,15 +43,16 @@ bool goes_across(const Reduction& problem) {
          Sheet::crosses(problem.rows.begin()->strides[0], problem.along.strides[0]);
 }
 
-void cut(Plan& plan) {
+void cut(FoldPlan& plan) {
   plan.across = goes_across(plan.problem);
   plan.down = plan.problem.rows.take(0);
   const Index length = std::max<Index>(plan.problem.along.extent, 1);
-  const Index widest = plan.across ? kBlock : std::clamp<Index>(kPieceElements / length, 1, kBlock);
+  const Index widest =
+      plan.across ? kFoldBlock : std::clamp<Index>(kFoldPiece / length, 1, kFoldBlock);
   plan.width = parts_of(plan.down.extent, parts_of(plan.down.extent, widest));
-  const Index block = plan.across ? kBlockLines : kBlock;
+  const Index block = plan.across ? kBlockLines : kFoldBlock;
   const Index even = parts_of(length, parts_of(kEnoughPieces, plan.strips()));
-  plan.slice_length = padded(std::max(even, kPieceElements / plan.width), block);
+  plan.slice_length = padded(std::max(even, kFoldPiece / plan.width), block);
   plan.slices = parts_of(length, plan.slice_length);
 }
 
@@ -68,9 +69,9 @@ const void* ones(DType number) {
                               : kOnes<std::int32_t>.data();
 }
 
-class Worker {
+class FoldWorker {
  public:
-  explicit Worker(const Plan& plan)
+  explicit FoldWorker(const FoldPlan& plan)
       : plan_(plan),
         problem_(plan.problem),
         folds_(plan.loops->folds[static_cast<std::size_t>(problem_.fold)]),
@@ -106,9 +107,9 @@ class Worker {
 
  private:
   struct Memory {
-    std::array<std::byte, kBlock * sizeof(double)> staged, so_far;
-    std::array<std::uint32_t, kBlock> positions;
-    std::array<Result, kBlock> results;
+    std::array<std::byte, kFoldBlock * sizeof(double)> staged, so_far;
+    std::array<std::uint32_t, kFoldBlock> positions;
+    std::array<Result, kFoldBlock> results;
   };
   struct Strip {
     std::array<Index, 3> start = {};
@@ -145,8 +146,8 @@ class Worker {
   void along(const std::byte* x, const Strip& strip, Index from, Index to) const {
     for (Index row = 0; row < strip.count; ++row) {
       Result& result = memory_.results[row];
-      for (Index at = from; at < to; at += kBlock) {
-        const Index count = std::min(kBlock, to - at);
+      for (Index at = from; at < to; at += kFoldBlock) {
+        const Index count = std::min(kFoldBlock, to - at);
         const std::byte* run =
             reader_.view(x + offset_of(strip, row, at, 0) * bytes_of(problem_.input), count,
                          memory_.staged.data(), count);
@@ -227,20 +228,20 @@ class Worker {
         .copy(staged, strip.count, out + strip.start[1] * bytes_of(problem_.output));
   }
 
-  const Plan& plan_;
+  const FoldPlan& plan_;
   const Reduction& problem_;
   const FoldLoops& folds_;
   Reader reader_;
   Memory& memory_;
 };
 
-void fold(const Plan& plan, const Operands& operands, Index first, Index last) {
-  const Worker worker(plan);
+void fold(const FoldPlan& plan, const Operands& operands, Index first, Index last) {
+  const FoldWorker worker(plan);
   for (Index piece = first; piece < last; ++piece) worker.fold(operands, piece);
 }
 
-void finish(const Plan& plan, const Operands& operands, Index first, Index last) {
-  const Worker worker(plan);
+void finish(const FoldPlan& plan, const Operands& operands, Index first, Index last) {
+  const FoldWorker worker(plan);
   for (Index piece = first; piece < last; ++piece) worker.finish(operands, piece);
 }
 
@@ -254,7 +255,7 @@ const char* objection(const Loops& loops, const Reduction& problem) {
 }
 
 void record(Call& call, const Loops& loops, const Reduction& problem, Views views) {
-  Plan plan = {problem, loops.movers, &loops.runs->of(problem.number)};
+  FoldPlan plan = {problem, loops.movers, &loops.runs->of(problem.number)};
   cut(plan);
   for (const AcrossLoop& loop : loops.across) {
     if (problem.fold == Fold::sum && plan.down.strides[0] == 1 && loop.metric == Metric::dot &&

@@ -13,16 +13,16 @@ namespace plait::ops::cpu {
 namespace {
 
 constexpr std::size_t kOut = 3;
-constexpr Index kPieceElements = 16 << 10, kTileElements = 1024;
+constexpr Index kMapPiece = 16 << 10, kTileElements = 1024;
 constexpr Index kShortRow = 64;
 
 /// A piece is a band of rows, or a stretch of it.
-struct Plan {
+struct MapPlan {
   Elementwise problem;  ///< Its rows are only the axes outside `down`.
   const Movers* movers;
   Map map;  ///< Null for a cast.
   Axis<4> down = {};
-  Index band = 1, stretch = kPieceElements;
+  Index band = 1, stretch = kMapPiece;
   Index tile_rows = 1, tile_width = kTileElements;
 
   Index bands() const { return parts_of(down.extent, band); }
@@ -42,7 +42,7 @@ std::size_t crossing_axis(const Elementwise& problem) {
   return problem.rows.size();
 }
 
-void cut(Plan& plan) {
+void cut(MapPlan& plan) {
   Elementwise& problem = plan.problem;
   const Index length = problem.along.extent;
   const std::size_t crossing = crossing_axis(problem);
@@ -51,18 +51,18 @@ void cut(Plan& plan) {
   if (crosses) {
     plan.tile_rows = plan.band = Sheet::kMostCrossing;
     plan.tile_width = std::min<Index>(padded(length, kMostLanes), 128);
-    plan.stretch = 2 * kPieceElements / plan.band;
+    plan.stretch = 2 * kMapPiece / plan.band;
     return;
   }
-  plan.band = std::max<Index>(kPieceElements / length, 1);
+  plan.band = std::max<Index>(kMapPiece / length, 1);
   if (length >= kShortRow) return;
   plan.tile_width = length;
   plan.tile_rows = kTileElements / length;
 }
 
-class Worker {
+class MapWorker {
  public:
-  explicit Worker(const Plan& plan)
+  explicit MapWorker(const MapPlan& plan)
       : plan_(plan),
         problem_(plan.problem),
         bytes_(bytes_of(problem_.number)),
@@ -158,15 +158,15 @@ class Worker {
     sheets_[kOut].write(result, step, rows, width, tile.out);
   }
 
-  const Plan& plan_;
+  const MapPlan& plan_;
   const Elementwise& problem_;
   Index bytes_;
   std::array<Sheet, 4> sheets_;
   std::array<std::byte*, 4> stages_;
 };
 
-void run(const Plan& plan, const Operands& operands, Index first, Index last) {
-  const Worker worker(plan);
+void run_maps(const MapPlan& plan, const Operands& operands, Index first, Index last) {
+  const MapWorker worker(plan);
   for (Index piece = first; piece < last; ++piece) worker.run(operands, piece);
 }
 
@@ -189,14 +189,14 @@ const char* objection(const Loops& loops, const Elementwise& problem) {
 }
 
 void record(Call& call, const Loops& loops, const Elementwise& problem, Views views) {
-  Plan plan = {problem, loops.movers, map_for(loops, problem)};
+  MapPlan plan = {problem, loops.movers, map_for(loops, problem)};
   cut(plan);
   const Index elements =
       std::min(plan.band, plan.down.extent) * std::min(plan.stretch, problem.along.extent);
   const Pieces pieces = {plan.problem.rows.count() * plan.bands() * plan.stretches(),
                          streaming_time(elements * (problem.function > Function::power ? 12 : 8))};
-  record_pass<run>(call, "elementwise on the CPU", plan, pieces, views[kOut], views[0], views[1],
-                   views[2]);
+  record_pass<run_maps>(call, "elementwise on the CPU", plan, pieces, views[kOut], views[0],
+                        views[1], views[2]);
 }
 
 }  // namespace plait::ops::cpu

@@ -20,7 +20,7 @@ constexpr Index kMostRows = 1056;
 constexpr Index kPackingCost = 48;     // Packing an element takes as long as this many products.
 constexpr Index kLeastWork = 1 << 18;  // Products that are worth a piece of their own.
 
-struct Plan {
+struct MatrixPlan {
   Product product;
   const Movers* movers;
   const BlockLoop* loop;
@@ -49,7 +49,7 @@ Index cost_of(Index rows, Index columns) {
 }
 
 // Cuts ever finer, and keeps the cut with which the last thread would finish first.
-void cut(Plan& plan) {
+void cut(MatrixPlan& plan) {
   const Product& product = plan.product;
   const BlockLoop& loop = *plan.loop;
   const auto threads = static_cast<Index>(processor_count());
@@ -75,7 +75,7 @@ void cut(Plan& plan) {
 /// and is read along that one; where the loop wants the other, whole units are transposed.
 class Packer {
  public:
-  Packer(const Plan& plan, const Product::Input& input, std::byte* stage)
+  Packer(const MatrixPlan& plan, const Product::Input& input, std::byte* stage)
       : movers_(*plan.movers),
         loop_(*plan.loop),
         stage_(stage),
@@ -87,7 +87,7 @@ class Packer {
         per_unit_(loop_.unit_bytes() / bytes_of(loop_.element)) {}
 
   /// Room for a strip or a tile in the other layout, and for one unit's lines.
-  static Index stage_bytes(const Plan& plan) {
+  static Index stage_bytes(const MatrixPlan& plan) {
     return 2 * plan.loop->strip_rows * plan.loop->a_step() + 8 * padded(plan.columns, kLineBytes);
   }
 
@@ -174,9 +174,9 @@ class Packer {
   Index bytes_, row_step_, depth_step_, per_unit_;
 };
 
-class Worker {
+class MatrixWorker {
  public:
-  explicit Worker(const Plan& plan)
+  explicit MatrixWorker(const MatrixPlan& plan)
       : plan_(plan),
         product_(plan.product),
         loop_(*plan.loop),
@@ -232,7 +232,7 @@ class Worker {
     }
   }
 
-  const Plan& plan_;
+  const MatrixPlan& plan_;
   const Product& product_;
   const BlockLoop& loop_;
   Index block_depth_, b_step_, c_step_;
@@ -241,8 +241,8 @@ class Worker {
   Writer out_;
 };
 
-void multiply(const Plan& plan, const Operands& operands, Index first, Index last) {
-  const Worker worker(plan);
+void multiply(const MatrixPlan& plan, const Operands& operands, Index first, Index last) {
+  const MatrixWorker worker(plan);
   for (Index piece = first; piece < last; ++piece) worker.run(operands, piece);
 }
 
@@ -261,7 +261,7 @@ bool has_matrix_loop(const Loops& loops, const Product& product) {
 
 void record_matrices(Call& call, const Loops& loops, const Product& product, Views views) {
   constexpr float kProductsPerNanosecond = 48;
-  Plan plan = {product, loops.movers, find_loop(loops, product)};
+  MatrixPlan plan = {product, loops.movers, find_loop(loops, product)};
   const bool swapped = std::abs(product.out.row) < std::abs(product.out.column);
   if (swapped) swap_inputs(plan.product);
   cut(plan);

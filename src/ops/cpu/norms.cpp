@@ -12,14 +12,14 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kSpan = 64 << 10;  // Elements of a row that are held at a time.
-constexpr Index kBlock = 2048;     // Elements that are summed in f32.
-constexpr Index kPieceElements = 8 << 10, kMostCrossingLength = 16 << 10;
+constexpr Index kSpan = 64 << 10;   // Elements of a row that are held at a time.
+constexpr Index kNormBlock = 2048;  // Elements that are summed in f32.
+constexpr Index kNormPiece = 8 << 10, kMostCrossingLength = 16 << 10;
 constexpr Index kBandElements = 256 << 10;  // Of rows that are transposed together.
 constexpr Index kFloat = sizeof(float);
 
 /// A piece is a band of rows.
-struct Plan {
+struct NormPlan {
   Normalization problem;  ///< Its rows are only the axes outside `down`.
   const Movers* movers;
   const RunLoops* loops;
@@ -54,9 +54,9 @@ class Source {
   Index count_ = 0;
 };
 
-class Worker {
+class NormWorker {
  public:
-  Worker(const Plan& plan, const Operands& operands)
+  NormWorker(const NormPlan& plan, const Operands& operands)
       : plan_(plan),
         problem_(plan.problem),
         loops_(*plan.loops),
@@ -104,8 +104,8 @@ class Worker {
     for (Index from = 0; from < length_; from += kSpan) {
       const Index count = std::min(kSpan, length_ - from);
       const float* span = x_.span(x, from, count);
-      for (Index at = 0; at < count; at += kBlock)
-        body(span + at, std::min(kBlock, count - at), at);
+      for (Index at = 0; at < count; at += kNormBlock)
+        body(span + at, std::min(kNormBlock, count - at), at);
     }
   }
 
@@ -170,7 +170,7 @@ class Worker {
     }
   }
 
-  const Plan& plan_;
+  const NormPlan& plan_;
   const Normalization& problem_;
   const RunLoops& loops_;
   const Operands& operands_;
@@ -180,8 +180,8 @@ class Worker {
   Writer out_;
 };
 
-void run(const Plan& plan, const Operands& operands, Index first, Index last) {
-  Worker worker(plan, operands);
+void run_norms(const NormPlan& plan, const Operands& operands, Index first, Index last) {
+  NormWorker worker(plan, operands);
   for (Index piece = first; piece < last; ++piece) worker.run(piece);
 }
 
@@ -192,7 +192,7 @@ const char* objection(const Loops& /*loops*/, const Normalization& problem) {
 }
 
 void record(Call& call, const Loops& loops, const Normalization& problem, Views views) {
-  Plan plan = {problem, loops.movers, loops.runs};
+  NormPlan plan = {problem, loops.movers, loops.runs};
   plan.down = plan.problem.rows.take(0);
   const Index length = problem.along.extent;
   for (std::size_t i = 0; i < 2 && plan.down.extent >= 4 && length <= kMostCrossingLength; ++i) {
@@ -200,12 +200,12 @@ void record(Call& call, const Loops& loops, const Normalization& problem, Views 
   }
   plan.band = plan.crosses ? std::clamp(kBandElements / length / kMostLanes * kMostLanes,
                                         kMostLanes, Sheet::kMostCrossing)
-                           : std::max<Index>(kPieceElements / length, 1);
+                           : std::max<Index>(kNormPiece / length, 1);
   const Pieces pieces = {
       plan.problem.rows.count() * parts_of(plan.down.extent, plan.band),
       streaming_time(std::min(plan.band, plan.down.extent) * (10 * length + 640))};
-  record_pass<run>(call, "normalize on the CPU", plan, pieces, views[1], views[0], views[2],
-                   views[3]);
+  record_pass<run_norms>(call, "normalize on the CPU", plan, pieces, views[1], views[0], views[2],
+                         views[3]);
 }
 
 }  // namespace plait::ops::cpu

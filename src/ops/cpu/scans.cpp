@@ -11,16 +11,16 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kBlock = 1024;  // Elements of a run.
+constexpr Index kScanBlock = 1024;  // Elements of a run.
 constexpr Index kMostAcross = 256;
-constexpr Index kPieceElements = 32 << 10, kEnoughPieces = 32, kMostSlices = 256;
+constexpr Index kScanPiece = 32 << 10, kEnoughScanPieces = 32, kMostSlices = 256;
 
 DType sum_type(const Scan& problem) {
   return problem.number == DType::i32 ? DType::i32 : DType::f64;
 }
 
 /// A piece is one slice of a strip of rows.
-struct Plan {
+struct ScanPlan {
   Scan problem;  ///< Its rows are only the axes outside `down`.
   const Movers* movers;
   const RunLoops* loops;
@@ -33,22 +33,22 @@ struct Plan {
   Index room() const { return padded(width, kMostLanes) * bytes_of(sum_type(problem)); }
 };
 
-void cut(Plan& plan) {
+void cut(ScanPlan& plan) {
   const Axis<2>& along = plan.problem.along;
   plan.down = plan.problem.rows.take(0);
   plan.across = plan.down.extent >= 8 && (along.extent < kMostLanes ||
                                           Sheet::crosses(plan.down.strides[0], along.strides[0]));
   const Index widest =
-      plan.across ? kMostAcross : std::clamp<Index>(kPieceElements / along.extent, 1, kMostAcross);
+      plan.across ? kMostAcross : std::clamp<Index>(kScanPiece / along.extent, 1, kMostAcross);
   plan.width = std::min(widest, plan.down.extent);
-  const Index most = plan.strips() >= kEnoughPieces / 2 ? 1 : kMostSlices / plan.strips();
-  plan.slice_length = std::max(parts_of(along.extent, most), kPieceElements / plan.width);
+  const Index most = plan.strips() >= kEnoughScanPieces / 2 ? 1 : kMostSlices / plan.strips();
+  plan.slice_length = std::max(parts_of(along.extent, most), kScanPiece / plan.width);
   plan.slices = parts_of(along.extent, plan.slice_length);
 }
 
-class Worker {
+class ScanWorker {
  public:
-  explicit Worker(const Plan& plan)
+  explicit ScanWorker(const ScanPlan& plan)
       : plan_(plan),
         problem_(plan.problem),
         type_(sum_type(problem_)),
@@ -59,7 +59,7 @@ class Worker {
                 type_),
         writer_(*plan.movers, type_, problem_.output,
                 (plan.across ? plan.down : problem_.along).strides[1]),
-        totals_(scratch(plan.room() + kLineBytes + kBlock * bytes_)),
+        totals_(scratch(plan.room() + kLineBytes + kScanBlock * bytes_)),
         stage_(totals_ + plan.room() + kLineBytes) {}
 
   void find_totals(const Operands& operands, Index piece) const {
@@ -101,8 +101,8 @@ class Worker {
       if (problem_.exclusive) add_(stage_, rows, totals_);
     }
     for (Index row = 0; row < rows && !plan_.across; ++row) {
-      for (Index at = from; at < to; at += kBlock) {
-        const Index count = std::min(kBlock, to - at), room = padded(count, kMostLanes);
+      for (Index at = from; at < to; at += kScanBlock) {
+        const Index count = std::min(kScanBlock, to - at), room = padded(count, kMostLanes);
         reader_.copy(x + offset(0, row, at), count, stage_, room);
         std::memcpy(stage_ - bytes_, totals_ + row * bytes_, bytes_);
         scan_(stage_, room);
@@ -114,7 +114,7 @@ class Worker {
     }
   }
 
-  const Plan& plan_;
+  const ScanPlan& plan_;
   const Scan& problem_;
   DType type_;
   Index bytes_;
@@ -125,13 +125,13 @@ class Worker {
   std::byte *totals_, *stage_;
 };
 
-void find_totals(const Plan& plan, const Operands& operands, Index first, Index last) {
-  const Worker worker(plan);
+void find_totals(const ScanPlan& plan, const Operands& operands, Index first, Index last) {
+  const ScanWorker worker(plan);
   for (Index piece = first; piece < last; ++piece) worker.find_totals(operands, piece);
 }
 
-void scan(const Plan& plan, const Operands& operands, Index first, Index last) {
-  const Worker worker(plan);
+void scan(const ScanPlan& plan, const Operands& operands, Index first, Index last) {
+  const ScanWorker worker(plan);
   for (Index piece = first; piece < last; ++piece) worker.scan(operands, piece);
 }
 
@@ -144,7 +144,7 @@ const char* objection(const Loops& loops, const Scan& problem) {
 }
 
 void record(Call& call, const Loops& loops, const Scan& problem, Views views) {
-  Plan plan = {problem, loops.movers, loops.runs};
+  ScanPlan plan = {problem, loops.movers, loops.runs};
   cut(plan);
   const float time =
       streaming_time(8 * plan.width * std::min(plan.slice_length, problem.along.extent));

@@ -18,17 +18,17 @@
 namespace plait::ops::cpu {
 namespace {
 
-constexpr Index kMostAlong = 256, kMostAcross = 1024;  // Rows in a strip.
-constexpr Index kChunk = 4096;                         // Of depth, in one call of a loop.
-constexpr Index kStageBytes = 32 << 10;                // For each operand that must be copied.
-constexpr Index kEnoughPieces = 64;
+constexpr Index kMostAlong = 256, kMostVectorsAcross = 1024;  // Rows in a strip.
+constexpr Index kChunk = 4096;                                // Of depth, in one call of a loop.
+constexpr Index kStageBytes = 32 << 10;  // For each operand that must be copied.
+constexpr Index kEnoughVectorPieces = 64;
 constexpr Index kFinishingWidth = 128;
 constexpr Index kNearBytes = 1 << 20;
 
 Index sums_per_row(const Product& product) { return product.metric == Metric::cosine ? 3 : 1; }
 
 /// A piece is one slice of a strip of rows.
-struct Plan {
+struct VectorPlan {
   Product product;
   bool swapped = false;  ///< The views must be given the other way round.
   Index b_step = 0;      ///< In elements, where each row has a `b` of its own.
@@ -46,7 +46,7 @@ struct Plan {
   }
 };
 
-const AlongLoop* find_along(const Plan& plan, const Loops& loops, bool paired) {
+const AlongLoop* find_along(const VectorPlan& plan, const Loops& loops, bool paired) {
   const Product& product = plan.product;
   const auto takes = [&](DType wanted, DType given) {
     return (wanted == given && !plan.crosses) || wanted == product.accumulator;
@@ -73,28 +73,28 @@ const AcrossLoop* find_across(const Product& product, const Loops& loops) {
   return nullptr;
 }
 
-void cut_along(Plan& plan) {
-  constexpr Index kPieceElements = 64 << 10;
+void cut_along(VectorPlan& plan) {
+  constexpr Index kVectorPiece = 64 << 10;
   const Product& product = plan.product;
   const Index vectors = product.batches * product.rows;
   plan.slice_depth = std::max<Index>(product.depth, 1);
-  if (vectors < 4 * kEnoughPieces) {
-    const Index least = kPieceElements / std::min<Index>(product.rows, 4);
+  if (vectors < 4 * kEnoughVectorPieces) {
+    const Index least = kVectorPiece / std::min<Index>(product.rows, 4);
     plan.slice_depth = padded(std::max(least, product.depth * vectors / 1024), kChunk);
   }
   const Index share = parts_of(vectors, 4 * static_cast<Index>(processor_count()));
-  const Index fit = kPieceElements / std::clamp<Index>(product.depth, 1, plan.slice_depth);
+  const Index fit = kVectorPiece / std::clamp<Index>(product.depth, 1, plan.slice_depth);
   plan.width = std::min(padded(std::clamp<Index>(std::min(fit, share), 1, kMostAlong),
                                plan.crosses ? Sheet::kMostCrossing : 4),
                         product.rows);
 }
 
 // Long lines stream best, and short slices cost more in sums than they save.
-void cut_across(Plan& plan) {
+void cut_across(VectorPlan& plan) {
   const Product& product = plan.product;
-  const Index widest = std::min(kMostAcross, 2048 / bytes_of(product.a.dtype));
+  const Index widest = std::min(kMostVectorsAcross, 2048 / bytes_of(product.a.dtype));
   plan.width = padded(parts_of(product.rows, parts_of(product.rows, widest)), kMostLanes);
-  const Index wanted = parts_of(kEnoughPieces, plan.strips() / product.columns);
+  const Index wanted = parts_of(kEnoughVectorPieces, plan.strips() / product.columns);
   const Index most = std::min(product.depth / 32, product.depth * plan.width / (16 << 10));
   const auto slices = std::bit_floor<std::uint64_t>(std::clamp<Index>(most, 1, wanted));
   plan.slice_depth = padded(parts_of(product.depth, static_cast<Index>(slices)), 4);
@@ -102,7 +102,7 @@ void cut_across(Plan& plan) {
 
 /// Rows [first, first + count) of one column of one item of the batch.
 struct Strip {
-  Strip(const Plan& plan, Index index) {
+  Strip(const VectorPlan& plan, Index index) {
     const Product& product = plan.product;
     const Index column = index % product.columns, each = parts_of(product.rows, plan.width);
     const Index first = index / product.columns % each * plan.width;
@@ -127,9 +127,9 @@ Sum cosine_of(double ab, double aa, double bb) {
 }
 
 template <class Sum>
-class Worker {
+class VectorWorker {
  public:
-  explicit Worker(const Plan& plan)
+  explicit VectorWorker(const VectorPlan& plan)
       : plan_(plan),
         product_(plan.product),
         room_(padded(plan.width, kMostLanes)),
@@ -301,7 +301,7 @@ class Worker {
     if (loop.metric == Metric::cosine) std::fill_n(own_ + 2 * room_, count, bb);
   }
 
-  const Plan& plan_;
+  const VectorPlan& plan_;
   const Product& product_;
   Index room_;
   Writer out_;
@@ -309,23 +309,24 @@ class Worker {
   Sum* own_;  // The strip's sums: ab, and for the cosine aa and bb, each room_ long.
 };
 
-void sum(const Plan& plan, const Operands& operands, Index first, Index last) {
+void sum(const VectorPlan& plan, const Operands& operands, Index first, Index last) {
   with_sum_type(plan.product.accumulator, [&]<class Sum>(Sum) {
-    const Worker<Sum> worker(plan);
+    const VectorWorker<Sum> worker(plan);
     for (Index piece = first; piece < last; ++piece) worker.sum(operands, piece);
   });
 }
 
-void finish(const Plan& plan, const Operands& operands, Index first, Index last) {
+void add_slices(const VectorPlan& plan, const Operands& operands, Index first, Index last) {
   with_sum_type(plan.product.accumulator, [&]<class Sum>(Sum) {
-    const Worker<Sum> worker(plan);
+    const VectorWorker<Sum> worker(plan);
     for (Index piece = first; piece < last; ++piece) worker.finish(operands, piece);
   });
 }
 
 // The loop and what it runs over, but not yet the cuts.
-Plan arrange(const Loops& loops, const Product& given) {
-  Plan plan = {.product = given, .swapped = given.rows < given.columns, .movers = loops.movers};
+VectorPlan arrange(const Loops& loops, const Product& given) {
+  VectorPlan plan = {
+      .product = given, .swapped = given.rows < given.columns, .movers = loops.movers};
   Product& product = plan.product;
   if (plan.swapped) swap_inputs(product);
   const bool paired = product.rows == 1;
@@ -354,12 +355,12 @@ Plan arrange(const Loops& loops, const Product& given) {
 }  // namespace
 
 bool has_vector_loop(const Loops& loops, const Product& product) {
-  const Plan plan = arrange(loops, product);
+  const VectorPlan plan = arrange(loops, product);
   return plan.along != nullptr || plan.across != nullptr;
 }
 
 void record_vectors(Call& call, const Loops& loops, const Product& product, Views views) {
-  Plan plan = arrange(loops, product);
+  VectorPlan plan = arrange(loops, product);
   plan.along != nullptr ? cut_along(plan) : cut_across(plan);
   plan.slices = std::max<Index>(parts_of(product.depth, plan.slice_depth), 1);
   const Index row_bytes =
@@ -373,8 +374,8 @@ void record_vectors(Call& call, const Loops& loops, const Product& product, View
   if (plan.slices == 1) return;
   const Index parts = plan.strips() * parts_of(plan.width, kFinishingWidth);
   // Each line comes from another processor's cache.
-  record_pass<finish>(call, "add slices on the CPU", plan,
-                      {parts, streaming_time(4 * kept / parts)}, views[2], sums);
+  record_pass<add_slices>(call, "add slices on the CPU", plan,
+                          {parts, streaming_time(4 * kept / parts)}, views[2], sums);
 }
 
 }  // namespace plait::ops::cpu

@@ -101,7 +101,7 @@ struct Operands {
   std::array<Matrix, 3> matrices;
 };
 
-const char* object(Call& call, const Product& product) {
+const char* object_to_cublas(Call& call, const Product& product) {
   constexpr double kLeastWork = 1 << 24;  // Products of two elements.
   constexpr std::int64_t kFewColumns = 4;
   constexpr std::int64_t kMostBatches = 65535;
@@ -137,7 +137,7 @@ struct Enqueue {
       if (!own->found()) {
         fail(Errc::unsupported,
              "cuBLASLt cannot make this product of views that start at a multiple "
-             "of only {} bytes; record it again with those views",
+             "of only {} bytes; record_cublas it again with those views",
              alignment);
       }
     }
@@ -164,7 +164,7 @@ struct Enqueue {
   std::shared_ptr<const cublas::Plan> plan;
 };
 
-void record(Call& call, const Product& product, Views views) {
+void record_cublas(Call& call, const Product& product, Views views) {
   Commands& list = call.list();
   const std::array sources = {Matrix(product, 0, views[0]), Matrix(product, 1, views[1]),
                               Matrix(product, 2, views[2])};
@@ -188,6 +188,7 @@ void record(Call& call, const Product& product, Views views) {
 
 }  // namespace
 
-constinit const Variant<Product> kCublas = {"cublaslt", record, object, Capability::nvidia, "cuda"};
+constinit const Variant<Product> kCublas = {"cublaslt", record_cublas, object_to_cublas,
+                                            Capability::nvidia, "cuda"};
 
 }  // namespace plait::ops
