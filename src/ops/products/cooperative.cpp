@@ -11,7 +11,7 @@ namespace {
 // A form of cooperative.slang. CMakeLists.txt lists the same.
 struct Tiling {
   DType dtype;
-  int subgroup, unit, units;
+  int subgroup, unit, across;
 };
 
 constexpr auto kTilings = std::to_array<Tiling>({{DType::f16, 32, 16, 4},
@@ -33,11 +33,12 @@ const Found& find(Call& call, DType dtype) {
       const auto subgroup = static_cast<int>(call.traits().info.subgroup_size);
       if (tiling.dtype != dtype || tiling.subgroup != subgroup) continue;
       try {
-        found->kernel = call.kernel(
-            "cooperative", DType::f32, entry,
-            {{"kThreads", 4 * tiling.subgroup}, {"kUnit", tiling.unit}, {"kUnits", tiling.units}});
+        found->kernel = call.kernel("cooperative", DType::f32, entry,
+                                    {{"kThreads", 8 * tiling.subgroup},
+                                     {"kUnit", tiling.unit},
+                                     {"kAcross", tiling.across}});
         found->side =
-            static_cast<std::uint64_t>(tiling.unit) * static_cast<std::uint64_t>(tiling.units) * 2;
+            static_cast<std::uint64_t>(tiling.unit) * static_cast<std::uint64_t>(tiling.across) * 2;
       } catch (const Error& error) {
         if (error.code() != Errc::unsupported) throw;
       }

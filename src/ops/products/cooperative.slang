@@ -1,21 +1,23 @@
-// Products of 16-bit floats on a GPU's matrix units, summed in f32. Four subgroups make a square
-// tile of the output, each a quarter of it. Slabs of the inputs pass through group memory as they
-// lie, since a cooperative matrix can be loaded by rows or by columns.
+// Products of 16-bit floats on a GPU's matrix units, summed in f32. Eight subgroups, two across and
+// four down, make a square tile of the output. Slabs of the inputs pass through group memory as they
+// lie, since a cooperative matrix can be loaded by rows or by columns. A slab is as deep as that
+// memory allows, so that multiplying it takes about as long as the next takes to arrive.
 #include "pairs.slang"
 
 using namespace linalg;
 
-extern static const int kUnit;      // The side of the device's matrices.
-extern static const int kUnits;     // Along one side of a subgroup's quarter.
-extern static const int kThreads;   // Four subgroups.
+extern static const int kUnit;     // The side of the device's matrices.
+extern static const int kAcross;   // Units in a row of a subgroup's part.
+extern static const int kThreads;
 
-static const int kSide = 2 * kUnits * kUnit;
-static const int kDepth = 32;
+static const int kDown = kAcross / 2;
+static const int kSide = 2 * kAcross * kUnit;
+static const int kDepth = 64;
 // A chunk is eight elements. A line of a slab ends in a spare one, which spreads loads over banks.
 static const int kChunks = kSide * kDepth / 8 / kThreads;  // For each thread.
-static const int kSlab = kSide * (kDepth / 8 + 1);
+static const int kSlab = kSide * kDepth / 8 + 128;  // It has at most so many lines.
 
-groupshared uint4 slabs[4 * kSlab];  // Two of each input.
+groupshared uint4 slabs[2 * kSlab];  // One for each input.
 
 typealias Unit<T : ICoopElement, let USE : CoopMatMatrixUse> =
     CoopMat<T, MemoryScope.Subgroup, kUnit, kUnit, USE>;
@@ -90,10 +92,10 @@ struct Loader {
   }
 
   // The units from `row` on, at depth `k` of a slab.
-  [ForceInline] void read<T : ICoopElement, let USE : CoopMatMatrixUse>(int slab, int row, int k,
-                                                                        out Unit<T, USE> units[kUnits]) {
+  [ForceInline] void read<T : ICoopElement, let USE : CoopMatMatrixUse, let N : int>(
+      int slab, int row, int k, out Unit<T, USE> units[N]) {
 #define READ(layout, place, pitch)                                                                 \
-  [ForceUnroll] for (int n = 0; n < kUnits; ++n, row += kUnit) {                                   \
+  [ForceUnroll] for (int n = 0; n < N; ++n, row += kUnit) {                                        \
     units[n] = Unit<T, USE>.Load<CoopMatMatrixLayout.layout>(slabs, slab * kSlab + place, pitch);  \
   }
     if (by_depth) {
@@ -113,45 +115,44 @@ void cooperative<T : ICoopElement>(uint3 group : SV_GroupID, uint thread : SV_Gr
   let start = p.start_of(group, depth);
   let corner = p.corner_of(group.x, kSide);
   let subgroup = int(subgroup_index());
-  let quarter = int2(subgroup % 2, subgroup / 2) * (kSide / 2);
+  let part = int2(subgroup % 2 * kAcross, subgroup / 2 * kDown) * kUnit;
   var x = Loader(a, start[0], p.lines[0].get(), p.steps[0].get(), corner.y, p.rows, int(thread));
   var y = Loader(b, start[1], p.lines[1].get(), p.steps[1].get(), corner.x, p.columns, int(thread));
-  Sum sums[kUnits * kUnits];
-  [ForceUnroll] for (int n = 0; n < kUnits * kUnits; ++n) sums[n] = Sum(0.0);
+  Sum sums[kDown * kAcross];
+  [ForceUnroll] for (int n = 0; n < kDown * kAcross; ++n) sums[n] = Sum(0.0);
 
-  int slab = 0;
-  for (int left = depth; left > -kDepth; left -= kDepth) {
-    x.ask(left);
-    y.ask(left);
-    if (left < depth) {
-      [unroll] for (int k = 0; k < kDepth; k += kUnit) {
-        Unit<T, CoopMatMatrixUse.MatrixA> xs[kUnits];
-        Unit<T, CoopMatMatrixUse.MatrixB> ys[kUnits];
-        x.read(slab, quarter.y, k, xs);
-        y.read(slab + 1, quarter.x, k, ys);
-        [ForceUnroll] for (int n = 0; n < kUnits * kUnits; ++n) {
-          sums[n] = coopMatMulAdd<float, false>(xs[n / kUnits], ys[n % kUnits], sums[n]);
-        }
+  x.ask(depth);
+  y.ask(depth);
+  for (int left = depth; left > 0; left -= kDepth) {
+    x.keep(0, left);
+    y.keep(1, left);
+    GroupMemoryBarrierWithGroupSync();
+    x.ask(left - kDepth);
+    y.ask(left - kDepth);
+    [unroll] for (int k = 0; k < kDepth; k += kUnit) {
+      Unit<T, CoopMatMatrixUse.MatrixA> xs[kDown];
+      Unit<T, CoopMatMatrixUse.MatrixB> ys[kAcross];
+      x.read(0, part.y, k, xs);
+      y.read(1, part.x, k, ys);
+      [ForceUnroll] for (int n = 0; n < kDown * kAcross; ++n) {
+        sums[n] = coopMatMulAdd<float, false>(xs[n / kAcross], ys[n % kAcross], sums[n]);
       }
     }
-    slab ^= 2;
-    x.keep(slab, left);
-    y.keep(slab + 1, left);
     GroupMemoryBarrierWithGroupSync();
   }
 
-  // The sums leave through group memory, one row of units from each quarter at a time.
+  // The sums leave through group memory, one row of units from each part at a time.
   static const int kPitch = kSide / 4 + 1;
-  [loop] for (int i = 0; i < kUnits; ++i) {
-    [ForceUnroll] for (int j = 0; j < kUnits; ++j) {
-      let first = subgroup / 2 * kUnit * kPitch + (quarter.x + j * kUnit) / 4;
+  [loop] for (int i = 0; i < kDown; ++i) {
+    [ForceUnroll] for (int j = 0; j < kAcross; ++j) {
+      let first = subgroup / 2 * kUnit * kPitch + (part.x + j * kUnit) / 4;
       sums[j].Store<CoopMatMatrixLayout.RowMajor>(slabs, first, kPitch);
     }
-    [ForceUnroll] for (int n = kUnits; n < kUnits * kUnits; ++n) sums[n - kUnits] = sums[n];
+    [ForceUnroll] for (int n = kAcross; n < kDown * kAcross; ++n) sums[n - kAcross] = sums[n];
     GroupMemoryBarrierWithGroupSync();
-    [loop] for (uint n = thread; n < kUnit * kSide / 2; n += kThreads) {
+    [loop] for (uint n = thread; n < kUnit * kSide; n += kThreads) {
       let line = n / (kSide / 4);
-      let at = corner + uint2(n * 4 % kSide, line / kUnit * (kSide / 2) + i * kUnit + line % kUnit);
+      let at = corner + uint2(n * 4 % kSide, (line / kUnit * kDown + i) * kUnit + line % kUnit);
       p.write(out, start[2], at, asfloat(slabs[line * kPitch + n % (kSide / 4)]));
     }
     GroupMemoryBarrierWithGroupSync();

@@ -1,9 +1,12 @@
 // Large products on CUDA, as a native command that calls cuBLASLt.
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <string>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/lru.hpp"
 #include "base/math.hpp"
 #include "ops/products/cublas_api.hpp"
 #include "ops/products/matrix.hpp"
@@ -18,14 +21,38 @@ namespace {
 constexpr std::size_t kMostWorkspace = std::size_t{32} << 20;
 constexpr std::size_t kWorkspaceAlignment = 256;
 
-std::shared_ptr<const cublas::Handle> handle_for(Call& call) {
-  using Share = std::shared_ptr<const cublas::Handle>;
-  return call.attachments().get<Share>("cublaslt", [&] {
-    const std::string& id = call.traits().info.id;
-    return std::make_shared<Share>(
-        std::make_shared<cublas::Handle>(std::stoi(id.substr(id.find(':') + 1))));
-  });
-}
+// One device's handle, and the plans that it made last. Choosing an algorithm can take the host
+// longer than the product takes the GPU.
+class Planner {
+ public:
+  static Planner& of(Call& call) {
+    return call.attachments().get<Planner>("cublaslt", [&] {
+      const std::string& id = call.traits().info.id;
+      return std::make_shared<Planner>(std::stoi(id.substr(id.find(':') + 1)));
+    });
+  }
+
+  explicit Planner(int ordinal) : handle_(std::make_shared<cublas::Handle>(ordinal)) {}
+
+  const std::shared_ptr<const cublas::Handle>& handle() const { return handle_; }
+
+  std::shared_ptr<const cublas::Plan> plan(const cublas::Gemm& gemm) {
+    static_assert(std::has_unique_object_representations_v<cublas::Gemm>);
+    const hal::Digest key = digest_of(std::as_bytes(std::span(&gemm, 1)));
+    const std::lock_guard lock(mutex_);
+    if (const auto* known = plans_.find(key)) return *known;
+    auto made = std::make_shared<const cublas::Plan>(handle_, gemm, kLineAlignment, kMostWorkspace);
+    plans_.put(key, made, 1);
+    return made;
+  }
+
+ private:
+  static constexpr std::size_t kMostPlans = 1024;
+
+  std::shared_ptr<const cublas::Handle> handle_;
+  std::mutex mutex_;
+  LruCache<std::shared_ptr<const cublas::Plan>> plans_{kMostPlans};
+};
 
 // Bytes are summed as integers even for a floating output, as long as that cannot wrap.
 bool sums_bytes(const Product& product) {
@@ -82,16 +109,16 @@ struct Operands {
   cublas::Gemm gemm() const {
     const std::uint32_t last = std::max(product.batch_rank, 1U) - 1;
     const auto describe = [&](const Matrix& matrix, bool transposed) {
-      return cublas::Gemm::Matrix{matrix.layout.dtype, transposed, matrix.pitch(),
+      return cublas::Gemm::Matrix{matrix.layout.dtype, transposed ? 1 : 0, matrix.pitch(),
                                   matrix.layout.batch[last]};
     };
     const Matrix& first = matrices[swapped() ? 1 : 0];
     const Matrix& second = matrices[swapped() ? 0 : 1];
     return {product.accumulator,
+            static_cast<std::int32_t>(std::max<std::int64_t>(product.batch[last], 1)),
             first.rows,
             second.rows,
             product.depth,
-            static_cast<std::int32_t>(std::max<std::int64_t>(product.batch[last], 1)),
             describe(first, first.by_depth()),
             describe(second, !second.by_depth()),
             describe(matrices[2], false)};
@@ -120,8 +147,8 @@ const char* object_to_cublas(Call& call, const Product& product) {
   }
   if (!cublas::missing().empty()) return cublas::missing().c_str();
   const Operands operands(product, {Matrix(product, 0), Matrix(product, 1), Matrix(product, 2)});
-  const cublas::Plan plan(handle_for(call), operands.gemm(), kLineAlignment, kMostWorkspace);
-  return plan.found() ? nullptr : "it has no algorithm for this product";
+  const bool found = Planner::of(call).plan(operands.gemm())->found();
+  return found ? nullptr : "it has no algorithm for this product";
 }
 
 // The uses are a, b, out and the workspace.
@@ -169,9 +196,10 @@ void record_cublas(Call& call, const Product& product, Views views) {
   const std::array sources = {Matrix(product, 0, views[0]), Matrix(product, 1, views[1]),
                               Matrix(product, 2, views[2])};
   Operands operands(product, sources);
-  Enqueue enqueue = {operands.product, operands.swapped(), operands.gemm(), handle_for(call), {}};
-  enqueue.plan =
-      std::make_shared<cublas::Plan>(enqueue.handle, enqueue.gemm, kLineAlignment, kMostWorkspace);
+  Planner& planner = Planner::of(call);
+  const cublas::Gemm gemm = operands.gemm();
+  Enqueue enqueue = {operands.product, operands.swapped(), gemm, planner.handle(),
+                     planner.plan(gemm)};
   if (!enqueue.plan->found()) return record_portable(call, product, views);
 
   auto& [a, b, out] = operands.matrices;

@@ -143,14 +143,14 @@ Plan::Object Plan::describe(const Gemm& gemm) {
                                data_type(gemm.accumulator)),
         "describing a product");
   Object owner(operation, api().destroy_operation);
-  set<std::int32_t>(api().set_operation, operation, kTransposeA, gemm.a.transposed ? 1 : 0);
-  set<std::int32_t>(api().set_operation, operation, kTransposeB, gemm.b.transposed ? 1 : 0);
+  set(api().set_operation, operation, kTransposeA, gemm.a.transposed);
+  set(api().set_operation, operation, kTransposeB, gemm.b.transposed);
   return owner;
 }
 
 Plan::Object Plan::describe(const Gemm::Matrix& matrix, std::int64_t rows, std::int64_t columns,
                             std::int32_t batches) {
-  if (matrix.transposed) std::swap(rows, columns);
+  if (matrix.transposed != 0) std::swap(rows, columns);
   void* layout = nullptr;
   check(api().create_layout(&layout, data_type(matrix.dtype), static_cast<std::uint64_t>(rows),
                             static_cast<std::uint64_t>(columns), matrix.leading),

@@ -37,12 +37,12 @@ class Handle {
 struct Gemm {
   struct Matrix {
     DType dtype = DType::f32;
-    bool transposed = false;
+    std::int32_t transposed = 0;
     std::int64_t leading = 0, batch_stride = 0;
   };
   DType accumulator = DType::f32;
-  std::int64_t m = 0, n = 0, k = 0;
   std::int32_t batches = 1;
+  std::int64_t m = 0, n = 0, k = 0;
   Matrix a, b, d;
 };
 
