@@ -8,7 +8,7 @@
 
 #include "harness.hpp"
 
-namespace plait::bench {
+namespace plait::bench::startup_rows {
 namespace {
 
 namespace fs = std::filesystem;
@@ -61,4 +61,4 @@ void startup(const Device& /*device*/) {
 const Group kStartup("cpu", "startup", &startup);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::startup_rows

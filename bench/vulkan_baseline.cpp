@@ -20,11 +20,6 @@ void require(VkResult result, const char* step) {
                            std::to_string(result));
 }
 
-struct Storage {
-  VkBuffer buffer = VK_NULL_HANDLE;
-  VkDeviceMemory memory = VK_NULL_HANDLE;
-};
-
 VkInstance shared_instance() {
   static VkInstance instance = [] {
     require(volkInitialize(), "loading");
@@ -54,6 +49,11 @@ VkPhysicalDevice find_adapter(const std::string& name) {
 }
 
 }  // namespace
+
+struct Storage {
+  VkBuffer buffer = VK_NULL_HANDLE;
+  VkDeviceMemory memory = VK_NULL_HANDLE;
+};
 
 struct VulkanBaseline::State {
   State() = default;

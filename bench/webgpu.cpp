@@ -3,7 +3,7 @@
 #include "harness.hpp"
 #include "wgpu_baseline.hpp"
 
-namespace plait::bench {
+namespace plait::bench::webgpu_rows {
 namespace {
 
 static_assert(kElements == WgpuBaseline::kElements);
@@ -30,4 +30,4 @@ void run(const Device& device) {
 const Group group("webgpu", "chains", run);
 
 }  // namespace
-}  // namespace plait::bench
+}  // namespace plait::bench::webgpu_rows
