@@ -16,19 +16,22 @@ float weight(StructuredBuffer<uint> words, uint index) {
 /// rows whose token is in another piece of the table are left alone.
 [shader("compute")] [numthreads(256, 1, 1)]
 void embed(uint2 id : SV_DispatchThreadID, StructuredBuffer<int> position,
-           StructuredBuffer<int> tokens, StructuredBuffer<uint> table, StructuredBuffer<uint> places,
-           uniform uint first, uniform uint count, uniform uint width, RWStructuredBuffer<float> x) {
+           StructuredBuffer<int> tokens, StructuredBuffer<uint> table,
+           StructuredBuffer<uint> places, uniform uint first, uniform uint count,
+           uniform uint width, RWStructuredBuffer<float> x) {
   let token = uint(tokens[id.y]) - first;
   let place = uint(position[0]) + id.y;
   if (token >= count) return;
-  x[id.y * width + id.x] = weight(table, token * width + id.x) + weight(places, place * width + id.x);
+  x[id.y * width + id.x] =
+      weight(table, token * width + id.x) + weight(places, place * width + id.x);
 }
 
 // ---- A linear layer
 
 extern static const uint kRows = 4;  // The outputs of one group.
 extern static const uint kEnding = 0;
-static const uint kAppend = 0, kGelu = 1, kResidual = 2;
+static const uint kAppend = 0, kGelu = 1, kResidual = 2, kPlain = 3;
+static const bool kNormed = kEnding < kResidual;
 
 static const uint kSums = kRows + 2;  // The last two are of x and of its squares.
 static const uint kFan = 16;          // A group has kSums * kFan threads or more.
@@ -46,25 +49,28 @@ float total(uint sum) {
 /// kAppend:   y[position] = weights * norm(x) + bias
 /// kGelu:     y = gelu(weights * norm(x) + bias)
 /// kResidual: y += weights * x + bias
+/// kPlain:    y = weights * x
 ///
 /// All of the layer norm is in the weights but the division by x's deviation, which can come last.
 [shader("compute")] [numthreads(kThreads, 1, 1)]
 void linear(uint group : SV_GroupID, uint thread : SV_GroupIndex, StructuredBuffer<uint4> weights,
-            StructuredBuffer<float> bias, StructuredBuffer<float4> x, StructuredBuffer<int> position,
-            uniform uint inputs, uniform uint outputs, uniform float epsilon,
-            RWStructuredBuffer<float> y) {
+            StructuredBuffer<float> bias, StructuredBuffer<float4> x,
+            StructuredBuffer<int> position, uniform uint inputs, uniform uint outputs,
+            uniform float epsilon, RWStructuredBuffer<float> y) {
   let loads = inputs / (kHalf ? 8 : 4);  // Of 16 bytes, in one row.
   let share = 1.0 / inputs;
-  let row = group * kRows + thread % kRows;
+  let row = min(group * kRows + thread % kRows, outputs - 1);
   let token = kEnding == kAppend ? uint(position[0]) : 0;
-  let offset = bias[row];
+  let offset = kEnding == kPlain ? 0.0 : bias[row];
   let before = kEnding == kResidual && thread < kRows ? y[row] : 0.0;
 
   float sums[kSums] = {};
   for (uint first = 0; first < loads; first += kThreads) {
     let i = min(first + thread, loads - 1);
     uint4 w[kRows];
-    [ForceUnroll] for (uint r = 0; r < kRows; ++r) w[r] = weights[(group * kRows + r) * loads + i];
+    [ForceUnroll] for (uint r = 0; r < kRows; ++r) {
+      w[r] = weights[min(group * kRows + r, outputs - 1) * loads + i];
+    }
     let low = x[kHalf ? 2 * i : i];
     let high = kHalf ? x[2 * i + 1] : float4(0);
     // Without it, NVIDIA's assembler saves registers by waiting for one load before the next.
@@ -79,7 +85,7 @@ void linear(uint group : SV_GroupID, uint thread : SV_GroupIndex, StructuredBuff
     sums[kRows + 1] += dot(low, low) + dot(high, high);
   }
 
-  let wanted = kEnding == kResidual ? kRows : kSums;
+  let wanted = kNormed ? kSums : kRows;
   [ForceUnroll] for (uint s = 0; s < kSums; ++s) {
     if (s < wanted) partial[s][thread] = sums[s];
   }
@@ -91,10 +97,10 @@ void linear(uint group : SV_GroupID, uint thread : SV_GroupIndex, StructuredBuff
     gathered[s][lane] = sum;
   }
   GroupMemoryBarrierWithGroupSync();
-  if (thread >= kRows) return;
+  if (thread >= kRows || group * kRows + thread >= outputs) return;
 
   float result = total(thread);
-  if (kEnding != kResidual) {
+  if (kNormed) {
     let mean = total(kRows) * share;
     result *= rsqrt(max(total(kRows + 1) * share - mean * mean, 0.0) + epsilon);
   }

@@ -54,16 +54,21 @@ void Model::feed(std::span<const Token> tokens) {
     return;
   }
   constexpr std::size_t kBatch = 256;  // It bounds the memory of the attention scores.
-  for (Commands list = device_.commands(); !tokens.empty(); list.submit()) {
+  Commands list = device_.commands();
+  while (!tokens.empty()) {
     const std::size_t count = std::min(tokens.size(), kBatch);
     std::vector<Token> input = {length_};
     input.insert(input.end(), tokens.begin(), tokens.begin() + count);
     const AnyBuffer x = embed(list, device_.buffer_from(input));
-    run_blocks(list, x);
+    for (int layer = 0; layer < config_.layers; ++layer) {
+      run_block(list, layer, x);
+      list.submit();  // The device runs this block while the next is recorded.
+    }
     length_ += static_cast<int>(count);
     tokens = tokens.subspan(count);
-    if (tokens.empty()) predict(list, x.slice(count - 1, 1));
+    if (tokens.empty()) predict(list, x.slice(count - 1, 1), ops::matvec);
   }
+  list.submit();
 }
 
 void Model::rewind(int length) {
@@ -75,7 +80,7 @@ void Model::rewind(int length) {
 AnyBuffer Model::embed(Commands& list, const plait::Buffer<Token>& input) const {
   const std::size_t count = input.size() - 1;
   const plait::Kernel kernel = kernels_.kernel("embed", {{"kHalf", half_}});
-  AnyBuffer x = list.temporary(DType::f32, {count, config_.width});
+  AnyBuffer x = device_.buffer(DType::f32, {count, config_.width}, {.zeroed = false});
   for (std::int64_t first = 0; const AnyBuffer& piece : parameters_.table) {
     list.dispatch(kernel, plait::threads(config_.width, count), input.slice(0, 1),
                   input.slice(1, count), piece.reinterpret(DType::u32),
@@ -87,7 +92,7 @@ AnyBuffer Model::embed(Commands& list, const plait::Buffer<Token>& input) const 
 }
 
 // `x` is [tokens, width], and is updated in place.
-void Model::run_blocks(Commands& list, const AnyBuffer& x) const {
+void Model::run_block(Commands& list, int layer, const AnyBuffer& x) const {
   const std::int64_t count = x.shape()[0];
   const AnyBuffer y = list.temporary(DType::f32, x.shape());
   const AnyBuffer change = list.temporary(DType::f32, x.shape());
@@ -96,20 +101,18 @@ void Model::run_blocks(Commands& list, const AnyBuffer& x) const {
     ops::matmul(list, in, layer.weight.transpose({1, 0}), out);
     ops::add(list, out, layer.bias, out);
   };
-  for (int layer = 0; layer < config_.layers; ++layer) {
-    const Block& block = parameters_.blocks[layer];
-    ops::layer_norm(list, x, {}, {}, y, config_.epsilon);
-    linear(block.qkv, y, histories_[layer].slice(length_, count));
-    attend(list, histories_[layer], y);
-    linear(block.mix, y, change);
-    ops::add(list, x, change, x);
+  const Block& block = parameters_.blocks[layer];
+  ops::layer_norm(list, x, {}, {}, y, config_.epsilon);
+  linear(block.qkv, y, histories_[layer].slice(length_, count));
+  attend(list, histories_[layer], y);
+  linear(block.mix, y, change);
+  ops::add(list, x, change, x);
 
-    ops::layer_norm(list, x, {}, {}, y, config_.epsilon);
-    linear(block.expand, y, inner);
-    ops::gelu_tanh(list, inner, inner);
-    linear(block.contract, inner, change);
-    ops::add(list, x, change, x);
-  }
+  ops::layer_norm(list, x, {}, {}, y, config_.epsilon);
+  linear(block.expand, y, inner);
+  ops::gelu_tanh(list, inner, inner);
+  linear(block.contract, inner, change);
+  ops::add(list, x, change, x);
 }
 
 // The heads are a batch axis of views, so nothing is copied.
@@ -131,12 +134,12 @@ void Model::attend(Commands& list, const AnyBuffer& history, const AnyBuffer& y)
 }
 
 // The token embeddings serve as the last layer too.
-void Model::predict(Commands& list, const AnyBuffer& x) const {
+void Model::predict(Commands& list, const AnyBuffer& x, const Matvec& matvec) const {
   const AnyBuffer y = list.temporary(DType::f32, {config_.width});
   ops::layer_norm(list, x.reshape(y.shape()), parameters_.gain, parameters_.shift, y,
                   config_.epsilon);
   for (std::int64_t first = 0; const AnyBuffer& piece : parameters_.table) {
-    ops::matvec(list, piece, y, logits_.slice(first, piece.shape()[0]));
+    matvec(list, piece, y, logits_.slice(first, piece.shape()[0]));
     first += piece.shape()[0];
   }
   ops::argmax(list, logits_, likeliest_);
@@ -144,7 +147,7 @@ void Model::predict(Commands& list, const AnyBuffer& x) const {
 
 // The kernels read the position from memory, so the same Program serves every token unchanged.
 plait::Program Model::record_fused_step() const {
-  enum Ending : std::uint32_t { kAppend, kGelu, kResidual };
+  enum Ending : std::uint32_t { kAppend, kGelu, kResidual, kPlain };
   constexpr std::uint32_t kRows = 4;
   const auto most_threads = std::min<std::uint32_t>(device_.info().max_group_threads, 512);
 
@@ -161,8 +164,9 @@ plait::Program Model::record_fused_step() const {
 
                    {"kRows", kRows},
                    {"kThreads", std::clamp(loads + 31, 96U, most_threads) / 32 * 32}});
-    list.dispatch(kernel, plait::groups(outputs / kRows), layer.weight.reinterpret(DType::u32),
-                  layer.bias, x, position, inputs, outputs, config_.epsilon, y);
+    list.dispatch(kernel, plait::groups((outputs + kRows - 1) / kRows),
+                  layer.weight.reinterpret(DType::u32), layer.bias, x, position, inputs, outputs,
+                  config_.epsilon, y);
   };
   const std::uint32_t head = config_.width / config_.heads, parts = head / 4;
   const plait::Kernel attention = kernels_.kernel(
@@ -181,7 +185,10 @@ plait::Program Model::record_fused_step() const {
     linear(kGelu, block.expand, x, inner);
     linear(kResidual, block.contract, inner, x);
   }
-  predict(list, x);
+  predict(list, x,
+          [&](Commands&, const AnyBuffer& piece, const AnyBuffer& in, const AnyBuffer& out) {
+            linear(kPlain, {piece, parameters_.shift.slice(0, 0)}, in, out);
+          });
   return list.finish();
 }
 

@@ -2,6 +2,7 @@
 // kernels for one, as a Program that is recorded once.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -38,11 +39,14 @@ class Model {
   void rewind(int length);
 
  private:
+  using Matvec = std::function<void(plait::Commands&, const plait::AnyBuffer& matrix,
+                                    const plait::AnyBuffer& vector, const plait::AnyBuffer& out)>;
+
   plait::AnyBuffer embed(plait::Commands& list, const plait::Buffer<Token>& input) const;
-  void run_blocks(plait::Commands& list, const plait::AnyBuffer& x) const;
+  void run_block(plait::Commands& list, int layer, const plait::AnyBuffer& x) const;
   void attend(plait::Commands& list, const plait::AnyBuffer& history,
               const plait::AnyBuffer& y) const;
-  void predict(plait::Commands& list, const plait::AnyBuffer& x) const;
+  void predict(plait::Commands& list, const plait::AnyBuffer& x, const Matvec& matvec) const;
   plait::Program record_fused_step() const;
 
   plait::Device device_;

@@ -82,7 +82,9 @@ void cut_along(VectorPlan& plan) {
     const Index least = kVectorPiece / std::min<Index>(product.rows, 4);
     plan.slice_depth = padded(std::max(least, product.depth * vectors / 1024), kChunk);
   }
-  const Index share = parts_of(vectors, 4 * static_cast<Index>(processor_count()));
+  // Fine cuts let the threads end together; one thread has no use for them.
+  const auto threads = static_cast<Index>(processor_count());
+  const Index share = parts_of(vectors, threads > 1 ? 16 * threads : 4);
   const Index fit = kVectorPiece / std::clamp<Index>(product.depth, 1, plan.slice_depth);
   plan.width = std::min(padded(std::clamp<Index>(std::min(fit, share), 1, kMostAlong),
                                plan.crosses ? Sheet::kMostCrossing : 4),
