@@ -51,6 +51,11 @@ class KernelState {
   const Operation* operation() const { return operation_; }
   const DeviceState& device() const { return *device_; }
   const hal::Kernel& plain() const { return *plain_; }
+  /// Has in_place() call `refuse`, which throws. Only before the kernel is shared.
+  void refuse_in_place(Compile refuse) {
+    compile_in_place_ = std::move(refuse);
+    ready_in_place_ = nullptr;
+  }
   /// For a dispatch that writes what it also takes as input. It is compiled on first use.
   const hal::Kernel& in_place();
 

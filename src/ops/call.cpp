@@ -44,6 +44,23 @@ schedule::Strided bytes_of(const AnyBuffer& view) {
   return detail::strided(layout);
 }
 
+// A call has checked its own views, but a Program may be bound to others.
+template <class Make>
+const Kernel& kept_kernel(const Call& call, std::string_view key, InPlace in_place,
+                          const Make& make) {
+  return call.attachments().get<Kernel>(key, [&] {
+    std::shared_ptr<Kernel> kernel = make();
+    if (in_place == InPlace::yes) return kernel;
+    Internal::state(*kernel, "kernel")
+        ->refuse_in_place([name = std::string(key)]() -> std::shared_ptr<const hal::Artifact> {
+          fail(Errc::invalid_argument,
+               "the output of the built-in kernel '{}' overlaps an input; write to another buffer",
+               name);
+        });
+    return kernel;
+  });
+}
+
 }  // namespace
 
 std::byte* first_element(const CpuCall& call, std::size_t parameter) {
@@ -113,8 +130,17 @@ void Call::check_apart(const AnyBuffer& input, const char* name, const AnyBuffer
        in_place ? "pass the very same view, or another buffer" : "write to another buffer");
 }
 
+void Call::check_length(std::int64_t length) const {
+  // WGSL has only 32-bit indices, and a group may step a little past the end.
+  constexpr std::int64_t kLongest = (std::int64_t{1} << 31) - (1 << 16);
+  if (length <= kLongest || traits().info.backend != "webgpu") return;
+  fail(Errc::unsupported,
+       "it works along {} elements, and on device {} the limit is {}; work on slices", length,
+       traits().info.id, kLongest);
+}
+
 const Kernel& Call::kernel(std::string_view file, DType number, std::string_view entry,
-                           std::vector<Constant> constants) const {
+                           std::vector<Constant> constants, InPlace in_place) const {
   if (number == DType::f64 && !supports(Feature::float64)) {
     fail(Errc::unsupported, "f64 needs the feature float64, which device {} lacks",
          traits().info.id);
@@ -124,7 +150,7 @@ const Kernel& Call::kernel(std::string_view file, DType number, std::string_view
   if (number != DType::opaque) key.append(".").append(to_string(number));
   const std::size_t stem_size = key.size();
   key.append(" ").append(entry);
-  return attachments().get<Kernel>(key, [&] {
+  return kept_kernel(*this, key, in_place, [&] {
     const std::string stem = key.substr(0, stem_size);
     const Library& library = attachments().get<Library>(stem, [&] {
       return std::make_shared<Library>(load(Internal::make<Device>(unowned(list_)), stem));
@@ -133,8 +159,9 @@ const Kernel& Call::kernel(std::string_view file, DType number, std::string_view
   });
 }
 
-const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)()) const {
-  return attachments().get<Kernel>(name, [&] {
+const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(),
+                           InPlace in_place) const {
+  return kept_kernel(*this, name, in_place, [&] {
     KernelDesc desc = describe();
     auto artifact = std::make_shared<hal::Artifact>(hal::Artifact{
         .target = traits().target,

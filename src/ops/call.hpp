@@ -38,6 +38,9 @@ inline Parameter any_view(std::string name, Access access) { return {std::move(n
 /// The first element of such a parameter, in a C++ kernel.
 std::byte* first_element(const CpuCall& call, std::size_t parameter);
 
+/// Whether a kernel's output may be the very same view as an input.
+enum class InPlace : bool { no, yes };
+
 /// One call of an operation.
 class Call {
  public:
@@ -66,12 +69,15 @@ class Call {
   static void check_apart(const AnyBuffer& input, const char* name, const AnyBuffer& out,
                           bool in_place = false);
 
+  /// Throws unsupported for an axis that the portable kernels cannot index on this device.
+  void check_length(std::int64_t length) const;
+
   /// An entry point of a file that CMake's plait_add_ops_kernels was given. `number` is one of that
   /// call's NUMBERS, or opaque if it has none. `constants` must be the same for the same `entry`.
   const Kernel& kernel(std::string_view file, DType number, std::string_view entry,
-                       std::vector<Constant> constants = {}) const;
+                       std::vector<Constant> constants = {}, InPlace in_place = InPlace::no) const;
   /// A C++ kernel, made once for each `name`. Its parameters may be any_view.
-  const Kernel& kernel(std::string_view name, KernelDesc (*describe)()) const;
+  const Kernel& kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place) const;
 
   /// Records the first variant that the device has and that takes the problem. The last must take
   /// all problems.

@@ -56,7 +56,7 @@ void map_portably(Call& call, const Elementwise& problem, Views views) {
                   static_cast<std::uint32_t>(gap)};
   for (std::size_t i = 0; i < 3; ++i)
     plan.constants[i] = bits_as(problem.number, problem.constants[i]);
-  call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise"),
+  call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise", {}, InPlace::yes),
                        threads_for(round_up(plan.walk.rows, tiled ? 32 : 1), threads), views[0],
                        views[1], views[2], views[3], plan);
 }

@@ -72,6 +72,7 @@ struct Pass {
 };
 
 void reduce_portably(Call& call, const Reduction& problem, Views views) {
+  call.check_length(problem.along.extent);
   const std::int64_t terms = problem.along.extent * (problem.whole ? problem.rows.count() : 1);
   for (Pass pass = {problem, views[0]};;) {
     const Teams teams = make_teams(pass.problem.rows, pass.problem.along, true);
@@ -101,8 +102,8 @@ void scan_portably(Call& call, const Scan& problem, Views views) {
                               .rows = rows.pick(2, 2)};
     scan_portably(call, over_splits, std::array{carries, carries});
   }
-  call.list().dispatch(call.kernel("reduce", problem.number, "scan"), teams.grid(), views[0],
-                       carries, views[1],
+  call.list().dispatch(call.kernel("reduce", problem.number, "scan", {}, InPlace::yes),
+                       teams.grid(), views[0], carries, views[1],
                        ScanPlan{rows.walk(), teams, steps, views[0].dtype(), views[1].dtype(),
                                 problem.exclusive ? 1U : 0U});
 }

@@ -33,6 +33,7 @@ struct TopKPlan {
 constexpr std::uint32_t kTile = 1024;
 
 void gather_portably(Call& call, const Gather& problem, Views views) {
+  call.check_length(problem.extent);
   const std::uint64_t threads = divide_up(static_cast<std::uint64_t>(problem.along.extent), 4);
   const GatherPlan plan = {problem.rows.walk(),   problem.along.extent,
                            problem.along.strides, problem.extent,

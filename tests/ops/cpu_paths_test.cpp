@@ -192,6 +192,27 @@ TEST_P(CpuPath, TransposedInputsCrossTiles) {
   }
 }
 
+TEST_P(CpuPath, RmsNormsGoDownColumns) {
+  for (const DType type : {f32, DType::f16, DType::bf16}) {
+    for (const Shape& shape : {Shape{67, 101}, Shape{2051, 5}}) {
+      const auto length = static_cast<std::size_t>(shape[1]);
+      const Array x = random_array(device, type, shape, Arrangement::transposed, 7);
+      const Array weight = random_array(device, type, {length}, Arrangement::scattered, 8);
+      run_fast([&](Commands& list) { ops::rms_norm(list, x.view, weight.view, x.view, 0.25F); });
+      Values expected = x.values;
+      for (const auto& row : rows_along(shape, 1)) {
+        double squares = 0;
+        for (const std::size_t at : row) squares += x.values[at] * x.values[at];
+        for (const std::size_t at : row) {
+          expected[at] *=
+              weight.values[at % length] / std::sqrt(squares / static_cast<double>(length) + 0.25);
+        }
+      }
+      EXPECT_TRUE(agree(x.read(), expected, type, {4e-6})) << to_string(type) << to_string(shape);
+    }
+  }
+}
+
 std::vector<float> results_of_large_problems(const Device& device) {
   constexpr std::int64_t kSide = 600;
   const auto x = device.buffer<float>(kSide * kSide), out = device.buffer<float>(103 * kSide);

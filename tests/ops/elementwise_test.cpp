@@ -147,6 +147,28 @@ TEST_P(Elementwise, EveryArrangementAndOddSizeGivesTheSameValues) {
   }
 }
 
+TEST_P(Elementwise, ShortTransposedRowsLeaveTheirNeighboursAlone) {
+  for (const DType type : floating_types(device)) {
+    for (const Shape& shape : {Shape{5, 8}, Shape{5, 24}, Shape{3, 21, 48}}) {
+      const Array x = random_array(device, type, shape, Arrangement::transposed, 3);
+      const Array out = make_array(device, type, shape);
+      run(device, [&](Commands& list) { ops::multiply(list, x.view, 2, out.view); });
+      Values twice = x.values;
+      for (double& value : twice) value *= 2;
+      EXPECT_EQ(out.read(), twice) << to_string(type) << to_string(shape);
+    }
+  }
+}
+
+TEST_P(Elementwise, ACastMayOverwriteItsInput) {
+  const auto whole = device.buffer_from(std::vector<std::int32_t>(101, 7));
+  const auto floats = whole.reinterpret<float>();
+  run(device, [&](Commands& list) { ops::cast(list, whole, floats); });
+  EXPECT_THAT(floats.read(), Each(7));
+  run(device, [&](Commands& list) { ops::cast(list, floats, whole); });
+  EXPECT_THAT(whole.read(), Each(7));
+}
+
 TEST_P(Elementwise, ThreeInputsMayBeNumbersAndDifferInType) {
   const Array flags = make_array(device, DType::boolean, {2, 1}, Arrangement::shifted, {1, 0});
   const Array x = make_array(device, DType::bf16, {3}, Arrangement::scattered, {-4, kNaN, 0.5});

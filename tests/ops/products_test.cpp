@@ -317,6 +317,53 @@ TEST_P(Products, ZerosNaNAndInfinityFollowTheRules) {
   }
 }
 
+TEST_P(Products, AVectorTooShortToSquareCountsAsZero) {
+  constexpr int64_t kDepth = 64;
+  for (const int64_t rows : {int64_t{1}, int64_t{97}}) {
+    const auto filled = [&](double value) {
+      return make_array(device, DType::f32, {rows, kDepth}, dense, Values(rows * kDepth, value));
+    };
+    const Array tiny = filled(1e-22);
+    for (const auto& [size, distance] : {std::pair(1.0, 1.0), std::pair(-1e-22, 0.0)}) {
+      const Array other = filled(size);
+      const Array out = make_array(device, DType::f32, {rows, rows});
+      run(device, [&](Commands& list) {
+        ops::distances(list, tiny.view, other.view, out.view, Metric::cosine);
+      });
+      EXPECT_THAT(out.read(), Each(distance)) << rows << " rows";
+    }
+  }
+}
+
+TEST_P(Products, EveryIntegerMeetsDoubles) {
+  if (!device.supports(Feature::float64)) GTEST_SKIP() << "it has no f64";
+  constexpr int64_t kDepth = 37;
+  for (const DType type : {DType::u8, DType::i16, DType::u16, DType::i32}) {
+    for (const int64_t rows : {int64_t{1}, int64_t{17}}) {
+      const Array a = random_array(device, type, {17, kDepth}, dense, 1);
+      const Array b = random_array(device, DType::f64, {rows, kDepth}, dense, 2);
+      for (const Metric metric : kMetrics) {
+        const Array out = make_array(device, DType::f64, {17, rows});
+        run(device,
+            [&](Commands& list) { ops::distances(list, a.view, b.view, out.view, metric); });
+        EXPECT_TRUE(all_pairs(metric, a.values, b.values, kDepth).in(out))
+            << about(type, rows, metric);
+      }
+    }
+  }
+}
+
+TEST_P(Products, AProgramCannotBeMadeToOverwriteAnInput) {
+  const auto a = device.buffer_from(std::vector<float>(64, 1)).reshape({8, 8});
+  const auto out = device.buffer<float>(64).reshape({8, 8});
+  Commands list = device.commands();
+  ops::matmul(list, a, a, out);
+  Program program = list.finish();
+  EXPECT_ERROR(program.rebind({{out, a}}), Errc::invalid_argument, "overlaps an input");
+  program.submit();
+  EXPECT_THAT(out.read(), Each(8));
+}
+
 TEST_P(Products, NarrowTypesSumInWideOnesAndIntegersWrap) {
   const auto dot_of = [&](DType type, double value, int64_t count, DType result) {
     const Array a = make_array(device, type, {count}, dense, Values(count, value));

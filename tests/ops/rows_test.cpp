@@ -326,6 +326,22 @@ TEST_P(Rows, GatherWrapsNegativeIndicesAndGivesZeroPastTheEnds) {
   });
 }
 
+TEST_P(Rows, AnAxisPastThirtyOneBitsWorksOrIsRefused) {
+  const auto x = device.buffer_from(std::vector<float>{5}).broadcast({3'000'000'000});
+  const auto index = device.buffer_from(std::vector<std::uint32_t>{2'999'999'999});
+  const auto out = device.buffer<float>(1);
+  Commands list = device.commands();
+  if (device.info().backend == "webgpu") {
+    EXPECT_ERROR(ops::gather(list, x, 0, index, out), Errc::unsupported, "3000000000 elements");
+    EXPECT_ERROR(ops::sum(list, x, out), Errc::unsupported, "3000000000 elements");
+    EXPECT_ERROR(ops::dot(list, x, x, out), Errc::unsupported, "3000000000 elements");
+    return;
+  }
+  ops::gather(list, x, 0, index, out);
+  list.submit();
+  EXPECT_THAT(out.read(), ElementsAre(5));
+}
+
 TEST_P(Rows, MistakesAreNamedAndRecordNothing) {
   const auto x = device.buffer<float>(6).reshape({2, 3});
   const auto three = device.buffer<float>(3);

@@ -79,7 +79,7 @@ class PairWorker {
 
   static Sum inverse_root(Sum square) {
     if (!std::isfinite(square)) return std::numeric_limits<Sum>::quiet_NaN();
-    return square == 0 ? 0 : static_cast<Sum>(1 / std::sqrt(static_cast<double>(square)));
+    return std::isnormal(square) ? static_cast<Sum>(1 / std::sqrt(static_cast<double>(square))) : 0;
   }
 
   void read(View view, DType type, Index first, Index stride, Index count, Run& to) const {

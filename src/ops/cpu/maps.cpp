@@ -67,7 +67,8 @@ class MapWorker {
         problem_(plan.problem),
         bytes_(bytes_of(problem_.number)),
         sheets_{sheet(0), sheet(1), sheet(2), sheet(kOut)} {
-    const Index room = padded(plan.tile_rows * plan.tile_width, kMostLanes);
+    const Index rows = plan.tile_rows == 1 ? 1 : padded(plan.tile_rows, kMostLanes);
+    const Index room = padded(rows * plan.tile_width, kMostLanes);
     // A line apart, so that the operands do not share the low bits of their addresses.
     std::byte* stage = scratch(4 * (room * bytes_ + kLineBytes));
     for (std::size_t i = 0; i <= kOut; ++i) {
@@ -128,6 +129,10 @@ class MapWorker {
       return sheets_[i].reader.view(tile.in[i] + at * step, count, stages_[i], room);
     };
     if (plan_.map == nullptr) {
+      if (is_view(0) && tile.in[0] == tile.out) {  // A conversion cannot work in place.
+        sheets_[0].reader.copy(tile.in[0], width, stages_[0], 0);
+        return writer.copy(stages_[0], width, tile.out);
+      }
       if (is_view(0) && writer.direct())
         return sheets_[0].reader.copy(tile.in[0], width, tile.out, 0);
       return writer.copy(input(0, 0, width, width), width, tile.out);
@@ -195,8 +200,8 @@ void record(Call& call, const Loops& loops, const Elementwise& problem, Views vi
       std::min(plan.band, plan.down.extent) * std::min(plan.stretch, problem.along.extent);
   const Pieces pieces = {plan.problem.rows.count() * plan.bands() * plan.stretches(),
                          streaming_time(elements * (problem.function > Function::power ? 12 : 8))};
-  record_pass<run_maps>(call, "elementwise on the CPU", plan, pieces, views[kOut], views[0],
-                        views[1], views[2]);
+  record_pass<run_maps, InPlace::yes>(call, "elementwise on the CPU", plan, pieces, views[kOut],
+                                      views[0], views[1], views[2]);
 }
 
 }  // namespace plait::ops::cpu

@@ -29,17 +29,18 @@ Operands operands_of(const CpuCall& call, std::size_t inputs);
 Grid grid_of(const Pieces& pieces);
 
 /// `name` must be different for each kRun, which runs the pieces [first, last).
-template <auto kRun, class Plan, class... Inputs>
+template <auto kRun, InPlace kInPlace = InPlace::no, class Plan, class... Inputs>
 void record_pass(Call& call, const char* name, const Plan& plan, const Pieces& pieces,
                  const AnyBuffer& out, const Inputs&... inputs) {
   constexpr std::size_t kInputs = sizeof...(Inputs);
-  const Kernel& kernel = call.kernel(name, [] {
+  const auto describe = [] {
     return describe_pass(kInputs, sizeof(Plan), [](const CpuCall& slice) {
       kRun(slice.value<Plan>(kInputs + 1), operands_of(slice, kInputs),
            static_cast<Index>(slice.begin), static_cast<Index>(slice.end));
     });
-  });
-  call.list().dispatch(kernel, grid_of(pieces), inputs..., out, plan, pieces.nanoseconds);
+  };
+  call.list().dispatch(call.kernel(name, describe, kInPlace), grid_of(pieces), inputs..., out, plan,
+                       pieces.nanoseconds);
 }
 
 }  // namespace plait::ops::cpu

@@ -129,7 +129,8 @@ void Sheet::expect(const std::byte* line, Index rows) const {
 }
 
 bool Sheet::transposes(Index rows, Index step) const {
-  return crosses(row_step_, step_) && rows > 2 && rows <= kMostCrossing && step % kLineBytes == 0;
+  return crosses(row_step_, step_) && rows > 2 && rows <= kMostCrossing &&
+         step % (kMostLanes * number_bytes_) == 0;
 }
 
 void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, Index step) const {

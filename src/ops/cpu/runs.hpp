@@ -51,8 +51,8 @@ class Writer {
 };
 
 /// Several rows of a view at a time, as dense rows that are `step` bytes apart. Where the rows lie
-/// side by side in memory, it goes across them and transposes; for that `step` must be whole lines,
-/// and the dense rows must be padded to kMostLanes both ways.
+/// side by side in memory, and `step` is a multiple of kMostLanes numbers, it goes across them and
+/// transposes. There must be room for that: a multiple of kMostLanes dense rows.
 class Sheet {
  public:
   static constexpr Index kMostCrossing = 64;  ///< Rows at a time, where it transposes.

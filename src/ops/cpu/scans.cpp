@@ -156,8 +156,8 @@ void record(Call& call, const Loops& loops, const Scan& problem, Views views) {
     record_pass<find_totals>(call, "total slices on the CPU", plan, {before_last, time}, totals,
                              views[0]);
   }
-  record_pass<scan>(call, "scan on the CPU", plan, {plan.strips() * plan.slices, time}, views[1],
-                    views[0], totals);
+  record_pass<scan, InPlace::yes>(call, "scan on the CPU", plan,
+                                  {plan.strips() * plan.slices, time}, views[1], views[0], totals);
 }
 
 }  // namespace plait::ops::cpu

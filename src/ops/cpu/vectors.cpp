@@ -123,7 +123,9 @@ struct Strip {
 template <class Sum>
 Sum cosine_of(double ab, double aa, double bb) {
   if (!std::isfinite(aa) || !std::isfinite(bb)) return std::numeric_limits<Sum>::quiet_NaN();
-  if (aa == 0 || bb == 0) return aa == bb ? 0 : 1;
+  // A subnormal squared length has too few digits, and counts as zero.
+  constexpr double kLeast = std::numeric_limits<Sum>::min();
+  if (aa < kLeast || bb < kLeast) return aa < kLeast && bb < kLeast ? 0 : 1;
   const double lengths = sizeof(Sum) == 4 ? std::sqrt(aa * bb) : std::sqrt(aa) * std::sqrt(bb);
   return static_cast<Sum>(std::clamp(1 - ab / lengths, 0.0, 2.0));
 }

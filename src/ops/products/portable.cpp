@@ -252,6 +252,7 @@ void dispatch_tiles(Call& call, const Kernel& kernel, uint64_t side, const Produ
 }
 
 void record_portable(Call& call, const Product& product, Views views) {
+  call.check_length(product.depth);
   if (suits_tiles(product)) return record_tiles(call, product, views);
   record_sums(call, product, views);
 }
@@ -261,6 +262,7 @@ void record_rmsd(Call& call, const Rmsd& problem, Views views) {
   constexpr uint32_t kSums = 9;
   constexpr uint64_t kRound = 4;
   const Product& product = problem.product;
+  call.check_length(product.depth);
   const Axes<3> axes = outputs_of(product);
   const uint64_t outputs = checked_rows(axes.count());
   const uint64_t points = count(product.depth);
@@ -278,7 +280,7 @@ void record_rmsd(Call& call, const Rmsd& problem, Views views) {
                    split && !aligned ? kPasses - 1 : 0,
                    0};
   for (const uint32_t last = split ? kPasses : 0; plan.pass <= last; ++plan.pass) {
-    call.list().dispatch(call.kernel("rmsd", product.accumulator, "rmsd"),
+    call.list().dispatch(call.kernel("rmsd", product.accumulator, "rmsd", {}, InPlace::yes),
                          groups(shares.groups, plan.pass == last ? 1 : shares.splits), views[0],
                          views[1], partials, partials, views[2], Pairs(product, axes), plan);
   }

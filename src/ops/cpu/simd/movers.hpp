@@ -115,8 +115,8 @@ constexpr Movers make_movers() {
       .interleave = {interleave<U8>, interleave<U16>, interleave<U32>, interleave<std::uint64_t>}};
   add_conversions<I8, I32, float, double>(movers);
   add_conversions<U8, I32, float, double>(movers);
-  add_conversions<I16, I32, float>(movers);
-  add_conversions<U16, I32, float>(movers);
+  add_conversions<I16, I32, float, double>(movers);
+  add_conversions<U16, I32, float, double>(movers);
   add_conversions<F16, float, double>(movers);
   add_conversions<Bf16, float, double>(movers);
   add_conversions<I32, bool, I8, U8, I16, U16, F16, Bf16, float, double>(movers);
