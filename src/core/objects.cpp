@@ -60,7 +60,10 @@ void check_texture(const Draft& draft, const Parameter& parameter, const Subtext
   if (scalar == DType::u32 && view.whole().format != Format::r32_uint) refuse("r32_uint");
   if (format.depth || format.srgb) refuse("a storage texture", "; that is neither depth nor sRGB");
   const std::size_t channels = parameter.size / size_of(parameter.dtype);
-  if (channels != format.channels) refuse(text("texels of {} channels", channels));
+  // No storage texture is of float3, so float4 serves a format without alpha.
+  if (channels != (format.channels == 3 ? 4 : format.channels)) {
+    refuse(text("texels of {} channels", channels));
+  }
   if (!view.texture->support.storage) {
     fail(Errc::unsupported, "{}: parameter '{}' stores to {}, but this device cannot store {}",
          draft.name(), parameter.name, view.name(), format.name);

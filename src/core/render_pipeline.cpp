@@ -26,14 +26,9 @@ namespace {
 bool is_semantic(std::string name, const std::string& semantic) {
   std::transform(name.begin(), name.end(), name.begin(),
                  [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
-  return !semantic.empty() && (name == semantic || name == semantic + "0");
-}
-
-bool reads_source_alpha(const BlendEquation& equation) {
-  const auto reads = [](BlendFactor factor) {
-    return factor == BlendFactor::source_alpha || factor == BlendFactor::one_minus_source_alpha;
-  };
-  return reads(equation.source) || reads(equation.target);
+  if (semantic.empty()) return false;
+  const bool has_index = std::isdigit(static_cast<unsigned char>(semantic.back())) != 0;
+  return name == semantic || (!has_index && name == semantic + "0");
 }
 
 DType widened(DType dtype) { return dtype == DType::f16 ? DType::f32 : dtype; }
@@ -203,13 +198,9 @@ class PipelineBuilder {
     }
     ColorTarget& target = info_.targets[index];
     const FormatInfo& format = info_of(target.format);
-    const bool needs_alpha = (target.blend && reads_source_alpha(target.blend->color)) ||
-                             (index == 0 && desc_.alpha_to_coverage);
-    const std::uint32_t lanes = needs_alpha ? 4 : format.channels;
-    if (widened(output.dtype) != format.scalar || output.lanes < lanes) {
-      refuse("the fragment shader writes {} of {} to target {}, which is {} and needs {} of {}",
-             output.lanes, to_string(output.dtype), index, format.name, lanes,
-             to_string(format.scalar));
+    if (widened(output.dtype) != format.scalar) {
+      refuse("the fragment shader writes {} to target {}, which is {} and needs {}",
+             to_string(output.dtype), index, format.name, to_string(format.scalar));
     }
     target.write_mask = desc_.targets[index].write_mask & 0xf;
   }

@@ -55,6 +55,11 @@ void store_deep(uint3 id : SV_DispatchThreadID, RWTexture2DArray<float> layers,
   volume[id] = id.x + 10 * id.y + 100 * id.z;
 }
 
+[shader("compute")] [numthreads(8, 8, 1)]
+void store_next(uint3 id : SV_DispatchThreadID, RWTexture2D<float> from, RWTexture2D<float> to) {
+  to[id.xy] = from[id.xy] + 1;
+}
+
 // Not commutative, so a wrong order shows.
 [shader("compute")] [numthreads(8, 8, 1)]
 void mix(uint3 id : SV_DispatchThreadID, Texture2D<uint> x, RWTexture2D<uint> y, uniform uint salt) {
@@ -77,6 +82,16 @@ float4 plain(float2 position, uniform float z) : SV_Position {
 
 [shader("fragment")]
 float4 paint(uniform float4 color) : SV_Target {
+  return color;
+}
+
+[shader("vertex")]
+float4 numbered(float2 position : TEXCOORD1, float2 shift : TEXCOORD10) : SV_Position {
+  return float4(position + shift, 0, 1);
+}
+
+[shader("fragment")]
+float2 paint_two(uniform float2 color) : SV_Target {
   return color;
 }
 

@@ -340,6 +340,21 @@ TEST_P(Rendering, ThousandsOfDrawsAreOneCommandAndKeepTheirOrder) {
   }
 }
 
+TEST_P(Rendering, SemanticsMatchByIndexAndShortColoursAreFilledUp) {
+  const RenderPipeline pipeline = device.render_pipeline(
+      {.vertex = library().shader("numbered"),
+       .fragment = library().shader("paint_two"),
+       .vertex_buffers = {{sizeof(Float2), {{"texcoord1", Format::rg32_float}}},
+                          {sizeof(Float2), {{"TEXCOORD10", Format::rg32_float}}, true}},
+       .targets = {{Format::rgba8_unorm, kAlphaBlend}}});
+  const Texture image = target();
+  render({.color = {{image, ClearColor{1, 0, 1, 0}}}}, [&](RenderPass& pass) {
+    pass.draw(pipeline, {.count = 6}, boxes({{0, 0, 4, 8}}),
+              device.buffer_from(std::vector<Float2>{{1, 0}}), Float2{0, 1});
+  });
+  EXPECT_EQ(image.read<uint32_t>(), picture({{Box{}, 0x00ff00ffU}, {{4, 0, 8, 8}, kGreenPixel}}));
+}
+
 TEST_P(Rendering, APipelineThatDoesNotFitIsRefusedByName) {
   const auto refused = [&](const std::function<void(RenderPipelineDesc&)>& change,
                            const char* why) {
@@ -354,7 +369,7 @@ TEST_P(Rendering, APipelineThatDoesNotFitIsRefusedByName) {
           "input 'position' is of f32");
   refused([](auto& desc) { desc.vertex_buffers[0].attributes[0].offset = 4; }, "within the stride");
   refused([](auto& desc) { desc.vertex_buffers[0].stride = 10; }, "multiple of 4");
-  refused([](auto& desc) { desc.targets[0].format = Format::r32_uint; }, "needs 1 of u32");
+  refused([](auto& desc) { desc.targets[0].format = Format::r32_uint; }, "needs u32");
   refused([](auto& desc) { desc.targets[0] = {Format::r32_uint, kAlphaBlend}; }, "blended");
   refused([](auto& desc) { desc.depth = {.stencil = {Compare::equal}}; }, "stencil");
   refused([](auto& desc) { desc.depth = {Format::r32_float}; }, "no depth format");

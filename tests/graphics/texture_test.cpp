@@ -209,6 +209,29 @@ TEST_P(Textures, StorageTexturesHoldTheirElements) {
               near({37 / 255.F, 1 / 255.F, 2 / 255.F, 3 / 255.F}, 1e-6F));
 }
 
+TEST_P(Textures, OneViewCanBeBothStorageInputAndOutput) {
+  const Texture array = device.texture({Format::r32_float, Dimension::d2_array, 1, 1, 1, 2});
+  const Kernel next = library().kernel("store_next");
+  auto list = device.commands();
+  list.dispatch(next, threads(1), array.layer(0), array.layer(1));
+  list.dispatch(next, threads(1), array.layer(1), array.layer(1));
+  list.submit();
+  EXPECT_THAT(array.read<float>(), ElementsAre(0, 2));
+}
+
+TEST_P(Textures, FourFloatsAreStoredToThreeChannels) {
+  if (!device.format_support(Format::rg11b10_float).storage) GTEST_SKIP() << "it cannot be stored";
+  const Texture light = device.texture({.format = Format::rg11b10_float});
+  const auto seen = device.buffer<Float4>(1);
+  auto list = device.commands();
+  list.dispatch(library().kernel("store_all"), threads(1), target(Format::r32_float),
+                target(Format::rg32_float), light, target(Format::r32_uint));
+  list.dispatch(library().kernel("sample_2d"), threads(1), light,
+                device.sampler({.filter = Filter::nearest}), device.buffer<Float4>(1), seen);
+  list.submit();
+  EXPECT_THAT(seen.read()[0], near({0, 1 / 255.F, 2 / 255.F, 1}, 5e-4F));
+}
+
 TEST_P(Textures, ArraysAndVolumesCanBeStoredTo) {
   const Texture cube = device.texture({Format::r32_float, Dimension::cube, 2, 2, 1, 6});
   const Texture volume = device.texture({Format::r32_float, Dimension::d3, 4, 4, 4, 1, 2});

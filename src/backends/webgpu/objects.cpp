@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <map>
+#include <tuple>
 
 #include "backends/webgpu/encoder.hpp"
 #include "backends/webgpu/formats.hpp"
@@ -13,6 +14,14 @@
 
 namespace plait::webgpu {
 namespace {
+
+// In a storage texture's byte of a Variant.
+constexpr char kSharesWithReader = 0x40;
+static_assert(kFormatCount <= kSharesWithReader);
+
+const NativeFormat& storage_format(char variant) {
+  return native(static_cast<Format>(variant & ~kSharesWithReader));
+}
 
 const hal::Object& object_at(const std::byte* block, std::uint32_t offset) {
   hal::ObjectArgument argument = {};
@@ -95,6 +104,17 @@ Objects::Variant Objects::usual() const {
   return variant;
 }
 
+// WebGPU refuses a level that is bound both as write-only and as read-write.
+bool Objects::shares_with_reader(const Slot& slot, const std::byte* block) const {
+  const auto level_of = [&](const Slot& one) {
+    const auto& view = static_cast<const View&>(object_at(block, one.offset));
+    return std::tuple(view.texture, view.info.first_mip, view.info.first_layer);
+  };
+  return !slot.loaded && std::any_of(slots_.begin(), slots_.end(), [&](const Slot& other) {
+    return other.loaded && level_of(other) == level_of(slot);
+  });
+}
+
 Objects::Variant Objects::variant_of(const std::byte* block) const {
   Variant variant(slots_.size(), '\0');
   for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -103,6 +123,7 @@ Objects::Variant Objects::variant_of(const std::byte* block) const {
     const Texture& texture = texture_of(static_cast<const View&>(object_at(block, slot.offset)));
     if (slot.is_storage()) {
       variant[index] = static_cast<char>(texture.info.format);
+      if (shares_with_reader(slot, block)) variant[index] |= kSharesWithReader;
     } else if (sample_type(*slot.parameter, false) == WGPUTextureSampleType_Float) {
       variant[index] = static_cast<char>(!texture.filtered);
     }
@@ -123,8 +144,10 @@ std::string Objects::adapt(std::string_view source, const Variant& variant) cons
   for (const wgsl::Declaration& declaration : shader.declarations()) {
     const auto index = slot_of(shader, declaration);
     if (!index || !slots_.at(*index).is_storage()) continue;
-    edits.replace(declaration.type[2].text,
-                  std::string(native(static_cast<Format>(variant[*index])).storage));
+    edits.replace(declaration.type[2].text, std::string(storage_format(variant[*index]).storage));
+    if ((variant[*index] & kSharesWithReader) != 0) {
+      edits.replace(declaration.type[4].text, "read_write");
+    }
   }
   return edits.apply(source);
 }
@@ -141,10 +164,11 @@ Objects::Layout Objects::lay_out(const Variant& variant) const {
     entry.binding = static_cast<std::uint32_t>(index);
     entry.visibility = visibility(context_, compute_, slot.is_storage());
     if (slot.is_storage()) {
+      const bool readable = slot.loaded || (variant[index] & kSharesWithReader) != 0;
       entry.storageTexture = {
           nullptr,
-          slot.loaded ? WGPUStorageTextureAccess_ReadWrite : WGPUStorageTextureAccess_WriteOnly,
-          native(static_cast<Format>(variant[index])).texture, to_wgpu(parameter.dimension)};
+          readable ? WGPUStorageTextureAccess_ReadWrite : WGPUStorageTextureAccess_WriteOnly,
+          storage_format(variant[index]).texture, to_wgpu(parameter.dimension)};
     } else if (!slot.is_sampler()) {
       const auto type =
           slot.depth ? WGPUTextureSampleType_Depth : sample_type(parameter, variant[index] != 0);

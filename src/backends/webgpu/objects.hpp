@@ -20,7 +20,8 @@ class Encoder;
 
 class Objects {
  public:
-  /// A byte for each object: a storage texture's Format, or whether another cannot be filtered.
+  /// A byte for each object: a storage texture's Format and whether another parameter reads the
+  /// same texels, or whether a sampled texture cannot be filtered.
   using Variant = std::string;
 
   struct Layout {
@@ -57,6 +58,7 @@ class Objects {
   };
 
   void inspect(std::string_view source);
+  bool shares_with_reader(const Slot& slot, const std::byte* block) const;
 
   const Context& context_;
   bool compute_;
