@@ -9,6 +9,7 @@
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
 #include "core/layout.hpp"
+#include "core/queue.hpp"
 #include "core/rays_state.hpp"
 
 namespace plait {
@@ -162,6 +163,11 @@ Level make(const std::shared_ptr<DeviceState>& device, hal::Rays& rays, hal::Str
   state->sizes = rays.measure(info);
   state->charge(state->sizes.bytes);
   auto made = rays.create_structure(info);
+  if (!made) {
+    wait_for_released(*device);
+    device->allocator.trim();
+    made = rays.create_structure(info);
+  }
   if (!made) {
     fail(Errc::out_of_memory, "device {} has no room for the {} bytes of {}",
          device->traits.info.id, state->sizes.bytes, state->name());
