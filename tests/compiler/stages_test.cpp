@@ -201,6 +201,7 @@ TEST(Targets, NameWhatTheyLack) {
     EXPECT_THAT([&] { compiled(name, format); }, FailsWith(Errc::unsupported, part));
   };
   refuses(Format::spirv, "unlevelled", "use SampleLevel");
+  refuses(Format::wgsl, "unlevelled", "use SampleLevel");
   refuses(Format::host, "sampled", "the feature raster");
   refuses(Format::host, "place", "the feature raster");
   refuses(Format::host, "generate", "the feature ray_tracing");
@@ -209,6 +210,15 @@ TEST(Targets, NameWhatTheyLack) {
   refuses(Format::wgsl, "handles", "the feature bindless");
   refuses(Format::wgsl, "counted", "atomics on a texture");
   refuses(Format::wgsl, "early", "earlydepthstencil");
+}
+
+TEST(Targets, QuoteTheLineAndNameTheRemedyForSampleInANarrowGroup) {
+  const auto module = module_from_source(
+      "[shader(\"compute\")] [numthreads(1, 1, 1)] void narrow(Texture2D t, SamplerState s, "
+      "RWStructuredBuffer<float> y) { y[0] = t.Sample(s, float2(0)).x; }");
+  EXPECT_THAT([&] { module->compile(request("narrow")); },
+              AllOf(FailsWith(Errc::compile_failed, "[shader(\"compute\")] [numthreads("),
+                    FailsWith(Errc::compile_failed, "use SampleLevel")));
 }
 
 TEST(Parameters, ThatNoDeviceHasAreRefusedByName) {

@@ -144,7 +144,7 @@ void generate(const Job& job, hal::Artifact& artifact) {
   std::string code = specialise_pointers(mend_wgsl(emit(job, buffers)), kWrapperName);
   if (const std::vector<const Argument*> objects = objects_of(job.kernel); !objects.empty()) {
     std::set<std::int64_t> compared;
-    code = mend_textures(code, compared);
+    code = mend_textures(code, artifact.signature.stage == Stage::fragment, compared);
     for (const std::int64_t binding : compared) {
       artifact.signature.parameters[objects.at(binding)->index].depth = true;
     }

@@ -26,7 +26,7 @@ struct Texture {
 
 class TextureMender {
  public:
-  explicit TextureMender(std::string_view source) : shader_(source) {
+  TextureMender(std::string_view source, bool fragment) : shader_(source), fragment_(fragment) {
     for (const Declaration& declaration : shader_.declarations()) {
       if (declaration.keyword != "var" || declaration.type.empty()) continue;
       const std::string_view type = declaration.type[0].text;
@@ -95,6 +95,12 @@ class TextureMender {
     if (samples && texture->integers) {
       fail(Errc::unsupported, "WGSL cannot sample a texture of integers; use Load or Gather");
     }
+    if (!fragment_ && (function == "textureSample" || function == "textureSampleBias" ||
+                       function == "textureSampleCompare")) {
+      fail(Errc::unsupported,
+           "only a fragment shader has the derivatives that Sample needs; use SampleLevel, "
+           "SampleGrad or SampleCmpLevelZero");
+    }
     // Slang truncates the layer, where every other target takes the nearest.
     if ((samples || gathers) && texture->is_array()) {
       arguments.at(first + 3) = text("i32(round({}))", rewrite(inside(given.at(first + 3), 1)));
@@ -158,13 +164,15 @@ class TextureMender {
   }
 
   wgsl::Shader shader_;
+  bool fragment_;
   std::map<std::string_view, Texture> textures_;
 };
 
 }  // namespace
 
-std::string mend_textures(std::string_view source, std::set<std::int64_t>& compared) {
-  return TextureMender(source).run(compared);
+std::string mend_textures(std::string_view source, bool fragment,
+                          std::set<std::int64_t>& compared) {
+  return TextureMender(source, fragment).run(compared);
 }
 
 }  // namespace plait::compiler

@@ -12,7 +12,7 @@ namespace plait::compiler {
 ///
 /// A texture that is sampled with a comparison becomes a depth texture, and its binding is added to
 /// `compared`. A storage texture that is never read becomes write-only, which more formats allow.
-/// Throws unsupported for what WGSL cannot do with a texture.
-std::string mend_textures(std::string_view source, std::set<std::int64_t>& compared);
+/// Throws unsupported for what WGSL cannot do with a texture, in a fragment shader or another.
+std::string mend_textures(std::string_view source, bool fragment, std::set<std::int64_t>& compared);
 
 }  // namespace plait::compiler

@@ -74,6 +74,19 @@ std::string as_library(const SourceFile& file) {
   return source;
 }
 
+// Diagnostics quote the lines that as_library changed.
+void restore_attributes(std::string& errors) {
+  for (const std::string_view name :
+       {"shader", "Shader", "numthreads", "NumThreads", "earlydepthstencil"}) {
+    const std::string disabled = text("{}_", name.substr(0, name.size() - 1));
+    for (std::size_t at = errors.find(disabled, 1); at != std::string::npos;
+         at = errors.find(disabled, at + 1)) {
+      if (is_word(errors[at - 1]) || is_word(errors[at + name.size()])) continue;
+      errors[at + name.size() - 1] = name.back();
+    }
+  }
+}
+
 // The wrapper follows the user's text, where a macro named T or size would change it.
 std::string undefine_macros(const std::vector<SourceFile>& files) {
   constexpr std::string_view kDirective = "define";
@@ -213,7 +226,14 @@ std::string text_of(const Owned<slang::IBlob>& blob) {
 
 void check(bool succeeded, const Owned<slang::IBlob>& diagnostics, Errc code) {
   if (succeeded) return;
-  const std::string errors = errors_in(text_of(diagnostics));
+  std::string errors = errors_in(text_of(diagnostics));
+  restore_attributes(errors);
+  // Slang would let the group's shape decide, and blames that.
+  if (errors.find("derivative group quad thread count") != std::string::npos) {
+    errors +=
+        "\nonly a fragment shader can let a sampler choose the mip level; use SampleLevel, "
+        "SampleGrad or SampleCmpLevelZero";
+  }
   fail(code, "{}", errors.empty() ? "Slang failed without saying why" : errors);
 }
 
