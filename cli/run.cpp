@@ -3,12 +3,14 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <set>
 
 #include <plait/device.hpp>
+#include <plait/error.hpp>
 
 #include "binding.hpp"
 #include "commands.hpp"
@@ -240,9 +242,21 @@ void report(const Arguments& arguments, const Values& paths) {
   outputs.commit();
 }
 
-}  // namespace
+// The best device for compute may have no textures. One that the user named is never replaced.
+std::optional<std::string> device_with_textures(const RunOptions& options, const Error& error) {
+  const char* const preset = std::getenv("PLAIT_DEVICE");
+  if (options.device != "auto" || (preset != nullptr && *preset != '\0') ||
+      error.code() != Errc::unsupported ||
+      std::string_view(error.what()).find("the feature raster") == std::string_view::npos) {
+    return std::nullopt;
+  }
+  for (const DeviceInfo& info : devices()) {
+    if (info.backend == "vulkan" || info.backend == "webgpu") return info.id;
+  }
+  return std::nullopt;
+}
 
-void run_kernel(const RunOptions& options) {
+void run_as_given(const RunOptions& options) {
   const std::optional<Grid> grid = given_grid(options);
   const Device device = Device::open(options.device);
   const Kernel kernel = load_kernel(device, options);
@@ -259,6 +273,20 @@ void run_kernel(const RunOptions& options) {
   list.dispatch_args(kernel, grid ? *grid : default_grid(kernel, bound), arguments);
   run_to_completion(list);
   report(bound, paths);
+}
+
+}  // namespace
+
+void run_kernel(const RunOptions& options) {
+  try {
+    run_as_given(options);
+  } catch (const Error& error) {
+    const std::optional<std::string> device = device_with_textures(options, error);
+    if (!device) throw;
+    RunOptions again = options;
+    again.device = *device;
+    run_as_given(again);
+  }
 }
 
 }  // namespace plait::cli

@@ -125,6 +125,12 @@ class Textures(Case):
                 np.testing.assert_array_equal(self.decoded("b.png"), samples)
         self.fails("the feature raster", "run", "k.plait", "from=b.png", "--device", "cpu")
 
+    def test_the_default_device_is_one_with_textures(self) -> None:
+        self.environment["PLAIT_DEVICE"] = "cpu"
+        self.fails("the feature raster", "run", f"{KERNELS}:copy", "from=zeros:2x1")
+        del self.environment["PLAIT_DEVICE"]
+        self.assertIn("float32[1,2,4]", self.runs("copy", "from=zeros:2x1"))
+
     def test_srgb_is_decoded_and_encoded_on_request(self) -> None:
         self.save("in.png", encode(np.full((1, 1, 4), 188), 8, RGBA))
         self.runs("copy", "from=srgb:in.png", "--out", "to=out.npy")
