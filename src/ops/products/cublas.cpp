@@ -154,6 +154,12 @@ const char* object_to_cublas(Call& call, const Product& product) {
 // The uses are a, b, out and the workspace.
 struct Enqueue {
   void operator()(void* stream, std::span<const Use> uses) const {
+    // A Program does not check the views of a native command against each other.
+    for (const Use& input : uses.first(2)) {
+      if (input.buffer.native() != uses[2].buffer.native()) continue;
+      fail(Errc::invalid_argument,
+           "the output of a matrix product overlaps an input; write to another buffer");
+    }
     std::uint64_t bits = kLineAlignment;
     for (const Use& use : uses.first(3)) bits |= address_of(use.buffer.native());
     // A Program may have been given views that start elsewhere.
@@ -164,7 +170,7 @@ struct Enqueue {
       if (!own->found()) {
         fail(Errc::unsupported,
              "cuBLASLt cannot make this product of views that start at a multiple "
-             "of only {} bytes; record_cublas it again with those views",
+             "of only {} bytes; record it again with those views",
              alignment);
       }
     }
