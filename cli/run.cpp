@@ -258,7 +258,7 @@ std::optional<std::string> device_with_textures(const RunOptions& options, const
 
 void run_as_given(const RunOptions& options) {
   const std::optional<Grid> grid = given_grid(options);
-  const Device device = Device::open(options.device);
+  const Device device = Device::open(options.device, {.checked = !options.unchecked});
   const Kernel kernel = load_kernel(device, options);
   const Values values = by_parameter(kernel, options.arguments);
   const Values paths = by_parameter(kernel, options.outputs);

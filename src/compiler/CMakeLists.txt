@@ -1,5 +1,6 @@
 target_sources(plait_objects PRIVATE
   cache.cpp
+  checked.cpp
   constants.cpp
   describe.cpp
   generators.cpp
@@ -14,6 +15,7 @@ target_sources(plait_objects PRIVATE
 target_link_libraries(plait_objects PUBLIC deps::spirv)
 plait_embed(plait_objects bitfields slang/bitfields.slang)
 plait_embed(plait_objects pointer_buffers slang/pointer_buffers.slang)
+plait_embed(plait_objects watch_slang slang/watch.slang)
 
 # The module `plait` is these files, one after another.
 set(parts slang/plait.slang slang/mlp.slang)

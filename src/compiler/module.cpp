@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/cache.hpp"
+#include "compiler/checked.hpp"
 #include "compiler/constants.hpp"
 #include "compiler/describe.hpp"
 #include "compiler/subscripts.hpp"
@@ -94,7 +95,11 @@ class SlangModule final : public Module {
 
   std::shared_ptr<const hal::Artifact> compile(const Request& request) const override {
     try {
-      return artifact_for(request);
+      auto artifact = artifact_for(request);
+      if (!request.variant.checked || !can_check(artifact->signature)) return artifact;
+      auto reporting = std::make_shared<hal::Artifact>(*artifact);
+      add_report(reporting->signature);
+      return reporting;
     } catch (const Error& error) {
       const bool lines = std::string_view(error.what()).find('\n') != std::string_view::npos;
       fail(error.code(), "kernel '{}' of '{}':{}{}", request.name, survey_.files[0].path,
@@ -134,25 +139,32 @@ class SlangModule final : public Module {
     return value;
   }
 
+  // Without its report, which would be past the limits on what is read back from the cache.
   std::shared_ptr<const hal::Artifact> artifact_for(const Request& request) const {
     const Specialisation kernel = specialise(request);
     const hal::Target& target = request.target;
     const Generator generator = generator_for(target.format);
     // Raw accesses gain nothing from knowing that buffers are apart, so one variant does for both.
     const bool in_place = request.variant.in_place || mentions(survey_.files, "PlaitRaw");
-    const Variant variant = {.in_place = in_place && generator.heeds_in_place};
+    const Variant variant = {.in_place = in_place && generator.heeds_in_place,
+                             .checked = request.variant.checked};
     const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
     const Digest key =
-        digest_of(encode(target.format, target.arch, identity, variant.in_place), kernel.key);
+        digest_of(encode(target.format, target.arch, identity, variant.in_place, variant.checked),
+                  kernel.key);
     return remember<hal::Artifact>(key, [&] {
-      const KernelInfo info = info_of(kernel);
+      KernelInfo info = info_of(kernel);
+      const bool checked = variant.checked && can_check(info.signature);
+      if (checked) add_checks(info);
       require_stages(info.signature.features, target.format);
       hal::Artifact artifact = {.target = target, .name = kernel.name, .signature = info.signature};
-      const auto run = [&](const Emission& emission) {
-        return emit(kernel, emission, target.format, key);
+      const auto run = [&](Emission emission) {
+        if (checked) emission.options.emplace_back("-DPLAIT_CHECKED");
+        return emit(kernel, std::move(emission), target.format, key);
       };
       const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
       generator.generate({info, target, variant, run, keep}, artifact);
+      if (checked) remove_report(artifact.signature);
       return encode(artifact);
     });
   }

@@ -15,6 +15,8 @@ namespace plait::compiler {
 struct Variant {
   /// Read-only buffers may overlap written ones, so no load may move past a store.
   bool in_place = false;
+  /// It checks its indices and has a report, where that can be done; see checked.hpp.
+  bool checked = false;
 };
 
 struct Request {
@@ -32,7 +34,7 @@ class Module {
   virtual std::vector<std::string> names_in(Stage stage) const = 0;
   /// The files that it was read from, the root first. A bundle has none.
   virtual std::vector<std::string> sources() const = 0;
-  /// Cached. Every variant of a kernel has the same signature.
+  /// Cached. Every variant of a kernel has the same signature, but for the report.
   virtual std::shared_ptr<const hal::Artifact> compile(const Request& request) const = 0;
 };
 

@@ -2,8 +2,10 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "compiler/checked.hpp"
 #include "compiler/target.hpp"
 #include "embedded/pointer_buffers.hpp"
+#include "embedded/watch_slang.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -61,8 +63,25 @@ std::string buffer_of(const Argument& argument, const BlockReader& reader) {
               reader.scalar(DType::u64, at(argument.offset + sizeof(std::uint64_t))));
 }
 
+// The arguments of the user's function. In a checked kernel the report follows them.
+std::size_t own_arguments(const KernelInfo& kernel) {
+  return kernel.arguments.size() - (has_report(kernel.signature) ? 1 : 0);
+}
+
+std::string watch_of(const Argument& argument, const KernelInfo& kernel) {
+  return text("PlaitWatch({}, {}u, {}u, {})", argument_name(own_arguments(kernel)),
+              argument.index + 1, sink_bytes(kernel.signature) / sizeof(std::uint32_t),
+              argument.kind == Argument::Kind::tensor);
+}
+
+std::string watched_buffer_of(const Argument& argument, const KernelInfo& kernel,
+                              const BlockReader& reader) {
+  if (!has_report(kernel.signature)) return buffer_of(argument, reader);
+  return text("plait_watched({}, {})", buffer_of(argument, reader), watch_of(argument, kernel));
+}
+
 std::string declare_tensor(const Argument& argument, const std::string& name,
-                           const BlockReader& reader) {
+                           const KernelInfo& kernel, const BlockReader& reader) {
   std::string source;
   std::size_t offset = argument.offset + sizeof(hal::BufferArgument);
   for (const char* array : {"extents", "strides"}) {
@@ -73,9 +92,10 @@ std::string declare_tensor(const Argument& argument, const std::string& name,
     }
     source += "};\n";
   }
-  return source + text("let {0} = {1}Tensor<{2}, {3}>({4}, {0}_extents, {0}_strides);\n", name,
+  return source + text("let {0} = {1}Tensor<{2}, {3}>({4}, {0}_extents, {0}_strides{5});\n", name,
                        argument.writable ? "RW" : "", argument.type.name, argument.rank,
-                       buffer_of(argument, reader));
+                       watched_buffer_of(argument, kernel, reader),
+                       has_report(kernel.signature) ? ", " + watch_of(argument, kernel) : "");
 }
 
 // A system value may be declared with fewer lanes than three, and in any integer type.
@@ -117,7 +137,8 @@ std::string declare(const Argument& argument, const std::string& name, const Ker
   if (argument.kind == Argument::Kind::object) {
     return text("let {} = {};\n", name, reader.object(argument));
   }
-  if (argument.kind == Argument::Kind::tensor) return declare_tensor(argument, name, reader);
+  if (argument.kind == Argument::Kind::tensor)
+    return declare_tensor(argument, name, kernel, reader);
   if (argument.raw) {
     return text("let {} = Plait{}Raw({}, uint({}));\n", name, argument.writable ? "RW" : "",
                 buffer_of(argument, reader), reader.scalar(DType::u32, at(argument.offset)));
@@ -125,7 +146,9 @@ std::string declare(const Argument& argument, const std::string& name, const Ker
   if (argument.layer.inputs != 0) {
     return text("let {} = {}({});\n", name, argument.layer.type, buffer_of(argument, reader));
   }
-  if (argument.is_buffer()) return text("let {} = {};\n", name, buffer_of(argument, reader));
+  if (argument.is_buffer()) {
+    return text("let {} = {};\n", name, watched_buffer_of(argument, kernel, reader));
+  }
   if (argument.in_block() && reader.value) {
     return text("let {} = {};\n", name, reader.value(argument));
   }
@@ -151,7 +174,9 @@ std::string past_edge(const KernelInfo& kernel, std::size_t axis) {
 
 }  // namespace
 
-std::string pointer_buffers() { return std::string(embedded::pointer_buffers()); }
+std::string pointer_buffers() {
+  return std::string(embedded::pointer_buffers()).append(embedded::watch_slang());
+}
 
 std::string slang_name(DType dtype) {
   static constexpr std::array kNames = {"",         "bool",     "int8_t", "uint8_t", "int16_t",
@@ -188,7 +213,11 @@ std::string argument_name(std::size_t index) { return text("plait_argument{}", i
 
 std::string arguments_source(const KernelInfo& kernel, const BlockReader& reader) {
   std::string source;
-  for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
+  if (has_report(kernel.signature)) {
+    source = text("let {} = {};\n", argument_name(own_arguments(kernel)),
+                  buffer_of(kernel.arguments.back(), reader));
+  }
+  for (std::size_t i = 0; i < own_arguments(kernel); ++i) {
     source += declare(kernel.arguments[i], argument_name(i), kernel, reader);
   }
   return source;
@@ -196,7 +225,7 @@ std::string arguments_source(const KernelInfo& kernel, const BlockReader& reader
 
 std::string call_expression(const KernelInfo& kernel) {
   std::string names;
-  for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
+  for (std::size_t i = 0; i < own_arguments(kernel); ++i) {
     names += (i == 0 ? "" : ", ") + argument_name(i);
   }
   return text("{}({})", kernel.name, names);

@@ -3,6 +3,13 @@ target_sources(plait_objects PRIVATE
   allocation.cpp
   buffers.cpp
   capabilities.cpp
+  checked/checked_batch.cpp
+  checked/checker.cpp
+  checked/graphs.cpp
+  checked/ledger.cpp
+  checked/mistakes.cpp
+  checked/regions.cpp
+  checked/settings.cpp
   commands.cpp
   completion.cpp
   device.cpp
@@ -45,3 +52,4 @@ target_sources(plait_objects PRIVATE
   views.cpp
   waiting.cpp
 )
+plait_embed(plait_objects inspect_slang checked/inspect.slang)

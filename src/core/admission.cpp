@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "core/checked/checker.hpp"
 #include "core/internal.hpp"
 #include "core/mapping.hpp"
 #include "core/mirror.hpp"
@@ -58,6 +59,7 @@ class Admission {
       if (work.kind == Kind::signal || work.kind == Kind::marker) {
         for (; unjoined < at; ++unjoined) Turn::order(*works_[unjoined], work, true);
       }
+      if (device_.plans.forced && order_.in_turn) take_turn(at);
       if (works_.size() == 1 && turn.queue.unsettled.empty()) {
         turn.queue.untracked = &work;
       } else {
@@ -78,6 +80,16 @@ class Admission {
 
  private:
   bool borrowed() const { return order_.timeline && order_.timeline->borrowed; }
+
+  // In a forced order all work follows that before it, but never what waits at a shut gate, which
+  // a later list may be the one to open.
+  void take_turn(std::size_t index) {
+    Work& work = *works_[index];
+    if (index != 0) Turn::order(*works_[index - 1], work);
+    if (work.kind != Kind::batch && work.kind != Kind::step) return;
+    if (const auto last = device_.last_in_turn.lock()) Turn::order(*last, work);
+    if (!work.stalled()) device_.last_in_turn = works_[index];
+  }
 
   Work& add(Kind kind) {
     Work& work = *works_.emplace_back(std::make_shared<Work>());
@@ -221,6 +233,10 @@ std::string describe_conflict(const Work& work, const Allocation& root, const Ma
 
 Receipt submit(Order order) {
   order.recording->device().check();
+  if (Checker* checker = order.recording->device().checker;
+      checker != nullptr && order.patience == Patience::will_wait) {
+    checker->ledgers.check_reads(order.what, *order.recording);
+  }
   if (order.recording->reaches()) {
     order.recording = with_reach(*order.recording);
     order.plan = nullptr;

@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/pages.hpp"
+#include "core/checked/checker.hpp"
 #include "core/host_access.hpp"
 #include "core/internal.hpp"
 #include "core/layout.hpp"
@@ -68,7 +69,9 @@ AnyBuffer new_buffer(const std::shared_ptr<DeviceState>& device, const Layout& l
       bytes != 0 ? allocate_block(*device, heap, bytes, shared) : empty_allocation(device);
   handle.get()->mappable = shared;
   if (!options.label.empty()) handle.get()->label = options.label;
-  if (options.zeroed && bytes != 0) zero(*handle.get());
+  if (bytes != 0 && (options.zeroed || device->checker != nullptr)) {
+    initialise(*handle.get(), options.zeroed ? std::byte{} : kPoison);
+  }
   return Internal::buffer(std::move(handle), layout);
 }
 

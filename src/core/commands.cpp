@@ -1,6 +1,7 @@
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
+#include "core/checked/checker.hpp"
 #include "core/commands_state.hpp"
 #include "core/dispatch.hpp"
 #include "core/host_access.hpp"
@@ -70,10 +71,25 @@ void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
 }
 
 // The recording that is to run. The list keeps its own until that has been accepted.
-std::shared_ptr<Recording> runnable(const Commands& commands) {
+std::shared_ptr<Recording> runnable(const Commands& commands, bool at_once) {
   const Recording& list = recording_of(commands);
-  return list.has_temporaries() ? place_temporaries(list)
-                                : Internal::state(commands, "list")->recording;
+  if (!list.has_temporaries()) return Internal::state(commands, "list")->recording;
+  const auto placed = place_temporaries(list);
+  return at_once ? with_poison(placed) : placed;
+}
+
+[[gnu::noinline]] void begin(CommandsState& state) {
+  auto recording = RecordingPool::take(*state.device);
+  if (Checker* checker = state.device->checker) {
+    state.ledger = std::make_unique<Ledger>(checker->ledgers, *recording);
+  }
+  state.recording = std::move(recording);
+}
+
+// Once the recording has been accepted.
+void end(CommandsState& state) {
+  if (state.ledger) std::exchange(state.ledger, nullptr)->settle();
+  state.recording = nullptr;
 }
 
 }  // namespace
@@ -81,7 +97,7 @@ std::shared_ptr<Recording> runnable(const Commands& commands) {
 Recording& detail::recording_of(const Commands& commands) {
   CommandsState& state = *Internal::state(commands, "list");
   state.device->check();
-  if (!state.recording) state.recording = RecordingPool::take(*state.device);
+  if (!state.recording) begin(state);
   if (state.recording->pass().open) [[unlikely]] {
     fail(Errc::invalid_argument, "the list is recording a pass; do this before or after render()");
   }
@@ -209,24 +225,24 @@ Device Commands::device() const {
 Schedule Commands::schedule() const { return make_schedule(recording_of(*this)); }
 
 Submission Commands::submit() {
-  const auto list = runnable(*this);
-  Receipt receipt = submit_once(list, {.timeline = state_->timeline});
-  state_->recording = nullptr;
+  const auto list = runnable(*this, true);
+  Receipt receipt = submit_once(list, {.timeline = state_->timeline, .in_turn = true});
+  end(*state_);
   return Internal::make<Submission>(std::move(receipt.work));
 }
 
 Deferred Commands::enqueue() {
-  const auto list = runnable(*this);
-  Receipt receipt =
-      submit_once(list, {.timeline = state_->timeline, .deferred = true, .what = "enqueue"});
-  state_->recording = nullptr;
+  const auto list = runnable(*this, true);
+  Receipt receipt = submit_once(
+      list, {.timeline = state_->timeline, .deferred = true, .what = "enqueue", .in_turn = true});
+  end(*state_);
   return Internal::deferred<Deferred>(std::move(receipt.gate),
                                       Internal::make<Submission>(std::move(receipt.work)));
 }
 
 Program Commands::finish() {
-  Program program = make_program(*Internal::state(*this, "list"), runnable(*this));
-  state_->recording = nullptr;
+  Program program = make_program(*Internal::state(*this, "list"), runnable(*this, false));
+  end(*state_);
   return program;
 }
 

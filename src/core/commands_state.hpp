@@ -4,6 +4,7 @@
 
 #include <plait/commands.hpp>
 
+#include "core/checked/ledger.hpp"
 #include "core/device_state.hpp"
 
 namespace plait::detail {
@@ -12,6 +13,7 @@ struct CommandsState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<Timeline> timeline;
   std::shared_ptr<Recording> recording;  ///< Null while the list is empty.
+  std::unique_ptr<Ledger> ledger = {};   ///< Of `recording`, in checked mode.
 };
 
 Commands make_commands(std::shared_ptr<DeviceState> device, std::shared_ptr<Timeline> timeline);

@@ -23,6 +23,8 @@ class Raster;
 
 namespace plait::detail {
 
+class Checker;
+
 /// The order of one Stream's lists.
 struct Timeline {
   Owned<hal::Stream> native;  ///< Only with Interop.
@@ -65,11 +67,13 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   PlanCache plans;
   AttachedObjects attachments;
   Handles handles;
+  Checker* checker = nullptr;  ///< In checked mode, `backend`. Set when the device is opened.
 
   // Guarded by the queue's lock.
   std::size_t backlog = 0;         ///< Unfinished work that waits for no gate.
   std::size_t backlog_staged = 0;  ///< Bytes of staging memory that it holds.
   Unseen unseen;
+  std::weak_ptr<Work> last_in_turn;  ///< In a forced order: what the next list follows.
 
  private:
   [[noreturn]] void refuse() const;

@@ -51,6 +51,8 @@ struct Operand {
   static constexpr std::uint8_t kInexact = 0x80;
   /// Likewise: the command sets all of `bytes`, and reads none.
   static constexpr std::uint8_t kOverwrites = 0x40;
+  /// Likewise, in checked mode: it is the first use of a temporary, whose memory is to be poisoned.
+  static constexpr std::uint8_t kFresh = 0x20;
   /// In place of `address_at`. The first three are a draw's buffers that are no parameters.
   static constexpr std::uint16_t kVertices = 0xfffc, kIndices = 0xfffd, kCounts = 0xfffe,
                                  kNoAddress = 0xffff;

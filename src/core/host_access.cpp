@@ -48,15 +48,15 @@ Receipt submit_once(const std::shared_ptr<Recording>& list, Order order) {
   return receipt;
 }
 
-void zero(Allocation& allocation) {
+void initialise(Allocation& allocation, std::byte value) {
   if (allocation.host != nullptr && allocation.pending == 0 &&
       (allocation.mappable || allocation.bytes < kLargeTransfer)) {
-    std::memset(allocation.host, 0, allocation.bytes);
+    std::memset(allocation.host, static_cast<int>(value), allocation.bytes);
     return;
   }
   const Layout all = byte_layout(allocation.bytes);
   const auto list = RecordingPool::take(*allocation.device);
-  list->append(draft_fill(*list, {allocation, all}, std::array{std::byte{}}));
+  list->append(draft_fill(*list, {allocation, all}, std::array{value}));
   const auto work = submit_once(list, {}).work;
   // A new shared buffer can be mapped at once.
   if (allocation.mappable) await(*work, Work::State::settled);

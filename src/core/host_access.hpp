@@ -8,7 +8,7 @@ namespace plait::detail {
 /// Submits a list for the only time, and lets its memory go to new owners.
 Receipt submit_once(const std::shared_ptr<Recording>& list, Order order);
 
-/// Orders the zeroing of a new buffer.
-void zero(Allocation& allocation);
+/// Orders the setting of every byte of a new buffer.
+void initialise(Allocation& allocation, std::byte value);
 
 }  // namespace plait::detail

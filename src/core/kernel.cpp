@@ -8,6 +8,7 @@
 #include "base/math.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/module.hpp"
+#include "core/checked/checker.hpp"
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
 #include "core/kernel_state.hpp"
@@ -128,10 +129,11 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, const hal::Tr
 namespace detail {
 
 KernelState::KernelState(std::shared_ptr<DeviceState> device,
-                         std::shared_ptr<const hal::Artifact> artifact, Compile compile_in_place)
-    : device_(std::move(device)), compile_in_place_(std::move(compile_in_place)) {
+                         std::shared_ptr<const hal::Artifact> artifact, Trust trust,
+                         Compile compile_in_place)
+    : device_(std::move(device)), trust_(trust), compile_in_place_(std::move(compile_in_place)) {
   check_limits(*artifact, device_->traits);
-  plain_ = own(device_->backend->create_kernel(std::move(artifact)));
+  plain_ = create(std::move(artifact));
   if (!compile_in_place_) ready_in_place_ = plain_.get();
 }
 
@@ -144,18 +146,25 @@ KernelState::KernelState(std::shared_ptr<DeviceState> device, const Operation& o
       hal::Artifact{.name = operation.name, .signature = {.parameters = operation.parameters}})));
 }
 
+Owned<hal::Kernel> KernelState::create(std::shared_ptr<const hal::Artifact> artifact) const {
+  return own(device_->checker != nullptr && trust_ == Trust::none
+                 ? device_->checker->create_watched(std::move(artifact))
+                 : device_->backend->create_kernel(std::move(artifact)));
+}
+
 const hal::Kernel& KernelState::in_place() {
   if (const hal::Kernel* ready = ready_in_place_.load()) return *ready;
   const std::lock_guard lock(mutex_);
-  if (!in_place_) in_place_ = own(device_->backend->create_kernel(compile_in_place_()));
+  if (!in_place_) in_place_ = create(compile_in_place_());
   ready_in_place_ = in_place_.get();
   return *in_place_;
 }
 
 class LibraryState {
  public:
-  LibraryState(std::shared_ptr<DeviceState> device, std::shared_ptr<const compiler::Module> module)
-      : device_(std::move(device)), module_(std::move(module)) {}
+  LibraryState(std::shared_ptr<DeviceState> device, std::shared_ptr<const compiler::Module> module,
+               Trust trust = Trust::none)
+      : device_(std::move(device)), module_(std::move(module)), trust_(trust) {}
 
   LibraryState(std::shared_ptr<DeviceState> device, std::span<const Operation> operations)
       : device_(std::move(device)), operations_(operations) {}
@@ -178,12 +187,19 @@ class LibraryState {
     if (!module_) return entry.kernel = operation(name, constants);
     compiler::Request request = {
         std::string(name), std::move(constants), {}, device_->traits.target};
-    auto artifact = module_->compile(request);
-    request.variant.in_place = true;
-    entry.kernel = std::make_shared<KernelState>(
-        device_, std::move(artifact),
-        [module = module_, request] { return module->compile(request); });
-    return entry.kernel;
+    if (device_->checker == nullptr || trust_ == Trust::own) return entry.kernel = build(request);
+    try {
+      request.variant.checked = true;
+      return entry.kernel = build(request);
+    } catch (const Error& error) {
+      if (error.code() != Errc::unsupported && error.code() != Errc::compile_failed) throw;
+      // Its report may be one binding too many. If the fault is the kernel's, this throws it.
+      request.variant.checked = false;
+      entry.kernel = build(request);
+      warn(text("kernel '{}' gets guard zones, since its indices cannot be checked: {}", name,
+                error.what()));
+      return entry.kernel;
+    }
   }
 
   std::shared_ptr<const ShaderState> shader(std::string_view name,
@@ -207,6 +223,14 @@ class LibraryState {
   // The name, then each constant's name, type and bits.
   using Key =
       std::pair<std::string, std::multiset<std::tuple<std::string, std::size_t, std::uint32_t>>>;
+
+  std::shared_ptr<KernelState> build(compiler::Request request) const {
+    auto artifact = module_->compile(request);
+    request.variant.in_place = true;
+    return std::make_shared<KernelState>(
+        device_, std::move(artifact), trust_,
+        [module = module_, request] { return module->compile(request); });
+  }
 
   std::shared_ptr<KernelState> operation(std::string_view name,
                                          const std::vector<Constant>& constants) const {
@@ -236,6 +260,7 @@ class LibraryState {
 
   std::shared_ptr<DeviceState> device_;
   std::shared_ptr<const compiler::Module> module_;
+  Trust trust_ = Trust::none;
   std::span<const Operation> operations_;  // In place of a module.
   std::mutex mutex_;
   std::map<Key, Entry> entries_;
@@ -243,6 +268,13 @@ class LibraryState {
 
 Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operation> operations) {
   return Internal::make<Library>(std::make_shared<LibraryState>(std::move(device), operations));
+}
+
+Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
+                     Trust trust) {
+  device->check();
+  return Internal::make<Library>(
+      std::make_shared<LibraryState>(std::move(device), compiler::open_module(path), trust));
 }
 
 }  // namespace detail
@@ -284,9 +316,7 @@ Kernel Library::kernel(std::string_view name, std::vector<Constant> constants) c
 }
 
 Library Device::load(const std::filesystem::path& path) const {
-  check();
-  return Internal::make<Library>(
-      std::make_shared<detail::LibraryState>(state_, compiler::open_module(path)));
+  return detail::load_library(Internal::state(*this, "device"), path, detail::Trust::none);
 }
 
 Library Device::load(std::span<const std::byte> bundle) const {
@@ -304,8 +334,8 @@ Library Device::compile(std::string_view slang_source) const {
 
 Kernel Device::kernel(const KernelDesc& desc) const {
   check();
-  return Internal::make<Kernel>(
-      std::make_shared<detail::KernelState>(state_, artifact_of(desc, state_->traits)));
+  return Internal::make<Kernel>(std::make_shared<detail::KernelState>(
+      state_, artifact_of(desc, state_->traits), detail::Trust::none));
 }
 
 }  // namespace plait

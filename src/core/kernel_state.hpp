@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -30,6 +31,12 @@ struct Operation {
 /// A library of `operations`, which must last as long as the process.
 Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operation> operations);
 
+/// Checked mode leaves Plait's own kernels alone.
+enum class Trust : std::uint8_t { none, own };
+
+Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
+                     Trust trust);
+
 struct ShaderState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<const hal::Artifact> artifact;
@@ -41,7 +48,7 @@ class KernelState {
 
   /// Throws unsupported for a kernel that is past the device's features or limits.
   KernelState(std::shared_ptr<DeviceState> device, std::shared_ptr<const hal::Artifact> artifact,
-              Compile compile_in_place = {});
+              Trust trust, Compile compile_in_place = {});
   /// Of a pipeline, which a family of the back end has made.
   KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made);
 
@@ -60,7 +67,10 @@ class KernelState {
   const hal::Kernel& in_place();
 
  private:
+  Owned<hal::Kernel> create(std::shared_ptr<const hal::Artifact> artifact) const;
+
   std::shared_ptr<DeviceState> device_;
+  Trust trust_ = Trust::own;
   Owned<hal::Kernel> plain_, in_place_;
   Compile compile_in_place_;
   const Operation* operation_ = nullptr;

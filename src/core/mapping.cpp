@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "core/admission.hpp"
+#include "core/checked/checker.hpp"
 #include "core/internal.hpp"
 #include "core/layout.hpp"
 #include "core/shadow.hpp"
@@ -174,6 +175,10 @@ std::shared_ptr<void> AnyBuffer::map_bytes(Access access) const {
   }
   const auto mapping = std::make_shared<MappedView>(*this, access);
   if (!by_step) mapping->claim();
+  if (Checker* checker = allocation.device->checker;
+      checker != nullptr && !by_step && access == Access::read) {
+    checker->ledgers.check_read("map", *allocation.root, bytes_in_root(view));
+  }
   return {mapping, allocation.host != nullptr ? allocation.host + layout_.first_byte
                                               : mapping->through_copy()};
 }

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "base/threads.hpp"
+#include "core/checked/graphs.hpp"
 
 namespace plait::detail {
 namespace {
@@ -19,7 +20,8 @@ bool is_event(Kind kind) { return kind == Kind::gate || kind == Kind::signal; }
 
 class Planner {
  public:
-  explicit Planner(const Recording& recording) : recording_(recording) {}
+  Planner(const Recording& recording, std::optional<ForcedOrder> forced)
+      : recording_(recording), forced_(forced) {}
 
   Plan plan() && {
     std::vector<Item> section;
@@ -48,13 +50,27 @@ class Planner {
     if (items.empty()) return;
     Part part = {kind(items[0]), std::move(items), {}, {}};
     part.summary = schedule::Summary(listing(part.items));
-    if (part.kind == Kind::batch) part.graph = schedule::build_graph(listing(part.items));
+    if (part.kind == Kind::batch) {
+      part.graph = forced_ ? chain_of(part.items) : schedule::build_graph(listing(part.items));
+    }
     plan_.push_back(std::move(part));
+  }
+
+  void add_in_turn(const std::vector<Item>& items) {
+    std::vector<Item> part;
+    for (const Item& item : items) {
+      if (kind(item) != Kind::batch) add_part(std::exchange(part, {}));
+      part.push_back(item);
+      if (kind(item) != Kind::batch) add_part(std::exchange(part, {}));
+    }
+    add_part(std::move(part));
   }
 
   // Host steps cut the commands into phases. Within a phase, the commands that its steps wait for
   // go first and alone, so that the rest runs beside the steps.
   void add_section(std::vector<Item> items) {
+    if (forced_)
+      return add_in_turn(forced_->seed ? shuffled(listing(items), *forced_->seed) : items);
     const auto on_device = [&](const Item& item) { return kind(item) == Kind::batch; };
     if (items.size() == 1 || std::all_of(items.begin(), items.end(), on_device)) {
       return add_part(std::move(items));
@@ -91,6 +107,7 @@ class Planner {
   }
 
   const Recording& recording_;
+  std::optional<ForcedOrder> forced_;
   Plan plan_;
 };
 
@@ -111,7 +128,7 @@ std::shared_ptr<const Plan> PlanCache::plan_for(const Recording& recording) {
   const Digest key = digest_of(listing.items, digest_of(listing.all_touches));
   if (const auto lock = lock_briskly(mutex_); const auto* found = plans_.find(key)) return *found;
 
-  auto plan = std::make_shared<const Plan>(Planner(recording).plan());
+  auto plan = std::make_shared<const Plan>(Planner(recording, forced).plan());
   constexpr std::size_t kWeightOfEntry = 16;
   std::vector<std::shared_ptr<const Plan>> evicted;
   const auto lock = lock_briskly(mutex_);

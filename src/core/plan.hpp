@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/lru.hpp"
+#include "core/checked/settings.hpp"
 #include "core/recording.hpp"
 #include "schedule/summary.hpp"
 
@@ -14,7 +15,7 @@ namespace plait::detail {
 
 struct Part {
   Kind kind;
-  std::vector<schedule::Item> items;  ///< In the order of recording. Only a batch has several.
+  std::vector<schedule::Item> items;  ///< In a legal order. Only a batch has several.
   hal::Graph graph;                   ///< Of a batch.
   schedule::Summary summary;
 };
@@ -29,6 +30,8 @@ std::vector<schedule::Item> effective_items(const Recording& recording);
 class PlanCache {
  public:
   std::shared_ptr<const Plan> plan_for(const Recording& recording);
+
+  std::optional<ForcedOrder> forced;  ///< Set when the device is opened.
 
  private:
   std::mutex mutex_;

@@ -14,6 +14,7 @@
 #include "core/pass.hpp"
 #include "core/queue.hpp"
 #include "core/rays.hpp"
+#include "core/temporaries.hpp"
 #include "core/texture_transfers.hpp"
 #include "core/transfers.hpp"
 
@@ -97,9 +98,16 @@ class ProgramState {
       }
       plan_ = device_->plans.plan_for(*recording_);
     }
-    if (replay_ == 0) replay_ = serial.fetch_add(plan_->size() + 1);
+    Order order = {.recording = recording_, .plan = plan_, .timeline = timeline_, .in_turn = true};
+    if (device_->checker != nullptr) {
+      if (replay_ == 0) poisoned_ = with_poison(recording_);
+      order.recording = poisoned_;
+      order.plan = device_->plans.plan_for(*poisoned_);
+    }
+    if (replay_ == 0) replay_ = serial.fetch_add(order.plan->size() + 1);
     shared_ = true;
-    return {recording_, plan_, timeline_, replay_};
+    order.replay = replay_;
+    return order;
   }
 
   const Recording& recording() const { return *recording_; }
@@ -212,6 +220,7 @@ class ProgramState {
 
   void adopt(std::shared_ptr<Recording> changed) {
     recording_ = std::move(changed);
+    poisoned_ = nullptr;
     become_user();
     plan_ = nullptr;
     replay_ = 0;
@@ -267,6 +276,7 @@ class ProgramState {
   std::shared_ptr<Timeline> timeline_;
   std::mutex mutex_;
   std::shared_ptr<Recording> recording_;
+  std::shared_ptr<Recording> poisoned_;  // What runs in checked mode, while replay_ lasts.
   std::shared_ptr<const Plan> plan_;
   std::vector<AllocationHandle> used_;
   Draft draft_;

@@ -24,6 +24,7 @@ struct Order {
   bool deferred = false;
   Patience patience = Patience::any;
   const char* what = "submit";
+  bool in_turn = false;  ///< It is a user's list, and so heeds PLAIT_SERIAL and PLAIT_SHUFFLE.
 };
 
 struct Receipt {

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 
+#include "core/checked/ledger.hpp"
 #include "core/device_state.hpp"
 #include "core/kernel_state.hpp"
 #include "core/rays.hpp"
@@ -52,7 +53,9 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
 void Recording::hold(Allocation& allocation) { slot_of(allocation); }
 
 void Recording::note_use(const hal::Kernel& kernel) {
-  if (kernel.signature().features.has(Feature::bindless)) list_.uses_handles = list_.reaches = true;
+  if (kernel.signature().features.has(Feature::bindless)) {
+    list_.uses_handles = list_.reaches = list_.has_extras = true;
+  }
 }
 
 void Recording::hold(const hal::Kernel& pipeline, const std::shared_ptr<const void>& owner) {
@@ -67,6 +70,15 @@ void Recording::hold_handles() {
   if (!list_.uses_handles || version == list_.handles_version) return;
   device_->handles.hold_in(*this, list_.handles_version);
   list_.handles_version = version;
+}
+
+// Without a draft, the operands are added to the last command.
+[[gnu::noinline]] void Recording::note_extras(const Draft* draft,
+                                              std::span<const Operand> operands) {
+  hold_handles();
+  if (ledger_ == nullptr) return;
+  const std::size_t command = draft != nullptr ? size() : size() - 1;
+  ledger_->note(command, draft != nullptr ? draft->name() : name(command), operands);
 }
 
 inline std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& kernel) {
@@ -136,8 +148,8 @@ std::size_t Recording::append(const Draft& draft) {
     note.callout = static_cast<std::uint32_t>(list_.callouts.size());
     list_.callouts.push_back(draft.callout);
   }
-  if (list_.uses_handles) [[unlikely]]
-    hold_handles();
+  if (list_.has_extras) [[unlikely]]
+    note_extras(&draft, draft.operands);
   list_.data.make_room(draft.data.size());
   list_.notes.make_room(1);
   list_.items.make_room(1);
@@ -156,8 +168,8 @@ std::size_t Recording::append(const Draft& draft) {
 
 void Recording::extend(std::span<const Operand> operands, std::span<const std::byte> data) {
   write_operands(operands);
-  if (list_.uses_handles) [[unlikely]]
-    hold_handles();
+  if (list_.has_extras) [[unlikely]]
+    note_extras(nullptr, operands);
   std::copy(data.begin(), data.end(), list_.data.grow(data.size()));
   keep_operands(operands.size());
   hal::Command& own = list_.commands[size() - 1];
@@ -187,6 +199,7 @@ void Recording::add_operands(std::size_t command, std::span<const Operand> opera
 
 void Recording::truncate(std::size_t count) noexcept {
   if (count >= size()) return;
+  if (ledger_ != nullptr) ledger_->truncate(count);
   const hal::Command first = list_.commands[count];
   const auto shrink = [](std::size_t size, auto&... tapes) { (tapes.shrink(size), ...); };
   shrink(count, list_.commands, list_.items, list_.notes);
@@ -272,7 +285,7 @@ void Recording::clear() noexcept {
             list_.data, list_.slots, list_.kernels, list_.callouts, list_.pipelines, list_.index);
   list_.staged_bytes = list_.handles_version = 0;
   list_.has_structures = list_.has_temporaries = list_.has_mirrors = list_.uses_handles =
-      list_.reaches = false;
+      list_.reaches = list_.has_extras = false;
   draft_.callout = nullptr;
   chunk_ = {};
 }

@@ -17,6 +17,7 @@
 namespace plait::detail {
 
 class DeviceState;
+class Ledger;
 
 /// An allocation that a recording uses. Its index is the scheduler's space for those it is root of.
 struct Slot {
@@ -59,6 +60,11 @@ class Recording {
   PassScratch& pass() { return pass_; }
   Staged stage(std::size_t bytes);
   void count_staged(std::size_t bytes) { list_.staged_bytes += bytes; }
+  /// Tells `ledger`, if there is one, of all commands from now on.
+  void report_to(Ledger* ledger) {
+    ledger_ = ledger;
+    if (ledger != nullptr) list_.has_extras = true;
+  }
   /// Returns the command's index.
   std::size_t append(const Draft& draft);
   /// Adds to the last command, all or nothing.
@@ -133,12 +139,14 @@ class Recording {
     std::size_t staged_bytes = 0;
     bool has_temporaries = false, has_mirrors = false, uses_handles = false, reaches = false;
     bool has_structures = false;
+    bool has_extras = false;  // It uses handles or has a ledger. Recording asks only this.
   };
 
   std::uint32_t slot_of(Allocation& allocation);
   std::uint32_t add_slot(Allocation& allocation);
   std::uint32_t index_of(const std::shared_ptr<KernelState>& kernel);
   void note_use(const hal::Kernel& kernel);
+  void note_extras(const Draft* draft, std::span<const Operand> operands);
   void write_operands(std::span<const Operand> operands);
   void keep_operands(std::size_t count);
   void set_command(std::size_t command, const Draft& draft, std::size_t first_operand);
@@ -148,6 +156,7 @@ class Recording {
   std::shared_ptr<DeviceState> device_;
   std::uint64_t serial_ = 0;
   List list_;
+  Ledger* ledger_ = nullptr;
   Draft draft_;
   PassScratch pass_;
   AllocationHandle chunk_;

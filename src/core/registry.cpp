@@ -10,6 +10,7 @@
 #include "base/detection.hpp"
 #include "base/error.hpp"
 #include "core/capabilities.hpp"
+#include "core/checked/checker.hpp"
 #include "core/internal.hpp"
 #include "core/queue.hpp"
 #ifdef PLAIT_HAS_CUDA
@@ -103,11 +104,16 @@ std::vector<DeviceInfo> devices_if_any(const Backend& backend) {
 }
 
 Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
-  const DeviceOptions options = narrowed(asked, backend.name);
+  DeviceOptions options = narrowed(asked, backend.name);
+  options.checked |= environment_switch("PLAIT_CHECK");
+  const std::optional<ForcedOrder> forced = forced_order();
+  std::unique_ptr<hal::Device> opened = backend.provider->open(ordinal, options);
+  if (options.checked) opened = std::make_unique<Checker>(std::move(opened));
   const std::shared_ptr<DeviceState> state(
-      new DeviceState(backend.provider->open(ordinal, options), backend.name, ordinal,
-                      options.capabilities),
+      new DeviceState(std::move(opened), backend.name, ordinal, options.capabilities),
       CarefulDelete());
+  state->checker = dynamic_cast<Checker*>(state->backend.get());
+  state->plans.forced = forced;
   const std::lock_guard lock(registry().mutex);
   // Exit handlers run last in, first out, so this one runs while the driver is still there.
   if (!std::exchange(registry().find(backend.name)->opened, true)) drain_at_exit();

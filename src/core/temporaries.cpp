@@ -5,10 +5,15 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
+#include "core/checked/checked_batch.hpp"
+#include "core/checked/checker.hpp"
 #include "core/device_state.hpp"
+#include "core/layout.hpp"
 #include "core/pass.hpp"
+#include "core/transfers.hpp"
 
 namespace plait::detail {
 namespace {
@@ -89,10 +94,24 @@ Arrangement arrange(const std::vector<Lifetime>& lifetimes) {
   return result;
 }
 
+// What a copy of `list` needs besides its commands.
+void finish_copy(const Recording& list, Recording& copy) {
+  // Its handles may be to what has since been dropped.
+  for (std::uint32_t slot = 0; list.reaches() && slot < list.listing().spaces; ++slot) {
+    if (list.slot(slot).allocation->noun != nullptr) copy.hold(*list.slot(slot).allocation);
+  }
+  copy.count_staged(list.staged_bytes());
+}
+
 }  // namespace
 
 std::shared_ptr<Recording> place_temporaries(const Recording& list) {
-  Arrangement arrangement = arrange(find_lifetimes(list.reaches() ? *with_reach(list) : list));
+  const std::vector<Lifetime> lifetimes = find_lifetimes(list.reaches() ? *with_reach(list) : list);
+  Arrangement arrangement = arrange(lifetimes);
+  std::unordered_map<const Allocation*, std::size_t> poisoned_before;
+  if (list.device().checker != nullptr) {
+    for (const Lifetime& own : lifetimes) poisoned_before[own.temporary] = own.first_command;
+  }
   std::vector<AllocationHandle> blocks;
   const auto add_block = [&](std::size_t bytes) {
     blocks.push_back(allocate_block(list.device(), hal::Heap::device, bytes, false));
@@ -102,6 +121,7 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
   for (const std::size_t bytes : arrangement.block_bytes) add_block(bytes);
 
   auto placed = RecordingPool::take(list.device());
+  std::size_t command = 0;
   const std::function<void(Draft&)> place = [&](Draft& draft) {
     for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
       const Allocation* allocation = draft.operands[operand].allocation;
@@ -110,17 +130,37 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
       const auto [block, unused] = arrangement.block_of.emplace(allocation, blocks.size());
       if (unused) add_block(std::max<std::size_t>(allocation->bytes, 1));
       draft.relocate(operand, *blocks[block->second].get(), 0);
+      const auto first = poisoned_before.find(allocation);
+      if (first == poisoned_before.end() || first->second != command) continue;
+      draft.operands[operand].flags |= Operand::kFresh;
     }
   };
-  for (std::size_t command = 0; command < list.size(); ++command) {
-    copy_command(list, command, *placed, place);
-  }
-  // Its handles may be to what has since been dropped.
-  for (std::uint32_t slot = 0; list.reaches() && slot < list.listing().spaces; ++slot) {
-    if (list.slot(slot).allocation->noun != nullptr) placed->hold(*list.slot(slot).allocation);
-  }
-  placed->count_staged(list.staged_bytes());
+  for (; command < list.size(); ++command) copy_command(list, command, *placed, place);
+  finish_copy(list, *placed);
   return placed;
+}
+
+std::shared_ptr<Recording> with_poison(const std::shared_ptr<Recording>& placed) {
+  const Recording& list = *placed;
+  if (list.device().checker == nullptr) return placed;
+  auto copy = RecordingPool::take(list.device());
+  for (std::size_t command = 0; command < list.size(); ++command) {
+    std::set<const Allocation*> filled;
+    for (std::size_t index = 0; index < list.command(command).binding_count; ++index) {
+      const Operand operand = list.operand(command, index);
+      Allocation& block = *operand.allocation;
+      if ((operand.flags & Operand::kFresh) == 0 || !block.scratch ||
+          !filled.insert(&block).second) {
+        continue;
+      }
+      Draft& fill = draft_fill(*copy, {block, byte_layout(block.bytes)}, {&kPoison, 1});
+      fill.groups = kPoisonMark;
+      copy->append(fill);
+    }
+    copy_command(list, command, *copy, [](Draft&) {});
+  }
+  finish_copy(list, *copy);
+  return copy->size() != list.size() ? copy : placed;
 }
 
 }  // namespace plait::detail

@@ -1,4 +1,5 @@
 #include "core/unified_memory.hpp"
+#include "core/checked/checker.hpp"
 
 #include <algorithm>
 
@@ -31,6 +32,7 @@ void* UnifiedMemory::do_allocate(std::size_t bytes, std::size_t alignment) {
     allocation.mirror = allocate_staging(device_, size);
     allocation.host = allocation.mirror.get()->host;
   }
+  if (device_.checker != nullptr) std::fill_n(allocation.host, size, kPoison);
   const std::uint64_t address = round_up(address_of(allocation.host), alignment);
   const std::lock_guard lock(mutex_);
   by_address_.emplace(address, std::move(handle));

@@ -32,7 +32,9 @@ std::shared_ptr<detail::DeviceState> unowned(const Commands& list) {
 Library load(const Device& device, const std::string& stem) {
   for (const char* suffix : {".plait", ".slang"}) {
     const std::filesystem::path path = support_file("ops/" + stem + suffix);
-    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return device.load(path);
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
+      return detail::load_library(Internal::state(device, "device"), path, detail::Trust::own);
+    }
   }
   fail(Errc::io, "its kernels are not installed: '{}' is missing",
        support_file("ops/" + stem + ".plait"));
@@ -170,8 +172,8 @@ const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(),
         .generated = false,
         .callable = std::move(desc.cpu)});
     hal::lay_out(artifact->signature);
-    return std::make_shared<Kernel>(Internal::make<Kernel>(
-        std::make_shared<detail::KernelState>(unowned(list_), std::move(artifact))));
+    return std::make_shared<Kernel>(Internal::make<Kernel>(std::make_shared<detail::KernelState>(
+        unowned(list_), std::move(artifact), detail::Trust::own)));
   });
 }
 

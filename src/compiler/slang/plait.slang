@@ -16,6 +16,26 @@ public typealias TensorIndex = PlaitIndex;
 #define PLAIT_KEEP(index) index
 #endif
 
+// In checked mode each index is compared with its extent, and the buffer is told if one is outside.
+#ifdef PLAIT_CHECKED
+#define PLAIT_OFFSET(offset_of, inside)                                                            \
+  (plait_watch.parameter == 0 || inside(plait_watch, plait_extents, indices)                       \
+       ? offset_of(plait_strides, indices)                                                         \
+       : kPlaitOutside)
+#define PLAIT_WATCH(Buffer)                                                                        \
+  PlaitWatch plait_watch = PlaitWatch();                                                           \
+  [ForceInline] public __init(Buffer<T> data, TensorIndex extents[N], TensorIndex strides[N],      \
+                              PlaitWatch watch) {                                                  \
+    plait_data = data;                                                                             \
+    plait_extents = extents;                                                                       \
+    plait_strides = strides;                                                                       \
+    plait_watch = watch;                                                                           \
+  }
+#else
+#define PLAIT_OFFSET(offset_of, inside) offset_of(plait_strides, indices)
+#define PLAIT_WATCH(Buffer)
+#endif
+
 // A ref accessor has to return the address under the value's type; see pointer_buffers.slang.
 __intrinsic_op(0) T place<T>(__ref T element);
 
@@ -23,6 +43,7 @@ __intrinsic_op(0) T place<T>(__ref T element);
   public Buffer<T> plait_data;                                                                     \
   public TensorIndex plait_extents[N];                                                             \
   public TensorIndex plait_strides[N];                                                             \
+  PLAIT_WATCH(Buffer)                                                                              \
                                                                                                    \
   [ForceInline] public __init(Buffer<T> data, TensorIndex extents[N], TensorIndex strides[N]) {    \
     plait_data = data;                                                                             \
@@ -41,13 +62,13 @@ __intrinsic_op(0) T place<T>(__ref T element);
   }                                                                                                \
                                                                                                    \
   public __subscript<each I : __BuiltinIntegerType>(expand each I indices) -> T {                  \
-    ACCESSORS(offset_of_each(plait_strides, indices))                                              \
+    ACCESSORS(PLAIT_OFFSET(offset_of_each, each_inside))                                           \
   }                                                                                                \
   public __subscript<I : __BuiltinIntegerType>(vector<I, N> indices) -> T {                        \
-    ACCESSORS(offset_of_lanes(plait_strides, indices))                                             \
+    ACCESSORS(PLAIT_OFFSET(offset_of_lanes, lanes_inside))                                         \
   }                                                                                                \
   public __subscript<I : __BuiltinIntegerType>(I indices[N]) -> T {                                \
-    ACCESSORS(offset_of_array(plait_strides, indices))                                             \
+    ACCESSORS(PLAIT_OFFSET(offset_of_array, array_inside))                                         \
   }
 
 #define PLAIT_READ(offset) [ForceInline] get { return plait_data[PLAIT_KEEP(offset)]; }
@@ -99,6 +120,36 @@ TensorIndex offset_of_array<let N : int, I : __BuiltinIntegerType>(TensorIndex s
   [ForceUnroll] for (int i = 0; i < N; ++i) offset += PLAIT_AXIS(indices[i]) * strides[i];
   return offset;
 }
+
+#ifdef PLAIT_CHECKED
+[ForceInline]
+void check_next<let N : int, I : __BuiltinIntegerType>(inout bool inside, inout int axis,
+                                                    PlaitWatch watch, TensorIndex extents[N], I index) {
+  inside = inside && watch.admits_along(axis, index, extents[axis]);
+  ++axis;
+}
+
+[ForceInline]
+bool each_inside<let N : int, each I : __BuiltinIntegerType>(PlaitWatch watch, TensorIndex extents[N],
+                                                             expand each I indices) {
+  bool inside = true;
+  int axis = 0;
+  expand check_next(inside, axis, watch, extents, each indices);
+  return inside;
+}
+
+#define PLAIT_ALL_INSIDE(Name, INDICES)                                                            \
+  [ForceInline] bool Name<let N : int, I : __BuiltinIntegerType>(PlaitWatch watch,                 \
+                                                                 TensorIndex extents[N], INDICES) { \
+    bool inside = true;                                                                            \
+    int axis = 0;                                                                                  \
+    [ForceUnroll] for (int i = 0; i < N; ++i) check_next(inside, axis, watch, extents, indices[i]); \
+    return inside;                                                                                 \
+  }
+#define PLAIT_LANES vector<I, N> indices
+PLAIT_ALL_INSIDE(lanes_inside, PLAIT_LANES)
+PLAIT_ALL_INSIDE(array_inside, I indices[N])
+#endif
 
 // The indices of the element that is number `flat` when the last axis runs fastest.
 [ForceInline]

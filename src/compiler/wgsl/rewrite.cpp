@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "base/wgsl/shader.hpp"
+#include "compiler/checked.hpp"
 #include "compiler/wgsl/words.hpp"
 
 namespace plait::compiler {
@@ -25,7 +26,32 @@ struct Place {
 struct Variable {
   Place place;
   std::string count = {};  // Of a buffer's elements.
+  const Argument* checked = nullptr;
 };
+
+// An index comes in two halves. One that is out of bounds gives an offset that Words skips.
+constexpr const char* kChecks = R"(
+fn plait_fail(site: u32, low: u32, high: u32) {{
+  let at = {0};
+  if {1}(at, 1u) == 0u {{ {2}(at + 4u, site); {2}(at + 8u, low); {2}(at + 12u, high); }}
+}}
+fn plait_along(site: u32, low: u32, high: u32, count: u32) -> bool {{
+  if high == 0u && low < count {{ return true; }}
+  plait_fail(site, low, high);
+  return false;
+}}
+fn plait_element(at: u32, size: u32, site: u32, low: u32, high: u32, count: u32) -> u32 {{
+  return select(0xc0000000u, at + low * size, plait_along(site, low, high, count));
+}}
+fn plait_bytes(at: u32, size: u32, site: u32, index: u32, count: u32) -> u32 {{
+  if index < count {{ return at + index * size; }}
+  plait_fail(site, index * size, 0u);
+  return 0xc0000000u;
+}}
+fn plait_offset(at: u32, size: u32, offset: u32) -> u32 {{
+  return select(at + offset * size, 0xc0000000u, offset == 0x7fffffffu);
+}}
+)";
 
 // The name of the variable whose address an atomic built-in at `at` takes, if there is one.
 std::string_view atomic_operand(Tokens tokens, std::size_t at) {
@@ -66,6 +92,12 @@ class Rewriter {
                                             : std::string(spelling(declaration.all));
       output += '\n';
     }
+    if (has_report(kernel_.signature)) {
+      Words& report = words_[buffers.size() - 1];
+      const std::string exchange = report.atomic("atomicExchange", DType::u32);
+      output += text(kChecks, block_word(buffers.back()->offset), exchange,
+                     report.atomic("atomicStore", DType::u32));
+    }
     for (const Words& words : words_) output += '\n' + words.source();
     if (kernel_.signature.stage != Stage::compute) {
       output += "fn plait_linked(at: u32) -> u32 { return at; }\n";
@@ -101,7 +133,25 @@ fn plait_index(at: u32, index: u32, size: u32) -> u32 {{ return at + index * siz
       refuse(text("the layout of '{}', the element type of '{}'", buffer.type.name, buffer.name));
     }
     if (buffer.layer.inputs != 0) words.load_only_quads();
-    variables_[declaration.name] = {{&words, &type, block_word(buffer.offset)}, count};
+    const bool checked = has_report(kernel_.signature) && buffer.layer.inputs == 0;
+    if (checked) words.skip_outside();
+    variables_[declaration.name] = {
+        {&words, &type, block_word(buffer.offset)}, count, checked ? &buffer : nullptr};
+  }
+
+  static std::string checked_element(const Variable& variable, const std::string& index) {
+    const Argument& buffer = *variable.checked;
+    const std::uint64_t size = variable.place.type->element->host.size;
+    const std::string start = text("{}, {}u", variable.place.offset, size);
+    if (buffer.kind == Argument::Kind::tensor) {
+      return text("plait_offset({}, u32({}))", start, index);
+    }
+    if (buffer.kind == Argument::Kind::byte_buffer) {
+      return text("plait_bytes({}, {}u, u32({}), {})", start, (buffer.index + 1) | size << 8, index,
+                  variable.count);
+    }
+    return text("plait_element({0}, {1}u, u32({2}), u32((({2}) >> 16u) >> 16u), {3})", start,
+                buffer.index + 1, index, variable.count);
   }
 
   void add_group_shared(const Declaration& declaration) {
@@ -114,7 +164,13 @@ fn plait_index(at: u32, index: u32, size: u32) -> u32 {{ return at + index * siz
 
   // Follows the indices and members behind the variable at `at`, and leaves `at` after them.
   Place follow(Tokens tokens, std::size_t& at) {
-    Place place = variables_.at(tokens[at++].text).place;
+    const Variable& variable = variables_.at(tokens[at++].text);
+    Place place = variable.place;
+    if (variable.checked != nullptr && matches(tokens, at, "[")) {
+      place.type = place.type->element;
+      place.offset = checked_element(variable, rewrite(inside(tokens, at)));
+      at = skip(tokens, at);
+    }
     while (at + 1 < tokens.size()) {
       const wgsl::Type& outer = *place.type;
       const std::string_view name = tokens[at + 1].text;

@@ -21,6 +21,32 @@ public uint plait_linked(uint offset) {
 
 public uint plait_block_bits(uint offset) { return plait_block_word(offset) >> (offset % 4 * 8); }
 
+#ifdef PLAIT_CHECKED
+// Only a tensor's axes are checked here. rewrite.cpp does the rest, and defines plait_along.
+public static const PlaitIndex kPlaitOutside = 0x7fffffff;
+
+bool plait_along<I>(uint site, I index, int extent) {
+  __target_switch {
+  default: __intrinsic_asm "plait_along($0, u32($1), u32((($1) >> 16u) >> 16u), u32($2))";
+  }
+}
+
+public struct PlaitWatch {
+  public uint parameter;  // Its index plus one, or zero if nobody watches.
+
+  [ForceInline] public __init() { parameter = 0; }
+  [ForceInline] public __init(RWStructuredBuffer<uint> to, uint number, uint words, bool tensor) {
+    parameter = number;
+  }
+  [ForceInline]
+  public bool admits_along<I : __BuiltinIntegerType>(int axis, I index, PlaitIndex extent) {
+    return plait_along(parameter | uint(axis) << 8, index, extent);
+  }
+}
+
+[__unsafeForceInlineEarly] public B plait_watched<B>(B buffer, PlaitWatch watch) { return buffer; }
+#endif
+
 #ifdef PLAIT_IN_PLACE
 // Slang moves a load from a read-only buffer past any store, but not one from a writable buffer.
 public struct StructuredBuffer<T, L : IBufferDataLayout = DefaultDataLayout> {

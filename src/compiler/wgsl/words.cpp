@@ -39,6 +39,11 @@ std::string combine(std::string_view operation) {
 
 }  // namespace
 
+std::string Words::unless_outside(std::string_view type) const {
+  if (!skips_outside_) return {};
+  return text("if at >= 0x80000000u {{ return {}{}; }} ", type, type.empty() ? "" : "()");
+}
+
 std::string Words::load_body(const wgsl::Type& type) {
   if (quads_) return text("return {}[at / 16];", name_);
   if (type.kind == Kind::array) {
@@ -99,8 +104,8 @@ std::string Words::loader(const wgsl::Type& type) {
   const auto [found, added] =
       loaders_.try_emplace(type.name, text("{}_load{}", name_, loaders_.size()));
   if (added) {
-    functions_ +=
-        text("fn {}(at: u32) -> {} {{ {} }}\n", found->second, type.name, load_body(type));
+    functions_ += text("fn {}(at: u32) -> {} {{ {} }}\n", found->second, type.name,
+                       unless_outside(type.name) + load_body(type));
   }
   return found->second;
 }
@@ -109,8 +114,8 @@ std::string Words::storer(const wgsl::Type& type) {
   const auto [found, added] =
       storers_.try_emplace(type.name, text("{}_store{}", name_, storers_.size()));
   if (added) {
-    functions_ +=
-        text("fn {}(at: u32, value: {}) {{ {} }}\n", found->second, type.name, store_body(type));
+    functions_ += text("fn {}(at: u32, value: {}) {{ {} }}\n", found->second, type.name,
+                       unless_outside("") + store_body(type));
   }
   return found->second;
 }
@@ -162,7 +167,7 @@ std::string Words::atomic_source(const std::string& operation, DType dtype, DTyp
                 place, as_word(combine(operation)), type);
   }
   return text("fn {}_{}_{}(at: u32{}) -> {} {{ {} }}\n", name_, operation, type, parameters, type,
-              body);
+              unless_outside(type) + body);
 }
 
 std::string Words::source() const {

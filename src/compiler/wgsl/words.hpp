@@ -22,6 +22,8 @@ class Words {
   /// Makes it an array of vec4<u32>, which loads much faster. Nothing but such a vector at a
   /// multiple of 16 bytes may then be asked for.
   void load_only_quads() { quads_ = true; }
+  /// From now on, an offset of 2^31 or more reads zero and writes nothing.
+  void skip_outside() { skips_outside_ = true; }
 
   // Each of these returns the name of a function whose first parameter is the byte offset.
   std::string loader(const wgsl::Type& type);
@@ -35,6 +37,7 @@ class Words {
   std::string source() const;
 
  private:
+  std::string unless_outside(std::string_view type) const;
   std::string load_body(const wgsl::Type& type);
   std::string store_body(const wgsl::Type& type);
   std::string atomic_source(const std::string& operation, DType dtype, DType word) const;
@@ -44,7 +47,7 @@ class Words {
   std::map<std::string, std::string> loaders_, storers_;  // By the type's name.
   std::set<std::pair<std::string, DType>> atomics_;
   std::string functions_;
-  bool stores_parts_ = false, quads_ = false;
+  bool stores_parts_ = false, quads_ = false, skips_outside_ = false;
 };
 
 }  // namespace plait::compiler
