@@ -66,6 +66,20 @@ void against_torch(Row row, const char* baseline, Target target, const std::stri
   report_against_peer(row, embedded::torch_gpt2(), expression);
 }
 
+void report_checked(const Device& device, DType precision) {
+  Row row = row_of(Device::open(device.info().id, {.checked = true}), precision);
+  row.name += ", checked";
+  row.baseline_name = "unchecked";
+  row.baseline = time_token(device, precision);
+  row.target = at_most(2);
+  report(row);
+}
+
+const Group checked_cuda("cuda", "checked",
+                         [](const Device& device) { report_checked(device, DType::f16); });
+const Group checked_cpu("cpu", "checked",
+                        [](const Device& device) { report_checked(device, DType::f32); });
+
 const Group cuda("cuda", "gpt2", [](const Device& device) {
   constexpr const char* kGraph = "PyTorch, a CUDA graph";
   against_torch(row_of(device, DType::f16), kGraph, faster(2), "on_gpu(torch.float16)");

@@ -307,7 +307,10 @@ class Running(Case):
     def test_a_short_buffer_is_noted_and_a_fault_is_reported(self) -> None:
         result = self.succeeds("run", COUNT[0], "n=zeros:4", "last=zeros:1", "v=1,2,3", "b=0")
         self.assertIn("last has 1 elements for 4 threads", result.stderr)
-        self.fails("past the end", "run", f"{KERNELS}:stray", "x=zeros:1", "--out", "x=x.npy")
+        stray = "run", f"{KERNELS}:stray", "x=zeros:1", "--out", "x=x.npy"
+        self.fails(f"index {1 << 60} is out of bounds for parameter 'x'", *stray)
+        self.environment.pop("PLAIT_CHECK", None)
+        self.fails("past the end", *stray, "--unchecked")
 
     def test_no_output_is_replaced_unless_all_are(self) -> None:
         self.save("x.npy", np.ones(4))

@@ -6,6 +6,15 @@
 /// The offset that a tensor gives its buffer for indices that it has found to be out of bounds.
 public static const PlaitIndex kPlaitOutside = int64_t(1) << 62;
 
+void plait_fail(PlaitPtr<uint> report, uint site, int64_t index) {
+  uint taken = 1;
+  if (*report == 0) InterlockedExchange(*report, 1u, taken);
+  if (taken != 0) return;
+  report[1] = site;
+  report[2] = uint(index);
+  report[3] = uint(index >> 32);
+}
+
 /// Where the mistakes with one parameter go.
 public struct PlaitWatch {
   PlaitPtr<uint> report;
@@ -26,23 +35,15 @@ public struct PlaitWatch {
     by_axes = tensor;
   }
 
-  [ForceInline] void fail(uint detail, int64_t index) {
-    uint taken = *report;
-    if (taken == 0) InterlockedExchange(*report, 1u, taken);
-    if (taken == 0) {
-      report[1] = parameter | detail << 8;
-      report[2] = uint(index);
-      report[3] = uint(index >> 32);
-    }
-  }
-
   [ForceInline] bool expect(bool holds, uint detail, int64_t index) {
-    if (!holds) fail(detail, index);
+    if (!holds) plait_fail(report, parameter | detail << 8, index);
     return holds;
   }
   [ForceInline] public bool admits_element(int64_t index, uint64_t count) {
-    if (by_axes) return index != kPlaitOutside;
-    return expect(parameter == 0 || uint64_t(index) < count, 0, index);
+    let counts = bool(uint(parameter != 0) & uint(!by_axes));
+    let inside = select(counts, uint64_t(index) < count, index != kPlaitOutside);
+    expect(bool(uint(inside) | uint(!counts)), 0, index);
+    return inside;
   }
   [ForceInline] public bool admits_bytes(uint place, uint bytes, uint64_t count) {
     return expect(uint64_t(place) + bytes <= count, bytes, int64_t(place));

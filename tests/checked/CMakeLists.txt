@@ -1,0 +1,2 @@
+plait_add_conformance_test(conformance_checked_test SOURCES checked_test.cpp)
+plait_embed(conformance_checked_test checked_kernels checked.slang)
