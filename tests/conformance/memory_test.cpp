@@ -47,6 +47,7 @@ TEST_P(Allocator, SmallSizesThatKeepChangingShareSlabs) {
   const Device own = fresh_device();
   for (std::size_t pages = 1; pages * page_size() <= kMiB / 2; ++pages) {
     own.buffer<std::uint8_t>(pages * page_size(), {.zeroed = false});
+    own.synchronize();  // In checked mode it is being poisoned.
   }
   EXPECT_EQ(own.memory().system_allocations, 1);
 }
