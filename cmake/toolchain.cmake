@@ -27,6 +27,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   # GCC 12 raises these on plain assignments of a std::string, and on aggregates that hold one.
   add_compile_options(-Wno-restrict $<$<NOT:$<CONFIG:Dev>>:-Wno-maybe-uninitialized>)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Dev)
+  # At -O3, GCC 12 gives an inlined function's live temporary the stack slot of another. That
+  # garbled the tables of WebGPU's stencil operations.
+  add_compile_options(-fstack-reuse=none)
+endif()
 if(PLAIT_WERROR)
   add_compile_options(-Werror)
 endif()
