@@ -1,0 +1,95 @@
+// What the compiler reads: bundles, its cache, users' sources and Slang's output.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <plait/capabilities.hpp>
+
+#include "compiler/bundle.hpp"
+#include "compiler/bundle/format.hpp"
+#include "compiler/cache.hpp"
+#include "compiler/cpu/translate.hpp"
+#include "compiler/cuda/mend.hpp"
+#include "compiler/subscripts.hpp"
+#include "compiler/wgsl/mend.hpp"
+#include "fuzz.hpp"
+
+namespace fuzz {
+namespace {
+
+using namespace plait;
+using namespace plait::compiler;
+
+// With the right size and checksum, or nothing would get past them.
+std::string mended(std::string_view input) {
+  constexpr std::size_t kSizeAt = 12, kWord = sizeof(std::uint64_t);
+  std::string bytes(input);
+  if (bytes.size() < kSizeAt + 2 * kWord) return bytes;
+  bytes.replace(kSizeAt, kWord, encode(std::uint64_t{bytes.size()}));
+  bytes.resize(bytes.size() - kWord);
+  return bytes + encode(std::uint64_t{XXH3_64bits(bytes.data(), bytes.size())});
+}
+
+void bundle(std::string_view input) {
+  const std::string bytes = mended(input);
+  std::shared_ptr<const Module> module;
+  if (!accepts<Error>([&] { module = open_bundle(bytes, "in"); })) return;
+  accepts<Error>([&] { module->names(); });
+  for (const BundleEntry& entry : read_bundle(bytes, "in")) {
+    accepts<Error>(
+        [&] { module->compile({entry.kernel.name, entry.kernel.constants, {}, entry.target}); });
+  }
+}
+
+template <class T>
+void round_trip(std::string_view input) {
+  std::string once;
+  if (!accepts<Error>([&] { once = encode(decode<T>(input)); })) return;
+  require(encode(decode<T>(once)) == once);
+}
+
+// The contents of an entry, as if its seal matched. Replies of the compiler's process are the same.
+void cache(std::string_view input) {
+  input.remove_prefix(std::min(input.size(), sizeof(Digest)));
+  round_trip<Survey>(input);
+  round_trip<Reflection>(input);
+  round_trip<hal::Artifact>(input);
+  round_trip<CudaCode>(input);
+}
+
+void capabilities(std::string_view input) {
+  Capabilities set;
+  if (!accepts<Error>([&] { set = Capabilities::parse(input); })) return;
+  require(Capabilities::parse(to_string(set)) == set);
+}
+
+void subscripts(std::string_view input) {
+  canonical_name(input);
+  for (const Subscript& found : find_subscripts({{"in.slang", std::string(input), true}})) {
+    require(found.begin <= found.end && found.end < input.size());
+  }
+}
+
+void translator(std::string_view input) {
+  const host::KernelShape shape = {.group_size = {64, 1, 1},
+                                   .whole_groups = input.size() % 2 == 0,
+                                   .buffers = {{32, false}, {48, true}}};
+  accepts<Error>([&] { host::translate(input, shape); });
+}
+
+void cuda_mends(std::string_view input) {
+  accepts<Error>([&] { with_narrow_arithmetic(with_valid_constants(input)); });
+}
+
+void wgsl_mends(std::string_view input) {
+  accepts<Error>([&] { mend_wgsl(input); });
+}
+
+}  // namespace
+
+Targets targets() {
+  return {{"bundle", bundle},         {"cache", cache},           {"capabilities", capabilities},
+          {"subscripts", subscripts}, {"translator", translator}, {"cuda_mends", cuda_mends},
+          {"wgsl_mends", wgsl_mends}};
+}
+
+}  // namespace fuzz
