@@ -46,6 +46,7 @@ target_sources(plait_objects PRIVATE
   temporaries.cpp
   texture.cpp
   texture_transfers.cpp
+  tracker.cpp
   transfers.cpp
   turn.cpp
   unified_memory.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "core/failure.hpp"
@@ -16,6 +17,52 @@ struct Mapped {
   Access access;
 };
 
+/// Uses of one allocation, to be found by the bytes that bound them. The usual few are in a plain
+/// list. The rest are sorted by magnitude and then by place, so that a search passes over those
+/// elsewhere, of which any number can pile up behind a gate.
+class UseIndex {
+ public:
+  struct Entry {
+    Work* work;
+    const schedule::Usage* usage;
+    friend bool operator==(const Entry&, const Entry&) = default;
+  };
+
+  void add(Entry entry) { few_.size() < kFew ? few_.push_back(entry) : add_sorted(entry); }
+  void remove(Entry entry) {
+    if (const auto at = std::find(few_.begin(), few_.end(), entry); at != few_.end()) {
+      few_.erase(at);
+    } else if (!sorted_.empty()) {
+      sorted_.erase(key_of(entry));
+    }
+  }
+  void remove_superseded(const schedule::Usage& by);
+
+  /// Visits at least those whose bounds meet `usage`'s.
+  template <class Visit>
+  void for_near(const schedule::Usage& usage, const Visit& visit) const {
+    for (const Entry& entry : few_) visit(entry);
+    if (sorted_.empty()) return;
+    for (const Entry& entry : sorted_near(usage)) visit(entry);
+  }
+
+ private:
+  static constexpr std::size_t kFew = 16;
+  struct Key {
+    int magnitude;  ///< It spans fewer than 2^magnitude bytes.
+    std::uint64_t begin;
+    Entry entry;
+    bool operator<(const Key& other) const;
+  };
+
+  static Key key_of(Entry entry);
+  void add_sorted(Entry entry);
+  std::vector<Entry> sorted_near(const schedule::Usage& usage) const;
+
+  std::vector<Entry> few_;
+  std::set<Key> sorted_;
+};
+
 /// The submitted work and the mappings that use one allocation. Guarded by the queue's lock.
 class Tracker {
  public:
@@ -23,45 +70,30 @@ class Tracker {
   /// out precedes one that is not.
   template <class Visit>
   void for_conflicts(const schedule::Usage& usage, const Visit& visit) const {
-    const auto search = [&](const std::vector<Entry>& entries) {
-      for (const Entry& entry : entries) {
-        if (usage.conflicts_with(*entry.usage)) visit(*entry.work);
-      }
+    const auto check = [&](const UseIndex::Entry& entry) {
+      if (usage.conflicts_with(*entry.usage)) visit(*entry.work);
     };
-    search(writers_);
-    if (!usage.only_reads()) search(readers_);
+    writers_.for_near(usage, check);
+    if (!usage.only_reads()) readers_.for_near(usage, check);
   }
 
   /// Forgets the work that `usage` stands in for, which keeps a long chain's history short.
   void supersede(const schedule::Usage& usage) {
     if (usage.of(Access::write).empty()) return;
-    const auto superseded = [&](const Entry& entry) { return usage.supersedes(*entry.usage); };
-    std::erase_if(writers_, superseded);
-    std::erase_if(readers_, superseded);
+    writers_.remove_superseded(usage);
+    readers_.remove_superseded(usage);
   }
 
-  void add(Work& work, const schedule::Usage& usage) { entries(usage).push_back({&work, &usage}); }
-
-  void remove(const Work& work, const schedule::Usage& usage) {
-    std::vector<Entry>& list = entries(usage);
-    const auto own = [&](const Entry& entry) { return entry.work == &work; };
-    if (const auto at = std::find_if(list.begin(), list.end(), own); at != list.end())
-      list.erase(at);
-  }
+  void add(Work& work, const schedule::Usage& usage) { uses(usage).add({&work, &usage}); }
+  void remove(Work& work, const schedule::Usage& usage) { uses(usage).remove({&work, &usage}); }
 
   std::vector<const Mapped*> mappings;
   Poison poison;
 
  private:
-  struct Entry {
-    Work* work;
-    const schedule::Usage* usage;
-  };
-  std::vector<Entry>& entries(const schedule::Usage& usage) {
-    return usage.only_reads() ? readers_ : writers_;
-  }
+  UseIndex& uses(const schedule::Usage& usage) { return usage.only_reads() ? readers_ : writers_; }
 
-  std::vector<Entry> writers_, readers_;
+  UseIndex writers_, readers_;
 };
 
 }  // namespace plait::detail
