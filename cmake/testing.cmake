@@ -67,13 +67,14 @@ function(plait_add_test name)
   plait_add_test_command(${name} $<TARGET_FILE:${name}>)
 endfunction()
 
-# plait_add_conformance_test(NAME_test SOURCES FILE... [LIBRARIES TARGET...])
+# plait_add_conformance_test(NAME_test SOURCES FILE... [INTERNAL] [LIBRARIES TARGET...])
 # A program on the fixture of tests/conformance, with a CTest test NAME_BACKEND for each back end.
 # One that is built must be present, but for CUDA, which nothing emulates.
 function(plait_add_conformance_test program)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg INTERNAL "" "SOURCES;LIBRARIES")
   add_executable(${program} ${arg_SOURCES})
-  target_link_libraries(${program} PRIVATE plait_conformance ${arg_LIBRARIES})
+  target_link_libraries(${program} PRIVATE plait_conformance
+    $<IF:$<BOOL:${arg_INTERNAL}>,plait_internal,plait> ${arg_LIBRARIES})
   target_precompile_headers(${program} REUSE_FROM plait_test_headers)
   string(REGEX REPLACE "_test$" "" name ${program})
   set(PLAIT_WITH_CPU ON)

@@ -153,7 +153,7 @@ AnyBuffer Device::import(void* native, DType dtype, Shape shape,
       const std::size_t offset = address_of(native) - own.get()->address();
       make_alias(external, std::move(own), offset);
     } else {
-      external.adopt(interop.borrow_memory(native, external.bytes));
+      external.adopt(state_->noting([&] { return interop.borrow_memory(native, external.bytes); }));
       external.root = &state_->imports;
       external.origin = address_of(native);
       external.mappable = external.host != nullptr;
@@ -193,7 +193,8 @@ AnyBuffer Device::map_elements(const std::filesystem::path& path, DType dtype,
     external.mapped_charge = mapping_size(bytes, byte_offset);
     if (in_place) {
       external.owner = file.map(byte_offset, bytes);
-      external.adopt(state_->interop->borrow_memory(external.owner.get(), bytes));
+      external.adopt(state_->noting(
+          [&] { return state_->interop->borrow_memory(external.owner.get(), bytes); }));
     } else {
       external.adopt(std::move(copy));
       const auto read = [&](std::size_t at, std::span<std::byte> to) {

@@ -68,7 +68,8 @@ Stream Device::stream() const { return make_stream(usable(*this), usable(*this).
 
 Stream Device::stream(void* native) const {
   auto timeline = std::make_shared<Timeline>();
-  timeline->native = own(usable(*this).require_interop("a borrowed stream").borrow_stream(native));
+  hal::Interop& interop = usable(*this).require_interop("a borrowed stream");
+  timeline->native = own(state_->noting([&] { return interop.borrow_stream(native); }));
   timeline->borrowed = true;
   return make_stream(*state_, std::move(timeline));
 }

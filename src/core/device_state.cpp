@@ -6,6 +6,7 @@
 #include "base/math.hpp"
 #include "core/capabilities.hpp"
 #include "core/queue.hpp"
+#include "core/turn.hpp"
 
 namespace plait::detail {
 namespace {
@@ -26,7 +27,8 @@ hal::Traits named(hal::Traits traits, const std::string& backend, std::size_t or
 
 memory::Allocator::Hooks hooks(DeviceState& device, Allocation::Kind kind) {
   return {[kind] { return std::make_unique<Allocation>(kind); },
-          [&device] { wait_for_released(device); }};
+          [&device] { wait_for_released(device); },
+          [&device](hal::Heap heap, std::size_t bytes) { return device.allocate(heap, bytes); }};
 }
 
 // A back end that cannot tell its memory reports none.
@@ -44,19 +46,23 @@ DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string&
       raster(traits.features.has(Feature::raster)
                  ? static_cast<hal::Raster*>(backend->family(hal::Raster::kName))
                  : nullptr),
-      allocator(*backend, hooks(*this, Allocation::Kind::cached), capacity(traits.info),
+      allocator(hooks(*this, Allocation::Kind::cached), capacity(traits.info),
                 capacity(traits.info) / 4),
-      staging(*backend, hooks(*this, Allocation::Kind::staging), physical_memory(),
-              kStagingCacheBytes) {
+      staging(hooks(*this, Allocation::Kind::staging), physical_memory(), kStagingCacheBytes) {
   imports.hold();
 }
 
 void DeviceState::note(const Error& error) {
   if (error.code() != Errc::device_lost) return;
-  const std::lock_guard lock(mutex_);
-  if (lost_) return;
-  why_lost_ = error.what();
-  lost_ = true;
+  std::call_once(losing_, [&] {
+    why_lost_ = error.what();
+    lost_ = true;
+    run_unbounded([] { Turn().open_lost_gates(); });
+  });
+}
+
+Error DeviceState::loss() const {
+  return {Errc::device_lost, text("device {} is lost: {}", traits.info.id, why_lost_)};
 }
 
 void DeviceState::refuse() const {
@@ -64,7 +70,7 @@ void DeviceState::refuse() const {
     fail(Errc::device_lost, "device {} was opened before fork(); open another in the child",
          traits.info.id);
   }
-  fail(Errc::device_lost, "device {} is lost: {}", traits.info.id, why_lost_);
+  throw loss();
 }
 
 hal::Interop& DeviceState::require_interop(const char* what) const {
@@ -75,9 +81,9 @@ hal::Interop& DeviceState::require_interop(const char* what) const {
   return *interop;
 }
 
-std::shared_ptr<Timeline> DeviceState::make_timeline() const {
+std::shared_ptr<Timeline> DeviceState::make_timeline() {
   auto timeline = std::make_shared<Timeline>();
-  if (interop != nullptr) timeline->native = own(interop->create_stream());
+  if (interop != nullptr) timeline->native = own(noting([&] { return interop->create_stream(); }));
   return timeline;
 }
 
@@ -87,9 +93,13 @@ std::shared_ptr<Timeline> DeviceState::default_timeline() {
   return default_timeline_;
 }
 
+std::unique_ptr<hal::Memory> DeviceState::allocate(hal::Heap heap, std::size_t bytes) {
+  return noting([&] { return backend->allocate(heap, bytes); });
+}
+
 hal::Memory& DeviceState::memory_for_empty_buffers() {
   const std::lock_guard lock(mutex_);
-  if (!nothing_) nothing_ = backend->allocate(hal::Heap::device, 256);
+  if (!nothing_) nothing_ = allocate(hal::Heap::device, 256);
   if (!nothing_) fail(Errc::out_of_memory, "device {} has no memory left", traits.info.id);
   return *nothing_;
 }

@@ -44,14 +44,28 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   bool inherited() const { return generation_ != fork_generation(); }
   /// Throws device_lost once it is lost, and in a forked child.
   void check() const {
-    if (lost_.load(std::memory_order_acquire) || inherited()) refuse();
+    if (lost() || inherited()) refuse();
   }
-  /// Takes note of a back end's error.
+  bool lost() const { return lost_.load(std::memory_order_acquire); }
+  Error loss() const;  ///< Once it is lost.
+  /// Takes note of a back end's error. Any lock may be held.
   void note(const Error& error);
+  /// Calls the back end, and takes note of what it throws.
+  template <class Call>
+  decltype(auto) noting(const Call& call) {
+    try {
+      return call();
+    } catch (const Error& error) {
+      note(error);
+      throw;
+    }
+  }
   /// Throws unsupported without Feature::native_interop.
   hal::Interop& require_interop(const char* what) const;
-  std::shared_ptr<Timeline> make_timeline() const;
+  std::shared_ptr<Timeline> make_timeline();
   std::shared_ptr<Timeline> default_timeline();
+  /// From the back end itself. Null if it has none.
+  std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes);
   hal::Memory& memory_for_empty_buffers();
 
   const std::unique_ptr<hal::Device> backend;
@@ -80,6 +94,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
 
   const std::uint32_t generation_ = fork_generation();
   std::atomic<bool> lost_ = false;
+  std::once_flag losing_;
   std::mutex mutex_;
   std::string why_lost_;
   std::shared_ptr<Timeline> default_timeline_;

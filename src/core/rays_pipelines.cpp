@@ -144,8 +144,8 @@ Kernel Device::ray_pipeline(const RayPipelineDesc& desc) const {
     fail(Errc::unsupported, "ray_pipeline: a recursion of {} is past the limit of {} on device {}",
          desc.recursion, rays.limits().recursion, device->traits.info.id);
   }
-  return Internal::make<Kernel>(
-      std::make_shared<KernelState>(device, rays.create_pipeline(Assembly(*device, desc).link())));
+  const auto create = [&] { return rays.create_pipeline(Assembly(*device, desc).link()); };
+  return Internal::make<Kernel>(std::make_shared<KernelState>(device, device->noting(create)));
 }
 
 }  // namespace plait

@@ -162,7 +162,7 @@ Level make(const std::shared_ptr<DeviceState>& device, hal::Rays& rays, hal::Str
   state->label = label;
   state->sizes = rays.measure(info);
   state->charge(state->sizes.bytes);
-  auto made = rays.create_structure(info);
+  auto made = device->noting([&] { return rays.create_structure(info); });
   if (!made) {
     wait_for_released(*device);
     device->allocator.trim();

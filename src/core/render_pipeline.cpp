@@ -49,7 +49,7 @@ class PipelineBuilder {
     add_targets();
     if (desc_.depth) add_depth(*desc_.depth);
     add_rasteriser();
-    state_->kernel = own(raster_.create_pipeline(info_));
+    state_->kernel = own(state_->device->noting([&] { return raster_.create_pipeline(info_); }));
     return std::move(state_);
   }
 

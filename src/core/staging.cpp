@@ -48,7 +48,7 @@ class Shuttle {
   ~Shuttle() {
     try {
       land();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): another error is on its way.
+    } catch (...) {  // NOLINT(bugprone-empty-catch): another error is on its way.
     }
   }
 
@@ -76,13 +76,8 @@ class Shuttle {
  private:
   template <class Call>
   void noting_errors(const Call& call) {
-    try {
-      device_.check();
-      call();
-    } catch (const Error& error) {
-      device_.note(error);
-      throw;
-    }
+    device_.check();
+    device_.noting(call);
   }
 
   DeviceState& device_;

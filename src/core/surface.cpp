@@ -25,7 +25,7 @@ class SurfaceState {
       : vsync(desc.vsync),
         handle_((new Resource(ObjectKind::none, "surface"))->begin(device, 1)),
         resource_(static_cast<Resource&>(*handle_.get())) {
-    resource_.adopt(device->raster->create_surface(desc));
+    resource_.adopt(device->noting([&] { return device->raster->create_surface(desc); }));
   }
   SurfaceState(const SurfaceState&) = delete;
   SurfaceState& operator=(const SurfaceState&) = delete;

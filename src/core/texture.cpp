@@ -86,10 +86,11 @@ void check_limits(const TextureDesc& desc, const std::string& name, const Device
 }
 
 std::unique_ptr<hal::Texture> create(DeviceState& device, const hal::TextureInfo& info) {
-  if (auto made = device.raster->create_texture(info)) return made;
+  const auto ask = [&] { return device.raster->create_texture(info); };
+  if (auto made = device.noting(ask)) return made;
   wait_for_released(device);
   device.allocator.trim();
-  return device.raster->create_texture(info);
+  return device.noting(ask);
 }
 
 void order_zeroing(const Subtexture& whole) {
@@ -101,7 +102,9 @@ void order_zeroing(const Subtexture& whole) {
                                        Operand::kOverwrites));
   draft.store(offsetof(hal::TextureTransfer, extent), whole.extent());
   list->append(draft);
-  submit_once(list, {.what = "texture"});
+  // A back end prepares a texture as it clears it, so one that it refused to clear is of no use.
+  const auto work = submit_once(list, {.what = "texture"}).work;
+  if (work->retired() && work->failure) work->failure->raise();
 }
 
 Texture handle_to(const Subtexture& view) {
@@ -217,9 +220,10 @@ const hal::TextureView& TextureState::make_view(const Subtexture& part, hal::Vie
   auto& texture = static_cast<hal::Texture&>(object());
   hal::ViewInfo range = part.info;
   range.use = use;
-  hal::TextureView& view = *views_.emplace_back(
-      own(use == hal::ViewUse::transfer ? std::make_unique<hal::TextureView>()
-                                        : device->raster->create_view(texture, range)));
+  hal::TextureView& view = *views_.emplace_back(own(
+      use == hal::ViewUse::transfer ? std::make_unique<hal::TextureView>() : device->noting([&] {
+        return device->raster->create_view(texture, range);
+      })));
   identify(view);
   view.texture = &texture;
   view.info = range;
@@ -372,7 +376,7 @@ BindlessHandle Texture::handle() const {
 
 Sampler Device::sampler(const SamplerDesc& desc) const {
   hal::Raster& raster = require_raster(*Internal::state(*this, "device"), "a sampler");
-  auto made = raster.create_sampler(checked(desc));
+  auto made = state_->noting([&] { return raster.create_sampler(checked(desc)); });
   auto* state = new SamplerState(desc.compare.has_value());
   AllocationHandle handle = state->begin(state_, 0);
   state->adopt(std::move(made));

@@ -128,7 +128,9 @@ void Turn::admit(const std::shared_ptr<Work>& work) {
     work->callout()->event->signals.emplace(work->callout()->value, work.get());
   }
   if (work->blockers == 0) start(*work);
-  if (work->kind != Kind::gate || work->part == nullptr) return;
+  if (work->kind != Kind::gate) return;
+  if (work->device->lost()) return open(*work, nullptr);
+  if (work->part == nullptr) return;
 
   EventState& event = *work->callout()->event;
   const std::uint64_t wanted = work->callout()->value;
@@ -152,6 +154,19 @@ void Turn::open(Work& gate, const std::shared_ptr<Failure>& failure) {
     for (const Work::Edge& edge : work.dependents) freed.push_back(edge.after);
   }
   unblock(gate);
+}
+
+// Once open, a gate fails as it starts.
+void Turn::open_lost_gates() {
+  for (const auto& gate : queue.unsettled) {
+    if (!gate->shut || !gate->device->lost()) continue;
+    if (const Callout* wait = gate->callout()) {
+      auto own = wait->event->gates.lower_bound(wait->value);
+      while (own->second != gate.get()) ++own;
+      wait->event->gates.erase(own);
+    }
+    open(*gate, nullptr);
+  }
 }
 
 void Turn::raise(EventState& event, std::uint64_t value) {
@@ -187,6 +202,9 @@ void Turn::unblock(Work& work) {
 void Turn::start(Work& work) {
   --queue.waiting;
   work.state = State::launching;
+  if (!work.failure && work.device->lost()) {
+    work.failure = std::make_shared<Failure>(work.device->loss());
+  }
   // Work that is chained behind running work learns of poison only when it retires.
   if (!work.failure && work.unretired == 0) work.failure = find_poison(work);
   if (work.failure ||
@@ -224,6 +242,7 @@ void Turn::launch(Work& work) {
     failure = attempt(*work.device, [&] {
       work.device->check();
       fence = work.device->backend->submit(work.batch, after);
+      if (!fence) fail(Errc::execution_failed, "the back end's submit returned no fence");
       notifies = fence->notify([own = work.shared_from_this()] {
         Turn turn;
         own->fence_spoke = true;
@@ -232,8 +251,10 @@ void Turn::launch(Work& work) {
     });
     held.clear();
   });
-  if (failure) return end(work, std::move(failure));
+  if (!fence) return end(work, std::move(failure));
 
+  // Even if notify threw, the batch is running, and holds its memory until the fence is done.
+  if (!work.failure) work.failure = std::move(failure);
   work.cargo.fence = std::move(fence);
   work.state = State::running;
   work.polled = !notifies;

@@ -58,6 +58,8 @@ class Turn {
   /// Its own part is over.
   void end(Work& work, std::shared_ptr<Failure> failure);
   void open(Work& gate, const std::shared_ptr<Failure>& failure);
+  /// Fails the gates that hold work of a lost device, which would otherwise wait in vain.
+  void open_lost_gates();
   void raise(EventState& event, std::uint64_t value);
   /// It will not reach `value` the way that it was meant to.
   void fail_event(EventState& event, std::uint64_t value, std::shared_ptr<Failure> failure);

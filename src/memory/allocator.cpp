@@ -52,8 +52,8 @@ void Allocator::List<kLinks>::remove(Block& block) {
   (newer != nullptr ? (newer->*kLinks).older : newest) = older;
 }
 
-Allocator::Allocator(hal::Device& backend, Hooks hooks, std::size_t limit, std::size_t cache_limit)
-    : backend_(backend), hooks_(std::move(hooks)) {
+Allocator::Allocator(Hooks hooks, std::size_t limit, std::size_t cache_limit)
+    : hooks_(std::move(hooks)) {
   stats_.limit = limit;
   stats_.cache_limit = cache_limit;
 }
@@ -196,7 +196,7 @@ Block* Allocator::take_from_system(Session& session, hal::Heap heap, std::size_t
 std::unique_ptr<hal::Memory> Allocator::ask_system(Session& session, hal::Heap heap,
                                                    std::size_t bytes) {
   std::unique_ptr<hal::Memory> memory;
-  const auto ask = [&] { memory = backend_.allocate(heap, bytes); };
+  const auto ask = [&] { memory = hooks_.allocate(heap, bytes); };
   session.unlocked(ask);
   if (!memory && stats_.cached != 0) {
     shrink_cache(session, 0);

@@ -51,9 +51,11 @@ class Allocator {
     std::function<std::unique_ptr<Block>()> make_block;
     /// Returns once the work that can finish without the host has.
     std::function<void()> wait_for_work;
+    /// As hal::Device::allocate.
+    std::function<std::unique_ptr<hal::Memory>(hal::Heap, std::size_t)> allocate;
   };
 
-  Allocator(hal::Device& backend, Hooks hooks, std::size_t limit, std::size_t cache_limit);
+  Allocator(Hooks hooks, std::size_t limit, std::size_t cache_limit);
 
   /// `bytes` is not zero. With `idle`, no work uses the block. Throws out_of_memory.
   Block& acquire(hal::Heap heap, std::size_t bytes, bool idle);
@@ -108,7 +110,6 @@ class Allocator {
   void settle(Session& session, std::size_t most_busy = SIZE_MAX);
   [[noreturn]] void refuse(std::size_t bytes) const;
 
-  hal::Device& backend_;
   Hooks hooks_;
   mutable SpinLock mutex_;
   std::array<Pool, 3> pools_;

@@ -1,7 +1,8 @@
 add_library(plait_conformance OBJECT fixture.cpp)
-target_link_libraries(plait_conformance PUBLIC plait plait_test_options ${CMAKE_DL_LIBS})
+target_link_libraries(plait_conformance PUBLIC plait_test_options ${CMAKE_DL_LIBS})
+target_include_directories(plait_conformance PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_precompile_headers(plait_conformance REUSE_FROM plait_test_headers)
 plait_embed(plait_conformance common common.slang)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-plait_add_conformance_test(conformance_test SOURCES ${sources})
+plait_add_conformance_test(conformance_test SOURCES ${sources} ../soak/soak.cpp)

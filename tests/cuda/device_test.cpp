@@ -202,26 +202,55 @@ TEST_F(Cuda, EverChangingShapesLeaveTheDriversMemoryFlat) {
   EXPECT_LE(free[0], free[1] + (16 << 20));
 }
 
-[[noreturn]] void fault(const Device& device) {
-  auto y = device.buffer<uint32_t>(1);
+// The fault ends CUDA for its process, so this runs in a child.
+[[noreturn]] void fault(const Device& device, const std::string& statement, const char* cause) {
+  const auto y = device.buffer<uint32_t>(1), z = device.buffer<uint32_t>(1);
+  const Event go = device.event(), never = device.event();
   auto list = device.commands();
-  const KernelDesc desc = {.entry = "trap",
-                           .parameters = {writes<uint32_t>("y")},
-                           .cuda = "__global__ void trap(unsigned*) { __trap(); }"};
-  list.dispatch(device.kernel(desc), groups(1), y);
-  const Submission submission = list.submit();
-  const auto lost = [](const std::function<void()>& call) -> bool {
-    return throws(call, Errc::device_lost, "CUDA");
+  std::vector<Submission> pending;
+  list.wait(go, 1);
+  list.dispatch(device.kernel({.entry = "fault",
+                               .parameters = {writes<uint32_t>("y")},
+                               .cuda = "__global__ void fault(unsigned* y) {" + statement + "}"}),
+                groups(1), y);
+  pending.push_back(list.submit());
+  list.fill(y, 1);
+  pending.push_back(list.submit());
+  list.wait(never, 1);
+  list.fill(z, 1);
+  pending.push_back(list.submit());
+  std::atomic<int> told = 0;
+  for (const Submission& submission : pending) {
+    submission.then([&](const Error* error) {
+      told += error != nullptr && error->code() == Errc::device_lost ? 1 : 100;
+    });
+  }
+  go.signal(1);
+
+  bool all = true;
+  const auto lost = [&](const std::function<void()>& call) {
+    const auto result = throws(call, Errc::device_lost, cause);
+    std::fputs(result.message(), stderr);
+    all = all && result;
   };
-  std::exit(lost([&] { submission.wait(); }) && lost([&] { y.read(); }) &&
-                    lost([&] { device.check(); })
-                ? 0
-                : 1);
+  for (const Submission& submission : pending) lost([&] { submission.wait(); });
+  lost([&] { y.read(); });
+  lost([&] { device.buffer<float>(1); });
+  lost([&] { device.synchronize(); });
+  lost([&] { device.check(); });
+  const bool cpu_goes_on = Device::open("cpu").buffer_from(std::vector{7}).read()[0] == 7;
+  std::exit(all && told == 3 && cpu_goes_on ? 0 : 1);
 }
 
-TEST_F(Cuda, AStickyFaultLosesTheDevice) {
+TEST_F(Cuda, ATrapLosesTheDevice) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(fault(device), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(fault(device, "__trap();", "CUDA"), testing::ExitedWithCode(0), "");
+}
+
+TEST_F(Cuda, AnIllegalAccessLosesTheDevice) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(fault(device, "*(volatile unsigned*)16 = 1;", "CUDA_ERROR_ILLEGAL_ADDRESS"),
+              testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

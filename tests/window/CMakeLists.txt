@@ -7,7 +7,7 @@ elseif(NOT TARGET deps::glfw OR NOT TARGET plait_picture OR NOT PLAIT_XCB)
 endif()
 
 add_executable(window_test window_test.cpp window.cpp)
-target_link_libraries(window_test PRIVATE plait_conformance plait_picture deps::glfw ${PLAIT_XCB})
+target_link_libraries(window_test PRIVATE plait_conformance plait plait_picture deps::glfw ${PLAIT_XCB})
 target_precompile_headers(window_test REUSE_FROM plait_test_headers)
 
 # The pinned lavapipe cannot present on Wayland; docs/vulkan.md says how to test that.
