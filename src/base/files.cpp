@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -27,20 +28,30 @@ std::string variable(const char* name) {
 
 // Each of these returns 0 or an errno.
 
-int read_into(const std::string& path, std::string& bytes) {
+// Until `bytes` holds `size`, or the file ends.
+int read_up_to(int file, std::size_t size, std::string& bytes) {
+  std::size_t used = bytes.size();
+  bytes.resize(size);
+  for (ssize_t got = -1; got != 0 && used < size;) {
+    got = read(file, bytes.data() + used, size - used);
+    if (got < 0 && errno != EINTR) return errno;
+    if (got > 0) used += static_cast<std::size_t>(got);
+  }
+  bytes.resize(used);
+  return 0;
+}
+
+int read_into(const std::string& path, SizeLimit limit, std::string& bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) return errno;
-  bytes.resize(static_cast<std::size_t>(status.st_size) + 1);
-  for (std::size_t used = 0;;) {
-    if (used == bytes.size()) bytes.resize(2 * used + 4096);
-    const ssize_t got = read(file.get(), bytes.data() + used, bytes.size() - used);
-    if (got < 0 && errno != EINTR) return errno;
-    if (got > 0) used += static_cast<std::size_t>(got);
-    if (got == 0) {
-      bytes.resize(used);
-      return 0;
-    }
+  const auto claimed = static_cast<std::size_t>(status.st_size);  // Zero for a pipe.
+  for (std::size_t wanted = 4096;;) {
+    if (const int cause = read_up_to(file.get(), wanted, bytes); cause != 0) return cause;
+    if (bytes.size() < wanted) return 0;
+    const std::size_t most = limit != nullptr ? limit(bytes) : kMostFileBytes;
+    if (std::max(claimed, wanted) > most) return EFBIG;
+    wanted = std::min(wanted <= claimed ? claimed : 2 * wanted, most) + 1;
   }
 }
 
@@ -59,10 +70,18 @@ void make_private_folders(const fs::path& path) {
   mkdir(path.c_str(), S_IRWXU);
 }
 
-bool is_trusted_folder(const std::string& path) {
+// In a sticky folder such as /tmp, others can add entries, but not replace those that are there.
+bool is_trusted_folder(const fs::path& path, bool may_be_sticky) {
   struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-         (status.st_uid == geteuid() || status.st_uid == 0) && (status.st_mode & S_IWOTH) == 0;
+  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return false;
+  const bool closed = (status.st_mode & (S_IWGRP | S_IWOTH)) == 0 ||
+                      (may_be_sticky && (status.st_mode & S_ISVTX) != 0);
+  if (closed && (status.st_uid == geteuid() || status.st_uid == 0)) return true;
+  if (static std::atomic<bool> warned = false; !warned.exchange(true)) {
+    std::fprintf(stderr, "plait: kernels are not cached, since other users can write to '%s'\n",
+                 path.c_str());
+  }
+  return false;
 }
 
 std::string cache_root() {
@@ -76,17 +95,20 @@ std::string cache_root() {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
+std::string read_file(const std::string& path, SizeLimit limit) {
   std::string bytes;
-  if (const int cause = read_into(path, bytes); cause != 0) {
-    fail(Errc::io, "cannot read '{}': {}", path, std::strerror(cause));
+  const int cause = read_into(path, limit, bytes);
+  if (cause == EFBIG) {
+    fail(Errc::io, "cannot read '{}': it is larger than the limit of {} MiB", path,
+         (limit != nullptr ? limit(bytes) : kMostFileBytes) >> 20);
   }
+  if (cause != 0) fail(Errc::io, "cannot read '{}': {}", path, std::strerror(cause));
   return bytes;
 }
 
 std::optional<std::string> try_read_file(const std::string& path) {
   std::string bytes;
-  if (read_into(path, bytes) != 0) return std::nullopt;
+  if (read_into(path, nullptr, bytes) != 0) return std::nullopt;
   return bytes;
 }
 
@@ -96,7 +118,7 @@ void write_file_atomically(const std::string& path, std::string_view bytes) {
   int file = -1;
   do {
     draft = fs::path(path).replace_filename(text(".plait-{}-{}.tmp", getpid(), serial++));
-    file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    file = open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
   } while (file < 0 && errno == EEXIST);
 
   int cause = file < 0 ? errno : write_all(file, bytes);
@@ -120,7 +142,9 @@ std::string cache_folder(std::string_view name) {
   const fs::path folder = fs::absolute(root, error) / name;
   if (error) return {};
   make_private_folders(folder);
-  return is_trusted_folder(folder) ? folder.string() : std::string();
+  const bool trusted =
+      is_trusted_folder(folder.parent_path(), true) && is_trusted_folder(folder, false);
+  return trusted ? folder.string() : std::string();
 }
 
 TemporaryFolder::TemporaryFolder() {

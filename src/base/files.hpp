@@ -1,6 +1,7 @@
 // Files. Paths are plain strings of bytes, and never pass through a shell.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,8 +9,12 @@
 
 namespace plait {
 
-/// Throws io with the path and the system's reason.
-std::string read_file(const std::string& path);
+inline constexpr std::size_t kMostFileBytes = std::size_t{1} << 30;
+/// The most bytes that a file may have, given its first few.
+using SizeLimit = std::size_t (*)(std::string_view start);
+
+/// Throws io with the path and the system's reason, or the limit, which is else kMostFileBytes.
+std::string read_file(const std::string& path, SizeLimit limit = nullptr);
 std::optional<std::string> try_read_file(const std::string& path);
 
 /// A reader sees the old file or the whole new one. Throws io and leaves the old one.

@@ -155,13 +155,44 @@ std::string Process::finish(Deadline deadline) {
   return WEXITSTATUS(status) == 0 ? "" : text("exited with status {}", WEXITSTATUS(status));
 }
 
-ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit) {
-  const auto deadline = Clock::now() + limit;
-  Process process(command, Process::Errors::merged);
+namespace {
+
+ProcessResult collect(Process& process, Process::Deadline deadline) {
+  constexpr std::size_t kMostOutput = 1 << 20;
   process.close_input();
   ProcessResult result;
-  process.receive(result.output, std::string::npos, deadline);
+  for (bool more = process.receive(result.output, kMostOutput, deadline); more;) {
+    std::string dropped;
+    more = process.receive(dropped, kMostOutput, deadline);
+  }
   result.failure = process.finish(deadline);
+  return result;
+}
+
+// Its input ends when this process does. The last line is the process group to stop, or empty.
+constexpr const char* kSweeper = R"(
+while read -r line; do group=$line; done
+if [ "$group" ]; then kill -TERM -"$group"; fi
+command -p rm -rf -- "$0" || { command -p sleep 1; command -p rm -rf -- "$0"; })";
+
+}  // namespace
+
+ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit) {
+  Process process(command, Process::Errors::merged);
+  return collect(process, Clock::now() + limit);
+}
+
+Workspace::Workspace() {
+  if (!is_executable("/bin/sh")) return;
+  sweeper_.emplace(std::vector<std::string>{"/bin/sh", "-c", kSweeper, folder_.path()},
+                   Process::Errors::discarded);
+}
+
+ProcessResult Workspace::run(const std::vector<std::string>& command, Process::Deadline deadline) {
+  Process process(command, Process::Errors::merged);
+  if (sweeper_) sweeper_->send(text("{}\n", process.id()), deadline);
+  ProcessResult result = collect(process, deadline);
+  if (sweeper_) sweeper_->send("\n", deadline);
   return result;
 }
 

@@ -1,8 +1,9 @@
-// Child processes. No shell is involved, so arguments are only ever data.
+// Child processes. No shell reads their arguments, so those are only ever data.
 #pragma once
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,7 @@ class Process {
   std::string finish(Deadline deadline);
   /// False in a forked child, which must leave it to the real parent.
   bool is_ours() const;
+  int id() const { return id_; }  ///< Also that of its process group.
 
  private:
   int id_ = 0;
@@ -47,10 +49,25 @@ class Process {
 
 struct ProcessResult {
   std::string failure;  ///< As Process::finish gives it.
-  std::string output;   ///< Standard output and error together.
+  std::string output;   ///< Standard output and error together, up to 1 MiB.
 };
 
 /// Runs `command`, with nothing on its input, for at most `limit`. Throws io if it cannot start.
 ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit);
+
+/// A temporary folder for programs to work in. A library has no business handling signals, so if
+/// this process is killed, a small one that outlives it stops the program and removes the folder.
+class Workspace {
+ public:
+  Workspace();  ///< Throws io.
+
+  std::string operator/(std::string_view name) const { return folder_ / name; }
+  /// As run_process.
+  ProcessResult run(const std::vector<std::string>& command, Process::Deadline deadline);
+
+ private:
+  std::optional<Process> sweeper_;  // It goes last.
+  TemporaryFolder folder_;
+};
 
 }  // namespace plait

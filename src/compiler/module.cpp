@@ -216,7 +216,13 @@ class SlangModule final : public Module {
   mutable std::unordered_map<const void*, std::shared_ptr<const void>> held_;
 };
 
+constexpr std::size_t kMostSourceBytes = std::size_t{16} << 20;
+
 std::shared_ptr<const Module> open_source(std::string path, std::string source) {
+  if (source.size() > kMostSourceBytes) {
+    fail(Errc::compile_failed, "'{}' is larger than the limit of {} MiB", path,
+         kMostSourceBytes >> 20);
+  }
   if (source.find('\0') != std::string::npos) {
     fail(Errc::compile_failed, "'{}' is neither Slang source in UTF-8 nor a Plait bundle", path);
   }
@@ -232,7 +238,9 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source) 
 }  // namespace
 
 std::shared_ptr<const Module> open_module(const std::filesystem::path& path) {
-  std::string bytes = read_file(path);
+  std::string bytes = read_file(path, [](std::string_view start) {
+    return is_bundle(start) ? kMostFileBytes : kMostSourceBytes;
+  });
   if (is_bundle(bytes) || path.extension() == ".plait") return open_bundle(bytes, path);
   return open_source(path, std::move(bytes));
 }

@@ -20,13 +20,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-std::uint32_t time_limit() {
-  constexpr long kDefault = 120;
-  constexpr long kLongest = 1'000'000;
-  const char* chosen = std::getenv("PLAIT_COMPILE_TIMEOUT");
-  const long seconds = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 0;
-  return static_cast<std::uint32_t>(seconds > 0 ? std::min(seconds, kLongest) : kDefault);
-}
+constexpr std::uint32_t kUsualSeconds = 120;
 
 std::string worker_path() {
   const char* chosen = std::getenv("PLAIT_SLANG");
@@ -104,8 +98,20 @@ Worker start(const std::string& path) {
 
 }  // namespace
 
+std::uint32_t time_limit(std::uint32_t usual) {
+  constexpr long kLongest = 1'000'000;
+  const char* chosen = std::getenv("PLAIT_COMPILE_TIMEOUT");
+  const long seconds = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 0;
+  return seconds > 0 ? static_cast<std::uint32_t>(std::min(seconds, kLongest)) : usual;
+}
+
+void fail_out_of_time(std::string_view who, std::uint32_t seconds) {
+  fail(Errc::compile_failed, "{} was stopped after {} s; PLAIT_COMPILE_TIMEOUT sets that limit",
+       who, seconds);
+}
+
 std::string ask_worker(Order order) {
-  order.seconds = time_limit();
+  order.seconds = time_limit(kUsualSeconds);
   const std::string message = encode(encode(order));
   const std::string path = worker_path();
   const char* who = order.task == Task::nvrtc ? "NVRTC" : "the Slang compiler";
@@ -119,10 +125,7 @@ std::string ask_worker(Order order) {
       if (!reply->succeeded) throw Error(reply->error, reply->body);
       return std::move(reply->body);
     }
-    if (Clock::now() >= deadline) {
-      fail(Errc::compile_failed, "{} was stopped after {} s; PLAIT_COMPILE_TIMEOUT sets that limit",
-           who, order.seconds);
-    }
+    if (Clock::now() >= deadline) fail_out_of_time(who, order.seconds);
     const std::string end = worker.process->finish(deadline);
     // One that had been idle may simply have left, so a new one gets a try.
     if (reused) continue;

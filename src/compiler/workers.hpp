@@ -1,11 +1,17 @@
 // The plait-slang processes. Starting one costs several compilations, so they are kept for reuse.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "compiler/protocol.hpp"
 
 namespace plait::compiler {
+
+/// The seconds that a compiler may take: PLAIT_COMPILE_TIMEOUT, or else `usual`.
+std::uint32_t time_limit(std::uint32_t usual);
+/// Throws compile_failed.
+[[noreturn]] void fail_out_of_time(std::string_view who, std::uint32_t seconds);
 
 /// The encoded answer. Throws what the worker threw, or compile_failed if it crashed or hung.
 std::string ask_worker(Order order);

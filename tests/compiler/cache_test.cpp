@@ -107,8 +107,15 @@ TEST_F(Compiling, UnusableCacheOnlySlows) {
 TEST_F(Compiling, CacheThatOthersCanWriteIsNotTrusted) {
   write_cache(cache_key("a"), "code");
   ASSERT_EQ(read_cache(cache_key("a")), "code");
-  fs::permissions(cache / "kernels", fs::perms::all);
-  EXPECT_EQ(read_cache(cache_key("a")), std::nullopt);
+  for (const fs::path& open : {cache, cache / "kernels"}) {
+    for (const fs::perms others : {fs::perms::group_write, fs::perms::others_write}) {
+      fs::permissions(open, fs::perms::owner_all | others);
+      EXPECT_EQ(read_cache(cache_key("a")), std::nullopt);
+    }
+    fs::permissions(open, fs::perms::owner_all);
+  }
+  fs::permissions(cache, fs::perms::all | fs::perms::sticky_bit);
+  EXPECT_EQ(read_cache(cache_key("a")), "code");
 }
 
 TEST_F(Compiling, TrimmingTakesOnlyEntries) {

@@ -303,6 +303,17 @@ TEST(HostToolchain, TriesSaferOptionsWhenTheCompilerCrashes) {
   EXPECT_THAT([] { Launch(kernels(), "place"); }, throws(Errc::compile_failed, " -O3 "));
 }
 
+TEST(HostToolchain, StopsACompilerThatHangsAndDoubtsOneThatWritesNothing) {
+  const TemporaryFolder folder;
+  const auto build_with = [&](const std::string& commands) {
+    const Setting mock("PLAIT_CXX", compiler_with(folder / "compiler", commands).c_str());
+    compiler::host::Toolchain("native").build("", true);
+  };
+  EXPECT_THAT([&] { build_with("exit 0"); }, throws(Errc::compile_failed, "wrote no code"));
+  const Setting limit("PLAIT_COMPILE_TIMEOUT", "1");
+  EXPECT_THAT([&] { build_with("sleep 100"); }, throws(Errc::compile_failed, "stopped after 1 s"));
+}
+
 TEST(HostToolchain, LeavesOutThePassThatCrashesInGcc13) {
   const TemporaryFolder folder;
   const auto options = [&](const std::string& version) {

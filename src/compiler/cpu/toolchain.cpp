@@ -9,11 +9,12 @@
 #include "base/process.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/scan.hpp"
+#include "compiler/workers.hpp"
 
 namespace plait::compiler::host {
 namespace {
 
-constexpr std::chrono::seconds kTimeLimit{600};
+constexpr std::uint32_t kUsualSeconds = 600;  // For all attempts together.
 
 // g++ and clang++ both take all of these.
 constexpr std::array kOptions = {
@@ -28,11 +29,11 @@ constexpr std::array kOptions = {
 using Options = std::vector<std::string>;
 
 // The best optimisation first, then ever safer ones for when the compiler crashes.
-std::array<Options, 3> attempts_with(const std::string& program) {
+std::array<Options, 3> attempts_with(std::string_view version) {
   Options best = {"-O3"};
   // In g++ 13, the redundancy pass that follows the vectoriser fails an assertion on some masked
-  // stores (in vn_reference_maybe_forwprop_address). clang++ does not answer this question.
-  if (run_process({program, "-dumpfullversion"}, kTimeLimit).output.starts_with("13.")) {
+  // stores (in vn_reference_maybe_forwprop_address). clang++ gives no version.
+  if (version.starts_with("13.")) {
     best.emplace_back("-fdisable-tree-fre5");
   }
   return {best, {"-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"}, {"-O0"}};
@@ -98,10 +99,12 @@ std::string Toolchain::identity() const {
 }
 
 Toolchain::Built Toolchain::build(std::string_view source, bool vectorise) const {
-  const TemporaryFolder folder;
+  const std::uint32_t seconds = time_limit(kUsualSeconds);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
+  Workspace folder;
   write_file_atomically(folder / "kernel.cpp", source);
   std::string first_failure;
-  const auto attempts = attempts_with(program_);
+  const auto attempts = attempts_with(folder.run({program_, "-dumpfullversion"}, deadline).output);
   for (const Options& optimisation : std::span(attempts).subspan(vectorise ? 0 : 1)) {
     Options command = options_for(arch_);
     command.insert(command.begin(), program_);
@@ -109,12 +112,14 @@ Toolchain::Built Toolchain::build(std::string_view source, bool vectorise) const
     command.insert(command.end(), kOptions.begin(), kOptions.end());
     command.insert(command.end(),
                    {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
-    const ProcessResult result = run_process(command, kTimeLimit);
+    const ProcessResult result = folder.run(command, deadline);
     if (result.failure.empty()) {
-      const std::string object = read_file(folder / "kernel.so");
+      const std::string object = try_read_file(folder / "kernel.so").value_or("");
+      if (object.empty()) fail(Errc::compile_failed, "{} wrote no code", program_);
       const auto bytes = std::as_bytes(std::span(object));
       return {{bytes.begin(), bytes.end()}, first_failure};
     }
+    if (std::chrono::steady_clock::now() >= deadline) fail_out_of_time(program_, seconds);
     if (const auto name = unknown_name(result.output); !name.empty()) {
       fail(Errc::unsupported, "it uses '{}', which the CPU back end lacks", name);
     }
