@@ -3,6 +3,12 @@ find_library(PLAIT_PNG_ARCHIVE NAMES libpng16.a png16 REQUIRED)
 find_library(PLAIT_ZLIB_ARCHIVE NAMES libz.a z REQUIRED)
 _plait_require_headers(png_headers png.h)
 
+# The examples write their pictures with it too.
+add_library(plait_outputs STATIC outputs.cpp)
+target_include_directories(plait_outputs INTERFACE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(plait_outputs PRIVATE deps::fmt)
+target_compile_options(plait_outputs PRIVATE -O0)
+
 plait_add_program(plait_cli SOURCES
   array.cpp
   binding.cpp
@@ -11,7 +17,6 @@ plait_add_program(plait_cli SOURCES
   literal.cpp
   main.cpp
   npy.cpp
-  outputs.cpp
   png.cpp
   run.cpp
   syntax.cpp
@@ -19,7 +24,7 @@ plait_add_program(plait_cli SOURCES
 )
 add_executable(plait::cli ALIAS plait_cli)
 set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait EXPORT_NAME cli)
-target_link_libraries(plait_cli PRIVATE deps::cli11 deps::json deps::png_headers
+target_link_libraries(plait_cli PRIVATE plait_outputs deps::cli11 deps::json deps::png_headers
   ${PLAIT_PNG_ARCHIVE} ${PLAIT_ZLIB_ARCHIVE})
 install(TARGETS plait_cli EXPORT plait RUNTIME DESTINATION bin)
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "error.hpp"
 #include "literal.hpp"
@@ -16,22 +17,21 @@ namespace plait::cli {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr std::size_t kMaxHeaderBytes = 1 << 20;
+constexpr std::size_t kMaxAxes = 64;  // As in NumPy.
 
 /// NumPy's code for a type, without the byte order: "f4".
 std::string code_of(DType dtype) {
   return fmt::format("{}{}", to_string(dtype).front(), size_of(dtype));
 }
 
-/// Bytes of each item that are in big-endian order.
-struct Swap {
-  std::size_t offset, size;
-};
-
 struct Item {
   DType dtype = DType::opaque;
   std::size_t bytes = 0;
-  std::vector<Swap> swaps;
-  std::string descr;  ///< For the same item in little-endian order.
+  std::string descr;               ///< For the same item in little-endian order.
+  bool big_endian = false;         ///< It, or any of its fields.
+  std::vector<Item> swapped = {};  ///< Those fields.
+  std::size_t begin = 0, end = 0;  ///< Of a field, which may be an array, in its record.
 };
 
 std::vector<std::int64_t> parse_shape(const Literal& literal) {
@@ -39,6 +39,8 @@ std::vector<std::int64_t> parse_shape(const Literal& literal) {
   for (const Literal& extent : literal.as(Literal::Type::sequence).items) {
     shape.push_back(extent.as(Literal::Type::integer).number);
   }
+  if (shape.size() > kMaxAxes)
+    refuse("it has {} axes, and the limit is {}", shape.size(), kMaxAxes);
   return shape;
 }
 
@@ -48,13 +50,11 @@ Item parse_scalar(std::string_view descr) {
        {DType::boolean, DType::i8, DType::u8, DType::i16, DType::u16, DType::i32, DType::u32,
         DType::i64, DType::u64, DType::f16, DType::f32, DType::f64}) {
     if (code != code_of(dtype)) continue;
-    Item item{dtype, size_of(dtype), {}, fmt::format("'<{}'", code)};
-    if (descr.front() == '>') item.swaps.push_back({0, item.bytes});
-    return item;
+    return {dtype, size_of(dtype), fmt::format("'<{}'", code), descr.front() == '>'};
   }
   if (code.starts_with('V')) {  // Raw bytes, as the padding in a record is.
     const std::int64_t bytes = parse_literal(code.substr(1)).as(Literal::Type::integer).number;
-    return {DType::opaque, static_cast<std::size_t>(bytes), {}, fmt::format("'|{}'", code)};
+    return {DType::opaque, static_cast<std::size_t>(bytes), fmt::format("'|{}'", code)};
   }
   if (code.starts_with('O')) refuse("it holds pickled Python objects; save an array of numbers");
   if (code.starts_with('c')) refuse("it holds complex numbers; save x.view(x.real.dtype) instead");
@@ -68,17 +68,16 @@ Item parse_item(const Literal& descr) {
   for (const Literal& field : descr.as(Literal::Type::sequence).items) {
     const std::vector<Literal>& parts = field.items;  // Name, type and perhaps shape.
     if (parts.size() < 2) refuse("its header is damaged at {:?}", field.source.substr(0, 40));
-    const Item member = parse_item(parts[1]);
+    Item member = parse_item(parts[1]);
     const Literal shape = parts.size() > 2 ? parts[2] : parse_literal("()");
     const std::size_t end = record.bytes + bytes_of(parse_shape(shape), member.bytes);
     if (end > kMaxRecordBytes) refuse("its records are larger than {} bytes", kMaxRecordBytes);
-    for (; record.bytes < end; record.bytes += member.bytes) {
-      for (const Swap& swap : member.swaps) {
-        record.swaps.push_back({record.bytes + swap.offset, swap.size});
-      }
-    }
+    member.begin = std::exchange(record.bytes, end);
+    member.end = end;
     record.descr += fmt::format("({}, {}, {}), ", parts[0].source, member.descr, shape.source);
+    if (member.big_endian && member.begin != end) record.swapped.push_back(std::move(member));
   }
+  record.big_endian = !record.swapped.empty();
   record.descr += "]";
   return record;
 }
@@ -128,16 +127,20 @@ std::string read_header(std::FILE* file) {
   const auto field = read_up_to<std::string>(file, version == 1 ? 2 : 4);
   std::size_t length = 0;
   std::memcpy(&length, field.data(), field.size());
+  if (length > kMaxHeaderBytes) {
+    refuse("its header claims {} bytes, and the limit is {}", length, kMaxHeaderBytes);
+  }
   auto header = read_up_to<std::string>(file, length);
   if (std::feof(file) != 0) refuse("its header is cut short");
   if (!header.ends_with('\n')) refuse("its header is damaged; was the file copied as text?");
   return version == 3 ? header : latin1_to_utf8(header);
 }
 
-void swap_bytes(Array& array, const std::vector<Swap>& swaps) {
-  for (const Swap& swap : swaps) {
-    for (std::size_t at = swap.offset; at < array.data.size(); at += array.item_bytes) {
-      std::reverse(&array.data[at], &array.data[at] + swap.size);
+void swap_bytes(std::span<std::byte> items, const Item& item) {
+  for (; !items.empty(); items = items.subspan(item.bytes)) {
+    if (item.dtype != DType::opaque) std::ranges::reverse(items.first(item.bytes));
+    for (const Item& field : item.swapped) {
+      swap_bytes(items.subspan(field.begin, field.end - field.begin), field);
     }
   }
 }
@@ -189,7 +192,7 @@ Array read_npy(const std::string& path) {
   } else if (!rest.empty()) {
     refuse("it has more than the {} bytes of data that its shape needs", bytes);
   }
-  swap_bytes(array, item.swaps);
+  if (item.big_endian) swap_bytes(array.data, item);
   if (fortran) to_row_major(array);
   return array;
 }

@@ -3,7 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <random>
 
@@ -23,12 +27,38 @@ fs::file_status status_of(const fs::path& path) {
   return fs::status(path, absent);
 }
 
+constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ};
+std::atomic<int> signal_put_off = 0;
+
+void put_off(int signal) { signal_put_off = signal; }
+
+/// Leaves alone a signal that is ignored. A write that blocks is not restarted.
+void replace_handlers(void (*from)(int), void (*to)(int)) {
+  for (const int signal : kEndingSignals) {
+    struct sigaction action = {};
+    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != from) continue;
+    action.sa_handler = to;
+    action.sa_flags = 0;
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+void heed_signals() {
+  replace_handlers(put_off, SIG_DFL);
+  if (const int signal = signal_put_off.exchange(0)) std::raise(signal);
+}
+
 /// Closes `file`. Returns the first error, or zero.
 int write_and_close(int file, std::initializer_list<std::span<const std::byte>> parts, bool sync) {
+  constexpr std::size_t kStep = 16 << 20;  // Between looks for a signal.
   int error = 0;
   for (std::span<const std::byte> part : parts) {
     while (error == 0 && !part.empty()) {
-      const ssize_t written = ::write(file, part.data(), part.size());
+      if (signal_put_off != 0) {
+        error = EINTR;
+        break;
+      }
+      const ssize_t written = ::write(file, part.data(), std::min(part.size(), kStep));
       if (written >= 0) {
         part = part.subspan(written);
       } else if (errno != EINTR) {
@@ -65,6 +95,7 @@ void check_writable(const fs::path& path) {
 
 Outputs::~Outputs() {
   for (const Pending& file : pending_) unlink(file.temporary.c_str());
+  heed_signals();
 }
 
 void Outputs::write(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts) {
@@ -72,6 +103,7 @@ void Outputs::write(const fs::path& path, std::initializer_list<std::span<const 
   const bool replace = !fs::is_other(status);
   Pending names{destination_of(path), destination_of(path)};
   if (replace) {
+    replace_handlers(SIG_DFL, put_off);
     names.temporary.replace_filename(fmt::format(".plait-{:08x}.tmp", std::random_device()()));
   }
   const int flags = O_WRONLY | O_CLOEXEC | (replace ? O_CREAT | O_EXCL : 0);
@@ -86,12 +118,14 @@ void Outputs::write(const fs::path& path, std::initializer_list<std::span<const 
 }
 
 void Outputs::commit() {
+  if (signal_put_off != 0) refuse("interrupted");
   for (const Pending& file : pending_) {
     if (rename(file.temporary.c_str(), file.destination.c_str()) != 0) {
       cannot_write(file.destination, errno);
     }
   }
   pending_.clear();
+  heed_signals();
 }
 
 }  // namespace plait::cli

@@ -1,4 +1,5 @@
-// A command's output files. None is replaced until all are on disk in full.
+// A command's output files. None is replaced until all are on disk in full. While any is pending, a
+// signal that would end the process is put off until they have been committed or discarded.
 #pragma once
 
 #include <cstddef>
@@ -15,6 +16,7 @@ std::filesystem::path destination_of(const std::filesystem::path& path);
 /// Throws if `path` plainly cannot be written, so that a command can fail before its work.
 void check_writable(const std::filesystem::path& path);
 
+/// One at a time in a process.
 class Outputs {
  public:
   Outputs() = default;

@@ -41,7 +41,25 @@ std::string read_bytes(const fs::path& path, std::uint64_t offset, std::uint64_t
 
 std::string read_text(const fs::path& path) { return read_bytes(path, 0, fs::file_size(path)); }
 
+// The parser has no such limit, and each level costs it far more than the one byte that opens it.
+void check_depth(std::string_view text) {
+  constexpr int kMaxDepth = 64;
+  int depth = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') quoted = !quoted;
+    if (quoted) {
+      at += text[at] == '\\' ? 1 : 0;
+    } else if (text[at] == ']' || text[at] == '}') {
+      --depth;
+    } else if ((text[at] == '[' || text[at] == '{') && ++depth > kMaxDepth) {
+      refuse("its JSON is nested more than {} deep", kMaxDepth);
+    }
+  }
+}
+
 json parse_object(const std::string& text) {
+  check_depth(text);
   json object = json::parse(text);
   if (!object.is_object()) refuse("it holds no JSON object");
   return object;

@@ -5,6 +5,7 @@
 // as is a broken promise, a sanitizer's report, a slow input or a large allocation.
 #pragma once
 
+#include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <map>
@@ -35,6 +36,7 @@ bool accepts(const Action& action) {
 
 /// Writes a file in the current folder, which is the target's own, and returns its name.
 inline std::string file(const std::string& name, std::string_view bytes) {
+  std::remove(name.c_str());  // Truncating it would make ext4 wait for the disk.
   std::ofstream(name, std::ios::binary) << bytes;
   return name;
 }

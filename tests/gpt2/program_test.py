@@ -168,6 +168,9 @@ class Program(unittest.TestCase):
                 self.write(name, damaged)
                 self.refused(f"{name}: ")
             self.write(name, whole)
+        self.write("tokenizer.json", '["\\"]", ' * 65)
+        self.refused("nested more than 64 deep")
+        (self.folder / "tokenizer.json").unlink()
         self.write("merges.txt", "a c\n")
         self.refused("the vocabulary has no token 'ac'")
 

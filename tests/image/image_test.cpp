@@ -160,6 +160,14 @@ TEST_F(Image, TakesAJpegAndTurnsItUpright) {
   expect_result_for(read_picture("in.jpg"));
 }
 
+TEST_F(Image, ASmallFileThatClaimsManyPixelsIsRefusedUnread) {
+  std::string jpeg = blocks_jpeg(1);
+  jpeg.replace(jpeg.find("\xFF\xC0") + 5, 4, "NNNN");  // 20,046 on each side.
+  std::ofstream("huge.jpg") << jpeg;
+  EXPECT_THAT(run("huge.jpg", 1), HasSubstr("too short for the 401842116 pixels"));
+  EXPECT_THAT(run("/dev/zero", 1), HasSubstr("neither a PNG nor a JPEG"));
+}
+
 TEST_F(Image, BadFilesAreNamedAndWriteNothing) {
   write_png(noise(20, 20), "cut.png");
   std::filesystem::resize_file("cut.png", 200);
