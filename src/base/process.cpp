@@ -157,7 +157,7 @@ std::string Process::finish(Deadline deadline) {
 
 namespace {
 
-ProcessResult collect(Process& process, Process::Deadline deadline) {
+ProcessResult output_of(Process& process, Process::Deadline deadline) {
   constexpr std::size_t kMostOutput = 1 << 20;
   process.close_input();
   ProcessResult result;
@@ -179,7 +179,7 @@ command -p rm -rf -- "$0" || { command -p sleep 1; command -p rm -rf -- "$0"; })
 
 ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit) {
   Process process(command, Process::Errors::merged);
-  return collect(process, Clock::now() + limit);
+  return output_of(process, Clock::now() + limit);
 }
 
 Workspace::Workspace() {
@@ -191,7 +191,7 @@ Workspace::Workspace() {
 ProcessResult Workspace::run(const std::vector<std::string>& command, Process::Deadline deadline) {
   Process process(command, Process::Errors::merged);
   if (sweeper_) sweeper_->send(text("{}\n", process.id()), deadline);
-  ProcessResult result = collect(process, deadline);
+  ProcessResult result = output_of(process, deadline);
   if (sweeper_) sweeper_->send("\n", deadline);
   return result;
 }
