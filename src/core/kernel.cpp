@@ -147,10 +147,11 @@ KernelState::KernelState(std::shared_ptr<DeviceState> device, const Operation& o
 }
 
 Owned<hal::Kernel> KernelState::create(std::shared_ptr<const hal::Artifact> artifact) const {
-  return own(
-      device_->checker != nullptr && trust_ == Trust::none
-          ? device_->checker->create_watched(std::move(artifact))
-          : device_->noting([&] { return device_->backend->create_kernel(std::move(artifact)); }));
+  return own(device_->noting([&] {
+    return device_->checker != nullptr && trust_ == Trust::none
+               ? device_->checker->create_watched(std::move(artifact))
+               : device_->backend->create_kernel(std::move(artifact));
+  }));
 }
 
 const hal::Kernel& KernelState::in_place() {
