@@ -59,6 +59,7 @@ class CheckedBatch::Writer {
                    : kernel->inspector == nullptr ? with_report(*kernel, after)
                                                   : with_guards(*kernel, regions_[node], after);
     }
+    command_ = kNone;
     copy(reports, {out_.host_reports_.get(), 0, report_bytes}, graph_.ends());
     out_.graph_ = graph_.finish();
   }
@@ -113,6 +114,7 @@ class CheckedBatch::Writer {
     out_.data_.resize(command.data_offset + command.data_bytes);
     out_.bindings_.insert(out_.bindings_.end(), bindings.begin(), bindings.end());
     out_.commands_.push_back(command);
+    out_.origins_.push_back(command_);
     const std::uint64_t kernel = command.kernel != nullptr ? command.kernel->id() : 0;
     return graph_.add(static_cast<std::uint32_t>(out_.commands_.size() - 1),
                       kernel << 8 | static_cast<std::uint64_t>(command.op), after);
@@ -278,7 +280,7 @@ class CheckedBatch::Writer {
   const hal::Batch& original_;
   std::vector<std::vector<Region>> regions_;  // By node.
   GraphBuilder graph_;
-  std::uint32_t command_ = 0;  // The original that is being written.
+  std::uint32_t command_ = kNone;  // The original that is being written.
   std::vector<std::byte> block_;
   std::vector<hal::Binding> bindings_;
   std::uint64_t next_report_ = 0, next_copy_ = 0, copy_room_ = 0;
@@ -297,6 +299,7 @@ const hal::Batch& CheckedBatch::prepare(const hal::Batch& original) {
   if (original.replay == 0 || original.replay != replay_) {
     replay_ = 0;
     commands_.clear();
+    origins_.clear();
     bindings_.clear();
     data_.clear();
     findings_.clear();

@@ -50,6 +50,8 @@ Error mistake_of(const Finding& finding, const std::byte* report, const hal::Bat
 
 class CheckedBatch {
  public:
+  static constexpr std::uint32_t kNone = hal::Graph::kJoin;
+
   explicit CheckedBatch(hal::Device& device) : device_(device) {}
 
   /// Whether it dispatches a WatchedKernel.
@@ -59,6 +61,8 @@ class CheckedBatch {
   /// Once that has run: of the earliest command that made one.
   std::optional<Error> first_mistake(const hal::Batch& original) const;
 
+  /// The command of the original that this one of its own serves, or kNone if it serves all.
+  std::uint32_t origin(std::uint32_t command) const { return origins_[command]; }
   /// Of the batch that it was last prepared for.
   std::uint64_t replay() const { return replay_; }
   std::size_t memory_bytes() const;
@@ -70,6 +74,7 @@ class CheckedBatch {
   std::unique_ptr<hal::Memory> reports_, host_reports_, copies_;
   hal::Graph graph_;
   std::vector<hal::Command> commands_;
+  std::vector<std::uint32_t> origins_;
   std::vector<hal::Binding> bindings_;
   std::vector<std::byte> data_;
   std::vector<Finding> findings_;

@@ -67,6 +67,7 @@ class Checker::Fence final : public hal::Fence {
     inner_ = checker_.backend_->submit(batch_->prepare(original_), after);
   }
   hal::Fence* inner() const { return inner_.get(); }
+  const CheckedBatch& batch() const { return *batch_; }
 
   bool done() override {
     if (!inner_->done()) return false;
@@ -151,6 +152,22 @@ std::unique_ptr<hal::Fence> Checker::submit(const hal::Batch& batch,
   auto fence = std::make_unique<Fence>(*this, batch);
   fence->submit(before);
   return fence;
+}
+
+void* Checker::family(std::string_view name) {
+  void* found = backend_->family(name);
+  return found != nullptr && name == hal::Timers::kName ? static_cast<hal::Timers*>(this) : found;
+}
+
+// What was added around a command counts as pieces of it.
+std::vector<hal::Timing> Checker::timings(hal::Fence& fence) {
+  auto& timers = *static_cast<hal::Timers*>(backend_->family(hal::Timers::kName));
+  const auto* own = dynamic_cast<const Fence*>(&fence);
+  if (own == nullptr) return timers.timings(fence);
+  std::vector<hal::Timing> all = timers.timings(*own->inner());
+  for (hal::Timing& each : all) each.command = own->batch().origin(each.command);
+  std::erase_if(all, [](const hal::Timing& each) { return each.command == CheckedBatch::kNone; });
+  return all;
 }
 
 // A Program's batches are kept as they are, for as long as there is room.

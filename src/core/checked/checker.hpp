@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <plait/hal/device.hpp>
+#include <plait/hal/timers.hpp>
 
 #include "core/checked/ledger.hpp"
 
@@ -18,7 +19,7 @@ class CheckedBatch;
 /// Every byte of unzeroed memory: NaN in every floating-point type, and past the end as an index.
 inline constexpr std::byte kPoison{0xff};
 
-class Checker final : public hal::Device {
+class Checker final : public hal::Device, private hal::Timers {
  public:
   explicit Checker(std::unique_ptr<hal::Device> backend);
   ~Checker() override;
@@ -35,13 +36,14 @@ class Checker final : public hal::Device {
   }
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override;
-  void* family(std::string_view name) override { return backend_->family(name); }
+  void* family(std::string_view name) override;
 
   Ledgers ledgers;
 
  private:
   class Fence;
 
+  std::vector<hal::Timing> timings(hal::Fence& fence) override;
   const hal::Kernel* inspector();
   std::unique_ptr<CheckedBatch> take(std::uint64_t replay);
   void give_back(std::unique_ptr<CheckedBatch> batch) noexcept;
