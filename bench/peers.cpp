@@ -80,6 +80,7 @@ void report_against_peer(Row row, std::string_view source, const std::string& ex
 
 double back_to_back(const Device& device, const std::function<void(Commands&)>& record) {
   constexpr int kCalls = 10;
+  constexpr double kWarmUpMicroseconds = 100e3;
   const Stream stream = device.stream();
   Commands list = stream.commands();
   const auto run = [&] {
@@ -89,7 +90,10 @@ double back_to_back(const Device& device, const std::function<void(Commands&)>& 
     }
     stream.synchronize();
   };
-  return medians({run}, 9, 3)[0] / kCalls;
+  run();
+  // A GPU that has idled, as it does while a kernel is compiled, is slow to raise its clocks.
+  for (double warm = 0; warm < kWarmUpMicroseconds;) warm += microseconds(run);
+  return medians({run}, 9, 0)[0] / kCalls;
 }
 
 void fill_randomly(const AnyBuffer& dense, unsigned seed) {

@@ -22,4 +22,8 @@ def back_to_back(call: Callable[[], object], synchronize: Callable[[], object]) 
             call()
         synchronize()
 
-    return median(run, 9, 3) / 10
+    run()
+    warm = time.perf_counter() + 0.1
+    while time.perf_counter() < warm:
+        run()
+    return median(run, 9, 0) / 10

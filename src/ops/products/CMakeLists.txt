@@ -15,8 +15,8 @@ plait_add_ops_kernels(rmsd.slang NUMBERS f32 f64)
 if(PLAIT_WITH_VULKAN)
   # The tilings of cooperative.cpp.
   plait_add_ops_kernels(cooperative.slang NUMBERS f32 TARGETS spirv KERNELS
+    "cooperative<half>:kThreads=128,kUnit=16,kAcross=4"
+    "cooperative<BFloat16>:kThreads=128,kUnit=16,kAcross=4"
     "cooperative<half>:kThreads=256,kUnit=16,kAcross=4"
-    "cooperative<BFloat16>:kThreads=256,kUnit=16,kAcross=4"
-    "cooperative<half>:kThreads=512,kUnit=16,kAcross=4"
-    "cooperative<half>:kThreads=64,kUnit=8,kAcross=2")
+    "cooperative<half>:kThreads=32,kUnit=8,kAcross=2")
 endif()

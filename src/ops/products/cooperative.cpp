@@ -34,7 +34,7 @@ const Found& find(Call& call, DType dtype) {
       if (tiling.dtype != dtype || tiling.subgroup != subgroup) continue;
       try {
         found->kernel = call.kernel("cooperative", DType::f32, entry,
-                                    {{"kThreads", 8 * tiling.subgroup},
+                                    {{"kThreads", 4 * tiling.subgroup},
                                      {"kUnit", tiling.unit},
                                      {"kAcross", tiling.across}});
         found->side =

@@ -1,7 +1,7 @@
-// Products of 16-bit floats on a GPU's matrix units, summed in f32. Eight subgroups, two across and
-// four down, make a square tile of the output. Slabs of the inputs pass through group memory as they
-// lie, since a cooperative matrix can be loaded by rows or by columns. A slab is as deep as that
-// memory allows, so that multiplying it takes about as long as the next takes to arrive.
+// Products of 16-bit floats on a GPU's matrix units, summed in f32. Four subgroups, two across and
+// two down, make a square tile of the output. Slabs of the inputs pass through group memory as they
+// lie, since a cooperative matrix can be loaded by rows or by columns. A slab is shallow enough for
+// the next one to wait in registers beside the sums.
 #include "pairs.slang"
 
 using namespace linalg;
@@ -10,9 +10,9 @@ extern static const int kUnit;     // The side of the device's matrices.
 extern static const int kAcross;   // Units in a row of a subgroup's part.
 extern static const int kThreads;
 
-static const int kDown = kAcross / 2;
+static const int kDown = kAcross;
 static const int kSide = 2 * kAcross * kUnit;
-static const int kDepth = 64;
+static const int kDepth = 32;
 // A chunk is eight elements. A line of a slab ends in a spare one, which spreads loads over banks.
 static const int kChunks = kSide * kDepth / 8 / kThreads;  // For each thread.
 static const int kSlab = kSide * kDepth / 8 + 128;  // It has at most so many lines.
@@ -150,7 +150,7 @@ void cooperative<T : ICoopElement>(uint3 group : SV_GroupID, uint thread : SV_Gr
     }
     [ForceUnroll] for (int n = kAcross; n < kDown * kAcross; ++n) sums[n - kAcross] = sums[n];
     GroupMemoryBarrierWithGroupSync();
-    [loop] for (uint n = thread; n < kUnit * kSide; n += kThreads) {
+    [loop] for (uint n = thread; n < kUnit * kSide / 2; n += kThreads) {
       let line = n / (kSide / 4);
       let at = corner + uint2(n * 4 % kSide, (line / kUnit * kDown + i) * kUnit + line % kUnit);
       p.write(out, start[2], at, asfloat(slabs[line * kPitch + n % (kSide / 4)]));
