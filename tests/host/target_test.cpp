@@ -336,6 +336,11 @@ std::string plan_of(const std::string& body) {
   return code.substr(code.find("void plait_run("));
 }
 
+TEST(HostPlan, LeavesAStrayBraceForTheCompilerToRefuse) {
+  EXPECT_THAT(compiler::host::translate("}; extern \"C\" __global__ void k() {}", {}),
+              HasSubstr("void plait_run("));
+}
+
 TEST(HostPlan, UniformLoopNeedsNoMaskThoughItsCounterIsShared) {
   const std::string plan = plan_of(R"(
     uint i_0 = threadIdx.x + 1U;

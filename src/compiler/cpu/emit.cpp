@@ -76,7 +76,7 @@ class Emitter {
 
  private:
   void line(std::string_view code) {
-    if (code.starts_with('}')) --depth_;
+    if (code.starts_with('}') && depth_ != 0) --depth_;
     out_.append(2 * depth_, ' ').append(code).append("\n");
     if (code.ends_with('{')) ++depth_;
   }
