@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "core/checked/checker.hpp"
+#include "core/checked/poison.hpp"
 #include "core/internal.hpp"
 #include "core/mapping.hpp"
 #include "core/mirror.hpp"
@@ -224,8 +225,9 @@ std::string describe_conflict(const Work& work, const Allocation& root, const Ma
         continue;
       }
       return text("{} (command {} of its list) {} bytes {} to {}", recording.name(item.command),
-                  item.command, touch.access == Access::read ? "reads" : "writes",
-                  touch.bytes.begin, touch.bytes.end());
+                  recorded_index(recording.command(0), item.command),
+                  touch.access == Access::read ? "reads" : "writes", touch.bytes.begin,
+                  touch.bytes.end());
     }
   }
   return "a list uses part";

@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/pages.hpp"
-#include "core/checked/checker.hpp"
+#include "core/checked/poison.hpp"
 #include "core/host_access.hpp"
 #include "core/internal.hpp"
 #include "core/layout.hpp"

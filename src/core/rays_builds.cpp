@@ -3,6 +3,7 @@
 #include <plait/commands.hpp>
 
 #include "base/error.hpp"
+#include "core/checked/poison.hpp"
 #include "core/commands_state.hpp"
 #include "core/internal.hpp"
 #include "core/operands.hpp"
@@ -100,7 +101,7 @@ class Walk {
     if (structure.built != 0) return;
     fail(Errc::invalid_argument,
          "{}: {} (command {}) needs {}, which has never been built; record its build first", what_,
-         list_.name(command_), command_, structure.name());
+         list_.name(command_), recorded_index(list_.command(0), command_), structure.name());
   }
 
   void read(const StructureState& structure) {
@@ -112,7 +113,8 @@ class Walk {
       fail(Errc::invalid_argument,
            "{}: {} (command {}) uses {}, which is out of date since {} was built or refitted; "
            "refit or build the top level after it",
-           what_, list_.name(command_), command_, structure.name(), bottom.name());
+           what_, list_.name(command_), recorded_index(list_.command(0), command_),
+           structure.name(), bottom.name());
     }
   }
 

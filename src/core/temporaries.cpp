@@ -8,8 +8,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "core/checked/checked_batch.hpp"
-#include "core/checked/checker.hpp"
+#include "core/checked/poison.hpp"
 #include "core/device_state.hpp"
 #include "core/layout.hpp"
 #include "core/pass.hpp"

@@ -1,5 +1,5 @@
 #include "core/unified_memory.hpp"
-#include "core/checked/checker.hpp"
+#include "core/checked/poison.hpp"
 
 #include <algorithm>
 

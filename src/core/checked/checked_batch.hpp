@@ -31,9 +31,6 @@ class WatchedKernel final : public hal::Kernel {
 /// Whether it takes a dense view of a buffer.
 bool can_guard(const Parameter& parameter);
 
-/// The `groups` of a fill that poisons a temporary. Messages do not count such commands.
-inline constexpr std::array<std::uint32_t, 3> kPoisonMark = {1, 0, 0};
-
 /// One place among the reports, and what it is about.
 struct Finding {
   enum class Kind : std::uint8_t { index, before, after, read_only };

@@ -16,9 +16,6 @@ namespace plait::detail {
 
 class CheckedBatch;
 
-/// Every byte of unzeroed memory: NaN in every floating-point type, and past the end as an index.
-inline constexpr std::byte kPoison{0xff};
-
 class Checker final : public hal::Device, private hal::Timers {
  public:
   explicit Checker(std::unique_ptr<hal::Device> backend);

@@ -1,9 +1,8 @@
 // The messages of checked mode.
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "compiler/checked.hpp"
 #include "core/checked/checked_batch.hpp"
+#include "core/checked/poison.hpp"
 
 namespace plait::detail {
 namespace {
@@ -54,12 +53,9 @@ std::string describe(const compiler::Violation& violation, const View& view) {
 }
 
 std::string name_of(std::uint32_t command, const hal::Batch& batch) {
-  const auto poisons = [](const hal::Command& each) {
-    return each.op == hal::Op::fill && each.groups == kPoisonMark;
-  };
   return text("dispatch '{}' (command {} of its list)",
               batch.commands[command].kernel->artifact().name,
-              command - std::ranges::count_if(batch.commands.first(command), poisons));
+              recorded_index(batch.commands[0], command));
 }
 
 }  // namespace
