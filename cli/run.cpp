@@ -168,8 +168,8 @@ Grid default_grid(const Kernel& kernel, const Arguments& arguments) {
   for (const Binding& binding : bindings) {
     // It may be a table or a counter, but more often the files do not match.
     if (!binding.parameter().access || binding.elements() >= count) continue;
-    note(fmt::format("{} has {} elements for {} threads, and indices are not checked",
-                     binding.parameter().name, binding.elements(), count));
+    note(fmt::format("{} has {} elements for {} threads", binding.parameter().name,
+                     binding.elements(), count));
   }
   const std::vector<std::int64_t> shape = written->shape();
   const bool flat = kernel.group_size()[1] == 1 && kernel.group_size()[2] == 1;
