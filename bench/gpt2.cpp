@@ -96,5 +96,23 @@ const Group cpu("cpu", "gpt2", [](const Device& device) {
   report(half);
 });
 
+void report_profiled(const Device& device) {
+  if (device.info().software) return;
+  const DType precision = device.info().backend == "cpu" ? DType::f32 : DType::f16;
+  const Device profiled = Device::open(device.info().id, {.profile = true});
+  Row row = row_of(profiled, precision);
+  const Profile seen = profile(profiled);
+  require(seen.busy.count() > 0 && seen.rows.size() > 4, "the profile has no kernels");
+  row.name += ", profiled";
+  row.baseline_name = "not profiled";
+  row.baseline = time_token(device, precision);
+  row.target = at_most(1.2);
+  report(row);
+}
+
+const Group profiled_cuda("cuda", "profiled", report_profiled);
+const Group profiled_vulkan("vulkan", "profiled", report_profiled);
+const Group profiled_cpu("cpu", "profiled", report_profiled);
+
 }  // namespace
 }  // namespace plait::bench::gpt2_rows

@@ -13,7 +13,7 @@ struct RunOptions {
   std::string device = "auto";
   std::string threads, groups;
   std::vector<std::string> arguments, constants, outputs;  ///< Each is NAME=VALUE.
-  bool unchecked = false;
+  bool unchecked = false, profile = false;
 };
 void run_kernel(const RunOptions& options);
 

@@ -53,6 +53,7 @@ void add_run(CLI::App& app, RunOptions& options) {
       command, "-o,--out", options.outputs, "NAME=FILE",
       "Save a buffer as .npy, or a texture as .png or .npy (default: print the written ones)");
   command.add_flag("--unchecked", options.unchecked, "Do not check the kernel's indices");
+  command.add_flag("--profile", options.profile, "Print the kernel's time on the device");
   command.footer("Example: plait run saxpy.slang x=x.npy y=y.npy a=2 --out y=result.npy");
   command.callback([&] { run_kernel(options); });
 }

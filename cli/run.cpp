@@ -11,6 +11,7 @@
 
 #include <plait/device.hpp>
 #include <plait/error.hpp>
+#include <plait/profile.hpp>
 
 #include "binding.hpp"
 #include "commands.hpp"
@@ -258,7 +259,8 @@ std::optional<std::string> device_with_textures(const RunOptions& options, const
 
 void run_as_given(const RunOptions& options) {
   const std::optional<Grid> grid = given_grid(options);
-  const Device device = Device::open(options.device, {.checked = !options.unchecked});
+  const Device device =
+      Device::open(options.device, {.checked = !options.unchecked, .profile = options.profile});
   const Kernel kernel = load_kernel(device, options);
   const Values values = by_parameter(kernel, options.arguments);
   const Values paths = by_parameter(kernel, options.outputs);
@@ -271,7 +273,12 @@ void run_as_given(const RunOptions& options) {
   }
   Commands list = device.commands();
   list.dispatch_args(kernel, grid ? *grid : default_grid(kernel, bound), arguments);
+  if (options.profile) {
+    device.synchronize();
+    reset_profile(device);
+  }
   run_to_completion(list);
+  if (options.profile) fmt::print(stderr, "{}", profile(device).table());
   report(bound, paths);
 }
 

@@ -20,6 +20,7 @@
 #include <plait/memory.hpp>
 #include <plait/mlp.hpp>
 #include <plait/parameter.hpp>
+#include <plait/profile.hpp>
 #include <plait/program.hpp>
 #include <plait/rays.hpp>
 #include <plait/render.hpp>

@@ -11,6 +11,7 @@ target_sources(plait_objects PRIVATE
   process.cpp
   location.cpp
   pages.cpp
+  profiling.cpp
   thread_pool.cpp
   threads.cpp
   values.cpp

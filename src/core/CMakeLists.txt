@@ -29,6 +29,9 @@ target_sources(plait_objects PRIVATE
   outcome.cpp
   pass.cpp
   plan.cpp
+  profile/hooks.cpp
+  profile/log.cpp
+  profile/profiler.cpp
   program.cpp
   rays_builds.cpp
   rays_pipelines.cpp
@@ -54,3 +57,9 @@ target_sources(plait_objects PRIVATE
   waiting.cpp
 )
 plait_embed(plait_objects inspect_slang checked/inspect.slang)
+
+if(TARGET deps::nvtx)
+  set_source_files_properties(profile/hooks.cpp TARGET_DIRECTORY plait_objects
+    PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_NVTX
+    COMPILE_OPTIONS "-isystem;${PLAIT_nvtx3_nvToolsExt_h_DIR}")
+endif()

@@ -37,6 +37,7 @@ class Admission {
         !works_.empty() && std::all_of(works_.begin(), works_.end() - 1, is_gate);
     if (!ends_in_signal && !one_after_gates) add(Kind::marker);
     works_.back()->staged_bytes = order_.replay == 0 ? recording.staged_bytes() : 0;
+    if (device_.observed) profiling::prepare(works_);
   }
 
   Receipt run() {

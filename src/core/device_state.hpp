@@ -12,6 +12,7 @@
 #include "core/attachments.hpp"
 #include "core/owned.hpp"
 #include "core/plan.hpp"
+#include "core/profile/hooks.hpp"
 #include "core/reach.hpp"
 #include "core/recording.hpp"
 #include "core/unified_memory.hpp"
@@ -76,7 +77,9 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   Allocation imports{Allocation::Kind::external};  ///< The root of foreign memory, by address.
   UnifiedMemory unified{*this};
   std::mutex files_mutex;
-  std::map<std::uint64_t, Allocation*> files;  ///< Mapped ones, by address.
+  std::map<std::uint64_t, Allocation*> files;     ///< Mapped ones, by address.
+  std::shared_ptr<profiling::Profiler> profiler;  ///< Null unless it is profiled.
+  bool observed = false;                          ///< By that, or by a tool that takes labels.
   RecordingPool recordings;
   PlanCache plans;
   AttachedObjects attachments;

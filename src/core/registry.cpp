@@ -104,7 +104,7 @@ std::vector<DeviceInfo> devices_if_any(const Backend& backend) {
 }
 
 Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
-  DeviceOptions options = narrowed(asked, backend.name);
+  DeviceOptions options = narrowed(profiling::with_environment(asked), backend.name);
   options.checked |= environment_switch("PLAIT_CHECK");
   const std::optional<ForcedOrder> forced = forced_order();
   std::unique_ptr<hal::Device> opened = backend.provider->open(ordinal, options);
@@ -114,6 +114,7 @@ Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOpti
       CarefulDelete());
   state->checker = dynamic_cast<Checker*>(state->backend.get());
   state->plans.forced = forced;
+  profiling::attach(*state, options);
   const std::lock_guard lock(registry().mutex);
   // Exit handlers run last in, first out, so this one runs while the driver is still there.
   if (!std::exchange(registry().find(backend.name)->opened, true)) drain_at_exit();

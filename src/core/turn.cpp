@@ -223,7 +223,10 @@ void Turn::launch(Work& work) {
     work.state = State::running;
     return unlocked([&] {
       run_detached([&work] {
-        auto failure = run_step(*work.callout());
+        auto failure = [&] {
+          const profiling::Launching launching(work.sheet.get());
+          return run_step(*work.callout());
+        }();
         Turn().end(work, std::move(failure));
       });
     });
@@ -241,7 +244,10 @@ void Turn::launch(Work& work) {
   unlocked([&] {
     failure = attempt(*work.device, [&] {
       work.device->check();
-      fence = work.device->backend->submit(work.batch, after);
+      {
+        const profiling::Launching launching(work.sheet.get());
+        fence = work.device->backend->submit(work.batch, after);
+      }
       if (!fence) fail(Errc::execution_failed, "the back end's submit returned no fence");
       notifies = fence->notify([own = work.shared_from_this()] {
         Turn turn;
@@ -313,6 +319,7 @@ void Turn::retire_soon(Work& work) {
 
 void Turn::retire(Work& work) {
   record_outcome(work);
+  if (work.sheet) profiling::retire(work);
   if (queue.untracked == &work) {
     queue.untracked = nullptr;
   } else if (work.part != nullptr) {

@@ -80,6 +80,7 @@ struct Work : std::enable_shared_from_this<Work> {
   std::size_t frontier_index = 0;
   Work* next_chore = nullptr;
   std::list<std::shared_ptr<Work>>::iterator position;
+  std::shared_ptr<profiling::Sheet> sheet;  ///< Only if its device is observed.
 };
 
 /// Guarded by the queue's lock, but for `value`.

@@ -17,6 +17,7 @@
 #include "base/error.hpp"
 #include "base/host_transfer.hpp"
 #include "base/math.hpp"
+#include "base/profiling.hpp"
 #include "base/thread_pool.hpp"
 #include "base/threads.hpp"
 
@@ -36,11 +37,12 @@ float nanoseconds_since(Clock::time_point start) {
 
 class Execution final : public ThreadPool::Job, public std::enable_shared_from_this<Execution> {
  public:
-  Execution(const hal::Batch& batch, Capabilities allowed)
+  Execution(const hal::Batch& batch, Capabilities allowed, bool timed)
       : batch_(batch),
         allowed_(allowed),
         nodes_(batch.graph->nodes.size() + 1),
         successors_(batch.graph->edges.size()),
+        timings_(timed ? batch.graph->nodes.size() : 0),
         unfinished_(batch.graph->nodes.size()) {
     const hal::Graph& graph = *batch.graph;
     for (const std::uint32_t before : graph.edges) ++nodes_[before].first_successor;
@@ -73,6 +75,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     std::size_t finished = 0;
     for (std::uint32_t node = item; node != kNoNode && work_on(node);
          node = release_successors(node)) {
+      if (!timings_.empty()) timings_[node].end = nanoseconds_now();
       ++finished;
     }
     if (finished != 0 && unfinished_.fetch_sub(finished, std::memory_order_acq_rel) == finished)
@@ -106,6 +109,12 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     ended();
   }
 
+  std::vector<hal::Timing> timings() const {
+    std::vector<hal::Timing> timings = timings_;
+    std::erase_if(timings, [](const hal::Timing& own) { return own.command == hal::Graph::kJoin; });
+    return timings;
+  }
+
  private:
   struct alignas(64) Range {
     std::atomic<std::uint64_t> next;
@@ -137,6 +146,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   bool work_on(std::uint32_t node) {
     if (nodes_[node].shares) return take_share(node);
     const std::uint32_t index = batch_.graph->nodes[node].command;
+    if (!timings_.empty()) timings_[node] = {index, nanoseconds_now(), 0};
     if (index == hal::Graph::kJoin || failed_.load(std::memory_order_relaxed)) return true;
     const hal::Command& command = batch_.commands[index];
     const auto* kernel = static_cast<const Kernel*>(command.kernel);
@@ -311,7 +321,8 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   Capabilities allowed_;
   std::vector<Node> nodes_;  // One more than the graph has, to end the last one's successors.
   std::vector<std::uint32_t> successors_;
-  std::shared_ptr<Execution> self_;  // While the pool has items of it.
+  std::vector<hal::Timing> timings_;  // By node. Empty unless it is timed.
+  std::shared_ptr<Execution> self_;   // While the pool has items of it.
   std::atomic<std::size_t> unfinished_, items_out_ = 0;
   std::atomic<bool> failed_ = false, done_ = false;
   std::optional<Error> error_;
@@ -330,6 +341,7 @@ class Fence final : public hal::Fence {
     execution_->notify(ended);
     return true;
   }
+  const Execution& execution() const { return *execution_; }
 
  private:
   std::shared_ptr<Execution> execution_;
@@ -352,11 +364,15 @@ float Kernel::expected_nanoseconds_per_piece(const std::byte* arguments) const {
   return stated;
 }
 
-std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed) {
-  auto execution = std::make_shared<Execution>(batch, allowed);
+std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed, bool timed) {
+  auto execution = std::make_shared<Execution>(batch, allowed, timed);
   auto fence = std::make_unique<Fence>(execution);
   execution->start();
   return fence;
+}
+
+std::vector<hal::Timing> timings_of(hal::Fence& fence) {
+  return static_cast<Fence&>(fence).execution().timings();
 }
 
 }  // namespace plait::cpu

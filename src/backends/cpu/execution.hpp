@@ -4,8 +4,9 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
-#include <plait/hal/device.hpp>
+#include <plait/hal/timers.hpp>
 
 namespace plait::cpu {
 
@@ -25,6 +26,8 @@ class Kernel final : public hal::HostKernel {
 };
 
 /// `batch` has only this back end's kernels. Each thread that takes part is set up for `allowed`.
-std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed);
+std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed, bool timed);
+/// Of a timed batch that is done.
+std::vector<hal::Timing> timings_of(hal::Fence& fence);
 
 }  // namespace plait::cpu

@@ -50,9 +50,10 @@ const char* instruction_set(Capabilities allowed) {
 #endif
 }
 
-class Device final : public hal::Device, public hal::Interop {
+class Device final : public hal::Device, public hal::Interop, public hal::Timers {
  public:
-  explicit Device(Capabilities mask) : allowed_(detect_cpu() & (mask | Capability::serial)) {
+  Device(Capabilities mask, bool timed)
+      : allowed_(detect_cpu() & (mask | Capability::serial)), timed_(timed) {
     traits_.info = describe();
     traits_.target = {hal::Format::host, instruction_set(allowed_)};
     traits_.features = {Feature::float16,   Feature::bfloat16,      Feature::float64,
@@ -79,12 +80,15 @@ class Device final : public hal::Device, public hal::Interop {
 
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> /*after*/) override {
-    return execute(batch, allowed_);
+    return execute(batch, allowed_, timed_);
   }
 
   void* family(std::string_view name) override {
+    if (name == Timers::kName && timed_) return static_cast<Timers*>(this);
     return name == Interop::kName ? static_cast<Interop*>(this) : nullptr;
   }
+
+  std::vector<hal::Timing> timings(hal::Fence& fence) override { return timings_of(fence); }
 
   std::unique_ptr<hal::Stream> create_stream() override { return std::make_unique<Stream>(); }
 
@@ -102,6 +106,7 @@ class Device final : public hal::Device, public hal::Interop {
 
  private:
   Capabilities allowed_;
+  bool timed_;
   hal::Traits traits_;
 };
 
@@ -110,7 +115,7 @@ class Provider final : public hal::Provider {
   std::vector<DeviceInfo> devices() override { return {describe()}; }
   std::unique_ptr<hal::Device> open(std::size_t /*ordinal*/,
                                     const DeviceOptions& options) override {
-    return std::make_unique<Device>(options.capabilities);
+    return std::make_unique<Device>(options.capabilities, options.profile);
   }
 };
 

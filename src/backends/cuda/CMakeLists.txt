@@ -9,6 +9,7 @@ target_sources(plait_objects PRIVATE
   memory.cpp
   provider.cpp
   segments.cpp
+  stamps.cpp
   tracks.cpp
 )
 target_link_libraries(plait_objects PUBLIC deps::cuda)

@@ -33,14 +33,14 @@ void launch_in_pieces(const Function& function, const hal::Batch& batch,
 // `after_kernel`: the last thing on the stream is a kernel that waits at its entry. Returns whether
 // that is still so.
 bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
-                 CUstream stream, bool after_kernel) {
+                 CUstream stream, bool after_kernel, CUdeviceptr stamp = 0) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
   const hal::Command& command = batch.commands[index];
   const Route route = route_of(batch, command);
   if (route == Route::kernel) {
     const Function& function = *functions.of(command);
-    Launch(function, command, batch.data(command))
+    Launch(function, command, batch.data(command), stamp)
         .enqueue(stream, after_kernel && function.waits_at_entry);
     return function.waits_at_entry;
   }
@@ -53,6 +53,24 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
     check(driver().cuMemcpyAsync(copy.to, copy.from, copy.run, stream), "starting a copy");
   }
   return false;
+}
+
+// The same. Its end has a stamp of its own, as the next command may be long in coming.
+bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
+                  CUstream stream, bool after_kernel, const Timesheet& sheet) {
+  const std::uint32_t index = batch.graph->nodes[node].command;
+  if (index == hal::Graph::kJoin) return false;
+  const hal::Command& command = batch.commands[index];
+  const Function& stamper = *functions.transfer;
+  const auto stamp = [&](CUdeviceptr address) {
+    Launch(stamper, address).enqueue(stream, after_kernel && stamper.waits_at_entry);
+    return stamper.waits_at_entry;
+  };
+  if (route_of(batch, command) != Route::kernel || !functions.of(command)->takes_stamp) {
+    after_kernel = stamp(sheet.start_of(node));
+  }
+  after_kernel = launch_node(batch, node, functions, stream, after_kernel, sheet.start_of(node));
+  return stamp(sheet.end_of(node));
 }
 
 // Each direction of the bus gets a lane, so that neither waits behind kernels.
@@ -81,9 +99,13 @@ void enqueue_native(const hal::NativeCall& call, CUstream stream) {
 }
 
 void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
-                     Track& track) {
+                     Track& track, const Timesheet* sheet) {
+  const auto launch = [&](std::uint32_t node, CUstream stream, bool early) {
+    return sheet != nullptr ? launch_timed(batch, node, functions, stream, early, *sheet)
+                            : launch_node(batch, node, functions, stream, early);
+  };
   if (stretch.size() == 1) {
-    launch_node(batch, stretch.first, functions, track.stream(), false);
+    launch(stretch.first, track.stream(), false);
     return;
   }
   const Driver& api = driver();
@@ -115,8 +137,7 @@ void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& 
     if (forks(node)) wait(stream, track.event(0));
     for (const std::uint32_t before : folded.waits_of(node)) wait(stream, events[before]);
     const bool early = lane.after_kernel && node.wait_count == 0;
-    lane.after_kernel =
-        launch_node(batch, stretch.first + at, functions, stream, early) && !node.awaited;
+    lane.after_kernel = launch(stretch.first + at, stream, early) && !node.awaited;
     lane.open = !node.awaited;
     if (node.awaited) events[at] = record(track.event(events_used++), stream);
   }

@@ -2,13 +2,15 @@
 
 #include "backends/cuda/fold.hpp"
 #include "backends/cuda/launch.hpp"
+#include "backends/cuda/stamps.hpp"
 #include "backends/cuda/tracks.hpp"
 
 namespace plait::cuda {
 
 /// Launches the commands one by one, over the track's lanes, and joins those in its stream again.
+/// `sheet` is null unless they are to be timed.
 void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
-                     Track& track);
+                     Track& track, const Timesheet* sheet);
 
 /// Calls a native command. Whatever it throws becomes an Error.
 void enqueue_native(const hal::NativeCall& call, CUstream stream);

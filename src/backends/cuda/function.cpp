@@ -28,10 +28,15 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
   const Context::Scope scope(*context_);
   load(artifact.code.data(), artifact.name, artifact.entry);
   if (!artifact.generated) match_parameters(artifact);
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  takes_stamp =
+      artifact.generated && driver().cuFuncGetParamInfo(handle, 1, &offset, &size) == CUDA_SUCCESS;
   check_limits(artifact);
 }
 
-Function::Function(std::shared_ptr<Context> context) : context_(std::move(context)) {
+Function::Function(std::shared_ptr<Context> context)
+    : takes_stamp(true), context_(std::move(context)) {
   const Context::Scope scope(*context_);
   waits_at_entry =
       10 * attribute(context_->device(), CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >=

@@ -25,6 +25,8 @@ class Function {
   std::vector<std::uint32_t> offsets = {0};  ///< Of its parameters, in a command's data.
   /// It waits for the kernel before it first thing, so it may be started while that one runs.
   bool waits_at_entry = false;
+  /// Its last parameter is the address of a stamp; see stamps.hpp. Older bundles lack that.
+  bool takes_stamp = false;
 
  private:
   void load(const void* image, const std::string& name, const std::string& entry);

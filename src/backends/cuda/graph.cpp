@@ -60,6 +60,22 @@ Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, Stretch 
         round_up(command->data_bytes + (command->op == hal::Op::fill ? kLargestPattern : 0), 16));
     std::memcpy(&data_[node.command.data_offset], batch.data(*command), command->data_bytes);
   }
+  if (functions.stamps) place_stamps(functions);
+}
+
+void Graph::place_stamps(const Functions& functions) {
+  stamper_ = functions.transfer;
+  stamps_ = functions.stamps->take(nodes_.size());
+  for (std::uint32_t at = 0; at < nodes_.size(); ++at) {
+    ends_.push_back(2 * at + 1);
+    if (nodes_[at].command.op == hal::Op::none) continue;
+    nodes_[at].stamp = address_in(stamps_, std::size_t{2} * at);
+    const Folded::Node& folded = folded_.nodes[at];
+    if (folded.previous != Folded::kNone && folded.wait_count == 0 &&
+        !folded_.nodes[folded.previous].awaited) {
+      ends_[folded.previous] = 2 * at;
+    }
+  }
 }
 
 Graph::~Graph() {
@@ -76,7 +92,7 @@ void Graph::add_node(Node& node) {
   const Driver& api = driver();
   CUresult result = CUDA_SUCCESS;
   if (node.function) {
-    const Launch launch(*node.function, node.command, &data_[node.command.data_offset]);
+    const Launch launch(*node.function, node.command, &data_[node.command.data_offset], node.stamp);
     result = api.cuGraphAddKernelNode(&node.handle, graph_, nullptr, 0, launch.node());
   } else if (node.command.op == hal::Op::native) {
     result = api.cuGraphAddChildGraphNode(&node.handle, graph_, nullptr, 0,
@@ -88,31 +104,54 @@ void Graph::add_node(Node& node) {
   check(result, "building a graph");
 }
 
+CUgraphNode Graph::add_stamp(std::size_t word) {
+  CUgraphNode handle = nullptr;
+  const Launch launch(*stamper_, address_in(stamps_, word));
+  check(driver().cuGraphAddKernelNode(&handle, graph_, nullptr, 0, launch.node()),
+        "building a graph");
+  return handle;
+}
+
 void Graph::instantiate() {
   destroy();
   check(driver().cuGraphCreate(&graph_, 0), "building a graph");
   std::vector<CUgraphNode> from;
   std::vector<CUgraphNode> to;
   std::vector<CUgraphEdgeData> kinds;
-  const auto waits_at_entry = [&](std::size_t at) {
-    return nodes_[at].function && nodes_[at].function->waits_at_entry;
+  struct Port {
+    CUgraphNode handle;
+    bool waits_at_entry;
   };
+  // Where the one edge into a kernel joins two that wait at their entry, the second may start
+  // early.
+  const auto link = [&](Port before, Port after, bool single) {
+    from.push_back(before.handle);
+    to.push_back(after.handle);
+    CUgraphEdgeData& kind = kinds.emplace_back();
+    if (!single || !before.waits_at_entry || !after.waits_at_entry) return;
+    kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  };
+  std::vector<Port> exits;
+  exits.reserve(nodes_.size());
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
-    add_node(nodes_[at]);
+    Node& node = nodes_[at];
+    add_node(node);
+    const Port own = {node.handle, node.function && node.function->waits_at_entry};
+    Port entry = own;
+    exits.push_back(own);
+    if (node.stamp != 0 && !(node.function && node.function->takes_stamp)) {
+      entry = {add_stamp(2 * at), stamper_->waits_at_entry};
+      link(entry, own, true);
+    }
+    if (node.stamp != 0 && ends_[at] == 2 * at + 1) {
+      exits[at] = {add_stamp(ends_[at]), stamper_->waits_at_entry};
+      link(own, exits[at], true);
+    }
     const Folded::Node& folded = folded_.nodes[at];
-    // Where the one edge into a kernel joins two that wait at their entry, the second may start
-    // early.
     const bool single = folded.wait_count + (folded.previous != Folded::kNone ? 1 : 0) == 1;
-    const auto link = [&](std::uint32_t before) {
-      from.push_back(nodes_[before].handle);
-      to.push_back(nodes_[at].handle);
-      CUgraphEdgeData& kind = kinds.emplace_back();
-      if (!single || !waits_at_entry(before) || !waits_at_entry(at)) return;
-      kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-      kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-    };
-    if (folded.previous != Folded::kNone) link(folded.previous);
-    for (const std::uint32_t before : folded_.waits_of(folded)) link(before);
+    if (folded.previous != Folded::kNone) link(exits[folded.previous], entry, single);
+    for (const std::uint32_t before : folded_.waits_of(folded)) link(exits[before], entry, single);
   }
   if (!from.empty()) {
     check(
@@ -138,8 +177,8 @@ void Graph::patch(const hal::Batch& batch, Stretch stretch) {
       const std::byte* data = batch.data(*command);
       if (std::memcmp(own, data, command->data_bytes) == 0) continue;
       if (exec_ != nullptr) {
-        check(api.cuGraphExecKernelNodeSetParams(exec_, node.handle,
-                                                 Launch(*node.function, *command, data).node()),
+        check(api.cuGraphExecKernelNodeSetParams(
+                  exec_, node.handle, Launch(*node.function, *command, data, node.stamp).node()),
               "patching a graph");
       }
       std::memcpy(own, data, command->data_bytes);
@@ -156,7 +195,7 @@ void Graph::patch(const hal::Batch& batch, Stretch stretch) {
   }
 }
 
-void Graph::launch(const hal::Batch& batch, Stretch stretch, CUstream stream) {
+void Graph::launch(const hal::Batch& batch, Stretch stretch, CUstream stream, Timesheet* sheet) {
   if (batch.replay == 0 || batch.replay != replay_ || stretch.first != replay_first_ ||
       exec_ == nullptr) {
     replay_ = 0;
@@ -166,6 +205,7 @@ void Graph::launch(const hal::Batch& batch, Stretch stretch, CUstream stream) {
     replay_first_ = stretch.first;
   }
   check(driver().cuGraphLaunch(exec_, stream), "launching a graph");
+  if (sheet != nullptr) sheet->collect(stamps_, ends_, stretch, *stamper_, stream);
 }
 
 }  // namespace plait::cuda

@@ -6,6 +6,7 @@
 
 #include "backends/cuda/fold.hpp"
 #include "backends/cuda/launch.hpp"
+#include "backends/cuda/stamps.hpp"
 
 namespace plait::cuda {
 
@@ -27,7 +28,8 @@ class Graph {
   /// Whether its first command has the arguments of the stretch's, and so probably all have.
   bool resembles(const hal::Batch& batch, Stretch stretch) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
-  void launch(const hal::Batch& batch, Stretch stretch, CUstream stream);
+  /// `sheet` is null unless the graph is timed.
+  void launch(const hal::Batch& batch, Stretch stretch, CUstream stream, Timesheet* sheet);
 
  private:
   struct Node {
@@ -35,16 +37,23 @@ class Graph {
     hal::Command command = {};                 // Its data is in data_.
     std::uint64_t native_id = 0;
     CUgraphNode handle = nullptr;
+    CUdeviceptr stamp = 0;  // Of its start.
   };
 
   void patch(const hal::Batch& batch, Stretch stretch);
+  void place_stamps(const Functions& functions);
   void add_node(Node& node);
+  CUgraphNode add_stamp(std::size_t word);
   void destroy() noexcept;
 
   std::shared_ptr<Context> context_;
   std::vector<Node> nodes_;
   std::vector<std::byte> data_;
   Folded folded_;
+  // Only if it is timed.
+  std::shared_ptr<const Function> stamper_;
+  Stamps stamps_;
+  std::vector<std::uint32_t> ends_;  // The word of `stamps_` at which each node ends.
   CUgraph graph_ = nullptr;
   CUgraphExec exec_ = nullptr;
   std::uint64_t replay_ = 0;

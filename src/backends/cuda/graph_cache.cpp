@@ -158,12 +158,13 @@ GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segm
   const bool own_graph =
       best != nullptr && (batch.replay == 0 || best->graph->replay() == batch.replay);
   const bool missed = !own_graph && (best == nullptr || entry->has_come_back(batch.replay));
-  const bool first_of_program = batch.replay != 0 && entry->instances.empty();
-  if (first_of_program || (missed && !entry->building && entry->instances.size() < kMostInstances &&
-                           ++entry->misses > kDirectLaunches)) {
+  // The times of direct launches would include the host's pauses between them.
+  const bool at_once = (batch.replay != 0 || functions.stamps) && entry->instances.empty();
+  if (at_once || (missed && !entry->building && entry->instances.size() < kMostInstances &&
+                  ++entry->misses > kDirectLaunches)) {
     auto graph = std::make_unique<Graph>(context_, batch, segment.stretch, functions);
     entry_for(segment, entry->instances.size() + 1);
-    if (first_of_program || graph->has_native_commands()) {
+    if (at_once || graph->has_native_commands()) {
       best = &entry->instances.emplace_back(Instance{std::move(graph), nullptr});
     } else {
       entry->building = true;

@@ -35,7 +35,9 @@ TransferWords in_words(const hal::Transfer& transfer, const std::byte* pattern) 
 }  // namespace
 
 // The two arrays are filled only as far as they are used.
-Launch::Launch(const Function& function, const hal::Command& command, const std::byte* data) {
+Launch::Launch(const Function& function, const hal::Command& command, const std::byte* data,
+               CUdeviceptr stamp)
+    : stamp_(stamp) {
   std::array<std::uint32_t, 3> groups = command.groups;
   if (command.op != hal::Op::dispatch) {
     hal::Transfer transfer;
@@ -49,9 +51,18 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
   for (std::size_t index = 0; index < function.offsets.size(); ++index) {
     pointers_[index] = const_cast<std::byte*>(data + function.offsets[index]);
   }
+  if (function.takes_stamp) pointers_[1] = &stamp_;
   const auto& size = function.group_size;
   node_ = {function.handle,       groups[0],        groups[1], groups[2], size[0], size[1], size[2],
            function.shared_bytes, pointers_.data(), nullptr,   nullptr,   nullptr};
+}
+
+Launch::Launch(const Function& transfer, CUdeviceptr stamp)
+    : node_{transfer.handle, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr, nullptr},
+      pointers_{&words_, &stamp_},
+      words_{},
+      stamp_(stamp) {
+  node_.kernelParams = pointers_.data();
 }
 
 void Launch::enqueue(CUstream stream, bool early) const {

@@ -29,7 +29,11 @@ static_assert(sizeof(TransferWords) == 304 && offsetof(TransferWords, pattern) =
 /// It points into itself and into the command's data.
 class Launch {
  public:
-  Launch(const Function& function, const hal::Command& command, const std::byte* data);
+  /// A function that takes a stamp stores the time of its start at `stamp`, unless that is zero.
+  Launch(const Function& function, const hal::Command& command, const std::byte* data,
+         CUdeviceptr stamp = 0);
+  /// Does nothing but that.
+  Launch(const Function& transfer, CUdeviceptr stamp);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
@@ -41,11 +45,15 @@ class Launch {
   CUDA_KERNEL_NODE_PARAMS node_;
   std::array<void*, kMaxArguments + 1> pointers_;
   TransferWords words_;
+  CUdeviceptr stamp_;
 };
+
+class StampPool;
 
 /// Finds the function for a dispatch, a copy or a fill.
 struct Functions {
   std::shared_ptr<const Function> transfer;
+  std::shared_ptr<StampPool> stamps = {};  ///< For graphs. Null unless they are to be timed.
 
   const std::shared_ptr<const Function>& of(const hal::Command& command) const {
     return command.kernel != nullptr ? static_cast<const Kernel*>(command.kernel)->function

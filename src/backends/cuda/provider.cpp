@@ -42,7 +42,8 @@ class Stream final : public hal::Stream {
 
 class Fence final : public hal::Fence {
  public:
-  Fence(Tracks& tracks, std::shared_ptr<Mark> end) : mark(std::move(end)), tracks_(tracks) {}
+  Fence(Tracks& tracks, std::shared_ptr<Mark> end, std::unique_ptr<Timesheet> times)
+      : mark(std::move(end)), sheet(std::move(times)), tracks_(tracks) {}
 
   bool done() override {
     const Context::Scope scope(*mark->context);
@@ -54,14 +55,15 @@ class Fence final : public hal::Fence {
   }
 
   const std::shared_ptr<Mark> mark;
+  const std::unique_ptr<Timesheet> sheet;  // Null unless the device is profiled.
 
  private:
   Tracks& tracks_;
 };
 
-class Device final : public hal::Device, public hal::Interop {
+class Device final : public hal::Device, public hal::Interop, public hal::Timers {
  public:
-  Device(CUdevice device, Capabilities mask)
+  Device(CUdevice device, Capabilities mask, bool timed)
       : context_(std::make_shared<Context>(device)),
         functions_{std::make_shared<const Function>(context_)},
         tracks_(context_),
@@ -77,6 +79,9 @@ class Device final : public hal::Device, public hal::Interop {
     if (major >= 8) traits_.features.add(Feature::bfloat16);
     traits_.max_foreign_groups = kMostGroups;
     traits_.shared_memory = traits_.orders_batches = true;
+    if (!timed) return;
+    functions_.stamps = std::make_shared<StampPool>(context_, hal::Heap::device);
+    sheets_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
   }
 
   const hal::Traits& traits() const override { return traits_; }
@@ -101,9 +106,10 @@ class Device final : public hal::Device, public hal::Interop {
     const auto lock =
         stream != nullptr ? std::unique_lock(stream->mutex) : std::unique_lock<std::mutex>();
     Track* wanted = stream != nullptr ? &stream->track : nullptr;
+    auto sheet = sheets_ ? std::make_unique<Timesheet>(*sheets_, *batch.graph) : nullptr;
     const auto mark = tracks_.begin(after, wanted);
     try {
-      launch(batch, mark, after);
+      launch(batch, mark, after, sheet.get());
     } catch (...) {
       mark->track->drain();
       mark->done = true;
@@ -111,11 +117,16 @@ class Device final : public hal::Device, public hal::Interop {
       throw;
     }
     tracks_.finish(mark, wanted == nullptr);
-    return std::make_unique<Fence>(tracks_, mark);
+    return std::make_unique<Fence>(tracks_, mark, std::move(sheet));
   }
 
   void* family(std::string_view name) override {
+    if (name == Timers::kName && sheets_) return static_cast<Timers*>(this);
     return name == Interop::kName ? static_cast<Interop*>(this) : nullptr;
+  }
+
+  std::vector<hal::Timing> timings(hal::Fence& fence) override {
+    return static_cast<Fence&>(fence).sheet->read();
   }
 
   std::unique_ptr<hal::Stream> create_stream() override {
@@ -146,17 +157,17 @@ class Device final : public hal::Device, public hal::Interop {
 
  private:
   void launch(const hal::Batch& batch, const std::shared_ptr<Mark>& mark,
-              std::span<Mark* const> after) {
+              std::span<Mark* const> after, Timesheet* sheet) {
     Stretch direct = {0, 0};  // Neighbours that have no graph are launched as one.
     const auto flush = [&] {
-      if (direct.size() != 0) launch_directly(batch, direct, functions_, *mark->track);
+      if (direct.size() != 0) launch_directly(batch, direct, functions_, *mark->track, sheet);
     };
     const auto segments = graphs_.segments_of(batch);
     for (const Segment& segment : *segments) {
       const auto loan = graphs_.borrow(batch, segment, functions_, mark, after);
       if (loan.graph() != nullptr) {
         flush();
-        loan.graph()->launch(batch, segment.stretch, mark->track->stream());
+        loan.graph()->launch(batch, segment.stretch, mark->track->stream(), sheet);
         direct.first = segment.stretch.last;
       }
       direct.last = segment.stretch.last;
@@ -166,6 +177,7 @@ class Device final : public hal::Device, public hal::Interop {
 
   std::shared_ptr<Context> context_;
   Functions functions_;
+  std::shared_ptr<StampPool> sheets_;
   Tracks tracks_;
   GraphCache graphs_;
   hal::Traits traits_;
@@ -186,7 +198,7 @@ class Provider final : public hal::Provider {
   }
 
   std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
-    return std::make_unique<Device>(device_at(ordinal), options.capabilities);
+    return std::make_unique<Device>(device_at(ordinal), options.capabilities, options.profile);
   }
 };
 

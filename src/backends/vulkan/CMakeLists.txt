@@ -8,6 +8,7 @@ target_sources(plait_objects PRIVATE
   encoder.cpp
   kernel.cpp
   libraries.cpp
+  markers.cpp
   matrices.cpp
   matrix_shapes.cpp
   memory.cpp

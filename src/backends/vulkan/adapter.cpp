@@ -51,7 +51,7 @@ FeatureSet wanted(const FeatureSet& offered) {
        &V12::shaderSharedInt64Atomics, &V12::shaderFloat16, &V12::shaderInt8,
        &V12::scalarBlockLayout, &V12::shaderSubgroupExtendedTypes, &V12::timelineSemaphore,
        &V12::bufferDeviceAddress, &V12::vulkanMemoryModel, &V12::vulkanMemoryModelDeviceScope,
-       &V12::subgroupBroadcastDynamicId, &V12::runtimeDescriptorArray,
+       &V12::hostQueryReset, &V12::subgroupBroadcastDynamicId, &V12::runtimeDescriptorArray,
        &V12::descriptorBindingPartiallyBound, &V12::descriptorBindingUpdateUnusedWhilePending,
        &V12::descriptorBindingSampledImageUpdateAfterBind,
        &V12::descriptorBindingStorageImageUpdateAfterBind,

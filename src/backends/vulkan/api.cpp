@@ -15,6 +15,7 @@ const std::vector<const char*>& instance_extensions() {
     const auto offered =
         enumerate<VkExtensionProperties>(vkEnumerateInstanceExtensionProperties, nullptr);
     auto* names = new std::vector<const char*>{VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME,
+                                               VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
                                                VK_KHR_SURFACE_EXTENSION_NAME,
                                                VK_EXT_HEADLESS_SURFACE_EXTENSION_NAME,
                                                "VK_KHR_xlib_surface",

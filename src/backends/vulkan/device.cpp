@@ -5,6 +5,7 @@
 
 #include "backends/vulkan/kernel.hpp"
 #include "backends/vulkan/raster/surface.hpp"
+#include "base/profiling.hpp"
 
 namespace plait::vulkan {
 namespace {
@@ -18,6 +19,7 @@ class Fence final : public hal::Fence {
     recording_ = std::move(recording);
   }
   Point point() const { return point_; }
+  std::vector<hal::Timing> take_timings() { return std::move(timings_); }
 
   bool done() override {
     if (!point_.queue->reached(point_.value)) return false;
@@ -33,16 +35,24 @@ class Fence final : public hal::Fence {
  private:
   void release() {
     const std::lock_guard lock(mutex_);
-    if (recording_) cache_.put_back(std::move(recording_));
+    if (!recording_) return;
+    if (const Markers* markers = recording_->markers()) timings_ = markers->read();
+    cache_.put_back(std::move(recording_));
   }
 
   RecordingCache& cache_;
   Point point_;
   std::mutex mutex_;
   std::unique_ptr<Recording> recording_;  ///< Until a caller sees the batch's end.
+  std::vector<hal::Timing> timings_;
 };
 
 }  // namespace
+
+Device::Device(const Adapter& adapter, const DeviceOptions& options) : workshop_(adapter) {
+  workshop_.timed = options.profile && adapter.features.v12.hostQueryReset;
+  workshop_.labelled = wants_labels(options) && instance_enables(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+}
 
 std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes) {
   return workshop_.allocator.allocate(heap, bytes);
@@ -60,6 +70,7 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   auto fence = std::make_unique<Fence>(recordings_);
   const Queues::Claim claim = queues_.choose(work_of(batch), points);
   auto recording = recordings_.take(batch, claim.queue().family());
+  if (const Markers* markers = recording->markers()) markers->rewind();
   const hal::Command& first = batch.commands[0];
   Surface* surface = first.op == hal::Op::present ? &surface_of(batch, first) : nullptr;
   const Point end = claim.queue().submit(
@@ -69,8 +80,13 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   return fence;
 }
 
+std::vector<hal::Timing> Device::timings(hal::Fence& fence) {
+  return static_cast<Fence&>(fence).take_timings();
+}
+
 void* Device::family(std::string_view name) {
   const Adapter& adapter = workshop_.context.adapter;
+  if (name == hal::Timers::kName && workshop_.timed) return static_cast<hal::Timers*>(this);
   if (name == hal::Raster::kName && adapter.draws) return static_cast<hal::Raster*>(&raster_);
   if (name == hal::Rays::kName && adapter.features.acceleration.accelerationStructure) {
     return static_cast<hal::Rays*>(&rays_);

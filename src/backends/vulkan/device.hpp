@@ -5,7 +5,7 @@
 #include <memory>
 #include <span>
 
-#include <plait/hal/device.hpp>
+#include <plait/hal/timers.hpp>
 
 #include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/queues.hpp"
@@ -15,9 +15,9 @@
 
 namespace plait::vulkan {
 
-class Device final : public hal::Device {
+class Device final : public hal::Device, public hal::Timers {
  public:
-  explicit Device(const Adapter& adapter) : workshop_(adapter) {}
+  Device(const Adapter& adapter, const DeviceOptions& options);
 
   const hal::Traits& traits() const override { return workshop_.context.adapter.traits; }
   std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes) override;
@@ -26,6 +26,7 @@ class Device final : public hal::Device {
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override;
   void* family(std::string_view name) override;
+  std::vector<hal::Timing> timings(hal::Fence& fence) override;
 
   RecordingCache::Stats cache_stats() { return recordings_.stats(); }
   std::size_t driver_bytes() const { return workshop_.allocator.driver_bytes(); }

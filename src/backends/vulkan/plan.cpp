@@ -42,7 +42,7 @@ class Planner {
     if (command.op == hal::Op::fill) return add_dense_fill(command, transfer);
     const auto bindings = batch_.bindings(command);
     plan_.transfers.push_back({place(bindings[0], transfer.from), place(bindings[1], transfer.to),
-                               transfer.run, plan_.levels, 0});
+                               transfer.run, plan_.levels, 0, index_});
   }
 
  private:
@@ -98,7 +98,8 @@ class Planner {
                                place(batch_.bindings(command)[0], transfer.to + head),
                                transfer.run - head - tail,
                                plan_.levels,
-                               fill_word(batch_.pattern(command), head)});
+                               fill_word(batch_.pattern(command), head),
+                               index_});
     if (head != 0) add_launch(command, Part::head);
     if (tail != 0) add_launch(command, Part::tail);
   }

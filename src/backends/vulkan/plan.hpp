@@ -35,6 +35,7 @@ struct NativeTransfer {
   Place from, to;
   std::uint64_t bytes;
   std::uint32_t level, word;
+  std::uint64_t command;
 };
 
 /// A command that an Encoder records.

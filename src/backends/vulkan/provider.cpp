@@ -24,14 +24,14 @@ class Provider final : public hal::Provider {
     return found;
   }
 
-  std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions&) override {
+  std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
     const Adapter& adapter = adapters().at(ordinal);
-    if (!adapter.without_rays) return std::make_unique<Device>(adapter);
+    if (!adapter.without_rays) return std::make_unique<Device>(adapter, options);
     try {
-      if (wants_rays()) return std::make_unique<Device>(adapter);
+      if (wants_rays()) return std::make_unique<Device>(adapter, options);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): any other cause recurs below.
     }
-    return std::make_unique<Device>(*adapter.without_rays);
+    return std::make_unique<Device>(*adapter.without_rays, options);
   }
 };
 

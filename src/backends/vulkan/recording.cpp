@@ -55,18 +55,23 @@ class Recording::Writer {
         vk_(workshop_.context.vk),
         commands_(recording.commands_),
         table_(recording.table_),
+        markers_(recording.markers_.get()),
         limit_(
             std::to_array(workshop_.context.adapter.properties.limits.maxComputeWorkGroupCount)) {}
 
   void write(const hal::Batch& batch, Plan& plan) {
     prepare(plan);
+    if (markers_ != nullptr) markers_->begin(commands_, batch);
     std::span<Launch> launches = plan.launches;
     std::span<NativeTransfer> transfers = plan.transfers;
     std::span<Step> steps = plan.steps;
     for (std::uint32_t level = 0; level < plan.levels; ++level) {
       if (level != 0) barrier();
+      if (markers_ != nullptr) markers_->begin_level();
       write_launches(take_level(launches, level));
-      for (const NativeTransfer& transfer : take_level(transfers, level)) write_transfer(transfer);
+      for (const NativeTransfer& transfer : take_level(transfers, level)) {
+        marked(std::span(&transfer, 1), [&] { write_transfer(transfer); });
+      }
       write_steps(batch, take_level(steps, level));
     }
     barrier(stages_, writes_, VK_PIPELINE_STAGE_HOST_BIT,
@@ -74,6 +79,18 @@ class Recording::Writer {
   }
 
  private:
+  /// Calls `write`, which records the commands of all `items` as one.
+  template <class Items, class Write>
+  void marked(const Items& items, const Write& write) {
+    if (markers_ == nullptr) return write();
+    std::vector<std::uint32_t> commands;
+    commands.reserve(items.size());
+    for (const auto& item : items) commands.push_back(static_cast<std::uint32_t>(item.command));
+    markers_->open(commands);
+    write();
+    markers_->close();
+  }
+
   /// Works out what barriers have to cover, and gets the table to the device.
   void prepare(const Plan& plan) {
     if (!plan.transfers.empty()) {
@@ -152,11 +169,13 @@ class Recording::Writer {
         ++layers;
       }
       const std::uint64_t block = place(launches.first(layers));
-      for_each_piece(first.groups, limit_, [&](Groups start, Groups count) {
-        point_to(
-            first.pipeline,
-            {.block = block, .stride = layers > 1 ? first.block_bytes : 0, .first_group = start});
-        vk_.vkCmdDispatch(commands_, count[0], count[1], count[2] * layers);
+      marked(launches.first(layers), [&] {
+        for_each_piece(first.groups, limit_, [&](Groups start, Groups count) {
+          point_to(
+              first.pipeline,
+              {.block = block, .stride = layers > 1 ? first.block_bytes : 0, .first_group = start});
+          vk_.vkCmdDispatch(commands_, count[0], count[1], count[2] * layers);
+        });
       });
       launches = launches.subspan(layers);
     }
@@ -191,20 +210,29 @@ class Recording::Writer {
       vk_.vkCmdDispatch(commands_, 1, 1, 1);
     });
     barrier();
-    used_ = for_all_pieces(
-        [&](const Launch& launch, std::uint64_t block, std::uint64_t offset, Groups start, Groups) {
-          point_to(launch.pipeline, {.block = block, .first_group = start});
-          vk_.vkCmdDispatchIndirect(commands_, table.buffer, offset + offsetof(ClampBlock, counts));
-        });
+    used_ = for_all_pieces([&](const Launch& launch, std::uint64_t block, std::uint64_t offset,
+                               Groups start, Groups) {
+      point_to(launch.pipeline, {.block = block, .first_group = start});
+      marked(std::span(&launch, 1), [&] {
+        vk_.vkCmdDispatchIndirect(commands_, table.buffer, offset + offsetof(ClampBlock, counts));
+      });
+    });
   }
 
   void write_steps(const hal::Batch& batch, std::span<const Step> steps) {
     std::vector<const hal::Command*> builds;
+    std::vector<Step> building;
     for (const Step& step : steps) {
       const hal::Command& command = batch.commands[step.command];
-      command.op == hal::Op::build ? builds.push_back(&command) : write_step(batch, step);
+      if (command.op == hal::Op::build) {
+        builds.push_back(&command);
+        building.push_back(step);
+      } else {
+        marked(std::span(&step, 1), [&] { write_step(batch, step); });
+      }
     }
-    if (!builds.empty()) record_builds({workshop_, vk_, commands_}, batch, builds);
+    if (builds.empty()) return;
+    marked(building, [&] { record_builds({workshop_, vk_, commands_}, batch, builds); });
   }
 
   void write_step(const hal::Batch& batch, const Step& step) {
@@ -219,7 +247,7 @@ class Recording::Writer {
   }
 
   void write_transfer(const NativeTransfer& transfer) const {
-    const auto& [from, to, bytes, level, word] = transfer;
+    const auto& [from, to, bytes, level, word, command] = transfer;
     for (std::uint64_t done = 0; done < bytes; done += kMaxTransferBytes) {
       const VkBufferCopy region = {from.offset + done, to.offset + done,
                                    std::min(bytes - done, kMaxTransferBytes)};
@@ -236,6 +264,7 @@ class Recording::Writer {
   const VolkDeviceTable& vk_;
   VkCommandBuffer commands_;
   Table& table_;
+  Markers* markers_;
   const Groups limit_;
   VkPipelineStageFlags stages_ = 0;
   VkAccessFlags reads_ = 0, writes_ = 0;
@@ -256,6 +285,7 @@ Recording::Recording(Workshop& workshop, std::uint32_t family)
       .commandBufferCount = 1};
   check(context.vk.vkAllocateCommandBuffers(context.device, &buffer, &commands_),
         "vkAllocateCommandBuffers");
+  if (workshop.timed || workshop.labelled) markers_ = std::make_unique<Markers>(workshop, family);
 }
 
 void Recording::record(const hal::Batch& batch, Plan& plan) {

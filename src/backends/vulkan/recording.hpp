@@ -4,8 +4,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "backends/vulkan/markers.hpp"
 #include "backends/vulkan/plan.hpp"
 #include "backends/vulkan/table.hpp"
 #include "backends/vulkan/workshop.hpp"
@@ -27,6 +29,7 @@ class Recording {
   std::uint64_t replay() const { return replay_; }  ///< Of the batch whose arguments it has.
   std::size_t steps() const { return steps_; }      ///< The plan's size.
   std::size_t table_bytes() const { return table_.capacity(); }
+  const Markers* markers() const { return markers_.get(); }  ///< Null if it has none.
 
  private:
   class Writer;
@@ -42,6 +45,7 @@ class Recording {
   Owned<VkCommandPool, &VolkDeviceTable::vkDestroyCommandPool> pool_;
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
   Table table_;
+  std::unique_ptr<Markers> markers_;
   std::vector<Slot> slots_;
   hal::Digest key_;
   std::uint64_t replay_ = 0;

@@ -15,6 +15,7 @@ struct Workshop {
   Layout layout{context};
   Descriptors descriptors{context, layout};
   BuiltIns built_ins{context, layout};
+  bool timed = false, labelled = false;  ///< What recordings have Markers for.
 };
 
 }  // namespace plait::vulkan

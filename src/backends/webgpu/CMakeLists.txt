@@ -17,6 +17,7 @@ target_sources(plait_objects PRIVATE
   provider.cpp
   raster.cpp
   render_pipeline.cpp
+  stopwatch.cpp
   surface.cpp
   texture_copies.cpp
   textures.cpp

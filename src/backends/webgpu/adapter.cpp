@@ -41,6 +41,10 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
       enable(WGPUNativeFeature_TextureAdapterSpecificFormatFeatures)) {
     traits.features.add(Feature::raster);
   }
+  if (enable(WGPUFeatureName_TimestampQuery) &&
+      enable(WGPUNativeFeature_TimestampQueryInsideEncoders)) {
+    enable(WGPUNativeFeature_TimestampQueryInsidePasses);
+  }
   for (const WGPUFeatureName name :
        {WGPUFeatureName_Depth32FloatStencil8, WGPUFeatureName_RG11B10UfloatRenderable,
         WGPUFeatureName_Float32Filterable, WGPUFeatureName_Float32Blendable,

@@ -23,6 +23,7 @@ namespace plait::webgpu {
   X(Device)                     \
   X(Instance)                   \
   X(PipelineLayout)             \
+  X(QuerySet)                   \
   X(Queue)                      \
   X(RenderPassEncoder)          \
   X(RenderPipeline)             \
@@ -50,11 +51,14 @@ namespace plait::webgpu {
   X(CommandEncoderCopyTextureToBuffer)            \
   X(CommandEncoderCopyTextureToTexture)           \
   X(CommandEncoderFinish)                         \
+  X(CommandEncoderResolveQuerySet)                \
+  X(CommandEncoderWriteTimestamp)                 \
   X(ComputePassEncoderDispatchWorkgroups)         \
   X(ComputePassEncoderDispatchWorkgroupsIndirect) \
   X(ComputePassEncoderEnd)                        \
   X(ComputePassEncoderSetBindGroup)               \
   X(ComputePassEncoderSetPipeline)                \
+  X(ComputePassEncoderWriteTimestamp)             \
   X(CreateInstance)                               \
   X(DeviceCreateBindGroup)                        \
   X(DeviceCreateBindGroupLayout)                  \
@@ -62,6 +66,7 @@ namespace plait::webgpu {
   X(DeviceCreateCommandEncoder)                   \
   X(DeviceCreateComputePipeline)                  \
   X(DeviceCreatePipelineLayout)                   \
+  X(DeviceCreateQuerySet)                         \
   X(DeviceCreateRenderPipeline)                   \
   X(DeviceCreateSampler)                          \
   X(DeviceCreateShaderModuleTrusted)              \
@@ -70,6 +75,7 @@ namespace plait::webgpu {
   X(DevicePoll)                                   \
   X(InstanceCreateSurface)                        \
   X(InstanceEnumerateAdapters)                    \
+  X(QueueGetTimestampPeriod)                      \
   X(QueueOnSubmittedWorkDone)                     \
   X(QueueSubmit)                                  \
   X(QueueWriteBuffer)                             \

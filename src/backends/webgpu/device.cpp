@@ -46,7 +46,10 @@ struct Device::LockedMemory : DeviceMemory {
 
 class Device::Fence : public hal::Fence {
  public:
-  Fence(Device& device, std::uint64_t point) : device_(device), point_(point) {}
+  Fence(Device& device, std::uint64_t point, std::shared_ptr<const Laps> laps)
+      : device_(device), point_(point), laps_(std::move(laps)) {}
+
+  const Laps& laps() const { return *laps_; }
 
   bool done() override {
     if (device_.timeline_.reached(point_)) return true;
@@ -73,6 +76,7 @@ class Device::Fence : public hal::Fence {
  private:
   Device& device_;
   std::uint64_t point_;
+  std::shared_ptr<const Laps> laps_;
 };
 
 std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes) {
@@ -93,7 +97,12 @@ std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Ar
   return std::make_unique<Kernel>(context_, std::move(artifact));
 }
 
+std::vector<hal::Timing> Device::timings(hal::Fence& fence) {
+  return static_cast<Fence&>(fence).laps().timings();
+}
+
 void* Device::family(std::string_view name) {
+  if (name == hal::Timers::kName && stopwatch_.runs()) return static_cast<hal::Timers*>(this);
   const bool offered = name == hal::Raster::kName && traits_.features.has(Feature::raster);
   return offered ? static_cast<hal::Raster*>(&raster_) : nullptr;
 }
@@ -102,10 +111,12 @@ void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::N
   for (const hal::Graph::Node& node : nodes) {
     if (node.command == hal::Graph::kJoin) continue;
     const hal::Command& command = batch.commands[node.command];
+    if (command.op == hal::Op::dispatch) {
+      dispatches_.dispatch(batch, node.command);
+      continue;
+    }
+    stopwatch_.start();
     switch (command.op) {
-      case hal::Op::dispatch:
-        dispatches_.dispatch(batch, command);
-        break;
       case hal::Op::copy:
         transfers_.copy(batch, command);
         break;
@@ -133,6 +144,7 @@ void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::N
       default:
         fail(Errc::unsupported, "WebGPU has no native commands");
     }
+    stopwatch_.stop({&node.command, 1});
   }
   dispatches_.end_level();
 }
@@ -140,13 +152,15 @@ void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::N
 std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
                                            std::span<hal::Fence* const> /*after*/) {
   const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const Laps> laps = stopwatch_.begin(batch);
   try {
     std::uint32_t start = 0;
     for (const std::uint32_t end : batch.graph->level_ends) {
       encode_level(batch, std::span(batch.graph->nodes).subspan(start, end - start));
       start = end;
     }
-    auto fence = std::make_unique<Fence>(*this, timeline_.mark());
+    stopwatch_.collect();
+    auto fence = std::make_unique<Fence>(*this, timeline_.mark(), laps);
     encoder_.trim();
     return fence;
   } catch (...) {

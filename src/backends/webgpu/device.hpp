@@ -16,9 +16,10 @@
 
 namespace plait::webgpu {
 
-class Device final : public hal::Device {
+class Device final : public hal::Device, public hal::Timers {
  public:
-  explicit Device(const Adapter& adapter) : traits_(adapter.traits), context_(adapter) {}
+  explicit Device(const Adapter& adapter, bool timed = false)
+      : traits_(adapter.traits), context_(adapter), stopwatch_(encoder_, timeline_, timed) {}
 
   const hal::Traits& traits() const override { return traits_; }
   std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes) override;
@@ -27,6 +28,7 @@ class Device final : public hal::Device {
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override;
   void* family(std::string_view name) override;
+  std::vector<hal::Timing> timings(hal::Fence& fence) override;
 
   Context& context() { return context_; }
 
@@ -41,8 +43,9 @@ class Device final : public hal::Device {
   std::mutex mutex_;
   Encoder encoder_{context_};
   Timeline timeline_{context_, encoder_};
+  Stopwatch stopwatch_;
   Transfers transfers_{encoder_, timeline_};
-  Dispatches dispatches_{encoder_, transfers_};
+  Dispatches dispatches_{encoder_, transfers_, stopwatch_};
   Blits blits_{encoder_};
   Raster raster_{context_, mutex_};
 };

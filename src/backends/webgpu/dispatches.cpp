@@ -119,7 +119,7 @@ const Buffer& Dispatches::clamp(const hal::Binding& counts, const Counts& at_mos
   return clamped;
 }
 
-void Dispatches::hold(const Kernel& kernel, const Counts& groups) {
+void Dispatches::hold(const Kernel& kernel, const Counts& groups, std::uint32_t command) {
   Merge* merge = std::find_if(merges_.data(), merges_.data() + open_, [&](const Merge& open) {
     return open.kernel == &kernel && open.groups == groups && open.buffers == buffers_;
   });
@@ -130,6 +130,7 @@ void Dispatches::hold(const Kernel& kernel, const Counts& groups) {
     merge->groups = groups;
     merge->buffers = buffers_;
     merge->blocks.clear();
+    merge->commands.clear();
   }
   if (merge->blocks.size() + arguments_.size() > kMergedBytes ||
       merge->blocks.size() / arguments_.size() ==
@@ -137,6 +138,7 @@ void Dispatches::hold(const Kernel& kernel, const Counts& groups) {
     run(*merge);
   }
   merge->blocks.insert(merge->blocks.end(), arguments_.begin(), arguments_.end());
+  merge->commands.push_back(command);
 }
 
 void Dispatches::run(Merge& merge) {
@@ -148,22 +150,29 @@ void Dispatches::run(Merge& merge) {
       // It wraps, so that each layer sees itself at z = 0.
       set_first_group(&merge.blocks[layer * bytes], {0, 0, 0 - layer});
     }
-    encoder_.bind(kernel.merged(encoder_.context()), merge.buffers, merge.blocks);
+    const Pipeline& merged = kernel.merged(encoder_.context());
+    stopwatch_.start();
+    encoder_.bind(merged, merge.buffers, merge.blocks);
     encoder_.dispatch({merge.groups[0], merge.groups[1], layers});
+    stopwatch_.stop(merge.commands);
   } else {
     for (std::uint32_t layer = 0; layer < layers; ++layer) {
+      stopwatch_.start();
       encoder_.bind(kernel.pipeline(), merge.buffers, {&merge.blocks[layer * bytes], bytes});
       encoder_.dispatch(merge.groups);
+      stopwatch_.stop({&merge.commands[layer], 1});
     }
   }
   merge.blocks.clear();
+  merge.commands.clear();
 }
 
 void Dispatches::end_level() {
   for (Merge& merge : std::span(merges_).first(std::exchange(open_, 0))) run(merge);
 }
 
-void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) {
+void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
+  const hal::Command& command = batch.commands[index];
   const auto& kernel = static_cast<const Kernel&>(*command.kernel);
   const bool generated = kernel.artifact().generated;
   const Bindings bindings = batch.bindings(command);
@@ -172,6 +181,7 @@ void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) 
   if (generated) {
     prepare_generated(kernel, bindings, batch.data(command));
   } else {
+    stopwatch_.start();
     prepare_foreign(kernel, bindings.first(kernel.buffers().size()), batch.data(command));
   }
 
@@ -182,8 +192,9 @@ void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) 
   const Objects& objects = kernel.objects();
   if (generated && direct && objects.empty() && parts == Counts{1, 1, 1} &&
       command.groups[2] == 1) {
-    return hold(kernel, command.groups);
+    return hold(kernel, command.groups, index);
   }
+  if (generated) stopwatch_.start();
   const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups, parts);
   const Kernel::Variant* variant =
       objects.empty() ? nullptr
@@ -210,6 +221,7 @@ void Dispatches::dispatch(const hal::Batch& batch, const hal::Command& command) 
   for (const auto& [home, copy, written] : bounces_) {
     if (written) transfers_.copy({copy, 0, home.bytes}, *home.buffer, home.offset);
   }
+  stopwatch_.stop({&index, 1});
 }
 
 }  // namespace plait::webgpu

@@ -12,16 +12,18 @@
 
 #include "backends/webgpu/encoder.hpp"
 #include "backends/webgpu/kernel.hpp"
+#include "backends/webgpu/stopwatch.hpp"
 #include "backends/webgpu/transfers.hpp"
 
 namespace plait::webgpu {
 
 class Dispatches {
  public:
-  Dispatches(Encoder& encoder, Transfers& transfers) : encoder_(encoder), transfers_(transfers) {}
+  Dispatches(Encoder& encoder, Transfers& transfers, Stopwatch& stopwatch)
+      : encoder_(encoder), transfers_(transfers), stopwatch_(stopwatch) {}
 
   /// It may be held back until end_level(), so the commands in between must be independent.
-  void dispatch(const hal::Batch& batch, const hal::Command& command);
+  void dispatch(const hal::Batch& batch, std::uint32_t index);
   void end_level();
   /// Drops what is held back.
   void abandon() { open_ = 0; }
@@ -42,18 +44,20 @@ class Dispatches {
     Counts groups;
     std::vector<Range> buffers;
     std::vector<std::byte> blocks;
+    std::vector<std::uint32_t> commands;
   };
 
   // These two set `buffers_` and `arguments_`.
   void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
   Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
-  void hold(const Kernel& kernel, const Counts& groups);
+  void hold(const Kernel& kernel, const Counts& groups, std::uint32_t command);
   void run(Merge& merge);
   const Buffer& clamp(const hal::Binding& counts, const Counts& at_most, const Counts& parts);
 
   Encoder& encoder_;
   Transfers& transfers_;
+  Stopwatch& stopwatch_;
   std::optional<Pipeline> clamp_;  // Compiled on first use.
   // Of the dispatch in hand. They are members so that they keep their memory.
   std::vector<Range> buffers_;

@@ -96,7 +96,7 @@ WGPUBindGroup Encoder::bind_group(const BufferLayout& layout, std::span<const Ra
 
 void Encoder::bind(const Pipeline& pipeline, std::span<const Range> buffers,
                    std::span<const std::byte> arguments) {
-  if (encoded_ >= kCommandsPerSubmission) flush();
+  flush_if_due();
   const Interface& interface = pipeline.interface();
   const bool uniform = interface.uniform_bytes != 0;
   std::uint32_t offset = 0;
@@ -126,6 +126,11 @@ void Encoder::dispatch(const std::array<std::uint32_t, 3>& groups) {
 
 void Encoder::dispatch_indirect(const Buffer& counts, std::uint64_t offset) {
   api_.ComputePassEncoderDispatchWorkgroupsIndirect(pass_.get(), counts.handle(), offset);
+}
+
+void Encoder::write_timestamp(WGPUQuerySet queries, std::uint32_t index) {
+  if (pass_) return api_.ComputePassEncoderWriteTimestamp(pass_.get(), queries, index);
+  api_.CommandEncoderWriteTimestamp(commands(), queries, index);
 }
 
 void Encoder::copy(const Range& from, const Buffer& to, std::uint64_t offset) {
@@ -203,6 +208,10 @@ void Encoder::flush() {
   WGPUCommandBuffer buffer = finished.get();
   api_.QueueSubmit(context_.queue(), 1, &buffer);
   written_ = false;
+}
+
+void Encoder::flush_if_due() {
+  if (encoded_ >= kCommandsPerSubmission) flush();
 }
 
 void Encoder::abandon() {

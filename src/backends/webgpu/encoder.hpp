@@ -40,6 +40,7 @@ class Encoder {
   void dispatch(const std::array<std::uint32_t, 3>& groups);
   void dispatch_indirect(const Buffer& counts, std::uint64_t offset);
   void end_pass();  ///< Of dispatches, if there is one.
+  void write_timestamp(WGPUQuerySet queries, std::uint32_t index);  ///< It ends no pass.
 
   // Offsets and sizes of these three are multiples of 4.
   void copy(const Range& from, const Buffer& to, std::uint64_t offset);  ///< Between two buffers.
@@ -80,6 +81,7 @@ class Encoder {
 
   /// Submits what is encoded. Throws execution_failed if WebGPU refuses it.
   void flush();
+  void flush_if_due();  ///< If enough is encoded for the device to start on.
   /// Drops what is encoded and not yet submitted.
   void abandon();
   /// Frees large scratch buffers. Nothing may be encoded.

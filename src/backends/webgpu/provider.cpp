@@ -19,9 +19,8 @@ class Provider final : public hal::Provider {
     return infos;
   }
 
-  std::unique_ptr<hal::Device> open(std::size_t ordinal,
-                                    const DeviceOptions& /*options*/) override {
-    return std::make_unique<Device>(adapters().at(ordinal));
+  std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
+    return std::make_unique<Device>(adapters().at(ordinal), options.profile);
   }
 };
 

@@ -56,9 +56,25 @@ __device__ __forceinline__ void plait_wait() {
 }
 )";
 
+// The profiler's stamp is the time at which the wait was over. The whole group takes the branch, so
+// that no warp enters the kernel divided.
+constexpr const char* kStamp = R"(
+__device__ __forceinline__ void plait_stamp(unsigned long long* stamp) {
+  if (stamp == nullptr || (blockIdx.x | blockIdx.y | blockIdx.z) != 0) return;
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+  asm volatile("{ .reg .pred first; .reg .u64 now; setp.eq.u32 first, %1, 0;"
+               "@first mov.u64 now, %%globaltimer; @first st.u64 [%0], now; }"
+               :: "l"(stamp), "r"(threadIdx.x | threadIdx.y | threadIdx.z) : "memory");
+}
+)";
+
 constexpr const char* kKernel = R"(
 struct __align__(16) PlaitBlock {{ unsigned char bytes[{0}]; }};
-extern "C" __global__ void __launch_bounds__({1}) {2}(const __grid_constant__ PlaitBlock block) {{
+extern "C" __global__ void __launch_bounds__({1}) {2}(const __grid_constant__ PlaitBlock block,
+                                                      unsigned long long* stamp) {{
+  plait_stamp(stamp);
   {3}(const_cast<unsigned char*>(block.bytes));
 }}
 )";
@@ -131,7 +147,7 @@ void generate(const Job& job, hal::Artifact& artifact) {
   const auto [x, y, z] = signature.group_size;
   artifact.entry = symbol_for(artifact.name);
   const std::string source =
-      adapt_prelude(std::move(emitted.prelude), vectors) + kSizeCheck + kWait + code +
+      adapt_prelude(std::move(emitted.prelude), vectors) + kSizeCheck + kWait + kStamp + code +
       text(kKernel, signature.block_bytes, x * y * z, artifact.entry, kWrapperName);
   job.dump("cu", source);
   artifact.code = run_nvrtc(source, artifact.entry, job.target.arch, options_for(code)).code;

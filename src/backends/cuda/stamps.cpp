@@ -1,0 +1,72 @@
+#include "backends/cuda/stamps.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "backends/cuda/launch.hpp"
+#include "backends/cuda/memory.hpp"
+#include "base/error.hpp"
+#include "base/math.hpp"
+
+namespace plait::cuda {
+namespace {
+
+constexpr std::size_t kNodeBytes = 2 * sizeof(std::uint64_t);
+constexpr std::size_t kLeastBytes = 256, kChunkBytes = 64 << 10;
+
+}  // namespace
+
+Stamps StampPool::take(std::size_t nodes) {
+  const std::size_t bytes = std::bit_ceil(std::max(nodes * kNodeBytes, kLeastBytes));
+  std::vector<std::uint64_t*>& spare = free_[std::countr_zero(bytes)];
+  std::unique_lock lock(mutex_);
+  if (spare.empty()) {
+    auto memory = allocate(context_, heap_, std::max(bytes, kChunkBytes));
+    if (!memory) fail(Errc::out_of_memory, "CUDA has no memory left for the profiler's timers");
+    const hal::Memory& chunk = *chunks_.emplace_back(std::move(memory));
+    for (std::size_t offset = 0; offset < chunk.bytes; offset += bytes) {
+      spare.push_back(pointer_at<std::uint64_t>(chunk.address + offset));
+    }
+  }
+  std::uint64_t* words = spare.back();
+  spare.pop_back();
+  lock.unlock();
+  return Stamps(words, [pool = shared_from_this(), &spare](std::uint64_t* own) {
+    const std::lock_guard again(pool->mutex_);
+    spare.push_back(own);
+  });
+}
+
+Timesheet::Timesheet(StampPool& pool, const hal::Graph& graph)
+    : graph_(graph), stamps_(pool.take(graph.nodes.size())), ends_(graph.nodes.size()) {
+  for (std::uint32_t node = 0; node < ends_.size(); ++node) ends_[node] = 2 * node + 1;
+}
+
+void Timesheet::collect(const Stamps& from, std::span<const std::uint32_t> ends, Stretch stretch,
+                        const Function& transfer, CUstream stream) {
+  held_.push_back(from);
+  for (std::size_t at = 0; at < ends.size(); ++at) {
+    ends_[stretch.first + at] = 2 * stretch.first + ends[at];
+  }
+  hal::Transfer copy = {};
+  copy.from = address_in(from, 0);
+  copy.to = start_of(stretch.first);
+  copy.run = stretch.size() * kNodeBytes;
+  hal::Command command = {};
+  command.op = hal::Op::copy;
+  Launch(transfer, command, reinterpret_cast<const std::byte*>(&copy)).enqueue(stream, false);
+}
+
+std::vector<hal::Timing> Timesheet::read() const {
+  const std::uint64_t* words = stamps_.get();
+  std::vector<hal::Timing> timings;
+  timings.reserve(ends_.size());
+  for (std::size_t node = 0; node < ends_.size(); ++node) {
+    if (graph_.nodes[node].command == hal::Graph::kJoin) continue;
+    timings.push_back({graph_.nodes[node].command, static_cast<std::int64_t>(words[2 * node]),
+                       static_cast<std::int64_t>(words[ends_[node]])});
+  }
+  return timings;
+}
+
+}  // namespace plait::cuda

@@ -1,0 +1,50 @@
+// The timestamps and debug labels around a recording's commands. They add no barrier.
+//
+// A level begins where the one before it ended, so a chain takes one timestamp for each command.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include <plait/hal/timers.hpp>
+
+#include "backends/vulkan/workshop.hpp"
+
+namespace plait::vulkan {
+
+class Markers {
+ public:
+  Markers(const Workshop& workshop, std::uint32_t family);
+
+  /// Forgets the last recording. The batch must last until this one is complete.
+  void begin(VkCommandBuffer commands, const hal::Batch& batch);
+  void begin_level() { level_start_ = count_ - 1; }
+  /// Around what runs these commands of the batch, as one.
+  void open(std::span<const std::uint32_t> commands);
+  void close();
+
+  void rewind() const;                    ///< Before each submission.
+  std::vector<hal::Timing> read() const;  ///< After it. Empty if the queue has no clock.
+
+ private:
+  struct Unit {
+    std::uint32_t level_start, start, end;  // Queries.
+    std::uint32_t first_command, command_count;
+  };
+
+  std::uint32_t stamp(VkPipelineStageFlagBits stage);
+
+  const Context& context_;
+  std::uint32_t clock_bits_ = 0;  // Zero if it does not time.
+  bool labels_ = false;
+  VkCommandBuffer buffer_ = VK_NULL_HANDLE;
+  const hal::Batch* batch_ = nullptr;
+  std::deque<Owned<VkQueryPool, &VolkDeviceTable::vkDestroyQueryPool>> pools_;
+  std::uint32_t count_ = 0, level_start_ = 0;
+  std::vector<Unit> units_;
+  std::vector<std::uint32_t> commands_;
+};
+
+}  // namespace plait::vulkan
