@@ -125,9 +125,10 @@ void against_torch(const char* name, double pace, int passes, Target target) {
 }
 
 void run_whole(const Device& device, const Views& v, bool targets) {
+  constexpr std::size_t kPeriods = kCount / kRandomPeriod;
   const std::vector<float> period = v.a.slice(0, kRandomPeriod).as<float>().read();
   const double wanted =
-      std::accumulate(period.begin(), period.end(), 0.0) * (kCount / kRandomPeriod) +
+      std::accumulate(period.begin(), period.end(), 0.0) * kPeriods +
       std::accumulate(period.begin(), period.begin() + kCount % kRandomPeriod, 0.0);
   const AnyBuffer last = v.out.slice(kCount - 1, 1);
   const auto row = [&](const char* name, int passes, double target, const auto& record) {
