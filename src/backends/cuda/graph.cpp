@@ -1,5 +1,6 @@
 #include "backends/cuda/graph.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "backends/cuda/direct.hpp"
@@ -123,12 +124,16 @@ void Graph::instantiate() {
     bool waits_at_entry;
   };
   // Where the one edge into a kernel joins two that wait at their entry, the second may start
-  // early.
+  // early. With driver 580, a graph that has such edges gives wrong results if it also has kernels
+  // that do not wait, although their own edges are ordinary.
+  const bool all_wait = std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
+    return node.function ? node.function->waits_at_entry : node.command.op != hal::Op::native;
+  });
   const auto link = [&](Port before, Port after, bool single) {
     from.push_back(before.handle);
     to.push_back(after.handle);
     CUgraphEdgeData& kind = kinds.emplace_back();
-    if (!single || !before.waits_at_entry || !after.waits_at_entry) return;
+    if (!all_wait || !single || !before.waits_at_entry || !after.waits_at_entry) return;
     kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
     kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
   };
