@@ -51,9 +51,16 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
   const std::size_t wait = ptx.find("griddepcontrol.wait;", entry);
   const std::size_t launch = ptx.find("griddepcontrol.launch_dependents;", wait);
   ASSERT_NE(launch, std::string::npos);
-  // Only the edge guard may branch before it.
-  const std::string before = ptx.substr(entry, launch - entry);
-  EXPECT_THAT(before, Not(ContainsRegex("(ld|st|atom|red)\\.(global|[usfbv])|bra.*bra")));
+  // The profiler's stamp comes first, behind branches and a wait of its own.
+  const std::size_t stamp = ptx.find("@first st.u64", wait);
+  const std::size_t body = ptx.find('\n', stamp);
+  ASSERT_LT(body, launch);
+  const std::string access = "(ld|st|atom|red)\\.(global|[usfbv])";
+  EXPECT_THAT(ptx.substr(entry, stamp - entry), Not(ContainsRegex(access)));
+  // Then only the edge guard may branch before the wait that every launch reaches.
+  const std::string before = ptx.substr(body, launch - body);
+  EXPECT_THAT(before, HasSubstr("griddepcontrol.wait;"));
+  EXPECT_THAT(before, Not(ContainsRegex(access + "|bra.*bra")));
   EXPECT_THAT(ptx, Not(HasSubstr(".nc")));
   EXPECT_THAT(text_of(compile("saxpy", "compute_75")->code), Not(HasSubstr("griddepcontrol")));
 }
@@ -65,10 +72,11 @@ TEST(Cuda, LoadsVectorsWhole) {
   EXPECT_EQ(artifact->signature.placements[0].alignment, 16U);
 }
 
+// The second is the address of the profiler's stamp.
 TEST(Cuda, TakesOneLargeParameterAndDoesNotSpillIt) {
   EXPECT_THAT(text_of(compile("look_up")->code),
               AllOf(ContainsRegex("\\.param \\.align 16 \\.b8 \\w+_param_0\\[4144\\]"),
-                    Not(HasSubstr("_param_1")), Not(HasSubstr(".local"))));
+                    Not(HasSubstr("_param_2")), Not(HasSubstr(".local"))));
   EXPECT_TRUE(text_of(compile("look_up", "sm_90")->code).starts_with("\177ELF"));
 }
 
