@@ -341,6 +341,11 @@ TEST(HostPlan, LeavesAStrayBraceForTheCompilerToRefuse) {
               HasSubstr("void plait_run("));
 }
 
+TEST(HostPlan, RefusesACallWithTooFewArguments) {
+  EXPECT_THAT([] { plan_of("float * _S1 = (plait_element((y_0))); *_S1 = 1.0f;"); },
+              throws(Errc::compile_failed, "too few arguments"));
+}
+
 TEST(HostPlan, UniformLoopNeedsNoMaskThoughItsCounterIsShared) {
   const std::string plan = plan_of(R"(
     uint i_0 = threadIdx.x + 1U;

@@ -71,7 +71,7 @@ Effect effect_of(std::string_view code, const Program& program,
     const bool star = code[at] == '*' && code[at + 1] != ' ' && code[at + 1] != ')';
     if (!star && code.substr(at, 2) != "->") continue;
     if (code.substr(at).starts_with("*_slang_vector_get_element_ptr(&") &&
-        is_name(call_at(code, {name_from(code, at + 1), at + 1}).arguments[0].substr(1))) {
+        is_name(call_at(code, {name_from(code, at + 1), at + 1}).argument(0).substr(1))) {
       continue;  // A component of a local vector.
     }
     const bool input = is_input(star ? name_from(code, at + 1) : name_before(code, at));

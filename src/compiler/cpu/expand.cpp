@@ -223,13 +223,13 @@ class Expander {
       if (is_barrier(word.name)) return out.push_back({.kind = Kind::barrier});
       const Call call = call_at(node.right, word);
       if (word.name.starts_with("atomic") && !call.arguments.empty() &&
-          is_shared_address(call.arguments[0])) {
+          is_shared_address(call.argument(0))) {
         node.right.insert(word.end(), "<false>");
         break;
       }
       const auto argument = exchanged_argument(word.name);
       if (!argument || *argument >= call.arguments.size()) continue;
-      out.push_back({.right = text("plait_wave.offer(plait_lane, {})", call.arguments[*argument])});
+      out.push_back({.right = text("plait_wave.offer(plait_lane, {})", call.argument(*argument))});
       const auto method =
           replace_all(replace_all(std::string(word.name), "Multiple", ""), "Scalar", "");
       node.right.replace(word.at, word.name.size() + 1, text("plait_wave.{}(plait_lane, ", method));

@@ -106,6 +106,13 @@ bool is_called(std::string_view code, const Word& word) {
   return code.substr(word.end()).starts_with('(');
 }
 
+std::string_view Call::argument(std::size_t index) const {
+  if (index >= arguments.size()) {
+    fail(Errc::compile_failed, "Slang's output has a call with too few arguments");
+  }
+  return arguments[index];
+}
+
 Call call_at(std::string_view code, const Word& callee) {
   const std::size_t close = closing(code, callee.end());
   return {split(code.substr(callee.end() + 1, close - callee.end() - 1), ","), close + 1};

@@ -40,6 +40,8 @@ std::string_view bare(std::string_view code);
 struct Call {
   std::vector<std::string_view> arguments;
   std::size_t end;  ///< Just past the closing parenthesis.
+
+  std::string_view argument(std::size_t index) const;  ///< Throws compile_failed if it has none.
 };
 /// For a word that is followed at once by a parenthesis.
 Call call_at(std::string_view code, const Word& callee);

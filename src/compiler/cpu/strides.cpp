@@ -51,9 +51,9 @@ std::vector<Index> indices(std::string_view code) {
   }
   for (const Word& word : words(code)) {
     if (word.name == "plait_element" || word.name == "plait_input") {
-      found.push_back({call_at(code, word).arguments.at(1), true});
+      found.push_back({call_at(code, word).argument(1), true});
     } else if (word.name == "plait_axis") {
-      found.push_back({call_at(code, word).arguments.at(0), true});
+      found.push_back({call_at(code, word).argument(0), true});
     }
   }
   std::sort(found.begin(), found.end(),
