@@ -105,7 +105,7 @@ TEST(Adapters, ADeviceWorksWithoutRaysOrGraphics) {
   const Adapter& whole = adapters().front();
   Adapter plain = whole.without_rays ? *whole.without_rays : whole;
   plain.draws = false;
-  Device device(plain);
+  Device device(plain, {});
   EXPECT_EQ(device.family(hal::Rays::kName), nullptr);
   EXPECT_EQ(device.family(hal::Raster::kName), nullptr);
 
@@ -119,7 +119,7 @@ TEST(Adapters, ADeviceWorksWithoutRaysOrGraphics) {
 
 // CTest runs this one on its own, and expects the validation layer to object.
 TEST(Validation, DISABLED_ProvokesAHazard) {
-  Device device(adapters().front());
+  Device device(adapters().front(), {});
   const auto memory = device.allocate(hal::Heap::shared, 256);
   const Fills fills(*memory, 2, 9);
   device.submit(fills.batch(), {})->wait();
