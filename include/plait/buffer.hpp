@@ -90,6 +90,7 @@ class PLAIT_API AnyBuffer {
   void* native() const;
   /// No other handle and no Program shares the allocation, so it may be overwritten.
   bool unique() const;
+  bool read_only() const;  ///< It is a view of a mapped file, or of a read-only import.
   explicit operator bool() const { return allocation_.get() != nullptr; }
 
   AnyBuffer slice(std::size_t first, std::size_t count) const;  ///< Along the first axis.

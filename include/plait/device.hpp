@@ -87,6 +87,9 @@ class PLAIT_API Device {
         .template reinterpret<T>()
         .reshape({count});
   }
+  /// The same, but writing through the result or its views is read_only.
+  AnyBuffer import_read_only(const void* native, DType dtype, Shape shape,
+                             std::shared_ptr<void> owner = {}) const;
   /// Host memory that kernels reach through import. Access through its pointers is not checked.
   /// It lasts while the device or one of its allocations does.
   std::pmr::memory_resource* unified_memory() const;

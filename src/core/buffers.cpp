@@ -26,9 +26,7 @@ class External final : public Allocation {
       const std::lock_guard lock(device->files_mutex);
       device->files.erase(address());
     }
-    if (root != &device->imports) return;
-    const Turn turn;  // The address may come back as other memory.
-    root->tracker.poison.remove({origin, bytes});
+    if (root == &device->imports) leave_imports();
   }
 
   static AllocationHandle make(const std::shared_ptr<DeviceState>& device, std::size_t bytes) {
@@ -44,10 +42,34 @@ class External final : public Allocation {
     own_memory = own(std::move(made));
   }
 
+  void join_imports(std::uint64_t at) {
+    const Turn turn;
+    device->imported.emplace(at, at + bytes);
+    root = &device->imports;
+    origin = at;
+  }
+
   std::shared_ptr<void> owner;
   AllocationHandle parent;
   Owned<hal::Memory> own_memory;
   std::size_t mapped_charge = 0;
+
+ private:
+  // Bytes that no other import covers may come back as other memory, so they lose their poison.
+  void leave_imports() {
+    const Turn turn;
+    const std::uint64_t end = origin + bytes;
+    device->imported.erase(device->imported.find({origin, end}));
+    Poison& poison = root->tracker.poison;
+    if (poison.empty()) return;
+    std::uint64_t from = origin;
+    for (const auto& [other_begin, other_end] : device->imported) {
+      if (other_begin >= end) break;
+      if (other_begin > from) poison.remove({from, other_begin - from});
+      from = std::max(from, other_end);
+    }
+    if (from < end) poison.remove({from, end - from});
+  }
 };
 
 AllocationHandle empty_allocation(const std::shared_ptr<DeviceState>& device) {
@@ -154,13 +176,19 @@ AnyBuffer Device::import(void* native, DType dtype, Shape shape,
       make_alias(external, std::move(own), offset);
     } else {
       external.adopt(state_->noting([&] { return interop.borrow_memory(native, external.bytes); }));
-      external.root = &state_->imports;
-      external.origin = address_of(native);
+      external.join_imports(address_of(native));
       external.mappable = external.host != nullptr;
     }
   }
   external.owner = std::move(owner);
   return Internal::buffer(std::move(handle), layout);
+}
+
+AnyBuffer Device::import_read_only(const void* native, DType dtype, Shape shape,
+                                   std::shared_ptr<void> owner) const {
+  AnyBuffer buffer = import(pointer_at<void>(address_of(native)), dtype, shape, std::move(owner));
+  Internal::allocation(buffer).read_only = true;
+  return buffer;
 }
 
 AnyBuffer Device::map_elements(const std::filesystem::path& path, DType dtype,

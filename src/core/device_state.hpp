@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include <plait/hal/device.hpp>
@@ -89,6 +90,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   // Guarded by the queue's lock.
   std::size_t backlog = 0;         ///< Unfinished work that waits for no gate.
   std::size_t backlog_staged = 0;  ///< Bytes of staging memory that it holds.
+  std::multiset<std::pair<std::uint64_t, std::uint64_t>> imported;  ///< Each import's two ends.
   Unseen unseen;
   std::weak_ptr<Work> last_in_turn;  ///< In a forced order: what the next list follows.
 

@@ -156,7 +156,7 @@ std::shared_ptr<void> AnyBuffer::map_bytes(Access access) const {
   allocation.device->check();
   const bool by_step = running_step != nullptr && running_step->declared(view, access);
   if (allocation.read_only && access != Access::read) {
-    fail(Errc::read_only, "map_mut: {} is a mapped file", allocation.name());
+    fail(Errc::read_only, "map_mut: {} is a mapped file or a read-only import", allocation.name());
   }
   if (!by_step && !allocation.mappable) {
     fail(Errc::invalid_argument,

@@ -60,7 +60,8 @@ void check_operand(const Recording& list, const Draft& draft, std::size_t operan
     allocation.device->check();
   }
   if (allocation.read_only && own.access != Access::read) {
-    fail(Errc::read_only, "{} is written, but {} is a mapped file; copy it to a buffer first",
+    fail(Errc::read_only,
+         "{} is written, but {} is a mapped file or a read-only import; copy it to a buffer first",
          draft.name(operand), allocation.name());
   }
   if (allocation.kind == Allocation::Kind::temporary && allocation.list != list.serial()) {

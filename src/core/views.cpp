@@ -83,6 +83,8 @@ bool AnyBuffer::unique() const {
   return allocation.users.load() == 1 && allocation.root == &allocation && !allocation.read_only;
 }
 
+bool AnyBuffer::read_only() const { return Internal::allocation(*this).read_only; }
+
 void AnyBuffer::require_element(DType dtype, std::size_t bytes) const {
   if (dtype == this->dtype() && bytes == element_bytes()) return;
   fail(Errc::invalid_argument, "{} holds {}, not {}; use reinterpret if that is meant",

@@ -110,7 +110,8 @@ void Call::check(const AnyBuffer& view, const char* name, Access access) const {
   }
   if (access == Access::read) return;
   if (allocation.read_only) {
-    fail(Errc::read_only, "'{}' is written, but {} is a mapped file", name, allocation.name());
+    fail(Errc::read_only, "'{}' is written, but {} is a mapped file or a read-only import", name,
+         allocation.name());
   }
   if (!layout.dense && layout.count != 0 && schedule::overlaps_itself(detail::strided(layout))) {
     fail(Errc::invalid_argument,

@@ -143,6 +143,36 @@ TEST_P(Imports, OfANativePointerAreOrderedWithItsOtherHandles) {
   }
 }
 
+TEST_P(Imports, MayBeReadOnly) {
+  std::pmr::vector<uint32_t> values({1, 2, 3}, device.unified_memory());
+  const auto fixed = device.import_read_only(values.data(), DType::u32, {3}).as<uint32_t>();
+  const auto free = device.import(values.data(), DType::u32, {3}).as<uint32_t>();
+  EXPECT_TRUE(fixed.slice(1, 2).read_only());
+  EXPECT_FALSE(free.read_only());
+  auto list = device.commands();
+  EXPECT_ERROR(list.fill(fixed.slice(1, 2), 0), Errc::read_only, "read-only import");
+  EXPECT_ERROR(fixed.map_mut(), Errc::read_only, "read-only import");
+  list.dispatch(common("add"), threads(3), free, 10U);
+  list.submit();
+  EXPECT_THAT(fixed.read(), ElementsAre(11, 12, 13));
+}
+
+TEST_P(Imports, KeepAFailuresMarkOnTheBytesThatOneStillCovers) {
+  REQUIRE_FEATURE(Feature::native_interop);
+  const auto foreign = fresh_device().buffer<uint32_t>(12);
+  foreign.device().synchronize();
+  const auto import = [&](std::size_t first, std::size_t count) {
+    return device.import(foreign.slice(first, count).native(), DType::u32, {count}).as<uint32_t>();
+  };
+  const auto middle = import(4, 4);
+  auto list = device.commands();
+  list.host({{import(0, 12), Access::write}}, [](auto) { throw std::runtime_error("spoilt"); });
+  EXPECT_THROW(list.submit().wait(), Error);
+  EXPECT_ERROR(middle.read(), Errc::execution_failed, "spoilt");
+  EXPECT_THAT(import(0, 4).read(), Each(0U));
+  EXPECT_THAT(import(8, 4).read(), Each(0U));
+}
+
 class TemporaryFile {
  public:
   explicit TemporaryFile(std::span<const uint32_t> words) {
