@@ -1,0 +1,16 @@
+if(NOT PLAIT_WITH_CUDA)
+  return()
+endif()
+find_package(CUDAToolkit 13 QUIET)
+if(NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cudart)
+  return()
+endif()
+
+plait_add_program(plait-cublas SOURCES main.cpp)
+target_link_libraries(plait-cublas PRIVATE CUDA::cublas CUDA::cudart)
+plait_embed(plait-cublas layer layer.slang)
+
+if(PLAIT_BUILD_TESTS)
+  plait_add_test_command(cublas_example $<TARGET_FILE:plait-cublas>)
+  set_tests_properties(cublas_example PROPERTIES SKIP_RETURN_CODE 77)
+endif()
