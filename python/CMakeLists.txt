@@ -1,0 +1,69 @@
+# The Python package. A build tree has all of it in python/plait; a wheel takes only the module from
+# here, and holds an installation of the library beside it.
+
+if(NOT DEFINED Python_EXECUTABLE)
+  find_program(Python_EXECUTABLE python3 NO_CMAKE_PATH)
+endif()
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+find_path(PLAIT_NANOBIND nanobind/src/nb_combined.cpp HINTS "${PLAIT_DEPS}/nanobind" ${Python_SITELIB})
+if(NOT Python_FOUND OR NOT PLAIT_NANOBIND)
+  set(level WARNING)
+  if(SKBUILD)
+    set(level FATAL_ERROR)
+  endif()
+  message(${level} "The Python package needs the headers of Python 3.11 or later, and nanobind")
+  return()
+endif()
+set(nanobind "${PLAIT_NANOBIND}/nanobind")
+
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+set_source_files_properties(src/dispatch.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+# _plait_add_python_module(TARGET FOLDER HEADERS ABI)
+# nanobind_add_module knows of one Python, and staging builds for a second.
+function(_plait_add_python_module target folder headers abi)
+  add_library(${target}_nanobind OBJECT EXCLUDE_FROM_ALL "${nanobind}/src/nb_combined.cpp")
+  set_target_properties(${target}_nanobind PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${target}_nanobind SYSTEM
+    PUBLIC ${headers} "${nanobind}/include" PRIVATE "${nanobind}/ext/robin_map/include")
+  target_compile_definitions(${target}_nanobind PRIVATE NB_BUILD NB_COMPACT_ASSERTIONS)
+  target_compile_options(${target}_nanobind PUBLIC -fno-strict-aliasing PRIVATE -O2 -w)
+  if(abi STREQUAL abi3)
+    target_compile_definitions(${target}_nanobind PUBLIC Py_LIMITED_API=0x030C0000)
+  endif()
+
+  add_library(${target} MODULE ${sources})
+  target_link_libraries(${target} PRIVATE plait::plait ${target}_nanobind)
+  target_compile_options(${target} PRIVATE -Os)
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME _core SUFFIX .${abi}.so
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}/plait"
+    INSTALL_RPATH "$ORIGIN/lib")
+endfunction()
+
+set(abi abi3)
+if(Python_VERSION VERSION_LESS 3.12)
+  set(abi ${Python_SOABI})
+endif()
+_plait_add_python_module(plait_python python "${Python_INCLUDE_DIRS}" ${abi})
+if(SKBUILD)
+  install(TARGETS plait_python LIBRARY DESTINATION .)
+  return()
+endif()
+
+# For scripts/stage, which installs these headers.
+_plait_add_python_module(plait_python_staged python-staged "${PLAIT_DEPS}/python/include/python3.12" abi3)
+set_target_properties(plait_python_staged PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/plait")
+file(CREATE_LINK ../../bin "${CMAKE_CURRENT_BINARY_DIR}/plait/bin" SYMBOLIC)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" plait/*.py plait/*.pyi plait/py.typed)
+foreach(file IN LISTS files)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/${file}" "${CMAKE_CURRENT_BINARY_DIR}/${file}" SYMBOLIC)
+endforeach()
+
+add_custom_target(plait_python_stubs
+  COMMAND ${CMAKE_COMMAND} -E env "PYTHONPATH=${CMAKE_CURRENT_BINARY_DIR}:${PLAIT_NANOBIND}:${PLAIT_DEPS}/numpy"
+    "${Python_EXECUTABLE}" -P "${CMAKE_CURRENT_SOURCE_DIR}/stubs.py"
+  DEPENDS plait_python
+  VERBATIM)

@@ -1,0 +1,21 @@
+"""The `plait` command, which is a program inside the package."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    program = Path(__file__).parent / "bin" / "plait"
+    # Python ignores these, and the program would inherit that.
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
+    try:
+        os.execv(program, ["plait", *sys.argv[1:]])
+    except OSError as error:
+        sys.exit(f"plait: cannot run {program}: {error.strerror}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1101 @@
+# Made from the compiled module by python/stubs.py.
+
+"""The compiled part of the package. Import its names from `plait`."""
+
+from collections.abc import (
+    Callable,
+    Generator,
+    Iterable,
+    Mapping,
+    Sequence
+)
+import enum
+import os
+import pathlib
+import types
+from typing import Any, SupportsIndex, overload
+
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+import plait._error
+
+
+class Errc(enum.Enum):
+    """The kind of an Error."""
+
+    no_device = 0
+
+    backend_not_compiled = 1
+
+    backend_unavailable = 2
+
+    device_lost = 3
+
+    wrong_device = 4
+
+    unsupported = 5
+
+    invalid_argument = 6
+
+    buffer_in_use = 7
+
+    read_only = 8
+
+    out_of_memory = 9
+
+    missing_kernel = 10
+
+    compile_failed = 11
+
+    out_of_bounds = 12
+
+    execution_failed = 13
+
+    surface_lost = 14
+
+    io = 15
+
+class DType(enum.Enum):
+    """An element type. `opaque` is any other, such as a struct."""
+
+    opaque = 0
+
+    boolean = 1
+
+    i8 = 2
+
+    u8 = 3
+
+    i16 = 4
+
+    u16 = 5
+
+    i32 = 6
+
+    u32 = 7
+
+    i64 = 8
+
+    u64 = 9
+
+    f16 = 10
+
+    bf16 = 11
+
+    f32 = 12
+
+    f64 = 13
+
+class Feature(enum.Enum):
+    """What only some devices have."""
+
+    float16 = 0
+
+    bfloat16 = 1
+
+    float64 = 2
+
+    int8 = 3
+
+    int16 = 4
+
+    int64 = 5
+
+    subgroups = 6
+
+    raster = 7
+
+    bindless = 8
+
+    ray_tracing = 9
+
+    ray_query = 10
+
+    cooperative_vectors = 11
+
+    cooperative_matrices = 12
+
+    native_interop = 13
+
+class Stage(enum.Enum):
+    """What an entry point is for."""
+
+    compute = 0
+
+    vertex = 1
+
+    fragment = 2
+
+    ray_generation = 3
+
+    miss = 4
+
+    closest_hit = 5
+
+    any_hit = 6
+
+    intersection = 7
+
+    callable = 8
+
+class Capability(enum.Enum):
+    """An instruction set, or a generation of GPUs."""
+
+    serial = 0
+
+    avx2 = 1
+
+    avx_vnni = 2
+
+    avx_vnni_int8 = 3
+
+    avx512 = 4
+
+    avx512_vnni = 5
+
+    avx512_bf16 = 6
+
+    avx512_vp2intersect = 7
+
+    avx512_fp16 = 8
+
+    avx10_2 = 9
+
+    amx = 10
+
+    amx_fp16 = 11
+
+    amx_fp8 = 12
+
+    neon = 13
+
+    neon_fp16 = 14
+
+    neon_bf16 = 15
+
+    neon_fhm = 16
+
+    neon_dot = 17
+
+    neon_fp8 = 18
+
+    sve = 19
+
+    sve_fp16 = 20
+
+    sve_bf16 = 21
+
+    sve_dot = 22
+
+    sve2 = 23
+
+    sme = 24
+
+    sme_f64 = 25
+
+    sme_bi32 = 26
+
+    rvv = 27
+
+    rvv_zvfh = 28
+
+    rvv_zvfbfwma = 29
+
+    rvv_zvbb = 30
+
+    wasm_simd = 31
+
+    wasm_relaxed_simd = 32
+
+    vsx = 33
+
+    lasx = 34
+
+    nvidia = 42
+
+    ampere = 43
+
+    ada = 44
+
+    hopper = 45
+
+    blackwell = 46
+
+    blackwell_ultra = 47
+
+    blackwell_rtx = 48
+
+    amd = 49
+
+    cdna3 = 50
+
+    cdna4 = 51
+
+    cdna5 = 52
+
+    apple = 53
+
+    apple9 = 54
+
+    apple10 = 55
+
+    intel = 56
+
+    cooperative_matrices = 57
+
+class GpuVendor(enum.Enum):
+    """A maker of GPUs with a runtime of its own."""
+
+    nvidia = 0
+
+    amd = 1
+
+    apple = 2
+
+class Access(enum.Enum):
+    """How a command uses a buffer."""
+
+    read = 0
+
+    write = 1
+    """It may read too."""
+
+    accumulate = 2
+    """A write by atomics that commute."""
+
+class Memory(enum.Enum):
+    """Where a buffer lies."""
+
+    device = 0
+
+    shared = 1
+    """The host can map it."""
+
+class Hazard(enum.Enum):
+    """Why one command runs after another."""
+
+    read_after_write = 0
+
+    write_after_write = 1
+
+    write_after_read = 2
+
+class Grid:
+    """How many threads a dispatch runs."""
+
+def threads(x: int, y: int = 1, z: int = 1, /) -> Grid:
+    """
+    Exactly these threads. A kernel that needs whole groups refuses a partial one.
+    """
+
+def groups(x: int, y: int = 1, z: int = 1, /) -> Grid:
+    """This many whole groups."""
+
+class CapabilitySets:
+    """What a processor can do, and what of that is used."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def detected(self) -> frozenset[Capability]:
+        """The hardware has it."""
+
+    @property
+    def compiled(self) -> frozenset[Capability]:
+        """The library holds code for it."""
+
+    @property
+    def enabled(self) -> frozenset[Capability]:
+        """Both, and allowed by PLAIT_CAPABILITIES and the device's mask."""
+
+def cpu_capabilities() -> CapabilitySets:
+    """Those of the CPU, without loading any driver."""
+
+def gpu_count(vendor: GpuVendor) -> int:
+    """
+    How many devices the vendor's own runtime has. Zero without that runtime.
+    """
+
+def gpu_capabilities(vendor: GpuVendor, ordinal: int) -> CapabilitySets:
+    """Those of one device of the vendor's own runtime."""
+
+class DeviceInfo:
+    """A device's names and limits."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def id(self) -> str:
+        """Such as 'cuda:0'; what Device takes."""
+
+    @property
+    def backend(self) -> str: ...
+
+    @property
+    def adapter(self) -> str: ...
+
+    @property
+    def memory(self) -> int:
+        """In bytes. Zero if the back end cannot tell."""
+
+    @property
+    def max_buffer_bytes(self) -> int: ...
+
+    @property
+    def max_binding_bytes(self) -> int:
+        """The most that one argument of a dispatch may span."""
+
+    @property
+    def max_group_threads(self) -> int: ...
+
+    @property
+    def subgroup_size(self) -> int: ...
+
+    @property
+    def software(self) -> bool:
+        """A GPU that is emulated on the CPU."""
+
+    @property
+    def capabilities(self) -> CapabilitySets: ...
+
+class BackendInfo:
+    """A back end, and why it is absent if it is."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def available(self) -> bool: ...
+
+    @property
+    def code(self) -> Errc:
+        """What opening it raises, if it is not available."""
+
+    @property
+    def reason(self) -> str: ...
+
+def devices() -> list[DeviceInfo]:
+    """Every device that can be opened, best first. The CPU is always there."""
+
+def backends() -> list[BackendInfo]:
+    """Every back end that Plait knows of."""
+
+class Device:
+    """A GPU or the CPU. It is safe to use from any thread."""
+
+    def __init__(self, id: str = 'auto', *, checked: bool = False, profile: bool = False, capabilities: str | Iterable[Capability] = 'any') -> None:
+        """
+        Opens a device of its own: 'auto' (PLAIT_DEVICE, else the best), 'cuda' or 'vulkan:1'.
+
+        `checked` finds the mistakes of kernels, and `profile` times every command. The device
+        uses no capability outside `capabilities`, which may be text such as 'any,-amx'.
+        """
+
+    @staticmethod
+    def shared() -> Device:
+        """The process-wide device, opened as 'auto'."""
+
+    @property
+    def info(self) -> DeviceInfo:
+        """Its names and limits."""
+
+    def supports(self, feature: Feature) -> bool:
+        """Whether it has the feature."""
+
+    def check(self) -> None:
+        """Raises device_lost, once it is lost and ever after."""
+
+    def synchronize(self) -> None:
+        """
+        Waits for everything submitted so far, and raises an error that nobody has seen yet.
+        """
+
+    def __eq__(self, other: object | None) -> bool: ...
+
+    def __hash__(self) -> int: ...
+
+    def __repr__(self) -> str: ...
+
+    def memory(self) -> MemoryStats:
+        """The allocator's statistics."""
+
+    def reset_peak_memory(self) -> None:
+        """Starts `peak` anew."""
+
+    def set_memory_limit(self, bytes: int) -> None:
+        """Later allocations past it raise out_of_memory."""
+
+    def set_cache_limit(self, bytes: int) -> None:
+        """Sets the most released memory that is kept for reuse."""
+
+    def trim(self) -> None:
+        """Gives cached memory back to the system, as its work finishes."""
+
+    def buffer(self, dtype: DType | DTypeLike, shape: int | Sequence[int], *, memory: Memory = Memory.device, zeroed: bool = True, label: str = '') -> Buffer:
+        """A new buffer. Zeroing costs a fill, so turn it off for outputs."""
+
+    def buffer_from(self, values: ArrayLike, dtype: DType | DTypeLike | None = None, *, memory: Memory = Memory.device, label: str = '') -> Buffer:
+        """
+        A new buffer with a copy of the values.
+
+        Without a dtype an array keeps its own, Python's floats are f32 and its integers i32.
+        """
+
+    def map_file(self, path: str | os.PathLike[str], dtype: DType | DTypeLike, byte_offset: int = 0, count: int | None = None) -> Buffer:
+        """
+        A read-only buffer of part of a file, which must not change while the buffer lives.
+        """
+
+    def upload_mlp(self, weights: Buffer, biases: Buffer, inputs: int, outputs: int) -> MlpLayer:
+        """
+        A dense layer that computes weights * x + biases, from copies of two f16 or f32 views.
+        """
+
+    def compile(self, source: str) -> Library:
+        """
+        Checks Slang source. Raises compile_failed with the line of each error.
+        """
+
+    @overload
+    def load(self, bundle: bytes) -> Library:
+        """Loads a compiled bundle from memory."""
+
+    @overload
+    def load(self, path: str | os.PathLike[str]) -> Library:
+        """Loads a .slang file or a compiled bundle."""
+
+    def kernel(self, entry: str, parameters: Sequence[Parameter], *, group_size: int | Sequence[int] = 256, shared_bytes: int = 0, guards_edge: bool = False, cuda: str = '', ptx: str = '', spirv: bytes = ..., wgsl: str = '') -> Kernel:
+        """
+        A kernel that is not Slang. The device takes the form that it can run.
+
+        `parameters` come from reads, writes and value. With `guards_edge` the kernel is given
+        the grid's extent, and so takes any threads(n).
+        """
+
+    def event(self) -> Event:
+        """A new event, at zero."""
+
+    def commands(self) -> Commands:
+        """An empty list, which is ordered against others by its data alone."""
+
+    def stream(self, native: int | None = None) -> Stream:
+        """A new stream, or one that borrows a CUstream of the primary context."""
+
+    def default_stream(self) -> Stream:
+        """The same timeline on every call."""
+
+class MemoryStats:
+    """A device's use of memory, in bytes."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def active(self) -> int:
+        """Held by buffers and by unsubmitted lists."""
+
+    @property
+    def peak(self) -> int:
+        """The most that `active` has been since the last reset."""
+
+    @property
+    def cached(self) -> int:
+        """Released, and kept for reuse."""
+
+    @property
+    def mapped(self) -> int:
+        """Charged to mapped files."""
+
+    @property
+    def limit(self) -> int:
+        """On active + mapped."""
+
+    @property
+    def cache_limit(self) -> int: ...
+
+    @property
+    def system_allocations(self) -> int:
+        """How often memory was asked of the driver or the system."""
+
+def allocation_size(bytes: int) -> int:
+    """What a buffer of this size is charged."""
+
+def mapping_size(bytes: int, byte_offset: int = 0) -> int:
+    """What mapping this part of a file is charged."""
+
+def page_size() -> int:
+    """The host's, in bytes."""
+
+def physical_memory() -> int:
+    """The host's, in bytes."""
+
+class Buffer:
+    """A strided view of a device's memory. Views share the allocation."""
+
+    @property
+    def size(self) -> int:
+        """Its number of elements."""
+
+    @property
+    def dtype(self) -> DType:
+        """The type of its elements."""
+
+    @property
+    def element_bytes(self) -> int:
+        """The size of one element."""
+
+    @property
+    def size_bytes(self) -> int:
+        """The size of all its elements."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its extent along each axis."""
+
+    @property
+    def ndim(self) -> int:
+        """Its number of axes."""
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In elements, where NumPy's are in bytes."""
+
+    @property
+    def offset(self) -> int:
+        """Of its first element from the start of the allocation, in elements."""
+
+    @property
+    def dense(self) -> bool:
+        """Whether it is row-major, without gaps."""
+
+    @property
+    def label(self) -> str:
+        """Its name in errors and schedules."""
+
+    @property
+    def device(self) -> Device:
+        """The device that made it."""
+
+    def native(self) -> int:
+        """
+        The address of its first element, for native commands. Access there is not checked.
+        """
+
+    def unique(self) -> bool:
+        """Whether no other view and no Program shares its memory."""
+
+    def __repr__(self) -> str: ...
+
+    def numpy(self) -> NDArray[Any]:
+        """
+        Waits for the work that writes this view, raises its error, and returns a copy.
+
+        bf16 comes back as float32. Records come back as void, to be viewed as their type.
+        """
+
+    def __array__(self, dtype: DType | DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]: ...
+
+    def write(self, values: ArrayLike) -> None:
+        """
+        Ordered like a submitted command. The values broadcast, and convert if they fit.
+        """
+
+    def read_bytes(self, to: bytes | bytearray | memoryview | NDArray[Any]) -> None:
+        """As numpy(), into contiguous memory of the same size."""
+
+    def write_bytes(self, data: bytes | bytearray | memoryview | NDArray[Any]) -> None:
+        """As write(), from contiguous memory of the same size."""
+
+    def map(self) -> NDArray[Any]:
+        """
+        A read-only array of the memory itself: shared memory, or what a host step declared.
+
+        It never waits: it raises buffer_in_use if a write is pending. While the array or a
+        view of it lives, work that conflicts with it is refused. bf16 shows as its bits.
+        """
+
+    def map_mut(self) -> NDArray[Any]:
+        """As map(), but writable. It raises buffer_in_use if any use is pending."""
+
+    def __getitem__(self, index: SupportsIndex | slice | types.EllipsisType | None | tuple[SupportsIndex | slice | types.EllipsisType | None, ...] | None) -> Buffer:
+        """
+        A view, by integers, slices, ... and None. One element is a view with no axes.
+        """
+
+    def __setitem__(self, index: SupportsIndex | slice | types.EllipsisType | None | tuple[SupportsIndex | slice | types.EllipsisType | None, ...] | None, values: ArrayLike) -> None:
+        """The same as self[index].write(values)."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def T(self) -> Buffer:
+        """The view with its axes reversed."""
+
+    def transpose(self, *axes: int | Sequence[int]) -> Buffer:
+        """
+        Axis i of the result is axis axes[i] of this view. Without axes, the same as T.
+        """
+
+    def reshape(self, *shape: int | Sequence[int]) -> Buffer:
+        """
+        The same elements in row-major order. One extent may be -1. It never copies: where
+        NumPy would, it raises.
+        """
+
+    def broadcast(self, shape: int | Sequence[int]) -> Buffer:
+        """As numpy.broadcast_to. The result can be read but not written."""
+
+    def view(self, shape: int | Sequence[int], strides: int | Sequence[int], offset: int = 0) -> Buffer:
+        """
+        Any strides, in elements, between this view's lowest and highest element.
+        """
+
+    def reinterpret(self, dtype: DType | DTypeLike) -> Buffer:
+        """
+        The same bytes as another type. A change of size rescales the last axis.
+        """
+
+class Parameter:
+    """One parameter of a kernel."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def access(self) -> Access | None:
+        """None for a value that is passed by copy."""
+
+    @property
+    def dtype(self) -> DType:
+        """The scalar type, also of a vector; opaque for a struct."""
+
+    @property
+    def size(self) -> int:
+        """The bytes of one element, or of the value."""
+
+    @property
+    def rank(self) -> int:
+        """N of a Tensor<T, N>; otherwise 0."""
+
+def reads(name: str, dtype: DType | DTypeLike) -> Parameter:
+    """Declares a buffer that a foreign kernel reads."""
+
+def writes(name: str, dtype: DType | DTypeLike) -> Parameter:
+    """Declares a buffer that a foreign kernel writes, and may read."""
+
+def value(name: str, dtype: DType | DTypeLike) -> Parameter:
+    """Declares a value that a foreign kernel takes by copy."""
+
+class Arg:
+    """A buffer marked by per_thread, accumulating or aliased."""
+
+def per_thread(buffer: Buffer | Arg) -> Arg:
+    """The dispatch is refused unless it has one element a thread."""
+
+def accumulating(buffer: Buffer | Arg) -> Arg:
+    """The kernel changes it only by atomics that commute."""
+
+def aliased(buffer: Buffer | Arg) -> Arg:
+    """It may partly overlap another argument; the kernel copes."""
+
+def indirect(counts: Buffer, at_most: Grid) -> Grid:
+    """
+    Three u32 group counts that the device reads when the dispatch runs, clamped to `at_most`.
+    """
+
+class MlpLayer:
+    """The argument for an MlpLayer<T, Inputs, Outputs>."""
+
+    @property
+    def dtype(self) -> DType: ...
+
+    @property
+    def inputs(self) -> int: ...
+
+    @property
+    def outputs(self) -> int: ...
+
+class Kernel:
+    """Code that one device can run."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def parameters(self) -> list[Parameter]: ...
+
+    @property
+    def group_size(self) -> tuple[int, ...]: ...
+
+    def __repr__(self) -> str: ...
+
+class Library:
+    """The entry points of one Slang source or bundle."""
+
+    def names(self) -> list[str]:
+        """The names of its compute kernels."""
+
+    def kernel(self, name: str, constants: Mapping[str, bool | int | float] | None = None) -> Kernel:
+        """
+        Compiles one entry point, or finds it in the cache.
+
+        `name` may carry type arguments: 'add<half>'. `constants` are the values of its
+        `extern static const` variables.
+        """
+
+class BundledEntryPoint:
+    """One specialisation that a bundle holds."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def constants(self) -> Mapping[str, bool | int | float]: ...
+
+    @property
+    def stage(self) -> Stage: ...
+
+    @property
+    def targets(self) -> list[str]:
+        """Those that it has code for."""
+
+class Bundle:
+    """Kernels compiled ahead of time."""
+
+    @property
+    def bytes(self) -> bytes:
+        """What Device.load takes, as it is or from a file."""
+
+    @property
+    def sources(self) -> list[pathlib.Path]:
+        """The file, and all that it imports or includes."""
+
+    @property
+    def omissions(self) -> list[str]:
+        """What the defaults left out, and why."""
+
+    @property
+    def entry_points(self) -> list[BundledEntryPoint]: ...
+
+def compile_bundle(source: str | os.PathLike[str], *, targets: Sequence[str] = (), kernels: Iterable[str | tuple[str, Mapping[str, bool | int | float]]] = ()) -> Bundle:
+    """
+    Compiles a .slang file ahead of time. It needs no device.
+
+    `targets` are such as 'cpu', 'ptx', 'spirv', 'wgsl' and 'sm_90'; by default the first four.
+    `kernels` are names, or pairs of a name and constants; by default all that need neither.
+    """
+
+class Submission:
+    """Submitted work. Dropping it does not wait."""
+
+    def done(self) -> bool:
+        """Whether it has finished, well or not."""
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """
+        Waits for it and its callbacks, and raises its error. False if the seconds ran out.
+        """
+
+    def then(self, callback: Callable[[plait._error.Error | None], object]) -> None:
+        """
+        Calls `callback` once, with the Error or None: on one of Plait's threads, or here if
+        the work has finished. It may call anything that does not wait.
+        """
+
+    def __await__(self) -> Generator[Any, None, None]:
+        """Waits in asyncio, and raises its error."""
+
+class Event:
+    """A 64-bit counter that only rises, for the host and for any device."""
+
+    @property
+    def value(self) -> int:
+        """The counter now."""
+
+    def signal(self, value: int) -> None:
+        """Raises the counter, unless it is there already."""
+
+    def wait(self, value: int, timeout: float | None = None) -> bool:
+        """
+        Waits for the counter to reach `value`. False if the seconds ran out.
+
+        Raises the error of a list that failed before it could signal.
+        """
+
+class Dependency:
+    """Why one command of a list runs after another."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def before(self) -> int:
+        """The earlier command's index."""
+
+    @property
+    def after(self) -> int:
+        """The later command's index."""
+
+    @property
+    def hazard(self) -> Hazard: ...
+
+    @property
+    def buffer(self) -> str:
+        """Its label."""
+
+    @property
+    def first_byte(self) -> int:
+        """Of the allocation: where what they share starts."""
+
+    @property
+    def last_byte(self) -> int:
+        """One past its end."""
+
+class Schedule:
+    """The order that Plait derived for a list. A notebook draws it."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def commands(self) -> int:
+        """How many do something."""
+
+    @property
+    def barriers(self) -> int:
+        """One fewer than the longest chain has commands."""
+
+    def dependencies(self, limit: int = 100000) -> list[Dependency]:
+        """The first `limit` direct dependencies, ordered by the later command."""
+
+    def explain(self) -> str:
+        """Each dependency, as a line of text."""
+
+    def dot(self) -> str:
+        """The same as a Graphviz graph."""
+
+class ProfileRow:
+    """All calls of one kernel. Times are in seconds."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def name(self) -> str:
+        """A kernel's, or 'copy', 'fill' and so on."""
+
+    @property
+    def groups(self) -> tuple[int, ...]:
+        """Of a dispatch, if rows are split by grid."""
+
+    @property
+    def calls(self) -> int: ...
+
+    @property
+    def total(self) -> float: ...
+
+    @property
+    def critical(self) -> float:
+        """The part of `total` that is on the critical path."""
+
+    @property
+    def bytes(self) -> int:
+        """Of the views that all its calls declared."""
+
+    @property
+    def mean(self) -> float: ...
+
+    @property
+    def bytes_per_second(self) -> float: ...
+
+class Profile:
+    """What a device has spent its time on, in seconds."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def device(self) -> str: ...
+
+    @property
+    def rows(self) -> list[ProfileRow]:
+        """The largest total first."""
+
+    @property
+    def submissions(self) -> int: ...
+
+    @property
+    def elapsed(self) -> float:
+        """From the first command's start to the last one's end."""
+
+    @property
+    def busy(self) -> float:
+        """While at least one command ran."""
+
+    @property
+    def total(self) -> float:
+        """Of all rows."""
+
+    @property
+    def critical_path(self) -> float:
+        """The slowest chain of each submission, summed."""
+
+    @property
+    def overlap(self) -> float:
+        """How many commands ran at once while any did."""
+
+    def table(self) -> str:
+        """All of it as text."""
+
+def profile(device: Device, *, by_grid: bool = False) -> Profile:
+    """
+    The finished work of a device that was opened with profile=True. It never waits.
+    """
+
+def reset_profile(device: Device) -> None:
+    """Forgets all that has been submitted so far, in the trace too."""
+
+def write_trace(device: Device, path: str | os.PathLike[str]) -> None:
+    """Writes the same work as a trace that Perfetto opens."""
+
+class Use:
+    """A buffer that a host step or a native command is handed."""
+
+    @property
+    def buffer(self) -> Buffer: ...
+
+    @property
+    def access(self) -> Access: ...
+
+class Commands:
+    """
+    Work being recorded, by one thread at a time. A call that raises records nothing.
+
+    Results are as if its commands ran one after another. A `with` block submits it.
+    """
+
+    def dispatch(self, kernel: Kernel, grid: Grid, /, *args: object, **kwargs: object) -> int:
+        """
+        Records a call of the kernel, and returns the command's index.
+
+        Arguments follow the kernel's parameters, by position or by name. Numbers convert if
+        they fit. A vector or matrix is a sequence or an array. A struct is a NumPy record, a
+        ctypes structure or bytes.
+        """
+
+    def copy(self, source: Buffer, to: Buffer) -> None:
+        """
+        Copies between views of one type and shape. One may belong to another device.
+        """
+
+    def fill(self, to: Buffer, value: ArrayLike) -> None:
+        """Sets every element. The value converts if it fits."""
+
+    def upload(self, values: ArrayLike, to: Buffer) -> None:
+        """Records Buffer.write. The values are copied before this returns."""
+
+    def temporary(self, dtype: DType | DTypeLike, shape: int | Sequence[int]) -> Buffer:
+        """
+        Unzeroed scratch for this list alone. Those whose uses do not overlap share memory.
+        """
+
+    def host(self, uses: Sequence[tuple[Buffer, Access]], step: Callable[[list[Use]], object]) -> None:
+        """
+        Calls step(uses) on one of Plait's threads at every submission, ordered by its uses.
+
+        It may map the buffers that it is handed, and must not wait. An exception fails the list.
+        """
+
+    def native(self, uses: Sequence[tuple[Buffer, Access]], enqueue: Callable[[int, list[Use]], object], capturable: bool = False) -> None:
+        """
+        Calls enqueue(stream, uses) at every submission, to put a library's work on the stream.
+
+        A capturable one may instead be captured into the list's graph.
+        """
+
+    def wait(self, event: Event, value: int) -> None:
+        """Holds what is recorded after this until the event reaches `value`."""
+
+    def signal(self, event: Event, value: int) -> None:
+        """Raises the event once what was recorded before has finished."""
+
+    @property
+    def size(self) -> int:
+        """How many commands it has."""
+
+    @property
+    def device(self) -> Device:
+        """The device that it runs on."""
+
+    def schedule(self) -> Schedule:
+        """The order that Plait derives for what is recorded so far."""
+
+    def submit(self) -> Submission:
+        """
+        Starts the work, and leaves the list empty. If it raises, the list is kept.
+        """
+
+    def enqueue(self) -> Deferred:
+        """
+        Takes the list's place in the order now, and runs it once the result is committed.
+        """
+
+    def finish(self) -> Program:
+        """Makes a Program of the list, and leaves it empty."""
+
+    def __enter__(self) -> Commands: ...
+
+    def __exit__(self, type: object | None, value: object | None, traceback: object | None) -> None:
+        """Submits what is recorded, or after an exception discards it."""
+
+class Program:
+    """A list that is lowered once, and submitted any number of times."""
+
+    def submit(self) -> Submission:
+        """
+        Starts it with the arguments as they are now, also while it is still running.
+        """
+
+    def rebind(self, replacements: Sequence[tuple[Buffer, Buffer]]) -> None:
+        """
+        Replaces each first by its second, all at once. Views of a first follow it.
+        """
+
+    @overload
+    def set(self, command: int, parameter: str, value: object) -> None:
+        """Changes an argument. `command` is what Commands.dispatch returned."""
+
+    @overload
+    def set(self, command: int, grid: Grid) -> None:
+        """Changes a dispatch's grid."""
+
+    def schedule(self) -> Schedule:
+        """The order that Plait derived for it."""
+
+class Deferred:
+    """A place in the order whose work is held. Dropping it commits."""
+
+    def commit(self) -> Submission:
+        """
+        Releases the work, from any thread. A second call returns the same submission.
+        """
+
+class Stream:
+    """
+    A timeline: each of its lists starts after the one before has finished.
+    """
+
+    def commands(self) -> Commands:
+        """An empty list on this stream."""
+
+    def scope(self) -> Commands:
+        """
+        The same, but its `with` block also waits for the stream, even after an exception.
+        """
+
+    def synchronize(self) -> None:
+        """Waits for its lists, and raises an error that nobody has seen."""
+
+    def native(self) -> int:
+        """The CUstream on CUDA, and 0 on the CPU. Needs Feature.native_interop."""

@@ -1,0 +1,236 @@
+// Making buffers, and moving their contents to and from the host.
+#include <bit>
+
+#include "binding.hpp"
+#include "dispatch.hpp"
+#include "elements.hpp"
+
+namespace plait::python {
+namespace {
+
+constexpr std::size_t kWriteThatMayWait = std::size_t{1} << 20;
+
+// The base of the array that map() returns.
+struct MappedBytes {
+  Mapping<const std::byte> readable;
+  Mapping<std::byte> writable;
+  bool read_only;
+};
+
+int export_mapping(PyObject* self, Py_buffer* view, int flags) {
+  if (!nb::inst_ready(self)) {
+    PyErr_SetString(PyExc_BufferError, "only Buffer.map makes a mapping");
+    return -1;
+  }
+  const MappedBytes& mapped = *nb::inst_ptr<MappedBytes>(self);
+  const std::span<const std::byte> bytes =
+      mapped.read_only ? mapped.readable.span() : mapped.writable.span();
+  return PyBuffer_FillInfo(view, self, const_cast<std::byte*>(bytes.data()),
+                           static_cast<Py_ssize_t>(bytes.size()), mapped.read_only ? 1 : 0, flags);
+}
+
+Array map_array(const AnyBuffer& buffer, bool read_only) {
+  if (!buffer.dense()) {
+    refuse("map: the view must be dense, but has shape " + to_string(buffer.shape()) +
+           " and strides " + to_string(buffer.strides()));
+  }
+  MappedBytes mapped = {.read_only = read_only};
+  {
+    const Unlocked unlocked;
+    const auto bytes = buffer.reshape({buffer.size()}).reinterpret(DType::opaque).as<std::byte>();
+    if (read_only) {
+      mapped.readable = bytes.map();
+    } else {
+      mapped.writable = bytes.map_mut();
+    }
+  }
+  return with_numpy("mapped", std::move(mapped), buffer);
+}
+
+// Views come and go often, and giving up the GIL for each would hand it to other threads.
+void deallocate_buffer(PyObject* self) {
+  const bool shares = nb::inst_ready(self) && !nb::inst_ptr<AnyBuffer>(self)->unique();
+  shares ? deallocate(self) : deallocate_unlocked<AnyBuffer>(self);
+}
+
+AnyBuffer allocate(const Device& device, Element element, const Shape& shape, Memory memory,
+                   bool zeroed, const std::string& label) {
+  const auto job = [=] {
+    return make_buffer(element, shape, [&](DType dtype, const Shape& extents) {
+      return device.buffer(dtype, extents, {memory, zeroed, label});
+    });
+  };
+  {
+    // Only at its limit does the allocator wait for work.
+    const Unlocked unlocked;
+    auto bytes = static_cast<double>(element.bytes);
+    for (const std::int64_t extent : shape) bytes *= static_cast<double>(extent);
+    const MemoryStats stats = device.memory();
+    bytes += static_cast<double>(stats.active + stats.cached + stats.mapped);
+    if (bytes < static_cast<double>(stats.limit)) return job();
+  }
+  return result_of(job, [](auto call) { blocking(std::move(call)); });
+}
+
+void write_bytes(const AnyBuffer& buffer, const BytesLike& data) {
+  const Pinned from = pin(data);
+  if (from.bytes.size() >= kWriteThatMayWait) {
+    return blocking([=] { buffer.write_bytes(from.bytes); });
+  }
+  const Unlocked unlocked;
+  buffer.write_bytes(from.bytes);
+}
+
+AnyBuffer map_file(const Device& device, const std::filesystem::path& path, const DTypeLike& dtype,
+                   std::size_t byte_offset, std::optional<std::size_t> count) {
+  const Element element = element_from(dtype);
+  return result_of([=] {
+    // The library reads in place what is aligned for the type, and copies the rest.
+    const auto as = [&]<class Word>(Word /*type*/) {
+      std::optional<std::size_t> words = count;
+      if (count && __builtin_mul_overflow(*count, element.bytes / sizeof(Word), &*words)) {
+        words = SIZE_MAX;
+      }
+      return reinterpreted(device.map_file<Word>(path, byte_offset, words), element);
+    };
+    if (element.bytes % 8 == 0) return as(std::uint64_t{});
+    if (element.bytes % 4 == 0) return as(std::uint32_t{});
+    return element.bytes % 2 == 0 ? as(std::uint16_t{}) : as(std::uint8_t{});
+  });
+}
+
+void bind_properties(nb::class_<AnyBuffer>& buffer) {
+  buffer.def_prop_ro("dtype", &AnyBuffer::dtype, "The type of its elements.")
+      .def_prop_ro("element_bytes", &AnyBuffer::element_bytes, "The size of one element.")
+      .def_prop_ro("size_bytes", &AnyBuffer::size_bytes, "The size of all its elements.")
+      .def_prop_ro(
+          "shape", [](const AnyBuffer& self) { return tuple_from(self.shape()); },
+          "Its extent along each axis.")
+      .def_prop_ro(
+          "ndim", [](const AnyBuffer& self) { return self.shape().size(); }, "Its number of axes.")
+      .def_prop_ro(
+          "strides", [](const AnyBuffer& self) { return tuple_from(self.strides()); },
+          "In elements, where NumPy's are in bytes.")
+      .def_prop_ro("offset", &AnyBuffer::offset,
+                   "Of its first element from the start of the allocation, in elements.")
+      .def_prop_ro("dense", &AnyBuffer::dense, "Whether it is row-major, without gaps.")
+      .def_prop_ro("label", &AnyBuffer::label, "Its name in errors and schedules.")
+      .def_prop_ro("device", &AnyBuffer::device, "The device that made it.")
+      .def(
+          "native",
+          [](const AnyBuffer& self) { return reinterpret_cast<std::uintptr_t>(self.native()); },
+          "The address of its first element, for native commands. Access there is not checked.")
+      .def("unique", &AnyBuffer::unique, "Whether no other view and no Program shares its memory.")
+      .def("__repr__", [](const AnyBuffer& self) {
+        const std::string label(self.label());
+        return "<plait.Buffer " + (label.empty() ? "" : "'" + label + "' ") +
+               std::string(to_string(self.dtype())) + to_string(self.shape()) + " on " +
+               self.device().info().id + ">";
+      });
+}
+
+void bind_transfers(nb::class_<AnyBuffer>& buffer) {
+  using Self = nb::handle_t<AnyBuffer>;
+  buffer
+      .def(
+          "numpy", [](Self self) -> Array { return with_numpy("read", self); },
+          "Waits for the work that writes this view, raises its error, and returns a copy.\n\n"
+          "bf16 comes back as float32. Records come back as void, to be viewed as their type.")
+      .def(
+          "__array__",
+          [](Self self, const DTypeLike& dtype, std::optional<bool> copy) -> Array {
+            return with_numpy("as_array", self, dtype, copy);
+          },
+          "dtype"_a.none() = nb::none(), "copy"_a = nb::none())
+      .def(
+          "write",
+          [](Self self, const ArrayLike& values) {
+            write_bytes(nb::cast<const AnyBuffer&>(self), with_numpy("contents", values, self));
+          },
+          "values"_a,
+          "Ordered like a submitted command. The values broadcast, and convert if they fit.")
+      .def(
+          "read_bytes",
+          [](const AnyBuffer& self, const BytesLike& to) {
+            blocking([self, pinned = pin(to, true)] { self.read_bytes(pinned.bytes); });
+          },
+          "to"_a, "As numpy(), into contiguous memory of the same size.")
+      .def("write_bytes", write_bytes, "data"_a,
+           "As write(), from contiguous memory of the same size.")
+      .def(
+          "map", [](const AnyBuffer& self) { return map_array(self, true); },
+          "A read-only array of the memory itself: shared memory, or what a host step declared.\n\n"
+          "It never waits: it raises buffer_in_use if a write is pending. While the array or a\n"
+          "view of it lives, work that conflicts with it is refused. bf16 shows as its bits.")
+      .def(
+          "map_mut", [](const AnyBuffer& self) { return map_array(self, false); },
+          "As map(), but writable. It raises buffer_in_use if any use is pending.");
+}
+
+void bind_makers(DeviceClass& device) {
+  device
+      .def(
+          "buffer",
+          [](const Device& self, const DTypeLike& dtype, const ShapeLike& shape, Memory memory,
+             bool zeroed, const std::string& label) {
+            return allocate(self, element_from(dtype), shape_from(shape), memory, zeroed, label);
+          },
+          "dtype"_a, "shape"_a, nb::kw_only(), "memory"_a = Memory::device, "zeroed"_a = true,
+          "label"_a = "", "A new buffer. Zeroing costs a fill, so turn it off for outputs.")
+      .def(
+          "buffer_from",
+          [](const Device& self, const ArrayLike& values, const DTypeLike& dtype, Memory memory,
+             const std::string& label) {
+            const nb::object made = with_numpy("describe", values, dtype);
+            const Element element = {nb::cast<DType>(made[0]), nb::cast<std::size_t>(made[1])};
+            AnyBuffer buffer = allocate(self, element, shape_from(made[2]), memory, false, label);
+            write_bytes(buffer, nb::object(made[3]));
+            return buffer;
+          },
+          "values"_a, "dtype"_a.none() = nb::none(), nb::kw_only(), "memory"_a = Memory::device,
+          "label"_a = "",
+          "A new buffer with a copy of the values.\n\n"
+          "Without a dtype an array keeps its own, Python's floats are f32 and its integers i32.")
+      .def("map_file", map_file, "path"_a, "dtype"_a, "byte_offset"_a = 0, "count"_a = nb::none(),
+           "A read-only buffer of part of a file, which must not change while the buffer lives.")
+      .def(
+          "import_",
+          [](const Device& self, std::uintptr_t address, const DTypeLike& dtype,
+             const ShapeLike& shape, nb::object owner) {
+            const Element element = element_from(dtype);
+            const Shape extents = shape_from(shape);
+            const auto shared = share(std::move(owner));
+            const Unlocked unlocked;
+            return make_buffer(element, extents, [&](DType type, const Shape& dense) {
+              return self.import(std::bit_cast<void*>(address), type, dense, shared);
+            });
+          },
+          "address"_a, "dtype"_a, "shape"_a, "owner"_a.none() = nb::none(),
+          "A buffer of dense memory that someone else allocated. Needs Feature.native_interop.\n\n"
+          "`owner` is kept until no buffer and no work needs the memory.");
+}
+
+}  // namespace
+
+nb::class_<AnyBuffer> bind_buffers(nb::module_& module, DeviceClass& device) {
+  const std::array<PyType_Slot, 3> mapping_slots = {
+      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unlocked<MappedBytes>)},
+       {Py_bf_getbuffer, reinterpret_cast<void*>(export_mapping)},
+       {}}};
+  const nb::class_<MappedBytes> mapping(module, "_Mapping", nb::is_final(),
+                                        nb::type_slots(mapping_slots.data()));
+
+  const std::array<PyType_Slot, 3> slots = {
+      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_buffer)},
+       {Py_tp_getset, buffer_attributes()},
+       {}}};
+  nb::class_<AnyBuffer> buffer(module, "Buffer",
+                               "A strided view of a device's memory. Views share the allocation.",
+                               nb::is_final(), nb::type_slots(slots.data()));
+  bind_properties(buffer);
+  bind_transfers(buffer);
+  bind_makers(device);
+  return buffer;
+}
+
+}  // namespace plait::python

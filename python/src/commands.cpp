@@ -1,0 +1,305 @@
+// Lists, what they become, and the streams that they run on.
+#include <unistd.h>
+
+#include <bit>
+
+#include "binding.hpp"
+#include "dispatch.hpp"
+#include "elements.hpp"
+
+namespace plait::python {
+namespace {
+
+using Uses = std::vector<std::pair<AnyBuffer, Access>>;
+using Step = Annotated<"collections.abc.Callable[[list[plait._core.Use]], object]">;
+using NativeStep = Annotated<"collections.abc.Callable[[int, list[plait._core.Use]], object]">;
+using Replacements = std::vector<std::pair<AnyBuffer, AnyBuffer>>;
+
+// Python's Program.
+struct TypedProgram {
+  Program program;
+  KernelsWithVectors kernels;
+};
+
+// Python's Deferred. Dropping it commits, and the work must be tracked then too.
+class Enqueued {
+ public:
+  explicit Enqueued(Deferred deferred) : deferred_(std::move(deferred)) {}
+  Enqueued(const Enqueued&) = delete;
+  Enqueued& operator=(const Enqueued&) = delete;
+  ~Enqueued() { commit(); }
+
+  Submission commit() {
+    Submission submission = deferred_.commit();
+    if (!committed_.exchange(true) && process_ == getpid()) {
+      track(submission);
+      pending_ = nullptr;
+    }
+    return submission;
+  }
+
+ private:
+  Deferred deferred_;
+  std::atomic<bool> committed_ = false;
+  std::shared_ptr<void> pending_ = unfinished();
+  pid_t process_ = getpid();
+};
+struct DeferredHandle {
+  std::shared_ptr<Enqueued> enqueued;
+};
+
+std::vector<Use> uses_from(const Uses& pairs) {
+  std::vector<Use> uses;
+  for (const auto& [buffer, access] : pairs) uses.push_back({buffer, access});
+  return uses;
+}
+
+std::vector<Use> copy_of(std::span<const Use> uses) { return {uses.begin(), uses.end()}; }
+
+Submission submit_list(const List& list) {
+  return submit([recorder = list.lend()] {
+    Submission submission = recorder->commands.submit();
+    recorder->kernels.clear();
+    return submission;
+  });
+}
+
+void discard(const List& list) {
+  const auto recorder = list.lend();
+  const Unlocked unlocked;
+  const Commands dropped = std::move(recorder->commands);
+  recorder->kernels.clear();
+  try {
+    recorder->commands = list.stream ? list.stream.commands() : dropped.device().commands();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and has said so.
+  }
+}
+
+void join(const Stream& stream) {
+  blocking([=] { stream.synchronize(); }, std::chrono::milliseconds(1));
+}
+
+void leave_block(const List& list, nb::handle type, nb::handle /*value*/, nb::handle /*trace*/) {
+  if (!type.is_none()) {
+    // After Ctrl-C the list may still be with the call that was interrupted.
+    if (!list.recorder->lent) discard(list);
+    if (PyErr_GivenExceptionMatches(type.ptr(), PyExc_Exception) == 0) return;
+  } else if (list.use().commands.size() != 0) {
+    submit_list(list);
+  }
+  if (list.joins_stream) join(list.stream);
+}
+
+void bind_recording(nb::class_<List>& commands) {
+  commands
+      .def(
+          "copy",
+          [](const List& self, const AnyBuffer& source, const AnyBuffer& to) {
+            self.use().commands.copy(source, to);
+          },
+          "source"_a, "to"_a,
+          "Copies between views of one type and shape. One may belong to another device.")
+      .def(
+          "fill",
+          [](const List& self, const AnyBuffer& to, const ArrayLike& value) {
+            const Pinned element = pin(with_numpy("packed", value, to.dtype(), to.element_bytes()));
+            self.use().commands.fill_bytes(to, element.bytes);
+          },
+          "to"_a, "value"_a, "Sets every element. The value converts if it fits.")
+      .def(
+          "upload",
+          [](const List& self, const ArrayLike& values, const AnyBuffer& to) {
+            const Pinned from = pin(with_numpy("contents", values, to));
+            const auto recorder = self.lend();
+            const Unlocked unlocked;
+            recorder->commands.upload_bytes(from.bytes, to);
+          },
+          "values"_a, "to"_a, "Records Buffer.write. The values are copied before this returns.")
+      .def(
+          "temporary",
+          [](const List& self, const DTypeLike& dtype, const ShapeLike& shape) {
+            return make_buffer(element_from(dtype), shape_from(shape),
+                               [&](DType type, const Shape& extents) {
+                                 return self.use().commands.temporary(type, extents);
+                               });
+          },
+          "dtype"_a, "shape"_a,
+          "Unzeroed scratch for this list alone. Those whose uses do not overlap share memory.")
+      .def(
+          "host",
+          [](const List& self, const Uses& uses, const Step& step) {
+            self.use().commands.host(uses_from(uses), [function = Callable(step)](auto bound) {
+              function.call([&] { return nb::make_tuple(copy_of(bound)); });
+            });
+          },
+          "uses"_a, "step"_a,
+          "Calls step(uses) on one of Plait's threads at every submission, ordered by its uses.\n\n"
+          "It may map the buffers that it is handed, and must not wait. An exception fails the "
+          "list.")
+      .def(
+          "native",
+          [](const List& self, const Uses& uses, const NativeStep& enqueue, bool capturable) {
+            auto call = [function = Callable(enqueue)](void* stream, std::span<const Use> bound) {
+              function.call([&] {
+                return nb::make_tuple(reinterpret_cast<std::uintptr_t>(stream), copy_of(bound));
+              });
+            };
+            self.use().commands.native(uses_from(uses), std::move(call), capturable);
+          },
+          "uses"_a, "enqueue"_a, "capturable"_a = false,
+          "Calls enqueue(stream, uses) at every submission, to put a library's work on the "
+          "stream.\n\n"
+          "A capturable one may instead be captured into the list's graph.")
+      .def(
+          "wait",
+          [](const List& self, const Event& event, std::uint64_t value) {
+            self.use().commands.wait(event, value);
+            note_held_work();
+          },
+          "event"_a, "value"_a,
+          "Holds what is recorded after this until the event reaches `value`.")
+      .def(
+          "signal",
+          [](const List& self, const Event& event, std::uint64_t value) {
+            self.use().commands.signal(event, value);
+          },
+          "event"_a, "value"_a, "Raises the event once what was recorded before has finished.");
+}
+
+void bind_ending(nb::class_<List>& commands) {
+  commands
+      .def_prop_ro(
+          "size", [](const List& self) { return self.use().commands.size(); },
+          "How many commands it has.")
+      .def_prop_ro(
+          "device", [](const List& self) { return self.use().commands.device(); },
+          "The device that it runs on.")
+      .def(
+          "schedule", [](const List& self) { return self.use().commands.schedule(); },
+          "The order that Plait derives for what is recorded so far.")
+      .def("submit", submit_list,
+           "Starts the work, and leaves the list empty. If it raises, the list is kept.")
+      .def(
+          "enqueue",
+          [](const List& self) {
+            note_held_work();
+            // The library refuses a wait for this by the thread that enqueued it, so that thread
+            // must be the one that does the waiting.
+            return result_of([recorder = self.lend()] {
+              DeferredHandle made = {std::make_shared<Enqueued>(recorder->commands.enqueue())};
+              recorder->kernels.clear();
+              return made;
+            });
+          },
+          "Takes the list's place in the order now, and runs it once the result is committed.")
+      .def(
+          "finish",
+          [](const List& self) {
+            const auto recorder = self.lend();
+            const Unlocked unlocked;
+            return TypedProgram{recorder->commands.finish(), std::exchange(recorder->kernels, {})};
+          },
+          "Makes a Program of the list, and leaves it empty.")
+      .def("__enter__", [](nb::handle_t<List> self) { return self; })
+      .def("__exit__", leave_block, "type"_a.none(), "value"_a.none(), "traceback"_a.none(),
+           "Submits what is recorded, or after an exception discards it.");
+}
+
+void set_argument(const TypedProgram& self, std::size_t command, const std::string& name,
+                  nb::handle value) {
+  const Parameter* parameter = nullptr;
+  if (const auto found = self.kernels.find(command); found != self.kernels.end()) {
+    for (const Parameter& each : found->second.parameters()) {
+      if (each.name == name) parameter = &each;
+    }
+  }
+  const Arg argument = argument_from(value, parameter);
+  const Unlocked unlocked;
+  Program(self.program).set(command, name, argument);
+}
+
+void bind_programs(nb::module_& module) {
+  const nb::call_guard<Unlocked> unlocked;
+  handle_class<TypedProgram>(module, "Program",
+                             "A list that is lowered once, and submitted any number of times.")
+      .def(
+          "submit",
+          [](const TypedProgram& self) {
+            return submit([program = self.program]() mutable { return program.submit(); });
+          },
+          "Starts it with the arguments as they are now, also while it is still running.")
+      .def(
+          "rebind", [](TypedProgram& self, const Replacements& all) { self.program.rebind(all); },
+          "replacements"_a, unlocked,
+          "Replaces each first by its second, all at once. Views of a first follow it.")
+      .def("set", set_argument, "command"_a, "parameter"_a, "value"_a,
+           "Changes an argument. `command` is what Commands.dispatch returned.")
+      .def(
+          "set",
+          [](TypedProgram& self, std::size_t command, const Grid& grid) {
+            self.program.set(command, grid);
+          },
+          "command"_a, "grid"_a, unlocked, "Changes a dispatch's grid.")
+      .def(
+          "schedule", [](const TypedProgram& self) { return self.program.schedule(); }, unlocked,
+          "The order that Plait derived for it.");
+  handle_class<DeferredHandle>(module, "Deferred",
+                               "A place in the order whose work is held. Dropping it commits.")
+      .def(
+          "commit", [](const DeferredHandle& self) { return self.enqueued->commit(); }, unlocked,
+          "Releases the work, from any thread. A second call returns the same submission.");
+}
+
+void bind_streams(nb::module_& module, DeviceClass& device) {
+  handle_class<Stream>(module, "Stream",
+                       "A timeline: each of its lists starts after the one before has finished.")
+      .def(
+          "commands", [](const Stream& self) { return List::of(self.commands(), self); },
+          "An empty list on this stream.")
+      .def(
+          "scope", [](const Stream& self) { return List::of(self.commands(), self, true); },
+          "The same, but its `with` block also waits for the stream, even after an exception.")
+      .def("synchronize", join, "Waits for its lists, and raises an error that nobody has seen.")
+      .def(
+          "native",
+          [](const Stream& self) { return reinterpret_cast<std::uintptr_t>(self.native()); },
+          "The CUstream on CUDA, and 0 on the CPU. Needs Feature.native_interop.");
+  device
+      .def(
+          "commands", [](const Device& self) { return List::of(self.commands()); },
+          "An empty list, which is ordered against others by its data alone.")
+      .def(
+          "stream",
+          [](const Device& self, std::optional<std::uintptr_t> native) {
+            return native ? self.stream(std::bit_cast<void*>(*native)) : self.stream();
+          },
+          "native"_a = nb::none(), nb::call_guard<Unlocked>(),
+          "A new stream, or one that borrows a CUstream of the primary context.")
+      .def("default_stream", &Device::default_stream, nb::call_guard<Unlocked>(),
+           "The same timeline on every call.");
+}
+
+}  // namespace
+
+void bind_commands(nb::module_& module, DeviceClass& device) {
+  handle_class<Use>(module, "Use", "A buffer that a host step or a native command is handed.")
+      .def_prop_ro("buffer", [](const Use& self) { return self.buffer; })
+      .def_ro("access", &Use::access);
+
+  const std::array<PyType_Slot, 3> slots = {
+      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unlocked<List>)},
+       {Py_tp_methods, commands_methods()},
+       {}}};
+  nb::class_<List> commands(
+      module, "Commands",
+      "Work being recorded, by one thread at a time. A call that raises records nothing.\n\n"
+      "Results are as if its commands ran one after another. A `with` block submits it.",
+      nb::is_final(), nb::type_slots(slots.data()));
+  bind_recording(commands);
+  bind_ending(commands);
+  bind_programs(module);
+  bind_streams(module, device);
+  prepare_dispatch();
+}
+
+}  // namespace plait::python

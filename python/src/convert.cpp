@@ -1,0 +1,141 @@
+#include "binding.hpp"
+
+namespace plait::python {
+namespace {
+
+nb::handle error_class;  // Kept for good, so that errors can still be raised during exit.
+
+void raise_error(const Error& error) {
+  PyErr_SetObject(error_class.ptr(), exception_from(error).ptr());
+}
+
+}  // namespace
+
+nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+std::string class_name(nb::handle object) { return nb::inst_name(object).c_str(); }
+void refuse(const std::string& message) { throw Error(Errc::invalid_argument, message); }
+void refuse_type(const std::string& message) { throw nb::type_error(message.c_str()); }
+
+nb::object call_helper(const char* module, const char* function, const nb::tuple& arguments) {
+  nb::object loaded = nb::steal(PyImport_GetModule(nb::str(module).ptr()));
+  if (!loaded) {
+    loaded =
+        invoke(nb::module_::import_("importlib").attr("import_module"), nb::make_tuple(module));
+  }
+  return invoke(loaded.attr(function), arguments);
+}
+
+void translate_errors() {
+  error_class = nb::object(nb::module_::import_("plait._error").attr("Error")).release();
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      raise_error(error);
+    }
+  });
+}
+
+nb::object exception_from(const Error& error) {
+  // A message may quote a path or a line of source that is not UTF-8.
+  const std::string_view text = error.what();
+  const nb::object message = checked(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace"));
+  return invoke(error_class, nb::make_tuple(error.code(), message));
+}
+
+Error error_from(nb::handle exception) {
+  Errc code = Errc::execution_failed;
+  if (nb::isinstance(exception, error_class)) {
+    nb::try_cast(nb::getattr(exception, "code", nb::none()), code);
+  }
+  const nb::bytes text(call_helper("plait._error", "describe", nb::make_tuple(exception)));
+  return {code, std::string(text.c_str(), text.size())};
+}
+
+PyObject* raise_current() noexcept {
+  try {
+    try {
+      throw;
+    } catch (const Error& error) {
+      raise_error(error);
+    }
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const nb::builtin_exception& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+std::int64_t integer_from(nb::handle value) {
+  const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);  // It saturates.
+  if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return number;
+}
+
+Shape shape_from(nb::handle value) {
+  if (PySequence_Check(value.ptr()) == 0) return {integer_from(value)};
+  Shape shape;
+  for (const nb::handle extent : value) shape.push_back(integer_from(extent));
+  return shape;
+}
+
+ShapeTuple tuple_from(const Shape& shape) {
+  nb::list extents;
+  for (const std::int64_t extent : shape) extents.append(extent);
+  return nb::object(nb::tuple(extents));
+}
+
+Capabilities capabilities_from(nb::handle value) {
+  if (nb::isinstance<nb::str>(value)) return Capabilities::parse(nb::str(value).c_str());
+  Capabilities all;
+  for (const nb::handle item : value) {
+    Capability one = {};
+    if (!nb::try_cast(item, one)) refuse_type("expected a Capability, not " + class_name(item));
+    all |= one;
+  }
+  return all;
+}
+
+CapabilitySet set_from(Capabilities capabilities) {
+  nb::list all;
+  for (const Capability one : capabilities) all.append(one);
+  return checked(PyFrozenSet_New(all.ptr()));
+}
+
+Element element_from(nb::handle dtype) {
+  if (DType own = {}; nb::try_cast(dtype, own, false)) return {own, size_of(own)};
+  const auto [own, bytes] = nb::cast<std::pair<DType, std::size_t>>(with_numpy("element", dtype));
+  return {own, bytes};
+}
+
+Pinned pin(nb::handle object, bool writable) {
+  nb::object view = checked(PyMemoryView_FromObject(object.ptr()));
+  Py_buffer memory;
+  if (PyObject_GetBuffer(view.ptr(), &memory, writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+    throw nb::python_error();
+  }
+  const std::span bytes(static_cast<std::byte*>(memory.buf), static_cast<std::size_t>(memory.len));
+  PyBuffer_Release(&memory);
+  return {bytes, share(std::move(view))};
+}
+
+nb::str repr_of_fields(nb::handle self) {
+  nb::list fields;
+  for (const auto [name, member] : nb::type_dict(self.type())) {
+    if (nb::hasattr(member, "fget"))
+      fields.append(nb::str("{}={!r}").format(name, self.attr(name)));
+  }
+  return nb::str("{}({})").format(self.type().attr("__name__"), nb::str(", ").attr("join")(fields));
+}
+
+}  // namespace plait::python

@@ -1,0 +1,65 @@
+// The objects that a dispatch takes, and the calls that a Python loop makes for each one.
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include <plait/plait.hpp>
+
+#include "interpreter.hpp"
+
+namespace plait::python {
+
+/// Python's Kernel.
+struct NamedKernel {
+  explicit NamedKernel(Kernel made);
+  NamedKernel(NamedKernel&&) = default;
+  NamedKernel& operator=(NamedKernel&&) = delete;
+  ~NamedKernel() {
+    if (kernel) drop(kernel);
+  }
+
+  Kernel kernel;
+  std::span<const Parameter> parameters;
+  std::vector<nb::object> names;  ///< Of the parameters, interned like a call's keywords.
+  bool takes_vectors = false;
+};
+
+/// By command. Program.set needs a vector's type to pack it, and a Program does not tell.
+using KernelsWithVectors = std::map<std::size_t, Kernel>;
+
+struct Recorder {
+  Commands commands;
+  KernelsWithVectors kernels = {};
+  std::atomic<bool> lent = false;  ///< To a call that has released the GIL.
+};
+
+/// Python's Commands.
+struct List {
+  static List of(Commands commands, Stream stream = {}, bool joins_stream = false);
+
+  /// For a call that keeps the GIL. Throws if another thread is using the list.
+  Recorder& use() const {
+    if (recorder->lent.load(std::memory_order_acquire)) refuse_second_thread();
+    return *recorder;
+  }
+  /// For a call that releases it. The list is in use while a copy of the result lives.
+  std::shared_ptr<Recorder> lend() const;
+  [[noreturn]] static void refuse_second_thread();
+
+  std::shared_ptr<Recorder> recorder;
+  Stream stream = {};
+  bool joins_stream = false;  ///< At the end of a `with` block.
+};
+
+/// `parameter` is null where it is not known; a sequence of numbers is then refused.
+Arg argument_from(nb::handle value, const Parameter* parameter);
+
+// These bypass nanobind's generic dispatcher. The first line of such a docstring is the signature,
+// from which stubs.py makes the stub.
+PyMethodDef* commands_methods();
+PyGetSetDef* buffer_attributes();
+/// Call it once the classes are bound.
+void prepare_dispatch();
+
+}  // namespace plait::python

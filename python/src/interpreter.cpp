@@ -1,0 +1,140 @@
+#include "interpreter.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+
+#include "convert.hpp"
+
+namespace plait::python {
+namespace {
+
+// A reference that waits for a thread with the GIL. The list takes no lock, so it survives a fork.
+struct Orphan {
+  PyObject* object;
+  Orphan* next = nullptr;
+};
+std::atomic<Orphan*> orphans = nullptr;
+
+std::atomic<bool> interpreter_closed = false;
+std::atomic<int> visitors = 0;
+std::atomic<int> callables = 0;
+thread_local int visits_here = 0;
+
+// Exit waits for those who were admitted.
+class Visit {
+ public:
+  Visit() {
+    ++visitors;
+    ++visits_here;
+    admitted_ = !interpreter_closed;
+  }
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() {
+    --visits_here;
+    --visitors;
+  }
+  explicit operator bool() const { return admitted_; }
+
+ private:
+  bool admitted_;
+};
+
+// Before 3.14, Python ends a thread that asks for the GIL during exit by pthread_exit. Unwinding
+// C++ frames would abort the process, so the thread is parked, as later versions do themselves.
+template <class Call>
+auto park_if_ended(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+int release_orphans(void* /*unused*/ = nullptr) {
+  if (orphans.load(std::memory_order_relaxed) == nullptr) return 0;
+  const nb::error_scope scope;
+  for (Orphan* next = orphans.exchange(nullptr); next != nullptr;) {
+    const std::unique_ptr<Orphan> orphan(std::exchange(next, next->next));
+    park_if_ended([&] { Py_DECREF(orphan->object); });
+  }
+  return 0;
+}
+
+void abandon(Orphan* orphan) {
+  Orphan* first = orphans.load();
+  do {
+    orphan->next = first;
+  } while (!orphans.compare_exchange_weak(first, orphan));
+  // If the main thread is busy, the next thread that leaves an Unlocked does it.
+  if (const Visit visit; visit && first == nullptr) Py_AddPendingCall(release_orphans, nullptr);
+}
+
+class Locked {
+ public:
+  Locked() : state_(park_if_ended(PyGILState_Ensure)) {}
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() {
+    park_if_ended([&] { PyGILState_Release(state_); });
+  }
+
+ private:
+  PyGILState_STATE state_;
+};
+
+}  // namespace
+
+Unlocked::~Unlocked() {
+  park_if_ended([&] { PyEval_RestoreThread(state_); });
+  release_orphans();
+}
+
+std::shared_ptr<void> share(nb::object object) {
+  const std::shared_ptr<Orphan> orphan(new Orphan{object.release().ptr()}, abandon);
+  return {orphan, orphan->object};
+}
+
+nb::object invoke(nb::handle function, const nb::tuple& arguments) {
+  return checked(
+      park_if_ended([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
+}
+
+Callable::Callable(const nb::object& function) : function_(share(function)) {
+  if (PyCallable_Check(function.ptr()) == 0) refuse_type(class_name(function) + " is not callable");
+  ++callables;
+  census_ = {nullptr, [](void*) { --callables; }};
+}
+
+void Callable::call(const std::function<nb::tuple()>& arguments) const {
+  const Visit visit;
+  if (!visit) throw Error(Errc::execution_failed, "Python is exiting, and calls no more functions");
+  const Locked locked;
+  try {
+    invoke(static_cast<PyObject*>(function_.get()), arguments());
+  } catch (const nb::python_error& error) {
+    throw error_from(error.value());
+  }
+}
+
+void Callable::notify(const std::function<nb::tuple()>& arguments) const {
+  const Visit visit;
+  if (!visit) return;
+  const Locked locked;
+  const nb::handle function = static_cast<PyObject*>(function_.get());
+  try {
+    invoke(function, arguments());
+  } catch (nb::python_error& error) {
+    error.restore();
+    park_if_ended([&] { PyErr_WriteUnraisable(function.ptr()); });
+  }
+}
+
+bool Callable::any_exists() { return callables != 0; }
+bool Callable::running_here() { return visits_here != 0; }
+bool Callable::any_running() { return visitors != 0; }
+void Callable::refuse_all() { interpreter_closed = true; }
+void Callable::forget_other_threads() { visitors = visits_here; }
+
+}  // namespace plait::python

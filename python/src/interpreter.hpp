@@ -1,0 +1,66 @@
+// Sharing Python's interpreter with Plait's threads.
+//
+// Two rules keep that free of deadlock. A call that may block gives up the GIL first. And Plait's
+// threads take the GIL only to call a Python function, never to drop a reference.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <functional>
+#include <memory>
+#include <utility>
+
+namespace plait::python {
+
+namespace nb = nanobind;
+
+/// Releases the GIL for a scope. A daemon thread that outlives the interpreter stays here.
+class Unlocked {
+ public:
+  Unlocked() : state_(PyEval_SaveThread()) {}
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+  ~Unlocked();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Empties a handle without the GIL.
+template <class T>
+void drop(T& handle) {
+  const Unlocked unlocked;
+  [[maybe_unused]] const T dropped = std::move(handle);
+}
+
+/// A reference that any thread may drop, even after the interpreter has gone. It points at the
+/// object.
+std::shared_ptr<void> share(nb::object object);
+
+/// As `function(*arguments)`, but safe on a thread that the interpreter's exit overtakes.
+nb::object invoke(nb::handle function, const nb::tuple& arguments);
+
+/// A Python function that any thread may hold and call, without the GIL.
+class Callable {
+ public:
+  explicit Callable(const nb::object& function);
+
+  /// `arguments` runs with the GIL. Throws what the function raises as an Error, and throws too
+  /// once Python is exiting.
+  void call(const std::function<nb::tuple()>& arguments) const;
+  /// The same, but an exception goes to sys.unraisablehook, and during exit it does nothing.
+  void notify(const std::function<nb::tuple()>& arguments) const;
+
+  static bool any_exists();
+  static bool running_here();  ///< On this thread.
+  static bool any_running();
+  /// From now on no thread enters the interpreter.
+  static void refuse_all();
+  static void forget_other_threads();  ///< In a forked child.
+
+ private:
+  std::shared_ptr<void> function_;
+  std::shared_ptr<void> census_;
+};
+
+}  // namespace plait::python

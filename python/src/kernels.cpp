@@ -1,0 +1,234 @@
+// Compiling and loading kernels, and what can be passed to them besides buffers and numbers.
+#include <cmath>
+#include <cstring>
+
+#include "binding.hpp"
+#include "dispatch.hpp"
+
+namespace plait::python {
+namespace {
+
+using Constants = Annotated<"collections.abc.Mapping[str, bool | int | float]">;
+using Specialisations = Annotated<
+    "collections.abc.Iterable[str | tuple[str, collections.abc.Mapping[str, bool | int | float]]]">;
+
+Constant constant_from(const std::string& name, nb::handle value) {
+  if (PyBool_Check(value.ptr())) return {name, value.is(Py_True)};
+  if (PyIndex_Check(value.ptr()) != 0) {
+    const std::int64_t number = integer_from(value);
+    if (std::in_range<std::int32_t>(number)) return {name, static_cast<std::int32_t>(number)};
+    if (std::in_range<std::uint32_t>(number)) return {name, static_cast<std::uint32_t>(number)};
+  } else if (double number = 0; !nb::try_cast(value, number)) {
+    refuse_type("constant '" + name + "' takes a number, not " + class_name(value));
+  } else if (std::isfinite(static_cast<float>(number)) == std::isfinite(number)) {
+    return {name, static_cast<float>(number)};
+  }
+  refuse("constant '" + name + "': " + nb::str(value).c_str() + " does not fit 32 bits");
+}
+
+std::string name_from(nb::handle name) {
+  if (!nb::isinstance<nb::str>(name)) refuse_type("a name is a str, not " + class_name(name));
+  return nb::cast<std::string>(name);
+}
+
+std::vector<Constant> constants_from(nb::handle mapping) {
+  std::vector<Constant> constants;
+  if (mapping.is_none()) return constants;
+  for (const auto [name, value] : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(mapping))) {
+    constants.push_back(constant_from(name_from(name), value));
+  }
+  return constants;
+}
+
+void bind_parameters(nb::module_& module) {
+  record_class<Parameter>(module, "Parameter", "One parameter of a kernel.")
+      .def_ro("name", &Parameter::name)
+      .def_ro("access", &Parameter::access, "None for a value that is passed by copy.")
+      .def_ro("dtype", &Parameter::dtype, "The scalar type, also of a vector; opaque for a struct.")
+      .def_ro("size", &Parameter::size, "The bytes of one element, or of the value.")
+      .def_ro("rank", &Parameter::rank, "N of a Tensor<T, N>; otherwise 0.");
+  const auto declare = [&](const char* function, std::optional<Access> access, const char* doc) {
+    module.def(
+        function,
+        [access](std::string name, const DTypeLike& dtype) {
+          const Element element = element_from(dtype);
+          return Parameter{std::move(name), access, element.dtype, element.bytes};
+        },
+        "name"_a, "dtype"_a, doc);
+  };
+  declare("reads", Access::read, "Declares a buffer that a foreign kernel reads.");
+  declare("writes", Access::write, "Declares a buffer that a foreign kernel writes, and may read.");
+  declare("value", std::nullopt, "Declares a value that a foreign kernel takes by copy.");
+}
+
+void bind_arguments(nb::module_& module, DeviceClass& device) {
+  using Markable = Annotated<"plait._core.Buffer | plait._core.Arg">;
+  handle_class<Arg>(module, "Arg", "A buffer marked by per_thread, accumulating or aliased.");
+  const auto mark = [&](const char* name, Arg (*function)(Arg), const char* doc) {
+    module.def(
+        name,
+        [name, function](const Markable& buffer) {
+          if (!nb::isinstance<AnyBuffer>(buffer) && !nb::isinstance<Arg>(buffer)) {
+            refuse_type(name + (" marks a Buffer, not " + class_name(buffer)));
+          }
+          return function(argument_from(buffer, nullptr));
+        },
+        "buffer"_a, doc);
+  };
+  mark("per_thread", per_thread, "The dispatch is refused unless it has one element a thread.");
+  mark("accumulating", accumulating, "The kernel changes it only by atomics that commute.");
+  mark("aliased", aliased, "It may partly overlap another argument; the kernel copes.");
+  module.def(
+      "indirect",
+      [](const AnyBuffer& counts, const Grid& at_most) {
+        return indirect(counts.as<std::uint32_t>(), at_most);
+      },
+      "counts"_a, "at_most"_a,
+      "Three u32 group counts that the device reads when the dispatch runs, clamped to `at_most`.");
+
+  handle_class<MlpLayer>(module, "MlpLayer", "The argument for an MlpLayer<T, Inputs, Outputs>.")
+      .def_prop_ro("dtype", &MlpLayer::dtype)
+      .def_prop_ro("inputs", &MlpLayer::inputs)
+      .def_prop_ro("outputs", &MlpLayer::outputs);
+  device.def(
+      "upload_mlp",
+      [](const Device& self, const AnyBuffer& weights, const AnyBuffer& biases, std::size_t inputs,
+         std::size_t outputs) {
+        return result_of([=] { return self.upload_mlp(weights, biases, inputs, outputs); });
+      },
+      "weights"_a, "biases"_a, "inputs"_a, "outputs"_a,
+      "A dense layer that computes weights * x + biases, from copies of two f16 or f32 views.");
+}
+
+void bind_libraries(nb::module_& module, DeviceClass& device) {
+  nb::class_<NamedKernel>(module, "Kernel", "Code that one device can run.", nb::is_final())
+      .def_prop_ro("name", [](const NamedKernel& self) { return self.kernel.name(); })
+      .def_prop_ro("parameters",
+                   [](const NamedKernel& self) {
+                     return std::vector(self.parameters.begin(), self.parameters.end());
+                   })
+      .def_prop_ro("group_size",
+                   [](const NamedKernel& self) {
+                     const auto [x, y, z] = self.kernel.group_size();
+                     return tuple_from({x, y, z});
+                   })
+      .def("__repr__", [](const NamedKernel& self) {
+        return "<plait.Kernel " + std::string(self.kernel.name()) + ">";
+      });
+  handle_class<Library>(module, "Library", "The entry points of one Slang source or bundle.")
+      .def(
+          "names", [](const Library& self) { return self.names(); },
+          "The names of its compute kernels.")
+      .def(
+          "kernel",
+          [](const Library& self, const std::string& name, const Constants& constants) {
+            return NamedKernel(result_of([self, name, values = constants_from(constants)] {
+              return self.kernel(name, values);
+            }));
+          },
+          "name"_a, "constants"_a.none() = nb::none(),
+          "Compiles one entry point, or finds it in the cache.\n\n"
+          "`name` may carry type arguments: 'add<half>'. `constants` are the values of its\n"
+          "`extern static const` variables.");
+
+  device
+      .def(
+          "compile",
+          [](const Device& self, const std::string& source) {
+            return result_of([=] { return self.compile(source); });
+          },
+          "source"_a, "Checks Slang source. Raises compile_failed with the line of each error.")
+      .def(
+          "load",
+          [](const Device& self, const nb::bytes& bundle) {
+            return result_of([self, pinned = pin(bundle)] { return self.load(pinned.bytes); });
+          },
+          "bundle"_a, "Loads a compiled bundle from memory.")
+      .def(
+          "load",
+          [](const Device& self, const std::filesystem::path& path) {
+            return result_of([=] { return self.load(path); });
+          },
+          "path"_a, "Loads a .slang file or a compiled bundle.")
+      .def(
+          "kernel",
+          [](const Device& self, const std::string& entry, const std::vector<Parameter>& parameters,
+             const ShapeLike& group_size, std::size_t shared_bytes, bool guards_edge,
+             const std::string& cuda, const std::string& ptx, const nb::bytes& spirv,
+             const std::string& wgsl) {
+            KernelDesc desc = {entry, parameters, {1, 1, 1}, shared_bytes, guards_edge, cuda, ptx};
+            const Shape size = shape_from(group_size);
+            for (std::size_t axis = 0; axis < size.size(); ++axis) {
+              if (axis >= 3 || !std::in_range<std::uint32_t>(size[axis])) {
+                refuse("kernel '" + entry + "': " + to_string(size) + " is no group size");
+              }
+              desc.group_size[axis] = static_cast<std::uint32_t>(size[axis]);
+            }
+            if (spirv.size() % 4 != 0) refuse("kernel '" + entry + "': SPIR-V is of 4-byte words");
+            desc.spirv.resize(spirv.size() / 4);
+            if (!desc.spirv.empty()) std::memcpy(desc.spirv.data(), spirv.data(), spirv.size());
+            desc.wgsl = wgsl;
+            return NamedKernel(result_of([=] { return self.kernel(desc); }));
+          },
+          "entry"_a, "parameters"_a, nb::kw_only(), "group_size"_a = 256, "shared_bytes"_a = 0,
+          "guards_edge"_a = false, "cuda"_a = "", "ptx"_a = "", "spirv"_a = nb::bytes(""),
+          "wgsl"_a = "",
+          "A kernel that is not Slang. The device takes the form that it can run.\n\n"
+          "`parameters` come from reads, writes and value. With `guards_edge` the kernel is given\n"
+          "the grid's extent, and so takes any threads(n).");
+}
+
+void bind_bundles(nb::module_& module) {
+  using Entry = BundledEntryPoint;
+  record_class<Entry>(module, "BundledEntryPoint", "One specialisation that a bundle holds.")
+      .def_prop_ro("name", [](const Entry& self) { return self.specialisation.name; })
+      .def_prop_ro("constants",
+                   [](const Entry& self) -> Constants {
+                     nb::dict constants;
+                     for (const Constant& each : self.specialisation.constants) {
+                       std::visit([&](auto value) { constants[each.name.c_str()] = value; },
+                                  each.value);
+                     }
+                     return nb::object(constants);
+                   })
+      .def_ro("stage", &Entry::stage)
+      .def_ro("targets", &Entry::targets, "Those that it has code for.");
+  nb::class_<Bundle>(module, "Bundle", "Kernels compiled ahead of time.", nb::is_final())
+      .def_prop_ro(
+          "bytes",
+          [](const Bundle& self) { return nb::bytes(self.bytes.data(), self.bytes.size()); },
+          "What Device.load takes, as it is or from a file.")
+      .def_ro("sources", &Bundle::sources, "The file, and all that it imports or includes.")
+      .def_ro("omissions", &Bundle::omissions, "What the defaults left out, and why.")
+      .def_ro("entry_points", &Bundle::entry_points);
+  module.def(
+      "compile_bundle",
+      [](const std::filesystem::path& source, const std::vector<std::string>& targets,
+         const Specialisations& kernels) {
+        BundleOptions options = {targets};
+        if (nb::isinstance<nb::str>(kernels)) refuse_type("kernels is a list of names, not one");
+        for (const nb::handle each : kernels) {
+          const bool plain = nb::isinstance<nb::str>(each);
+          options.kernels.push_back(
+              plain ? Specialisation{name_from(each)}
+                    : Specialisation{name_from(each[0]), constants_from(each[1])});
+        }
+        return result_of([=] { return compile_bundle(source, options); });
+      },
+      "source"_a, nb::kw_only(), "targets"_a = nb::tuple(), "kernels"_a = nb::tuple(),
+      "Compiles a .slang file ahead of time. It needs no device.\n\n"
+      "`targets` are such as 'cpu', 'ptx', 'spirv', 'wgsl' and 'sm_90'; by default the first "
+      "four.\n"
+      "`kernels` are names, or pairs of a name and constants; by default all that need neither.");
+}
+
+}  // namespace
+
+void bind_kernels(nb::module_& module, DeviceClass& device) {
+  bind_parameters(module);
+  bind_arguments(module, device);
+  bind_libraries(module, device);
+  bind_bundles(module);
+}
+
+}  // namespace plait::python

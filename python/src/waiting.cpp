@@ -1,0 +1,254 @@
+#include "waiting.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cmath>
+#include <condition_variable>
+#include <cstdio>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "interpreter.hpp"
+
+namespace plait::python {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kSignalInterval = 20ms;
+constexpr auto kSpin = 1ms;  // Sleeping and waking would add a tenth to a wait this short.
+constexpr std::size_t kFarBehind = 1000;  // submit() starts to block at 1,024 lists.
+
+class Deputy {
+ public:
+  static std::shared_ptr<Deputy> start() {
+    auto deputy = std::make_shared<Deputy>();
+    std::thread([deputy] { deputy->serve(); }).detach();
+    return deputy;
+  }
+
+  void assign(std::function<void()> job) {
+    const std::lock_guard lock(mutex_);
+    job_ = std::move(job);
+    busy_ = true;
+    changed_.notify_all();
+  }
+  bool finishes_within(Clock::duration time) {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, time, [&] { return !busy_; });
+  }
+  std::exception_ptr take_failure() { return std::exchange(failure_, nullptr); }
+  /// The thread ends once its job has.
+  void dismiss() {
+    const std::lock_guard lock(mutex_);
+    dismissed_ = true;
+    changed_.notify_all();
+  }
+
+ private:
+  void serve() {
+    for (std::unique_lock lock(mutex_);; changed_.notify_all()) {
+      changed_.wait(lock, [&] { return busy_ || dismissed_; });
+      if (!busy_) break;
+      lock.unlock();
+      try {
+        std::exchange(job_, nullptr)();
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+      lock.lock();
+      busy_ = false;
+    }
+    try {
+      if (failure_) std::rethrow_exception(failure_);
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "plait: in an interrupted call: %s\n", error.what());
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::function<void()> job_;
+  std::exception_ptr failure_;
+  bool busy_ = false, dismissed_ = false;
+};
+
+// Never destroyed. A forked child starts a new one.
+struct ProcessState {
+  unsigned long main_thread;
+  std::shared_ptr<Deputy> idle_deputy = {};  // The main thread's.
+  std::mutex mutex = {};
+  std::deque<Submission> submissions = {};
+  std::atomic<std::size_t> tracked = 0;  // Those, and any that a thread has taken out to look at.
+  std::atomic<std::size_t> others = 0;
+  std::atomic<std::size_t> ever_tracked = 0;
+  std::atomic<bool> has_held_work = false;
+};
+ProcessState* process = nullptr;
+
+// In a callback, a wait must stay on its thread to be refused.
+bool handles_signals() {
+  return PyThread_get_thread_ident() == process->main_thread && !Callable::running_here();
+}
+
+void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+// Forgets finished submissions. Unfinished ones go to the back, so that none hides the rest.
+void sweep(int most_unfinished) {
+  for (std::unique_lock lock(process->mutex);
+       most_unfinished > 0 && !process->submissions.empty();) {
+    Submission oldest = std::move(process->submissions.front());
+    process->submissions.pop_front();
+    lock.unlock();
+    const bool done = oldest.done();
+    if (done) oldest = {};
+    lock.lock();
+    if (done) {
+      --process->tracked;
+    } else {
+      process->submissions.push_back(std::move(oldest));
+      --most_unfinished;
+    }
+  }
+}
+
+bool all_finished() {
+  sweep(1);
+  return process->tracked == 0 && process->others == 0;
+}
+
+template <class Condition>
+bool spin_until(const Condition& condition, Clock::duration patience) {
+  for (const auto end = Clock::now() + patience; !condition(); std::this_thread::yield()) {
+    if (Clock::now() >= end) return false;
+  }
+  return true;
+}
+
+void sleep_until(bool (*condition)(), Clock::duration patience) {
+  for (const auto end = Clock::now() + patience; Clock::now() < end; check_signals()) {
+    const Unlocked unlocked;
+    if (condition()) return;
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+// The library waits for work at exit too, but by then there is no interpreter to run its steps.
+void finish_python_work() {
+  try {
+    sleep_until([] { return !Callable::any_exists() || all_finished(); },
+                process->has_held_work ? 1s : 10s);
+  } catch (...) {
+    Callable::refuse_all();
+    throw;
+  }
+  Callable::refuse_all();
+  sleep_until([] { return !Callable::any_running(); }, 10s);
+}
+
+}  // namespace
+
+void interruptible(std::function<void()> job) {
+  if (!handles_signals()) {
+    const Unlocked unlocked;
+    return std::exchange(job, nullptr)();
+  }
+  // A signal handler may wait too, and then needs a deputy of its own.
+  auto deputy = process->idle_deputy ? std::move(process->idle_deputy) : Deputy::start();
+  deputy->assign(std::move(job));
+  try {
+    const auto finishes = [&] {
+      const Unlocked unlocked;
+      return deputy->finishes_within(kSignalInterval);
+    };
+    while (!finishes()) check_signals();
+  } catch (...) {
+    deputy->dismiss();
+    throw;
+  }
+  const std::exception_ptr failure = deputy->take_failure();
+  if (const auto spare = std::exchange(process->idle_deputy, deputy)) spare->dismiss();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void blocking(std::function<void()> job, std::chrono::microseconds patience) {
+  if (const Unlocked unlocked; !handles_signals() || spin_until(all_finished, patience)) {
+    return std::exchange(job, nullptr)();
+  }
+  interruptible(std::move(job));
+}
+
+bool wait_in_slices(std::function<bool(std::chrono::nanoseconds)> attempt,
+                    std::optional<double> seconds) {
+  if (seconds && std::isnan(*seconds)) throw Error(Errc::invalid_argument, "the timeout is NaN");
+  constexpr auto kForever = std::chrono::nanoseconds::max();
+  const auto limit =
+      seconds && *seconds < 1e9
+          ? std::chrono::nanoseconds(static_cast<std::int64_t>(std::max(*seconds, 0.0) * 1e9))
+          : kForever;
+  const auto began = Clock::now();
+  {
+    const Unlocked unlocked;
+    if (!handles_signals()) return attempt(limit);
+    if (spin_until([&] { return attempt(0ns); }, std::min<Clock::duration>(limit, kSpin))) {
+      return true;
+    }
+  }
+  // Only a wait without a timeout is refused where it would never end.
+  if (limit == kForever) return result_of([=] { return attempt(limit); });
+  for (;; check_signals()) {
+    const auto left = limit - (Clock::now() - began);
+    if (left <= 0ns) return false;
+    const Unlocked unlocked;
+    if (attempt(std::min<Clock::duration>(left, kSignalInterval))) return true;
+  }
+}
+
+bool wait(const Submission& submission, std::optional<double> seconds) {
+  return wait_in_slices([=](std::chrono::nanoseconds time) { return submission.wait(time); },
+                        seconds);
+}
+
+Submission submit(std::function<Submission()> job) {
+  auto tracked = [job = std::move(job)] {
+    Submission submission = job();
+    track(submission);
+    return submission;
+  };
+  if (process->tracked >= kFarBehind) return result_of(std::move(tracked));
+  const Unlocked unlocked;
+  return tracked();
+}
+
+void track(Submission submission) {
+  ++process->tracked;
+  {
+    const std::lock_guard lock(process->mutex);
+    process->submissions.push_back(std::move(submission));
+  }
+  if (++process->ever_tracked % 64 == 0) sweep(2);
+}
+
+std::shared_ptr<void> unfinished() {
+  ++process->others;
+  return {process, [](ProcessState* counted_in) { --counted_in->others; }};
+}
+
+void note_held_work() { process->has_held_work = true; }
+
+void watch_process() {
+  const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
+  process = new ProcessState{nb::cast<unsigned long>(main_thread.attr("ident"))};
+  pthread_atfork(nullptr, nullptr, [] {
+    process = new ProcessState{PyThread_get_thread_ident()};
+    Callable::forget_other_threads();
+  });
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(finish_python_work));
+}
+
+}  // namespace plait::python

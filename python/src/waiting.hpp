@@ -1,0 +1,51 @@
+// Waits that Ctrl-C can end.
+//
+// Only Python's main thread handles signals, and most of Plait's waits have no timeout. So the main
+// thread hands such a call to a deputy thread, and walks away from it when it is interrupted. That
+// costs two wake-ups, which are saved when all that was submitted has finished.
+//
+// Call these with the GIL. A job runs without it, maybe on another thread and maybe after its
+// caller has gone, so it captures by value, and no Python object.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include <plait/submission.hpp>
+
+namespace plait::python {
+
+/// For a job that is slow in itself, such as compiling.
+void interruptible(std::function<void()> job);
+/// For a job that is slow only while submitted work is unfinished. That gets `patience` to finish.
+void blocking(std::function<void()> job,
+              std::chrono::microseconds patience = std::chrono::microseconds(100));
+
+/// The same two, for a job with a result.
+template <class Job, class Run = decltype(&interruptible)>
+auto result_of(Job job, Run run = interruptible) {
+  const auto result = std::make_shared<std::optional<decltype(job())>>();
+  run([result, job = std::move(job)] { result->emplace(job()); });
+  return std::move(**result);
+}
+
+/// `attempt` waits for as long as it is told, and says whether that was enough.
+bool wait_in_slices(std::function<bool(std::chrono::nanoseconds)> attempt,
+                    std::optional<double> seconds);
+bool wait(const Submission& submission, std::optional<double> seconds = {});
+
+/// Runs a job that submits, which waits if the device is far behind, and tracks the result.
+Submission submit(std::function<Submission()> job);
+/// Tells `blocking` and the exit of work that may be unfinished. It needs no GIL.
+void track(Submission submission);
+/// The same for what has no Submission: it counts as unfinished while a copy of the result lives.
+std::shared_ptr<void> unfinished();
+/// Some work waits for an event or a commit, so it may never finish.
+void note_held_work();
+
+/// Prepares for exit and fork.
+void watch_process();
+
+}  // namespace plait::python
