@@ -99,10 +99,15 @@ Worker start(const std::string& path) {
 }  // namespace
 
 std::uint32_t time_limit(std::uint32_t usual) {
-  constexpr long kLongest = 1'000'000;
+  constexpr unsigned long kLongest = 1'000'000;
   const char* chosen = std::getenv("PLAIT_COMPILE_TIMEOUT");
-  const long seconds = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 0;
-  return seconds > 0 ? static_cast<std::uint32_t>(std::min(seconds, kLongest)) : usual;
+  if (chosen == nullptr) return usual;
+  if (std::string_view(chosen).find_first_not_of("0123456789") != std::string_view::npos) {
+    fail(Errc::invalid_argument,
+         "PLAIT_COMPILE_TIMEOUT is '{}', but must be a whole number of seconds", chosen);
+  }
+  const unsigned long seconds = std::strtoul(chosen, nullptr, 10);
+  return seconds != 0 ? static_cast<std::uint32_t>(std::min(seconds, kLongest)) : usual;
 }
 
 void fail_out_of_time(std::string_view who, std::uint32_t seconds) {

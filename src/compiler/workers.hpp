@@ -8,7 +8,8 @@
 
 namespace plait::compiler {
 
-/// The seconds that a compiler may take: PLAIT_COMPILE_TIMEOUT, or else `usual`.
+/// The seconds that a compiler may take: PLAIT_COMPILE_TIMEOUT, or `usual` if that is empty or 0.
+/// Throws invalid_argument if it is no whole number.
 std::uint32_t time_limit(std::uint32_t usual);
 /// Throws compile_failed.
 [[noreturn]] void fail_out_of_time(std::string_view who, std::uint32_t seconds);
