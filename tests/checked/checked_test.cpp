@@ -308,6 +308,23 @@ TEST_P(Checked, DispatchesWhoseCopiesDoNotFitTakeTurns) {
   }
 }
 
+TEST_P(Checked, AViewTooLargeToGuardWarnsOnce) {
+  if (GetParam() != "cpu") GTEST_SKIP() << "the limit is the core's";
+  const Kernel shift = bundled_shift();
+  const auto sparse = std::filesystem::path(testing::TempDir()) /
+                      ("plait-checked-" + std::to_string(getpid()) + ".bin");
+  std::ofstream(sparse).close();
+  std::filesystem::resize_file(sparse, 256 << 20);
+  const auto big = device.map_file<uint32_t>(sparse);
+  std::filesystem::remove(sparse);
+  const auto from_big = [&](int by) { run(shift, threads(8), big, whole.slice(16, 8), by).wait(); };
+  EXPECT_THAT(warnings_of([&] { from_big(0); }),
+              HasSubstr("dispatch 'shift': parameter 'x' is not checked"));
+  EXPECT_THAT(warnings_of([&] { from_big(0); }), IsEmpty());
+  EXPECT_THAT(whole.slice(16, 8).read(), Each(1U));
+  EXPECT_ERROR(from_big(1), Errc::out_of_bounds, "parameter 'y'");
+}
+
 TEST_P(Checked, AForeignKernelMayWriteOnlyWhatItDeclares) {
   if (GetParam() == "vulkan" || GetParam() == "webgpu") {
     GTEST_SKIP() << "SPIR-V and WGSL that disagree with their declaration are refused";

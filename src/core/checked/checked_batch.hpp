@@ -6,6 +6,7 @@
 // The reports are zeroed by the first command, and brought to the host by the last.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -25,7 +26,8 @@ class WatchedKernel final : public hal::Kernel {
   }
 
   const std::unique_ptr<hal::Kernel> inner;
-  const hal::Kernel* const inspector;  ///< Of its guard zones. Null if it has a report.
+  const hal::Kernel* const inspector;        ///< Of its guard zones. Null if it has a report.
+  mutable std::atomic<bool> warned = false;  ///< That a view of it is too large for them.
 };
 
 /// Whether it takes a dense view of a buffer.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/checked/checked_batch.hpp"
+#include "core/checked/settings.hpp"
 
 namespace plait::detail {
 namespace {
@@ -71,8 +73,16 @@ std::vector<Region> regions_of(const hal::Batch& batch, const hal::Command& comm
     region.begin = copied.empty() ? 0 : copied.back().end;
     region.copy = region.begin + kGuardBytes + address(region.bytes) % kAlignment;
     region.end = round_up(region.copy + region.bytes.bytes + kGuardBytes, kAlignment);
-    if (region.end > most || std::any_of(region.views.begin(), region.views.end(), stays)) continue;
-    copied.push_back(std::move(region));
+    if (std::any_of(region.views.begin(), region.views.end(), stays)) continue;
+    if (region.end <= most) {
+      copied.push_back(std::move(region));
+    } else if (!static_cast<const WatchedKernel*>(command.kernel)->warned.exchange(true)) {
+      warn(
+          text("dispatch '{}': parameter '{}' is not checked, since guard zones take a copy of its "
+               "{} bytes, and a dispatch's copies may have {} MiB in all",
+               command.kernel->artifact().name, parameters[region.views[0].parameter].name,
+               region.bytes.bytes, most >> 20));
+    }
   }
   return copied;
 }

@@ -26,7 +26,7 @@ struct Region {
 
 /// Leaves out what cannot be copied and back: a view that is strided or accumulated into, since
 /// others may write those bytes meanwhile, one that overlaps such, and what is past a limit in
-/// size.
+/// size, of which it warns once for each kernel. `command` dispatches a WatchedKernel.
 std::vector<Region> regions_of(const hal::Batch& batch, const hal::Command& command,
                                hal::Device& device);
 
