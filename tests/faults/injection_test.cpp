@@ -81,6 +81,19 @@ void lists(const Scene& scene) {
   EXPECT_THAT(x.read(), Each(5U));
 }
 
+void foreign_kernels(const Scene& scene) {
+  const Kernel mark =
+      scene.device.kernel({.entry = "mark",
+                           .parameters = {writes<uint32_t>("y")},
+                           .group_size = {1, 1, 1},
+                           .cpu = [](const CpuCall& call) { call.buffer<uint32_t>(0)[0] = 2; }});
+  const auto y = scene.ones(2);
+  auto list = scene.device.commands();
+  list.dispatch(mark, threads(1), y);
+  scene.watched(list.submit());
+  EXPECT_THAT(y.read(), ElementsAre(2, 1));
+}
+
 void held_lists(const Scene& scene) {
   const auto x = scene.ones(), y = scene.ones();
   const auto abroad = scene.other.buffer<uint32_t>(4);
@@ -214,6 +227,8 @@ class Injection : public Conformance {
     std::printf("%d faults\n", runs);
   }
 
+  DeviceOptions options;
+
  private:
   // False if the scenario makes too few calls to reach the fault.
   bool run(Scenario scenario, const Device& other, bool discrete, Fault fault, int call) const {
@@ -223,7 +238,7 @@ class Injection : public Conformance {
     injector->arm(fault, call);
     Scene scene = {.other = other};
     bool reported = reports(fault, [&] {
-      scene.device = open_faulty(device, injector, discrete);
+      scene.device = open_faulty(device, injector, discrete, options);
       scenario(scene);
     });
     if (scene.device) {
@@ -270,6 +285,14 @@ TEST_P(Injection, IntoOperations) { fail_each_call(operations); }
 TEST_P(Injection, IntoLayers) { fail_each_call(layers); }
 TEST_P(Injection, IntoDraws) { fail_each_call(draws); }
 TEST_P(Injection, IntoRays) { fail_each_call(rays); }
+
+TEST_P(Injection, IntoTheChecksAndTheProfiler) {
+  if (GetParam() != "cpu") GTEST_SKIP() << "both are the core's";
+  options = {.checked = true, .profile = true};
+  device = Device::open("cpu", {.profile = true});
+  fail_each_call(lists);
+  fail_each_call(foreign_kernels);
+}
 
 TEST_P(Injection, ALossFailsWhatWaitsForAnEventOrACommit) {
   const auto injector = std::make_shared<Injector>();

@@ -2,6 +2,7 @@
 
 #include <plait/hal/raster.hpp>
 #include <plait/hal/rays.hpp>
+#include <plait/hal/timers.hpp>
 
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
@@ -151,6 +152,14 @@ struct Rays final : Forwarding<hal::Rays> {
   }
 };
 
+// A list that cannot be timed has still run, so a fault here would show nowhere.
+struct Timers final : Forwarding<hal::Timers> {
+  using Forwarding::Forwarding;
+  std::vector<hal::Timing> timings(hal::Fence& fence) override {
+    return real_->timings(*static_cast<Fence&>(fence).real);
+  }
+};
+
 class Faulty final : public hal::Device {
  public:
   explicit Faulty(Setup setup)
@@ -187,6 +196,7 @@ class Faulty final : public hal::Device {
     void* real = setup_.discrete ? nullptr : real_.family(name);
     if (real != nullptr && name == Interop::kName) return static_cast<hal::Interop*>(&interop_);
     if (real != nullptr && name == Raster::kName) return static_cast<hal::Raster*>(&raster_);
+    if (real != nullptr && name == Timers::kName) return static_cast<hal::Timers*>(&timers_);
     return real != nullptr && name == Rays::kName ? static_cast<hal::Rays*>(&rays_) : real;
   }
 
@@ -203,6 +213,7 @@ class Faulty final : public hal::Device {
   Interop interop_{real_, injector_};
   Raster raster_{real_, injector_};
   Rays rays_{real_, injector_};
+  Timers timers_{real_, injector_};
 };
 
 // What the next open() makes.
@@ -220,11 +231,12 @@ struct Provider final : hal::Provider {
 
 }  // namespace
 
-Device open_faulty(const Device& real, const std::shared_ptr<Injector>& injector, bool discrete) {
+Device open_faulty(const Device& real, const std::shared_ptr<Injector>& injector, bool discrete,
+                   const DeviceOptions& options) {
   [[maybe_unused]] static const bool registered =
       (hal::register_provider("faulty", std::make_shared<Provider>()), true);
   coming = {real, injector, discrete};
-  return Device::open("faulty");
+  return Device::open("faulty", options);
 }
 
 }  // namespace plait::test

@@ -40,6 +40,6 @@ struct Injector {
 /// A device of its own on top of `real`, which must be otherwise idle. With `discrete`, it has
 /// neither shared memory nor interop, and its fences must be polled.
 Device open_faulty(const Device& real, const std::shared_ptr<Injector>& injector,
-                   bool discrete = false);
+                   bool discrete = false, const DeviceOptions& options = {});
 
 }  // namespace plait::test
