@@ -109,7 +109,8 @@ const hal::Kernel* Checker::inspector() {
   try {
     inspector_ = backend_->create_kernel(inspector_for(traits().target));
   } catch (const Error& error) {
-    if (error.code() == Errc::device_lost || error.code() == Errc::out_of_memory) throw;
+    // Any other fault may pass, and must not turn the checks off for good.
+    if (error.code() != Errc::compile_failed && error.code() != Errc::unsupported) throw;
     warn(text("foreign and bundled kernels go unchecked, since that takes a kernel of Plait's: {}",
               error.what()));
   }
