@@ -33,7 +33,7 @@ target_link_options(plait PRIVATE LINKER:-Bsymbolic-functions) # No PLT for its 
 add_dependencies(plait plait_helpers)
 include(cmake/install.cmake)
 
-plait_add_folders(src/base src/schedule src/memory src/compiler src/backends/* src/core src/ops cli)
+plait_add_folders(src/base src/schedule src/memory src/compiler src/backends/* src/core src/ops src/c cli)
 if(PLAIT_BUILD_PYTHON AND NOT PLAIT_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   plait_add_folders(python)
 endif()

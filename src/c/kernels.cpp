@@ -1,0 +1,92 @@
+#include <plait/ops/library.hpp>
+
+#include "c/arguments.hpp"
+#include "c/boundary.hpp"
+
+using namespace plait;
+using namespace plait::c;
+
+namespace {
+
+std::int32_t kind_of(const Parameter& parameter) {
+  if (parameter.object != ObjectKind::none || parameter.inputs != 0) return PLAIT_PARAMETER_OTHER;
+  return parameter.access ? PLAIT_PARAMETER_BUFFER : PLAIT_PARAMETER_VALUE;
+}
+
+}  // namespace
+
+plait_status plait_device_compile(const plait_device* device, const char* slang_source,
+                                  plait_library** library) {
+  return giving(__func__, library, [&] {
+    return new plait_library(
+        held(device, "device").compile(required(slang_source, "slang_source")));
+  });
+}
+
+plait_status plait_device_load(const plait_device* device, const char* path,
+                               plait_library** library) {
+  return giving(__func__, library, [&] {
+    return new plait_library(held(device, "device").load(required(path, "path")));
+  });
+}
+
+plait_status plait_device_load_bundle(const plait_device* device, const void* bytes, uint64_t size,
+                                      plait_library** library) {
+  return giving(__func__, library, [&] {
+    return new plait_library(held(device, "device").load(bytes_of(bytes, size, "bytes")));
+  });
+}
+
+plait_status plait_device_ops(const plait_device* device, plait_library** library) {
+  return giving(__func__, library,
+                [&] { return new plait_library(ops::library(held(device, "device")), true); });
+}
+
+plait_status plait_library_names(const plait_library* library, uint64_t* count,
+                                 const char* const** names) {
+  return guarded(__func__, [&] {
+    held(library, "library");
+    required(names, "names");
+    *required(count, "count") = library->c_names.size();
+    *names = library->c_names.data();
+  });
+}
+
+plait_status plait_library_kernel(const plait_library* library, const char* name,
+                                  const plait_arg* constants, uint64_t count,
+                                  plait_kernel** kernel) {
+  return giving(__func__, kernel, [&] {
+    Kernel made =
+        held(library, "library")
+            .kernel(required(name, "name"), constants_of(array_of(constants, count, "constants")));
+    return new plait_kernel(std::move(made), library->of_operations);
+  });
+}
+
+plait_status plait_kernel_get_info(const plait_kernel* kernel, plait_kernel_info* info) {
+  return guarded(__func__, [&] {
+    const Kernel& own = held(kernel, "kernel");
+    plait_kernel_info result = {.name = kernel->name.c_str(),
+                                .parameter_count = own.parameters().size()};
+    std::ranges::copy(own.group_size(), result.group_size);
+    write_struct(result, info, "info");
+  });
+}
+
+plait_status plait_kernel_parameter(const plait_kernel* kernel, uint64_t index,
+                                    plait_parameter* parameter) {
+  return guarded(__func__, [&] {
+    const auto all = held(kernel, "kernel").parameters();
+    if (index >= all.size()) {
+      refuse("`index` is {}, but '{}' has {} parameters", index, kernel->name, all.size());
+    }
+    const Parameter& own = all[index];
+    write_struct({.kind = kind_of(own),
+                  .name = own.name.c_str(),
+                  .access = static_cast<plait_access>(own.access.value_or(Access::read)),
+                  .dtype = static_cast<plait_dtype>(own.dtype),
+                  .size = own.size,
+                  .rank = own.rank},
+                 parameter, "parameter");
+  });
+}
