@@ -6,7 +6,7 @@
 if(EXISTS "${PLAIT_DEPS}")
   file(REAL_PATH "${PLAIT_DEPS}" PLAIT_DEPS)
 endif()
-foreach(folder build hwy nvtx slang wgpu volk cuda)
+foreach(folder build dlpack hwy nvtx slang wgpu volk cuda)
   list(APPEND CMAKE_PREFIX_PATH "${PLAIT_DEPS}/${folder}")
 endforeach()
 set(cuda_toolkits ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
@@ -67,6 +67,7 @@ endif()
 
 _plait_find_headers(hwy hwy/highway.h hwy/contrib/math/fast_math-inl.h) # Version 1.4 or later.
 _plait_find_headers(nvtx nvtx3/nvToolsExt.h)
+_plait_find_headers(dlpack dlpack/dlpack.h)
 _plait_find_headers(cuda cuda.h nvrtc.h)
 _plait_find_headers(vulkan vulkan/vulkan.h volk.h vk_mem_alloc.h)
 _plait_find_headers(webgpu webgpu.h wgpu.h)

@@ -486,6 +486,23 @@ class Device:
     def default_stream(self) -> Stream:
         """The same timeline on every call."""
 
+    def from_dlpack(self, tensor: object) -> Buffer:
+        """
+        A buffer on the memory of any array that has __dlpack__, without a copy.
+
+        Work on it follows what the array's library has queued so far. The array's memory
+        is kept for as long as a handle or any work needs it.
+        """
+
+    def lend(self, *buffers: Buffer, stream: int | None = None) -> Loan:
+        """
+        Gives another library its turn at memory that it shares with these buffers.
+
+        Its CUDA stream (by default the legacy one), or on the CPU this thread, waits for
+        the work submitted on them so far. After a `with` block, later work on them waits
+        for all that the block put on the stream.
+        """
+
 class MemoryStats:
     """A device's use of memory, in bytes."""
 
@@ -655,6 +672,19 @@ class Buffer:
         """
         The same bytes as another type. A change of size rescales the last axis.
         """
+
+    def __dlpack__(self, *, stream: int | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+        """
+        A DLPack capsule of this view. The consumer's stream, or on the CPU this thread,
+        waits for the work submitted on it so far.
+        """
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        """DLPack's device type and ordinal."""
+
+    @property
+    def read_only(self) -> bool:
+        """Whether it is a view of a mapped file, or of a read-only array."""
 
 class Parameter:
     """One parameter of a kernel."""
@@ -1099,3 +1129,12 @@ class Stream:
 
     def native(self) -> int:
         """The CUstream on CUDA, and 0 on the CPU. Needs Feature.native_interop."""
+
+class Loan:
+    """
+    What Device.lend returns. The end of its `with` block takes the buffers back.
+    """
+
+    def __enter__(self) -> None: ...
+
+    def __exit__(self, *exception: object) -> None: ...

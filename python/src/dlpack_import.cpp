@@ -1,0 +1,185 @@
+// Another library's tensor as a buffer.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <memory>
+#include <string>
+#include <type_traits>
+
+#include "dlpack.hpp"
+#include "hand_over.hpp"
+
+namespace plait::python::dlpack {
+namespace {
+
+template <class... Args>
+[[noreturn]] void refuse_import(Errc code, fmt::format_string<Args...> why, Args&&... args) {
+  throw Error(code, "from_dlpack: " + fmt::format(why, std::forward<Args>(args)...));
+}
+
+void check_place(const Device& device, Pair place) {
+  const auto [type, ordinal] = place;
+  const Pair own = place_of(device);
+  const bool for_cuda = type == kDLCUDA || type == kDLCUDAManaged;
+  if (place == own || type == kDLCUDAHost || (type == kDLCUDAManaged && is_cuda(device))) return;
+  if (!for_cuda && type != kDLCPU) {
+    refuse_import(Errc::unsupported,
+                  "the tensor is on DLPack's device type {}, not the CPU or CUDA", type);
+  }
+  refuse_import(Errc::wrong_device, "the tensor is on {}, but the device is {}; {}",
+                for_cuda ? fmt::format("cuda:{}", ordinal) : "the CPU", device.info().id,
+                for_cuda ? "open that one, or move the tensor" : "buffer_from makes a copy there");
+}
+
+nb::object ask_for_capsule(nb::handle tensor, const Stream& stream) {
+  const nb::object method = tensor.attr("__dlpack__");
+  const nb::object number =
+      stream ? nb::cast(std::bit_cast<std::uintptr_t>(stream.native())) : nb::none();
+  try {
+    return method("stream"_a = number,
+                  "max_version"_a = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return method("stream"_a = number);  // Producers from before DLPack 1.0 know no versions.
+}
+
+struct Consumed {
+  const DLTensor* tensor;
+  bool read_only;
+  std::shared_ptr<void> owner;
+};
+
+template <class Managed>
+std::optional<Consumed> consume(nb::handle capsule) {
+  using Name = CapsuleName<Managed>;
+  if (PyCapsule_IsValid(capsule.ptr(), Name::kFresh) == 0) return {};
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Name::kFresh));
+  bool read_only = false;
+  if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>) {
+    if (managed->version.major != DLPACK_MAJOR_VERSION) {
+      refuse_import(Errc::unsupported, "the tensor is of DLPack {}, and Plait knows version {}",
+                    managed->version.major, DLPACK_MAJOR_VERSION);
+    }
+    read_only = (managed->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0;
+  }
+  // As a Python object, so that the deleter runs neither on Plait's threads nor after Python.
+  nb::capsule owner(managed, [](void* pointer) noexcept {
+    const nb::error_scope pending_error;
+    if (auto* own = static_cast<Managed*>(pointer); own->deleter != nullptr) own->deleter(own);
+  });
+  PyCapsule_SetName(capsule.ptr(), Name::kUsed);
+  return Consumed{&managed->dl_tensor, read_only, share(std::move(owner))};
+}
+
+// A tensor as a view of the range from its lowest element to its highest.
+class Placement {
+ public:
+  explicit Placement(const DLTensor& tensor) {
+    const auto dtype = type_described(tensor.dtype);
+    if (!dtype) {
+      refuse_import(Errc::unsupported,
+                    "Plait has no type for DLPack's code {} with {} bits and {} lanes",
+                    tensor.dtype.code, tensor.dtype.bits, tensor.dtype.lanes);
+    }
+    if (tensor.ndim < 0 || tensor.ndim > static_cast<int>(kMaxRank)) {
+      refuse_import(Errc::invalid_argument, "the tensor has {} axes, and the limit is {}",
+                    tensor.ndim, kMaxRank);
+    }
+    const auto rank = static_cast<std::size_t>(tensor.ndim);
+    dtype_ = *dtype;
+    range_ = shape_ = Shape(std::span<const std::int64_t>(tensor.shape, rank));
+    lowest_ = std::bit_cast<std::uintptr_t>(tensor.data) + tensor.byte_offset;
+    const auto has_elements = [](std::int64_t extent) { return extent > 0; };
+    if (tensor.strides != nullptr && std::all_of(shape_.begin(), shape_.end(), has_elements)) {
+      spread(Shape(std::span<const std::int64_t>(tensor.strides, rank)));
+    }
+  }
+
+  AnyBuffer import(const Device& device, bool read_only, const std::shared_ptr<void>& owner) const {
+    auto* lowest = std::bit_cast<void*>(lowest_);
+    const AnyBuffer range = read_only ? device.import_read_only(lowest, dtype_, range_, owner)
+                                      : device.import(lowest, dtype_, range_, owner);
+    return strides_ ? range.view(shape_, *strides_, first_) : range;
+  }
+
+ private:
+  void spread(const Shape& strides) {
+    constexpr double kMostElements = 0x1p52;
+    std::int64_t elements = 1;
+    for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
+      const std::int64_t steps = shape_[axis] - 1;
+      if (std::abs(static_cast<double>(strides[axis]) * static_cast<double>(steps)) >
+          kMostElements) {
+        refuse_import(Errc::invalid_argument, "shape {} with strides {} is larger than any memory",
+                      to_string(shape_), to_string(strides));
+      }
+      elements += std::abs(strides[axis] * steps);
+      first_ -= std::min<std::int64_t>(strides[axis] * steps, 0);
+    }
+    range_ = {elements};
+    strides_ = strides;
+    lowest_ -= static_cast<std::uintptr_t>(first_) * size_of(dtype_);
+  }
+
+  DType dtype_ = DType::opaque;
+  Shape shape_, range_;
+  std::optional<Shape> strides_;  // Without them, the range is the tensor.
+  std::uintptr_t lowest_ = 0;
+  std::int64_t first_ = 0;
+};
+
+}  // namespace
+
+AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
+  if (nb::isinstance<AnyBuffer>(tensor)) {
+    const auto& buffer = nb::cast<const AnyBuffer&>(tensor);
+    if (buffer.device() == device) return buffer;
+    refuse_import(Errc::wrong_device,
+                  "the buffer is of another device ({}); only copy crosses devices",
+                  buffer.device().info().id);
+  }
+  if (!nb::hasattr(tensor, "__dlpack__") || !nb::hasattr(tensor, "__dlpack_device__")) {
+    throw nb::type_error(
+        fmt::format(
+            "from_dlpack takes an array that has __dlpack__ and __dlpack_device__, not a {}",
+            nb::inst_name(tensor).c_str())
+            .c_str());
+  }
+  if (!can_share(device)) {
+    refuse_import(Errc::unsupported,
+                  "device {} shares no memory with other libraries; buffer_from makes a copy",
+                  device.info().id);
+  }
+  const nb::object answer = tensor.attr("__dlpack_device__")();
+  const Pair place = {nb::cast<std::int64_t>(nb::int_(answer[0])),
+                      nb::cast<std::int64_t>(nb::int_(answer[1]))};
+  check_place(device, place);
+
+  // A stream for each tensor, so that none waits for another's producer.
+  const Stream stream = is_cuda(device) && place.first != kDLCUDAHost ? device.stream() : Stream();
+  const nb::object capsule = ask_for_capsule(tensor, stream);
+  auto consumed = consume<DLManagedTensorVersioned>(capsule);
+  if (!consumed) consumed = consume<DLManagedTensor>(capsule);
+  if (!consumed) {
+    refuse_import(Errc::invalid_argument,
+                  "__dlpack__ returned {}, which is no unused DLPack capsule",
+                  nb::repr(capsule).c_str());
+  }
+  // PyTorch announces pinned memory as such, and then describes it as the CPU's.
+  if (const DLDevice real = consumed->tensor->device;
+      place.first != kDLCUDAHost || real.device_type != kDLCPU) {
+    check_place(device, {real.device_type, real.device_id});
+  }
+
+  const Placement placement(*consumed->tensor);
+  const Unlocked unlocked;
+  AnyBuffer buffer = placement.import(device, false, consumed->owner);
+  // The producer may be writing even what Plait may not.
+  if (stream && buffer.size() != 0) take_from(stream, use_by_others(buffer));
+  return consumed->read_only ? placement.import(device, true, consumed->owner) : buffer;
+}
+
+}  // namespace plait::python::dlpack

@@ -1,0 +1,367 @@
+"""DLPack with PyTorch, CuPy and JAX on CUDA. Each skips where its library or a GPU is absent.
+
+A test of order has one side run late, and goes through it twice: the first use of a kernel or of a
+size may wait for the whole GPU, which would hide a race.
+"""
+
+import contextlib
+import os
+import threading
+
+import numpy as np
+import plait
+import pytest
+
+from checks import refused
+from sharing import PRELUDE, SIZE, Offer, distinct, fill, filled, held_fill, late_copy, opened
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+CYCLES = 200_000_000
+
+
+class Torch:
+    def __init__(self, kind):
+        self.module = pytest.importorskip("torch")
+        if not self.module.cuda.is_available():
+            pytest.skip("PyTorch has no CUDA")
+        cuda = self.module.cuda
+        self.stream = cuda.Stream() if kind == "side" else cuda.default_stream()
+        self.number = self.stream.cuda_stream
+        self.current = cuda.stream(self.stream)
+
+    def array(self, values):
+        return self.module.from_numpy(values).cuda()
+
+    def numpy(self, array):
+        return array.cpu().numpy()
+
+    def address(self, array):
+        return array.data_ptr()
+
+    def pause(self):
+        self.module.cuda._sleep(CYCLES)
+
+    def busy(self):
+        return not self.stream.query()
+
+
+class CuPy:
+    def __init__(self, kind):
+        self.module = pytest.importorskip("cupy")
+        streams = self.module.cuda.Stream
+        named = {"default": streams.null, "per_thread": streams.ptds}
+        self.current = self.stream = named.get(kind) or streams(non_blocking=True)
+        self.number = self.stream.ptr
+        self.spin = self.module.RawKernel(
+            'extern "C" __global__ void spin() {'
+            f"for (long long end = clock64() + {CYCLES}; clock64() < end;) {{}} }}",
+            "spin",
+        )
+
+    def array(self, values):
+        array = self.module.asarray(values)
+        self.stream.synchronize()
+        return array
+
+    def numpy(self, array):
+        return array.get()
+
+    def address(self, array):
+        return array.data.ptr
+
+    def pause(self):
+        self.spin((1,), (1,), ())
+
+    def busy(self):
+        return not self.stream.done
+
+
+@pytest.fixture
+def cuda():
+    return opened("cuda")
+
+
+@contextlib.contextmanager
+def library(name):
+    opened("cuda")
+    which, _, kind = name.partition("-")
+    own = {"torch": Torch, "cupy": CuPy}[which](kind)
+    with own.current:
+        yield own
+    own.stream.synchronize()
+
+
+@pytest.fixture(
+    params=["torch-default", "torch-side", "cupy-default", "cupy-side", "cupy-per_thread"]
+)
+def other(request):
+    with library(request.param) as own:
+        yield own
+
+
+@pytest.fixture
+def torch():
+    with library("torch-default") as own:
+        yield own.module
+
+
+@pytest.fixture
+def jax(cuda):
+    module = pytest.importorskip("jax")
+    if module.default_backend() != "gpu":
+        pytest.skip("JAX has no CUDA")
+    return module
+
+
+def zeros(other, size=SIZE):
+    return other.array(np.zeros(size, np.float32))
+
+
+def unordered(array):
+    return Offer(array.__dlpack_device__(), lambda **_: array.__dlpack__(stream=-1))
+
+
+def test_strided_views_go_both_ways_without_a_copy(cuda, other):
+    values = np.arange(60, dtype=np.float32).reshape(6, 10)
+    array = other.array(values)
+    view = array[1:, 3::2].T
+    buffer = cuda.from_dlpack(view)
+    assert buffer.__dlpack_device__() == (2, 0)
+    np.testing.assert_array_equal(buffer.numpy(), values[1:, 3::2].T)
+    fill(buffer, -1)
+    back = other.module.from_dlpack(buffer)
+    assert other.address(back) == buffer.native() == other.address(view)
+    values[1:, 3::2] = -1
+    np.testing.assert_array_equal(other.numpy(array), values)
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (5,)], ids=str)
+def test_types_and_odd_shapes_go_both_ways(cuda, other, shape):
+    for dtype in ["?", "u1", "i2", "i8", "f2", "f8"]:
+        values = np.ones(shape, dtype)
+        back = other.module.from_dlpack(cuda.from_dlpack(other.array(values)))
+        np.testing.assert_array_equal(other.numpy(back), values, strict=True)
+
+
+def test_an_import_follows_the_producer_and_the_host_goes_on(cuda, other):
+    array, result = zeros(other), filled(cuda, 0)
+    for count in [1, 2]:
+        other.pause()
+        array += 1
+        with cuda.commands() as commands:
+            commands.copy(cuda.from_dlpack(array), result)
+        went_on = other.busy()
+        assert distinct(result.numpy()) == [count]
+    assert went_on
+
+
+def test_an_export_follows_plait_and_the_host_goes_on(cuda, other):
+    buffer = filled(cuda, 0)
+    for value in [1, 2]:
+        work = late_copy(filled(cuda, value), buffer)
+        doubled = other.module.from_dlpack(buffer) * 2
+        went_on = not work.done()
+        assert distinct(other.numpy(doubled)) == [2 * value]
+    assert went_on
+
+
+def test_without_a_stream_both_directions_do_race(cuda, other):
+    """So the tests of order can fail."""
+    array, buffer = zeros(other), filled(cuda, 0)
+    for value in [1, 2]:
+        late_copy(filled(cuda, value), buffer)
+        exported = distinct(other.numpy(other.module.from_dlpack(unordered(buffer))))
+        cuda.synchronize()
+        other.pause()
+        array += 1
+        imported = cuda.from_dlpack(unordered(array)).numpy()
+        other.stream.synchronize()
+    assert (exported, distinct(imported)) == ([1], [1])
+
+
+def test_a_consumer_that_writes_follows_plaits_readers(cuda, other):
+    source, target = filled(cuda, 0), filled(cuda, -1)
+    for count in [0, 1]:
+        late_copy(source, target)
+        array = other.module.from_dlpack(source)
+        array += 1
+        del array
+        assert distinct(target.numpy()) == [count]
+
+
+@pytest.mark.parametrize("writer", ["the same buffer", "a new owner"])
+def test_a_consumer_may_let_go_with_its_work_still_queued(cuda, other, writer):
+    for value in [1, 2]:
+        buffer = filled(cuda, value)
+        array = other.module.from_dlpack(buffer)
+        cuda.synchronize()
+        other.pause()
+        doubled = array * 2
+        del array
+        went_on = other.busy()
+        if writer == "a new owner":
+            del buffer
+            buffer = cuda.buffer(plait.DType.f32, SIZE, zeroed=False)
+        fill(buffer, -1)
+        assert distinct(other.numpy(doubled)) == [2 * value]
+    assert went_on
+
+
+def test_a_loan_orders_both_ways_and_the_host_goes_on(cuda, other):
+    array = zeros(other)
+    buffer = cuda.from_dlpack(array)
+    for value in [1, 5]:
+        work = late_copy(filled(cuda, value), buffer)
+        with cuda.lend(buffer, stream=other.number):
+            array *= 2
+            other.pause()
+            array += 1
+        went_on = not work.done()
+        assert distinct(buffer.numpy()) == [2 * value + 1]
+    assert went_on
+
+
+def test_work_behind_an_event_is_waited_for_only_where_it_must_be(cuda, other):
+    array = zeros(other)
+    event = held_fill(cuda.from_dlpack(array), 1)
+    again = cuda.from_dlpack(array)
+    assert distinct(cuda.from_dlpack(zeros(other)).numpy()) == [0]
+    threading.Timer(0.05, event.signal, [1]).start()
+    back = other.module.from_dlpack(again)
+    assert distinct(other.numpy(back)) == [1]
+    event = held_fill(again, 2)
+    del back
+    event.signal(1)
+    assert distinct(again.numpy()) == [2]
+
+
+def test_two_imports_and_a_round_trip_are_ordered_as_one(cuda, other):
+    array, own = zeros(other, 2 * SIZE), filled(cuda, 0)
+    first, second = cuda.from_dlpack(array[:SIZE]), cuda.from_dlpack(array[SIZE - 2 : SIZE + 2])
+    back = cuda.from_dlpack(other.module.from_dlpack(own)[8::2])
+    for value in [1, 2]:
+        late_copy(filled(cuda, value), first)
+        assert second.numpy().tolist() == [value, value, 0, 0]
+        late_copy(filled(cuda, value), own)
+        assert distinct(back.numpy()) == [value]
+
+
+def test_a_tensor_lasts_until_its_work_has_finished(cuda, other):
+    result = filled(cuda, 0)
+    for value in [1, 2]:
+        late_copy(cuda.from_dlpack(zeros(other) + value), result)
+        successors = [zeros(other) for _ in range(4)]
+        assert distinct(result.numpy()) == [value]
+        del successors
+
+
+def test_a_copy_is_ordered_too(cuda, other):
+    buffer = filled(cuda, 0)
+    late_copy(filled(cuda, 1), buffer)
+    array = other.module.from_dlpack(buffer, copy=True)
+    fill(buffer, 2).wait()
+    assert distinct(other.numpy(array)) == [1]
+
+
+def test_an_array_may_outlive_the_stream_that_it_came_on(cuda):
+    cupy = pytest.importorskip("cupy")
+    buffer = filled(cuda, 1)
+    with cupy.cuda.Stream(non_blocking=True):
+        array = cupy.from_dlpack(buffer)
+        array += 1
+    del array
+    assert distinct(buffer.numpy()) == [2]
+
+
+def test_cupys_managed_memory_and_negative_strides(cuda):
+    cupy = pytest.importorskip("cupy")
+    managed = cupy.ndarray(4, np.float32, cupy.cuda.malloc_managed(16))
+    managed[:] = cupy.arange(4)
+    assert cuda.from_dlpack(managed).numpy().tolist() == [0, 1, 2, 3]
+    assert cupy.from_dlpack(cuda.from_dlpack(managed)[::-1]).get().tolist() == [3, 2, 1, 0]
+
+
+def test_operations_take_tensors_at_any_offset(cuda, torch):
+    for dtype in [torch.float32, torch.float16, torch.bfloat16]:
+        a, b, out = (torch.randint(3, [1 + 64 * 64], device="cuda").to(dtype) for _ in range(3))
+        a, b, out = (each[1:].view(64, 64) for each in (a, b, out))
+        buffers = [cuda.from_dlpack(each) for each in (a, b, out)]
+        with cuda.commands() as commands:
+            plait.ops.matmul(commands, *buffers)
+        assert torch.equal(torch.from_dlpack(buffers[2]).float(), a.float() @ b.float()), dtype
+
+
+def test_pinned_and_shared_memory(cuda, torch):
+    pinned = torch.zeros(4).pin_memory()
+    for value, device in enumerate([cuda, opened("cpu")], 1):
+        fill(device.from_dlpack(pinned), value).wait()
+        assert pinned.tolist() == [value] * 4
+    shared = cuda.buffer(plait.DType.f32, 4, memory=plait.Memory.shared)
+    fill(shared, 3)
+    assert (torch.from_dlpack(shared) * 2).tolist() == [6] * 4
+
+
+def test_the_wrong_device_is_named(cuda, torch):
+    with refused("on the CPU, but the device is cuda:0", plait.Errc.wrong_device):
+        cuda.from_dlpack(torch.zeros(1))
+    with refused("on cuda:0, but the device is cpu:0", plait.Errc.wrong_device):
+        opened("cpu").from_dlpack(torch.zeros(1, device="cuda"))
+    with refused("-2 is no stream"):
+        filled(cuda, 0).__dlpack__(stream=-2)
+
+
+@pytest.mark.parametrize("allocator", ["expandable_segments:True", "backend:cudaMallocAsync"])
+def test_pytorchs_other_allocators_and_a_clean_exit(torch, allocator, run_python, monkeypatch):
+    script = """
+import torch
+device = sharing.opened("cuda")
+large = torch.zeros(1 << 25, device="cuda")
+sharing.fill(device.from_dlpack(large), 1)
+back = torch.from_dlpack(device.from_dlpack(large))
+assert back.min() == 1
+with torch.cuda.stream(torch.cuda.Stream()):
+    kept = torch.from_dlpack(sharing.filled(device, 1))
+sharing.late_copy(device.from_dlpack(kept), device.from_dlpack(torch.zeros(64, device="cuda")))
+"""
+    monkeypatch.setenv("PYTORCH_CUDA_ALLOC_CONF", allocator)
+    assert "plait" not in run_python(PRELUDE + script).stderr
+
+
+def slow_in_jax(jax):
+    """Adds 1, late."""
+
+    @jax.jit
+    def add_one(x):
+        start = jax.numpy.eye(4096) * (1 + x[0] - x[0])
+        for _ in range(40):
+            start = jax.numpy.matmul(start, start, precision="highest")
+        return x + start[0, 0]
+
+    return add_one
+
+
+def test_an_import_follows_jax(cuda, jax):
+    add_one, array = slow_in_jax(jax), jax.numpy.zeros(SIZE)
+    for count in [1, 2]:
+        array = add_one(array)
+        pending = not array.is_ready()
+        buffer = cuda.from_dlpack(array)
+        assert distinct(buffer.numpy()) == [count]
+        assert buffer.native() == array.unsafe_buffer_pointer()
+    assert pending
+
+
+def test_jax_follows_an_export(cuda, jax):
+    for value in [1, 2]:
+        buffer = filled(cuda, 0)
+        late_copy(filled(cuda, value), buffer)
+        array = jax.numpy.from_dlpack(buffer)
+        assert distinct(array * 2) == [2 * value]
+        assert array.unsafe_buffer_pointer() == buffer.native()
+
+
+def test_jax_takes_transposed_views_and_bf16(cuda, jax):
+    values = jax.numpy.arange(6, dtype="bfloat16").reshape(2, 3)
+    buffer = cuda.from_dlpack(values)
+    assert buffer.dtype == plait.DType.bf16
+    assert jax.numpy.from_dlpack(buffer.T).tolist() == values.T.tolist()
