@@ -81,8 +81,10 @@ void Call::undo() const {
   try {
     throw;
   } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with("ops::")) throw;
-    fail(error.code(), "ops::{}: {}", name_, error.what());
+    // The user called this operation, and not one that it is built on.
+    std::string_view cause = error.what();
+    if (cause.starts_with("ops::")) cause.remove_prefix(cause.find(' ') + 1);
+    fail(error.code(), "ops::{}: {}", name_, cause);
   }
 }
 

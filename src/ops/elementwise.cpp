@@ -163,7 +163,7 @@ void copy(Commands& list, const AnyBuffer& x, const AnyBuffer& out) {
 
 void cast(Commands& list, const Operand& x, const AnyBuffer& out) {
   if (x.is_view() && x.view() && out && x.view().dtype() == out.dtype()) {
-    return copy(list, x.view(), out);
+    return Call::run(list, "cast", [&](Call&) { copy(list, x.view(), out); });
   }
   apply(list, "cast", Function::cast, {{x, "x"}}, out);
 }

@@ -267,6 +267,9 @@ TEST_P(Elementwise, MistakesAreNamedAndRecordNothing) {
   EXPECT_ERROR(ops::abs(list, 1, x.broadcast({2, 6})), Errc::invalid_argument, "overlaps itself");
   EXPECT_ERROR(ops::abs(list, fresh_device().buffer<float>(6), x), Errc::wrong_device, "'x'");
   EXPECT_ERROR(ops::copy(list, whole, x), Errc::invalid_argument, "must hold i32, as 'x' does");
+  // This cast is a copy, which the user never called.
+  EXPECT_ERROR(ops::cast(list, x.slice(0, 4), device.buffer<float>(6)), Errc::invalid_argument,
+               "ops::cast: 'x' has the shape [4]");
   if (!device.supports(Feature::float64)) {
     EXPECT_ERROR(ops::cast(list, x, device.buffer<double>(6)), Errc::unsupported, "float64");
   }
