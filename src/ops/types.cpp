@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "base/error.hpp"
-#include "core/internal.hpp"
 #include "core/layout.hpp"
 
 namespace plait::ops {

@@ -7,7 +7,7 @@
 #include "functions.slang"
 #endif
 
-// As in ops/elementwise.hpp.
+// As in ops/functions.hpp.
 enum Function : uint {
   Cast, Add, Subtract, Multiply, Select, MultiplyAdd, Divide, Minimum, Maximum, Clamp,
   Equal, NotEqual, Less, LessEqual, And, Or, IsNan, Negate, Abs, Sign, Floor, Ceil, Round,

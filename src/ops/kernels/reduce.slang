@@ -3,7 +3,7 @@
 #include "elements.slang"
 #include "walk.slang"
 
-// As in ops/reductions.hpp.
+// As in ops/functions.hpp.
 enum Fold : uint { Sum, Min, Max }
 // What stands at each place of a pass's input or output.
 enum Form : uint { Value, Position, Both }

@@ -1,5 +1,4 @@
 // Products of 16-bit floats through Vulkan's cooperative matrices.
-#include "base/error.hpp"
 #include "ops/products/matrix.hpp"
 #include "ops/products/portable.hpp"
 #include "ops/products/shapes.hpp"

@@ -11,7 +11,6 @@
 #include "ops/products/cublas_api.hpp"
 #include "ops/products/matrix.hpp"
 #include "ops/products/portable.hpp"
-#include "ops/products/shapes.hpp"
 #include "ops/products/variants.hpp"
 #include "ops/types.hpp"
 
