@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -91,12 +92,6 @@ std::vector<std::string> unset_constants(const std::vector<DeclaredConstant>& de
     }
   }
   return names;
-}
-
-std::string quoted_list(const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : names) list += text("{}'{}'", list.empty() ? "" : ", ", name);
-  return list.empty() ? "none" : list;
 }
 
 }  // namespace plait::compiler

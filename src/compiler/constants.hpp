@@ -17,7 +17,4 @@ std::string constants_module(const std::vector<DeclaredConstant>& declared,
 std::vector<std::string> unset_constants(const std::vector<DeclaredConstant>& declared,
                                          const std::vector<Constant>& given);
 
-/// "'a', 'b'", or "none".
-std::string quoted_list(const std::vector<std::string>& names);
-
 }  // namespace plait::compiler

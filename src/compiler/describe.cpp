@@ -68,10 +68,6 @@ void note(const SpirvCode::Instruction& operands, KernelInfo& kernel) {
   if (op == OpVariable && operands[2] == static_cast<unsigned>(spv::StorageClass::Workgroup)) {
     kernel.group_shared = true;
   }
-  if ((op >= OpAtomicLoad && op <= OpAtomicXor) || op == OpAtomicFAddEXT || op == OpAtomicFMinEXT ||
-      op == OpAtomicFMaxEXT) {
-    kernel.atomics = true;
-  }
 }
 
 // Slang's reflection does not tell how an input is interpolated.
@@ -107,7 +103,6 @@ void scan_cuda(std::string_view code, KernelInfo& kernel) {
   const auto has = [&](std::string_view part) { return code.find(part) != std::string_view::npos; };
   kernel.barriers = kernel.barriers || has("__syncthreads") || has("bar.sync") || has("barrier.");
   kernel.group_shared = kernel.group_shared || has("__shared__");
-  kernel.atomics = kernel.atomics || has("atomic");
   if (has("_wave") || has("_sync(") || has(".sync") || has("_getLaneId") || has("__syncwarp")) {
     kernel.signature.features.add(Feature::subgroups);
   }

@@ -114,7 +114,6 @@ struct KernelInfo {
   // What the code that is really reachable uses. Subgroup operations are in signature.features.
   bool barriers = false;
   bool group_shared = false;
-  bool atomics = false;
 };
 
 }  // namespace plait::compiler

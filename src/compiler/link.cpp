@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "compiler/constants.hpp"
 #include "compiler/describe.hpp"
 #include "compiler/relocation.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler {
 namespace {

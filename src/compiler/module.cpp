@@ -13,6 +13,7 @@
 #include "compiler/checked.hpp"
 #include "compiler/constants.hpp"
 #include "compiler/describe.hpp"
+#include "compiler/strings.hpp"
 #include "compiler/subscripts.hpp"
 #include "compiler/workers.hpp"
 #include "embedded/bitfields.hpp"
@@ -187,7 +188,7 @@ class SlangModule final : public Module {
 
   Emitted emit(const Specialisation& kernel, Emission emission, hal::Format format,
                Digest key) const {
-    if (emission.plait_module.empty()) emission.plait_module = embedded::plait_slang();
+    emission.plait_module = embedded::plait_slang();
     // Checking the byte buffers' many methods would slow every other compilation.
     if (mentions(survey_.files, "ByteAddressBuffer")) {
       emission.options.emplace_back("-DPLAIT_BYTE_BUFFERS");

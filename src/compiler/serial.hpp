@@ -7,7 +7,6 @@
 
 #include <array>
 #include <bit>
-#include <cctype>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -20,6 +19,7 @@
 #include <plait/hal/kernel.hpp>
 
 #include "base/error.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler {
 
@@ -131,20 +131,10 @@ void fields(Reader& reader, hal::Signature& signature);
 void fields(Writer& writer, const hal::Artifact& artifact);
 void fields(Reader& reader, hal::Artifact& artifact);
 
-/// Whether it can be part of an identifier.
-inline bool is_word(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-}
-
 /// Without the white space that means nothing.
 std::string canonical_name(std::string_view name);
 
 /// Such as "add<half> N=4". Equal for constants in any order, and for 4, 4u and 4.0f.
 std::string specialisation_key(std::string_view name, std::vector<Constant> constants);
-
-inline std::vector<std::byte> to_bytes(std::string_view data) {
-  const auto bytes = std::as_bytes(std::span(data));
-  return {bytes.begin(), bytes.end()};
-}
 
 }  // namespace plait::compiler

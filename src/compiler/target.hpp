@@ -32,7 +32,8 @@ struct Emission {
   /// Appended to the user's file, whose entry points have lost [shader] and [numthreads]. Defines
   /// the entry point kWrapperName.
   std::string wrapper;
-  std::string plait_module = {};  ///< If not empty, it replaces slang/plait.slang.
+  /// The module `plait`, for the compiler process, which has no copy. Generators leave it empty.
+  std::string plait_module = {};
 };
 
 struct Emitted {
@@ -76,7 +77,7 @@ struct BlockReader {
   std::function<std::string(DType dtype, const std::string& offset)> scalar;
   /// An Argument::buffer_type. By default that of pointer_buffers(), made through `scalar`.
   std::function<std::string(const Argument&)> buffer = {};
-  /// A whole value. By default it is put together by unpack_source.
+  /// A whole value. By default it is put together scalar by scalar.
   std::function<std::string(const Argument&)> value = {};
   /// A tensor's extent or stride, as a PlaitIndex. By default scalar(DType::i64, offset).
   std::function<std::string(const std::string& offset)> index = {};
@@ -86,10 +87,6 @@ struct BlockReader {
 
 /// "float", "uint8_t" and so on.
 std::string slang_name(DType dtype);
-
-/// Statements that set `destination`, scalar by scalar, from the C layout at `offset`.
-std::string unpack_source(const Type& type, const std::string& destination,
-                          const std::string& offset, const BlockReader& reader);
 
 /// Statements for a GPU with pointers. Given `uint3 plait_launched` (SV_GroupID) and `uint3
 /// plait_local` (SV_GroupThreadID), they declare `uint3 plait_group` and return if the thread is

@@ -22,6 +22,7 @@ std::string header_vector(std::size_t offset, const BlockReader& reader) {
   return text("uint3({}, {}, {})", lane(0), lane(1), lane(2));
 }
 
+// Statements that set `destination`, scalar by scalar, from the C layout at `offset`.
 // `depth` keeps the counters of nested loops apart.
 std::string unpack(const Type& type, const std::string& destination, const std::string& offset,
                    const BlockReader& reader, int depth) {
@@ -153,7 +154,7 @@ std::string declare(const Argument& argument, const std::string& name, const Ker
     return text("let {} = {};\n", name, reader.value(argument));
   }
   return text("var {} : {};\n", name, argument.type.name) +
-         (argument.in_block() ? unpack_source(argument.type, name, at(argument.offset), reader)
+         (argument.in_block() ? unpack(argument.type, name, at(argument.offset), reader, 0)
                               : assign_system_value(argument, name, kernel));
 }
 
@@ -183,11 +184,6 @@ std::string slang_name(DType dtype) {
                                         "uint16_t", "int",      "uint",   "int64_t", "uint64_t",
                                         "half",     "BFloat16", "float",  "double"};
   return kNames.at(static_cast<std::size_t>(dtype));
-}
-
-std::string unpack_source(const Type& type, const std::string& destination,
-                          const std::string& offset, const BlockReader& reader) {
-  return unpack(type, destination, offset, reader, 0);
 }
 
 std::string guard_source(const KernelInfo& kernel, const BlockReader& reader,

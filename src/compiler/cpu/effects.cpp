@@ -4,6 +4,7 @@
 
 #include "compiler/cpu/scan.hpp"
 #include "compiler/cpu/tree.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler::host {
 namespace {
@@ -32,14 +33,14 @@ bool is_pure_builtin(std::string_view name) {
 
 std::string_view name_from(std::string_view code, std::size_t at) {
   std::size_t end = at;
-  while (end < code.size() && is_name_character(code[end])) ++end;
+  while (end < code.size() && is_word(code[end])) ++end;
   return code.substr(at, end - at);
 }
 
 // Empty if it is a member's.
 std::string_view name_before(std::string_view code, std::size_t end) {
   std::size_t at = end;
-  while (at > 0 && is_name_character(code[at - 1])) --at;
+  while (at > 0 && is_word(code[at - 1])) --at;
   return at > 0 && (code[at - 1] == '.' || code[at - 1] == '>') ? "" : code.substr(at, end - at);
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "compiler/cpu/scan.hpp"
 #include "compiler/cpu/tree.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler::host {
 namespace {

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "compiler/cpu/scan.hpp"
 #include "compiler/cpu/tree.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler::host {
 namespace {
@@ -70,7 +71,7 @@ struct Declaration {
 Declaration declaration(std::string_view code) {
   code = trim(code);
   const std::size_t space = code.rfind(' ');
-  if (space == kNone || !is_name_character(code[0]) || !is_name(code.substr(space + 1))) return {};
+  if (space == kNone || !is_word(code[0]) || !is_name(code.substr(space + 1))) return {};
   std::string type(code.substr(0, space));
   for (const char* word : {"__device__ ", "__host__ ", "__shared__ ", "__global__ "}) {
     type = replace_all(type, word, "");
@@ -118,7 +119,7 @@ class BodyParser {
   static bool take(std::string_view& code, std::string_view keyword) {
     code = trim(code);
     if (!code.starts_with(keyword)) return false;
-    if (code.size() > keyword.size() && is_name_character(code[keyword.size()])) return false;
+    if (code.size() > keyword.size() && is_word(code[keyword.size()])) return false;
     code = trim(code.substr(keyword.size()));
     return true;
   }

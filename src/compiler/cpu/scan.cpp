@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler::host {
 namespace {
@@ -12,26 +13,20 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 // A comparison has a space before it, and a template's bracket has none.
 bool opens(std::string_view code, std::size_t at) {
   const char c = code[at];
-  return c == '(' || c == '[' || c == '{' ||
-         (c == '<' && at > 0 && is_name_character(code[at - 1]));
+  return c == '(' || c == '[' || c == '{' || (c == '<' && at > 0 && is_word(code[at - 1]));
 }
 
 }  // namespace
 
-bool is_name_character(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
-}
-
 bool is_name(std::string_view code) {
-  return !code.empty() && !is_digit(code[0]) &&
-         std::all_of(code.begin(), code.end(), is_name_character);
+  return !code.empty() && !is_digit(code[0]) && std::all_of(code.begin(), code.end(), is_word);
 }
 
 std::vector<Word> words(std::string_view code) {
   std::vector<Word> found;
   for (std::size_t at = 0, end = 0; at < code.size(); at = std::max(end, at + 1)) {
     end = at;
-    while (end < code.size() && is_name_character(code[end])) ++end;
+    while (end < code.size() && is_word(code[end])) ++end;
     const std::string_view before = code.substr(0, at);
     if (end == at || is_digit(code[at]) || before.ends_with('.') || before.ends_with("->"))
       continue;
@@ -51,13 +46,6 @@ std::string replace_words(std::string_view code,
     done = word.end();
   }
   return result.append(code.substr(done));
-}
-
-std::string replace_all(std::string code, std::string_view from, std::string_view to) {
-  for (auto at = code.find(from); at != kNone; at = code.find(from, at + to.size())) {
-    code.replace(at, from.size(), to);
-  }
-  return code;
 }
 
 std::size_t closing(std::string_view code, std::size_t open) {
@@ -122,7 +110,7 @@ std::string without_detours(std::string code) {
   code = replace_all(std::move(code), "*&", "");
   for (auto at = code.rfind("(&"); at != kNone; at = at == 0 ? kNone : code.rfind("(&", at - 1)) {
     const char before = at == 0 ? ' ' : code[at - 1];
-    if (is_name_character(before) || before == '>') continue;  // A call's arguments.
+    if (is_word(before) || before == '>') continue;  // A call's arguments.
     const std::size_t close = closing(code, at);
     std::string place = code.substr(at + 2, close - at - 2);
     if (find_outside(place, " ") != kNone) continue;  // Pointer arithmetic.

@@ -19,13 +19,11 @@ struct Word {
   std::size_t end() const { return at + name.size(); }
 };
 
-bool is_name_character(char c);
 bool is_name(std::string_view code);
 std::vector<Word> words(std::string_view code);
 /// `code`, with each word for which `replacement` returns something replaced by that.
 std::string replace_words(std::string_view code,
                           const std::function<std::string(std::string_view)>& replacement);
-std::string replace_all(std::string code, std::string_view from, std::string_view to);
 
 /// Where the bracket at `open` closes. Throws compile_failed if it never does.
 std::size_t closing(std::string_view code, std::size_t open);

@@ -9,6 +9,7 @@
 #include "base/process.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/scan.hpp"
+#include "compiler/strings.hpp"
 #include "compiler/workers.hpp"
 
 namespace plait::compiler::host {
@@ -116,8 +117,7 @@ Toolchain::Built Toolchain::build(std::string_view source, bool vectorise) const
     if (result.failure.empty()) {
       const std::string object = try_read_file(folder / "kernel.so").value_or("");
       if (object.empty()) fail(Errc::compile_failed, "{} wrote no code", program_);
-      const auto bytes = std::as_bytes(std::span(object));
-      return {{bytes.begin(), bytes.end()}, first_failure};
+      return {to_bytes(object), first_failure};
     }
     if (std::chrono::steady_clock::now() >= deadline) fail_out_of_time(program_, seconds);
     if (const auto name = unknown_name(result.output); !name.empty()) {

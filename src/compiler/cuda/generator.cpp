@@ -8,7 +8,7 @@
 #include "compiler/cuda/mend.hpp"
 #include "compiler/cuda/nvrtc.hpp"
 #include "compiler/cuda/prelude.hpp"
-#include "compiler/serial.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler {
 namespace {

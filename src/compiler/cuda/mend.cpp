@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "compiler/serial.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler {
 namespace {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "compiler/strings.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -68,21 +69,14 @@ PLAIT_COMPARE(<) PLAIT_COMPARE(<=) PLAIT_COMPARE(==)
 PLAIT_COMPARE(>) PLAIT_COMPARE(>=) PLAIT_COMPARE(!=)
 )";
 
-// Whether it found anything to replace.
-bool replace_all(std::string& source, const Edit& edit) {
-  const auto [from, to] = edit;
-  const std::size_t first = source.find(from);
-  for (std::size_t at = first; at != std::string::npos; at = source.find(from, at + to.size())) {
-    source.replace(at, from.size(), to);
-  }
-  return first != std::string::npos;
-}
-
 void insist(std::string& source, const Edit& edit) {
-  if (replace_all(source, edit)) return;
-  fail(Errc::unsupported,
-       "its types need packed vectors, but this Slang's CUDA prelude has no '{}' to change",
-       edit.first);
+  const auto [from, to] = edit;
+  if (source.find(from) == std::string::npos) {
+    fail(Errc::unsupported,
+         "its types need packed vectors, but this Slang's CUDA prelude has no '{}' to change",
+         from);
+  }
+  source = replace_all(std::move(source), from, to);
 }
 
 // The conversions serve calls into NVIDIA's headers, which keep their own types.
@@ -116,7 +110,7 @@ std::string packed_vector_types() {
 }  // namespace
 
 std::string adapt_prelude(std::string prelude, Vectors vectors) {
-  for (const Edit& edit : kCorrections) replace_all(prelude, edit);
+  for (const auto& [from, to] : kCorrections) prelude = replace_all(std::move(prelude), from, to);
   if (vectors == Vectors::packed) {
     for (const Edit& edit : kPacking) insist(prelude, edit);
     const std::string after_includes = "#ifndef SLANG_OFFSET_OF";

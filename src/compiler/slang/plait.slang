@@ -72,13 +72,8 @@ __intrinsic_op(0) T place<T>(__ref T element);
   }
 
 #define PLAIT_READ(offset) [ForceInline] get { return plait_data[PLAIT_KEEP(offset)]; }
-#ifdef PLAIT_NO_REF
-#define PLAIT_WRITE(offset)                                                                        \
-  PLAIT_READ(offset) [ForceInline] [nonmutating] set { plait_data[PLAIT_KEEP(offset)] = newValue; }
-#else
 #define PLAIT_WRITE(offset)                                                                        \
   [__unsafeForceInlineEarly] [nonmutating] ref { return place<T>(plait_data[PLAIT_KEEP(offset)]); }
-#endif
 
 /// A read-only view of rank N with any strides. Index it as t[i, j], by a vector or by an array.
 public struct Tensor<T, let N : int> { PLAIT_TENSOR(StructuredBuffer, PLAIT_READ) }

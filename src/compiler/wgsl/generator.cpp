@@ -1,6 +1,7 @@
 #include "compiler/wgsl/generator.hpp"
 
 #include "base/error.hpp"
+#include "compiler/strings.hpp"
 #include "compiler/wgsl/interface.hpp"
 #include "compiler/wgsl/mend.hpp"
 #include "compiler/wgsl/pointers.hpp"
@@ -151,8 +152,7 @@ void generate(const Job& job, hal::Artifact& artifact) {
   }
   code = rewrite_for_words(code, job.kernel, buffers);
   if (artifact.signature.stage != Stage::compute) code = place_varyings(code, job.kernel);
-  const auto bytes = std::as_bytes(std::span(code));
-  artifact.code.assign(bytes.begin(), bytes.end());
+  artifact.code = to_bytes(code);
   artifact.entry = kWrapperName;
   for (const Argument* buffer : buffers) {
     if (buffer->kind != Argument::Kind::byte_buffer) continue;

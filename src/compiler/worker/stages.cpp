@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/error.hpp"
 #include "compiler/worker/arguments.hpp"
