@@ -15,42 +15,20 @@
 namespace plait::cli {
 namespace {
 
-/// Calls `action` with a value of the type that holds `dtype`.
-template <class Action>
-auto with_type(DType dtype, const Action& action) {
-  switch (dtype) {
-    case DType::i8:
-      return action(std::int8_t{});
-    case DType::i16:
-      return action(std::int16_t{});
-    case DType::u16:
-      return action(std::uint16_t{});
-    case DType::i32:
-      return action(std::int32_t{});
-    case DType::u32:
-      return action(std::uint32_t{});
-    case DType::i64:
-      return action(std::int64_t{});
-    case DType::u64:
-      return action(std::uint64_t{});
-    case DType::f16:
-      return action(f16{});
-    case DType::bf16:
-      return action(bf16{});
-    case DType::f32:
-      return action(float{});
-    case DType::f64:
-      return action(double{});
-    default:
-      return action(std::uint8_t{});
+template <class T, class... Others, class Action>
+auto with_one_of(DType dtype, const Action& action) {
+  if constexpr (sizeof...(Others) != 0) {
+    if (dtype != dtype_of<T>()) return with_one_of<Others...>(dtype, action);
   }
+  return action(T{});
 }
 
-template <class T>
-T element(const Array& array, std::size_t index) {
-  T value;
-  std::memcpy(&value, &array.data[index * sizeof value], sizeof value);
-  return value;
+/// Calls `action` with a value of the type that holds `dtype`: a byte, if it is no number.
+template <class Action>
+auto with_type(DType dtype, const Action& action) {
+  return with_one_of<f16, bf16, float, double, std::int8_t, std::int16_t, std::int32_t,
+                     std::int64_t, std::uint64_t, std::uint32_t, std::uint16_t, std::uint8_t>(
+      dtype, action);
 }
 
 /// The odd one of the floats around an inexact `value`, so that rounding again to 16 bits gives
@@ -78,7 +56,7 @@ std::optional<To> narrow(From value) {
 template <class To, class From>
 void convert_elements(const Array& from, Array& to) {
   for (std::size_t i = 0, size = from.size(); i < size; ++i) {
-    const std::optional<To> value = narrow<To>(element<From>(from, i));
+    const std::optional<To> value = narrow<To>(element_at<From>(from, i));
     if (!value) {
       refuse("element {} is {}, which does not fit {}", i, format_element(from, i),
              to_string(to.dtype));
@@ -183,7 +161,7 @@ std::string format_element(const Array& array, std::size_t index) {
   if (array.dtype == DType::boolean) return array.data[index] != std::byte{0} ? "true" : "false";
   return with_type(array.dtype, [&]<class T>(T) {
     using Shown = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
-    return fmt::format("{}", static_cast<Shown>(element<T>(array, index)));
+    return fmt::format("{}", static_cast<Shown>(element_at<T>(array, index)));
   });
 }
 

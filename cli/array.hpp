@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,6 +23,13 @@ struct Array {
 
   std::size_t size() const { return data.size() / item_bytes; }
 };
+
+template <class T>
+T element_at(const Array& array, std::size_t index) {
+  T value;
+  std::memcpy(&value, &array.data[index * sizeof value], sizeof value);
+  return value;
+}
 
 /// The bytes that `shape` takes. Throws if no machine could hold them.
 std::size_t bytes_of(std::span<const std::int64_t> shape, std::size_t item_bytes);

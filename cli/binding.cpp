@@ -12,8 +12,6 @@
 namespace plait::cli {
 namespace {
 
-constexpr std::string_view kZeros = "zeros:";
-
 /// The scalars in one element: 3 for a float3, and a struct's bytes.
 std::int64_t lanes_of(const Parameter& parameter) {
   return static_cast<std::int64_t>(parameter.size / size_of(parameter.dtype));

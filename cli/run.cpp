@@ -76,10 +76,6 @@ Values by_parameter(const Kernel& kernel, const std::vector<std::string>& assign
   return values;
 }
 
-bool is_storage(const Parameter& parameter) {
-  return parameter.object == ObjectKind::texture && parameter.access != Access::read;
-}
-
 void check_names(const Kernel& kernel, const Values& arguments, const Values& outputs) {
   const std::span<const Parameter> parameters = kernel.parameters();
   const bool has_size = std::any_of(parameters.begin(), parameters.end(), [&](const Parameter& p) {

@@ -10,6 +10,9 @@
 
 namespace plait::cli {
 
+/// Starts a value that gives only a size.
+inline constexpr std::string_view kZeros = "zeros:";
+
 /// The parts between commas, without surrounding spaces.
 std::vector<std::string> split(std::string_view text);
 

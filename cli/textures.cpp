@@ -18,7 +18,7 @@
 namespace plait::cli {
 namespace {
 
-constexpr std::string_view kZeros = "zeros:", kSrgb = "srgb:";
+constexpr std::string_view kSrgb = "srgb:";
 constexpr std::size_t kAlpha = 3;
 
 // In the order of their enumerations.
@@ -41,7 +41,6 @@ std::string extension_of(const std::string& path) {
 }
 
 std::size_t lanes_of(const Parameter& parameter) { return parameter.size / sizeof(float); }
-bool is_storage(const Parameter& parameter) { return parameter.access != Access::read; }
 bool is_flat(const Parameter& parameter) { return parameter.dimension == Dimension::d2; }
 
 float decode_srgb(float x) {
@@ -49,13 +48,6 @@ float decode_srgb(float x) {
 }
 float encode_srgb(float x) {
   return x <= 0.0031308F ? x * 12.92F : 1.055F * std::pow(x, 1 / 2.4F) - 0.055F;
-}
-
-template <class T>
-T element_at(const Array& array, std::size_t index) {
-  T value;
-  std::memcpy(&value, &array.data[index * sizeof value], sizeof value);
-  return value;
 }
 
 // Each of these three gives (slices, rows, columns, channels).
@@ -271,7 +263,7 @@ std::string texture_path(std::string_view value) {
 bool saves_as_npy(const Parameter& parameter, std::string_view value) {
   const std::string extension = extension_of(texture_path(value));
   const bool npy = extension == ".npy";
-  if (parameter.object != ObjectKind::texture || !is_storage(parameter)) {
+  if (!is_storage(parameter)) {
     refuse("the kernel does not write that");
   }
   if (!npy && !extension.empty() && extension != ".png") {

@@ -13,6 +13,11 @@
 
 namespace plait::cli {
 
+/// Whether it is a texture that the kernel writes.
+inline bool is_storage(const Parameter& parameter) {
+  return parameter.object == ObjectKind::texture && parameter.access != Access::read;
+}
+
 Sampler parse_sampler(const Device& device, const Parameter& parameter, const std::string& value);
 
 class TextureBinding {
