@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 namespace plait::bench {
@@ -56,6 +57,7 @@ bool run_group(const Registered& group) {
     device = Device::open(group.backend);
     output.adapter = device.info().adapter;
     fmt::print(output.text(), "{} on {}\n", output.group, output.adapter);
+    std::fflush(output.text());  // If the group hangs, a log still says which it was.
     group.run(device);
     return true;
   } catch (const std::exception& error) {
@@ -95,6 +97,25 @@ void report(const Row& row) {
 
 void require(bool holds, const std::string& what) {
   if (!holds) throw std::runtime_error("wrong result: " + what);
+}
+
+std::string shell_word(const std::string& text) {
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
+}
+
+std::string program_beside(const char* name) {
+  return shell_word(std::filesystem::canonical("/proc/self/exe").replace_filename(name));
+}
+
+std::string output_of(const std::string& command) {
+  std::FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
+  require(pipe != nullptr, "starting " + command);
+  std::string printed;
+  for (int letter = 0; (letter = std::fgetc(pipe)) != EOF;) printed += static_cast<char>(letter);
+  require(pclose(pipe) == 0, command);
+  return printed;
 }
 
 Group::Group(const char* backend, const char* name, void (*run)(const Device&)) {

@@ -36,6 +36,13 @@ void report(const Row& row);
 /// Throws if a result is wrong.
 void require(bool holds, const std::string& what);
 
+/// One shell word.
+std::string shell_word(const std::string& text);
+/// The shell word for a program in the folder of this one.
+std::string program_beside(const char* name);
+/// What a shell command prints. Throws unless it succeeds.
+std::string output_of(const std::string& command);
+
 /// Registers a group of rows. It is skipped if its back end is absent, and is given a new device.
 struct Group {
   Group(const char* backend, const char* name, void (*run)(const Device& device));

@@ -1,7 +1,5 @@
 // From nothing to a kernel's result. Each run is a new `plait` process, timed from its launch to
 // its exit, so nothing is cached in memory and loading the library counts too.
-#include <array>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -18,27 +16,16 @@ constexpr const char* kSource = R"(
 void ramp(uint3 id : SV_DispatchThreadID, RWStructuredBuffer<uint> x) { x[id.x] = 3 * id.x; }
 )";
 
-/// One shell word.
-std::string quote(const fs::path& path) {
-  std::string word = "'";
-  for (const char c : path.string()) word += c == '\'' ? "'\\''" : std::string(1, c);
-  return word + "'";
-}
-
 void expect_output(const std::string& command, std::string_view expected) {
-  std::FILE* pipe = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
-  require(pipe != nullptr, "starting " + command);
-  std::array<char, 256> output = {};
-  const std::size_t size = std::fread(output.data(), 1, output.size(), pipe);
-  require(pclose(pipe) == 0 && std::string_view(output.data(), size) == expected, command);
+  require(output_of(command) == expected, command);
 }
 
 void startup(const Device& /*device*/) {
   std::string folder = fs::temp_directory_path() / "plait-bench-XXXXXX";
   require(mkdtemp(folder.data()) != nullptr, "making " + folder);
   std::ofstream(folder + "/ramp.slang") << kSource;
-  const std::string plait = "cd " + quote(folder) + " && PLAIT_CACHE_DIR=$PWD/cache exec " +
-                            quote(fs::canonical("/proc/self/exe").replace_filename("plait"));
+  const std::string plait =
+      "cd " + shell_word(folder) + " && PLAIT_CACHE_DIR=$PWD/cache exec " + program_beside("plait");
   const auto run = [&](const std::string& file) {
     expect_output(plait + " run " + file + " --device cpu x=zeros:4", "x uint32[4]: 0 3 6 9\n");
   };

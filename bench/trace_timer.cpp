@@ -1,8 +1,9 @@
 // Prints two times in milliseconds for each frame of the path tracer: the host's, from recording to
 // completion, and the device's for that frame's vkCmdTraceRaysKHR alone.
 //
-// Plait has no timestamps. So this program links the library statically, and has its Vulkan back
-// end load a vkCmdTraceRaysKHR that writes one on either side of the driver's.
+// The baseline is to hold nothing of Plait's. So this program links the library statically, and has
+// its Vulkan back end load a vkCmdTraceRaysKHR that writes a timestamp on either side of the
+// driver's.
 #include <fmt/base.h>
 
 #include <array>
