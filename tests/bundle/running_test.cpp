@@ -8,22 +8,19 @@
 #include <plait/plait.hpp>
 
 #include "base/files.hpp"
+#include "common/errors.hpp"
 #include "compiler/bundle.hpp"
 
 namespace plait {
 namespace {
 
+using test::FailsWith;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
 std::string data_file(const std::string& name) {
   const char* root = std::getenv("PLAIT_SOURCE_DIR");
   return std::string(root != nullptr ? root : ".") + "/tests/bundle/" + name;
-}
-
-auto fails_with(Errc code, const std::string& part) {
-  return testing::Throws<Error>(AllOf(testing::Property(&Error::code, code),
-                                      testing::Property(&Error::what, HasSubstr(part))));
 }
 
 struct Pair {
@@ -42,7 +39,7 @@ void expect_swaps(const Device& device, const Library& library) {
   list.dispatch(swap, threads(1), to, to, 2);
   list.submit();
   EXPECT_THAT(to.reinterpret(DType::i32).as<std::int32_t>().read(), ElementsAre(32, 34, 14, 13));
-  EXPECT_THAT([&] { library.kernel("swap<int>"); }, fails_with(Errc::missing_kernel, "STEP=10"));
+  EXPECT_THAT([&] { library.kernel("swap<int>"); }, FailsWith(Errc::missing_kernel, "STEP=10"));
 }
 
 TEST(Bundle, Version1StillRuns) {
@@ -75,7 +72,7 @@ void expect_draws(const Device& device, const Library& library) {
   if (device.supports(Feature::ray_tracing)) {
     EXPECT_EQ(library.shader("sky").parameters()[0].name, "tint");
   } else {
-    EXPECT_THAT([&] { library.shader("sky"); }, fails_with(Errc::unsupported, "ray_tracing"));
+    EXPECT_THAT([&] { library.shader("sky"); }, FailsWith(Errc::unsupported, "ray_tracing"));
   }
   const Texture image = device.texture({.format = Format::rgba16_float, .width = 2});
   const Texture target = device.texture({.format = Format::rgba32_float, .width = 2});
@@ -106,7 +103,7 @@ TEST(Bundle, HoldsEveryStageAndTheFirstSuchFileStillDraws) {
     expect_draws(device, library);
     expect_draws(device, device.load(data_file("stages.plait")));
     if (device.supports(Feature::raster)) continue;
-    EXPECT_THAT([&] { library.shader("cover"); }, fails_with(Errc::unsupported, "raster"));
+    EXPECT_THAT([&] { library.shader("cover"); }, FailsWith(Errc::unsupported, "raster"));
   }
 }
 
@@ -114,27 +111,27 @@ TEST(Bundle, ATargetThatCannotRunAKernelFailsOnlyIfItWasNamed) {
   const std::string source = data_file("version1.slang");
   const std::vector<Specialisation> kernels = {{"swap<double>"}};
   EXPECT_THAT([&] { compile_bundle(source, {{"spirv", "wgsl"}, kernels}); },
-              fails_with(Errc::unsupported, "target wgsl"));
+              FailsWith(Errc::unsupported, "target wgsl"));
 
   const Bundle bundle = compile_bundle(source, {.kernels = kernels});
   EXPECT_THAT(bundle.omissions, Contains(HasSubstr("left out wgsl")));
   const auto module = compiler::open_bundle(
       {reinterpret_cast<const char*>(bundle.bytes.data()), bundle.bytes.size()}, "b");
   EXPECT_THAT([&] { module->compile({"swap<double>", {}, {}, {hal::Format::wgsl, ""}}); },
-              fails_with(Errc::unsupported, "swap<double>"));
+              FailsWith(Errc::unsupported, "swap<double>"));
   EXPECT_FALSE(module->compile({"swap<double>", {}, {}, {hal::Format::spirv, ""}})->code.empty());
 }
 
 TEST(Bundle, MistakesAreNamed) {
   const std::string source = data_file("version1.slang");
-  EXPECT_THAT([&] { compile_bundle(source); }, fails_with(Errc::missing_kernel, "type arguments"));
+  EXPECT_THAT([&] { compile_bundle(source); }, FailsWith(Errc::missing_kernel, "type arguments"));
   EXPECT_THAT([&] { compile_bundle(source, {{"sm_"}}); },
-              fails_with(Errc::invalid_argument, "no target"));
+              FailsWith(Errc::invalid_argument, "no target"));
   EXPECT_THAT([&] { compile_bundle(data_file("version1.plait")); },
-              fails_with(Errc::invalid_argument, "a bundle already"));
+              FailsWith(Errc::invalid_argument, "a bundle already"));
   const std::string text = read_file(source);
   EXPECT_THAT([&] { Device::open("cpu").load(std::as_bytes(std::span(text))); },
-              fails_with(Errc::io, "does not begin as a bundle"));
+              FailsWith(Errc::io, "does not begin as a bundle"));
 }
 
 }  // namespace

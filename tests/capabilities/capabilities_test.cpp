@@ -9,25 +9,13 @@
 #include <thread>
 
 #include "base/detection.hpp"
+#include "common/environment.hpp"
 #include "conformance/fixture.hpp"
 
 namespace plait::test {
 namespace {
 
 using enum Capability;
-
-class Setting {
- public:
-  Setting(const char* name, const char* value) : name_(name) {
-    if (const char* old = std::getenv(name)) before_ = old;
-    setenv(name, value, 1);
-  }
-  ~Setting() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> before_;
-};
 
 TEST(CapabilitySet, IsASet) {
   constexpr Capabilities kSet = serial | avx512 | avx2;
@@ -142,7 +130,7 @@ TEST(Vendors, RocmDevicesAreCountedThroughHip) {
   ASSERT_NE(dlopen(mock.c_str(), RTLD_NOW), nullptr) << dlerror();
   EXPECT_EQ(gpu_count(GpuVendor::amd), 0);
 
-  const Setting devices("MOCK_HIP_DEVICES", "11.0 9.5 12.5");
+  const ScopedVariable devices("MOCK_HIP_DEVICES", "11.0 9.5 12.5");
   ASSERT_EQ(gpu_count(GpuVendor::amd), 3);
   EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 0).detected, amd);
   EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 1), CapabilitySets{amd | cdna3 | cdna4});
@@ -158,7 +146,7 @@ TEST(Vendors, CountsAgreeWithTheDevices) {
 }
 
 TEST(Masks, EnabledIsWhatIsDetectedAndCompiled) {
-  const Setting mask("PLAIT_CAPABILITIES", "");
+  const ScopedVariable mask("PLAIT_CAPABILITIES", "");
   for (const DeviceInfo& info : devices()) {
     const CapabilitySets& sets = info.capabilities;
     EXPECT_EQ(sets.enabled, sets.detected & sets.compiled) << info.id;
@@ -172,7 +160,7 @@ TEST(Masks, EnabledIsWhatIsDetectedAndCompiled) {
 }
 
 TEST(Masks, TheEnvironmentAndTheOptionsBothApply) {
-  const Setting mask("PLAIT_CAPABILITIES", "avx2,avx512,neon");
+  const ScopedVariable mask("PLAIT_CAPABILITIES", "avx2,avx512,neon");
   const CapabilitySets sets = cpu_capabilities();
   const Capabilities both = sets.detected & sets.compiled;
   EXPECT_EQ(sets.enabled, both & Capabilities({serial, avx2, avx512, neon}));
@@ -182,7 +170,7 @@ TEST(Masks, TheEnvironmentAndTheOptionsBothApply) {
 }
 
 TEST(Masks, AnUnknownNameInTheEnvironmentIsAnError) {
-  const Setting mask("PLAIT_CAPABILITIES", "avx2,sse9");
+  const ScopedVariable mask("PLAIT_CAPABILITIES", "avx2,sse9");
   const char* message = "PLAIT_CAPABILITIES: there is no capability named 'sse9'";
   EXPECT_ERROR(Device::open("cpu"), Errc::invalid_argument, message);
   EXPECT_ERROR(Device::open(), Errc::invalid_argument, message);

@@ -4,7 +4,6 @@ plait_add_test(compiler_test INTERNAL SOURCES
   serial_test.cpp
   stages_test.cpp
   subscripts_test.cpp
-  system_test.cpp
 )
 if(PLAIT_WITH_CUDA)
   target_sources(compiler_test PRIVATE cuda_test.cpp)

@@ -1,4 +1,4 @@
-"""Prints what Hugging Face Transformers makes of some texts, for conformance_gpt2_test.
+"""Prints what Hugging Face Transformers makes of some texts, for gpt2_transformers_test.
 
 scripts/deps.py torch
 .deps/torch/bin/python tests/gpt2/reference.py FOLDER > tests/gpt2/distilgpt2.json

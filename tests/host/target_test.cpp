@@ -12,6 +12,8 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "common/environment.hpp"
+#include "common/errors.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/toolchain.hpp"
 #include "compiler/cpu/translate.hpp"
@@ -25,8 +27,6 @@ using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
-using ::testing::Property;
-using ::testing::Throws;
 using Words = std::vector<std::uint32_t>;
 
 const compiler::Module& kernels() {
@@ -119,11 +119,6 @@ KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) { x[0] = foreign(); }
   return *module;
 }
 
-auto throws(Errc code, const std::string& part) {
-  return Throws<Error>(
-      AllOf(Property(&Error::code, code), Property(&Error::what, HasSubstr(part))));
-}
-
 void expect_exact_grid(const Launch& launch) {
   Words hits(400 * 8 * 6);
   launch({333, 7, 5}, hits);
@@ -144,7 +139,7 @@ TEST(HostTarget, BuildsForEveryInstructionSet) {
   }
   EXPECT_TRUE(compiler::can_run(compiler::instruction_sets().front()));
   EXPECT_FALSE(compiler::can_run("z80"));
-  EXPECT_THAT([] { Launch(kernels(), "count", {}, "z80"); }, throws(Errc::unsupported, "'z80'"));
+  EXPECT_THAT([] { Launch(kernels(), "count", {}, "z80"); }, FailsWith(Errc::unsupported, "'z80'"));
 }
 
 TEST(HostTarget, IndexWrapsWithinARowOfLanes) {
@@ -246,41 +241,27 @@ TEST(HostTarget, TwoWritableArgumentsMayBeOneBuffer) {
 }
 
 TEST(HostTarget, NamesAnIntrinsicThatItLacks) {
-  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, throws(Errc::unsupported, "'__nanosleep'"));
+  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, FailsWith(Errc::unsupported, "'__nanosleep'"));
 }
-
-// Sets an environment variable for one test.
-class Setting {
- public:
-  Setting(const char* name, const char* value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value, 1);
-  }
-  ~Setting() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 TEST(HostToolchain, SaysWhatToDoWithoutACompiler) {
   const auto find = [] { compiler::host::Toolchain("native"); };
-  const Setting path("PATH", "/nonexistent");
-  const Setting unset("PLAIT_CXX", "");
-  EXPECT_THAT(find, throws(Errc::compile_failed, "needs a C++ compiler"));
-  const Setting wrong("PLAIT_CXX", "no-such-compiler");
-  EXPECT_THAT(find, throws(Errc::compile_failed, "'no-such-compiler'"));
+  const ScopedVariable path("PATH", "/nonexistent");
+  const ScopedVariable unset("PLAIT_CXX", "");
+  EXPECT_THAT(find, FailsWith(Errc::compile_failed, "needs a C++ compiler"));
+  const ScopedVariable wrong("PLAIT_CXX", "no-such-compiler");
+  EXPECT_THAT(find, FailsWith(Errc::compile_failed, "'no-such-compiler'"));
 }
 
 TEST(HostToolchain, ClangBuildsTheSameKernels) {
   if (find_program("clang++").empty()) GTEST_SKIP() << "clang++ is not installed";
   const std::string usual = compiler::host::Toolchain("native").identity();
-  const Setting clang("PLAIT_CXX", "clang++");
+  const ScopedVariable clang("PLAIT_CXX", "clang++");
   if (!usual.starts_with(find_program("clang++"))) {
     EXPECT_NE(compiler::host::Toolchain("native").identity(), usual);
   }
   expect_exact_grid(Launch(kernels(), "place"));
-  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, throws(Errc::unsupported, "'__nanosleep'"));
+  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, FailsWith(Errc::unsupported, "'__nanosleep'"));
 }
 
 // A compiler that runs `commands` first.
@@ -296,35 +277,36 @@ TEST(HostToolchain, TriesSaferOptionsWhenTheCompilerCrashes) {
   const TemporaryFolder folder;
   for (const std::string levels : {"3", "23"}) {
     const std::string crash = text("case \"$*\" in *\\ -O[{}]\\ *) kill -KILL $$;; esac", levels);
-    const Setting fragile("PLAIT_CXX", compiler_with(folder / levels, crash).c_str());
+    const ScopedVariable fragile("PLAIT_CXX", compiler_with(folder / levels, crash));
     expect_exact_grid(Launch(kernels(), "place"));
   }
-  const Setting broken("PLAIT_CXX", compiler_with(folder / "all", "echo $*; exit 4").c_str());
-  EXPECT_THAT([] { Launch(kernels(), "place"); }, throws(Errc::compile_failed, " -O3 "));
+  const ScopedVariable broken("PLAIT_CXX", compiler_with(folder / "all", "echo $*; exit 4"));
+  EXPECT_THAT([] { Launch(kernels(), "place"); }, FailsWith(Errc::compile_failed, " -O3 "));
 }
 
 TEST(HostToolchain, StopsACompilerThatHangsAndDoubtsOneThatWritesNothing) {
   const TemporaryFolder folder;
   const auto build_with = [&](const std::string& commands) {
-    const Setting mock("PLAIT_CXX", compiler_with(folder / "compiler", commands).c_str());
+    const ScopedVariable mock("PLAIT_CXX", compiler_with(folder / "compiler", commands));
     compiler::host::Toolchain("native").build("", true);
   };
-  EXPECT_THAT([&] { build_with("exit 0"); }, throws(Errc::compile_failed, "wrote no code"));
-  const Setting limit("PLAIT_COMPILE_TIMEOUT", "1");
-  EXPECT_THAT([&] { build_with("sleep 100"); }, throws(Errc::compile_failed, "stopped after 1 s"));
+  EXPECT_THAT([&] { build_with("exit 0"); }, FailsWith(Errc::compile_failed, "wrote no code"));
+  const ScopedVariable limit("PLAIT_COMPILE_TIMEOUT", "1");
+  EXPECT_THAT([&] { build_with("sleep 100"); },
+              FailsWith(Errc::compile_failed, "stopped after 1 s"));
 }
 
 TEST(HostToolchain, LeavesOutThePassThatCrashesInGcc13) {
   const TemporaryFolder folder;
   const auto options = [&](const std::string& version) {
     const std::string script = text("[ $# = 1 ] && echo {} && exit; echo $*; exit 4", version);
-    const Setting mock("PLAIT_CXX", compiler_with(folder / version, script).c_str());
+    const ScopedVariable mock("PLAIT_CXX", compiler_with(folder / version, script));
     Launch(kernels(), "place");
   };
-  const auto leaves_out = throws(Errc::compile_failed, "-fdisable-tree-fre5");
+  const auto leaves_out = FailsWith(Errc::compile_failed, "-fdisable-tree-fre5");
   EXPECT_THAT([&] { options("13.3.0"); }, leaves_out);
   EXPECT_THAT([&] { options("14.2.0"); },
-              AllOf(throws(Errc::compile_failed, "-O3"), Not(leaves_out)));
+              AllOf(FailsWith(Errc::compile_failed, "-O3"), Not(leaves_out)));
 }
 
 // The kernel's own part of the C++ for an entry point with this body.
@@ -343,7 +325,7 @@ TEST(HostPlan, LeavesAStrayBraceForTheCompilerToRefuse) {
 
 TEST(HostPlan, RefusesACallWithTooFewArguments) {
   EXPECT_THAT([] { plan_of("float * _S1 = (plait_element((y_0))); *_S1 = 1.0f;"); },
-              throws(Errc::compile_failed, "too few arguments"));
+              FailsWith(Errc::compile_failed, "too few arguments"));
 }
 
 TEST(HostPlan, UniformLoopNeedsNoMaskThoughItsCounterIsShared) {
@@ -367,8 +349,8 @@ TEST(HostPlan, IndicesAreRecomputedAndOnlyLoadedValuesKept) {
 
 TEST(HostPlan, RefusesTextThatSlangDoesNotWrite) {
   EXPECT_THAT([] { plan_of("for(int i = 0; i < 2; ++i) { }"); },
-              throws(Errc::compile_failed, "cannot read"));
-  EXPECT_THAT([] { plan_of("f(1;"); }, throws(Errc::compile_failed, "unclosed"));
+              FailsWith(Errc::compile_failed, "cannot read"));
+  EXPECT_THAT([] { plan_of("f(1;"); }, FailsWith(Errc::compile_failed, "unclosed"));
 }
 
 }  // namespace

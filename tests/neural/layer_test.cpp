@@ -182,8 +182,13 @@ TEST_P(Neural, RayShadersApplyLayers) {
 
 TEST_P(Neural, BundlesHoldLayers) {
   REQUIRE_FEATURE(Feature::float16);
+#ifdef __x86_64__
+  const char* const host = "x86-64";  // One of its four instruction sets is enough.
+#else
+  const char* const host = "cpu";
+#endif
   const std::map<std::string, std::string> targets = {
-      {"cpu", "x86-64"}, {"cuda", "compute_75"}, {"vulkan", "spirv"}, {"webgpu", "wgsl"}};
+      {"cpu", host}, {"cuda", "compute_75"}, {"vulkan", "spirv"}, {"webgpu", "wgsl"}};
   if (!targets.contains(GetParam())) GTEST_SKIP() << "its target is not known";
   const std::string source = testing::TempDir() + "layers_" + std::to_string(getpid()) + ".slang";
   std::ofstream(source) << embedded::layers();

@@ -1,7 +1,6 @@
 // The back end below the core: its queues, its pipeline cache, and the validation of the tests.
 #include <gmock/gmock.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -9,6 +8,7 @@
 
 #include "backends/vulkan/device.hpp"
 #include "base/files.hpp"
+#include "common/environment.hpp"
 #include "vulkan/kernels.hpp"
 
 namespace plait::vulkan {
@@ -93,9 +93,8 @@ TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
 }
 
 TEST(Adapters, RayTracingCanBeLeftOut) {
-  setenv("PLAIT_VULKAN_RAYS", "0", 1);
+  const test::ScopedVariable no_rays("PLAIT_VULKAN_RAYS", "0");
   const auto device = plait::Device::open("vulkan");
-  unsetenv("PLAIT_VULKAN_RAYS");
   EXPECT_FALSE(device.supports(Feature::ray_tracing));
   EXPECT_FALSE(device.supports(Feature::ray_query));
   EXPECT_EQ(device.supports(Feature::raster), adapters().front().draws);
@@ -128,11 +127,6 @@ TEST(Validation, DISABLED_ProvokesAHazard) {
 
 class PipelineCache : public testing::Test {
  protected:
-  PipelineCache() { setenv(kVariable, folder.path().c_str(), 1); }
-  ~PipelineCache() override {
-    before.empty() ? unsetenv(kVariable) : setenv(kVariable, before.c_str(), 1);
-  }
-
   /// Runs a kernel on a new device, and returns the one file in the cache.
   std::string run() const {
     const auto device = plait::Device::open("vulkan");
@@ -147,9 +141,8 @@ class PipelineCache : public testing::Test {
     return files.at(0);
   }
 
-  static constexpr const char* kVariable = "PLAIT_CACHE_DIR";
-  const std::string before = std::getenv(kVariable) != nullptr ? std::getenv(kVariable) : "";
   const TemporaryFolder folder;
+  const test::ScopedVariable variable = {"PLAIT_CACHE_DIR", folder.path()};
 };
 
 TEST_F(PipelineCache, KeepsAGoodEntryAndRebuildsADamagedOne) {

@@ -1,5 +1,6 @@
 // The labels that RenderDoc and Nsight show, seen on their way to the validation layer.
 #include "backends/vulkan/api.hpp"
+#include "common/environment.hpp"
 #include "conformance/fixture.hpp"
 
 namespace plait::test {
@@ -23,7 +24,6 @@ class VulkanLabels : public testing::Test {
   void TearDown() override {
     vkCmdBeginDebugUtilsLabelEXT = begin;
     vkCmdEndDebugUtilsLabelEXT = end;
-    unsetenv("PLAIT_LABELS");
   }
 
   static std::string labels_of_a_list() {
@@ -49,7 +49,7 @@ class VulkanLabels : public testing::Test {
 
 TEST_F(VulkanLabels, NameEachCommandOnlyWhenWanted) {
   EXPECT_EQ(labels_of_a_list(), "");
-  setenv("PLAIT_LABELS", "1", 1);
+  const ScopedVariable wanted("PLAIT_LABELS", "1");
   EXPECT_EQ(labels_of_a_list(), "(fill)(mark and 2 more)(copy)");
 }
 

@@ -225,15 +225,15 @@ TEST_F(Tight, IndirectGridsAreSplitAndClamped) {
 
 TEST_F(Tight, TooManyBuffersAreRefused) {
   EXPECT_THAT([&] { library.kernel("three"); },
-              Fails(Errc::unsupported, "needs 3 buffers, but this device's limit is 2"));
+              FailsWith(Errc::unsupported, "needs 3 buffers, but this device's limit is 2"));
 }
 
 TEST_F(Tight, LossReachesEveryLaterCall) {
   const auto values = device.buffer_from(std::vector{1U, 2U});
   ASSERT_THAT(values.read(), ElementsAre(1U, 2U));
   TightProvider::last_opened->lose("unplugged");
-  EXPECT_THAT([&] { values.read(); }, Fails(Errc::device_lost, "unplugged"));
-  EXPECT_THAT([&] { device.check(); }, Fails(Errc::device_lost, "unplugged"));
+  EXPECT_THAT([&] { values.read(); }, FailsWith(Errc::device_lost, "unplugged"));
+  EXPECT_THAT([&] { device.check(); }, FailsWith(Errc::device_lost, "unplugged"));
 }
 
 }  // namespace

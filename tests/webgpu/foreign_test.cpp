@@ -99,16 +99,17 @@ TEST(Foreign, AListThatWebGpuCannotRunFailsAlone) {
     list.submit().wait();
     return buffer.read();
   };
-  EXPECT_THAT([&] { run(3, 5); }, Fails(Errc::invalid_argument, "parameter 'a' has 12 bytes"));
-  EXPECT_THAT([&] { run(4, 1); }, Fails(Errc::unsupported, "partly overlap"));
+  EXPECT_THAT([&] { run(3, 5); }, FailsWith(Errc::invalid_argument, "parameter 'a' has 12 bytes"));
+  EXPECT_THAT([&] { run(4, 1); }, FailsWith(Errc::unsupported, "partly overlap"));
   EXPECT_THAT(run(4, 5), ElementsAre(0, 0, 0, 1, 0, 2, 0, 0));
 }
 
 TEST(Foreign, DamageIsRefused) {
-  EXPECT_THAT(loading(saxpy("+= values.a", "+= valves.a")), Fails(Errc::compile_failed, "valves"));
+  EXPECT_THAT(loading(saxpy("+= values.a", "+= valves.a")),
+              FailsWith(Errc::compile_failed, "valves"));
   EXPECT_THAT(loading(saxpy("y[id.x] +=", "x.values[id.x] +=")),
-              Fails(Errc::compile_failed, "saxpy"));
-  EXPECT_THAT(loading(saxpy("comment", "\xc0\x80")), Fails(Errc::compile_failed, "UTF-8"));
+              FailsWith(Errc::compile_failed, "saxpy"));
+  EXPECT_THAT(loading(saxpy("comment", "\xc0\x80")), FailsWith(Errc::compile_failed, "UTF-8"));
   for (std::size_t length = 1; length < kSaxpy.find("@compute @workgroup_size(1)") - 2;
        length += 7) {
     KernelDesc cut = saxpy();
@@ -119,7 +120,7 @@ TEST(Foreign, DamageIsRefused) {
 }
 
 TEST(Foreign, DisagreementIsRefused) {
-  const auto disagrees = [](const char* part) { return Fails(Errc::invalid_argument, part); };
+  const auto disagrees = [](const char* part) { return FailsWith(Errc::invalid_argument, part); };
   EXPECT_THAT(loading(saxpy("fn saxpy", "fn axpy")), disagrees("no @compute entry point 'saxpy'"));
   EXPECT_THAT(loading(saxpy("(WIDTH)", "(WIDTH, 2)")), disagrees("@workgroup_size(32, 2, 1)"));
   EXPECT_THAT(loading(saxpy("@binding(2)", "@binding(3)")), disagrees("'values' at @group(0)"));
@@ -143,7 +144,7 @@ TEST(Foreign, TooMuchGroupSharedMemoryIsRefused) {
                          var<workgroup> tile: array<vec3f, 1024 * 64>;
                          fn touch() { tile[0].x = 1; }
                          @compute @workgroup_size(256) fn main() { touch(); })"}),
-              Fails(Errc::unsupported, "1048576 bytes of groupshared memory"));
+              FailsWith(Errc::unsupported, "1048576 bytes of groupshared memory"));
 }
 
 }  // namespace

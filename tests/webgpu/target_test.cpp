@@ -161,7 +161,7 @@ TEST_F(Target, WideIntegersKeepEveryBit) {
   run("wide", 1, out, std::numeric_limits<std::int64_t>::min());
   EXPECT_THAT(out.read(), ElementsAre(0x7000000000000001U, 1U, 0xffffff0000000000U));
   EXPECT_THAT([&] { library.kernel("wide_atomic"); },
-              Fails(Errc::unsupported, "an atomic operation on u64"));
+              FailsWith(Errc::unsupported, "an atomic operation on u64"));
 }
 
 TEST_F(Target, SubgroupsWorkInGroupsOfThreeDimensions) {
@@ -174,7 +174,7 @@ TEST_F(Target, SubgroupsWorkInGroupsOfThreeDimensions) {
 }
 
 TEST_F(Target, MissingTypesAreRefusedByName) {
-  EXPECT_THAT([&] { library.kernel("doubles"); }, Fails(Errc::unsupported, "float64"));
+  EXPECT_THAT([&] { library.kernel("doubles"); }, FailsWith(Errc::unsupported, "float64"));
 }
 
 }  // namespace

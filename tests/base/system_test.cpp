@@ -1,9 +1,9 @@
-// The files and processes that compiling rests on.
+// Running other programs, and writing files.
 #include "base/files.hpp"
 #include "base/process.hpp"
-#include "support.hpp"
+#include "common/errors.hpp"
 
-namespace plait::compiler {
+namespace plait::test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -39,4 +39,4 @@ TEST(Files, FailedWriteKeepsWhatWasThere) {
 }
 
 }  // namespace
-}  // namespace plait::compiler
+}  // namespace plait::test
