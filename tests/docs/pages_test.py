@@ -54,7 +54,7 @@ def untested_blocks(page: Page) -> list[str]:
         if block.source or block.is_program:
             continue
         if block.language == "cpp":
-            used = test and f'#include "{page.name}/{block.name}.inc"' in TESTS
+            used = (test or block.not_run) and f'#include "{page.name}/{block.name}.inc"' in TESTS
         elif block.language == "glsl":
             used = f"{page.name}/{file}" in (HERE / "CMakeLists.txt").read_text()
         else:
