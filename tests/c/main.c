@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "check.h"
 
@@ -103,7 +104,12 @@ static void run_test(const Test* test, Fixture f) {
   test->run(&f);
   OK(plait_device_synchronize(f.device));
   while (kept_count != 0) plait_release(kept[--kept_count]);
-  CHECK(active_bytes(f.device) == 0);
+  // Another device's list may let go of this one's buffers a moment after it has finished with
+  // them.
+  for (int tries = 0; active_bytes(f.device) != 0; ++tries) {
+    CHECK(tries < 60000);
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  }
 }
 
 // A name that ends in '?' may be absent.
