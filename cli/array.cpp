@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <optional>
@@ -71,12 +73,22 @@ std::optional<T> parse(std::string_view text) {
   T value{};
   const char* last = std::to_address(text.end());
   std::from_chars_result result = std::from_chars(std::to_address(text.begin()), last, value);
-  if constexpr (std::is_integral_v<T>) {
-    if (text.starts_with("0x") && !text.starts_with("0x-")) {
-      result = std::from_chars(&text[1] + 1, last, value, 16);
-    }
+  if (text.starts_with("0x") && !text.starts_with("0x-")) {
+    result = std::from_chars(&text[1] + 1, last, value, 16);
   }
   return result.ec == std::errc{} && result.ptr == last ? std::optional(value) : std::nullopt;
+}
+
+// macOS has no from_chars for doubles. strtod would also take spaces and hexadecimal.
+template <>
+std::optional<double> parse(std::string_view text) {
+  if (text.empty() || text.find_first_of(" \t\n\v\f\rxX") != std::string_view::npos) return {};
+  const std::string ended(text);
+  char* last = nullptr;
+  errno = 0;
+  const double value = std::strtod(ended.c_str(), &last);
+  const bool fits = errno != ERANGE || (value != 0 && std::isfinite(value));
+  return fits && last == ended.c_str() + ended.size() ? std::optional(value) : std::nullopt;
 }
 
 template <class T>

@@ -10,8 +10,10 @@ target_sources(plait_objects PRIVATE
   library.cpp
   process.cpp
   location.cpp
+  macos.cpp
   pages.cpp
   profiling.cpp
+  system.cpp
   thread_pool.cpp
   threads.cpp
   values.cpp

@@ -1,9 +1,5 @@
 #include "base/detection.hpp"
 
-#include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -12,7 +8,13 @@
 #include <system_error>
 
 #include "base/error.hpp"
+#include "base/macos.hpp"
 
+#if defined(__linux__)
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -84,6 +86,8 @@ X86Report read_x86() {
 Capabilities read_cpu() {
 #if defined(__x86_64__)
   return x86_capabilities(x86_report());
+#elif defined(__APPLE__)
+  return macos::capabilities(macos::sysctl_flag);
 #elif defined(__aarch64__)
   return arm_capabilities(getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
 #elif defined(__riscv)

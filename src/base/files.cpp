@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 
 namespace plait {
 namespace {
@@ -33,7 +34,7 @@ int read_up_to(int file, std::size_t size, std::string& bytes) {
   std::size_t used = bytes.size();
   bytes.resize(size);
   for (ssize_t got = -1; got != 0 && used < size;) {
-    got = read(file, bytes.data() + used, size - used);
+    got = read(file, bytes.data() + used, std::min(size - used, kMostBytesPerCall));
     if (got < 0 && errno != EINTR) return errno;
     if (got > 0) used += static_cast<std::size_t>(got);
   }
@@ -57,7 +58,7 @@ int read_into(const std::string& path, SizeLimit limit, std::string& bytes) {
 
 int write_all(int file, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t put = write(file, bytes.data(), bytes.size());
+    const ssize_t put = write(file, bytes.data(), std::min(bytes.size(), kMostBytesPerCall));
     if (put < 0 && errno != EINTR) return errno;
     if (put > 0) bytes.remove_prefix(static_cast<std::size_t>(put));
   }
@@ -90,7 +91,11 @@ std::string cache_root() {
     return xdg + "/plait";
   }
   const std::string home = variable("HOME");
+#if defined(__APPLE__)
+  return home.empty() ? home : home + "/Library/Caches/plait";
+#else
   return home.empty() ? home : home + "/.cache/plait";
+#endif
 }
 
 }  // namespace
@@ -132,7 +137,12 @@ void write_file_atomically(const std::string& path, std::string_view bytes) {
 std::string file_stamp(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
-  return text("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+#if defined(__APPLE__)
+  const timespec changed = status.st_mtimespec;
+#else
+  const timespec changed = status.st_mtim;
+#endif
+  return text("{} {}.{}", status.st_size, changed.tv_sec, changed.tv_nsec);
 }
 
 std::string cache_folder(std::string_view name) {

@@ -9,9 +9,31 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/macos.hpp"
 
 namespace plait {
 namespace {
+
+#if defined(__APPLE__)
+
+std::vector<std::string> spellings_of(const std::string& name) {
+  return macos::library_names(name);
+}
+
+// The loader takes only real files. The code stays mapped once the file is gone.
+void* open_image(std::span<const std::byte> image) try {
+  const TemporaryFolder folder;
+  const std::string path = folder / "kernel.dylib";
+  write_file_atomically(path, {reinterpret_cast<const char*>(image.data()), image.size()});
+  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+} catch (const Error& error) {
+  fail(Errc::compile_failed, "cannot hold a kernel's code in a file: {}", error.what());
+}
+
+#else
+
+std::vector<std::string> spellings_of(const std::string& name) { return {name}; }
 
 // The loader knows a library by its path, and descriptor numbers come back. So each object gets a
 // spelling of its own: a serial number in binary, as "./" and "/" steps.
@@ -22,6 +44,16 @@ std::string unique_path(int descriptor) {
   return path + std::to_string(descriptor);
 }
 
+void* open_image(std::span<const std::byte> image) {
+  const Descriptor file(memfd_create("plait-kernel", MFD_CLOEXEC));
+  if (!file || write(file.get(), image.data(), image.size()) != std::ssize(image)) {
+    fail(Errc::compile_failed, "cannot hold a kernel's code in memory: {}", std::strerror(errno));
+  }
+  return dlopen(unique_path(file.get()).c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+#endif
+
 }  // namespace
 
 SharedLibrary::SharedLibrary(const std::string& what, const std::vector<std::string>& names)
@@ -29,10 +61,12 @@ SharedLibrary::SharedLibrary(const std::string& what, const std::vector<std::str
   std::string reason;
   for (const std::string& name : names) {
     if (name.empty()) continue;
-    handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle_ != nullptr) return;
-    const char* error = dlerror();
-    if (reason.empty()) reason = error;
+    for (const std::string& spelling : spellings_of(name)) {
+      handle_ = dlopen(spelling.c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (handle_ != nullptr) return;
+      const char* error = dlerror();
+      if (reason.empty()) reason = error;
+    }
   }
   fail(Errc::backend_unavailable, "{} could not be loaded ({})", what, reason);
 }
@@ -48,14 +82,7 @@ void* SharedLibrary::require(const char* symbol) const {
 }
 
 std::shared_ptr<void> load_object(std::span<const std::byte> image, const char* symbol) {
-  const int file = memfd_create("plait-kernel", MFD_CLOEXEC);
-  if (file < 0 || write(file, image.data(), image.size()) != static_cast<ssize_t>(image.size())) {
-    const int cause = errno;
-    if (file >= 0) close(file);
-    fail(Errc::compile_failed, "cannot hold a kernel's code in memory: {}", std::strerror(cause));
-  }
-  void* handle = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL);
-  close(file);
+  void* handle = open_image(image);
   if (handle == nullptr) fail(Errc::compile_failed, "cannot load a kernel's code: {}", dlerror());
   std::shared_ptr<void> object(handle, dlclose);
   void* address = dlsym(handle, symbol);

@@ -13,7 +13,7 @@ namespace plait {
 class SharedLibrary {
  public:
   /// The first of `names` that loads; empty names are skipped. Throws backend_unavailable with the
-  /// loader's reason, calling the library `what`.
+  /// loader's reason, calling the library `what`. Linux's names serve on macOS too.
   SharedLibrary(const std::string& what, const std::vector<std::string>& names);
 
   void* find(const char* symbol) const;  ///< Null if it is missing.

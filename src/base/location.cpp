@@ -1,10 +1,13 @@
 #include "base/location.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
 #include <cstdlib>
 #include <memory>
+
+#if !defined(__APPLE__)
+#include <link.h>
+#endif
 
 namespace plait {
 namespace {
@@ -12,10 +15,14 @@ namespace {
 /// The file that this code was linked into: the shared library, or a program.
 std::string own_file() {
   Dl_info info{};
+#if defined(__APPLE__)
+  const char* name = dladdr(reinterpret_cast<void*>(&own_file), &info) != 0 ? info.dli_fname : "";
+#else
   link_map* map = nullptr;
   dladdr1(reinterpret_cast<void*>(&own_file), &info, reinterpret_cast<void**>(&map),
           RTLD_DL_LINKMAP);
   const char* name = map != nullptr && map->l_name[0] != '\0' ? map->l_name : "/proc/self/exe";
+#endif
   const std::unique_ptr<char, decltype(&std::free)> path(realpath(name, nullptr), &std::free);
   return path ? path.get() : name;
 }

@@ -15,6 +15,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/system.hpp"
 
 namespace plait {
 namespace {
@@ -79,7 +80,8 @@ InputFile::~InputFile() { close(descriptor_); }
 
 void InputFile::read(std::size_t offset, std::span<std::byte> to) const {
   while (!to.empty()) {
-    const ssize_t got = pread(descriptor_, to.data(), to.size(), static_cast<off_t>(offset));
+    const std::size_t bytes = std::min(to.size(), kMostBytesPerCall);
+    const ssize_t got = pread(descriptor_, to.data(), bytes, static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) {
       fail(Errc::io, "cannot read '{}' at byte {}: {}", path_, offset,

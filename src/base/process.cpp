@@ -18,6 +18,10 @@
 
 #include "base/error.hpp"
 
+#if defined(__APPLE__)
+#include <crt_externs.h>
+#endif
+
 namespace plait {
 namespace {
 
@@ -41,6 +45,35 @@ bool wait_until_ready(int channel, short event, Process::Deadline deadline) {
   }
 }
 
+#if defined(__APPLE__)
+
+constexpr int kSendFlags = 0;
+
+char** environment() { return *_NSGetEnviron(); }  // Only programs have `environ`.
+
+// Returns 0 or an errno. What Linux takes as flags of a call are settings of the socket here.
+int open_channel(std::array<int, 2>& ends) {
+  const int yes = 1;
+  const bool opened = socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0 &&
+                      fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
+                      fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0 &&
+                      fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 &&
+                      setsockopt(ends[0], SOL_SOCKET, SO_NOSIGPIPE, &yes, sizeof yes) == 0;
+  return opened ? 0 : errno;
+}
+
+#else
+
+constexpr int kSendFlags = MSG_NOSIGNAL | MSG_DONTWAIT;
+
+char** environment() { return environ; }
+
+int open_channel(std::array<int, 2>& ends) {
+  return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? 0 : errno;
+}
+
+#endif
+
 // Returns 0 or an errno. The child leads a process group, so that its helpers can be killed too.
 int spawn(pid_t& id, const std::vector<std::string>& command, int channel, Process::Errors errors) {
   std::vector<char*> arguments;
@@ -57,7 +90,11 @@ int spawn(pid_t& id, const std::vector<std::string>& command, int channel, Proce
   } else {
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   }
-#if __GLIBC_PREREQ(2, 34)
+  // The child gets no other descriptor.
+  short flags = POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+#if defined(__APPLE__)
+  flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
+#elif __GLIBC_PREREQ(2, 34)
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 #endif
 
@@ -68,11 +105,10 @@ int spawn(pid_t& id, const std::vector<std::string>& command, int channel, Proce
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, flags);
 
   const int cause =
-      posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), environ);
+      posix_spawnp(&id, arguments[0], &actions, &attributes, arguments.data(), environment());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return cause;
@@ -95,7 +131,7 @@ std::string find_program(const std::string& name) {
 // A socket, where a pipe would raise SIGPIPE in the user's program when the child dies.
 Process::Process(const std::vector<std::string>& command, Errors errors) : parent_(getpid()) {
   std::array<int, 2> ends = {-1, -1};
-  int cause = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? 0 : errno;
+  int cause = open_channel(ends);
   channel_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
   if (cause == 0) cause = spawn(id_, command, theirs.get(), errors);
@@ -111,8 +147,7 @@ bool Process::is_ours() const { return parent_ == getpid(); }
 bool Process::send(std::string_view bytes, Deadline deadline) {
   while (!bytes.empty()) {
     if (!wait_until_ready(channel_.get(), POLLOUT, deadline)) return false;
-    const ssize_t put =
-        ::send(channel_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    const ssize_t put = ::send(channel_.get(), bytes.data(), bytes.size(), kSendFlags);
     if (put < 0 && errno != EINTR && errno != EAGAIN) return false;
     if (put > 0) bytes.remove_prefix(static_cast<std::size_t>(put));
   }
@@ -127,7 +162,7 @@ bool Process::receive(std::string& bytes, std::size_t size, Deadline deadline) {
     if (!wait_until_ready(channel_.get(), POLLIN, deadline)) return false;
     const ssize_t got =
         read(channel_.get(), chunk.data(), std::min(chunk.size(), size - bytes.size()));
-    if (got == 0 || (got < 0 && errno != EINTR)) return false;
+    if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN)) return false;
     if (got > 0) bytes.append(chunk.data(), static_cast<std::size_t>(got));
   }
   return true;

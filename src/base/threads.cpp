@@ -9,9 +9,11 @@
 #include <exception>
 #include <fstream>
 #include <memory>
+#include <system_error>
 #include <thread>
 #include <utility>
 
+#include "base/macos.hpp"
 #include "base/math.hpp"
 
 namespace plait {
@@ -95,6 +97,10 @@ std::size_t processor_count() {
 
 const std::string& processor_name() {
   static const auto* const name = [] {
+#if defined(__APPLE__)
+    const std::string brand = macos::sysctl_text("machdep.cpu.brand_string");
+    if (!brand.empty()) return new std::string(brand);
+#else
     std::ifstream listing("/proc/cpuinfo");
     for (std::string line; std::getline(listing, line);) {
       const std::size_t colon = line.find(": ");
@@ -102,18 +108,45 @@ const std::string& processor_name() {
         return new std::string(line.substr(colon + 2));
       }
     }
+#endif
     return new std::string("CPU");
   }();
   return *name;
 }
 
-void start_thread([[maybe_unused]] const char* name, std::function<void()> body) {
+#if defined(__APPLE__)
+
+// A thread can name only itself, and the usual 512 KiB of stack is too little for kernels.
+void start_thread(const char* name, std::function<void()> body) {
+  constexpr std::size_t kStackBytes = std::size_t{8} << 20;
+  using Start = std::pair<std::string, std::function<void()>>;
+  const auto run = [](void* given) noexcept -> void* {
+    const std::unique_ptr<Start> start(static_cast<Start*>(given));
+    pthread_setname_np(start->first.c_str());
+    start->second();
+    return nullptr;
+  };
+  auto start = std::make_unique<Start>(name, std::move(body));
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_t thread = nullptr;
+  const int cause = pthread_create(&thread, &attributes, run, start.get());
+  pthread_attr_destroy(&attributes);
+  if (cause != 0) throw std::system_error(cause, std::generic_category(), "cannot start a thread");
+  static_cast<void>(start.release());
+}
+
+#else
+
+void start_thread(const char* name, std::function<void()> body) {
   std::thread thread(std::move(body));
-#ifdef __linux__
   pthread_setname_np(thread.native_handle(), name);
-#endif
   thread.detach();
 }
+
+#endif
 
 void run_detached(std::function<void()> task) {
   process_wide<ElasticPool<64>>().run(std::move(task));

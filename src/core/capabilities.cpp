@@ -5,6 +5,7 @@
 #include "base/detection.hpp"
 #include "base/error.hpp"
 #include "base/library.hpp"
+#include "base/system.hpp"
 #include "ops/cpu/compiled.hpp"
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
@@ -66,9 +67,10 @@ std::vector<Capabilities> detect_gpus(GpuVendor vendor) {
   try {
     if (vendor == GpuVendor::nvidia) return detect_through_cuda();
     if (vendor == GpuVendor::amd) return detect_through_hip();
+    if (vendor == GpuVendor::apple) return metal_gpus();
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): without its runtime, it has none.
   }
-  return {};  // No system that Plait builds for has Metal.
+  return {};
 }
 
 }  // namespace

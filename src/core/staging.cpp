@@ -35,7 +35,7 @@ void copy_on_host(std::uint64_t from_address, const Layout& from, std::uint64_t 
   if (copy.pieces() <= kStride) return copy.run(0, copy.pieces());
   share_out(bytes_in(to), divide_up(copy.pieces(), kStride), [&](const auto& take) {
     for (std::size_t at = 0; take(at);)
-      copy.run(at * kStride, std::min((at + 1) * kStride, copy.pieces()));
+      copy.run(at * kStride, std::min<std::uint64_t>((at + 1) * kStride, copy.pieces()));
   });
 }
 

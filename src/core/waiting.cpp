@@ -1,13 +1,12 @@
 #include "core/waiting.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <set>
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/system.hpp"
 #include "core/queue.hpp"
 
 namespace plait::detail {
@@ -74,7 +73,7 @@ struct EarlyDrain {
   }
 };
 [[maybe_unused]] const bool early_drain_armed = [] {
-  if (gettid() != getpid()) return false;
+  if (!is_main_thread()) return false;
   static thread_local const EarlyDrain early;
   return true;
 }();

@@ -1,5 +1,5 @@
 set(precompile ON)
-if(CMAKE_BUILD_TYPE STREQUAL Dev OR CMAKE_CROSSCOMPILING)
+if(CMAKE_BUILD_TYPE STREQUAL Dev OR CMAKE_CROSSCOMPILING OR NOT PROJECT_IS_TOP_LEVEL)
   set(precompile OFF)
 endif()
 option(PLAIT_PRECOMPILE_OPS "Compile the built-in kernels ahead of time, not on first use" ${precompile})

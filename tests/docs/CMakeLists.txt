@@ -29,7 +29,7 @@ target_include_directories(conformance_docs_test SYSTEM PRIVATE
 plait_add_kernels(conformance_docs_test "${slang}")
 plait_embed_glsl(conformance_docs_test docs_saxpy "${glsl}" -S comp)
 add_dependencies(conformance_docs_test_kernels_saxpy docs_blocks)
-add_dependencies(docs_saxpy_spirv docs_blocks)
+add_dependencies(plait_docs_saxpy_spirv docs_blocks)
 
 # lavapipe has every feature that a page needs, so there no block goes unrun.
 set_property(TEST conformance_docs_vulkan APPEND PROPERTY FAIL_REGULAR_EXPRESSION SKIPPED)

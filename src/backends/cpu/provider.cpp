@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "base/pages.hpp"
+#include "base/system.hpp"
 #include "base/threads.hpp"
 
 namespace plait::cpu {
@@ -44,7 +45,7 @@ const char* instruction_set(Capabilities allowed) {
   if (allowed.contains(Capability::avx512)) return "x86-64-v4";
   return allowed.contains(Capability::avx2) ? "x86-64-v3" : "x86-64";
 #elif defined(__aarch64__)
-  return "aarch64";
+  return kArmInstructionSet;
 #else
   return "native";
 #endif

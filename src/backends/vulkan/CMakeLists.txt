@@ -47,8 +47,8 @@ function(plait_embed_glsl target name file)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.spv")
   add_custom_command(OUTPUT "${output}" DEPENDS "${file}" VERBATIM
     COMMAND "${PLAIT_GLSLANG}" --quiet -V ${ARGN} -o "${output}" "${file}")
-  add_custom_target(${name}_spirv DEPENDS "${output}")
-  add_dependencies(${target} ${name}_spirv)
+  add_custom_target(plait_${name}_spirv DEPENDS "${output}")
+  add_dependencies(${target} plait_${name}_spirv)
   plait_embed(${target} ${name} "${output}")
 endfunction()
 

@@ -28,7 +28,8 @@ FeatureSet wanted(const FeatureSet& offered) {
                     .atomic_float2 = offered.atomic_float2,
                     .bfloat16 = offered.bfloat16,
                     .replicated = offered.replicated,
-                    .ray_query = offered.ray_query};
+                    .ray_query = offered.ray_query,
+                    .portability = offered.portability};
   auto keep = [](auto& to, const auto& from, auto... members) {
     ((to.*members = from.*members), ...);
   };
@@ -281,7 +282,7 @@ void choose_extensions(Adapter& adapter, bool rays) {
       if (has_extension(offered, name)) adapter.extensions.push_back(name);
     }
   };
-  take({"VK_KHR_portability_subset", VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
+  take({VK_KHR_PORTABILITY_SUBSET_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
         VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME,
         VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME,
         VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME});
@@ -376,6 +377,7 @@ VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
   link(set.acceleration, enables(VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME));
   link(set.ray_pipeline, enables(VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME));
   link(set.ray_query, enables(VK_KHR_RAY_QUERY_EXTENSION_NAME));
+  link(set.portability, enables(VK_KHR_PORTABILITY_SUBSET_EXTENSION_NAME));
   *next = nullptr;
   return &set.v10;
 }

@@ -11,6 +11,9 @@
 
 #include "backends/vulkan/api.hpp"
 
+// After Vulkan's own header.
+#include <vulkan/vulkan_beta.h>
+
 namespace plait::vulkan {
 
 struct FeatureSet {
@@ -38,6 +41,10 @@ struct FeatureSet {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR};
   VkPhysicalDeviceRayQueryFeaturesKHR ray_query = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR};
+  /// What MoltenVK has of that which other drivers must. Its type has no name outside of beta
+  /// builds.
+  VkPhysicalDevicePortabilitySubsetFeaturesKHR portability = {
+      static_cast<VkStructureType>(1000163000)};
 };
 
 struct Adapter {

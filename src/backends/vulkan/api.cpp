@@ -20,7 +20,8 @@ const std::vector<const char*>& instance_extensions() {
                                                VK_EXT_HEADLESS_SURFACE_EXTENSION_NAME,
                                                "VK_KHR_xlib_surface",
                                                "VK_KHR_xcb_surface",
-                                               "VK_KHR_wayland_surface"};
+                                               "VK_KHR_wayland_surface",
+                                               "VK_EXT_metal_surface"};
     std::erase_if(*names, [&](const char* name) { return !has_extension(offered, name); });
     return names;
   }();
@@ -30,7 +31,8 @@ const std::vector<const char*>& instance_extensions() {
 VkInstance create_instance() {
   constexpr const char* kLoader = "libvulkan.so.1";
   PFN_vkGetInstanceProcAddr look_up = nullptr;
-  SharedLibrary("the Vulkan loader", {kLoader, support_file(kLoader)})
+  // MoltenVK also works without a loader.
+  SharedLibrary("the Vulkan loader", {kLoader, support_file(kLoader), "libMoltenVK.dylib"})
       .bind(look_up, "vkGetInstanceProcAddr");
   volkInitializeCustom(look_up);
   if (volkGetInstanceVersion() < VK_API_VERSION_1_2) {

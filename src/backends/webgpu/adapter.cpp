@@ -75,7 +75,8 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
   if (info.software || type == WGPUAdapterType_IntegratedGPU) info.memory = physical_memory();
   info.max_buffer_bytes = std::min<std::size_t>(limits.maxBufferSize, physical_memory());
   info.max_buffer_bytes -= info.max_buffer_bytes % page_size();
-  info.max_binding_bytes = std::min(max_binding - kBindingAlignment, info.max_buffer_bytes);
+  info.max_binding_bytes =
+      std::min<std::size_t>(max_binding - kBindingAlignment, info.max_buffer_bytes);
   info.max_group_threads = limits.maxComputeInvocationsPerWorkgroup;
 
   traits.target.format = hal::Format::wgsl;

@@ -1,12 +1,11 @@
 #include "compiler/cpu/instruction_sets.hpp"
 
-#include <sys/auxv.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/detection.hpp"
 #include "base/error.hpp"
+#include "base/system.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -31,12 +30,12 @@ Processor examine() {
 #else
 
 #if defined(__aarch64__)
-constexpr std::array kSets = {"aarch64"};
+constexpr std::array kSets = {kArmInstructionSet};
 #else
 constexpr std::array<const char*, 0> kSets = {};
 #endif
 
-Processor examine() { return {text("{:x} {:x}", getauxval(AT_HWCAP), getauxval(AT_HWCAP2))}; }
+Processor examine() { return {instruction_report()}; }
 
 #endif
 

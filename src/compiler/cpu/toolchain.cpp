@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "base/system.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/scan.hpp"
 #include "compiler/strings.hpp"
@@ -19,13 +20,12 @@ constexpr std::uint32_t kUsualSeconds = 600;  // For all attempts together.
 
 // g++ and clang++ both take all of these.
 constexpr std::array kOptions = {
-    "-std=c++17", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-shared", "-nostdlib", "-s",
-    "-fno-exceptions", "-fno-rtti", "-fstack-clash-protection",
+    "-std=c++17", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-fno-exceptions", "-fno-rtti",
+    "-fstack-clash-protection",
     // As on a GPU: integers wrap, char is int8_t, memory has no type, and products may be fused.
     "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=fast",
     // These change no value, and let branches and square roots vectorise.
-    "-fno-math-errno", "-fno-trapping-math", "--param=vect-max-version-for-alias-checks=48",
-    "-Wl,-z,defs", "-Wl,--as-needed"};
+    "-fno-math-errno", "-fno-trapping-math", "--param=vect-max-version-for-alias-checks=48"};
 
 using Options = std::vector<std::string>;
 
@@ -60,7 +60,7 @@ Options options_for([[maybe_unused]] const std::string& arch) {
 #if defined(__x86_64__)
   return {"-march=" + arch};
 #elif defined(__aarch64__)
-  return {arch == "native" ? "-mcpu=native" : "-march=armv8-a", "-mno-outline-atomics"};
+  return {arch == "native" ? "-mcpu=native" : arm_baseline_option(), "-mno-outline-atomics"};
 #else
   return {};
 #endif
@@ -111,8 +111,8 @@ Toolchain::Built Toolchain::build(std::string_view source, bool vectorise) const
     command.insert(command.begin(), program_);
     command.insert(command.end(), optimisation.begin(), optimisation.end());
     command.insert(command.end(), kOptions.begin(), kOptions.end());
-    command.insert(command.end(),
-                   {folder / "kernel.cpp", "-o", folder / "kernel.so", "-lm", "-lc", "-lgcc"});
+    command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so"});
+    for (std::string& option : object_link_options()) command.push_back(std::move(option));
     const ProcessResult result = folder.run(command, deadline);
     if (result.failure.empty()) {
       const std::string object = try_read_file(folder / "kernel.so").value_or("");
