@@ -7,13 +7,13 @@ option(PLAIT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(PLAIT_BUILD_PYTHON "Build the Python package, if Python and nanobind are found" ${PROJECT_IS_TOP_LEVEL})
 option(PLAIT_WERROR "Treat warnings as errors" OFF)
 set(PLAIT_SANITIZE "" CACHE STRING "thread or address: a sanitized build of the CPU back end alone")
-set(PLAIT_DEPS "${PROJECT_SOURCE_DIR}/.deps" CACHE PATH "Where scripts/deps.py put the dependencies")
 
 include(cmake/toolchain.cmake)
 include(cmake/embed.cmake)
 include(cmake/kernels.cmake)
 include(cmake/targets.cmake)
 include(cmake/unity.cmake)
+include(cmake/fetch.cmake)
 include(cmake/dependencies.cmake)
 
 # Each folder of src/ adds its sources to plait_objects.
@@ -29,8 +29,8 @@ target_compile_features(plait PUBLIC cxx_std_20)
 target_include_directories(plait PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(plait PRIVATE plait_objects)
-target_link_options(plait PRIVATE LINKER:-Bsymbolic-functions) # No PLT for its own calls.
 add_dependencies(plait plait_helpers)
+include(cmake/exports.cmake)
 include(cmake/install.cmake)
 
 plait_add_folders(src/base src/schedule src/memory src/compiler src/backends/* src/core src/ops src/c cli)

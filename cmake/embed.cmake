@@ -17,19 +17,28 @@ namespace @namespace@ {
 inline @type@ @function@() { return {@symbol@, @symbol@_size}; }
 }
 ]])
+  if(APPLE)
+    set(section __TEXT,__const)
+    set(hidden .private_extern)
+    set(label _${symbol})
+  else()
+    set(section .rodata)
+    set(hidden .hidden)
+    set(label ${symbol})
+  endif()
   file(CONFIGURE OUTPUT "${folder}/${symbol}.cpp" @ONLY CONTENT [[
 asm(R"plait(
-  .pushsection .rodata
-  .global @symbol@, @symbol@_size
-  .hidden @symbol@, @symbol@_size
+  .pushsection @section@
+  .global @label@, @label@_size
+  @hidden@ @label@, @label@_size
   .balign 16
-@symbol@:
+@label@:
   .incbin "@file@"
-@symbol@_end:
+1:
   .byte 0
   .balign 8
-@symbol@_size:
-  .quad @symbol@_end - @symbol@
+@label@_size:
+  .quad 1b - @label@
   .popsection
 )plait");
 ]])

@@ -23,7 +23,7 @@ function(plait_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SOURCES)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE plait::plait deps::fmt)
-  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "${PLAIT_ORIGIN}/../lib")
 endfunction()
 
 # plait_add_helper(NAME SOURCES FILE...)
@@ -34,8 +34,8 @@ function(plait_add_helper name)
   target_include_directories(${name} PRIVATE
     "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
   set_target_properties(${name} PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}"
-    INSTALL_RPATH "$ORIGIN"
+    RUNTIME_OUTPUT_DIRECTORY "${PLAIT_OUTPUT}/${PLAIT_LIBEXEC}"
+    INSTALL_RPATH "${PLAIT_ORIGIN}"
     BUILD_WITH_INSTALL_RPATH ON)
   add_dependencies(plait_helpers ${name})
   install(TARGETS ${name} DESTINATION ${PLAIT_LIBEXEC})

@@ -12,14 +12,23 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 
 # The build tree has the layout of an installation, so the library finds its helpers in both.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+# The expression keeps a generator with several configurations from adding a folder for each.
+set(PLAIT_OUTPUT "$<1:${PROJECT_BINARY_DIR}>")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PLAIT_OUTPUT}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PLAIT_OUTPUT}/lib")
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(PLAIT_LIBEXEC libexec/plait)
+if(APPLE)
+  set(PLAIT_ORIGIN @loader_path)
+else()
+  set(PLAIT_ORIGIN $ORIGIN)
+endif()
 
 # Options are aggregates with defaults, so leaving a field out is no mistake.
 add_compile_options(-Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers)
@@ -56,6 +65,6 @@ if(PLAIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 find_program(PLAIT_MOLD ld.mold NO_CMAKE_SYSTEM_PATH) # The compiler looks for it on the PATH.
-if(PLAIT_MOLD AND CMAKE_BUILD_TYPE STREQUAL Dev)
+if(PLAIT_MOLD AND CMAKE_BUILD_TYPE STREQUAL Dev AND NOT APPLE)
   add_link_options(-fuse-ld=mold)
 endif()

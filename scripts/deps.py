@@ -2,7 +2,8 @@
 """Installs the dependencies pinned in pins.toml into .deps, without root.
 
 Each folder has a stamp, written last, that records what it was made from. A run that finds every
-stamp current does nothing; an interrupted one is redone.
+stamp current does nothing; an interrupted one is redone. Each also has its packages' licence texts,
+in licenses/PACKAGE, which an installation of Plait passes on.
 """
 
 import argparse
@@ -16,14 +17,12 @@ import sys
 import tempfile
 import tomllib
 import zipfile
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 SCRIPTS = Path(__file__).resolve().parent
 DEPS = (SCRIPTS.parent / ".deps").resolve()
 RATTLER = "py-rattler==0.30.0"
-GROUPS = ["build", "test", "lint", "stage", "aarch64", "wayland", "hub", "torch"]
 
 
 class SetupError(Exception):
@@ -129,6 +128,24 @@ def take_files(files: dict[str, str], source: Path, folder: Path) -> None:
                 path.chmod(0o755)
 
 
+def keep_licenses(unpacked: Path, folder: Path) -> None:
+    texts: dict[str, Path] = {}
+    for record in folder.glob("conda-meta/*.json"):  # The texts stay in the client's cache.
+        package = json.loads(record.read_text())
+        texts[package["name"]] = Path(package.get("extracted_package_dir", ""), "info/licenses")
+    for path in [*unpacked.glob("*.dist-info/licenses"), *folder.glob("*.dist-info/licenses")]:
+        texts[path.parent.name.partition("-")[0]] = path
+    for path in unpacked.glob("usr/share/doc/*/copyright"):
+        texts[path.parent.name] = path
+    (folder / "licenses").mkdir()
+    for name, path in texts.items():
+        if path.is_dir():
+            shutil.copytree(path, folder / "licenses" / name)
+        elif path.is_file():
+            (folder / "licenses" / name).mkdir()
+            shutil.copy(path, folder / "licenses" / name)
+
+
 def install(dependency: Dependency, folder: Path, scratch: Path) -> None:
     if dependency.conda:
         install_conda(dependency.conda, folder, scratch)
@@ -140,33 +157,45 @@ def install(dependency: Dependency, folder: Path, scratch: Path) -> None:
     if dependency.debian:
         unpack_debian(dependency.debian, unpacked, scratch)
     take_files(dependency.files, unpacked, folder)
+    keep_licenses(unpacked, folder)
 
 
-def outdated(groups: list[str]) -> Iterator[tuple[Path, Dependency]]:
-    for name, table in tomllib.loads((SCRIPTS / "pins.toml").read_text()).items():
-        dependency = Dependency(**table)
-        if dependency.group not in groups or dependency.is_on_machine():
-            continue
-        stamp = DEPS / name / ".stamp"
-        if not stamp.exists() or stamp.read_text() != dependency.stamp():
-            yield DEPS / name, dependency
+def is_current(dependency: Dependency, folder: Path) -> bool:
+    if dependency.group == "build" and not (folder / "licenses").is_dir():
+        return False
+    stamp = folder / ".stamp"
+    return stamp.exists() and stamp.read_text() == dependency.stamp()
 
 
 def main() -> None:
+    tables = tomllib.loads((SCRIPTS / "pins.toml").read_text())
+    groups = sorted({table["group"] for table in tables.values()})
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="+", choices=GROUPS)
-    groups = parser.parse_args().groups
+    parser.add_argument("names", nargs="+", metavar="GROUP", help=", ".join(groups))
+    parser.add_argument("--only", action="store_true", help="the names are of tables, not groups")
+    parser.add_argument("--into", type=Path, default=DEPS, metavar="FOLDER", help="not .deps")
+    options = parser.parse_args()
+    known = list(tables) if options.only else groups
+    for name in options.names:
+        if name not in known:
+            parser.error(f"'{name}' is not one of {', '.join(known)}")
 
-    DEPS.mkdir(exist_ok=True)
-    with (DEPS / ".lock").open("w") as lock, tempfile.TemporaryDirectory(dir=DEPS) as scratch:
+    deps = options.into.resolve()
+    deps.mkdir(parents=True, exist_ok=True)
+    with (deps / ".lock").open("w") as lock, tempfile.TemporaryDirectory(dir=deps) as scratch:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        for folder, dependency in outdated(groups):
-            print(f"Installing .deps/{folder.name}", file=sys.stderr)
+        for name, table in tables.items():
+            dependency, folder = Dependency(**table), deps / name
+            if (name if options.only else dependency.group) not in options.names:
+                continue
+            if dependency.is_on_machine() or is_current(dependency, folder):
+                continue
+            print(f"Installing {deps.name}/{name}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             try:
                 install(dependency, folder, Path(scratch))
             except SetupError as error:
-                sys.exit(f"Could not install .deps/{folder.name}: {error}")
+                sys.exit(f"Could not install {deps.name}/{name}: {error}")
             (folder / ".stamp").write_text(dependency.stamp())
 
 

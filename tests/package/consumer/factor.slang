@@ -1,1 +1,0 @@
-public static const float kFactor = 2.0;

@@ -1,0 +1,7 @@
+import arithmetic;
+
+[shader("compute")] [numthreads(64, 1, 1)]
+void saxpy(uint3 id : SV_DispatchThreadID,
+           StructuredBuffer<float> x, RWStructuredBuffer<float> y, uniform float a) {
+  y[id.x] = multiply_add(a, x[id.x], y[id.x]);
+}

@@ -1,0 +1,38 @@
+# Takes Plait from URL at COMMIT, and checks that this project is left as it was.
+
+function(describe_project result)
+  foreach(name BUILD_TYPE CXX_FLAGS CXX_FLAGS_RELEASE CXX_STANDARD CXX_COMPILER_LAUNCHER
+      CXX_VISIBILITY_PRESET EXE_LINKER_FLAGS SHARED_LINKER_FLAGS PREFIX_PATH INSTALL_PREFIX
+      RUNTIME_OUTPUT_DIRECTORY EXPORT_COMPILE_COMMANDS)
+    string(APPEND text "CMAKE_${name}=${CMAKE_${name}},$CACHE{CMAKE_${name}}\n")
+  endforeach()
+  foreach(name COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+    get_directory_property(value ${name})
+    string(APPEND text "${name}=${value}\n")
+  endforeach()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+function(check_target_names folder)
+  get_directory_property(made DIRECTORY "${folder}" BUILDSYSTEM_TARGETS)
+  get_directory_property(imported DIRECTORY "${folder}" IMPORTED_TARGETS)
+  foreach(name IN LISTS made imported)
+    if(TARGET ${name} AND NOT name MATCHES "^plait")
+      message(SEND_ERROR "Plait took the target name ${name}")
+    endif()
+  endforeach()
+  get_directory_property(children DIRECTORY "${folder}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    check_target_names("${child}")
+  endforeach()
+endfunction()
+
+include(FetchContent)
+describe_project(before)
+FetchContent_Declare(plait GIT_REPOSITORY "${URL}" GIT_TAG ${COMMIT})
+FetchContent_MakeAvailable(plait)
+describe_project(after)
+if(NOT before STREQUAL after)
+  message(SEND_ERROR "Plait changed its parent from\n${before}to\n${after}")
+endif()
+check_target_names("${plait_SOURCE_DIR}")
