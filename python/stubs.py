@@ -23,6 +23,8 @@ class Generator(StubGen):
     """Also takes what is bound without nanobind, whose docstring starts with its signature."""
 
     def put(self, value: object, name: str | None = None, parent: object | None = None) -> None:
+        if name and name.startswith("_") and not name.startswith(("__", "_repr_")):
+            return
         attribute = inspect.isgetsetdescriptor(value)
         direct = attribute or inspect.isbuiltin(value) or type(value) is type(str.join)
         signature, _, doc = (value.__doc__ or "").partition("\n\n") if direct else ("", "", "")
@@ -39,7 +41,7 @@ class Generator(StubGen):
 
 
 def stub_of(module: ModuleType) -> str:
-    generator = Generator(module=module, quiet=True)
+    generator = Generator(module=module, include_private=True, quiet=True)
     generator.put(module)
     stub = generator.get()
     for old, new in MENDS.items():

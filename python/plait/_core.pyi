@@ -6,6 +6,7 @@ from collections.abc import (
     Callable,
     Generator,
     Iterable,
+    Iterator,
     Mapping,
     Sequence
 )
@@ -283,12 +284,12 @@ class Hazard(enum.Enum):
 class Grid:
     """How many threads a dispatch runs."""
 
-def threads(x: int, y: int = 1, z: int = 1, /) -> Grid:
+def threads(x: SupportsIndex, y: SupportsIndex = 1, z: SupportsIndex = 1, /) -> Grid:
     """
     Exactly these threads. A kernel that needs whole groups refuses a partial one.
     """
 
-def groups(x: int, y: int = 1, z: int = 1, /) -> Grid:
+def groups(x: SupportsIndex, y: SupportsIndex = 1, z: SupportsIndex = 1, /) -> Grid:
     """This many whole groups."""
 
 class CapabilitySets:
@@ -446,6 +447,13 @@ class Device:
     def map_file(self, path: str | os.PathLike[str], dtype: DType | DTypeLike, byte_offset: int = 0, count: int | None = None) -> Buffer:
         """
         A read-only buffer of part of a file, which must not change while the buffer lives.
+        """
+
+    def import_(self, address: int, dtype: DType | DTypeLike, shape: int | Sequence[int], owner: object | None = None) -> Buffer:
+        """
+        A buffer of dense memory that someone else allocated. Needs Feature.native_interop.
+
+        `owner` is kept until no buffer and no work needs the memory.
         """
 
     def upload_mlp(self, weights: Buffer, biases: Buffer, inputs: int, outputs: int) -> MlpLayer:
@@ -635,15 +643,18 @@ class Buffer:
     def map_mut(self) -> NDArray[Any]:
         """As map(), but writable. It raises buffer_in_use if any use is pending."""
 
-    def __getitem__(self, index: SupportsIndex | slice | types.EllipsisType | None | tuple[SupportsIndex | slice | types.EllipsisType | None, ...] | None) -> Buffer:
+    def __getitem__(self, index: SupportsIndex | slice | types.EllipsisType | tuple[SupportsIndex | slice | types.EllipsisType | None, ...] | None) -> Buffer:
         """
         A view, by integers, slices, ... and None. One element is a view with no axes.
         """
 
-    def __setitem__(self, index: SupportsIndex | slice | types.EllipsisType | None | tuple[SupportsIndex | slice | types.EllipsisType | None, ...] | None, values: ArrayLike) -> None:
+    def __setitem__(self, index: SupportsIndex | slice | types.EllipsisType | tuple[SupportsIndex | slice | types.EllipsisType | None, ...] | None, values: ArrayLike) -> None:
         """The same as self[index].write(values)."""
 
     def __len__(self) -> int: ...
+
+    def __iter__(self) -> Iterator[Buffer]:
+        """The views along its first axis."""
 
     @property
     def T(self) -> Buffer:
@@ -906,6 +917,9 @@ class Schedule:
 
     def dot(self) -> str:
         """The same as a Graphviz graph."""
+
+    def _repr_svg_(self) -> str:
+        """The same as a picture."""
 
 class ProfileRow:
     """All calls of one kernel. Times are in seconds."""

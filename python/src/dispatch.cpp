@@ -1,5 +1,6 @@
 #include "dispatch.hpp"
 
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -19,9 +20,13 @@ PyTypeObject* type_of() {
 }
 
 // Cls.__new__(Cls) makes an instance that holds nothing.
+[[noreturn, gnu::cold]] void refuse_uninitialised(PyObject* object) {
+  refuse_type("the " + class_name(object) + " was never initialised");
+}
+
 template <class T>
 T& unwrap(PyObject* object) {
-  if (!nb::inst_ready(object)) refuse_type("the " + class_name(object) + " was never initialised");
+  if (!nb::inst_ready(object)) refuse_uninitialised(object);
   return *nb::inst_ptr<T>(object);
 }
 
@@ -41,46 +46,55 @@ Arg integer_argument(nb::handle value) {
   return rounded < 0 ? std::min(rounded, std::nextafter(-0x1p63, -0x1p64)) : rounded;
 }
 
-// The library converts numbers too, but takes longer over it.
-[[gnu::always_inline]] inline Arg usual_argument(PyObject* value, const Parameter& parameter) {
-  const PyTypeObject* type = Py_TYPE(value);
-  if (type == buffer_type) return unwrap<AnyBuffer>(value);
-  if (type == &PyFloat_Type && parameter.dtype == DType::f32) {
-    const double number = PyFloat_AsDouble(value);
-    if (std::fabs(number) <= std::numeric_limits<float>::max()) return static_cast<float>(number);
-  } else if (type == &PyLong_Type) {
+// False for anything but one of Python's own numbers that plainly fits. The library judges the
+// rest.
+bool pack_word(PyObject* value, DType type, DirectArguments::Word& word) {
+  double number = 0;
+  if (Py_TYPE(value) == &PyLong_Type) {
     int overflow = 0;
-    const long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
-    if (overflow == 0 && parameter.dtype == DType::u32 && std::in_range<std::uint32_t>(number)) {
-      return static_cast<std::uint32_t>(number);
-    }
-    if (overflow == 0 && parameter.dtype == DType::i32 && std::in_range<std::int32_t>(number)) {
-      return static_cast<std::int32_t>(number);
-    }
+    const long long whole = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (overflow != 0) return false;
+    word.bits = static_cast<std::uint32_t>(whole);
+    if (type == DType::u32) return std::in_range<std::uint32_t>(whole);
+    if (type == DType::i32) return std::in_range<std::int32_t>(whole);
+    number = static_cast<double>(whole);
+  } else if (Py_TYPE(value) == &PyFloat_Type && type == DType::f32) {
+    number = PyFloat_AsDouble(value);
+  } else {
+    return false;
   }
-  return argument_from(value, &parameter);
+  word.bits = std::bit_cast<std::uint32_t>(static_cast<float>(number));
+  return std::fabs(number) <= std::numeric_limits<float>::max();
 }
 
-// Room for a dispatch's arguments, of which only those in use are constructed.
-class Arguments {
- public:
-  Arguments() {}  // NOLINT(modernize-use-equals-default): the union has no default.
-  Arguments(const Arguments&) = delete;
-  Arguments& operator=(const Arguments&) = delete;
-  ~Arguments() { std::destroy_n(items, size_); }
-
-  void add(PyObject* value, const Parameter& parameter) {
-    new (&items[size_]) Arg(usual_argument(value, parameter));
-    ++size_;
+bool pack_directly(const NamedKernel& kernel, std::span<PyObject* const> values,
+                   DirectArguments& arguments) {
+  const std::size_t buffers = kernel.direct.buffers;
+  for (std::size_t at = 0; at < buffers; ++at) {
+    if (Py_TYPE(values[at]) != buffer_type) return false;
+    arguments.buffers[at] = &unwrap<AnyBuffer>(values[at]);
   }
-  std::span<const Arg> all() const { return {items, size_}; }
+  for (std::size_t at = buffers; at < values.size(); ++at) {
+    if (!pack_word(values[at], kernel.parameters[at].dtype, arguments.words[at - buffers])) {
+      return false;
+    }
+  }
+  return true;
+}
 
- private:
-  union {
-    Arg items[kMaxArguments];
-  };
-  std::size_t size_ = 0;
-};
+[[gnu::noinline]] std::size_t dispatch_any(const List& list, const NamedKernel& kernel,
+                                           const Grid& grid, std::span<PyObject* const> values) {
+  std::vector<Arg> arguments;
+  arguments.reserve(values.size());
+  for (std::size_t at = 0; at < values.size(); ++at) {
+    arguments.push_back(argument_from(values[at], &kernel.parameters[at]));
+  }
+  // Only now, since converting an argument may have let another thread run.
+  Recorder& recorder = list.use();
+  const std::size_t index = recorder.commands.dispatch_args(kernel.kernel, grid, arguments);
+  if (kernel.takes_vectors) recorder.kernels.insert_or_assign(index, kernel.kernel);
+  return index;
+}
 
 [[noreturn, gnu::cold]] void refuse_call(const NamedKernel& kernel, const std::string& why) {
   std::string names;
@@ -97,22 +111,28 @@ class Arguments {
 }
 
 // Puts the values in the parameters' order. Those of the keywords follow the positional ones.
-void arrange(const NamedKernel& kernel, PyObject* const* values, std::size_t positional,
-             PyObject* keywords, std::span<PyObject*> arranged) {
-  for (std::size_t at = 0; at < arranged.size(); ++at) {
-    arranged[at] = at < positional ? values[at] : nullptr;
-  }
+std::span<PyObject* const> arrange(const NamedKernel& kernel, std::span<PyObject* const> positional,
+                                   PyObject* keywords, std::span<PyObject*> room) {
+  const std::span arranged = room.first(kernel.parameters.size());
+  const std::size_t given = positional.size();
+  if (given > arranged.size()) refuse_call(kernel, "got " + std::to_string(given));
+  std::uint64_t filled = (std::uint64_t{1} << given) - 1;
+  std::ranges::copy(positional, arranged.begin());
   const Py_ssize_t count = keywords != nullptr ? Py_SIZE(keywords) : 0;
   for (Py_ssize_t keyword = 0; keyword < count; ++keyword) {
     const nb::handle name = PyTuple_GetItem(keywords, keyword);
-    std::size_t at = positional;
+    std::size_t at = given;
     while (at < arranged.size() && !kernel.names[at].is(name)) ++at;
     if (at == arranged.size()) at = find_by_text(kernel, name);
-    if (arranged[at] != nullptr) {
+    if ((filled >> at & 1) != 0)
       refuse_call(kernel, "got '" + kernel.parameters[at].name + "' twice");
-    }
-    arranged[at] = values[positional + keyword];
+    filled |= std::uint64_t{1} << at;
+    arranged[at] = *(positional.data() + given + keyword);
   }
+  if (const std::size_t missing = std::countr_one(filled); missing < arranged.size()) {
+    refuse_call(kernel, "got no '" + kernel.parameters[missing].name + "'");
+  }
+  return arranged;
 }
 
 PyObject* dispatch(PyObject* self, PyObject* const* values, Py_ssize_t count,
@@ -121,24 +141,18 @@ PyObject* dispatch(PyObject* self, PyObject* const* values, Py_ssize_t count,
     refuse_type("dispatch takes a Kernel, a Grid such as plait.threads(n), and then the arguments");
   }
   const NamedKernel& kernel = unwrap<NamedKernel>(values[0]);
-  const std::size_t wanted = kernel.parameters.size();
-  const auto positional = static_cast<std::size_t>(count) - 2;
-  if (positional > wanted) refuse_call(kernel, "got " + std::to_string(positional));
-
-  std::array<PyObject*, kMaxArguments> arranged;
-  arrange(kernel, values + 2, positional, keywords, std::span(arranged).first(wanted));
-  Arguments arguments;
-  for (std::size_t at = 0; at < wanted; ++at) {
-    const Parameter& parameter = kernel.parameters[at];
-    if (arranged[at] == nullptr) refuse_call(kernel, "got no '" + parameter.name + "'");
-    arguments.add(arranged[at], parameter);
+  const Grid& grid = unwrap<Grid>(values[1]);
+  const List& list = unwrap<List>(self);
+  std::span arguments(values + 2, values + count);
+  std::array<PyObject*, kMaxArguments> room;
+  if (keywords != nullptr || arguments.size() != kernel.parameters.size()) {
+    arguments = arrange(kernel, arguments, keywords, room);
   }
-  // Only now, since converting an argument may have let another thread run.
-  Recorder& recorder = unwrap<List>(self).use();
-  const std::size_t index =
-      recorder.commands.dispatch_args(kernel.kernel, unwrap<Grid>(values[1]), arguments.all());
-  if (kernel.takes_vectors) recorder.kernels.insert_or_assign(index, kernel.kernel);
-  return PyLong_FromSize_t(index);
+  DirectArguments packed;
+  const bool direct = kernel.direct.function != nullptr && pack_directly(kernel, arguments, packed);
+  return PyLong_FromSize_t(
+      direct ? kernel.direct.function(list.use().commands, kernel.kernel, grid, packed)
+             : dispatch_any(list, kernel, grid, arguments));
 } catch (...) {
   return raise_current();
 }
@@ -179,7 +193,8 @@ PyCFunction erased(Function* function) {
 
 }  // namespace
 
-NamedKernel::NamedKernel(Kernel made) : kernel(std::move(made)), parameters(kernel.parameters()) {
+NamedKernel::NamedKernel(Kernel made)
+    : kernel(std::move(made)), parameters(kernel.parameters()), direct(DirectCall::of(parameters)) {
   for (const Parameter& parameter : parameters) {
     names.push_back(checked(PyUnicode_InternFromString(parameter.name.c_str())));
     takes_vectors |= is_vector(parameter);
@@ -240,10 +255,11 @@ void bind_grids(nb::module_& module) {
                               nb::pooled());
   static std::array<PyMethodDef, 3> functions = {
       {{"threads", erased(make_grid<threads>), METH_FASTCALL,
-        "threads(x: int, y: int = 1, z: int = 1, /) -> Grid\n\n"
+        "threads(x: SupportsIndex, y: SupportsIndex = 1, z: SupportsIndex = 1, /) -> Grid\n\n"
         "Exactly these threads. A kernel that needs whole groups refuses a partial one."},
        {"groups", erased(make_grid<groups>), METH_FASTCALL,
-        "groups(x: int, y: int = 1, z: int = 1, /) -> Grid\n\nThis many whole groups."}}};
+        "groups(x: SupportsIndex, y: SupportsIndex = 1, z: SupportsIndex = 1, /) -> Grid\n\n"
+        "This many whole groups."}}};
   if (PyModule_AddFunctions(module.ptr(), functions.data()) != 0) throw nb::python_error();
 }
 

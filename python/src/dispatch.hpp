@@ -6,6 +6,7 @@
 
 #include <plait/plait.hpp>
 
+#include "direct_call.hpp"
 #include "interpreter.hpp"
 
 namespace plait::python {
@@ -21,6 +22,7 @@ struct NamedKernel {
 
   Kernel kernel;
   std::span<const Parameter> parameters;
+  DirectCall direct;
   std::vector<nb::object> names;  ///< Of the parameters, interned like a call's keywords.
   bool takes_vectors = false;
 };

@@ -6,8 +6,10 @@ namespace plait::python {
 namespace {
 
 using Index = Annotated<
-    "typing.SupportsIndex | slice | types.EllipsisType | None | "
+    "typing.SupportsIndex | slice | types.EllipsisType | "
     "tuple[typing.SupportsIndex | slice | types.EllipsisType | None, ...]">;
+
+using Rows = Annotated<"collections.abc.Iterator[plait._core.Buffer]">;
 
 [[noreturn]] void refuse_index(const std::string& why) { throw nb::index_error(why.c_str()); }
 
@@ -129,6 +131,13 @@ void bind_views(nb::class_<AnyBuffer>& buffer) {
              if (self.shape().size() == 0) refuse_type("a view with no axes has no len()");
              return self.shape()[0];
            })
+      .def(
+          "__iter__",
+          [](nb::handle_t<AnyBuffer> self) -> Rows {
+            nb::len(self);
+            return checked(PySeqIter_New(self.ptr()));
+          },
+          "The views along its first axis.")
       .def_prop_ro("T", reversed_axes, "The view with its axes reversed.")
       .def("transpose", transposed,
            nb::sig("def transpose(self, *axes: int | collections.abc.Sequence[int]) -> "

@@ -6,6 +6,13 @@ void saxpy(uint3 id : SV_DispatchThreadID,
   y[id.x] += a * x[id.x];
 }
 
+[shader("compute")] [numthreads(1, 1, 1)]
+void words(RWStructuredBuffer<uint> to, uniform int i, uniform uint u, uniform float f) {
+  to[0] = asuint(i);
+  to[1] = u;
+  to[2] = asuint(f);
+}
+
 struct Body {
   float3 place;
   int charge;

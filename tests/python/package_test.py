@@ -56,7 +56,7 @@ def test_errors_have_codes_and_survive_pickling():
     with pytest.raises(plait.Error, match="abacus") as caught:
         plait.Device("abacus")
     copy = pickle.loads(pickle.dumps(caught.value))
-    assert (copy.code, str(copy)) == (plait.Errc.no_device, str(caught.value))
+    assert (copy.code, str(copy)) == (plait.Errc.invalid_argument, str(caught.value))
 
 
 def test_functions_and_classes_have_docstrings():
@@ -91,7 +91,7 @@ def test_capabilities_are_masked_by_text_or_by_set():
     assert serial <= sets.enabled <= sets.detected & sets.compiled
     with refused("warp"):
         plait.Device("cpu", capabilities="warp")
-    with refused("", plait.Errc.no_device):
+    with refused("(?i)apple|metal", plait.Errc.no_device):
         plait.gpu_capabilities(plait.GpuVendor.apple, plait.gpu_count(plait.GpuVendor.apple))
 
 
