@@ -151,7 +151,7 @@ def uniform(value: Any, parameter: Parameter | None) -> bytes | float:  # noqa: 
         raise _refusal(f"{name} takes a Buffer, not {kind}; device.buffer_from makes one")
     if isinstance(value, bytes | bytearray):
         return bytes(value)
-    scalar = isinstance(value, np.generic | np.ndarray) and value.ndim == 0
+    scalar = isinstance(value, np.generic | np.ndarray) and value.size == 1
     if scalar and (value.dtype.kind in "biuf" or value.dtype.name == "bfloat16"):
         return int(value.item()) if value.dtype.kind in "biu" else float(value.item())
     if parameter and parameter.dtype != DType.opaque:

@@ -237,7 +237,7 @@ def test_a_program_is_changed_between_runs(device, library, saxpy):
         echo = commands.dispatch(library.kernel("echo"), ONE, to, **ECHOED)
         program = commands.finish()
     program.submit()
-    program.set(axpy, "a", 10)
+    program.set(axpy, "a", np.array([10], np.int32))
     program.set(axpy, ONE)
     program.set(echo, "v", (1, 2))
     program.rebind([(y, z)])

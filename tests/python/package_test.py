@@ -91,7 +91,7 @@ def test_capabilities_are_masked_by_text_or_by_set():
     assert serial <= sets.enabled <= sets.detected & sets.compiled
     with refused("warp"):
         plait.Device("cpu", capabilities="warp")
-    with refused("(?i)apple|metal", plait.Errc.no_device):
+    with refused("no device", plait.Errc.no_device):
         plait.gpu_capabilities(plait.GpuVendor.apple, plait.gpu_count(plait.GpuVendor.apple))
 
 

@@ -249,7 +249,7 @@ def test_a_list_refuses_a_second_thread():
     assert all("in use by another thread" in text for text in refusals)
 
 
-def test_exit_runs_released_steps_and_leaves_held_ones(device, run_python):
+def test_exit_runs_steps_and_outlasts_daemon_threads(device, run_python):
     result = run_python(
         """
         import threading, time, plait
@@ -260,8 +260,6 @@ def test_exit_runs_released_steps_and_leaves_held_ones(device, run_python):
             commands.fill(x, 1)
             commands.host([(x, plait.Access.read)], lambda uses: print(uses[0].buffer.map()))
             commands.submit().then(print)
-            commands.wait(never, 1)
-            commands.host([], lambda uses: print("held"))
 
         def busy(call):
             while True:
@@ -273,6 +271,21 @@ def test_exit_runs_released_steps_and_leaves_held_ones(device, run_python):
         device.info.id,
     )
     assert (result.stdout, result.stderr) == ("[1]\nNone\n", "")
+
+
+def test_exit_leaves_held_steps(run_python):
+    result = run_python("""
+        import plait
+        device = plait.Device()
+        never = device.event()
+        with device.commands() as commands:
+            commands.wait(never, 1)
+            commands.host([], lambda uses: print("held"))
+            commands.submit().then(print)
+            commands.host([], lambda uses: print("uncommitted"))
+            deferred = commands.enqueue()
+    """)
+    assert (result.stdout, result.stderr) == ("", "")
 
 
 def test_a_forked_child_refuses_old_handles_and_opens_the_cpu(run_python):
