@@ -1,5 +1,5 @@
-plait_add_test_command(docs_pages_test "${PLAIT_PYTHON}" -B
-  "${CMAKE_CURRENT_SOURCE_DIR}/pages_test.py" "${PROJECT_BINARY_DIR}")
+plait_add_test_command(docs_pages_test env PLAIT_TEST_PYTHON=$<TARGET_EXISTS:plait_python>
+  "${PLAIT_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/pages_test.py" "${PROJECT_BINARY_DIR}")
 
 if(NOT PLAIT_WITH_VULKAN)
   return()
@@ -31,5 +31,5 @@ plait_embed_glsl(conformance_docs_test docs_saxpy "${glsl}" -S comp)
 add_dependencies(conformance_docs_test_kernels_saxpy docs_blocks)
 add_dependencies(plait_docs_saxpy_spirv docs_blocks)
 
-# lavapipe has every feature that a page needs, so there no block goes unrun.
-set_property(TEST conformance_docs_vulkan APPEND PROPERTY FAIL_REGULAR_EXPRESSION SKIPPED)
+# lavapipe has every feature that a page needs, so no block may be skipped for want of one.
+set_property(TEST conformance_docs_vulkan APPEND PROPERTY FAIL_REGULAR_EXPRESSION "the device lacks")

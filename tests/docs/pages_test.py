@@ -107,6 +107,8 @@ class Code(unittest.TestCase):
     def test_pages_run(self) -> None:
         for page in filter(Page.runs_alone, PAGES):
             with self.subTest(page.path.name), tempfile.TemporaryDirectory() as scratch:
+                if os.environ.get("PLAIT_TEST_PYTHON") == "0" and "import plait\n" in page.text:
+                    self.skipTest("the build has no Python package")
                 for file, code in folder_of(page).items():
                     Path(scratch, file).write_text(code)
                 Path(scratch, "include").symlink_to(ROOT / "include")
