@@ -6,6 +6,8 @@ from html import escape
 
 from ._core import Dependency, Hazard, Schedule
 
+Place = tuple[float, int]  # Of the middle of a box's top.
+
 _MOST_COMMANDS = 256
 _MOST_LETTERS = 28
 _LETTER, _BOX_HEIGHT, _GAP, _ROW, _MARGIN = 7.3, 26, 20, 66, 12
@@ -31,12 +33,25 @@ def _text(words: str) -> str:
     return escape(re.sub(r"[\x00-\x1f]", " ", words))
 
 
-def _arrow(start: tuple[float, float], end: tuple[float, float], causes: list[Dependency]) -> str:
-    (x0, y0), (x1, y1) = start, end
-    y0, y1 = y0 + _BOX_HEIGHT, y1 - 6
-    bend = (y1 - y0) / 2
-    # One that skips a level swings out, so as not to hide behind the boxes between.
-    swing = 3 * _GAP if y1 - y0 > _ROW and x0 == x1 else 0
+def _route(start: Place, end: Place, rows: dict[int, list[float]], box: float) -> str:
+    """A path that crosses each row between its ends through a gap, and never behind a box."""
+    x, y = start[0], start[1] + _BOX_HEIGHT
+    path = f"M{x:g},{y:g}"
+    for top in range(start[1] + _ROW, end[1] + 1, _ROW):
+        to = end[0]
+        if top != end[1] and any(abs(centre - to) < (box + _GAP) / 2 for centre in rows[top]):
+            to = (
+                min((abs(centre - to + box / 4), centre) for centre in rows[top])[1]
+                + (box + _GAP) / 2
+            )
+        middle = (y + top - 6) / 2
+        path += f" C{x:g},{middle:g} {to:g},{middle:g} {to:g},{top - 6}"
+        x, y = to, top + _BOX_HEIGHT
+        path += f" V{y}" if top != end[1] else ""
+    return path
+
+
+def _arrow(path: str, end: Place, causes: list[Dependency]) -> str:
     why = "; ".join(
         f"{cause.hazard.name.replace('_', ' ')} on {cause.buffer}, "
         f"bytes {cause.first_byte} to {cause.last_byte}"
@@ -45,9 +60,8 @@ def _arrow(start: tuple[float, float], end: tuple[float, float], causes: list[De
     colour = _COLOURS[causes[0].hazard]
     return (
         f'<g class="dependency"><title>{_text(why)}</title>'
-        f'<path d="M{x0:g},{y0:g} C{x0 + swing:g},{y0 + bend:g} {x1 + swing:g},{y1 - bend:g} '
-        f'{x1:g},{y1:g}" fill="none" stroke="{colour}" stroke-width="1.5"/>'
-        f'<path d="M{x1 - 4:g},{y1:g} h8 l-4,6 z" fill="{colour}"/></g>'
+        f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="1.5"/>'
+        f'<path d="M{end[0] - 4:g},{end[1] - 6} h8 l-4,6 z" fill="{colour}"/></g>'
     )
 
 
@@ -73,7 +87,8 @@ def svg(schedule: Schedule) -> str:
             parents[dependency.after].append(dependency.before)
 
     box = _LETTER * min(max(map(len, labels.values()), default=0), _MOST_LETTERS) + 16
-    places: dict[int, tuple[float, float]] = {}
+    places: dict[int, Place] = {}
+    rows: dict[int, list[float]] = {}
     top = _MARGIN
     for level in filter(None, (shown & level.keys() for level in levels)):
         # Each command goes below the middle of those that it follows, or as near as there is room.
@@ -85,6 +100,7 @@ def svg(schedule: Schedule) -> str:
         for index in sorted(level, key=lambda index: (wishes[index], index)):
             places[index] = max(free, wishes[index]), top
             free = places[index][0] + box + _GAP
+        rows[top] = [places[index][0] for index in level]
         top += _ROW
 
     caption = f"{schedule.commands} commands, {schedule.barriers} barriers"
@@ -94,7 +110,7 @@ def svg(schedule: Schedule) -> str:
     lines = [(caption, "#1f2328")]
     lines += [(each.name.replace("_", " "), _COLOURS[each]) for each in Hazard if each in used]
     top -= _ROW - _BOX_HEIGHT - 8 if places else 0
-    right = max((x for x, _ in places.values()), default=0) + max(box / 2, 3 * _GAP)
+    right = max((x for x, _ in places.values()), default=0) + (box + _GAP) / 2
     width = max(right, _MARGIN + _LETTER * len(caption)) + _MARGIN
     height = top + 16 * len(lines) + _MARGIN
     return "\n".join(
@@ -103,7 +119,7 @@ def svg(schedule: Schedule) -> str:
             f'viewBox="0 0 {width:g} {height}" font-family="monospace" font-size="12" '
             f'fill="#1f2328"><rect width="100%" height="100%" fill="white"/>',
             *(
-                _arrow(places[before], places[after], why)
+                _arrow(_route(places[before], places[after], rows, box), places[after], why)
                 for (before, after), why in causes.items()
             ),
             *(_box(*places[index], box, labels[index]) for index in sorted(places)),
