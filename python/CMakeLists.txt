@@ -34,6 +34,7 @@ function(_plait_add_python_module target folder headers abi)
 
   add_library(${target} MODULE ${sources})
   target_link_libraries(${target} PRIVATE plait::plait ${target}_nanobind deps::dlpack deps::fmt)
+  target_compile_definitions(${target} PRIVATE NB_DOMAIN=plait)
   target_compile_options(${target} PRIVATE -Os)
   set_target_properties(${target} PROPERTIES
     PREFIX "" OUTPUT_NAME _core SUFFIX .${abi}.so

@@ -21,17 +21,13 @@ void refuse(const std::string& message) { throw Error(Errc::invalid_argument, me
 void refuse_type(const std::string& message) { throw nb::type_error(message.c_str()); }
 
 nb::object call_helper(const char* module, const char* function, const nb::tuple& arguments) {
-  nb::object loaded = nb::steal(PyImport_GetModule(nb::str(module).ptr()));
-  if (!loaded) {
-    loaded =
-        invoke(nb::module_::import_("importlib").attr("import_module"), nb::make_tuple(module));
-  }
-  return invoke(loaded.attr(function), arguments);
+  return invoke(import_module(module).attr(function), arguments);
 }
 
 void translate_errors() {
   error_class = nb::object(nb::module_::import_("plait._error").attr("Error")).release();
   nb::register_exception_translator([](const std::exception_ptr& thrown, void* /*payload*/) {
+    if (!thrown) park();  // The last resort, where park_if_ended is missing.
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
@@ -58,6 +54,7 @@ Error error_from(nb::handle exception) {
 }
 
 PyObject* raise_current() noexcept {
+  if (!std::current_exception()) park();
   try {
     try {
       throw;
@@ -77,7 +74,8 @@ PyObject* raise_current() noexcept {
 }
 
 std::int64_t integer_from(nb::handle value) {
-  const Py_ssize_t number = PyNumber_AsSsize_t(value.ptr(), nullptr);  // It saturates.
+  // It saturates.
+  const Py_ssize_t number = park_if_ended([&] { return PyNumber_AsSsize_t(value.ptr(), nullptr); });
   if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   return number;
 }

@@ -41,17 +41,6 @@ class Visit {
   bool admitted_;
 };
 
-// Before 3.14, Python ends a thread that asks for the GIL during exit by pthread_exit. Unwinding
-// C++ frames would abort the process, so the thread is parked, as later versions do themselves.
-template <class Call>
-auto park_if_ended(const Call& call) {
-  try {
-    return call();
-  } catch (...) {
-    for (;;) pause();
-  }
-}
-
 int release_orphans(void* /*unused*/ = nullptr) {
   if (orphans.load(std::memory_order_relaxed) == nullptr) return 0;
   const nb::error_scope scope;
@@ -86,6 +75,10 @@ class Locked {
 
 }  // namespace
 
+void park() {
+  for (;;) pause();
+}
+
 Unlocked::~Unlocked() {
   park_if_ended([&] { PyEval_RestoreThread(state_); });
   release_orphans();
@@ -99,6 +92,14 @@ std::shared_ptr<void> share(nb::object object) {
 nb::object invoke(nb::handle function, const nb::tuple& arguments) {
   return checked(
       park_if_ended([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
+}
+
+nb::object import_module(const char* name) {
+  const nb::str key(name);
+  return checked(park_if_ended([&] {
+    PyObject* const loaded = PyImport_GetModule(key.ptr());
+    return loaded != nullptr || PyErr_Occurred() != nullptr ? loaded : PyImport_Import(key.ptr());
+  }));
 }
 
 Callable::Callable(const nb::object& function) : function_(share(function)) {

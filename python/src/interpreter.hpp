@@ -6,6 +6,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <exception>
 #include <functional>
 #include <memory>
 #include <utility>
@@ -13,6 +14,22 @@
 namespace plait::python {
 
 namespace nb = nanobind;
+
+/// Before 3.14, Python ends a thread that asks for the GIL during exit by pthread_exit. Unwinding
+/// C++ frames would crash the process, so whoever catches that calls this, as later versions do.
+[[noreturn]] void park();
+
+/// For a call that may run Python code. It holds no reference of its own, as unwinding would drop
+/// that without the GIL.
+template <class Call>
+auto park_if_ended(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    if (std::current_exception()) throw;
+    park();
+  }
+}
 
 /// Releases the GIL for a scope. A daemon thread that outlives the interpreter stays here.
 class Unlocked {
@@ -39,6 +56,7 @@ std::shared_ptr<void> share(nb::object object);
 
 /// As `function(*arguments)`, but safe on a thread that the interpreter's exit overtakes.
 nb::object invoke(nb::handle function, const nb::tuple& arguments);
+nb::object import_module(const char* name);  ///< Safe likewise.
 
 /// A Python function that any thread may hold and call, without the GIL.
 class Callable {

@@ -53,7 +53,9 @@ AnyBuffer indexed(const AnyBuffer& buffer, const Index& index) {
     } else if (item.is(Py_Ellipsis)) {
       keep_unnamed_axes();
     } else if (nb::isinstance<nb::slice>(item)) {
-      const auto [start, stop, step, count] = nb::borrow<nb::slice>(item).compute(whole[axis]);
+      const auto slice = nb::borrow<nb::slice>(item);
+      const auto [start, stop, step, count] =
+          park_if_ended([&] { return slice.compute(whole[axis]); });
       if (count != 0) offset += start * steps[axis];
       add_axis(static_cast<std::int64_t>(count), steps[axis] * (count > 1 ? step : 1));
       ++axis;

@@ -273,6 +273,36 @@ def test_exit_runs_steps_and_outlasts_daemon_threads(device, run_python):
     assert (result.stdout, result.stderr) == ("[1]\nNone\n", "")
 
 
+def test_exit_overtakes_threads_that_run_python_inside_a_call(run_python):
+    run_python("""
+        import sys, threading, time, plait
+        device = plait.Device()
+        inside = threading.Semaphore(0)
+
+        class Stalls:
+            def __index__(self):
+                inside.release()
+                while True:
+                    time.sleep(0.001)
+
+            def find_spec(self, name, *others):
+                if name == "numpy":
+                    self.__index__()
+
+            def __del__(self, sleep=time.sleep):
+                sleep(0.05)
+
+        plait.dropped_late = Stalls()
+        sys.meta_path.insert(0, Stalls())
+        x = device.buffer(plait.DType.i32, 1)
+        for call in (x.numpy, lambda: x[Stalls()], lambda: plait.threads(Stalls())):
+            threading.Thread(target=call, daemon=True).start()
+            inside.acquire()
+        threading.Thread(target=x.numpy, daemon=True).start()
+        time.sleep(0.02)
+    """)
+
+
 def test_exit_leaves_held_steps(run_python):
     result = run_python("""
         import plait
