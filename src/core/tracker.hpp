@@ -17,9 +17,9 @@ struct Mapped {
   Access access;
 };
 
-/// Uses of one allocation, to be found by the bytes that bound them. The usual few are in a plain
-/// list. The rest are sorted by magnitude and then by place, so that a search passes over those
-/// elsewhere, of which any number can pile up behind a gate.
+/// Uses of one allocation, to be found by where they lie. The usual few are in a plain list. The
+/// rest are sorted by size, by place and, if they are tiles, by column, so that a search passes
+/// over those elsewhere, of which any number can pile up behind a gate.
 class UseIndex {
  public:
   struct Entry {
@@ -38,7 +38,7 @@ class UseIndex {
   }
   void remove_superseded(const schedule::Usage& by);
 
-  /// Visits at least those whose bounds meet `usage`'s.
+  /// Visits at least those that share a byte with `usage`.
   template <class Visit>
   void for_near(const schedule::Usage& usage, const Visit& visit) const {
     for (const Entry& entry : few_) visit(entry);
@@ -49,9 +49,13 @@ class UseIndex {
  private:
   static constexpr std::size_t kFew = 16;
   struct Key {
-    int magnitude;  ///< It spans fewer than 2^magnitude bytes.
-    std::uint64_t begin;
-    Entry entry;
+    int magnitude = 0;         ///< It spans fewer than 2^magnitude bytes,
+    std::uint64_t band = 0;    ///< from this stretch of so many.
+    std::uint64_t pitch = 0;   ///< Of its rows. With zero, the allocation is one long row.
+    int breadth = 0;           ///< It has fewer than 2^breadth columns,
+    std::uint64_t column = 0;  ///< from this one on, which may run over into the next row.
+    Entry entry = {};
+
     bool operator<(const Key& other) const;
   };
 
