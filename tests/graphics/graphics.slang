@@ -7,6 +7,24 @@ void sample_2d(uint3 id : SV_DispatchThreadID, Texture2D<float4> image, SamplerS
   seen[id.x] = image.SampleLevel(filter, at[id.x].xy, at[id.x].w);
 }
 
+[noinline]
+uint4 gather_at(Texture2D<uint> image, SamplerState filter, float2 at) {
+  return image.Gather(filter, at);
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void gather_integers(Texture2D<uint> image, SamplerState filter, RWStructuredBuffer<uint4> seen) {
+  seen[0] = image.Gather(filter, float2(0.5));
+  seen[1] = gather_at(image, filter, float2(1, 0.5));
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void gather_by_handles(Texture2D<uint>.Handle image, SamplerState.Handle filter,
+                       RWStructuredBuffer<uint4> seen) {
+  seen[0] = image.Gather(filter, float2(0.5));
+  seen[1] = gather_at(image, filter, float2(1, 0.5));
+}
+
 [shader("compute")] [numthreads(8, 1, 1)]
 void sample_others(uint3 id : SV_DispatchThreadID, Texture2DArray<float4> layers,
                    TextureCube<float4> cube, Texture3D<float4> volume, SamplerState filter,

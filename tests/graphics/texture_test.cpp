@@ -286,6 +286,29 @@ TEST_P(Textures, ArraysCubesAndVolumesAreSampledByTheirAxes) {
   EXPECT_THAT(channel(seen, 2), bytes({30, 0, 50, 20}));
 }
 
+TEST_P(Textures, IntegersAreGatheredThroughAnyFilter) {
+  const Texture image = device.texture({.format = Format::r32_uint, .width = 2, .height = 2});
+  image.write(std::array{1U, 20U, 300U, 0xffffffffU});
+  const auto expect = [&](const SamplerDesc& desc, const std::vector<uint32_t>& at_the_edge) {
+    const Sampler sampler = device.sampler(desc);
+    const auto check = [&](const char* kernel, const auto&... objects) {
+      const auto seen = device.buffer<uint32_t>(8);
+      auto list = device.commands();
+      list.dispatch(library().kernel(kernel), threads(1), objects..., seen);
+      list.submit();
+      EXPECT_THAT(seen.slice(0, 4).read(), ElementsAre(300, 0xffffffff, 20, 1)) << kernel;
+      EXPECT_EQ(seen.slice(4, 4).read(), at_the_edge) << kernel;
+    };
+    check("gather_integers", image, sampler);
+    if (device.supports(Feature::bindless))
+      check("gather_by_handles", image.handle(), sampler.handle());
+  };
+  for (const Filter filter : {Filter::nearest, Filter::linear}) {
+    expect({.filter = filter}, {0xffffffff, 300, 1, 20});
+    expect({.filter = filter, .wrap = Wrap::clamp}, {0xffffffff, 0xffffffff, 20, 20});
+  }
+}
+
 TEST_P(Textures, ComparisonSamplersCompareDepth) {
   const Texture depth = device.texture({.format = Format::depth32_float, .width = 2});
   depth.write(std::array{0.25F, 0.75F});

@@ -33,6 +33,7 @@ target_sources(plait_objects PRIVATE
   spirv/interface.cpp
   spirv/lower.cpp
   spirv/module.cpp
+  spirv/unfiltered.cpp
   spirv/validate.cpp
   table.cpp
   transfer.cpp

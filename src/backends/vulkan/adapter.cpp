@@ -215,9 +215,10 @@ void size_descriptors(Adapter& adapter, const VkPhysicalDeviceVulkan12Properties
                                 limits.maxPerStageDescriptorUpdateAfterBindStorageImages,
                                 limits.maxPerStageUpdateAfterBindResources / 3,
                                 limits.maxUpdateAfterBindDescriptorsInAllPools / 3});
-  adapter.max_samplers = std::min({4000U, adapter.properties.limits.maxSamplerAllocationCount,
-                                   limits.maxDescriptorSetUpdateAfterBindSamplers,
-                                   limits.maxPerStageDescriptorUpdateAfterBindSamplers});
+  // Each takes two descriptors, and their twins take a sampler for each way to wrap three axes.
+  adapter.max_samplers = std::min({4000U, adapter.properties.limits.maxSamplerAllocationCount - 27,
+                                   limits.maxDescriptorSetUpdateAfterBindSamplers / 2,
+                                   limits.maxPerStageDescriptorUpdateAfterBindSamplers / 2});
 }
 
 void describe_traits(Adapter& adapter) {

@@ -9,7 +9,7 @@ namespace {
 
 /// By binding, as generated code has them.
 std::array<VkDescriptorPoolSize, 3> arrays_of(const Adapter& adapter) {
-  return {{{VK_DESCRIPTOR_TYPE_SAMPLER, adapter.max_samplers},
+  return {{{VK_DESCRIPTOR_TYPE_SAMPLER, 2 * adapter.max_samplers},
            {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, adapter.max_views},
            {VK_DESCRIPTOR_TYPE_STORAGE_IMAGE, adapter.max_views}}};
 }
@@ -42,16 +42,12 @@ void Descriptors::create_layout(const Context& context, VkDescriptorSetLayout* l
 }
 
 Descriptors::Descriptors(const Context& context, const Layout& layout)
-    : context_(context), layout_(layout), blank_sampler_(context), pool_(context) {}
+    : context_(context), layout_(layout), pool_(context) {}
 
 void Descriptors::prepare() {
   if (set_ != VK_NULL_HANDLE) return;
   const VolkDeviceTable& vk = context_.vk;
-  if (blank_sampler_.get() == VK_NULL_HANDLE) {
-    const VkSamplerCreateInfo info = {VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO};
-    check(vk.vkCreateSampler(context_.device, &info, nullptr, blank_sampler_.out()),
-          "vkCreateSampler");
-  }
+  blank_sampler_ = unfiltered({});
   if (pool_.get() == VK_NULL_HANDLE) {
     const auto arrays = arrays_of(context_.adapter);
     const VkDescriptorPoolCreateInfo info = {
@@ -69,7 +65,7 @@ void Descriptors::prepare() {
                                             .descriptorSetCount = 1,
                                             .pSetLayouts = &layout};
   check(vk.vkAllocateDescriptorSets(context_.device, &info, &set_), "vkAllocateDescriptorSets");
-  write(samplers, 0, blank_sampler_.get(), VK_NULL_HANDLE);
+  write_samplers(0, blank_sampler_, blank_sampler_);
   blank_view(0);
 }
 
@@ -112,11 +108,34 @@ std::uint32_t Descriptors::add_view(VkImageView view, VkImageUsageFlags usage) {
   return index;
 }
 
-std::uint32_t Descriptors::add_sampler(VkSampler sampler) {
+void Descriptors::write_samplers(std::uint32_t index, VkSampler sampler, VkSampler twin) const {
+  write(samplers, index, sampler, VK_NULL_HANDLE);
+  write(samplers, index + 1, twin, VK_NULL_HANDLE);
+}
+
+VkSampler Descriptors::unfiltered(const VkSamplerCreateInfo& like) {
+  auto& sampler =
+      unfiltered_.try_emplace({like.addressModeU, like.addressModeV, like.addressModeW}, context_)
+          .first->second;
+  if (sampler.get() != VK_NULL_HANDLE) return sampler.get();
+  const VkSamplerCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
+                                    .addressModeU = like.addressModeU,
+                                    .addressModeV = like.addressModeV,
+                                    .addressModeW = like.addressModeW,
+                                    .maxLod = VK_LOD_CLAMP_NONE};
+  check(context_.vk.vkCreateSampler(context_.device, &info, nullptr, sampler.out()),
+        "vkCreateSampler");
+  return sampler.get();
+}
+
+std::uint32_t Descriptors::add_sampler(VkSampler sampler, const VkSamplerCreateInfo& info) {
   const std::lock_guard lock(mutex_);
   prepare();
-  const std::uint32_t index = samplers_.take(context_.adapter.max_samplers, "samplers");
-  write(samplers, index, sampler, VK_NULL_HANDLE);
+  const bool filters = info.magFilter != VK_FILTER_NEAREST || info.minFilter != VK_FILTER_NEAREST ||
+                       info.mipmapMode != VK_SAMPLER_MIPMAP_MODE_NEAREST;
+  VkSampler twin = filters ? unfiltered(info) : sampler;
+  const std::uint32_t index = 2 * samplers_.take(context_.adapter.max_samplers, "samplers");
+  write_samplers(index, sampler, twin);
   return index;
 }
 
@@ -128,8 +147,8 @@ void Descriptors::remove_view(std::uint32_t index) {
 
 void Descriptors::remove_sampler(std::uint32_t index) {
   const std::lock_guard lock(mutex_);
-  write(samplers, index, blank_sampler_.get(), VK_NULL_HANDLE);
-  samplers_.free.push_back(index);
+  write_samplers(index, blank_sampler_, blank_sampler_);
+  samplers_.free.push_back(index / 2);
 }
 
 void Descriptors::bind(VkCommandBuffer commands, Layout::Kind kind) {

@@ -5,8 +5,10 @@
 // is the same number.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <mutex>
 
 #include "backends/vulkan/pipeline.hpp"
@@ -23,7 +25,8 @@ class Descriptors {
   /// These return an index that is not zero, or throw out_of_memory. A view has the same one in
   /// both arrays of images.
   std::uint32_t add_view(VkImageView view, VkImageUsageFlags usage);
-  std::uint32_t add_sampler(VkSampler sampler);
+  /// The index is even. Its twin without filters gets the next; see spirv/unfiltered.hpp.
+  std::uint32_t add_sampler(VkSampler sampler, const VkSamplerCreateInfo& info);
   /// Once no unfinished batch uses it. Where the device has null descriptors, the index then reads
   /// as zeros until it is handed out again, as index zero does.
   void remove_view(std::uint32_t index);
@@ -44,11 +47,16 @@ class Descriptors {
   void prepare();
   void write(Array array, std::uint32_t index, VkSampler sampler, VkImageView view) const;
   void blank_view(std::uint32_t index) const;
+  void write_samplers(std::uint32_t index, VkSampler sampler, VkSampler twin) const;
+  VkSampler unfiltered(const VkSamplerCreateInfo& like);
 
   const Context& context_;
   const Layout& layout_;
   std::mutex mutex_;
-  Owned<VkSampler, &VolkDeviceTable::vkDestroySampler> blank_sampler_;
+  std::map<std::array<VkSamplerAddressMode, 3>,
+           Owned<VkSampler, &VolkDeviceTable::vkDestroySampler>>
+      unfiltered_;
+  VkSampler blank_sampler_ = VK_NULL_HANDLE;  ///< One of those.
   Owned<VkDescriptorPool, &VolkDeviceTable::vkDestroyDescriptorPool> pool_;
   VkDescriptorSet set_ = VK_NULL_HANDLE;
   Indices views_, samplers_;

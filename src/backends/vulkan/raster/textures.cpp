@@ -133,7 +133,7 @@ Sampler::Sampler(Workshop& workshop, const SamplerDesc& desc)
       .maxLod = desc.max_lod};
   check(context.vk.vkCreateSampler(context.device, &create, nullptr, sampler_.out()),
         "vkCreateSampler");
-  handle = descriptors_.add_sampler(sampler_.get());
+  handle = descriptors_.add_sampler(sampler_.get(), create);
 }
 
 Sampler::~Sampler() { descriptors_.remove_sampler(static_cast<std::uint32_t>(handle)); }

@@ -7,6 +7,7 @@
 
 #include "backends/vulkan/spirv/emitter.hpp"
 #include "backends/vulkan/spirv/entry.hpp"
+#include "backends/vulkan/spirv/unfiltered.hpp"
 
 namespace plait::vulkan::spirv {
 namespace {
@@ -436,6 +437,7 @@ Module lower(Module module, const Interface& interface, const hal::Artifact& art
              std::span<const Word> alignments, std::optional<Word> layer_location) {
   Lowering lowering = {module, artifact, alignments};
   lowering.inputs.layer_location = layer_location;
+  if (interface.uses_descriptors) sample_integers_unfiltered(module);
   if (interface.uses_descriptors && layer_location) allow_divergent_descriptors(module);
   require_addressing(module);
   unbind_resources(lowering, interface);
