@@ -19,6 +19,7 @@ target_sources(plait_objects PRIVATE
   values.cpp
   wgsl/shader.cpp
   wgsl/tokens.cpp
+  x11.cpp
 )
 set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects
   PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")

@@ -71,8 +71,7 @@ inline const TextureView* view_in(const ObjectArgument& argument) {
 ///   multisampled. Only the depth of depth32_float_stencil8 goes to a buffer, and none comes from
 ///   one. Depth formats are copied whole.
 /// downsample: fills `to` by sampling `from`, the level before, at its texels' centres with a
-/// linear
-///   filter. The format is a colour that is `filtered` and `rendered`. It may be 3D.
+///   linear filter. The format is a colour that is `filtered` and `rendered`. It may be 3D.
 /// present: `to` holds a Surface. See there.
 struct TextureTransfer {
   ObjectArgument from, to;

@@ -2,6 +2,8 @@
 
 #include <plait/mlp.hpp>
 
+#include "backends/vulkan/pipeline.hpp"
+
 namespace plait::vulkan {
 
 // The extension itself promises the products of halves.
@@ -14,13 +16,8 @@ bool multiplies_vectors(const Adapter& adapter) {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_VECTOR_PROPERTIES_NV};
   VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &vectors};
   vkGetPhysicalDeviceProperties2(adapter.handle, &all);
-  VkShaderStageFlags stages =
-      VK_SHADER_STAGE_COMPUTE_BIT | VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_FRAGMENT_BIT;
-  if (adapter.traits.features.has(Feature::ray_tracing)) {
-    stages |= VK_SHADER_STAGE_RAYGEN_BIT_KHR | VK_SHADER_STAGE_MISS_BIT_KHR |
-              VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR | VK_SHADER_STAGE_ANY_HIT_BIT_KHR |
-              VK_SHADER_STAGE_INTERSECTION_BIT_KHR | VK_SHADER_STAGE_CALLABLE_BIT_KHR;
-  }
+  VkShaderStageFlags stages = Layout::stages(Layout::compute) | Layout::stages(Layout::graphics);
+  if (adapter.traits.features.has(Feature::ray_tracing)) stages |= Layout::stages(Layout::rays);
   return (vectors.cooperativeVectorSupportedStages & stages) == stages &&
          vectors.maxCooperativeVectorComponents >= kMaxMlpWidth;
 }

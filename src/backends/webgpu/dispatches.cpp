@@ -61,10 +61,8 @@ Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t in
          "start at multiples of {} bytes",
          kernel.artifact().name, encoder_.context().limits().minStorageBufferOffsetAlignment);
   }
-  auto found = std::find_if(bounces_.begin(), bounces_.end(), [&](const Bounce& earlier) {
-    return earlier.home.buffer == home.buffer && earlier.home.offset == home.offset &&
-           earlier.home.bytes == home.bytes;
-  });
+  auto found = std::find_if(bounces_.begin(), bounces_.end(),
+                            [&](const Bounce& earlier) { return earlier.home == home; });
   if (found == bounces_.end()) {
     found = bounces_.insert(found, {home, &encoder_.scratch(index, home.bytes), false});
     transfers_.copy(home, *found->copy, 0);

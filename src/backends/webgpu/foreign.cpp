@@ -65,9 +65,6 @@ void match_type(const hal::Artifact& artifact, const Parameter& parameter, const
 std::uint64_t match_buffer(wgsl::Shader& shader, const hal::Artifact& artifact,
                            const Parameter& parameter, std::int64_t binding,
                            const Declaration* variable) {
-  if (parameter.rank != 0) {
-    refuse(artifact, "parameter '{}' is a tensor, which only Slang kernels take", parameter.name);
-  }
   if (variable == nullptr || !variable->in_space("storage")) {
     refuse(artifact, "buffer parameter '{}' needs a var<storage> at @group(0) @binding({})",
            parameter.name, binding);

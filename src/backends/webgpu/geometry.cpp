@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
+#include "base/host_transfer.hpp"
 #include "base/math.hpp"
 
 namespace plait::webgpu {
@@ -91,11 +91,8 @@ void for_each_part(const hal::Transfer& transfer, std::uint64_t limit,
 }
 
 void copy_on_host(const hal::Transfer& transfer) {
-  const auto* from = pointer_at<const std::byte>(transfer.from);
-  auto* to = pointer_at<std::byte>(transfer.to);
-  transfer.for_each_run(0, transfer.runs(), [&](std::int64_t source, std::int64_t target) {
-    std::memcpy(to + target, from + source, transfer.run);
-  });
+  const HostTransfer copy(transfer);
+  copy.run(0, copy.pieces());
 }
 
 }  // namespace plait::webgpu

@@ -1,54 +1,20 @@
 #include "backends/webgpu/surface.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <variant>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/library.hpp"
+#include "base/x11.hpp"
 
 namespace plait::webgpu {
 namespace {
 
-// The little of XCB that is needed. Unlike Xlib it returns errors, and does not end the process.
-struct Xcb {
-  struct Cookie {
-    unsigned sequence;
-  };
-  struct Geometry {
-    std::array<std::uint8_t, 16> before;
-    std::uint16_t width, height;
-  };
-
-  Xcb() {
-    const SharedLibrary library("XCB", {"libxcb.so.1"});
-    library.bind(ask, "xcb_get_geometry");
-    library.bind(answer, "xcb_get_geometry_reply");
-  }
-
-  Cookie (*ask)(void* connection, std::uint32_t window) = nullptr;
-  Geometry* (*answer)(void* connection, Cookie cookie, void** error) = nullptr;
-};
-
-hal::Surface::Size size_of(const XcbWindow& window) {
-  static const Xcb xcb;
-  void* error = nullptr;
-  const std::unique_ptr<Xcb::Geometry, decltype(&std::free)> reply(
-      xcb.answer(window.connection, xcb.ask(window.connection, window.window), &error), std::free);
-  std::free(error);
-  if (!reply) fail(Errc::surface_lost, "surface: the X server has no window {:#x}", window.window);
-  return {reply->width, reply->height};
-}
-
 XcbWindow x11_window(const SurfaceDesc& desc) {
   if (const auto* window = std::get_if<XcbWindow>(&desc.window)) return *window;
   const auto* window = std::get_if<XlibWindow>(&desc.window);
-  if (window == nullptr) return {};
-  void* (*connection_of)(void* display) = nullptr;
-  SharedLibrary("Xlib's bridge to XCB", {"libX11-xcb.so.1"})
-      .bind(connection_of, "XGetXCBConnection");
-  return {connection_of(window->display), static_cast<std::uint32_t>(window->window)};
+  return window != nullptr ? to_xcb(*window) : XcbWindow{};
 }
 
 // wgpu-native ends the process for a window system that no Vulkan driver knows.
@@ -89,7 +55,7 @@ std::optional<T> first_offered(std::initializer_list<T> wanted, const T* offered
 Surface::Surface(const Context& context, std::mutex& device_mutex, const SurfaceDesc& desc)
     : context_(context), mutex_(device_mutex), x11_(x11_window(desc)) {
   if (x11_.connection != nullptr) {
-    size_of(x11_);
+    window_size(x11_);
     native_ =
         create(context, "VK_KHR_xcb_surface",
                WGPUSurfaceSourceXCBWindow{
@@ -114,7 +80,7 @@ Surface::~Surface() {
 
 std::optional<Surface::Size> Surface::size() {
   if (x11_.connection == nullptr) return std::nullopt;
-  return size_of(x11_);
+  return window_size(x11_);
 }
 
 WGPUPresentMode Surface::negotiate(bool vsync) {
@@ -138,8 +104,8 @@ WGPUPresentMode Surface::negotiate(bool vsync) {
 }
 
 void Surface::configure(const Frame& frame) {
-  const std::lock_guard lock(
-      mutex_);  // wgpu waits for the queue to empty, and fails if it refills.
+  // wgpu waits for the queue to empty, and fails if it refills.
+  const std::lock_guard lock(mutex_);
   image_.reset();
   const WGPUPresentMode mode = negotiate(frame.vsync);
   const std::uint32_t most = context_.limits().maxTextureDimension2D;

@@ -1,12 +1,11 @@
 #include "backends/vulkan/raster/window.hpp"
 
-#include <cstdlib>
-#include <memory>
+#include <type_traits>
 #include <variant>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
 #include "base/math.hpp"
+#include "base/x11.hpp"
 
 namespace plait::vulkan {
 namespace {
@@ -34,39 +33,28 @@ VkSurfaceKHR create(const char* extension, const char* function, const CreateInf
   return surface;
 }
 
-/// Null if there is no such library or function.
-template <class Function>
-Function* find_in(const char* library, const char* name) try {
-  return reinterpret_cast<Function*>(SharedLibrary(library, {library}).find(name));
-} catch (const Error&) {
-  return nullptr;
-}
-
 // Drivers answer alike for a window that is gone and for one that they cannot reach, so the server
-// is asked. A program with an X11 window has these libraries loaded, or its driver has.
-void require_x11_window(void* connection, std::uint32_t window) {
-  struct Cookie {
-    unsigned sequence;
-  };
-  const auto ask = find_in<Cookie(void*, std::uint32_t)>("libxcb.so.1", "xcb_get_geometry");
-  const auto hear = find_in<void*(void*, Cookie, void**)>("libxcb.so.1", "xcb_get_geometry_reply");
-  if (ask == nullptr || hear == nullptr) return;
-  const std::unique_ptr<void, void (*)(void*)> reply(
-      hear(connection, ask(connection, window), nullptr), &std::free);
-  if (!reply) fail(Errc::surface_lost, "surface: the X server has no window {:#x}", window);
+// is asked, where the libraries for that are there.
+template <class X11Window>
+void require_x11_window(const X11Window& window) try {
+  if constexpr (std::is_same_v<X11Window, XlibWindow>) {
+    window_size(to_xcb(window));
+  } else {
+    window_size(window);
+  }
+} catch (const Error& error) {
+  if (error.code() != Errc::backend_unavailable) throw;
 }
 
 VkSurfaceKHR surface_for(const XlibWindow& window) {
-  if (const auto connection_of = find_in<void*(void*)>("libX11-xcb.so.1", "XGetXCBConnection")) {
-    require_x11_window(connection_of(window.display), static_cast<std::uint32_t>(window.window));
-  }
+  require_x11_window(window);
   return create<unsigned long>(
       "VK_KHR_xlib_surface", "vkCreateXlibSurfaceKHR",
       {VK_STRUCTURE_TYPE_XLIB_SURFACE_CREATE_INFO_KHR, nullptr, 0, window.display, window.window});
 }
 
 VkSurfaceKHR surface_for(const XcbWindow& window) {
-  require_x11_window(window.connection, window.window);
+  require_x11_window(window);
   return create<std::uint32_t>("VK_KHR_xcb_surface", "vkCreateXcbSurfaceKHR",
                                {VK_STRUCTURE_TYPE_XCB_SURFACE_CREATE_INFO_KHR, nullptr, 0,
                                 window.connection, window.window});
