@@ -20,6 +20,7 @@ target_sources(plait_objects PRIVATE
   host_access.cpp
   kernel.cpp
   layout.cpp
+  library.cpp
   mapping.cpp
   mirror.cpp
   mlp.cpp
@@ -27,28 +28,30 @@ target_sources(plait_objects PRIVATE
   objects.cpp
   operands.cpp
   outcome.cpp
-  pass.cpp
   plan.cpp
   profile/hooks.cpp
   profile/log.cpp
   profile/profiler.cpp
   program.cpp
-  rays_builds.cpp
-  rays_pipelines.cpp
-  rays_structures.cpp
+  raster/pass.cpp
+  raster/render.cpp
+  raster/render_pipeline.cpp
+  raster/replacements.cpp
+  raster/sampler.cpp
+  raster/surface.cpp
+  raster/texture.cpp
+  raster/texture_transfers.cpp
+  rays/builds.cpp
+  rays/pipelines.cpp
+  rays/structures.cpp
   reach.cpp
   recording.cpp
   registry.cpp
-  render.cpp
-  render_pipeline.cpp
   resource.cpp
   schedule.cpp
   shadow.cpp
   staging.cpp
-  surface.cpp
   temporaries.cpp
-  texture.cpp
-  texture_transfers.cpp
   tracker.cpp
   transfers.cpp
   turn.cpp

@@ -10,7 +10,7 @@
 #include "core/mapping.hpp"
 #include "core/mirror.hpp"
 #include "core/queue.hpp"
-#include "core/rays.hpp"
+#include "core/rays/rays.hpp"
 #include "core/waiting.hpp"
 
 namespace plait::detail {
@@ -177,8 +177,7 @@ class Admission {
       if (gate == nullptr || gate->event != signal.event || gate->value != signal.value) return;
       fail(Errc::invalid_argument,
            "{}: the signal of value {} is ordered behind a wait for that value, so it would never "
-           "be "
-           "sent; submit it first, or from a list that does not conflict with the waiting one",
+           "be sent; submit it first, or from a list that does not conflict with the waiting one",
            order_.what, signal.value);
     };
     for (const auto& own : std::span(works_).first(index)) check(*own);

@@ -26,10 +26,9 @@ void record_callout(Recording& list, Kind kind, Callout callout) {
   try {
     for (const Use& use : draft.callout->uses) {
       const Side side = use.buffer;
-      draft.operands.push_back(
-          make_operand(side.allocation, side.layout, use.access, Operand::kNoAddress));
-      check_operand(list, draft, draft.operands.size() - 1);
-      check_not_overlapping_itself(draft, draft.operands.size() - 1, side.layout);
+      const std::size_t operand = add_operand(
+          list, draft, make_operand(side.allocation, side.layout, use.access, Operand::kNoAddress));
+      check_not_overlapping_itself(draft, operand, side.layout);
     }
     list.append(draft);
   } catch (...) {
@@ -149,8 +148,7 @@ void Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
       !(source.layout.shape == target.layout.shape)) {
     fail(Errc::invalid_argument,
          "copy: the source ({}) is {} of {}, but the target ({}) is {} of {}; reshape or "
-         "reinterpret "
-         "one if that is meant",
+         "reinterpret one if that is meant",
          source.allocation.name(), to_string(from.shape()),
          element_name(from.dtype(), from.element_bytes()), target.allocation.name(),
          to_string(to.shape()), element_name(to.dtype(), to.element_bytes()));

@@ -73,11 +73,13 @@ void DeviceState::refuse() const {
   throw loss();
 }
 
+void DeviceState::refuse_feature(std::string_view what, Feature feature) const {
+  fail(Errc::unsupported, "{} needs the feature {}, which device {} lacks", what,
+       to_string(feature), traits.info.id);
+}
+
 hal::Interop& DeviceState::require_interop(const char* what) const {
-  if (interop == nullptr) {
-    fail(Errc::unsupported, "{} needs the feature native_interop, which device {} lacks", what,
-         traits.info.id);
-  }
+  if (interop == nullptr) refuse_feature(what, Feature::native_interop);
   return *interop;
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include <plait/hal/device.hpp>
 
@@ -62,6 +63,8 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
       throw;
     }
   }
+  /// Throws unsupported: `what` needs the feature.
+  [[noreturn]] void refuse_feature(std::string_view what, Feature feature) const;
   /// Throws unsupported without Feature::native_interop.
   hal::Interop& require_interop(const char* what) const;
   std::shared_ptr<Timeline> make_timeline();

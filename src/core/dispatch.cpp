@@ -11,7 +11,7 @@
 #include "core/numbers.hpp"
 #include "core/objects.hpp"
 #include "core/operands.hpp"
-#include "core/rays.hpp"
+#include "core/rays/rays.hpp"
 
 namespace plait {
 
@@ -61,7 +61,8 @@ bool is_scalar(const Parameter& parameter) {
                        number_text(arg.dtype, arg.value)));
 }
 
-void pack_value(Draft& draft, const Parameter& parameter, std::size_t offset, const ArgView& arg) {
+[[gnu::always_inline]] inline void pack_value(Draft& draft, const Parameter& parameter,
+                                              std::size_t offset, const ArgView& arg) {
   std::byte* to = &draft.data[offset];
   if (arg.buffer == nullptr && arg.flags == 0) {
     if (arg.size == parameter.size &&
@@ -111,9 +112,7 @@ Layout regrouped(const Draft& draft, const Parameter& parameter, const Allocatio
   }
   if (!whole) {
     refuse_argument(draft, parameter,
-                    text("takes {}, which {} of {} with strides {} does not divide into", wanted(),
-                         to_string(layout.shape), element_name(layout.dtype, layout.element_bytes),
-                         to_string(layout.strides)));
+                    text("takes {}, which {} does not divide into", wanted(), describe(layout)));
   }
   return result;
 }
@@ -258,7 +257,8 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
   check_placement(list, draft, draft.operands.size() - 1, sizeof(std::uint32_t));
 }
 
-void pack_grid(const Recording& list, Draft& draft, const Grid& grid) {
+[[gnu::always_inline]] inline void pack_grid(const Recording& list, Draft& draft,
+                                             const Grid& grid) {
   const hal::Artifact& artifact = draft.variant->artifact();
   const hal::Signature& signature = artifact.signature;
   const auto& extent = Internal::extent(grid);

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 
+#include "base/profiling.hpp"
 #include "core/allocation.hpp"
 #include "core/internal.hpp"
 #include "core/kernel_state.hpp"
@@ -39,21 +40,9 @@ std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel, const
     return text("{} '{}'", op == hal::Op::render ? "draw" : "dispatch", kernel->artifact().name);
   }
   if (kind == Kind::claim) return "a read or write by the host";
-  switch (op) {
-    case hal::Op::fill:
-    case hal::Op::clear_texture:
-      return "fill";
-    case hal::Op::downsample:
-      return "generate_mips";
-    case hal::Op::render:
-      return "render";
-    case hal::Op::present:
-      return "present";
-    case hal::Op::build:
-      return "build";
-    default:
-      return "copy";
-  }
+  hal::Command command = {};
+  command.op = op;
+  return std::string(label_of(command));
 }
 
 void refuse_argument(const Draft& draft, const Parameter& parameter, const std::string& why) {
@@ -82,14 +71,11 @@ std::string Draft::name(std::size_t operand) const {
 schedule::Strided Draft::exact_bytes(std::size_t operand) const {
   const Operand& own = operands[operand];
   schedule::Strided bytes = {static_cast<std::int64_t>(own.bytes.begin), own.bytes.run};
+  const Parameter* parameter =
+      variant != nullptr ? parameter_at(variant->signature(), own.address_at) : nullptr;
   if (callout) {
     bytes = strided(Internal::layout(callout->uses[operand].buffer));
-  } else if (own.allocation->noun != nullptr || (variant == nullptr && op > hal::Op::native)) {
-    if (!own.bytes.dense()) {
-      bytes.add_axis(static_cast<std::int64_t>(own.bytes.rows),
-                     static_cast<std::int64_t>(own.bytes.pitch));
-    }
-  } else if (variant == nullptr) {
+  } else if (variant == nullptr && op <= hal::Op::native) {
     const auto transfer = load<hal::Transfer>(0);
     const bool source = own.address_at == offsetof(hal::Transfer, from);
     bytes = {load<std::int64_t>(own.address_at), transfer.run};
@@ -98,8 +84,7 @@ schedule::Strided Draft::exact_bytes(std::size_t operand) const {
       bytes.add_axis(static_cast<std::int64_t>(transfer.extent[axis]),
                      source ? transfer.from_stride[axis] : transfer.to_stride[axis]);
     }
-  } else if (const Parameter* parameter = parameter_at(variant->signature(), own.address_at);
-             parameter != nullptr && parameter->rank != 0 && !own.bytes.empty()) {
+  } else if (parameter != nullptr && parameter->rank != 0 && !own.bytes.empty()) {
     bytes = {load<std::int64_t>(own.address_at), parameter->size};
     bytes.first -= static_cast<std::int64_t>(own.allocation->address());
     const auto word = [&](std::size_t index) {
@@ -110,6 +95,9 @@ schedule::Strided Draft::exact_bytes(std::size_t operand) const {
       const auto element = static_cast<std::int64_t>(parameter->size);
       bytes.add_axis(word(axis), word(parameter->rank + axis) * element);
     }
+  } else if (!own.bytes.dense() && (variant == nullptr || (own.flags & Operand::kInexact) == 0)) {
+    bytes.add_axis(static_cast<std::int64_t>(own.bytes.rows),
+                   static_cast<std::int64_t>(own.bytes.pitch));
   }
   bytes.first += static_cast<std::int64_t>(own.allocation->origin);
   return bytes;

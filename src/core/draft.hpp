@@ -105,7 +105,8 @@ struct Draft {
   std::string name() const;
   /// "dispatch 'saxpy': parameter 'y'".
   std::string name(std::size_t operand) const;
-  /// The operand's exact bytes, within the root of its allocation.
+  /// The operand's exact bytes, within the root of its allocation. A built-in operation keeps its
+  /// strides to itself, so of one that is kInexact this is only the footprint's first row.
   schedule::Strided exact_bytes(std::size_t operand) const;
   /// Makes the operand refer to `to`, `shift` bytes further on.
   void relocate(std::size_t operand, Allocation& to, std::int64_t shift);

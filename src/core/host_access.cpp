@@ -48,6 +48,13 @@ Receipt submit_once(const std::shared_ptr<Recording>& list, Order order) {
   return receipt;
 }
 
+void read_back(const std::shared_ptr<Recording>& list) {
+  const auto work =
+      submit({.recording = list, .patience = Patience::will_wait, .what = "read"}).work;
+  await(*work, Work::State::settled);
+  if (work->failure) work->failure->raise();
+}
+
 void initialise(Allocation& allocation, std::byte value) {
   if (allocation.host != nullptr && allocation.pending == 0 &&
       (allocation.mappable || allocation.bytes < kLargeTransfer)) {
@@ -78,10 +85,7 @@ void AnyBuffer::read_bytes(std::span<std::byte> to) const {
   const auto [staging, offset] = list->stage(to.size());
   const Layout layout = packed(layout_, offset);
   list->append(draft_copy(*list, view, {*staging, layout}));
-  const auto work =
-      submit({.recording = list, .patience = Patience::will_wait, .what = "read"}).work;
-  await(*work, Work::State::settled);
-  if (work->failure) work->failure->raise();
+  read_back(list);
   std::memcpy(to.data(), staging->host + offset, to.size());
 }
 

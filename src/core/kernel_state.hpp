@@ -37,6 +37,9 @@ enum class Trust : std::uint8_t { none, own };
 Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
                      Trust trust);
 
+/// Throws unsupported if the code needs a feature that the device lacks.
+void check_features(const hal::Artifact& artifact, const DeviceState& device);
+
 struct ShaderState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<const hal::Artifact> artifact;

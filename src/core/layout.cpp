@@ -92,4 +92,9 @@ std::string element_name(DType dtype, std::size_t bytes) {
   return text("{} x {}", bytes / size_of(dtype), to_string(dtype));
 }
 
+std::string describe(const Layout& layout) {
+  return text("{} of {} with strides {}", to_string(layout.shape),
+              element_name(layout.dtype, layout.element_bytes), to_string(layout.strides));
+}
+
 }  // namespace plait::detail

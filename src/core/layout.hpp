@@ -36,5 +36,7 @@ hal::Transfer make_transfer(std::uint64_t from_address, const Layout& from,
 
 /// "f32", or "12-byte structs".
 std::string element_name(DType dtype, std::size_t bytes);
+/// "[2, 3] of f32 with strides [3, 1]".
+std::string describe(const Layout& layout);
 
 }  // namespace plait::detail

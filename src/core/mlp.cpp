@@ -76,10 +76,7 @@ MlpLayer Device::upload_mlp(std::span<const float> weights, std::span<const floa
 
 MlpLayer Device::upload_mlp(std::span<const f16> weights, std::span<const f16> biases,
                             std::size_t inputs, std::size_t outputs) const {
-  if (!supports(Feature::float16)) {
-    fail(Errc::unsupported, "upload_mlp: f16 needs the feature float16, which device {} lacks",
-         info().id);
-  }
+  if (!supports(Feature::float16)) state_->refuse_feature("upload_mlp: f16", Feature::float16);
   std::vector<f16> rows = portable_rows(weights, biases, inputs, outputs);
   if (state_->traits.target.format == hal::Format::host) {
     return layer_of(*this, DType::f16, std::vector<float>(rows.begin(), rows.end()), inputs,

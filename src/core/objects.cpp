@@ -1,11 +1,9 @@
 #include "core/objects.hpp"
 
-#include <optional>
-
 #include "base/error.hpp"
 #include "core/internal.hpp"
 #include "core/operands.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/texture_state.hpp"
 
 namespace plait::detail {
 namespace {
@@ -96,12 +94,6 @@ Operand place_object(Draft& draft, const Parameter& parameter, std::size_t offse
   return resource.whole(Access::read, offset);
 }
 
-bool contains(const hal::ViewInfo& outer, const hal::ViewInfo& inner) {
-  return inner.first_mip >= outer.first_mip && inner.first_layer >= outer.first_layer &&
-         inner.first_mip + inner.mips <= outer.first_mip + outer.mips &&
-         inner.first_layer + inner.layers <= outer.first_layer + outer.layers;
-}
-
 }  // namespace
 
 std::string describe(const ArgView& arg) {
@@ -121,59 +113,6 @@ void pack_object(const Recording& list, Draft& draft, const Parameter& parameter
   if (operand == draft.operands.size()) draft.operands.grow(1);
   draft.operands[operand] = made;
   check_operand(list, draft, operand);
-}
-
-TextureReplacements::TextureReplacements(std::span<const std::pair<Texture, Texture>> pairs)
-    : pairs_(pairs), used_(pairs.size()) {
-  for (const auto& [first, second] : pairs) {
-    const Subtexture& from = subtexture(first);
-    const Subtexture& to = subtexture(second);
-    if (describe(from) == describe(to)) continue;
-    fail(Errc::invalid_argument, "rebind_textures: {} is {}, but its replacement, {}, is {}",
-         from.name(), describe(from), to.name(), describe(to));
-  }
-}
-
-bool TextureReplacements::apply(const Recording& list, Draft& draft) {
-  bool changed = false;
-  for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
-    Operand& own = draft.operands[operand];
-    if (own.allocation->object_kind != ObjectKind::texture) continue;
-    hal::ViewInfo range = hal::view_in(draft.load<hal::ObjectArgument>(own.address_at))->info;
-    std::optional<std::size_t> found;
-    for (std::size_t index = 0; index < pairs_.size(); ++index) {
-      const Subtexture& from = subtexture(pairs_[index].first);
-      if (from.texture != own.allocation || !contains(from.info, range)) continue;
-      if (found) {
-        fail(Errc::invalid_argument, "rebind_textures: {} is a view of both replacement {} and {}",
-             draft.name(operand), *found, index);
-      }
-      found = index;
-    }
-    if (!found) continue;
-    const Subtexture& from = subtexture(pairs_[*found].first);
-    const Subtexture& to = subtexture(pairs_[*found].second);
-    range.first_mip += to.info.first_mip - from.info.first_mip;
-    range.first_layer += to.info.first_layer - from.info.first_layer;
-    if (is_cube(range.dimension) &&
-        (!is_cube(to.whole().dimension) || range.first_layer % 6 != 0)) {
-      fail(Errc::invalid_argument, "rebind_textures: {} takes cubes, and its part of {} is none",
-           draft.name(operand), to.name());
-    }
-    own = to.texture->part(range).place(draft, own.address_at, range.use, own.access, own.flags);
-    check_operand(list, draft, operand);
-    used_[*found] = changed = true;
-  }
-  return changed;
-}
-
-void TextureReplacements::check_all_used() const {
-  for (std::size_t index = 0; index < used_.size(); ++index) {
-    if (used_[index]) continue;
-    fail(Errc::invalid_argument,
-         "rebind_textures: the program uses no view of {}; was it replaced before?",
-         subtexture(pairs_[index].first).name());
-  }
 }
 
 }  // namespace plait::detail

@@ -10,11 +10,6 @@ namespace plait::detail {
 namespace {
 
 [[gnu::noinline]] bool overlap(const Draft& draft, std::size_t first, std::size_t second) {
-  const auto in_root = [&](const Operand& operand) {
-    schedule::Footprint bytes = operand.bytes;
-    bytes.begin += operand.allocation->origin;
-    return bytes;
-  };
   const Operand& a = draft.operands[first];
   const Operand& b = draft.operands[second];
   if (!schedule::overlap(in_root(a), in_root(b))) return false;

@@ -18,8 +18,22 @@ inline Operand make_operand(Allocation& allocation, const Layout& layout, Access
           static_cast<std::uint8_t>(flags | (bytes.exact ? 0 : Operand::kInexact))};
 }
 
+/// The operand's bytes within the root of its allocation.
+inline schedule::Footprint in_root(const Operand& operand) {
+  schedule::Footprint bytes = operand.bytes;
+  bytes.begin += operand.allocation->origin;
+  return bytes;
+}
+
 /// Throws unless `list` may use the operand in that way.
 void check_operand(const Recording& list, const Draft& draft, std::size_t operand);
+/// Appends it, and checks it likewise. Returns its index.
+inline std::size_t add_operand(const Recording& list, Draft& draft, const Operand& operand) {
+  const std::size_t index = draft.operands.size();
+  draft.operands.push_back(operand);
+  check_operand(list, draft, index);
+  return index;
+}
 /// Throws if the operand is written and has two elements in one place.
 void check_not_overlapping_itself(const Draft& draft, std::size_t operand, const Layout& layout);
 /// Throws for operands that overlap in a way that the command does not allow. Picks the variant of

@@ -9,13 +9,13 @@
 #include "core/commands_state.hpp"
 #include "core/dispatch.hpp"
 #include "core/internal.hpp"
-#include "core/objects.hpp"
 #include "core/operands.hpp"
-#include "core/pass.hpp"
 #include "core/queue.hpp"
-#include "core/rays.hpp"
+#include "core/raster/pass.hpp"
+#include "core/raster/replacements.hpp"
+#include "core/raster/texture_transfers.hpp"
+#include "core/rays/rays.hpp"
 #include "core/temporaries.hpp"
-#include "core/texture_transfers.hpp"
 #include "core/transfers.hpp"
 
 namespace plait {
@@ -27,38 +27,33 @@ using Replacement = std::pair<AnyBuffer, AnyBuffer>;
 void check_replacement(const Replacement& replacement) {
   const Side from = replacement.first;
   const Side to = replacement.second;
-  const auto describe = [](const Side& side) {
-    return text("{} of {} with strides {}", to_string(side.layout.shape),
-                element_name(side.layout.dtype, side.layout.element_bytes),
-                to_string(side.layout.strides));
-  };
   schedule::Strided old = strided(from.layout);
   old.first = to.layout.first_byte;
   if (from.layout.dtype != to.layout.dtype ||
       from.layout.element_bytes != to.layout.element_bytes ||
       !(from.layout.shape == to.layout.shape) || !(old == strided(to.layout))) {
     fail(Errc::invalid_argument, "rebind: {} is {}, but its replacement, {}, is {}",
-         from.allocation.name(), describe(from), to.allocation.name(), describe(to));
+         from.allocation.name(), describe(from.layout), to.allocation.name(), describe(to.layout));
   }
 }
 
 bool is_view_of(const Draft& draft, std::size_t operand, const Side& whole) {
   const Operand& own = draft.operands[operand];
   if (own.allocation != &whole.allocation) return false;
-  if (own.bytes.empty() || whole.layout.count == 0) {
-    const schedule::Footprint outer = cover(whole.layout).footprint;
-    return own.bytes.begin >= outer.begin && own.bytes.end() <= outer.end();
-  }
+  const schedule::Footprint around = cover(whole.layout).footprint;
+  if (own.bytes.begin < around.begin || own.bytes.end() > around.end()) return false;
+  if (own.bytes.empty()) return true;
   schedule::Strided outer = strided(whole.layout);
   outer.first += static_cast<std::int64_t>(whole.allocation.origin);
   const schedule::Strided inner = draft.exact_bytes(operand);
-  return outer == inner || contains(outer, inner);
+  const bool only_first_row = inner.rank == 0 && (own.flags & Operand::kInexact) != 0;
+  return outer == inner || (only_first_row && own.bytes == around) || contains(outer, inner);
 }
 
 // After some of its operands were replaced.
 void recheck(const Recording& list, Draft& draft) {
   if (draft.variant != nullptr) return recheck_dispatch(list, draft);
-  if (draft.op == hal::Op::copy_texture) check_texel_alignment(draft);
+
   draft.op == hal::Op::build ? check_build(draft) : check_overlaps(draft);
 }
 
@@ -99,10 +94,12 @@ class ProgramState {
       plan_ = device_->plans.plan_for(*recording_);
     }
     Order order = {.recording = recording_, .plan = plan_, .timeline = timeline_, .in_turn = true};
-    if (device_->checker != nullptr) {
-      if (replay_ == 0) poisoned_ = with_poison(recording_);
-      order.recording = poisoned_;
-      order.plan = device_->plans.plan_for(*poisoned_);
+    if (device_->checker != nullptr || unaligned_) {
+      if (replay_ == 0) {
+        extended_ = with_poison(unaligned_ ? with_aligned_texels(*recording_) : recording_);
+      }
+      order.recording = extended_;
+      order.plan = device_->plans.plan_for(*extended_);
     }
     if (replay_ == 0) replay_ = serial.fetch_add(order.plan->size() + 1);
     shared_ = true;
@@ -115,6 +112,7 @@ class ProgramState {
   void rebind(std::span<const Replacement> replacements) {
     std::for_each(replacements.begin(), replacements.end(), check_replacement);
     std::vector<char> used(replacements.size());
+    bool unaligned = false;
     auto changed = rewritten([&](Draft& draft, std::size_t) {
       bool moved = false;
       for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
@@ -129,6 +127,7 @@ class ProgramState {
         moved = true;
       }
       if (moved) recheck(*recording_, draft);
+      unaligned |= unaligned_texels(draft).has_value();
     });
     for (std::size_t index = 0; index < used.size(); ++index) {
       if (used[index] != 0) continue;
@@ -137,6 +136,7 @@ class ProgramState {
            Side(replacements[index].first).allocation.name());
     }
     adopt(std::move(changed));
+    unaligned_ = unaligned;
   }
 
   void rebind(TextureReplacements replacements) {
@@ -220,7 +220,7 @@ class ProgramState {
 
   void adopt(std::shared_ptr<Recording> changed) {
     recording_ = std::move(changed);
-    poisoned_ = nullptr;
+    extended_ = nullptr;
     become_user();
     plan_ = nullptr;
     replay_ = 0;
@@ -276,12 +276,14 @@ class ProgramState {
   std::shared_ptr<Timeline> timeline_;
   std::mutex mutex_;
   std::shared_ptr<Recording> recording_;
-  std::shared_ptr<Recording> poisoned_;  // What runs in checked mode, while replay_ lasts.
+  // What runs while replay_ lasts, if that has more commands: poison, or copies of unaligned
+  // texels.
+  std::shared_ptr<Recording> extended_;
   std::shared_ptr<const Plan> plan_;
   std::vector<AllocationHandle> used_;
   Draft draft_;
   std::uint64_t replay_ = 0;
-  bool shared_ = false, has_leftovers_ = false;
+  bool shared_ = false, has_leftovers_ = false, unaligned_ = false;
 };
 
 Program make_program(const CommandsState& list, std::shared_ptr<Recording> recording) {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <plait/hal/raster.hpp>
-
 #include "core/device_state.hpp"
+#include "core/raster/pass.hpp"
 #include "core/resource.hpp"
 
 namespace plait::detail {
@@ -17,7 +16,7 @@ bool uses_handles(const Recording& list, std::size_t index) {
   };
   if (command.op == hal::Op::dispatch) return bindless(command.kernel);
   if (command.op != hal::Op::render) return false;
-  const auto draws = reinterpret_cast<const hal::Pass*>(list.data(index))->draws();
+  const auto draws = pass_of(list, index).draws();
   return std::any_of(draws.begin(), draws.end(),
                      [&](const hal::DrawCall& draw) { return bindless(draw.pipeline); });
 }

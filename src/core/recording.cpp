@@ -7,7 +7,7 @@
 #include "core/checked/ledger.hpp"
 #include "core/device_state.hpp"
 #include "core/kernel_state.hpp"
-#include "core/rays.hpp"
+#include "core/rays/rays.hpp"
 
 namespace plait::detail {
 namespace {
@@ -93,7 +93,7 @@ inline std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& ker
 }
 
 // Writes them past the end of the operands, where they count only once keep_operands says so.
-inline void Recording::write_operands(std::span<const Operand> operands) {
+[[gnu::always_inline]] inline void Recording::write_operands(std::span<const Operand> operands) {
   list_.bindings.make_room(operands.size());
   list_.sites.make_room(operands.size());
   list_.touches.make_room(operands.size());

@@ -49,8 +49,8 @@ class Recording {
   bool has_temporaries() const { return list_.has_temporaries; }
   bool has_mirrors() const { return list_.has_mirrors; }
   bool has_callouts() const { return !list_.callouts.empty(); }
-  /// Whether a command reads more than it names; see reach.hpp.
   bool has_structures() const { return list_.has_structures; }
+  /// Whether a command reads more than it names; see reach.hpp.
   bool reaches() const { return list_.reaches; }
   void forget_reach() { list_.reaches = false; }
   std::size_t staged_bytes() const { return list_.staged_bytes; }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/device_state.hpp"
+#include "core/queue.hpp"
 
 namespace plait::detail {
 
@@ -18,6 +18,11 @@ Resource::~Resource() {
 }
 
 void Resource::charge(std::size_t size) { charge_ += device->allocator.charge(size); }
+
+void Resource::make_room() {
+  wait_for_released(*device);
+  device->allocator.trim();
+}
 
 void Resource::adopt(std::unique_ptr<hal::Object> made) {
   identify(*made);

@@ -11,6 +11,7 @@
 #include <plait/hal/batch.hpp>
 
 #include "core/allocation.hpp"
+#include "core/device_state.hpp"
 #include "core/draft.hpp"
 #include "core/owned.hpp"
 
@@ -31,6 +32,13 @@ class Resource : public Allocation {
 
   /// Counts `size` bytes as active while it lives. Waits or throws at the limit, as a buffer does.
   void charge(std::size_t size);
+  /// Calls the back end. If that returns null, gives the cache back to the system and asks again.
+  template <class Create>
+  auto create(const Create& ask) {
+    if (auto made = device->noting(ask)) return made;
+    make_room();
+    return device->noting(ask);
+  }
   void adopt(std::unique_ptr<hal::Object> made);
   hal::Object& object() const { return *object_; }
 
@@ -46,6 +54,8 @@ class Resource : public Allocation {
   std::uint64_t handle_version = 0;  ///< Not zero once it is among its device's Handles.
 
  private:
+  void make_room();
+
   Owned<hal::Object> object_;
   std::size_t charge_ = 0;
 };

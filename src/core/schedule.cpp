@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "core/commands_state.hpp"
 #include "core/internal.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/texture_state.hpp"
 
 namespace plait {
 namespace detail {

@@ -11,7 +11,7 @@
 #include "core/checked/poison.hpp"
 #include "core/device_state.hpp"
 #include "core/layout.hpp"
-#include "core/pass.hpp"
+#include "core/raster/pass.hpp"
 #include "core/transfers.hpp"
 
 namespace plait::detail {

@@ -15,9 +15,9 @@ void add_side(Recording& list, const Side& side, Access access) {
   Draft& draft = list.draft();
   const std::size_t address_at =
       access == Access::read ? offsetof(hal::Transfer, from) : offsetof(hal::Transfer, to);
-  draft.operands.push_back(make_operand(side.allocation, side.layout, access, address_at));
-  check_operand(list, draft, draft.operands.size() - 1);
-  check_not_overlapping_itself(draft, draft.operands.size() - 1, side.layout);
+  const std::size_t operand =
+      add_operand(list, draft, make_operand(side.allocation, side.layout, access, address_at));
+  check_not_overlapping_itself(draft, operand, side.layout);
 }
 
 // A transfer of nothing keeps its index in the list.

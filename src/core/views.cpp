@@ -213,9 +213,8 @@ AnyBuffer AnyBuffer::retyped(DType dtype, std::size_t bytes) const {
   const auto to = static_cast<std::int64_t>(bytes);
   const auto require = [&](bool holds, const char* what) {
     if (holds) return;
-    fail(Errc::invalid_argument, "reinterpret: {} of {} with strides {} cannot become {}: {}",
-         to_string(layout_.shape), detail::element_name(layout_.dtype, layout_.element_bytes),
-         to_string(layout_.strides), detail::element_name(dtype, bytes), what);
+    fail(Errc::invalid_argument, "reinterpret: {} cannot become {}: {}", detail::describe(layout_),
+         detail::element_name(dtype, bytes), what);
   };
   if (from != to) {
     require(layout.shape.size() != 0, "it has no axis to rescale");

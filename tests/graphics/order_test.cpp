@@ -238,6 +238,27 @@ TEST_P(TexturePrograms, ViewsFollowATextureThatIsReplaced) {
   EXPECT_THAT(array.read<uint32_t>(), ElementsAre(103, 31, 100, 3100));
 }
 
+TEST_P(TexturePrograms, ABufferOfTexelsIsReplacedAtAnyOffset) {
+  const Texture image = device.texture({.format = Format::rgba8_unorm, .width = 2});
+  const auto from = device.buffer_from(std::vector<std::uint8_t>{1, 2, 3, 4, 5, 6, 7, 8, 9});
+  const auto to = device.buffer<std::uint8_t>(11);
+  const Texture array = device.texture({Format::r32_uint, Dimension::d2_array, 1, 1, 1, 2});
+  auto list = device.commands();
+  list.copy(from.slice(0, 8), image);
+  list.copy(image, to.slice(0, 8));
+  const std::size_t last =
+      list.dispatch(library().kernel("mix"), threads(1), array.layer(0), array.layer(1), 0);
+  Program program = list.finish();
+  program.rebind({{from.slice(0, 8), from.slice(1, 8)}, {to.slice(0, 8), to.slice(2, 8)}});
+  program.submit();
+  program.set(last, threads(0));  // Commands keep their indices.
+  program.submit();
+  EXPECT_THAT(to.read(), ElementsAre(0, 0, 2, 3, 4, 5, 6, 7, 8, 9, 0));
+  program.rebind({{from.slice(1, 8), from.slice(0, 8)}});
+  program.submit();
+  EXPECT_THAT(to.read(), ElementsAre(0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0));
+}
+
 TEST_P(TexturePrograms, ACubeIsReplacedOnlyByACube) {
   const Texture cubes = device.texture({Format::r8_unorm, Dimension::cube_array, 1, 1, 1, 12});
   const Texture other = device.texture({Format::r8_unorm, Dimension::cube_array, 1, 1, 1, 12});

@@ -292,6 +292,43 @@ TEST_P(Elementwise, DisjointTilesAreIndependentAndAProgramFollowsItsViews) {
   EXPECT_THAT(other.slice(0, 1).read(), Each(5));
 }
 
+TEST_P(Elementwise, ATileFollowsOnlyAViewThatHoldsAllItsRows) {
+  const auto matrix = device.buffer<float>(64).reshape({8, 8});
+  const auto other = device.buffer<float>(64).reshape({8, 8});
+  const auto tile = matrix.subview({0, 0}, {8, 4});
+  Commands list = device.commands();
+  ops::add(list, tile, 2, tile);
+  list.fill(matrix.subview({0, 4}, {1, 4}), 7);
+  Program program = list.finish();
+  program.rebind({{matrix.slice(0, 1), other.slice(0, 1)}});
+  program.submit();
+  EXPECT_THAT(tile.read(), Each(2));
+  EXPECT_THAT(other.slice(0, 1).read(), ElementsAre(0, 0, 0, 0, 7, 7, 7, 7));
+  EXPECT_THAT(other.slice(1, 7).read(), Each(0));
+}
+
+TEST_P(Elementwise, AProgramFollowsAViewThatIsNoRectangle) {
+  const auto box = [&] { return device.buffer<float>(100).view({3, 2, 2}, {31, 7, 2}); };
+  const auto first = box(), second = box();
+  Commands list = device.commands();
+  ops::add(list, first, 2, first);
+  Program program = list.finish();
+  program.rebind({{first, second}});
+  program.submit();
+  EXPECT_THAT(first.read(), Each(0));
+  EXPECT_THAT(second.read(), Each(2));
+}
+
+TEST_P(Elementwise, RebindingFindsTilesThatOverlapInALaterRow) {
+  const auto matrix = device.buffer<float>(64).reshape({8, 8});
+  const auto out = device.buffer<float>(64).reshape({8, 8}).subview({0, 0}, {4, 4});
+  Commands list = device.commands();
+  ops::add(list, matrix.subview({0, 0}, {4, 4}), 2, out);
+  Program program = list.finish();
+  EXPECT_ERROR(program.rebind({{out, matrix.subview({1, 0}, {4, 4})}}), Errc::invalid_argument,
+               "overlaps");
+}
+
 TEST_P(Elementwise, OperationsAreALibraryByName) {
   const Library library = ops::library(device);
   EXPECT_THAT(library.names(), testing::IsSupersetOf({"add", "softmax", "top_k", "gather"}));

@@ -7,8 +7,8 @@
 #include "core/commands_state.hpp"
 #include "core/internal.hpp"
 #include "core/operands.hpp"
-#include "core/rays.hpp"
-#include "core/rays_state.hpp"
+#include "core/rays/rays.hpp"
+#include "core/rays/structure_state.hpp"
 
 namespace plait {
 
@@ -26,9 +26,9 @@ void add_buffer(Recording& list, const AnyBuffer& buffer, Access access, std::si
   Allocation& allocation = Internal::allocation(buffer);
   const Layout& layout = Internal::layout(buffer);
   draft.store(address_at, allocation.address() + layout.first_byte);
-  draft.operands.push_back(make_operand(allocation, layout, access, address_at,
-                                        access == Access::write ? Operand::kOverwrites : 0));
-  check_operand(list, draft, draft.operands.size() - 1);
+  add_operand(list, draft,
+              make_operand(allocation, layout, access, address_at,
+                           access == Access::write ? Operand::kOverwrites : 0));
 }
 
 void record_build(Commands& commands, const Structure& structure, bool refit) {

@@ -1,4 +1,4 @@
-// Making textures, their views and samplers.
+// Making textures and their views.
 #include <algorithm>
 #include <bit>
 
@@ -8,7 +8,7 @@
 #include "base/math.hpp"
 #include "core/host_access.hpp"
 #include "core/internal.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/texture_state.hpp"
 
 namespace plait {
 
@@ -85,14 +85,6 @@ void check_limits(const TextureDesc& desc, const std::string& name, const Device
   }
 }
 
-std::unique_ptr<hal::Texture> create(DeviceState& device, const hal::TextureInfo& info) {
-  const auto ask = [&] { return device.raster->create_texture(info); };
-  if (auto made = device.noting(ask)) return made;
-  wait_for_released(device);
-  device.allocator.trim();
-  return device.noting(ask);
-}
-
 void order_zeroing(const Subtexture& whole) {
   const auto list = RecordingPool::take(*whole.texture->device);
   Draft& draft = list->draft();
@@ -134,55 +126,21 @@ Texture layers_of(const Subtexture& view, std::size_t first, std::size_t count, 
   return handle_to(view.texture->part(range));
 }
 
-void require_bindless(const Allocation& resource) {
-  const DeviceState& device = *resource.device;
-  device.check();
-  if (device.traits.features.has(Feature::bindless)) return;
-  fail(Errc::unsupported, "a handle to {} needs the feature bindless, which device {} lacks",
-       resource.name(), device.traits.info.id);
-}
-
-// With every option set.
-SamplerDesc checked(SamplerDesc desc) {
-  desc.min_filter = desc.min_filter.value_or(desc.filter);
-  desc.mip_filter = desc.mip_filter.value_or(desc.filter);
-  desc.wrap_v = desc.wrap_v.value_or(desc.wrap);
-  desc.wrap_w = desc.wrap_w.value_or(desc.wrap);
-  if (desc.anisotropy < 1 || desc.anisotropy > 16) {
-    fail(Errc::invalid_argument, "sampler: an anisotropy of {} is not from 1 to 16",
-         desc.anisotropy);
-  }
-  for (const Filter filter : {desc.filter, *desc.min_filter, *desc.mip_filter}) {
-    check_enum("sampler: a filter", filter, Filter::linear);
-    if (desc.anisotropy == 1 || filter == Filter::linear) continue;
-    fail(Errc::invalid_argument, "sampler: an anisotropy of {} needs all three filters linear",
-         desc.anisotropy);
-  }
-  for (const Wrap wrap : {desc.wrap, *desc.wrap_v, *desc.wrap_w}) {
-    check_enum("sampler: a wrap", wrap, Wrap::clamp);
-  }
-  if (desc.compare) check_enum("sampler: the comparison", *desc.compare, Compare::always);
-  const bool ordered = desc.min_lod >= 0 && desc.min_lod <= desc.max_lod;  // False for a NaN.
-  if (!ordered) {
-    fail(Errc::invalid_argument, "sampler: min_lod is {} and max_lod {}, but 0 <= min <= max",
-         desc.min_lod, desc.max_lod);
-  }
-  desc.min_lod = std::min(desc.min_lod, 32.0F);
-  desc.max_lod = std::min(desc.max_lod, 32.0F);
-  return desc;
-}
-
 }  // namespace
 
 namespace detail {
 
 hal::Raster& require_raster(const DeviceState& device, const char* what) {
   device.check();
-  if (device.raster == nullptr) {
-    fail(Errc::unsupported, "{} needs the feature raster, which device {} lacks", what,
-         device.traits.info.id);
-  }
+  if (device.raster == nullptr) device.refuse_feature(what, Feature::raster);
   return *device.raster;
+}
+
+void require_bindless(const Resource& resource) {
+  const DeviceState& device = *resource.device;
+  device.check();
+  if (device.traits.features.has(Feature::bindless)) return;
+  device.refuse_feature("a handle to " + resource.name(), Feature::bindless);
 }
 
 void check_enumerator(const char* what, int value, int last) {
@@ -323,7 +281,7 @@ Texture Device::texture(const TextureDesc& desc) const {
   state->support = raster.support(desc.format);
   const std::size_t bytes = packed_bytes(info, all) * info.samples;
   state->charge(bytes);
-  auto made = create(device, info);
+  auto made = state->create([&] { return device.raster->create_texture(info); });
   if (!made) {
     fail(Errc::out_of_memory, "cannot allocate {} bytes for {}: device {} has no more memory",
          bytes, name, device.traits.info.id);
@@ -372,23 +330,6 @@ BindlessHandle Texture::handle() const {
   const std::uint64_t handle = view.argument(hal::ViewUse::sampled).handle;
   view.texture->publish_handle(view);
   return {static_cast<std::uint32_t>(handle)};
-}
-
-Sampler Device::sampler(const SamplerDesc& desc) const {
-  hal::Raster& raster = require_raster(*Internal::state(*this, "device"), "a sampler");
-  auto made = state_->noting([&] { return raster.create_sampler(checked(desc)); });
-  auto* state = new SamplerState(desc.compare.has_value());
-  AllocationHandle handle = state->begin(state_, 0);
-  state->adopt(std::move(made));
-  return Internal::object<Sampler>(std::move(handle));
-}
-
-BindlessHandle Sampler::handle() const {
-  if (!*this) refuse_empty("sampler");
-  auto& state = static_cast<Resource&>(*Internal::allocation(*this));
-  require_bindless(state);
-  state.device->handles.add(state, {});
-  return {static_cast<std::uint32_t>(state.object().handle)};
 }
 
 }  // namespace plait

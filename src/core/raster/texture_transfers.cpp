@@ -1,6 +1,6 @@
 // Moving texels: copies, uploads, readback and mip generation. Each level is a command of its own,
 // so its dependencies are exact and a back end has no offsets to work out.
-#include "core/texture_transfers.hpp"
+#include "core/raster/texture_transfers.hpp"
 
 #include <algorithm>
 
@@ -10,7 +10,8 @@
 #include "core/host_access.hpp"
 #include "core/internal.hpp"
 #include "core/operands.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/pass.hpp"
+#include "core/raster/texture_state.hpp"
 
 namespace plait {
 
@@ -122,22 +123,19 @@ void finish_transfer(Recording& list, const Box& box) {
   list.append(list.draft());
 }
 
-void add_operand(Recording& list, const Operand& operand) {
-  list.draft().operands.push_back(operand);
-  check_operand(list, list.draft(), list.draft().operands.size() - 1);
-}
-
 void add_source(Recording& list, const Box& box) {
   list.draft().store(offsetof(hal::TextureTransfer, from_origin), box.origin);
-  add_operand(list, box.level->place(list.draft(), offsetof(hal::TextureTransfer, from),
-                                     hal::ViewUse::transfer, Access::read));
+  add_operand(list, list.draft(),
+              box.level->place(list.draft(), offsetof(hal::TextureTransfer, from),
+                               hal::ViewUse::transfer, Access::read));
 }
 
 void add_target(Recording& list, const Box& box) {
   list.draft().store(offsetof(hal::TextureTransfer, to_origin), box.origin);
-  add_operand(list, box.level->place(list.draft(), offsetof(hal::TextureTransfer, to),
-                                     hal::ViewUse::transfer, Access::write,
-                                     box.whole() ? Operand::kOverwrites : 0));
+  add_operand(
+      list, list.draft(),
+      box.level->place(list.draft(), offsetof(hal::TextureTransfer, to), hal::ViewUse::transfer,
+                       Access::write, box.whole() ? Operand::kOverwrites : 0));
 }
 
 // Between the box and the bytes of `buffer` from `offset`.
@@ -146,11 +144,12 @@ void record_packed(Recording& list, const Box& box, Allocation& buffer, std::uin
   begin_transfer(list, hal::Op::copy_texture, box.extent);
   const schedule::Footprint bytes = {offset, box.bytes()};
   if (inward) {
-    add_operand(list, {&buffer, bytes, Access::read, Operand::kNoAddress, 0});
+    add_operand(list, list.draft(), {&buffer, bytes, Access::read, Operand::kNoAddress, 0});
     add_target(list, box);
   } else {
     add_source(list, box);
-    add_operand(list, {&buffer, bytes, Access::write, Operand::kNoAddress, Operand::kOverwrites});
+    add_operand(list, list.draft(),
+                {&buffer, bytes, Access::write, Operand::kNoAddress, Operand::kOverwrites});
   }
   finish_transfer(list, box);
 }
@@ -213,19 +212,45 @@ void record_between(Recording& list, hal::Op op, const Box& from, const Box& to)
 
 }  // namespace
 
-void detail::check_texel_alignment(const Draft& draft) {
-  const bool inward = draft.operands[0].allocation->noun == nullptr;
-  const Operand& buffer = draft.operands[inward ? 0 : 1];
-  const auto& texture =
-      static_cast<const TextureState&>(*draft.operands[inward ? 1 : 0].allocation);
+std::optional<std::size_t> detail::unaligned_texels(const Draft& draft) {
+  if (draft.op != hal::Op::copy_texture) return {};
+  const std::size_t operand = draft.operands[0].allocation->noun == nullptr ? 0 : 1;
+  const Operand& buffer = draft.operands[operand];
+  const auto& texture = static_cast<const TextureState&>(*draft.operands[1 - operand].allocation);
   if (buffer.allocation->noun != nullptr ||
       is_aligned(*buffer.allocation, buffer.bytes.begin, texture.info.format)) {
-    return;
+    return {};
   }
-  fail(Errc::invalid_argument,
-       "rebind: the view of {} is copied to or from {}, so like the one it replaces it must start "
-       "at a multiple of {} bytes",
-       buffer.allocation->name(), texture.name(), std::max(texture.format.bytes, 4U));
+  return operand;
+}
+
+std::shared_ptr<Recording> detail::with_aligned_texels(const Recording& list) {
+  auto copy = RecordingPool::take(list.device());
+  Draft draft;
+  for (std::size_t command = 0; command < list.size(); ++command) {
+    std::optional<std::size_t> operand;
+    if (list.command(command).op == hal::Op::copy_texture) {
+      list.load(command, draft);
+      operand = unaligned_texels(draft);
+    }
+    if (!operand) {
+      copy_command(list, command, *copy, [](Draft&) {});
+      continue;
+    }
+    const Operand buffer = draft.operands[*operand];
+    const Layout layout = byte_layout(buffer.bytes.run, buffer.bytes.begin);
+    const Layout aligned = packed(layout);
+    const AllocationHandle block =
+        allocate_block(list.device(), hal::Heap::device, buffer.bytes.run, false);
+    const Side home = {*buffer.allocation, layout};
+    const Side bounce = {*block.get(), aligned};
+    const bool inward = buffer.access == Access::read;
+    if (inward) copy->append(draft_copy(*copy, home, bounce));
+    draft.relocate(*operand, bounce.allocation, -layout.first_byte);
+    copy->append(draft);
+    if (!inward) copy->append(draft_copy(*copy, bounce, home));
+  }
+  return copy;
 }
 
 void Commands::copy(const AnyBuffer& from, const Texture& to, const Region& region) {
@@ -311,10 +336,7 @@ void Texture::read_bytes(std::span<std::byte> to, const Region& region) const {
     staged.push_back(staging->host + offset);
   }
   if (to.empty()) return;
-  const auto work =
-      submit({.recording = list, .patience = Patience::will_wait, .what = "read"}).work;
-  await(*work, Work::State::settled);
-  if (work->failure) work->failure->raise();
+  read_back(list);
   for (std::size_t mip = 0; mip < boxes.size(); ++mip) {
     std::copy_n(staged[mip], boxes[mip].bytes(), to.begin());
     to = to.subspan(boxes[mip].bytes());

@@ -75,7 +75,8 @@ inline bool is_cube(Dimension dimension) {
 const Subtexture& subtexture(const Texture& texture);
 /// Throws unsupported without Feature::raster, and device_lost.
 hal::Raster& require_raster(const DeviceState& device, const char* what);
-
+/// The same for Feature::bindless, before `resource` gets a handle.
+void require_bindless(const Resource& resource);
 /// "mip 1, layers 0 to 5": what two footprints share of a texture with `layers` layers.
 std::string describe_shared_parts(const schedule::Footprint& a, const schedule::Footprint& b,
                                   std::uint64_t layers);

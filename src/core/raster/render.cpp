@@ -10,8 +10,8 @@
 #include "core/internal.hpp"
 #include "core/objects.hpp"
 #include "core/operands.hpp"
-#include "core/pass.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/pass.hpp"
+#include "core/raster/texture_state.hpp"
 
 namespace plait {
 
@@ -115,9 +115,9 @@ class AttachmentDraft {
   }
 
   hal::ObjectArgument place(const Subtexture& view, std::size_t at, bool overwritten) {
-    draft_.operands.push_back(view.place(draft_, at, hal::ViewUse::attachment, Access::write,
-                                         overwritten ? Operand::kOverwrites : 0));
-    check_operand(list_, draft_, draft_.operands.size() - 1);
+    add_operand(list_, draft_,
+                view.place(draft_, at, hal::ViewUse::attachment, Access::write,
+                           overwritten ? Operand::kOverwrites : 0));
     return draft_.load<hal::ObjectArgument>(at);
   }
 

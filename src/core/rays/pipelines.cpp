@@ -9,8 +9,8 @@
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
 #include "core/kernel_state.hpp"
-#include "core/rays.hpp"
-#include "core/rays_state.hpp"
+#include "core/rays/rays.hpp"
+#include "core/rays/structure_state.hpp"
 
 namespace plait {
 
@@ -135,10 +135,7 @@ void detail::check_trace(const Draft& draft) {
 
 Kernel Device::ray_pipeline(const RayPipelineDesc& desc) const {
   const auto& device = Internal::state(*this, "device");
-  if (!supports(Feature::ray_tracing)) {
-    fail(Errc::unsupported, "ray_pipeline needs the feature ray_tracing, which device {} lacks",
-         device->traits.info.id);
-  }
+  if (!supports(Feature::ray_tracing)) device->refuse_feature("ray_pipeline", Feature::ray_tracing);
   hal::Rays& rays = require_rays(*device, "ray_pipeline");
   if (desc.recursion > rays.limits().recursion) {
     fail(Errc::unsupported, "ray_pipeline: a recursion of {} is past the limit of {} on device {}",

@@ -13,8 +13,8 @@
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
 #include "core/kernel_state.hpp"
-#include "core/pipeline_state.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/pipeline_state.hpp"
+#include "core/raster/texture_state.hpp"
 
 namespace plait {
 

@@ -9,8 +9,7 @@
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
 #include "core/layout.hpp"
-#include "core/queue.hpp"
-#include "core/rays_state.hpp"
+#include "core/rays/structure_state.hpp"
 
 namespace plait {
 
@@ -41,11 +40,6 @@ const Layout& own_layout(const DeviceState& device, const std::string& name,
                          const AnyBuffer& buffer) {
   check_owner(device, name, buffer ? &Internal::allocation(buffer) : nullptr);
   return Internal::layout(buffer);
-}
-
-std::string describe(const Layout& layout) {
-  return text("{} of {} with strides {}", to_string(layout.shape),
-              element_name(layout.dtype, layout.element_bytes), to_string(layout.strides));
 }
 
 struct Rows {
@@ -162,12 +156,7 @@ Level make(const std::shared_ptr<DeviceState>& device, hal::Rays& rays, hal::Str
   state->label = label;
   state->sizes = rays.measure(info);
   state->charge(state->sizes.bytes);
-  auto made = device->noting([&] { return rays.create_structure(info); });
-  if (!made) {
-    wait_for_released(*device);
-    device->allocator.trim();
-    made = rays.create_structure(info);
-  }
+  auto made = state->create([&] { return rays.create_structure(info); });
   if (!made) {
     fail(Errc::out_of_memory, "device {} has no room for the {} bytes of {}",
          device->traits.info.id, state->sizes.bytes, state->name());

@@ -1,21 +1,16 @@
-#include "core/pass.hpp"
+#include "core/raster/pass.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/device_state.hpp"
+#include "core/operands.hpp"
 
 namespace plait::detail {
 namespace {
 
 constexpr std::size_t kMostPassBytes = std::size_t{1} << 31;
-
-schedule::Footprint in_root(const Operand& operand) {
-  schedule::Footprint bytes = operand.bytes;
-  bytes.begin += operand.allocation->origin;
-  return bytes;
-}
 
 PassFormats formats_of(const hal::Pass& pass) {
   const auto format = [](const hal::ObjectArgument& view) {

@@ -1,6 +1,5 @@
 // A frame is presented in two steps. The user's thread waits for an image of the swapchain, so that
-// vsync holds up nobody else. Then a list of one command, ordered like any other, fills and shows
-// it.
+// vsync holds up nobody else. Then one command, ordered like any other, fills and shows it.
 #include <atomic>
 #include <mutex>
 
@@ -11,7 +10,7 @@
 #include "core/host_access.hpp"
 #include "core/internal.hpp"
 #include "core/operands.hpp"
-#include "core/texture_state.hpp"
+#include "core/raster/texture_state.hpp"
 #include "core/waiting.hpp"
 
 namespace plait {
@@ -114,9 +113,9 @@ class SurfaceState {
     Draft& draft = list->draft();
     draft.begin(Kind::batch, hal::Op::present, sizeof(hal::TextureTransfer));
     draft.store(0, hal::TextureTransfer{.to = {0, &backend()}, .extent = frame.extent()});
-    draft.operands.push_back(frame.place(draft, offsetof(hal::TextureTransfer, from),
-                                         hal::ViewUse::transfer, Access::read));
-    check_operand(*list, draft, 0);
+    add_operand(*list, draft,
+                frame.place(draft, offsetof(hal::TextureTransfer, from), hal::ViewUse::transfer,
+                            Access::read));
     Operand window = resource_.whole(Access::write);
     window.flags = Operand::kOverwrites;
     draft.operands.push_back(window);

@@ -12,7 +12,7 @@
 
 #include <plait/hal/raster.hpp>
 
-#include "core/pipeline_state.hpp"
+#include "core/raster/pipeline_state.hpp"
 #include "core/recording.hpp"
 
 namespace plait::detail {
