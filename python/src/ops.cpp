@@ -24,7 +24,7 @@ ops::Operand operand_from(nb::handle value) {
 template <class T>
 using Passed = std::conditional_t<std::is_same_v<T, Number>, const OperandLike&, T>;
 template <class T>
-const T& converted(const T& value) {
+T& converted(T& value) {
   return value;
 }
 ops::Operand converted(const OperandLike& value) { return operand_from(value); }
@@ -224,6 +224,7 @@ void bind_choices(nb::module_& module) {
           "passed_over",
           [](const Choice& self) {
             std::vector<std::pair<std::string, std::string>> all;
+            all.reserve(self.passed_over.size());
             for (const auto& [variant, reason] : self.passed_over)
               all.emplace_back(variant, reason);
             return all;

@@ -108,10 +108,10 @@ AnyBuffer reversed_axes(const AnyBuffer& buffer) {
 
 AnyBuffer transposed(const AnyBuffer& buffer, const nb::args& arguments) {
   if (arguments.empty()) return reversed_axes(buffer);
-  Shape axes = shape_of_arguments(arguments);
   const auto rank = static_cast<std::int64_t>(buffer.shape().size());
-  for (std::size_t at = 0; at < axes.size(); ++at) {
-    if (-rank <= axes[at] && axes[at] < 0) axes[at] += rank;
+  Shape axes;
+  for (const std::int64_t axis : shape_of_arguments(arguments)) {
+    axes.push_back(-rank <= axis && axis < 0 ? axis + rank : axis);
   }
   return buffer.transpose(axes);
 }
