@@ -188,7 +188,7 @@ PyObject* buffer_size(PyObject* self, void* /*closure*/) noexcept try {
 
 template <class Function>
 PyCFunction erased(Function* function) {
-  return std::bit_cast<PyCFunction>(function);
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
 }
 
 }  // namespace

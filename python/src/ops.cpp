@@ -25,7 +25,7 @@ template <class T>
 using Passed = std::conditional_t<std::is_same_v<T, Number>, const OperandLike&, T>;
 template <class T>
 T& converted(T& value) {
-  return value;
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it takes no temporary.
 }
 ops::Operand converted(const OperandLike& value) { return operand_from(value); }
 
