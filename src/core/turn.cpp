@@ -285,10 +285,12 @@ bool Turn::poll(Work& work, bool block) {
   auto fence = work.cargo.fence;
   std::shared_ptr<Failure> failure;
   bool done = true;
+  if (!block) ++queue.closers;  // Another thread may finish the work meanwhile, and exit.
   unlocked([&] {
     failure = attempt(*device, [&] { block ? fence->wait() : void(done = fence->done()); });
     fence = nullptr;
     device = nullptr;
+    if (!block) --queue.closers;
   });
   if (done && work.state == State::running) end(work, std::move(failure));
   return done;

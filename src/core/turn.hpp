@@ -21,7 +21,8 @@ struct Queue {
   std::mutex mutex;
   std::condition_variable changed, watcher_needed;
   std::atomic<std::uint64_t> changes = 0;
-  /// Threads that are letting go of a settled work's device, and so perhaps closing it.
+  /// Threads that may be in a driver for work that has settled: they poll its fence, or let go of
+  /// its device and so perhaps close it.
   std::atomic<std::size_t> closers = 0;
   std::size_t sleepers = 0;
   std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.

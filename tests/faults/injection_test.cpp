@@ -294,6 +294,30 @@ TEST_P(Injection, IntoTheChecksAndTheProfiler) {
   fail_each_call(foreign_kernels);
 }
 
+// The watcher is still in the driver when this thread finishes the work, and exits.
+[[noreturn]] void exit_during_a_poll(const Device& real) {
+  static std::atomic<bool> began = false, polling = false;
+  const auto injector = std::make_shared<Injector>();
+  injector->on_poll = [exiting = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() == exiting || began) return;
+    polling = true;
+    began = true;
+    std::this_thread::sleep_for(300ms);
+    polling = false;
+  };
+  const Device device = open_faulty(real, injector, true);
+  std::atexit([] { _exit(polling ? 1 : 0); });  // As the driver's statics would be destroyed.
+  const auto x = device.buffer<uint32_t>(4);
+  eventually([] { return began.load(); });
+  std::exit(2);
+}
+
+TEST_P(Injection, ExitWaitsForACallThatIsStillInTheDriver) {
+  if (GetParam() != "cpu") GTEST_SKIP() << "exit is the core's";
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_during_a_poll(device), testing::ExitedWithCode(0), "");
+}
+
 TEST_P(Injection, ALossFailsWhatWaitsForAnEventOrACommit) {
   const auto injector = std::make_shared<Injector>();
   const Scene scene = {open_faulty(device, injector), Device::open("cpu")};

@@ -56,7 +56,10 @@ class Fence final : public hal::Fence {
     --injector_->alive;
   }
 
-  bool done() override { return real->done() && end(); }
+  bool done() override {
+    if (injector_->on_poll) injector_->on_poll();
+    return real->done() && end();
+  }
   void wait() override {
     real->wait();
     end();

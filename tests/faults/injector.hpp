@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -35,6 +36,7 @@ struct Injector {
   std::atomic<bool> fired = false;
   std::atomic<int> alive = 0;          ///< Devices and fences.
   std::atomic<int> dropped_early = 0;  ///< Fences of running work, while the device was well.
+  std::function<void()> on_poll;       ///< Runs in each Fence::done, if it is set before the first.
 };
 
 /// A device of its own on top of `real`, which must be otherwise idle. With `discrete`, it has
