@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "core/checked/checked_batch.hpp"
 #include "core/checked/checker.hpp"
 #include "core/checked/poison.hpp"
 #include "core/internal.hpp"
@@ -37,6 +38,7 @@ class Admission {
         !works_.empty() && std::all_of(works_.begin(), works_.end() - 1, is_gate);
     if (!ends_in_signal && !one_after_gates) add(Kind::marker);
     works_.back()->staged_bytes = order_.replay == 0 ? recording.staged_bytes() : 0;
+    if (device_.checker != nullptr) count_checked_copies();
     if (device_.observed) profiling::prepare(works_);
   }
 
@@ -82,6 +84,14 @@ class Admission {
 
  private:
   bool borrowed() const { return order_.timeline && order_.timeline->borrowed; }
+
+  // Like staging memory, they would pile up with the lists in flight.
+  void count_checked_copies() {
+    for (const auto& work : works_) {
+      if (work->kind != Kind::batch) continue;
+      work->staged_bytes += CheckedBatch::copy_bytes(work->batch, *device_.checker);
+    }
+  }
 
   // In a forced order all work follows that before it, but never what waits at a shut gate, which
   // a later list may be the one to open.

@@ -308,6 +308,28 @@ TEST_P(Checked, DispatchesWhoseCopiesDoNotFitTakeTurns) {
   }
 }
 
+// Each list holds the memory for its copies until it has run.
+TEST_P(Checked, TheCopiesOfListsInFlightHoldBackLaterOnes) {
+  if (GetParam() != "cpu") GTEST_SKIP() << "the limit is the core's";
+  std::atomic<int> submitted = 0, seen = -1;
+  const Kernel idle = device.kernel({.entry = "idle",
+                                     .parameters = {reads<uint32_t>("x")},
+                                     .group_size = {1, 1, 1},
+                                     .cpu = [](const CpuCall&) {}});
+  const auto x = device.buffer<uint32_t>(25 << 20, {.zeroed = false});
+  Commands list = device.commands();
+  list.host({{x, Access::write}}, [&](std::span<const Use>) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    seen = submitted.load();
+    throw std::runtime_error("so that the copies are never made");
+  });
+  std::vector<Submission> all = {list.submit()};
+  for (; submitted < 7; ++submitted) all.push_back(run(idle, threads(1), x));
+  for (const Submission& each : all)
+    EXPECT_ERROR(each.wait(), Errc::execution_failed, "never made");
+  EXPECT_LE(seen, 6);  // 100 MiB each, of 512.
+}
+
 TEST_P(Checked, AViewTooLargeToGuardWarnsOnce) {
   if (GetParam() != "cpu") GTEST_SKIP() << "the limit is the core's";
   const Kernel shift = bundled_shift();

@@ -27,6 +27,31 @@ const WatchedKernel* watched(const hal::Batch& batch, const hal::Graph::Node& no
                                          : nullptr;
 }
 
+// By node. Only guarded dispatches have any.
+using Regions = std::vector<std::vector<Region>>;
+
+Regions regions_by_node(const hal::Batch& batch, hal::Device& device) {
+  const auto& nodes = batch.graph->nodes;
+  Regions regions(nodes.size());
+  for (std::size_t node = 0; node < nodes.size(); ++node) {
+    const WatchedKernel* kernel = watched(batch, nodes[node]);
+    if (kernel == nullptr || kernel->inspector == nullptr) continue;
+    regions[node] = regions_of(batch, batch.commands[nodes[node].command], device);
+  }
+  return regions;
+}
+
+std::uint64_t room_for(const Regions& regions) {
+  std::uint64_t largest = 0;
+  std::uint64_t all = 0;
+  for (const std::vector<Region>& own : regions) {
+    if (own.empty()) continue;
+    largest = std::max(largest, own.back().end);
+    all += own.back().end;
+  }
+  return std::max(largest, std::min(all, kCopiesAtOnce));
+}
+
 hal::Binding as(hal::Binding binding, Access access) {
   binding.access = access;
   return binding;
@@ -68,24 +93,18 @@ class CheckedBatch::Writer {
   // Returns the bytes of all reports, or a few more.
   std::uint64_t make_room() {
     const auto& nodes = original_.graph->nodes;
-    regions_.resize(nodes.size());
+    regions_ = regions_by_node(original_, out_.device_);
+    copy_room_ = room_for(regions_);
     std::uint64_t reports = kInspectionBytes;
-    std::uint64_t all_copies = 0;
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       const WatchedKernel* kernel = watched(original_, nodes[node]);
-      if (kernel == nullptr) continue;
-      if (kernel->inspector == nullptr) {
+      if (kernel != nullptr && kernel->inspector == nullptr) {
         reports += compiler::report_bytes(kernel->signature());
-        continue;
       }
-      regions_[node] = regions_of(original_, original_.commands[nodes[node].command], out_.device_);
       for (const Region& region : regions_[node]) {
         reports += (2 + region.views.size()) * kInspectionBytes;
-        all_copies += region.end - region.begin;
-        copy_room_ = std::max(copy_room_, region.end);
       }
     }
-    copy_room_ = std::max(copy_room_, std::min(all_copies, kCopiesAtOnce));
     reserve(out_.reports_, hal::Heap::device, reports);
     reserve(out_.host_reports_, hal::Heap::staging, reports);
     if (copy_room_ != 0) reserve(out_.copies_, hal::Heap::device, copy_room_);
@@ -278,7 +297,7 @@ class CheckedBatch::Writer {
 
   CheckedBatch& out_;
   const hal::Batch& original_;
-  std::vector<std::vector<Region>> regions_;  // By node.
+  Regions regions_;
   GraphBuilder graph_;
   std::uint32_t command_ = kNone;  // The original that is being written.
   std::vector<std::byte> block_;
@@ -291,6 +310,10 @@ class CheckedBatch::Writer {
 bool CheckedBatch::is_needed(const hal::Batch& original) {
   return std::ranges::any_of(original.graph->nodes,
                              [&](const auto& node) { return watched(original, node) != nullptr; });
+}
+
+std::uint64_t CheckedBatch::copy_bytes(const hal::Batch& original, hal::Device& device) {
+  return room_for(regions_by_node(original, device));
 }
 
 const hal::Batch& CheckedBatch::prepare(const hal::Batch& original) {

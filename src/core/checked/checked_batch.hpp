@@ -55,6 +55,8 @@ class CheckedBatch {
 
   /// Whether it dispatches a WatchedKernel.
   static bool is_needed(const hal::Batch& original);
+  /// The memory that its guard zones and copies will hold until it has run.
+  static std::uint64_t copy_bytes(const hal::Batch& original, hal::Device& device);
   /// What to submit in place of `original`. It lasts until the next call. Throws out_of_memory.
   const hal::Batch& prepare(const hal::Batch& original);
   /// Once that has run: of the earliest command that made one.
