@@ -228,7 +228,7 @@ Reflection reflect(const std::vector<SourceFile>& files, const std::string& name
   try {
     reflection = through(hal::Format::spirv);
   } catch (const Error& error) {
-    if (error.code() != Errc::compile_failed) throw;
+    if (error.code() != Errc::compile_failed || is_out_of_time(error)) throw;
     try {
       return through(hal::Format::cuda);
     } catch (const Error& second) {

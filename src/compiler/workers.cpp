@@ -21,6 +21,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::uint32_t kUsualSeconds = 120;
+constexpr std::string_view kTimeAdvice = "PLAIT_COMPILE_TIMEOUT sets that limit";
 
 std::string worker_path() {
   const char* chosen = std::getenv("PLAIT_SLANG");
@@ -111,8 +112,11 @@ std::uint32_t time_limit(std::uint32_t usual) {
 }
 
 void fail_out_of_time(std::string_view who, std::uint32_t seconds) {
-  fail(Errc::compile_failed, "{} was stopped after {} s; PLAIT_COMPILE_TIMEOUT sets that limit",
-       who, seconds);
+  fail(Errc::compile_failed, "{} was stopped after {} s; {}", who, seconds, kTimeAdvice);
+}
+
+bool is_out_of_time(const Error& error) {
+  return std::string_view(error.what()).ends_with(kTimeAdvice);
 }
 
 std::string ask_worker(Order order) {

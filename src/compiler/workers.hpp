@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include <plait/error.hpp>
+
 #include "compiler/protocol.hpp"
 
 namespace plait::compiler {
@@ -13,6 +15,8 @@ namespace plait::compiler {
 std::uint32_t time_limit(std::uint32_t usual);
 /// Throws compile_failed.
 [[noreturn]] void fail_out_of_time(std::string_view who, std::uint32_t seconds);
+/// Whether that threw it. To try another way then would multiply the limit.
+bool is_out_of_time(const Error& error);
 
 /// The encoded answer. Throws what the worker threw, or compile_failed if it crashed or hung.
 std::string ask_worker(Order order);

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/module.hpp"
+#include "compiler/workers.hpp"
 #include "core/checked/checker.hpp"
 #include "core/device_state.hpp"
 #include "core/internal.hpp"
@@ -51,6 +52,7 @@ class LibraryState {
       return entry.kernel = build(request);
     } catch (const Error& error) {
       if (error.code() != Errc::unsupported && error.code() != Errc::compile_failed) throw;
+      if (compiler::is_out_of_time(error)) throw;
       // Its report may be one binding too many. If the fault is the kernel's, this throws it.
       request.variant.checked = false;
       entry.kernel = build(request);

@@ -15,7 +15,7 @@ plait_add_helper(plait-slang SOURCES
   ../../base/error.cpp
   ../../base/files.cpp
 )
-target_link_libraries(plait-slang PRIVATE deps::slang deps::fmt)
+target_link_libraries(plait-slang PRIVATE deps::slang deps::fmt Threads::Threads)
 if(PLAIT_WITH_CUDA)
   target_sources(plait-slang PRIVATE nvrtc.cpp ../../base/library.cpp)
   target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)

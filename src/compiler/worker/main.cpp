@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <optional>
 #include <string>
+#include <thread>
 
 #include "compiler/protocol.hpp"
 #include "compiler/worker/tasks.hpp"
@@ -31,11 +32,18 @@ std::optional<Order> next_order() {
   return decode<Order>(*message);
 }
 
+// This process has a group of its own, so Ctrl-C does not reach it.
+[[noreturn]] void leave_with_parent() {
+  for (pollfd closed = {STDIN_FILENO, 0, 0}; poll(&closed, 1, -1) <= 0;) {
+  }
+  _exit(0);
+}
+
 void serve(std::FILE* replies) {
   for (int served = 0; served < kMostOrders; ++served) {
     const std::optional<Order> order = next_order();
     if (!order) return;
-    alarm(order->seconds + 5);  // In case the parent is gone, and cannot end a hang.
+    alarm(order->seconds + 5);  // In case the parent is stopped, and cannot end a hang.
     Reply reply;
     try {
       reply = {.succeeded = true, .body = carry_out(*order)};
@@ -62,6 +70,7 @@ int main(int argc, char** /*argv*/) {  // NOLINT(bugprone-exception-escape): a c
   // Whatever Slang prints must not get among the replies.
   std::FILE* replies = fdopen(dup(STDOUT_FILENO), "w");
   dup2(STDERR_FILENO, STDOUT_FILENO);
+  std::thread(plait::compiler::leave_with_parent).detach();
   plait::compiler::serve(replies);
   _exit(0);
 }
