@@ -1,4 +1,5 @@
 // The allocator, its limits, temporaries, and how long things live.
+#include <cstdlib>
 #include <future>
 #include <thread>
 
@@ -36,8 +37,11 @@ TEST_P(Allocator, ChargesBySizeClass) {
 TEST_P(Allocator, CyclesMakeOneSystemAllocation) {
   for (const std::size_t bytes : {std::size_t{1000}, 4 * kMiB}) {
     const Device own = fresh_device();
+    // Checked mode fills every one with poison, which would come to 40 GB.
+    const char* checked = std::getenv("PLAIT_CHECK");
+    const int cycles = checked != nullptr && *checked == '1' && bytes > kMiB ? 100 : 10'000;
     // Some are zeroed, so that blocks come back while work on them is in flight.
-    for (int cycle = 0; cycle < 10'000; ++cycle)
+    for (int cycle = 0; cycle < cycles; ++cycle)
       own.buffer<std::uint8_t>(bytes, {.zeroed = cycle % 500 == 0});
     EXPECT_EQ(own.memory().system_allocations, 1);
   }
