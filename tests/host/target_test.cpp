@@ -351,6 +351,8 @@ TEST(HostPlan, RefusesTextThatSlangDoesNotWrite) {
   EXPECT_THAT([] { plan_of("for(int i = 0; i < 2; ++i) { }"); },
               FailsWith(Errc::compile_failed, "cannot read"));
   EXPECT_THAT([] { plan_of("f(1;"); }, FailsWith(Errc::compile_failed, "unclosed"));
+  EXPECT_THAT([] { plan_of("float * _S1 = plait_element; *_S1 = 1.0f;"); },
+              FailsWith(Errc::compile_failed, "lacks a bracket"));
 }
 
 }  // namespace

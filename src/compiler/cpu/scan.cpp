@@ -49,7 +49,11 @@ std::string replace_words(std::string_view code,
 }
 
 std::size_t closing(std::string_view code, std::size_t open) {
-  const char close = ")]}>"[std::string_view("([{<").find(code[open])];
+  const std::size_t kind = open < code.size() ? std::string_view("([{<").find(code[open]) : kNone;
+  if (kind == kNone) {
+    fail(Errc::compile_failed, "Slang's output lacks a bracket in: {}", code.substr(0, 80));
+  }
+  const char close = ")]}>"[kind];
   int depth = 0;
   for (std::size_t at = open; at < code.size(); ++at) {
     if (code[at] == code[open]) ++depth;
