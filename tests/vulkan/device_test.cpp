@@ -59,6 +59,16 @@ struct Fills {
   hal::Graph graph;
 };
 
+TEST(Queues, APartGoesByItsOwnCommandsAndNotByItsLists) {
+  Workshop workshop(adapters().front());
+  const auto memory = workshop.allocator.allocate(hal::Heap::shared, 256);
+  Fills part(*memory, 1, 1);
+  part.commands.push_back({.op = hal::Op::render});
+  EXPECT_EQ(work_of(part.batch()), compute);
+  part.graph.nodes[0].command = 1;
+  EXPECT_EQ(work_of(part.batch()), Work::graphics);
+}
+
 // A software device has one queue, so here it stands in for four.
 TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
   Workshop workshop(adapters().front());

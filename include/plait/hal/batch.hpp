@@ -164,7 +164,7 @@ class Stream;
 /// It and all that it points to stay valid and unchanged until its fence is done. It is not empty.
 struct Batch {
   const Graph* graph = nullptr;
-  std::span<const Command> commands;
+  std::span<const Command> commands;  ///< Only those that `graph` names are to be run.
   std::span<const Binding> all_bindings;
   std::span<const std::byte> all_data;  ///< Each command's data is 16-aligned.
   /// Not zero for a list that will come back, so it is worth lowering at once. Two batches with the

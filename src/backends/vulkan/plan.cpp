@@ -1,5 +1,6 @@
 #include "backends/vulkan/plan.hpp"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "backends/vulkan/memory.hpp"
@@ -20,14 +21,21 @@ constexpr std::uint64_t kNativeBytes = 256 << 10;
 constexpr std::uint64_t kCopyEngineBytes = 256 << 10;
 constexpr std::uint64_t kSmallGridGroups = 1024;
 
+// Of the commands that it runs. Batch::commands also holds the other parts of its list.
+template <class Test>
+bool any_command(const hal::Batch& batch, const Test& test) {
+  return std::ranges::any_of(batch.graph->nodes, [&](const hal::Graph::Node& node) {
+    return node.command != hal::Graph::kJoin && test(batch.commands[node.command]);
+  });
+}
+
 class Planner {
  public:
   Planner(Plan& plan, const hal::Batch& batch, BuiltIns& built_ins)
       : plan_(plan), batch_(batch), built_ins_(built_ins) {
-    for (const hal::Command& command : batch.commands) {
-      has_kernels_ = command.op == hal::Op::dispatch || command.op == hal::Op::render;
-      if (has_kernels_) break;
-    }
+    has_kernels_ = any_command(batch, [](const hal::Command& command) {
+      return command.op == hal::Op::dispatch || command.op == hal::Op::render;
+    });
   }
 
   void add(std::uint32_t index) {
@@ -114,7 +122,7 @@ class Planner {
 }  // namespace
 
 Plan::Plan(const hal::Batch& batch, BuiltIns& built_ins) {
-  launches.reserve(batch.commands.size());
+  launches.reserve(batch.graph->nodes.size());
   Planner planner(*this, batch, built_ins);
   std::uint32_t node = 0;
   for (const std::uint32_t end : batch.graph->level_ends) {
@@ -134,15 +142,16 @@ Plan::Plan(const hal::Batch& batch, BuiltIns& built_ins) {
 }
 
 Work work_of(const hal::Batch& batch) {
-  for (const hal::Command& command : batch.commands) {
-    if (command.op == hal::Op::dispatch) continue;
-    const Encoder* encoder = encoder_for(command.op);
-    if (encoder != nullptr && encoder->needs_graphics_queue()) return Work::graphics;
-  }
+  const bool draws = any_command(batch, [](const hal::Command& command) {
+    const Encoder* encoder = command.op == hal::Op::dispatch ? nullptr : encoder_for(command.op);
+    return encoder != nullptr && encoder->needs_graphics_queue();
+  });
+  if (draws) return Work::graphics;
   std::uint64_t up = 0;
   std::uint64_t down = 0;
-  for (const hal::Command& command : batch.commands) {
-    if (command.op == hal::Op::none) continue;
+  for (const hal::Graph::Node& node : batch.graph->nodes) {
+    if (node.command == hal::Graph::kJoin) continue;
+    const hal::Command& command = batch.commands[node.command];
     if (command.op != hal::Op::copy || batch.transfer(command).rank != 0) return Work::compute;
     const auto bindings = batch.bindings(command);
     const bool from_host = bindings[0].memory->heap != hal::Heap::device;
