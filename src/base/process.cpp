@@ -212,11 +212,6 @@ command -p rm -rf -- "$0" || { command -p sleep 1; command -p rm -rf -- "$0"; })
 
 }  // namespace
 
-ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit) {
-  Process process(command, Process::Errors::merged);
-  return output_of(process, Clock::now() + limit);
-}
-
 Workspace::Workspace() {
   if (!is_executable("/bin/sh")) return;
   sweeper_.emplace(std::vector<std::string>{"/bin/sh", "-c", kSweeper, folder_.path()},

@@ -52,9 +52,6 @@ struct ProcessResult {
   std::string output;   ///< Standard output and error together, up to 1 MiB.
 };
 
-/// Runs `command`, with nothing on its input, for at most `limit`. Throws io if it cannot start.
-ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit);
-
 /// A temporary folder for programs to work in. A library has no business handling signals, so if
 /// this process is killed, a small one that outlives it stops the program and removes the folder.
 class Workspace {
@@ -62,7 +59,7 @@ class Workspace {
   Workspace();  ///< Throws io.
 
   std::string operator/(std::string_view name) const { return folder_ / name; }
-  /// As run_process.
+  /// Runs `command`, with nothing on its input. Throws io if it cannot start.
   ProcessResult run(const std::vector<std::string>& command, Process::Deadline deadline);
 
  private:

@@ -9,6 +9,10 @@ namespace {
 using namespace std::chrono_literals;
 using testing::FieldsAre;
 
+ProcessResult run_process(const std::vector<std::string>& command, std::chrono::seconds limit) {
+  return Workspace().run(command, std::chrono::steady_clock::now() + limit);
+}
+
 TEST(Process, ArgumentsStayData) {
   const std::string odd = "a b; $(c) \"d\" 'é'\n*";
   EXPECT_THAT(run_process({"printf", "%s", odd}, 60s), FieldsAre("", odd));
