@@ -103,7 +103,7 @@ def svg(schedule: Schedule) -> str:
         rows[top] = [places[index][0] for index in level]
         top += _ROW
 
-    caption = f"{schedule.commands} commands, {schedule.barriers} barriers"
+    caption = schedule.explain().partition("\n")[0]
     if len(shown) < schedule.commands:
         caption += f"; the first {len(shown)} are shown"
     used = {each[0].hazard for each in causes.values()}

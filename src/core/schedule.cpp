@@ -140,7 +140,8 @@ std::vector<Dependency> Schedule::dependencies(std::size_t limit) const {
 }
 
 std::string Schedule::explain() const {
-  std::string result = text("{} commands, {} barriers\n", commands, barriers);
+  std::string result = text("{} command{}, {} barrier{}\n", commands, commands == 1 ? "" : "s",
+                            barriers, barriers == 1 ? "" : "s");
   const auto all = dependencies(kMostShown + 1);
   for (const Dependency& each : std::span(all).first(std::min(all.size(), kMostShown))) {
     result += text("#{} {} after #{} {}: {}\n", each.after, state_->commands[each.after],

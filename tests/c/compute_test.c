@@ -64,7 +64,7 @@ static void arguments_go_by_position_and_by_name(Fixture* f) {
   CHECK(index == 1);
   const char* text;
   OK(plait_commands_explain(f->list, &text));
-  CHECK(strstr(text, "2 commands, 1 barriers\n#1 dispatch 'saxpy' after #0") == text);
+  CHECK(strstr(text, "2 commands, 1 barrier\n#1 dispatch 'saxpy' after #0") == text);
   OK(plait_commands_submit(f->list, NULL));
   HOLDS(f->y, float, 11.5F, 23, 34.5F, 50);
 }

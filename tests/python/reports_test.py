@@ -28,7 +28,7 @@ def test_a_schedule_explains_and_draws_itself():
     found = [(d.before, d.after, d.hazard, d.first_byte) for d in schedule.dependencies()]
     hazard = plait.Hazard.read_after_write
     assert found == [(0, 2, hazard, 0), (1, 2, hazard, 8)]
-    assert schedule.explain().startswith("3 commands, 1 barriers")
+    assert schedule.explain().startswith("3 commands, 1 barrier")
 
     boxes = {box[2].text: box[1].attrib for box in drawn(schedule, "command")}
     first, second, copy = (boxes[name] for name in ("#0 fill", "#1 fill", "#2 copy"))
