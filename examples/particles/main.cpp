@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "device_choice.hpp"
 #include "particles.hpp"
 #include "picture.hpp"
 #include "window.hpp"
@@ -14,17 +15,6 @@ struct Options {
   std::array<std::uint16_t, 2> size = {1280, 720};
   std::uint32_t steps = 1, frames = 0;
 };
-
-// "auto" may be a device that does not draw, such as CUDA's.
-plait::Device open_device(const std::string& id) {
-  plait::Device device = plait::Device::open(id);
-  if (id != "auto" || device.supports(plait::Feature::raster)) return device;
-  for (const plait::DeviceInfo& info : plait::devices()) {
-    plait::Device other = plait::Device::open(info.id);
-    if (other.supports(plait::Feature::raster)) return other;
-  }
-  return device;
-}
 
 // Returns false if there is no display.
 bool show([[maybe_unused]] const plait::Device& device, [[maybe_unused]] Particles& particles,
@@ -51,7 +41,7 @@ bool show([[maybe_unused]] const plait::Device& device, [[maybe_unused]] Particl
 }
 
 void run(const Options& options) {
-  const plait::Device device = open_device(options.device);
+  const plait::Device device = open_device_with(plait::Feature::raster, options.device);
   fmt::print("device  {} ({})\n", device.info().id, device.info().adapter);
   Particles particles(device, options.count);
   const bool only_picture = !options.output.empty() && options.frames == 0;

@@ -3,7 +3,6 @@
 #include <charconv>
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
 #include <exception>
 #include <optional>
 #include <stdexcept>
@@ -11,6 +10,7 @@
 
 #include <plait/plait.hpp>
 
+#include "device_choice.hpp"
 #include "obj.hpp"
 #include "tracer.hpp"
 
@@ -80,23 +80,6 @@ Options parse_options(int argc, char** argv) {
   return options;
 }
 
-// The best device for compute may trace no rays. One that the user named is never replaced.
-plait::Device open_device(const std::string& id) {
-  auto first = plait::Device::open(id);
-  if (first.supports(plait::Feature::ray_tracing)) return first;
-  const char* const preset = std::getenv("PLAIT_DEVICE");
-  if (id != "auto" || (preset != nullptr && *preset != '\0')) {
-    throw std::runtime_error("device " + first.info().id +
-                             " lacks the feature ray_tracing; `plait devices` lists the others");
-  }
-  for (const plait::DeviceInfo& info : plait::devices()) {
-    if (info.id == first.info().id) continue;
-    auto other = plait::Device::open(info.id);
-    if (other.supports(plait::Feature::ray_tracing)) return other;
-  }
-  throw std::runtime_error("no device has the feature ray_tracing, which takes a Vulkan driver");
-}
-
 void run(Options options) {
   std::vector<std::string> warnings;
   const pathtrace::Scene scene =
@@ -104,7 +87,7 @@ void run(Options options) {
   for (const std::string& warning : warnings) {
     fmt::print(stderr, "plait-pathtrace: warning: {}\n", warning);
   }
-  const plait::Device device = open_device(options.device);
+  const plait::Device device = open_device_with(plait::Feature::ray_tracing, options.device);
   const bool slow = device.info().software;
   if (options.samples == 0) options.samples = slow ? 8 : 256;
   if (options.width == 0) {

@@ -1,7 +1,6 @@
 // Runs the image example as a user would, and compares its pixels with plain loops.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 #include <turbojpeg.h>
 
 #include <algorithm>
@@ -11,10 +10,10 @@
 #include <fstream>
 #include <random>
 #include <set>
-#include <sstream>
 
 #include <plait/device_info.hpp>
 
+#include "common/program.hpp"
 #include "landscape.hpp"
 #include "picture.hpp"
 
@@ -92,35 +91,15 @@ std::string blocks_jpeg(char orientation) {
                             orientation + std::string(6, '\0'));
 }
 
-class Image : public testing::Test {
+class Image : public plait::test::ProgramTest {
  protected:
-  void SetUp() override {
-    folder = testing::TempDir() + "plait-image-XXXXXX";
-    ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    std::filesystem::current_path(folder);
-  }
-  void TearDown() override {
-    std::filesystem::current_path("/");
-    std::filesystem::remove_all(folder);
-  }
-
-  /// What it printed.
-  static std::string run(const std::string& arguments, int status = 0) {
-    const std::string command = "plait-image " + arguments + " > log 2>&1";
-    const int result = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
-    std::string output = (std::ostringstream() << std::ifstream("log").rdbuf()).str();
-    EXPECT_TRUE(WIFEXITED(result) && WEXITSTATUS(result) == status) << output;
-    EXPECT_THAT(output, Not(HasSubstr("Validation")));
-    return output;
-  }
+  Image() : ProgramTest("plait-image") {}
 
   static void expect_result_for(const Picture& input) {
     const Picture result = read_picture("image.png");
     EXPECT_EQ(result.width, input.width);
     EXPECT_TRUE(result.pixels == expected_from(input).pixels);
   }
-
-  std::string folder;
 };
 
 TEST_F(Image, EveryBackEndGivesTheReferencePixels) {

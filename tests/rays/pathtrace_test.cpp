@@ -2,13 +2,12 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 
+#include "common/program.hpp"
 #include "obj.hpp"
 #include "picture.hpp"
 
@@ -20,17 +19,9 @@ using testing::HasSubstr;
 
 constexpr const char* kPyramid = "v -1 0 0\nv 1 0 0\nv 0 0 1\nv 0 2 0\nf 1 2 3\nf 1 2 4\nf 2 3 4\n";
 
-class Pathtrace : public testing::Test {
+class Pathtrace : public plait::test::ProgramTest {
  protected:
-  void SetUp() override {
-    folder = testing::TempDir() + "plait-pathtrace-XXXXXX";
-    ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    std::filesystem::current_path(folder);
-  }
-  void TearDown() override {
-    std::filesystem::current_path("/");
-    std::filesystem::remove_all(folder);
-  }
+  Pathtrace() : ProgramTest("plait-pathtrace") {}
 
   Scene read(const std::string& text) {
     std::ofstream("in.obj", std::ios::binary) << text;
@@ -46,17 +37,6 @@ class Pathtrace : public testing::Test {
     return numbers;
   }
 
-  /// What it printed.
-  static std::string run(const std::string& arguments, int status = 0) {
-    const std::string command = "plait-pathtrace " + arguments + " > log 2>&1";
-    const int result = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
-    std::string output = (std::ostringstream() << std::ifstream("log").rdbuf()).str();
-    EXPECT_TRUE(WIFEXITED(result) && WEXITSTATUS(result) == status) << output;
-    EXPECT_THAT(output, Not(HasSubstr("Validation")));
-    return output;
-  }
-
-  std::string folder;
   std::vector<std::string> warnings;
 };
 
