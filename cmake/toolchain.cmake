@@ -53,7 +53,8 @@ elseif(PLAIT_SANITIZE)
   message(FATAL_ERROR "PLAIT_SANITIZE is '${PLAIT_SANITIZE}'; it takes thread or address")
 endif()
 if(PLAIT_SANITIZE)
-  add_compile_options(${sanitize} -g1 -fno-omit-frame-pointer)
+  # Optimising instrumented code takes far longer than it saves the tests.
+  add_compile_options(${sanitize} -O0 -g1 -fno-omit-frame-pointer)
   add_link_options(${sanitize})
 endif()
 
