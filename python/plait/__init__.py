@@ -18,3 +18,6 @@ from ._error import Error as Error
 from . import ops as ops  # The compiled module makes it.
 
 __version__: str = getattr(_core, "__version__")  # noqa: B009
+
+# For help(). A type checker would take an assignment to mean that nothing is exported.
+globals()["__all__"] = sorted(name for name in globals() if not name.startswith("_"))

@@ -1,5 +1,6 @@
 """Between NumPy's arrays and buffers' bytes. The compiled module imports this on first use."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ _STORED: dict[DType, np.dtype[Any]] = {
     DType.f64: np.dtype(np.float64),
 }
 _OWN = {stored: own for own, stored in _STORED.items() if own != DType.bf16}
-_DEFAULTS = {"f": DType.f32, "i": DType.i32}
+_INTEGERS = (int, np.integer, np.bool_)
 
 
 def _refusal(message: str) -> Error:
@@ -67,10 +68,31 @@ def _from_bf16(bits: Array) -> Array:
     return wide.view(np.float32)
 
 
+def _all_numbers(objects: Array) -> bool:
+    return all(isinstance(each, (*_INTEGERS, float, np.floating)) for each in objects.flat)
+
+
+def _unboxed(numbers: Array, dtype: DType) -> Array:
+    """Python's numbers as the widest type of the kind of `dtype`."""
+    floating = dtype == DType.bf16 or _STORED[dtype].kind == "f"
+    wide = np.empty(numbers.shape, "f8" if floating else "u8" if dtype == DType.u64 else "i8")
+    for at, number in np.ndenumerate(numbers):
+        try:
+            wide[at] = number if floating else int(number)
+            fits = floating or int(number) == number
+        except (OverflowError, ValueError):
+            fits = False
+        if not fits:
+            raise _refusal(f"the value {number} does not fit {dtype.name}")
+    return wide
+
+
 def _numbers(values: Array, dtype: DType) -> Array:
     """Converts as a kernel's arguments do: floats may round, and nothing else may change."""
     if values.dtype.name == "bfloat16":
         values = _from_bf16(values.view(np.uint16))
+    if values.dtype.kind == "O" and _all_numbers(values):
+        values = _unboxed(values, dtype)
     if values.dtype.kind not in "biuf":
         raise _refusal(f"values of type {values.dtype} do not convert to {dtype.name}")
     if dtype != DType.bf16 and np.can_cast(values.dtype, _STORED[dtype]):
@@ -86,21 +108,75 @@ def _numbers(values: Array, dtype: DType) -> Array:
     return stored
 
 
+def _has_own_type(values: object) -> bool:
+    """False for Python's numbers, and for a sequence that has any."""
+    if isinstance(values, list | tuple | range):
+        return len(values) != 0 and all(map(_has_own_type, values))
+    return isinstance(values, np.generic) or not isinstance(values, int | float)
+
+
 def _as_array(values: Any) -> Array:  # noqa: ANN401
-    """To NumPy, `bytes` is one string."""
-    return np.asarray(memoryview(values) if isinstance(values, bytes) else values)
+    """To NumPy, `bytes` is one string, and integers that have no common type are floats."""
+    array = np.asarray(memoryview(values) if isinstance(values, bytes) else values)
+    promoted = isinstance(values, list | tuple | range) and array.dtype == np.float64
+    if promoted and (np.isfinite(array) & (np.abs(array) >= 2**53)).any():
+        return np.array(values, object)
+    return array
+
+
+def _default_type(values: object, array: Array) -> DType | np.dtype[Any]:
+    kind = array.dtype.kind
+    if kind == "O" and _all_numbers(array):
+        kind = "i" if all(isinstance(each, _INTEGERS) for each in array.flat) else "f"
+        if _has_own_type(values) and isinstance(values, list | tuple):
+            return np.asarray(values).dtype
+    if kind not in "iuf" or _has_own_type(values):
+        return array.dtype
+    return DType.f32 if kind == "f" else DType.i32
+
+
+def _boxed(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The same fields, but of objects, so that NumPy converts nothing."""
+    if dtype.names is None:
+        return np.dtype(object)
+    return np.dtype([(name, _boxed(dtype[name].base), dtype[name].shape) for name in dtype.names])
+
+
+def _records(values: Any, dtype: np.dtype[Any]) -> Array:  # noqa: ANN401
+    """Tuples, or records with as many fields, as `dtype`. Each field converts as numbers do."""
+    if isinstance(values, np.ndarray | np.void | Buffer):
+        values = np.asarray(values)
+        if values.dtype in (dtype, _stored(DType.opaque, dtype.itemsize)):
+            return np.asarray(values).view(dtype)
+    given = np.array(values, _boxed(dtype))
+    records = np.zeros(given.shape, dtype)
+    for name in dtype.names or ():
+        field = dtype[name].base
+        own = _OWN.get(field.newbyteorder("="))
+        if field.names:
+            records[name] = _records(given[name], field)
+        else:
+            records[name] = _numbers(given[name], own) if own else given[name]
+    return records
+
+
+def _opaque(array: Array) -> Array | None:
+    """Records in the host's byte order, or bytes. The bits of other numbers are seldom meant."""
+    if array.dtype.hasobject or (array.dtype.kind not in "VS" and array.dtype != np.uint8):
+        return None
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
 def packed(values: ArrayLike, dtype: DType, size: int, shape: tuple[int, ...] = ()) -> Array:
     """The bytes of a dense buffer of this type and shape that holds the values."""
-    array = _as_array(values)
-    if dtype != DType.opaque:
-        array = _numbers(array, dtype)
-    elif array.dtype.hasobject or array.itemsize != size:
-        raise _refusal(f"values of type {array.dtype} are no records of {size} bytes")
+    given = _as_array(values)
+    array = _opaque(given) if dtype == DType.opaque else _numbers(given, dtype)
+    if array is None or array.itemsize != size:
+        raise _refusal(f"values of type {given.dtype} are no records of {size} bytes")
     if array.shape != shape:
         try:
-            array = np.broadcast_to(array, shape)
+            # As in NumPy's assignments, the values may have more leading axes of extent 1.
+            array = np.broadcast_to(array, (1,) * (array.ndim - len(shape)) + shape)
         except ValueError:
             raise _refusal(f"values of shape {array.shape} do not broadcast to {shape}") from None
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
@@ -116,13 +192,10 @@ def describe(
     """The type, element size, shape and bytes of a new buffer for the values."""
     if dtype is None and isinstance(values, Buffer):
         dtype = values.dtype if values.dtype != DType.opaque else None
-    if isinstance(dtype, np.dtype) and dtype.names:
-        values = np.asarray(values, dtype)
+    if dtype is not None and not isinstance(dtype, DType | str) and np.dtype(dtype).names:
+        values = _records(values, np.dtype(dtype))
     array = _as_array(values)
-    if dtype is None:
-        untyped = type(values) in (list, tuple, range, int, float)
-        dtype = _DEFAULTS.get(array.dtype.kind, array.dtype) if untyped else array.dtype
-    own, size = element(dtype)
+    own, size = element(_default_type(values, array) if dtype is None else dtype)
     return own, size, array.shape, packed(array, own, size, array.shape)
 
 
@@ -156,17 +229,20 @@ def uniform(value: Any, parameter: Parameter | None) -> bytes | float:  # noqa: 
         return int(value.item()) if value.dtype.kind in "biu" else float(value.item())
     if parameter and parameter.dtype != DType.opaque:
         try:
-            lanes = _numbers(np.asarray(value), parameter.dtype)
+            lanes = _numbers(_as_array(value), parameter.dtype)
         except (Error, ValueError) as error:
             raise _refusal(f"{name} cannot take this {kind}: {error}") from None
         if lanes.nbytes != parameter.size:
             wanted = parameter.size // lanes.itemsize
             raise _refusal(f"{name} takes {wanted} of {parameter.dtype.name}, not {lanes.size}")
         return lanes.tobytes()
-    try:
-        memory = memoryview(value)
-    except TypeError:
-        raise _refusal(
-            f"{name} cannot take a {kind}; a struct is a NumPy record, a ctypes structure or bytes"
-        ) from None
-    return memory.tobytes()
+    if isinstance(value, np.generic | np.ndarray):
+        if (record := _opaque(np.asarray(value))) is not None:
+            return record.tobytes()
+        kind += f" of {value.dtype}"
+    else:
+        with contextlib.suppress(TypeError):
+            return memoryview(value).tobytes()
+    raise _refusal(
+        f"{name} cannot take a {kind}; a struct is a NumPy record, a ctypes structure or bytes"
+    )

@@ -434,7 +434,7 @@ class Device:
     def trim(self) -> None:
         """Gives cached memory back to the system, as its work finishes."""
 
-    def buffer(self, dtype: DType | DTypeLike, shape: int | Sequence[int], *, memory: Memory = Memory.device, zeroed: bool = True, label: str = '') -> Buffer:
+    def buffer(self, dtype: DType | DTypeLike, shape: SupportsIndex | Sequence[SupportsIndex], *, memory: Memory = Memory.device, zeroed: bool = True, label: str = '') -> Buffer:
         """A new buffer. Zeroing costs a fill, so turn it off for outputs."""
 
     def buffer_from(self, values: ArrayLike, dtype: DType | DTypeLike | None = None, *, memory: Memory = Memory.device, label: str = '') -> Buffer:
@@ -449,7 +449,7 @@ class Device:
         A read-only buffer of part of a file, which must not change while the buffer lives.
         """
 
-    def import_(self, address: int, dtype: DType | DTypeLike, shape: int | Sequence[int], owner: object | None = None) -> Buffer:
+    def import_(self, address: int, dtype: DType | DTypeLike, shape: SupportsIndex | Sequence[SupportsIndex], owner: object | None = None) -> Buffer:
         """
         A buffer of dense memory that someone else allocated. Needs Feature.native_interop.
 
@@ -474,7 +474,7 @@ class Device:
     def load(self, path: str | os.PathLike[str]) -> Library:
         """Loads a .slang file or a compiled bundle."""
 
-    def kernel(self, entry: str, parameters: Sequence[Parameter], *, group_size: int | Sequence[int] = 256, shared_bytes: int = 0, guards_edge: bool = False, cuda: str = '', ptx: str = '', spirv: bytes = ..., wgsl: str = '') -> Kernel:
+    def kernel(self, entry: str, parameters: Sequence[Parameter], *, group_size: SupportsIndex | Sequence[SupportsIndex] = 256, shared_bytes: int = 0, guards_edge: bool = False, cuda: str = '', ptx: str = '', spirv: bytes = ..., wgsl: str = '') -> Kernel:
         """
         A kernel that is not Slang. The device takes the form that it can run.
 
@@ -656,25 +656,29 @@ class Buffer:
     def __iter__(self) -> Iterator[Buffer]:
         """The views along its first axis."""
 
+    def __bool__(self) -> bool: ...
+
+    def __eq__(self, other: object | None) -> bool: ...
+
     @property
     def T(self) -> Buffer:
         """The view with its axes reversed."""
 
-    def transpose(self, *axes: int | Sequence[int]) -> Buffer:
+    def transpose(self, *axes: SupportsIndex | Sequence[SupportsIndex] | None) -> Buffer:
         """
         Axis i of the result is axis axes[i] of this view. Without axes, the same as T.
         """
 
-    def reshape(self, *shape: int | Sequence[int]) -> Buffer:
+    def reshape(self, *shape: SupportsIndex | Sequence[SupportsIndex]) -> Buffer:
         """
         The same elements in row-major order. One extent may be -1. It never copies: where
         NumPy would, it raises.
         """
 
-    def broadcast(self, shape: int | Sequence[int]) -> Buffer:
+    def broadcast(self, shape: SupportsIndex | Sequence[SupportsIndex]) -> Buffer:
         """As numpy.broadcast_to. The result can be read but not written."""
 
-    def view(self, shape: int | Sequence[int], strides: int | Sequence[int], offset: int = 0) -> Buffer:
+    def view(self, shape: SupportsIndex | Sequence[SupportsIndex], strides: SupportsIndex | Sequence[SupportsIndex], offset: int = 0) -> Buffer:
         """
         Any strides, in elements, between this view's lowest and highest element.
         """
@@ -1039,7 +1043,7 @@ class Commands:
     def upload(self, values: ArrayLike, to: Buffer) -> None:
         """Records Buffer.write. The values are copied before this returns."""
 
-    def temporary(self, dtype: DType | DTypeLike, shape: int | Sequence[int]) -> Buffer:
+    def temporary(self, dtype: DType | DTypeLike, shape: SupportsIndex | Sequence[SupportsIndex]) -> Buffer:
         """
         Unzeroed scratch for this list alone. Those whose uses do not overlap share memory.
         """

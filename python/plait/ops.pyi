@@ -9,7 +9,7 @@ output. Element-wise inputs are views, which broadcast to it, or numbers.
 
 from collections.abc import Callable
 import enum
-from typing import overload
+from typing import SupportsFloat, overload
 
 import plait._core
 
@@ -47,127 +47,127 @@ class Order(enum.Enum):
 
     smallest = 1
 
-def cast(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def cast(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """x in the type of `out`. Floats saturate, and integers wrap."""
 
-def negate(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def negate(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """-x."""
 
-def abs(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def abs(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """|x|."""
 
-def sign(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def sign(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """-1, 0 or 1."""
 
-def floor(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def floor(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """Rounds down."""
 
-def ceil(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def ceil(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """Rounds up."""
 
-def round(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def round(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """Rounds to nearest, and ties to even."""
 
-def relu(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def relu(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """max(x, 0)."""
 
-def logical_not(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def logical_not(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """1 where x is zero, and 0 elsewhere."""
 
-def is_nan(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def is_nan(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """1 where x is NaN, and 0 elsewhere."""
 
-def sqrt(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def sqrt(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The square root."""
 
-def rsqrt(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def rsqrt(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """1 / sqrt(x)."""
 
-def exp(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def exp(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """e to the power of x."""
 
-def log(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def log(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The natural logarithm."""
 
-def sin(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def sin(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The sine."""
 
-def cos(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def cos(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The cosine of an angle."""
 
-def tan(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def tan(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The tangent."""
 
-def tanh(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def tanh(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The hyperbolic tangent."""
 
-def erf(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def erf(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The error function."""
 
-def sigmoid(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def sigmoid(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """1 / (1 + exp(-x))."""
 
-def silu(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def silu(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """x * sigmoid(x)."""
 
-def gelu(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def gelu(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """x * (1 + erf(x / sqrt(2))) / 2."""
 
-def gelu_tanh(commands: plait._core.Commands, x: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def gelu_tanh(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The approximation of GELU through tanh."""
 
-def add(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def add(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a + b."""
 
-def subtract(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def subtract(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a - b."""
 
-def multiply(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def multiply(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a * b."""
 
-def divide(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def divide(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a / b. Integers round towards zero, and give 0 if b is 0."""
 
-def power(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def power(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a to the power of b."""
 
-def minimum(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def minimum(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The smaller, or NaN if either is."""
 
-def maximum(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def maximum(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """The larger, or NaN if either is."""
 
-def equal(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def equal(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a == b, as 0 or 1."""
 
-def not_equal(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def not_equal(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a != b, as 0 or 1."""
 
-def less(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def less(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a < b, as 0 or 1."""
 
-def less_equal(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def less_equal(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a <= b, as 0 or 1."""
 
-def greater(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def greater(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a > b, as 0 or 1."""
 
-def greater_equal(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def greater_equal(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a >= b, as 0 or 1."""
 
-def logical_and(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def logical_and(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """1 where neither is zero, and 0 elsewhere."""
 
-def logical_or(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def logical_or(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """0 where both are zero, and 1 elsewhere."""
 
-def multiply_add(commands: plait._core.Commands, a: plait._core.Buffer | float, b: plait._core.Buffer | float, c: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def multiply_add(commands: plait._core.Commands, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, c: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a * b + c."""
 
-def clamp(commands: plait._core.Commands, x: plait._core.Buffer | float, low: plait._core.Buffer | float, high: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def clamp(commands: plait._core.Commands, x: plait._core.Buffer | SupportsFloat, low: plait._core.Buffer | SupportsFloat, high: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """x, kept from low to high."""
 
-def select(commands: plait._core.Commands, condition: plait._core.Buffer | float, a: plait._core.Buffer | float, b: plait._core.Buffer | float, out: plait._core.Buffer) -> None:
+def select(commands: plait._core.Commands, condition: plait._core.Buffer | SupportsFloat, a: plait._core.Buffer | SupportsFloat, b: plait._core.Buffer | SupportsFloat, out: plait._core.Buffer) -> None:
     """a where the condition is true, and b elsewhere."""
 
 def copy(commands: plait._core.Commands, x: plait._core.Buffer, out: plait._core.Buffer) -> None:

@@ -74,7 +74,7 @@ AnyBuffer allocate(const Device& device, Element element, const Shape& shape, Me
 
 void write_bytes(const AnyBuffer& buffer, const BytesLike& data) {
   const Pinned from = pin(data);
-  if (from.bytes.size() >= kWriteThatMayWait) {
+  if (from.bytes.size() >= kWriteThatMayWait || write_may_block()) {
     return blocking([=] { buffer.write_bytes(from.bytes); });
   }
   const Unlocked unlocked;

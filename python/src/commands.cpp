@@ -56,6 +56,15 @@ std::vector<Use> uses_from(const Uses& pairs) {
 
 std::vector<Use> copy_of(std::span<const Use> uses) { return {uses.begin(), uses.end()}; }
 
+// Reading a buffer now would miss what the list itself is yet to write to it.
+nb::handle on_host(const ArrayLike& values, const char* call) {
+  if (nb::isinstance<AnyBuffer>(values)) {
+    refuse_type(std::string(call) +
+                " takes the host's values, not a Buffer; record plait.ops.copy");
+  }
+  return values;
+}
+
 Submission submit_list(const List& list) {
   return submit([recorder = list.lend()] {
     Submission submission = recorder->commands.submit();
@@ -102,14 +111,15 @@ void bind_recording(nb::class_<List>& commands) {
       .def(
           "fill",
           [](const List& self, const AnyBuffer& to, const ArrayLike& value) {
-            const Pinned element = pin(with_numpy("packed", value, to.dtype(), to.element_bytes()));
+            const Pinned element =
+                pin(with_numpy("packed", on_host(value, "fill"), to.dtype(), to.element_bytes()));
             self.use().commands.fill_bytes(to, element.bytes);
           },
           "to"_a, "value"_a, "Sets every element. The value converts if it fits.")
       .def(
           "upload",
           [](const List& self, const ArrayLike& values, const AnyBuffer& to) {
-            const Pinned from = pin(with_numpy("contents", values, to));
+            const Pinned from = pin(with_numpy("contents", on_host(values, "upload"), to));
             const auto recorder = self.lend();
             const Unlocked unlocked;
             recorder->commands.upload_bytes(from.bytes, to);

@@ -73,6 +73,16 @@ PyObject* raise_current() noexcept {
   return nullptr;
 }
 
+nb::object unboxed(nb::handle value) {
+  PyObject* const object = value.ptr();
+  const bool foreign_number =
+      !PyLong_Check(object) && !PyFloat_Check(object) && PyNumber_Check(object) != 0;
+  if (!foreign_number || !nb::getattr(value, "ndim", nb::none()).equal(nb::int_(0))) {
+    return nb::borrow(value);
+  }
+  return invoke(value.attr("item"), nb::tuple());
+}
+
 std::int64_t integer_from(nb::handle value) {
   // It saturates.
   const Py_ssize_t number = park_if_ended([&] { return PyNumber_AsSsize_t(value.ptr(), nullptr); });
@@ -81,7 +91,9 @@ std::int64_t integer_from(nb::handle value) {
 }
 
 Shape shape_from(nb::handle value) {
-  if (PySequence_Check(value.ptr()) == 0) return {integer_from(value)};
+  if (const nb::object one = unboxed(value); PySequence_Check(one.ptr()) == 0) {
+    return {integer_from(one)};
+  }
   Shape shape;
   for (const nb::handle extent : value) shape.push_back(integer_from(extent));
   return shape;
@@ -118,6 +130,7 @@ Element element_from(nb::handle dtype) {
 
 Pinned pin(nb::handle object, bool writable) {
   nb::object view = checked(PyMemoryView_FromObject(object.ptr()));
+  if (view.attr("format").equal(nb::str("O"))) refuse_type("an array of objects holds no data");
   Py_buffer memory;
   if (PyObject_GetBuffer(view.ptr(), &memory, writable ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
     throw nb::python_error();

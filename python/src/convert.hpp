@@ -35,7 +35,8 @@ using Array = Annotated<"numpy.typing.NDArray[typing.Any]">;
 using ArrayLike = Annotated<"numpy.typing.ArrayLike">;
 using BytesLike = Annotated<"bytes | bytearray | memoryview | numpy.typing.NDArray[typing.Any]">;
 using DTypeLike = Annotated<"plait._core.DType | numpy.typing.DTypeLike">;
-using ShapeLike = Annotated<"int | collections.abc.Sequence[int]">;
+using ShapeLike =
+    Annotated<"typing.SupportsIndex | collections.abc.Sequence[typing.SupportsIndex]">;
 using ShapeTuple = Annotated<"tuple[int, ...]">;
 using CapabilitiesLike = Annotated<"str | collections.abc.Iterable[plait._core.Capability]">;
 using CapabilitySet = Annotated<"frozenset[plait._core.Capability]">;
@@ -59,6 +60,8 @@ Error error_from(nb::handle exception);
 /// Sets Python's error from the exception that is being handled, and returns null.
 PyObject* raise_current() noexcept;
 
+/// A NumPy scalar or an array with no axes as Python's own number, and anything else as it is.
+nb::object unboxed(nb::handle value);
 std::int64_t integer_from(nb::handle value);
 Shape shape_from(nb::handle value);
 ShapeTuple tuple_from(const Shape& shape);

@@ -51,8 +51,8 @@ class Export {
     // A stream that cannot be kept may be destroyed first. The legacy one follows most others.
     void* legacy = stream_numbered(buffer_.device(), {}, "__dlpack__");
     if (stream != legacy) {
-      nb::object owner = nb::module_::import_("plait._streams")
-                             .attr("owner_of")(std::bit_cast<std::uintptr_t>(stream));
+      nb::object owner = call_helper("plait._streams", "owner_of",
+                                     nb::make_tuple(std::bit_cast<std::uintptr_t>(stream)));
       if (!owner.is_none()) stream_owner_ = share(std::move(owner));
     }
     stream_ = stream_owner_ ? stream : legacy;
@@ -106,7 +106,7 @@ AnyBuffer dense_copy(const AnyBuffer& from, const Device& device) {
   AnyBuffer to = device.buffer(from.dtype(), from.shape(), {.zeroed = false});
   Commands list = from.device().commands();
   list.copy(from, to);
-  list.submit();
+  track(list.submit());
   return to;
 }
 

@@ -35,15 +35,17 @@ void check_place(const Device& device, Pair place) {
 
 nb::object ask_for_capsule(nb::handle tensor, const Stream& stream) {
   const nb::object method = tensor.attr("__dlpack__");
-  const nb::object number =
+  const nb::dict keywords;
+  keywords["stream"] =
       stream ? nb::cast(std::bit_cast<std::uintptr_t>(stream.native())) : nb::none();
+  keywords["max_version"] = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION);
   try {
-    return method("stream"_a = number,
-                  "max_version"_a = nb::make_tuple(DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION));
+    return invoke(method, nb::tuple(), keywords);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return method("stream"_a = number);  // Producers from before DLPack 1.0 know no versions.
+  nb::del(keywords["max_version"]);  // Producers from before DLPack 1.0 know no versions.
+  return invoke(method, nb::tuple(), keywords);
 }
 
 struct Consumed {
@@ -153,7 +155,7 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
                   "device {} shares no memory with other libraries; buffer_from makes a copy",
                   device.info().id);
   }
-  const nb::object answer = tensor.attr("__dlpack_device__")();
+  const nb::object answer = invoke(tensor.attr("__dlpack_device__"), nb::tuple());
   const Pair place = {nb::cast<std::int64_t>(nb::int_(answer[0])),
                       nb::cast<std::int64_t>(nb::int_(answer[1]))};
   check_place(device, place);

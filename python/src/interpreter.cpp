@@ -73,6 +73,15 @@ class Locked {
   PyGILState_STATE state_;
 };
 
+// Calling an `async def` runs none of it, which must not pass for success.
+void run(nb::handle function, const nb::tuple& arguments) {
+  const nb::object result = invoke(function, arguments);
+  if (result.is_none() || !nb::hasattr(result, "cr_frame")) return;
+  invoke(result.attr("close"), nb::tuple());
+  PyErr_SetString(PyExc_TypeError, "Plait's threads have no event loop to run an `async def`");
+  throw nb::python_error();
+}
+
 }  // namespace
 
 void park() {
@@ -89,9 +98,9 @@ std::shared_ptr<void> share(nb::object object) {
   return {orphan, orphan->object};
 }
 
-nb::object invoke(nb::handle function, const nb::tuple& arguments) {
-  return checked(
-      park_if_ended([&] { return PyObject_CallObject(function.ptr(), arguments.ptr()); }));
+nb::object invoke(nb::handle function, const nb::tuple& arguments, nb::handle keywords) {
+  return checked(park_if_ended(
+      [&] { return PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr()); }));
 }
 
 nb::object import_module(const char* name) {
@@ -113,7 +122,7 @@ void Callable::call(const std::function<nb::tuple()>& arguments) const {
   if (!visit) throw Error(Errc::execution_failed, "Python is exiting, and calls no more functions");
   const Locked locked;
   try {
-    invoke(static_cast<PyObject*>(function_.get()), arguments());
+    run(static_cast<PyObject*>(function_.get()), arguments());
   } catch (const nb::python_error& error) {
     throw error_from(error.value());
   }
@@ -125,7 +134,7 @@ void Callable::notify(const std::function<nb::tuple()>& arguments) const {
   const Locked locked;
   const nb::handle function = static_cast<PyObject*>(function_.get());
   try {
-    invoke(function, arguments());
+    run(function, arguments());
   } catch (nb::python_error& error) {
     error.restore();
     park_if_ended([&] { PyErr_WriteUnraisable(function.ptr()); });

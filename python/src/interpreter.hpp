@@ -54,8 +54,9 @@ void drop(T& handle) {
 /// object.
 std::shared_ptr<void> share(nb::object object);
 
-/// As `function(*arguments)`, but safe on a thread that the interpreter's exit overtakes.
-nb::object invoke(nb::handle function, const nb::tuple& arguments);
+/// As `function(*arguments, **keywords)`, but safe on a thread that the interpreter's exit
+/// overtakes.
+nb::object invoke(nb::handle function, const nb::tuple& arguments, nb::handle keywords = {});
 nb::object import_module(const char* name);  ///< Safe likewise.
 
 /// A Python function that any thread may hold and call, without the GIL.

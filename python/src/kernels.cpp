@@ -35,7 +35,7 @@ std::vector<Constant> constants_from(nb::handle mapping) {
   std::vector<Constant> constants;
   if (mapping.is_none()) return constants;
   for (const auto [name, value] : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(mapping))) {
-    constants.push_back(constant_from(name_from(name), value));
+    constants.push_back(constant_from(name_from(name), unboxed(value)));
   }
   return constants;
 }

@@ -9,12 +9,13 @@ namespace {
 
 using View = const AnyBuffer&;
 using Number = const ops::Operand&;
-using OperandLike = Annotated<"plait._core.Buffer | float">;
+using OperandLike = Annotated<"plait._core.Buffer | typing.SupportsFloat">;
 
 ops::Operand operand_from(nb::handle value) {
   if (nb::isinstance<AnyBuffer>(value)) return nb::cast<const AnyBuffer&>(value);
   double number = 0;
-  if (PySequence_Check(value.ptr()) != 0 || !nb::try_cast(value, number)) {
+  if (const nb::object plain = unboxed(value);
+      PySequence_Check(plain.ptr()) != 0 || !nb::try_cast(plain, number)) {
     refuse_type("an operand is a Buffer or a number, not " + class_name(value));
   }
   return number;

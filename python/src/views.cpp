@@ -15,8 +15,9 @@ using Rows = Annotated<"collections.abc.Iterator[plait._core.Buffer]">;
 
 bool takes_an_axis(nb::handle item) { return !item.is_none() && !item.is(Py_Ellipsis); }
 
-// To NumPy a bool is a mask, and an array a list of elements, though both have __index__.
-bool is_position(nb::handle item) {
+// To NumPy a bool is a mask, and an array with axes a list of elements, though both have __index__.
+bool is_position(nb::handle given) {
+  const nb::object item = unboxed(given);
   return PyIndex_Check(item.ptr()) != 0 && !PyBool_Check(item.ptr()) &&
          PySequence_Check(item.ptr()) == 0;
 }
@@ -107,7 +108,8 @@ AnyBuffer reversed_axes(const AnyBuffer& buffer) {
 }
 
 AnyBuffer transposed(const AnyBuffer& buffer, const nb::args& arguments) {
-  if (arguments.empty()) return reversed_axes(buffer);
+  if (arguments.empty() || (arguments.size() == 1 && arguments[0].is_none()))
+    return reversed_axes(buffer);
   const auto rank = static_cast<std::int64_t>(buffer.shape().size());
   Shape axes;
   for (const std::int64_t axis : shape_of_arguments(arguments)) {
@@ -140,13 +142,28 @@ void bind_views(nb::class_<AnyBuffer>& buffer) {
             return checked(PySeqIter_New(self.ptr()));
           },
           "The views along its first axis.")
+      // Python's defaults would answer `if count[0] == 0` and `if flags[:1]` without looking.
+      .def("__bool__",
+           [](const AnyBuffer& /*self*/) -> bool {
+             refuse_type("a Buffer has no truth value; test its numpy(), or `is not None`");
+           })
+      .def(
+          "__eq__", [](const AnyBuffer& /*self*/, nb::handle other)->Annotated<"bool"> {
+            if (PyLong_Check(other.ptr()) || PyFloat_Check(other.ptr())) {
+              refuse_type("a Buffer is not compared with a number; compare its numpy()");
+            }
+            return nb::borrow(Py_NotImplemented);
+          },
+          "other"_a.none())
       .def_prop_ro("T", reversed_axes, "The view with its axes reversed.")
       .def("transpose", transposed,
-           nb::sig("def transpose(self, *axes: int | collections.abc.Sequence[int]) -> "
+           nb::sig("def transpose(self, *axes: typing.SupportsIndex | "
+                   "collections.abc.Sequence[typing.SupportsIndex] | None) -> "
                    "plait._core.Buffer"),
            "Axis i of the result is axis axes[i] of this view. Without axes, the same as T.")
       .def("reshape", reshaped,
-           nb::sig("def reshape(self, *shape: int | collections.abc.Sequence[int]) -> "
+           nb::sig("def reshape(self, *shape: typing.SupportsIndex | "
+                   "collections.abc.Sequence[typing.SupportsIndex]) -> "
                    "plait._core.Buffer"),
            "The same elements in row-major order. One extent may be -1. It never copies: where\n"
            "NumPy would, it raises.")

@@ -84,6 +84,7 @@ struct ProcessState {
   std::deque<Submission> submissions = {};
   std::atomic<std::size_t> tracked = 0;  // Those, and any that a thread has taken out to look at.
   std::atomic<std::size_t> others = 0;
+  std::atomic<std::size_t> writes = 0;  // Since work was last seen to finish.
   std::atomic<std::size_t> ever_tracked = 0;
   std::atomic<bool> has_held_work = false;
 };
@@ -110,6 +111,7 @@ void sweep(int most_unfinished) {
     lock.lock();
     if (done) {
       --process->tracked;
+      process->writes = 0;
     } else {
       process->submissions.push_back(std::move(oldest));
       --most_unfinished;
@@ -119,8 +121,12 @@ void sweep(int most_unfinished) {
 
 bool all_finished() {
   sweep(1);
-  return process->tracked == 0 && process->others == 0;
+  if (process->tracked != 0 || process->others != 0) return false;
+  process->writes = 0;
+  return true;
 }
+
+bool far_behind() { return process->tracked + process->writes >= kFarBehind; }
 
 template <class Condition>
 bool spin_until(const Condition& condition, Clock::duration patience) {
@@ -220,9 +226,14 @@ Submission submit(std::function<Submission()> job) {
     track(submission);
     return submission;
   };
-  if (process->tracked >= kFarBehind) return result_of(std::move(tracked));
+  if (far_behind()) return result_of(std::move(tracked));
   const Unlocked unlocked;
   return tracked();
+}
+
+bool write_may_block() {
+  ++process->writes;
+  return far_behind();
 }
 
 void track(Submission submission) {

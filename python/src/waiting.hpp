@@ -38,6 +38,8 @@ bool wait(const Submission& submission, std::optional<double> seconds = {});
 
 /// Runs a job that submits, which waits if the device is far behind, and tracks the result.
 Submission submit(std::function<Submission()> job);
+/// Counts a small write, which may be a list of its own. True if the device may be far behind.
+bool write_may_block();
 /// Tells `blocking` and the exit of work that may be unfinished. It needs no GIL.
 void track(Submission submission);
 /// The same for what has no Submission: it counts as unfinished while a copy of the result lives.

@@ -66,6 +66,80 @@ def test_values_that_do_not_fit_are_refused(device):
     assert buffer.numpy().tolist() == [1, 2, 3]
 
 
+def test_large_integers_in_lists_stay_exact(device):
+    assert device.buffer_from([2**63 + 1, 1], "u64").numpy().tolist() == [2**63 + 1, 1]
+    assert device.buffer_from([2**53 + 1, 1.0], "i64").numpy().tolist() == [2**53 + 1, 1]
+    assert_same(device.buffer_from([2**70, 0.5]), np.array([2**70, 0.5], np.float32))
+    for values, dtype in (
+        ([2**63 + 1, 1], None),
+        ([2**63], None),
+        ([2**70], None),
+        ([2**63, -1], "u64"),
+        ([2**60, 0.5], "i64"),
+        ([2**60, np.nan], "i64"),
+        ([10**400], "f64"),
+    ):
+        with refused("does not fit"):
+            device.buffer_from(values, dtype)
+
+
+def test_lists_of_numpys_values_keep_their_type(device):
+    for values in [np.array([0.1, 1e300])], [np.float64(0.1)], [[np.int8(1)]], [np.int64(2**40)]:
+        assert_same(device.buffer_from(values), np.array(values))
+    assert device.buffer_from([np.float64(1), 2.0]).dtype == plait.DType.f32
+    assert device.buffer_from([]).dtype == plait.DType.f32
+
+
+def test_the_fields_of_records_convert_as_numbers_do(device):
+    fields = [("place", "f4", (2,)), ("inner", [("charge", "i4"), ("mass", "f4")])]
+    values = [((1, 2), (3, 4.5))]
+    records = np.array(values, fields)
+    swapped = records.astype(records.dtype.newbyteorder(">"))
+    bits = device.buffer_from(records).numpy()
+    for source, dtype in (values, fields), (swapped, None), (swapped, fields), (bits, fields):
+        assert device.buffer_from(source, dtype).numpy().tobytes() == records.tobytes()
+    with refused("3.5 does not fit i32"):
+        device.buffer_from([((1, 2), (3.5, 4))], fields)
+    with refused("no records"):
+        device.buffer(("f4", 2), 2).write(np.ones(2))
+
+
+def test_values_may_have_leading_axes_of_one(device):
+    buffer = device.buffer("i32", 3)
+    buffer[:] = [[1, 2, 3]]
+    buffer[0] = [7]
+    with refused("do not broadcast"):
+        buffer[1] = [1, 2]
+    assert buffer.numpy().tolist() == [7, 2, 3]
+
+
+def test_a_result_with_no_axes_is_a_number(device):
+    two = device.buffer_from(2).numpy()
+    buffer = device.buffer("i32", two)
+    with device.commands() as commands:
+        plait.ops.add(commands, buffer, two, buffer)
+        with pytest.raises(TypeError, match="complex"):
+            plait.ops.add(commands, buffer, np.complex64(1j), buffer)
+    assert_same(buffer.transpose(None), np.array([2, 2], np.int32))
+    assert device.buffer_from([5, 6, 7])[two].numpy() == 7
+
+
+def test_nothing_answers_without_the_contents(device):
+    buffer = device.buffer_from([0, 1])
+    for question in (bool, lambda b: b[0] == 0, lambda b: b[0] != 0.0, lambda b: 1 in b):
+        with pytest.raises(TypeError, match="numpy"):
+            question(buffer)
+    assert [None, buffer[:], buffer].index(buffer) == 2
+    assert buffer in {buffer}
+    commands = device.commands()
+    with pytest.raises(TypeError, match=r"ops\.copy"):
+        commands.fill(buffer, buffer[0])
+    with pytest.raises(TypeError, match=r"ops\.copy"):
+        commands.upload(buffer[::-1], buffer)
+    with pytest.raises(TypeError, match="objects"):
+        buffer.read_bytes(np.array([None]))
+
+
 def random_index(rng, shape):
     def bound(extent):
         return rng.choice([None, rng.randint(-extent - 2, extent + 2)])

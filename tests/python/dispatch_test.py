@@ -101,6 +101,7 @@ def test_numbers_vectors_and_structs_arrive(device, library):
         {"body": np.array(((0, 0, 8), 9), BODY)},
         {"body": np.array([((0, 0, 8), 9)], BODY)[0]},
         {"body": Body((0, 0, 8), 9)},
+        {"body": np.array(((0, 0, 8), 9), BODY.newbyteorder(">"))},
     ]
     # These names are not interned, as those in source are.
     echoed = {name.encode().decode(): value for name, value in ECHOED.items()}
@@ -116,6 +117,8 @@ def test_numbers_vectors_and_structs_arrive(device, library):
             ({"w": (1, 2, 0.5)}, "'w'.*does not fit i32"),
             ({"body": b"short"}, "5 bytes"),
             ({"body": {}}, "a struct is"),
+            ({"body": np.ones(2)}, "float64; a struct is"),
+            ({"body": np.array([None, None])}, "a struct is"),
         ]
         for form, why in wrong:
             with refused(why):

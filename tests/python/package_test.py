@@ -4,6 +4,7 @@
 
 import enum
 import pickle
+import pydoc
 import subprocess
 import sys
 
@@ -70,6 +71,12 @@ def test_functions_and_classes_have_docstrings():
             elif not issubclass(thing, enum.Enum | Exception):
                 for own, method in vars(thing).items():
                     assert own[0] == "_" or not callable(method) or "\n\n" in method.__doc__, own
+
+
+def test_help_shows_the_compiled_part():
+    text = pydoc.plain(pydoc.render_doc(plait))
+    assert "class Commands" in text
+    assert "compile_bundle" in text
 
 
 def test_devices_describe_themselves(device):

@@ -86,7 +86,8 @@ def interruptible():
 pytestmark = pytest.mark.usefixtures("interruptible")
 
 
-def test_submit_heeds_ctrl_c_when_the_device_is_far_behind():
+@pytest.mark.parametrize("submits", [True, False])
+def test_submit_and_write_heed_ctrl_c_when_the_device_is_far_behind(submits):
     device = plait.Device("cpu")
     x, go = device.buffer("i32", 1), threading.Event()
     with device.commands() as commands:
@@ -96,8 +97,11 @@ def test_submit_heeds_ctrl_c_when_the_device_is_far_behind():
         for count in range(5000):
             if count == 900:
                 threading.Timer(0.2, signal.pthread_kill, (main, signal.SIGINT)).start()
-            with device.commands() as commands:
-                commands.fill(x, count)
+            if submits:
+                with device.commands() as commands:
+                    commands.fill(x, count)
+            else:
+                x.write(count)
     go.set()
     assert 900 <= count < 1100
     device.synchronize()
@@ -140,6 +144,16 @@ def test_an_exception_in_a_step_fails_its_list(device):
         commands.submit().wait()
     with pytest.raises(TypeError, match="not callable"):
         commands.host([], 1)
+
+
+def test_a_step_that_would_never_run_fails_its_list(device):
+    async def step(uses):
+        pass
+
+    commands = device.commands()
+    commands.host([], step)
+    with refused("async def", plait.Errc.execution_failed):
+        commands.submit().wait()
 
 
 def test_a_native_command_gets_the_stream(device):
@@ -285,6 +299,8 @@ def test_exit_overtakes_threads_that_run_python_inside_a_call(run_python):
                 while True:
                     time.sleep(0.001)
 
+            __dlpack__ = __dlpack_device__ = __index__
+
             def find_spec(self, name, *others):
                 if name == "numpy":
                     self.__index__()
@@ -295,7 +311,8 @@ def test_exit_overtakes_threads_that_run_python_inside_a_call(run_python):
         plait.dropped_late = Stalls()
         sys.meta_path.insert(0, Stalls())
         x = device.buffer(plait.DType.i32, 1)
-        for call in (x.numpy, lambda: x[Stalls()], lambda: plait.threads(Stalls())):
+        calls = [x.numpy, lambda: x[Stalls()], lambda: plait.threads(Stalls())]
+        for call in (*calls, lambda: device.from_dlpack(Stalls())):
             threading.Thread(target=call, daemon=True).start()
             inside.acquire()
         threading.Thread(target=x.numpy, daemon=True).start()
