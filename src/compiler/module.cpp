@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <stdexcept>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -164,7 +165,12 @@ class SlangModule final : public Module {
         return emit(kernel, std::move(emission), target.format, key);
       };
       const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
-      generator.generate({info, target, variant, run, keep}, artifact);
+      try {
+        generator.generate({info, target, variant, run, keep}, artifact);
+      } catch (const std::out_of_range& error) {
+        fail(Errc::compile_failed, "Slang's output lacks a part that Plait expects ({})",
+             error.what());
+      }
       if (checked) remove_report(artifact.signature);
       return encode(artifact);
     });

@@ -1,5 +1,6 @@
 #include "compiler/wgsl/mend.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -20,6 +21,9 @@ fn _slang_getInfinity(positive: bool) -> f32 {
 }
 )";
 
+// A negation writes its operand twice, so nested ones double the text.
+constexpr std::size_t kMostNegatedBytes = 1 << 20;
+
 bool is_one_of(const wgsl::Token& token, std::string_view characters) {
   return characters.find(token.text[0]) != std::string_view::npos;
 }
@@ -31,7 +35,7 @@ std::size_t operand_end(Tokens tokens, std::size_t at) {
   while (at < tokens.size() && tokens[at].space.empty() && is_one_of(tokens[at], "([<.")) {
     at = tokens[at] == "." ? at + 2 : skip(tokens, at);
   }
-  return at;
+  return std::min(at, tokens.size());
 }
 
 class Mender {
@@ -99,7 +103,11 @@ class Mender {
     }
     const std::size_t first = at + 1;
     at = operand_end(tokens, first);
-    return text("({0} * (select({0}, 0, true) - 1))", rewrite(tokens.subspan(first, at - first)));
+    const std::string operand = rewrite(tokens.subspan(first, at - first));
+    if (operand.size() > kMostNegatedBytes) {
+      fail(Errc::compile_failed, "an expression nests too many negations for WGSL");
+    }
+    return text("({0} * (select({0}, 0, true) - 1))", operand);
   }
 
   // The distance of a shift must have 32 bits.
@@ -121,8 +129,9 @@ class Mender {
     const std::string_view function = tokens[at].text;
     if (function != "subgroupShuffle" && function != "subgroupBroadcast") return std::nullopt;
     const std::vector<Tokens> arguments = split(inside(tokens, at + 1));
+    if (arguments.size() != 2) return std::nullopt;
     at = skip(tokens, at + 1);
-    return text("{}({}, u32({}))", function, rewrite(arguments.at(0)), rewrite(arguments.at(1)));
+    return text("{}({}, u32({}))", function, rewrite(arguments[0]), rewrite(arguments[1]));
   }
 
   std::string rewrite(Tokens tokens) {
