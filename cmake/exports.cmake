@@ -11,7 +11,9 @@ set(exports "${PROJECT_BINARY_DIR}/exports.txt")
 if(APPLE)
   list(JOIN cxx_exports "\n_" patterns)
   file(CONFIGURE OUTPUT "${exports}" @ONLY CONTENT "_plait_*\n_@patterns@\n")
-  target_link_options(plait PRIVATE "LINKER:-exported_symbols_list,${exports}")
+  if(CMAKE_HOST_APPLE) # Zig's linker takes no such list.
+    target_link_options(plait PRIVATE "LINKER:-exported_symbols_list,${exports}")
+  endif()
 else()
   # The C++ classes' layout may change with each minor release. So the loader refuses a program that
   # was compiled against another one, unless it uses the C functions alone.
