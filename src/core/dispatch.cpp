@@ -91,9 +91,10 @@ Layout regrouped(const Draft& draft, const Parameter& parameter, const Allocatio
   if (is_scalar(parameter) || !(raw_parameter || raw_view || of_its_scalars)) {
     refuse_argument(
         draft, parameter,
-        text("takes {}, but {} holds {}; use reinterpret(DType::{}) if that is meant", wanted(),
-             allocation.name(), element_name(layout.dtype, layout.element_bytes),
-             to_string(parameter.dtype)));
+        text(
+            "takes {}, but {} holds {}; convert it, or use reinterpret(DType::{}) to keep its bits",
+            wanted(), allocation.name(), element_name(layout.dtype, layout.element_bytes),
+            to_string(parameter.dtype)));
   }
   Layout result = layout;
   result.element_bytes = parameter.size;
