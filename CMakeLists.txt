@@ -20,7 +20,8 @@ include(cmake/dependencies.cmake)
 add_library(plait_objects OBJECT)
 set_target_properties(plait_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(plait_objects PUBLIC include src)
-target_link_libraries(plait_objects PUBLIC deps::fmt deps::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(plait_objects PUBLIC plait_deps::fmt plait_deps::xxhash Threads::Threads
+  ${CMAKE_DL_LIBS})
 
 add_library(plait SHARED)
 add_library(plait::plait ALIAS plait)

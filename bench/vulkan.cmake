@@ -1,6 +1,6 @@
 if(PLAIT_WITH_VULKAN)
   target_sources(plait_bench PRIVATE vulkan.cpp vulkan_baseline.cpp)
-  target_link_libraries(plait_bench PRIVATE deps::vulkan)
+  target_link_libraries(plait_bench PRIVATE plait_deps::vulkan)
   plait_embed_glsl(plait_bench vulkan_bump vulkan_bump.comp)
   if(PLAIT_WITH_WEBGPU)
     target_sources(plait_bench PRIVATE vulkan_wgpu.cpp)

@@ -6,7 +6,7 @@ _plait_require_headers(png_headers png.h)
 # The examples write their pictures with it too.
 add_library(plait_outputs STATIC outputs.cpp)
 target_include_directories(plait_outputs INTERFACE "${PROJECT_SOURCE_DIR}")
-target_link_libraries(plait_outputs PRIVATE deps::fmt)
+target_link_libraries(plait_outputs PRIVATE plait_deps::fmt)
 target_compile_options(plait_outputs PRIVATE -O0)
 
 plait_add_program(plait_cli SOURCES
@@ -24,8 +24,8 @@ plait_add_program(plait_cli SOURCES
 )
 add_executable(plait::cli ALIAS plait_cli)
 set_target_properties(plait_cli PROPERTIES OUTPUT_NAME plait EXPORT_NAME cli)
-target_link_libraries(plait_cli PRIVATE plait_outputs deps::cli11 deps::json deps::png_headers
-  ${PLAIT_PNG_ARCHIVE} ${PLAIT_ZLIB_ARCHIVE})
+target_link_libraries(plait_cli PRIVATE plait_outputs plait_deps::cli11 plait_deps::json
+  plait_deps::png_headers ${PLAIT_PNG_ARCHIVE} ${PLAIT_ZLIB_ARCHIVE})
 install(TARGETS plait_cli EXPORT plait RUNTIME DESTINATION bin)
 
 # Only these loop over data. The rest would take far longer to optimise than to run.

@@ -1,5 +1,5 @@
-# Finds the dependencies, in PLAIT_DEPS first and then on the system, as targets named deps::NAME,
-# which a parent project does not see.
+# Finds the dependencies, in PLAIT_DEPS first and then on the system, as targets named
+# plait_deps::NAME, which a parent project does not see.
 #
 # The library links none of their shared objects: drivers are loaded at run time, and conda-forge's
 # C++ libraries may need a newer libstdc++ than the system has.
@@ -32,7 +32,7 @@ set(cuda_toolkits ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda)
 
 find_package(Threads REQUIRED)
 
-# _plait_find_headers(NAME HEADER...) makes deps::NAME if every header is found.
+# _plait_find_headers(NAME HEADER...) makes plait_deps::NAME if every header is found.
 function(_plait_find_headers name)
   foreach(header IN LISTS ARGN)
     string(MAKE_C_IDENTIFIER "PLAIT_${header}_DIR" variable)
@@ -44,8 +44,8 @@ function(_plait_find_headers name)
     endif()
     list(APPEND folders "${${variable}}")
   endforeach()
-  add_library(deps::${name} INTERFACE IMPORTED)
-  target_include_directories(deps::${name} INTERFACE ${folders})
+  add_library(plait_deps::${name} INTERFACE IMPORTED)
+  target_include_directories(plait_deps::${name} INTERFACE ${folders})
 endfunction()
 
 function(_plait_require_headers name)
@@ -67,10 +67,10 @@ endfunction()
 
 _plait_require_headers(fmt_headers fmt/base.h)
 add_library(plait_fmt STATIC cmake/fmt.cpp)
-add_library(deps::fmt INTERFACE IMPORTED)
-target_link_libraries(deps::fmt INTERFACE plait_fmt)
+add_library(plait_deps::fmt INTERFACE IMPORTED)
+target_link_libraries(plait_deps::fmt INTERFACE plait_fmt)
 set_target_properties(plait_fmt PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_link_libraries(plait_fmt PUBLIC deps::fmt_headers)
+target_link_libraries(plait_fmt PUBLIC plait_deps::fmt_headers)
 
 _plait_require_headers(xxhash xxhash.h)
 _plait_require_headers(json nlohmann/json.hpp)
@@ -82,19 +82,19 @@ plait_add_support_files(${PLAIT_SPIRV_TOOLS})
 _plait_require_headers(slang slang.h)
 _plait_library_name(name slang-compiler 0.2026.12)
 find_library(PLAIT_SLANG_LIBRARY NAMES ${name} slang-compiler REQUIRED)
-target_link_libraries(deps::slang INTERFACE "${PLAIT_SLANG_LIBRARY}")
+target_link_libraries(plait_deps::slang INTERFACE "${PLAIT_SLANG_LIBRARY}")
 cmake_path(GET PLAIT_SLANG_LIBRARY PARENT_PATH slang_folder)
 file(GLOB slang_libraries "${slang_folder}/libslang-*${CMAKE_SHARED_LIBRARY_SUFFIX}*")
 plait_add_support_files(${slang_libraries})
 
-# For examples and tests: `if(TARGET deps::glfw)`.
+# For examples and tests: `if(TARGET plait_deps::glfw)`.
 if(PLAIT_BUILD_EXAMPLES OR PLAIT_BUILD_TESTS)
   find_package(glfw3 3.4 CONFIG QUIET HINTS "${PLAIT_DEPS}/glfw")
 endif()
 if(TARGET glfw)
-  add_library(deps::glfw INTERFACE IMPORTED)
-  target_link_libraries(deps::glfw INTERFACE glfw)
-  target_compile_definitions(deps::glfw INTERFACE GLFW_INCLUDE_NONE)
+  add_library(plait_deps::glfw INTERFACE IMPORTED)
+  target_link_libraries(plait_deps::glfw INTERFACE glfw)
+  target_compile_definitions(plait_deps::glfw INTERFACE GLFW_INCLUDE_NONE)
 endif()
 
 _plait_find_headers(hwy hwy/highway.h hwy/contrib/math/fast_math-inl.h) # Version 1.4 or later.
@@ -123,7 +123,7 @@ if(PLAIT_WITH_CUDA AND NOT SKBUILD) # The Python package has NVIDIA's wheels as 
   plait_add_support_files(${half_headers})
 endif()
 if(PLAIT_WITH_VULKAN)
-  target_compile_definitions(deps::vulkan INTERFACE VK_NO_PROTOTYPES)
+  target_compile_definitions(plait_deps::vulkan INTERFACE VK_NO_PROTOTYPES)
   find_program(PLAIT_GLSLANG glslang REQUIRED)
 endif()
 if(PLAIT_WITH_WEBGPU)

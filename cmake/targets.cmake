@@ -22,7 +22,7 @@ endfunction()
 function(plait_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SOURCES)
   add_executable(${name} ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE plait::plait deps::fmt)
+  target_link_libraries(${name} PRIVATE plait::plait plait_deps::fmt)
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "${PLAIT_ORIGIN}/../lib")
 endfunction()
 

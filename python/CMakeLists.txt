@@ -6,7 +6,7 @@ if(NOT DEFINED Python_EXECUTABLE)
 endif()
 find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
 find_path(PLAIT_NANOBIND nanobind/src/nb_combined.cpp HINTS "${PLAIT_DEPS}/nanobind" ${Python_SITELIB})
-if(NOT Python_FOUND OR NOT PLAIT_NANOBIND OR NOT TARGET deps::dlpack)
+if(NOT Python_FOUND OR NOT PLAIT_NANOBIND OR NOT TARGET plait_deps::dlpack)
   set(level WARNING)
   if(SKBUILD)
     set(level FATAL_ERROR)
@@ -33,7 +33,8 @@ function(_plait_add_python_module target folder headers abi)
   endif()
 
   add_library(${target} MODULE ${sources})
-  target_link_libraries(${target} PRIVATE plait::plait ${target}_nanobind deps::dlpack deps::fmt)
+  target_link_libraries(${target} PRIVATE plait::plait ${target}_nanobind plait_deps::dlpack
+    plait_deps::fmt)
   target_compile_definitions(${target} PRIVATE NB_DOMAIN=plait)
   target_compile_options(${target} PRIVATE -Os)
   set_target_properties(${target} PROPERTIES

@@ -9,4 +9,5 @@ endif()
 
 add_library(plait_picture STATIC picture.cpp)
 target_include_directories(plait_picture PUBLIC .)
-target_link_libraries(plait_picture PUBLIC deps::codecs ${PLAIT_PNG} ${PLAIT_JPEG} PRIVATE plait_outputs)
+target_link_libraries(plait_picture PUBLIC plait_deps::codecs ${PLAIT_PNG} ${PLAIT_JPEG} PRIVATE
+  plait_outputs)

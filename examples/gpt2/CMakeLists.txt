@@ -1,6 +1,6 @@
 add_library(plait_gpt2 STATIC model.cpp parameters.cpp)
 target_include_directories(plait_gpt2 PUBLIC .)
-target_link_libraries(plait_gpt2 PUBLIC plait::plait deps::fmt)
+target_link_libraries(plait_gpt2 PUBLIC plait::plait plait_deps::fmt)
 plait_embed(plait_gpt2 gpt2_kernels kernels.slang)
 
 list(APPEND CMAKE_PREFIX_PATH "${PLAIT_DEPS}/pcre2")
@@ -12,7 +12,8 @@ if(missing_pcre2 OR NOT PLAIT_PCRE2)
 endif()
 
 add_library(plait_gpt2_folder STATIC folder.cpp tokenizer.cpp)
-target_link_libraries(plait_gpt2_folder PUBLIC plait_gpt2 PRIVATE deps::json deps::pcre2 ${PLAIT_PCRE2})
+target_link_libraries(plait_gpt2_folder PUBLIC plait_gpt2 PRIVATE plait_deps::json
+  plait_deps::pcre2 ${PLAIT_PCRE2})
 
 plait_add_program(plait-gpt2 SOURCES main.cpp)
 target_link_libraries(plait-gpt2 PRIVATE plait_gpt2_folder)

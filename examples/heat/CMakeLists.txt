@@ -4,7 +4,8 @@ target_link_libraries(plait_heat PUBLIC plait::plait)
 plait_embed(plait_heat heat heat.slang)
 
 add_library(plait_heat_command_line STATIC command_line.cpp)
-target_link_libraries(plait_heat_command_line PUBLIC plait_heat PRIVATE deps::cli11 deps::fmt)
+target_link_libraries(plait_heat_command_line PUBLIC plait_heat PRIVATE plait_deps::cli11
+  plait_deps::fmt)
 
 plait_add_program(plait-heat SOURCES main.cpp)
 target_link_libraries(plait-heat PRIVATE plait_heat_command_line)

@@ -12,7 +12,7 @@ add_library(plait_pathtrace STATIC obj.cpp obj_library.cpp obj_text.cpp scene.cp
 target_include_directories(plait_pathtrace PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 # Surveyors' coordinates differ only in digits that a float lacks.
 target_compile_definitions(plait_pathtrace PRIVATE TINYOBJLOADER_USE_DOUBLE)
-target_link_libraries(plait_pathtrace PUBLIC plait_picture PRIVATE deps::obj deps::fmt)
+target_link_libraries(plait_pathtrace PUBLIC plait_picture PRIVATE plait_deps::obj plait_deps::fmt)
 set_source_files_properties(obj_library.cpp PROPERTIES COMPILE_OPTIONS -O1)
 plait_embed(plait_pathtrace pathtrace_shaders pathtrace.slang)
 

@@ -12,7 +12,7 @@ target_sources(plait_objects PRIVATE
   workers.cpp
   wrapper.cpp
 )
-target_link_libraries(plait_objects PUBLIC deps::spirv)
+target_link_libraries(plait_objects PUBLIC plait_deps::spirv)
 plait_embed(plait_objects bitfields slang/bitfields.slang)
 plait_embed(plait_objects pointer_buffers slang/pointer_buffers.slang)
 plait_embed(plait_objects watch_slang slang/watch.slang)

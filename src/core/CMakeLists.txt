@@ -61,7 +61,7 @@ target_sources(plait_objects PRIVATE
 )
 plait_embed(plait_objects inspect_slang checked/inspect.slang)
 
-if(TARGET deps::nvtx)
+if(TARGET plait_deps::nvtx)
   set_source_files_properties(profile/hooks.cpp TARGET_DIRECTORY plait_objects
     PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_NVTX
     COMPILE_OPTIONS "-isystem;${PLAIT_nvtx3_nvToolsExt_h_DIR}")

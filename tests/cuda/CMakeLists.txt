@@ -1,1 +1,2 @@
-plait_add_test(cuda_test SOURCES lowering_test.cpp device_test.cpp INTERNAL LIBRARIES deps::cuda)
+plait_add_test(cuda_test SOURCES lowering_test.cpp device_test.cpp INTERNAL LIBRARIES
+  plait_deps::cuda)

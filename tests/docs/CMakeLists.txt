@@ -3,7 +3,7 @@ plait_add_test_command(docs_pages_test env PLAIT_TEST_PYTHON=$<TARGET_EXISTS:pla
 
 if(NOT PLAIT_WITH_VULKAN)
   return()
-elseif(NOT TARGET deps::glfw)
+elseif(NOT TARGET plait_deps::glfw)
   message(WARNING "Leaving out the manual's C++ blocks: one needs GLFW's header")
   return()
 endif()
@@ -24,8 +24,8 @@ plait_add_conformance_test(conformance_docs_test SOURCES fixture.cpp graphics_te
 target_include_directories(conformance_docs_test PRIVATE "${blocks}")
 # The blocks that need a window are never linked.
 target_include_directories(conformance_docs_test SYSTEM PRIVATE
-  $<TARGET_PROPERTY:deps::glfw,INTERFACE_INCLUDE_DIRECTORIES>
-  $<TARGET_PROPERTY:deps::vulkan,INTERFACE_INCLUDE_DIRECTORIES>)
+  $<TARGET_PROPERTY:plait_deps::glfw,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:plait_deps::vulkan,INTERFACE_INCLUDE_DIRECTORIES>)
 plait_add_kernels(conformance_docs_test "${slang}")
 plait_embed_glsl(conformance_docs_test docs_saxpy "${glsl}" -S comp)
 add_dependencies(conformance_docs_test_kernels_saxpy docs_blocks)

@@ -4,7 +4,7 @@ endif()
 plait_add_conformance_test(conformance_particles_test SOURCES particles_test.cpp
   LIBRARIES plait_particles)
 
-if(TARGET deps::glfw AND PLAIT_WITH_VULKAN)
+if(TARGET plait_deps::glfw AND PLAIT_WITH_VULKAN)
   plait_add_test_command(particles_window "${PROJECT_SOURCE_DIR}/scripts/with-display"
     $<TARGET_FILE:plait-particles> --device vulkan --count 500 --size 96x64 --frames 3 --steps 1
     -o "${CMAKE_CURRENT_BINARY_DIR}/particles.png")

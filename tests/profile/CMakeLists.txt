@@ -2,9 +2,9 @@ plait_add_conformance_test(conformance_profile_test SOURCES profile_test.cpp)
 plait_embed(conformance_profile_test profile_kernels kernels.slang)
 
 set(environment)
-if(TARGET deps::nvtx)
+if(TARGET plait_deps::nvtx)
   add_library(mock_nvtx MODULE mock_nvtx.cpp)
-  target_link_libraries(mock_nvtx PRIVATE deps::nvtx)
+  target_link_libraries(mock_nvtx PRIVATE plait_deps::nvtx)
   set(environment PLAIT_MOCK_NVTX=$<TARGET_FILE:mock_nvtx>)
 endif()
 plait_add_test_command(profile_reports env ${environment}

@@ -1,13 +1,14 @@
 find_library(PLAIT_XCB xcb HINTS "${PLAIT_DEPS}/glfw/lib")
 if(NOT PLAIT_WITH_VULKAN)
   return()
-elseif(NOT TARGET deps::glfw OR NOT TARGET plait_picture OR NOT PLAIT_XCB)
+elseif(NOT TARGET plait_deps::glfw OR NOT TARGET plait_picture OR NOT PLAIT_XCB)
   message(WARNING "Leaving out the window tests: they need GLFW, libxcb and the examples")
   return()
 endif()
 
 add_executable(window_test window_test.cpp window.cpp)
-target_link_libraries(window_test PRIVATE plait_conformance plait plait_picture deps::glfw ${PLAIT_XCB})
+target_link_libraries(window_test PRIVATE plait_conformance plait plait_picture plait_deps::glfw
+  ${PLAIT_XCB})
 target_precompile_headers(window_test REUSE_FROM plait_test_headers)
 
 # The pinned lavapipe cannot present on Wayland; docs/vulkan.md says how to test that.

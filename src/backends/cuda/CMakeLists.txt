@@ -12,6 +12,6 @@ target_sources(plait_objects PRIVATE
   stamps.cpp
   tracks.cpp
 )
-target_link_libraries(plait_objects PUBLIC deps::cuda)
+target_link_libraries(plait_objects PUBLIC plait_deps::cuda)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_CUDA)
 plait_embed(plait_objects transfer_ptx transfer.ptx)

@@ -38,7 +38,7 @@ target_sources(plait_objects PRIVATE
   table.cpp
   transfer.cpp
 )
-target_link_libraries(plait_objects PUBLIC deps::vulkan deps::spirv)
+target_link_libraries(plait_objects PUBLIC plait_deps::vulkan plait_deps::spirv)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_VULKAN)
 
 # plait_embed_glsl(TARGET NAME FILE [GLSLANG_OPTION...])

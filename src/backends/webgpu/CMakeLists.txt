@@ -27,5 +27,5 @@ target_sources(plait_objects PRIVATE
 plait_embed(plait_objects webgpu_blit blit.wgsl)
 plait_embed(plait_objects webgpu_clamp clamp.wgsl)
 plait_embed(plait_objects webgpu_transfer transfer.wgsl)
-target_link_libraries(plait_objects PUBLIC deps::webgpu)
+target_link_libraries(plait_objects PUBLIC plait_deps::webgpu)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_WEBGPU)

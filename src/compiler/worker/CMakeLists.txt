@@ -15,11 +15,11 @@ plait_add_helper(plait-slang SOURCES
   ../../base/error.cpp
   ../../base/files.cpp
 )
-target_link_libraries(plait-slang PRIVATE deps::slang deps::fmt Threads::Threads)
+target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt Threads::Threads)
 if(PLAIT_WITH_CUDA)
   target_sources(plait-slang PRIVATE nvrtc.cpp ../../base/library.cpp)
   target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)
-  target_link_libraries(plait-slang PRIVATE deps::cuda ${CMAKE_DL_LIBS})
+  target_link_libraries(plait-slang PRIVATE plait_deps::cuda ${CMAKE_DL_LIBS})
 endif()
 # Slang's COM interfaces have no virtual destructors.
 target_compile_options(plait-slang PRIVATE -Wno-non-virtual-dtor)
