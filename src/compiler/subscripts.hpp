@@ -3,8 +3,8 @@
 // It writes the address of an element anew at each use, together with the expression of its index.
 // If that reads a variable or memory which has changed meanwhile, it is another element:
 //
-//   let k = b[0]; let t = a[k]; b[0] = 7; a[k] = t + 1;   becomes   b[0] = 7; a[b[0]] = a[b[0]] +
-//   1;
+//             let k = b[0]; let t = a[k]; b[0] = 7; a[k] = t + 1;
+//   becomes   b[0] = 7; a[b[0]] = a[b[0]] + 1;
 //
 // Slang also lets values share variables, so any `?:` may be such a change. The output does not
 // show where an index belonged, so the source is changed: every index passes through plait_keep, an

@@ -11,6 +11,7 @@
 
 #include <plait/ops.hpp>
 
+#include "common/environment.hpp"
 #include "conformance/fixture.hpp"
 #include "embedded/checked_kernels.hpp"
 
@@ -19,21 +20,6 @@ namespace {
 
 using testing::ElementsAreArray;
 using testing::IsEmpty;
-
-class Variable {
- public:
-  Variable(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  Variable(const Variable&) = delete;
-  Variable& operator=(const Variable&) = delete;
-  ~Variable() { setenv(name_, old_.c_str(), 1); }
-
- private:
-  const char* name_;
-  std::string old_;
-};
 
 std::string warnings_of(const std::function<void()>& call) {
   testing::internal::CaptureStderr();
@@ -449,14 +435,14 @@ TEST_P(Checked, TheEnvironmentTurnsItOnAndIsChecked) {
                                     {"PLAIT_SHUFFLE", "-1"},
                                     {"PLAIT_SHUFFLE", "7x"},
                                     {"PLAIT_SHUFFLE", "18446744073709551616"}}) {
-    const Variable bad(name, value);
+    const ScopedVariable bad(name, value);
     EXPECT_ERROR(open(), Errc::invalid_argument, std::string(name) + " is '" + value + "'");
   }
   {
-    const Variable serial("PLAIT_SERIAL", "1"), shuffle("PLAIT_SHUFFLE", "1");
+    const ScopedVariable serial("PLAIT_SERIAL", "1"), shuffle("PLAIT_SHUFFLE", "1");
     EXPECT_ERROR(open(), Errc::invalid_argument, "unset one");
   }
-  const Variable check("PLAIT_CHECK", "1");
+  const ScopedVariable check("PLAIT_CHECK", "1");
   EXPECT_THAT(open().buffer<uint32_t>(9, {.zeroed = false}).read(), Each(UINT32_MAX));
 }
 
@@ -464,8 +450,8 @@ TEST_P(Checked, TheEnvironmentTurnsItOnAndIsChecked) {
 // is simply wrong: it gives the same number in every order.
 TEST_P(Checked, ForcedOrdersTellAnUndeclaredDependencyFromAWrongKernel) {
   const auto numbers = [&](const char* name, const std::string& value) {
-    const Variable no_serial("PLAIT_SERIAL", ""), no_shuffle("PLAIT_SHUFFLE", "");
-    const Variable order(name, value);
+    const ScopedVariable no_serial("PLAIT_SERIAL", ""), no_shuffle("PLAIT_SHUFFLE", "");
+    const ScopedVariable order(name, value);
     const Device forced = Device::open(GetParam());
     const Kernel append = forced.compile(embedded::checked_kernels()).kernel("append_digit");
     const auto undeclared = forced.buffer<uint32_t>(1), declared = forced.buffer<uint32_t>(1);
@@ -486,7 +472,7 @@ TEST_P(Checked, ForcedOrdersTellAnUndeclaredDependencyFromAWrongKernel) {
 }
 
 TEST_P(Checked, TheSerialOrderCoversHostStepsAndListsButNotAShutGate) {
-  const Variable no_shuffle("PLAIT_SHUFFLE", ""), serial("PLAIT_SERIAL", "1");
+  const ScopedVariable no_shuffle("PLAIT_SHUFFLE", ""), serial("PLAIT_SERIAL", "1");
   const Device forced = Device::open(GetParam());
   std::vector<uint32_t> seen;
   const auto step = [&](Commands& list, uint32_t number) {

@@ -79,10 +79,13 @@ class Case(unittest.TestCase):
         return "run", f"{KERNELS}:keep<{slang_type}>", "x=in.npy", "--out", "x=out.npy"
 
     def backends(self) -> list[str]:
-        if required := os.environ.get("PLAIT_TEST_DEVICES"):
-            return required.split(",")
+        listed = os.environ.get("PLAIT_TEST_DEVICES", "")
+        if listed and "?" not in listed:
+            return listed.split(",")
         devices = json.loads(self.succeeds("devices", "--json").stdout)["devices"]
-        return sorted({device["backend"] for device in devices})
+        present = sorted({device["backend"] for device in devices})
+        names = listed.split(",") if listed else present
+        return [x.rstrip("?") for x in names if not x.endswith("?") or x[:-1] in present]
 
 
 class Usage(Case):

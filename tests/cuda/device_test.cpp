@@ -17,10 +17,9 @@ class Cuda : public testing::Test {
     try {
       device = Device::open("cuda");
     } catch (const Error& error) {
-      const char* required = std::getenv("PLAIT_TEST_DEVICES");
-      ASSERT_TRUE(required == nullptr ||
-                  std::string_view(required).find("cuda") == std::string_view::npos)
-          << error.what();
+      const char* listed = std::getenv("PLAIT_TEST_DEVICES");
+      const std::string names = listed != nullptr ? std::string(listed) + "," : "";
+      ASSERT_EQ(names.find("cuda,"), std::string::npos) << error.what();
       GTEST_SKIP() << error.what();
     }
   }
