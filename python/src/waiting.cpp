@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <condition_variable>
@@ -76,15 +77,21 @@ class Deputy {
   bool busy_ = false, dismissed_ = false;
 };
 
+struct Tracked {
+  Submission submission;
+  std::size_t writes_before;
+};
+
 // Never destroyed. A forked child starts a new one.
 struct ProcessState {
   unsigned long main_thread;
   std::shared_ptr<Deputy> idle_deputy = {};  // The main thread's.
   std::mutex mutex = {};
-  std::deque<Submission> submissions = {};
+  std::deque<Tracked> submissions = {};
   std::atomic<std::size_t> tracked = 0;  // Those, and any that a thread has taken out to look at.
   std::atomic<std::size_t> others = 0;
-  std::atomic<std::size_t> writes = 0;  // Since work was last seen to finish.
+  std::atomic<std::size_t> writes = 0;
+  std::atomic<std::size_t> free_writes = 0;  // The first so many are behind no unfinished work.
   std::atomic<std::size_t> ever_tracked = 0;
   std::atomic<bool> has_held_work = false;
 };
@@ -100,18 +107,17 @@ void check_signals() {
 }
 
 // Forgets finished submissions. Unfinished ones go to the back, so that none hides the rest.
-void sweep(int most_unfinished) {
+void sweep(std::size_t most_unfinished) {
   for (std::unique_lock lock(process->mutex);
        most_unfinished > 0 && !process->submissions.empty();) {
-    Submission oldest = std::move(process->submissions.front());
+    Tracked oldest = std::move(process->submissions.front());
     process->submissions.pop_front();
     lock.unlock();
-    const bool done = oldest.done();
+    const bool done = oldest.submission.done();
     if (done) oldest = {};
     lock.lock();
     if (done) {
       --process->tracked;
-      process->writes = 0;
     } else {
       process->submissions.push_back(std::move(oldest));
       --most_unfinished;
@@ -121,12 +127,27 @@ void sweep(int most_unfinished) {
 
 bool all_finished() {
   sweep(1);
-  if (process->tracked != 0 || process->others != 0) return false;
-  process->writes = 0;
-  return true;
+  return process->tracked == 0 && process->others == 0;
 }
 
-bool far_behind() { return process->tracked + process->writes >= kFarBehind; }
+// A small write has no Submission, so each one since the oldest unfinished work counts as a list.
+bool far_behind() {
+  const auto too_many = [] {
+    const std::size_t free_writes = process->free_writes;
+    return process->tracked + (process->writes - free_writes) >= kFarBehind;
+  };
+  if (!too_many()) return false;
+  if (process->tracked >= kFarBehind) return true;
+  const Unlocked unlocked;
+  sweep(process->tracked);
+  const std::lock_guard lock(process->mutex);
+  if (process->others == 0 && process->submissions.size() == process->tracked) {
+    std::size_t oldest = process->writes;
+    for (const Tracked& each : process->submissions) oldest = std::min(oldest, each.writes_before);
+    process->free_writes = oldest;
+  }
+  return too_many();
+}
 
 template <class Condition>
 bool spin_until(const Condition& condition, Clock::duration patience) {
@@ -240,7 +261,7 @@ void track(Submission submission) {
   ++process->tracked;
   {
     const std::lock_guard lock(process->mutex);
-    process->submissions.push_back(std::move(submission));
+    process->submissions.push_back({std::move(submission), process->writes});
   }
   if (++process->ever_tracked % 64 == 0) sweep(2);
 }

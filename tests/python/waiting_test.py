@@ -1,7 +1,5 @@
 """Events, callbacks, host steps and streams, among Python's threads, signals, forks and exit."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 import asyncio
 import signal
 import sys
@@ -89,9 +87,9 @@ pytestmark = pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("submits", [True, False])
 def test_submit_and_write_heed_ctrl_c_when_the_device_is_far_behind(submits):
     device = plait.Device("cpu")
-    x, go = device.buffer("i32", 1), threading.Event()
+    x, other, go = device.buffer("i32", 1), device.buffer("i32", 1), threading.Event()
     with device.commands() as commands:
-        commands.host([(x, WRITE)], lambda uses: go.wait())
+        commands.host([(x, WRITE)], lambda uses: go.wait(60))
     main = threading.main_thread().ident
     with pytest.raises(KeyboardInterrupt):
         for count in range(5000):
@@ -102,6 +100,9 @@ def test_submit_and_write_heed_ctrl_c_when_the_device_is_far_behind(submits):
                     commands.fill(x, count)
             else:
                 x.write(count)
+            if count % 10 == 0 and count < 800:  # Other work that finishes hides no backlog.
+                with device.commands() as commands:
+                    commands.fill(other, count)
     go.set()
     assert 900 <= count < 1100
     device.synchronize()
