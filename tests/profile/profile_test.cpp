@@ -2,7 +2,10 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <filesystem>
+#include <fstream>
 #include <map>
+#include <thread>
 
 #include "conformance/fixture.hpp"
 #include "embedded/profile_kernels.hpp"

@@ -1,7 +1,5 @@
 """Buffers, their views and their memory, with NumPy as the reference."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 import random
 import weakref
 

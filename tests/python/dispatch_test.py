@@ -1,7 +1,5 @@
 """Kernels, their arguments, and the lists and programs that hold them."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 import ctypes
 import struct
 import sys

@@ -1,7 +1,5 @@
 """That each name of plait.ops reaches its operation. tests/ops checks the operations themselves."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 import math
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The package as a whole, and what needs no particular back end."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 import enum
 import pickle
 import pydoc

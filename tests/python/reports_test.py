@@ -1,7 +1,5 @@
 """Schedules, their pictures, and profiles."""
 
-# mypy: allow-untyped-defs, allow-untyped-calls
-
 import json
 from xml.etree import ElementTree
 

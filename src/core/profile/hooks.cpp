@@ -179,10 +179,11 @@ void attach(detail::DeviceState& device, const DeviceOptions& options) {
   device.observed = options.profile || (wants_labels(options) && domain() != nullptr);
   if (!options.profile) return;
   origin();
-  device.profiler.reset(new Profiler(device), [](const Profiler* profiler) {
+  const auto close = [](const Profiler* profiler) {
     process_wide<Reports>().close(profiler);
     delete profiler;
-  });
+  };
+  device.profiler = {new Profiler(device), close};
   process_wide<Reports>().add(*device.profiler);
 }
 

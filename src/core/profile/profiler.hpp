@@ -73,7 +73,7 @@ class Profiler {
   void align(std::span<const hal::Timing> timings, std::int64_t earliest, std::int64_t latest);
   std::uint32_t name_index(std::string_view name);
   std::uint32_t row_index(Heading heading);
-  Sheet::Entry entry_for(const detail::Work& work, std::uint32_t command);
+  Sheet::Entry entry_for(const detail::Work& work, std::uint32_t index);
   void sample_memory(const detail::DeviceState& device);
   Front add(const detail::Work& work, const Sheet::Entry& entry, std::int64_t start,
             std::int64_t end, Front before);
