@@ -4,6 +4,7 @@
 #include "backends/cuda/driver.hpp"
 #include "base/library.hpp"
 #include "base/math.hpp"
+#include "common/loss.hpp"
 #include "conformance/fixture.hpp"
 
 namespace plait::test {
@@ -201,44 +202,12 @@ TEST_F(Cuda, EverChangingShapesLeaveTheDriversMemoryFlat) {
   EXPECT_LE(free[0], free[1] + (16 << 20));
 }
 
-// The fault ends CUDA for its process, so this runs in a child.
 [[noreturn]] void fault(const Device& device, const std::string& statement, const char* cause) {
-  const auto y = device.buffer<uint32_t>(1), z = device.buffer<uint32_t>(1);
-  const Event go = device.event(), never = device.event();
-  auto list = device.commands();
-  std::vector<Submission> pending;
-  list.wait(go, 1);
-  list.dispatch(device.kernel({.entry = "fault",
+  lose_and_exit(device,
+                device.kernel({.entry = "fault",
                                .parameters = {writes<uint32_t>("y")},
                                .cuda = "__global__ void fault(unsigned* y) {" + statement + "}"}),
-                groups(1), y);
-  pending.push_back(list.submit());
-  list.fill(y, 1);
-  pending.push_back(list.submit());
-  list.wait(never, 1);
-  list.fill(z, 1);
-  pending.push_back(list.submit());
-  std::atomic<int> told = 0;
-  for (const Submission& submission : pending) {
-    submission.then([&](const Error* error) {
-      told += error != nullptr && error->code() == Errc::device_lost ? 1 : 100;
-    });
-  }
-  go.signal(1);
-
-  bool all = true;
-  const auto lost = [&](const std::function<void()>& call) {
-    const auto result = throws(call, Errc::device_lost, cause);
-    std::fputs(result.message(), stderr);
-    all = all && result;
-  };
-  for (const Submission& submission : pending) lost([&] { submission.wait(); });
-  lost([&] { y.read(); });
-  lost([&] { device.buffer<float>(1); });
-  lost([&] { device.synchronize(); });
-  lost([&] { device.check(); });
-  const bool cpu_goes_on = Device::open("cpu").buffer_from(std::vector{7}).read()[0] == 7;
-  std::exit(all && told == 3 && cpu_goes_on ? 0 : 1);
+                cause);
 }
 
 TEST_F(Cuda, ATrapLosesTheDevice) {

@@ -9,6 +9,8 @@
 #include "backends/vulkan/device.hpp"
 #include "base/files.hpp"
 #include "common/environment.hpp"
+#include "common/errors.hpp"
+#include "common/loss.hpp"
 #include "vulkan/kernels.hpp"
 
 namespace plait::vulkan {
@@ -97,9 +99,33 @@ TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
 
   const std::array after = {first, first};
   const Point second = idle->submit(twos->commands(), after);
-  second.queue->wait(second.value);
-  EXPECT_TRUE(first.queue->reached(first.value));
+  queues.wait(second);
+  EXPECT_TRUE(queues.reached(first));
   EXPECT_EQ(memory->host[memory->bytes - 4], std::byte{2});
+}
+
+TEST(Queues, ALossThatNoWaiterIsToldOfEndsTheWait) {
+  Workshop workshop(adapters().front());
+  Queues queues(workshop.context);
+  // This driver takes one batch and never runs it.
+  VolkDeviceTable& vk = workshop.context.vk;
+  vk.vkQueueSubmit = [](auto...) { return VK_SUCCESS; };
+  const Point end = queues.graphics().submit(VK_NULL_HANDLE, {});
+  vk.vkQueueSubmit = [](auto...) { return VK_ERROR_DEVICE_LOST; };
+  EXPECT_THAT([&] { queues.wait(end); }, test::FailsWith(Errc::device_lost, "running a list"));
+}
+
+TEST(Faults, AnIllegalAccessLosesTheDevice) {
+  const auto device = plait::Device::open("vulkan");
+  if (device.info().software) GTEST_SKIP() << "a software device's kernels run in the process";
+  const auto stray = device.compile(R"(
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void stray(RWStructuredBuffer<uint> y) {
+      for (uint step = 1; step < 128; ++step) y[0] += y[step << 24];
+    })");
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(test::lose_and_exit(device, stray.kernel("stray"), "VkResult -4"),
+              testing::ExitedWithCode(0), "");
 }
 
 TEST(Adapters, RayTracingCanBeLeftOut) {

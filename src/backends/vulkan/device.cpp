@@ -12,7 +12,7 @@ namespace {
 
 class Fence final : public hal::Fence {
  public:
-  explicit Fence(RecordingCache& cache) : cache_(cache) {}
+  Fence(Queues& queues, RecordingCache& cache) : queues_(queues), cache_(cache) {}
 
   void start(Point point, std::unique_ptr<Recording> recording) {
     point_ = point;
@@ -22,13 +22,13 @@ class Fence final : public hal::Fence {
   std::vector<hal::Timing> take_timings() { return std::move(timings_); }
 
   bool done() override {
-    if (!point_.queue->reached(point_.value)) return false;
+    if (!queues_.reached(point_)) return false;
     release();
     return true;
   }
 
   void wait() override {
-    point_.queue->wait(point_.value);
+    queues_.wait(point_);
     release();
   }
 
@@ -40,6 +40,7 @@ class Fence final : public hal::Fence {
     cache_.put_back(std::move(recording_));
   }
 
+  Queues& queues_;
   RecordingCache& cache_;
   Point point_;
   std::mutex mutex_;
@@ -67,7 +68,7 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   std::vector<Point> points;
   points.reserve(after.size());
   for (const hal::Fence* fence : after) points.push_back(static_cast<const Fence*>(fence)->point());
-  auto fence = std::make_unique<Fence>(recordings_);
+  auto fence = std::make_unique<Fence>(queues_, recordings_);
   const Queues::Claim claim = queues_.choose(work_of(batch), points);
   auto recording = recordings_.take(batch, claim.queue().family());
   if (const Markers* markers = recording->markers()) markers->rewind();

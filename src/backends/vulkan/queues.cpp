@@ -11,6 +11,7 @@ namespace {
 
 // Waking a thread that sleeps in the driver takes tens of microseconds, so a short wait polls.
 constexpr std::chrono::milliseconds kPollTime{2};
+constexpr std::chrono::nanoseconds kProbePeriod = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -89,16 +90,13 @@ std::uint64_t Queue::refresh() {
 
 bool Queue::reached(std::uint64_t value) { return completed_ >= value || refresh() >= value; }
 
-void Queue::wait(std::uint64_t value) {
-  if (!context_.adapter.traits.info.software) spin_until(kPollTime, [&] { return reached(value); });
-  VkSemaphore timeline = timeline_.get();
-  const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
-                                    .semaphoreCount = 1,
-                                    .pSemaphores = &timeline,
-                                    .pValues = &value};
-  while (!reached(value)) {
-    check(context_.vk.vkWaitSemaphores(context_.device, &info, UINT64_MAX), "running a list");
-  }
+// After some faults NVIDIA's driver neither advances a timeline nor fails its waiters. Only the
+// next submission learns of the loss. A queue that is locked is about to be given one.
+void Queue::probe() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock || reached(submitted_)) return;
+  const VkSubmitInfo nothing = {VK_STRUCTURE_TYPE_SUBMIT_INFO};
+  check(context_.vk.vkQueueSubmit(handle_, 1, &nothing, VK_NULL_HANDLE), "running a list");
 }
 
 std::uint64_t Queue::load() {
@@ -112,6 +110,31 @@ Queues::Queues(const Context& context) : context_(context) {
 }
 
 Queues::~Queues() { context_.vk.vkDeviceWaitIdle(context_.device); }
+
+bool Queues::reached(Point point) {
+  if (point.queue->reached(point.value)) return true;
+  const auto now = std::chrono::steady_clock::now();
+  if (auto last = probed_.load();
+      now - last >= kProbePeriod && probed_.compare_exchange_strong(last, now)) {
+    for (Queue& queue : queues_) queue.probe();  // The point may be waiting for any of them.
+  }
+  return false;
+}
+
+void Queues::wait(Point point) {
+  if (!context_.adapter.traits.info.software) {
+    spin_until(kPollTime, [&] { return point.queue->reached(point.value); });
+  }
+  VkSemaphore timeline = point.queue->timeline_.get();
+  const VkSemaphoreWaitInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
+                                    .semaphoreCount = 1,
+                                    .pSemaphores = &timeline,
+                                    .pValues = &point.value};
+  while (!reached(point)) {
+    check(context_.vk.vkWaitSemaphores(context_.device, &info, kProbePeriod.count()),
+          "running a list");
+  }
+}
 
 Queues::Claim Queues::choose(Work work, std::span<const Point> after) {
   if (work == Work::graphics) return Claim(graphics());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <mutex>
@@ -30,11 +31,11 @@ class Queue {
   VkResult present(const VkPresentInfoKHR& info);
   /// Waits for all that the queue was given. Nothing else tells that a present is over.
   void drain();
-  bool reached(std::uint64_t value);
-  void wait(std::uint64_t value);
 
  private:
   friend class Queues;
+  bool reached(std::uint64_t value);
+  void probe();
   std::uint64_t refresh();
   std::uint64_t load();
 
@@ -71,11 +72,15 @@ class Queues {
   /// with the least to do.
   Claim choose(Work work, std::span<const Point> after);
   Queue& graphics() { return queues_[0]; }
+  /// These two throw if the device is lost, even where the driver tells no waiter so.
+  bool reached(Point point);
+  void wait(Point point);
 
  private:
   const Context& context_;
   std::deque<Queue> queues_;
   std::mutex mutex_;  ///< Makes choosing and claiming one step.
+  std::atomic<std::chrono::steady_clock::time_point> probed_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace plait::vulkan
