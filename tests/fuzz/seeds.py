@@ -1,4 +1,7 @@
-"""Writes the first inputs of each fuzz target to FOLDER/TARGET/seeds. Run it in test-env."""
+"""Writes the first inputs of each fuzz target to FOLDER/TARGET/seeds.
+
+Usage: build/test-env python3 tests/fuzz/seeds.py FOLDER GLSLANG
+"""
 
 import io
 import json
