@@ -67,15 +67,10 @@ function(plait_add_test name)
   plait_add_test_command(${name} $<TARGET_FILE:${name}>)
 endfunction()
 
-# plait_add_conformance_test(NAME_test SOURCES FILE... [INTERNAL] [LIBRARIES TARGET...])
-# A program on the fixture of tests/conformance, with a CTest test NAME_BACKEND for each back end.
-# One that is built must be present, but for CUDA, which nothing emulates.
-function(plait_add_conformance_test program)
-  cmake_parse_arguments(PARSE_ARGV 1 arg INTERNAL "" "SOURCES;LIBRARIES")
-  add_executable(${program} ${arg_SOURCES})
-  target_link_libraries(${program} PRIVATE plait_conformance
-    $<IF:$<BOOL:${arg_INTERNAL}>,plait_internal,plait> ${arg_LIBRARIES})
-  target_precompile_headers(${program} REUSE_FROM plait_test_headers)
+# plait_test_each_backend(NAME_test)
+# Adds a CTest test NAME_BACKEND for each back end. One that is built must be present, but for CUDA,
+# which nothing emulates.
+function(plait_test_each_backend program)
   string(REGEX REPLACE "_test$" "" name ${program})
   set(PLAIT_WITH_CPU ON)
   foreach(devices cpu cuda? vulkan webgpu)
@@ -87,9 +82,20 @@ function(plait_add_conformance_test program)
     endif()
   endforeach()
   if(PLAIT_WITH_CUDA)
-    set_tests_properties(${name}_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
+    set_tests_properties(${name}_cuda PROPERTIES SKIP_REGULAR_EXPRESSION "(PASSED  .|Ran) 0 tests")
   endif()
   if(PLAIT_WITH_VULKAN) # The one message that is filtered out is wgpu's.
     set_tests_properties(${name}_vulkan PROPERTIES ENVIRONMENT VK_LAYER_MESSAGE_ID_FILTER=)
   endif()
+endfunction()
+
+# plait_add_conformance_test(NAME_test SOURCES FILE... [INTERNAL] [LIBRARIES TARGET...])
+# A program on the fixture of tests/conformance, which is run on each back end.
+function(plait_add_conformance_test program)
+  cmake_parse_arguments(PARSE_ARGV 1 arg INTERNAL "" "SOURCES;LIBRARIES")
+  add_executable(${program} ${arg_SOURCES})
+  target_link_libraries(${program} PRIVATE plait_conformance
+    $<IF:$<BOOL:${arg_INTERNAL}>,plait_internal,plait> ${arg_LIBRARIES})
+  target_precompile_headers(${program} REUSE_FROM plait_test_headers)
+  plait_test_each_backend(${program})
 endfunction()
