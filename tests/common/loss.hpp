@@ -13,9 +13,7 @@
 
 namespace plait::test {
 
-/// `faulty` writes one buffer of `uint`. The status is 0 if all ends as docs/faults.md says.
-[[noreturn]] inline void lose_and_exit(const Device& device, const Kernel& faulty,
-                                       const char* cause) {
+inline bool loss_ends_as_promised(const Device& device, const Kernel& faulty, const char* cause) {
   const auto y = device.buffer<std::uint32_t>(1), z = device.buffer<std::uint32_t>(1);
   const Event go = device.event(), never = device.event();
   auto list = device.commands();
@@ -48,7 +46,19 @@ namespace plait::test {
   lost([&] { device.synchronize(); });
   lost([&] { device.check(); });
   const bool cpu_goes_on = Device::open("cpu").buffer_from(std::vector{7}).read()[0] == 7;
-  std::exit(all && told == 3 && cpu_goes_on ? 0 : 1);
+  return all && told == 3 && cpu_goes_on;
+}
+
+/// `faulty` makes a kernel that writes one buffer of `uint`. The status is 0 if all ends as
+/// docs/faults.md says, down to the closing of the device.
+[[noreturn]] inline void lose_and_exit(const char* backend,
+                                       const std::function<Kernel(const Device&)>& faulty,
+                                       const char* cause) {
+  const bool promised = [&] {
+    const auto device = Device::open(backend);
+    return loss_ends_as_promised(device, faulty(device), cause);
+  }();
+  std::exit(promised ? 0 : 1);
 }
 
 }  // namespace plait::test

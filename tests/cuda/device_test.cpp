@@ -202,22 +202,23 @@ TEST_F(Cuda, EverChangingShapesLeaveTheDriversMemoryFlat) {
   EXPECT_LE(free[0], free[1] + (16 << 20));
 }
 
-[[noreturn]] void fault(const Device& device, const std::string& statement, const char* cause) {
-  lose_and_exit(device,
-                device.kernel({.entry = "fault",
-                               .parameters = {writes<uint32_t>("y")},
-                               .cuda = "__global__ void fault(unsigned* y) {" + statement + "}"}),
-                cause);
+[[noreturn]] void fault(const std::string& statement, const char* cause) {
+  const auto faulty = [&](const Device& device) {
+    return device.kernel({.entry = "fault",
+                          .parameters = {writes<uint32_t>("y")},
+                          .cuda = "__global__ void fault(unsigned* y) {" + statement + "}"});
+  };
+  lose_and_exit("cuda", faulty, cause);
 }
 
 TEST_F(Cuda, ATrapLosesTheDevice) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(fault(device, "__trap();", "CUDA"), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(fault("__trap();", "CUDA"), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(Cuda, AnIllegalAccessLosesTheDevice) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(fault(device, "*(volatile unsigned*)16 = 1;", "CUDA_ERROR_ILLEGAL_ADDRESS"),
+  EXPECT_EXIT(fault("*(volatile unsigned*)16 = 1;", "CUDA_ERROR_ILLEGAL_ADDRESS"),
               testing::ExitedWithCode(0), "");
 }
 

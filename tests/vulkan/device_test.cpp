@@ -116,16 +116,19 @@ TEST(Queues, ALossThatNoWaiterIsToldOfEndsTheWait) {
 }
 
 TEST(Faults, AnIllegalAccessLosesTheDevice) {
-  const auto device = plait::Device::open("vulkan");
-  if (device.info().software) GTEST_SKIP() << "a software device's kernels run in the process";
-  const auto stray = device.compile(R"(
+  if (adapters().front().traits.info.software) {
+    GTEST_SKIP() << "a software device's kernels run in the process";
+  }
+  constexpr const char* kSource = R"(
     [shader("compute")] [numthreads(1, 1, 1)]
     void stray(RWStructuredBuffer<uint> y) {
       for (uint step = 1; step < 128; ++step) y[0] += y[step << 24];
-    })");
+    })";
+  const auto stray = [](const plait::Device& device) {
+    return device.compile(kSource).kernel("stray");
+  };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(test::lose_and_exit(device, stray.kernel("stray"), "VkResult -4"),
-              testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(test::lose_and_exit("vulkan", stray, "VkResult -4"), testing::ExitedWithCode(0), "");
 }
 
 TEST(Adapters, RayTracingCanBeLeftOut) {
