@@ -37,7 +37,7 @@ void spirv(std::string_view input) {
     accepts<Error>([&] {
       const Interface interface = match_interface(module, artifact);
       const Alignments alignments = find_alignments(module, interface, artifact.signature);
-      lower(module, interface, artifact, alignments.preferred, {}).assemble();
+      lower(module, interface, artifact, {alignments.preferred, {}, true}).assemble();
     });
   });
 }

@@ -28,6 +28,10 @@ void pick(StructuredBuffer<uint> x, RWStructuredBuffer<uint> y, uniform uint at,
   if (n > 1) value = x[0];
   y[0] = value;
 }
+[shader("compute")] [numthreads(1, 1, 1)]
+void hops(StructuredBuffer<uint> next, RWStructuredBuffer<uint> y) {
+  for (uint at = 0; at != 0xffffffff; at = next[at]) ++y[0];
+}
 [shader("compute")] [numthreads(2, 1, 1)]
 void count(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> y) { InterlockedAdd(y[id], 1); }
 [shader("compute")] [numthreads(2, 1, 1)]
@@ -53,6 +57,14 @@ TEST_F(SlangOnVulkan, ALoadThatNoThreadReachesIsNotMade) {
                 0U, 0U);
   list.submit();
   EXPECT_THAT(y.read(), ElementsAre(7, 7, 7));
+}
+
+TEST_F(SlangOnVulkan, ALoadAfterALoopsLastRoundIsNotMade) {
+  const auto y = device.buffer<std::uint32_t>(1);
+  list.dispatch(library.kernel("hops"), groups(1),
+                device.buffer_from(std::vector<std::uint32_t>{2, 0xffffffff, 1}), y);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(3));
 }
 
 TEST_F(SlangOnVulkan, IndirectCountsAreClampedInSmallAndLargeGrids) {

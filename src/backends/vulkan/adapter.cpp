@@ -234,6 +234,7 @@ void describe_traits(Adapter& adapter) {
   vkGetPhysicalDeviceProperties2(adapter.handle, &all);
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
 
+  adapter.driver = v12.driverID;
   hal::Traits& traits = adapter.traits;
   DeviceInfo& info = traits.info;
   info.adapter = adapter.properties.deviceName;

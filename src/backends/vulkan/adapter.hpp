@@ -51,6 +51,7 @@ struct Adapter {
   VkPhysicalDevice handle = VK_NULL_HANDLE;
   VkPhysicalDeviceProperties properties = {};
   std::uint32_t api_version = 0;  ///< 1.2 or 1.3.
+  VkDriverId driver = VK_DRIVER_ID_MAX_ENUM;
   hal::Traits traits;
   bool fixes_subgroup_size = false;  ///< A pipeline of any group size can ask for the reported one.
   bool draws = false;                ///< It has all that textures and render passes are built on.

@@ -110,7 +110,9 @@ std::vector<std::uint32_t> Shader::lower(bool aligned,
   const auto& [module, interface, alignments] = *parsed_;
   const spirv::Module lowered =
       spirv::lower(module, interface, artifact(),
-                   aligned ? alignments.preferred : alignments.required, layer_location);
+                   {.alignments = aligned ? alignments.preferred : alignments.required,
+                    .layer_location = layer_location,
+                    .masks_loads = adapter_.driver == VK_DRIVER_ID_MESA_LLVMPIPE});
   require_support(adapter_, artifact(), lowered, interface.shared_bytes);
   spirv::Words code = lowered.assemble();
   if (!artifact().generated && aligned) {

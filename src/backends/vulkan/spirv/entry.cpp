@@ -47,6 +47,7 @@ class EntryWriter : Emitter {
   void call_if_in_grid(Id nothing, Id kernel) {
     read_launch();
     read_block();
+    hide_zero(spv::ExecutionModel::GLCompute, block_);
     const Id runs = place_thread();
     const Id call = module_.fresh_id();
     const Id end = module_.fresh_id();
@@ -61,6 +62,7 @@ class EntryWriter : Emitter {
   void find_stage_block(spv::ExecutionModel stage) {
     const Words launch = read_fields(
         {{u64, offsetof(LaunchConstants, block)}, {u32, offsetof(LaunchConstants, stride)}});
+    hide_zero(stage, launch[0]);
     if (!inputs_.layer_location) return set(inputs_.block, launch[0]);
 
     const bool vertex = stage == spv::ExecutionModel::Vertex;
@@ -80,6 +82,36 @@ class EntryWriter : Emitter {
       const Id type = module_.pointee(module_.at(built_in.second)[0]);
       set(built_in.second, module_.declare_constant(type, {0}));
     }
+  }
+
+  // No compiler knows that the lowest bit of the block's address is clear.
+  void hide_zero(spv::ExecutionModel stage, Id block) {
+    if (inputs_.lane_zero == 0) return;
+    const Id lane = lane_variable(stage);
+    const Id type = module_.pointee(module_.at(lane)[0]);
+    const Id index = value(Op::OpUConvert, u64, {value(Op::OpLoad, type, {lane})});
+    const Id zero = value(Op::OpBitwiseAnd, u64, {block, constant64(1)});
+    set(inputs_.lane_zero, value(Op::OpShiftRightLogical, u64, {zero, index}));
+  }
+
+  /// The module's own if it has one, since an entry point may list a built-in only once.
+  Id lane_variable(spv::ExecutionModel stage) {
+    constexpr BuiltIn kLane = BuiltIn::SubgroupLocalInvocationId;
+    for (const Instruction& note : module_.annotations) {
+      if (note.op == Op::OpDecorate && note[1] == word(Decoration::BuiltIn) &&
+          note[2] == word(kLane)) {
+        return added_.emplace_back(note[0]);
+      }
+    }
+    module_.capabilities.push_back(spv::Capability::GroupNonUniform);
+    const Id id = variable(StorageClass::Input, u32);
+    module_.decorate(id, Decoration::BuiltIn, {word(kLane)});
+    using enum spv::ExecutionModel;
+    if (stage == Fragment) module_.decorate(id, Decoration::Flat);
+    if (stage >= RayGenerationKHR && stage <= CallableKHR) {
+      module_.decorate(id, Decoration::Volatile);
+    }
+    return id;
   }
 
   Id vector(const std::array<Word, 3>& parts) {

@@ -35,6 +35,7 @@ struct Inputs {
   std::vector<std::pair<spv::BuiltIn, Id>> built_ins;
   /// For merged draws: the varying that tells the fragment stage which of them it belongs to.
   std::optional<Word> layer_location;
+  Id lane_zero = 0;  ///< If there is one, it takes a zero that seems to depend on the lane.
 };
 
 /// Whether the new entry point provides this built-in, in place of the device.

@@ -111,6 +111,9 @@ class FunctionRewriter {
       follow_address(instruction);
     }
     if (instruction.op == Op::OpPtrAccessChain) step_in_integers(instruction);
+    if (instruction.op == Op::OpConvertUToPtr && lowering_.artifact.generated) {
+      instruction.operands[2] = by_lane(body_, instruction[2]);
+    }
     // A driver must assume that a store changes the argument block, so it would not move loads
     // from there out of a loop.
     (invariant ? top_ : body_).code.push_back(std::move(instruction));
@@ -135,8 +138,16 @@ class FunctionRewriter {
     return address;
   }
 
+  Id by_lane(Emitter& emitter, Id address) const {
+    const Id zero = lowering_.inputs.lane_zero;
+    if (zero == 0) return address;
+    return emitter.value(Op::OpIAdd, emitter.u64,
+                         {address, emitter.value(Op::OpLoad, emitter.u64, {zero})});
+  }
+
   Id point_at(Emitter& emitter, const Resource& bound, Id address, Word step) {
     const bool values = bound.kind == Resource::Kind::values;
+    if (!values) address = by_lane(emitter, address);
     Word alignment = values ? kBlockAlignment : module_.scalar_alignment(bound.block);
     if (bound.kind == Resource::Kind::buffer) {
       alignment = std::max(alignment, lowering_.alignments[bound.parameter]);
@@ -434,15 +445,16 @@ Alignments find_alignments(const Module& module, const Interface& interface,
 }
 
 Module lower(Module module, const Interface& interface, const hal::Artifact& artifact,
-             std::span<const Word> alignments, std::optional<Word> layer_location) {
-  Lowering lowering = {module, artifact, alignments};
-  lowering.inputs.layer_location = layer_location;
+             const Form& form) {
+  Lowering lowering = {module, artifact, form.alignments};
+  lowering.inputs.layer_location = form.layer_location;
   if (interface.uses_descriptors) sample_integers_unfiltered(module);
-  if (interface.uses_descriptors && layer_location) allow_divergent_descriptors(module);
+  if (interface.uses_descriptors && form.layer_location) allow_divergent_descriptors(module);
   require_addressing(module);
   unbind_resources(lowering, interface);
   take_over_built_ins(lowering);
   lowering.inputs.block = lowering.private_address();
+  if (form.masks_loads) lowering.inputs.lane_zero = lowering.private_address();
   for (Instructions& function : module.functions) {
     function = FunctionRewriter(lowering).rewrite(std::move(function));
   }

@@ -24,9 +24,16 @@ struct Alignments {
 Alignments find_alignments(const Module& module, const Interface& interface,
                            const hal::Signature& signature);
 
-/// The result assumes `alignments`. It has one entry point, kEntryName, which takes
-/// LaunchConstants. `layer_location` is that of Inputs.
+struct Form {
+  std::span<const Word> alignments;    ///< What the code may assume.
+  std::optional<Word> layer_location;  ///< That of Inputs.
+  /// lavapipe loads from an address that all lanes share even where none of them is active, as in
+  /// a short branch that is not taken. This makes each buffer's address seem to differ by lane.
+  bool masks_loads = false;
+};
+
+/// The result has one entry point, kEntryName, which takes LaunchConstants.
 Module lower(Module module, const Interface& interface, const hal::Artifact& artifact,
-             std::span<const Word> alignments, std::optional<Word> layer_location);
+             const Form& form);
 
 }  // namespace plait::vulkan::spirv
