@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "ops/arrays.hpp"
@@ -63,6 +65,29 @@ TEST_P(Elementwise, FunctionsOfOneInputAgreeWithFloat64) {
       }
       EXPECT_TRUE(agree(out.read(), expected, type, slack))
           << function.name << " of " << to_string(type);
+    }
+  }
+}
+
+TEST_P(Elementwise, RoundingOfDoublesIsExactAtTiesAndPastThirtyTwoBits) {
+  const auto types = numeric_types(device);
+  if (std::ranges::count(types, DType::f64) == 0) GTEST_SKIP() << "it has no f64";
+  Values inputs;
+  for (const double whole : {0.0, 1.0, 2.0, 0x1p24 + 1, 0x1p32, 0x1p51 + 1, 0x1p52 + 1, 1e300}) {
+    for (const double part : {0.0, 0.25, 0.5 - 1e-12, 0.5, 0.5 + 1e-12, 0.75}) {
+      inputs.insert(inputs.end(), {whole + part, -whole - part});
+    }
+  }
+  const Array x = make_array(device, DType::f64, {inputs.size()}, Arrangement::dense, inputs);
+  for (const Unary& function :
+       {UNARY(floor, std::floor(x)), UNARY(ceil, std::ceil(x)), UNARY(round, std::nearbyint(x))}) {
+    const Array out = make_array(device, DType::f64, x.view.shape());
+    run(device, [&](Commands& list) { function.record(list, x.view, out.view); });
+    const Values results = out.read();
+    for (std::size_t at = 0; at < inputs.size(); ++at) {
+      EXPECT_EQ(std::bit_cast<std::uint64_t>(results[at]),
+                std::bit_cast<std::uint64_t>(function.reference(inputs[at])))
+          << function.name << " of " << inputs[at] << " gave " << results[at];
     }
   }
 }

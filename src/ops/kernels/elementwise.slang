@@ -54,7 +54,7 @@ Number apply(Function function, Number a, Number b, Number c) {
     case Function.Divide: return a / b;
     case Function.Floor: return floor(a);
     case Function.Ceil: return ceil(a);
-    case Function.Round: return round(a);
+    case Function.Round: return round_of(a);
     case Function.Power: return power_of(a, b);
     case Function.Sqrt: return a < 0 ? not_a_number() : sqrt(a);
     case Function.Rsqrt: return a < 0 ? not_a_number() : 1 / sqrt(a);

@@ -22,6 +22,20 @@ static const int kTerms = 5;
 [ForceInline] bool is_negative(float x) { return asint(x) < 0; }
 #endif
 
+#if defined(OPS_F64) && !defined(PLAIT_CUDA) && !defined(PLAIT_HOST)
+// Without AVX-512, lavapipe rounds a double as if it were a float. Its floor is right.
+double round_of(double x) {
+  if (is_nan(x) || is_infinite(x)) return x;
+  let below = floor(abs(x));
+  let rest = abs(x) - below;
+  let up = rest > 0.5 || (rest == 0.5 && floor(below / 2) != below / 2);
+  let size = bits_of(up ? below + 1 : below);
+  return double_of(size.x, size.y | (bits_of(x).y & 0x80000000));
+}
+#else
+[ForceInline] Number round_of(Number x) { return round(x); }
+#endif
+
 #ifdef PLAIT_CUDA
 
 [ForceInline] Number exp_of(Number x) { return exp(x); }
@@ -106,7 +120,7 @@ Number sine_of(Number x, int quarters) {
 #else
   let parts = float4(1.5703125, 4.825592041015625e-4, 1.2665987014770508e-6, 9.920935796805404e-10);
 #endif
-  let k = round(x * REAL(0.6366197723675814));
+  let k = round_of(x * REAL(0.6366197723675814));
   Number r = x;
   [ForceUnroll] for (int part = 0; part < 4; ++part) r = as_written(r - k * parts[part]);
   r = clamp(r, -1, 1);
