@@ -1,8 +1,10 @@
 // The back end below the core: its queues, its pipeline cache, and the validation of the tests.
 #include <gmock/gmock.h>
 
+#include <chrono>
 #include <filesystem>
 #include <set>
+#include <thread>
 
 #include <plait/plait.hpp>
 
@@ -127,8 +129,21 @@ TEST(Faults, AnIllegalAccessLosesTheDevice) {
   const auto stray = [](const plait::Device& device) {
     return device.compile(kSource).kernel("stray");
   };
+  // NVIDIA's driver finds this fault as a context switch that times out, so one has to be wanted.
+  std::jthread bystander([](const std::stop_token& stop) {
+    const auto device = plait::Device::open("vulkan");
+    for (int tick = 1; !stop.stop_requested(); ++tick) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+      if (tick % 120 != 0) continue;
+      EXPECT_EQ(device.buffer_from(std::vector{tick}).read()[0], tick);
+    }
+  });
+  const auto child = [&] {
+    bystander = {};
+    test::lose_and_exit("vulkan", stray, "VkResult -4");
+  };
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(test::lose_and_exit("vulkan", stray, "VkResult -4"), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Adapters, RayTracingCanBeLeftOut) {
