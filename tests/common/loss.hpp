@@ -1,4 +1,5 @@
 // What must follow a real fault on a device. It can spoil its process, so this runs in a child.
+// Its tests are disabled, since a fault can leave a GPU unfit for other processes.
 #pragma once
 
 #include <atomic>

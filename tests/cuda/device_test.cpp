@@ -211,12 +211,12 @@ TEST_F(Cuda, EverChangingShapesLeaveTheDriversMemoryFlat) {
   lose_and_exit("cuda", faulty, cause);
 }
 
-TEST_F(Cuda, ATrapLosesTheDevice) {
+TEST_F(Cuda, DISABLED_ATrapLosesTheDevice) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(fault("__trap();", "CUDA"), testing::ExitedWithCode(0), "");
 }
 
-TEST_F(Cuda, AnIllegalAccessLosesTheDevice) {
+TEST_F(Cuda, DISABLED_AnIllegalAccessLosesTheDevice) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(fault("*(volatile unsigned*)16 = 1;", "CUDA_ERROR_ILLEGAL_ADDRESS"),
               testing::ExitedWithCode(0), "");

@@ -117,7 +117,7 @@ TEST(Queues, ALossThatNoWaiterIsToldOfEndsTheWait) {
   EXPECT_THAT([&] { queues.wait(end); }, test::FailsWith(Errc::device_lost, "running a list"));
 }
 
-TEST(Faults, AnIllegalAccessLosesTheDevice) {
+TEST(Faults, DISABLED_AnIllegalAccessLosesTheDevice) {
   if (adapters().front().traits.info.software) {
     GTEST_SKIP() << "a software device's kernels run in the process";
   }
