@@ -66,6 +66,20 @@ KERNEL wide(ID, RWStructuredBuffer<Wide> y, uniform uint tag, uniform Wide more)
 struct Halves { half one; half3 three; half last; };
 KERNEL halves(ID, RWStructuredBuffer<Halves> y) { y[id].last = y[id].one + y[id].three.z; }
 
+KERNEL arrays(ID, RWStructuredBuffer<int> y, uniform int flat[3], uniform float grid[2][3],
+              uniform bool flags[3], uniform Inner inner[2], uniform int2 pairs[2]) {
+  y[4 * id] = flat[2 - id];
+  y[4 * id + 1] = int(grid[id][2]);
+  y[4 * id + 2] = flags[id + 1] ? pairs[id].y : -1;
+  y[4 * id + 3] = inner[id].range.x;
+}
+KERNEL rows(ID, StructuredBuffer<int[3]> from, RWStructuredBuffer<int[3]> to) {
+  int row[3] = from[id];
+  row[id] += from[1 - id][2];
+  to[id] = row;
+  to[id][2] *= 2;
+}
+
 struct Table { uint words[1024]; };
 KERNEL look_up(ID, RWStructuredBuffer<uint> y, uniform Table table) { y[id] = table.words[y[id]]; }
 )";
@@ -133,6 +147,27 @@ TEST_P(Layout, VectorsAndMatricesAreTightlyPackedRows) {
                 Float3{100, 200, 300}, project);
   list.submit();
   EXPECT_THAT(points.read(), ElementsAre(162, 204, 366, 110, 328, 556, -1));
+}
+
+TEST_P(Layout, ArraysAreValues) {
+  const auto y = device.buffer<std::int32_t>(8);
+  auto list = device.commands();
+  list.dispatch(kernel(kLayoutSource, "arrays"), threads(2), y, std::array{1, 2, 3},
+                std::array<Float3, 2>{{{4, 5, 6}, {7, 8, 9}}}, std::array{true, false, true},
+                std::array<Inner, 2>{{{true, {10, 11}}, {false, {12, 13}}}},
+                std::array<std::array<std::int32_t, 2>, 2>{{{14, 15}, {16, 17}}});
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(3, 6, -1, 10, 2, 9, 17, 12));
+}
+
+TEST_P(Layout, ArraysAreElements) {
+  using Row = std::array<std::int32_t, 3>;
+  const auto to = device.buffer<Row>(2);
+  auto list = device.commands();
+  list.dispatch(kernel(kLayoutSource, "rows"), threads(2),
+                device.buffer_from(std::vector<Row>{{1, 2, 3}, {4, 5, 6}}), to);
+  list.submit();
+  EXPECT_THAT(to.read(), ElementsAre(Row{7, 2, 6}, Row{4, 8, 12}));
 }
 
 TEST_P(Layout, BoolsAreBytes) {

@@ -25,7 +25,9 @@ constexpr const char* kBufferHooks = R"slang(
 #define PLAIT_ELEMENT plait_element
 )slang";
 
+// Slang drops the result of an intrinsic that returns an array, so an array is read in a box.
 constexpr const char* kReadBlock = R"slang(
+struct PlaitBox<T> { T value; }
 T plait_read<T>(uint offset) { __intrinsic_asm "plait_load<$TR>(plait_block + $0)"; }
 int64_t plait_stride(uint offset) { __intrinsic_asm "plait_stride<General>(plait_block + $0)"; }
 )slang";
@@ -75,7 +77,12 @@ std::string wrapper_for(const KernelInfo& kernel, const host::KernelShape& shape
                         raw ? "uint" : argument.type.name,
                         read("uint64_t", argument.offset + offsetof(hal::BufferArgument, count)));
           },
-      .value = [&](const Argument& argument) { return read(argument.type.name, argument.offset); },
+      .value =
+          [&](const Argument& argument) {
+            const Type& type = argument.type;
+            if (type.kind != Type::Kind::array) return read(type.name, argument.offset);
+            return read(text("PlaitBox<{} >", type.name), argument.offset) + ".value";
+          },
       .index =
           [&](const std::string& at) {
             const bool innermost =
