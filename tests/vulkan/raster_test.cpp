@@ -26,6 +26,8 @@ uint4 paint(Point input, uniform uint number, Texture2D<uint> image,
             StructuredBuffer<uint4> wide) : SV_Target {
   return uint4(image.Load(int3(0)), number, input.instance, wide[0].w);
 }
+[shader("fragment")]
+uint4 lanes() : SV_Target { return uint4(WaveGetLaneIndex() < WaveGetLaneCount(), 2, 3, 4); }
 [shader("compute")] [numthreads(1, 1, 1)]
 void fetch(Texture2D<uint> image, RWStructuredBuffer<uint> result) {
   result[0] = image.Load(int3(0));
@@ -121,6 +123,16 @@ TEST_F(Drawing, AnotherTargetClearColourOrVertexBufferIsRecordedAfresh) {
     expected[shift] = {1, round, 0, 3};
     EXPECT_EQ(target.read<Texel>(), expected) << "round " << round;
   }
+}
+
+TEST_F(Drawing, AFragmentKnowsItsLane) {
+  pipeline = device.render_pipeline({.vertex = library.shader("place"),
+                                     .fragment = library.shader("lanes"),
+                                     .vertex_buffers = {{4, {{"shift", Format::r32_float}}}},
+                                     .targets = {{Format::rgba32_uint}},
+                                     .topology = Topology::points});
+  run(pass([&](RenderPass& pass) { pass.draw(pipeline, {.count = 1}, shifts, 5U); }));
+  EXPECT_THAT(target.read<Texel>()[5], ElementsAre(1, 2, 3, 4));
 }
 
 TEST_F(Drawing, ADispatchKeepsItsCommandBufferForAnotherTexture) {

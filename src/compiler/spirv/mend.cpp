@@ -101,6 +101,30 @@ void allow_sample_inputs(SpirvCode& code) {
                            {OpCapability, {static_cast<Word>(spv::Capability::SampleRateShading)}});
 }
 
+// A fragment's integer inputs must be flat, which Slang forgets for those of subgroups.
+void flatten_subgroup_inputs(SpirvCode& code) {
+  bool fragment = false;
+  std::set<Word> flat;
+  for (const Instruction& one : code.instructions) {
+    fragment |= one.op == OpEntryPoint && one.has(0, spv::ExecutionModel::Fragment);
+    if (one.op == OpDecorate && one.has(1, spv::Decoration::Flat)) flat.insert(one[0]);
+  }
+  if (!fragment) return;
+  std::vector<Instruction> result;
+  for (const Instruction& one : code.instructions) {
+    result.push_back(one);
+    if (one.op != OpDecorate || !one.has(1, spv::Decoration::BuiltIn)) continue;
+    using enum spv::BuiltIn;
+    const auto built_in = static_cast<spv::BuiltIn>(one[2]);
+    const bool of_subgroups = built_in == SubgroupSize || built_in == SubgroupLocalInvocationId ||
+                              (built_in >= SubgroupEqMask && built_in <= SubgroupLtMask);
+    if (of_subgroups && !flat.contains(one[0])) {
+      result.push_back({OpDecorate, {one[0], static_cast<Word>(spv::Decoration::Flat)}});
+    }
+  }
+  code.instructions = std::move(result);
+}
+
 // A handle that the code makes of two numbers can claim any type, and reaches the sampled textures.
 void refuse_other_handles(const SpirvCode& code) {
   constexpr Word kTextures = 1, kSampled = 1;
@@ -127,6 +151,7 @@ void mend_spirv(SpirvCode& code, bool traces) {
   expand_integer_fma(code);
   set_storage_formats(code);
   allow_sample_inputs(code);
+  flatten_subgroup_inputs(code);
   if (code.contains(OpImageTexelPointer)) read_texels_whole(code);
   if (code.contains(OpTypeRayQueryKHR)) {
     if (!traces) drop(code, spv::Capability::RayTracingKHR, "SPV_KHR_ray_tracing");
