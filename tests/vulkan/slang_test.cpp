@@ -29,6 +29,13 @@ void pick(StructuredBuffer<uint> x, RWStructuredBuffer<uint> y, uniform uint at,
   y[0] = value;
 }
 [shader("compute")] [numthreads(1, 1, 1)]
+void look_up(RWStructuredBuffer<uint> y, uniform uint at, uniform uint n, uniform uint table[4]) {
+  uint value = 7;
+  if (at < n) value = table[at];
+  if (n > 9) value = table[0];
+  y[0] = value;
+}
+[shader("compute")] [numthreads(1, 1, 1)]
 void hops(StructuredBuffer<uint> next, RWStructuredBuffer<uint> y) {
   for (uint at = 0; at != 0xffffffff; at = next[at]) ++y[0];
 }
@@ -57,6 +64,15 @@ TEST_F(SlangOnVulkan, ALoadThatNoThreadReachesIsNotMade) {
                 0U, 0U);
   list.submit();
   EXPECT_THAT(y.read(), ElementsAre(7, 7, 7));
+}
+
+TEST_F(SlangOnVulkan, ALoadFromAValueThatNoThreadReachesIsNotMade) {
+  for (const std::uint32_t at : {2U, 1U << 24, 1U << 28}) {
+    const auto y = device.buffer<std::uint32_t>(1);
+    list.dispatch(library.kernel("look_up"), groups(1), y, at, 4U, std::array{1U, 2U, 3U, 4U});
+    list.submit();
+    EXPECT_THAT(y.read(), ElementsAre(at == 2 ? 3 : 7));
+  }
 }
 
 TEST_F(SlangOnVulkan, ALoadAfterALoopsLastRoundIsNotMade) {

@@ -87,6 +87,7 @@ class FunctionRewriter {
     if (instruction.is_access_chain()) {
       follow_built_in(instruction);
       step_to_element(instruction);
+      index_values_by_lane(instruction);
     }
     for (const std::size_t position : instruction.pointer_positions()) {
       if (const Resource* bound = resource(instruction[position])) {
@@ -143,6 +144,19 @@ class FunctionRewriter {
     if (zero == 0) return address;
     return emitter.value(Op::OpIAdd, emitter.u64,
                          {address, emitter.value(Op::OpLoad, emitter.u64, {zero})});
+  }
+
+  void index_values_by_lane(Instruction& chain) {
+    const Resource* bound = resource(chain[2]);
+    const bool values = bound != nullptr
+                            ? bound->kind == Resource::Kind::values
+                            : pointer(chain[2]) != nullptr && pointer(chain[2])->invariant;
+    if (!values || lowering_.inputs.lane_zero == 0) return;
+    for (Id& index : std::span(chain.operands).subspan(3)) {
+      if (module_.value_of(index)) continue;
+      const bool wide = module_.at(module_.type_of(index))[1] == 64;
+      index = by_lane(body_, wide ? index : body_.value(Op::OpSConvert, body_.u64, {index}));
+    }
   }
 
   Id point_at(Emitter& emitter, const Resource& bound, Id address, Word step) {

@@ -28,7 +28,8 @@ struct Form {
   std::span<const Word> alignments;    ///< What the code may assume.
   std::optional<Word> layer_location;  ///< That of Inputs.
   /// lavapipe loads from an address that all lanes share even where none of them is active, as in
-  /// a short branch that is not taken. This makes each buffer's address seem to differ by lane.
+  /// a short branch that is not taken. This makes each address that may be wrong seem to differ by
+  /// lane.
   bool masks_loads = false;
 };
 
