@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -70,8 +69,7 @@ TEST_P(Elementwise, FunctionsOfOneInputAgreeWithFloat64) {
 }
 
 TEST_P(Elementwise, RoundingOfDoublesIsExactAtTiesAndPastThirtyTwoBits) {
-  const auto types = numeric_types(device);
-  if (std::ranges::count(types, DType::f64) == 0) GTEST_SKIP() << "it has no f64";
+  REQUIRE_FEATURE(Feature::float64);
   Values inputs;
   for (const double whole : {0.0, 1.0, 2.0, 0x1p24 + 1, 0x1p32, 0x1p51 + 1, 0x1p52 + 1, 1e300}) {
     for (const double part : {0.0, 0.25, 0.5 - 1e-12, 0.5, 0.5 + 1e-12, 0.75}) {
