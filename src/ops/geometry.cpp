@@ -9,7 +9,9 @@ namespace plait::ops {
 namespace {
 
 constexpr std::uint64_t kMostThreads = UINT32_MAX - (kGroup - 1);
-constexpr std::uint64_t kPerLane = 16;  // Elements of a chunk.
+constexpr std::uint64_t kPerLane = 16;                       // Elements of a chunk.
+constexpr std::uint64_t kMostUnsplit = 4;                    // Chunks of a row.
+constexpr std::uint64_t kSubgroup = 32, kFullGpu = 1 << 18;  // Threads.
 
 }  // namespace
 
@@ -67,7 +69,8 @@ void require_shape(const AnyBuffer& view, const char* name, const Shape& shape) 
 }
 
 Teams make_teams(std::int64_t rows, std::int64_t row_step, std::int64_t length, std::int64_t step,
-                 bool may_split) {
+                 Purpose purpose) {
+  const bool may_split = purpose != Purpose::normalize;
   const std::uint64_t all_rows = checked_rows(rows);
   const auto elements = static_cast<std::uint64_t>(std::max<std::int64_t>(length, 1));
   const bool across = row_step != 0 && std::abs(row_step) < std::abs(step);
@@ -78,10 +81,15 @@ Teams make_teams(std::int64_t rows, std::int64_t row_step, std::int64_t length, 
         std::min<std::uint64_t>(std::bit_ceil(all_rows), may_split ? 64 : 16);
     lanes = std::min(lanes, kGroup / side_by_side);
   }
+  // Joining a team's lanes costs more than a chunk does, so where rows abound each takes several.
+  while (purpose == Purpose::fold && !across && lanes > kSubgroup &&
+         elements <= lanes / 2 * kPerLane * kMostUnsplit && all_rows * lanes / 2 >= kFullGpu) {
+    lanes /= 2;
+  }
   const std::uint64_t chunk = lanes * kPerLane;
   const std::uint64_t blocks = divide_up(all_rows, kGroup / lanes);
   std::uint64_t chunks = divide_up(elements, chunk);
-  if (may_split && chunks > 4) {
+  if (may_split && chunks > kMostUnsplit) {
     // Enough groups to fill a large GPU, and few enough additions in a row to stay accurate.
     chunks = std::clamp<std::uint64_t>(saturating_multiply(blocks, chunks) / 4096, 2, 8);
   }

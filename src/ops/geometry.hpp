@@ -158,16 +158,18 @@ struct Teams {
   Grid grid() const { return threads_for(std::uint64_t{splits} * blocks, kGroup); }
 };
 
+enum class Purpose : std::uint8_t { normalize, scan, fold };
+
 /// For `rows` rows of `length` elements that are `step` apart, where neighbouring rows are
-/// `row_step` apart. Only if `may_split` does a row get more than one group.
+/// `row_step` apart. A row to normalize gets no more than one group.
 Teams make_teams(std::int64_t rows, std::int64_t row_step, std::int64_t length, std::int64_t step,
-                 bool may_split);
+                 Purpose purpose);
 
 /// The same, for rows along `along` whose first operand is the input.
 template <std::size_t N>
-Teams make_teams(const Axes<N>& rows, const Axis<N>& along, bool may_split) {
+Teams make_teams(const Axes<N>& rows, const Axis<N>& along, Purpose purpose) {
   const std::int64_t row_step = rows.size() != 0 ? rows.begin()->strides[0] : 0;
-  return make_teams(rows.count(), row_step, along.extent, along.strides[0], may_split);
+  return make_teams(rows.count(), row_step, along.extent, along.strides[0], purpose);
 }
 
 }  // namespace plait::ops

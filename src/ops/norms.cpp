@@ -22,7 +22,8 @@ struct NormPlan {
 
 void normalize_portably(Call& call, const Normalization& problem, Views views) {
   const Axis<4>& along = problem.along;
-  const Teams teams = make_teams(problem.rows, {along.extent, {along.strides[0]}}, false);
+  const Teams teams =
+      make_teams(problem.rows, {along.extent, {along.strides[0]}}, Purpose::normalize);
   call.list().dispatch(call.kernel("normalize", problem.number, "normalize_rows", {}, InPlace::yes),
                        teams.grid(), views[0], views[2], views[3], views[1],
                        NormPlan{problem.rows.walk(), teams, along.strides, problem.types,

@@ -32,7 +32,7 @@ struct ScanPlan {
   std::uint32_t exclusive, unused;
 };
 
-// One dispatch of the kernel `reduce`.
+// One dispatch of a kernel that folds rows.
 struct Pass {
   Reduction problem;
   AnyBuffer input;
@@ -41,8 +41,9 @@ struct Pass {
   void record(Call& call, const Teams& teams, const AnyBuffer& out, Form result,
               std::int64_t split_step, double divisor) const {
     const Axis<3>& along = problem.along;
+    const char* entry = problem.fold == Fold::sum ? "add_up" : "find_extremes";
     call.list().dispatch(
-        call.kernel("reduce", problem.number, "reduce"), teams.grid(), input, out,
+        call.kernel("reduce", problem.number, entry), teams.grid(), input, out,
         ReducePlan{problem.rows.walk(), teams, along.strides[0], split_step,
                    bits_as(problem.number, divisor), static_cast<std::uint32_t>(along.strides[2]),
                    input.dtype(), out.dtype(), form, result, problem.fold});
@@ -75,7 +76,7 @@ void reduce_portably(Call& call, const Reduction& problem, Views views) {
   call.check_length(problem.along.extent);
   const std::int64_t terms = problem.along.extent * (problem.whole ? problem.rows.count() : 1);
   for (Pass pass = {problem, views[0]};;) {
-    const Teams teams = make_teams(pass.problem.rows, pass.problem.along, true);
+    const Teams teams = make_teams(pass.problem.rows, pass.problem.along, Purpose::fold);
     if (teams.splits == 1 && !pass.problem.whole) {
       return pass.record(call, teams, views[1], problem.position ? Form::position : Form::value, 0,
                          problem.mean ? static_cast<double>(terms) : 1);
@@ -85,7 +86,7 @@ void reduce_portably(Call& call, const Reduction& problem, Views views) {
 }
 
 void scan_portably(Call& call, const Scan& problem, Views views) {
-  const Teams teams = make_teams(problem.rows, problem.along, true);
+  const Teams teams = make_teams(problem.rows, problem.along, Purpose::scan);
   Axes<3> rows = problem.rows.pick(0, 1, 2);
   std::array<std::int64_t, 3> steps = {problem.along.strides[0], problem.along.strides[1], 0};
   AnyBuffer carries = nothing_of(views[0]);

@@ -102,6 +102,17 @@ struct Chunk {
     return values;
   }
 #endif
+#if defined(OPS_F32) && !defined(PLAIT_HOST) && !defined(OPS_WORDS)
+  // The common narrow cases, without a branch for each quad.
+  if (type == kF16 && quads[0].packed) {
+    OPS_QUADS values[q] = decode(Quad(quads[q].words, true), kF16);
+    return values;
+  }
+  if (type == kBF16 && quads[0].packed) {
+    OPS_QUADS values[q] = decode(Quad(quads[q].words, true), kBF16);
+    return values;
+  }
+#endif
   OPS_QUADS values[q] = decode(quads[q], type);
   return values;
 }

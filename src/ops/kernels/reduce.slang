@@ -1,7 +1,6 @@
 // Sums, extremes and prefix sums along rows. A long row takes several passes, each of which leaves
 // one partial result for each split, so the order of the additions depends on the shape alone.
-#include "elements.slang"
-#include "walk.slang"
+#include "team.slang"
 
 // As in ops/functions.hpp.
 enum Fold : uint { Sum, Min, Max }
@@ -43,24 +42,19 @@ static const uint kNowhere = 0xffffffff;
 [ForceInline] Number4 reversed(Number4 values) { return -values; }
 #endif
 
-groupshared Number shared_values[kGroup];
+groupshared Number shared_best[kGroup];
 groupshared uint shared_positions[kGroup];
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]
-void reduce(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, PlaitRWRaw out,
-            uniform Reduction plan) {
+void find_extremes(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, PlaitRWRaw out,
+                   uniform Reduction plan) {
   let me = Member(plan.teams, plan.walk.rows, group, thread);
   let start = plan.walk.start_of(me.row);
   let log_bytes = log_size(kNumber);
   Best best = {lowest(), kNowhere};
-  Number4 sums = Number4(0);
   for (Index at = me.begin; at < me.end; at += me.pace()) {
     let chunk = me.chunk(at, start[0], plan.step);
     Number4 quads[4] = load<4>(x, plan.input_type, chunk);
-    if (plan.fold == Fold.Sum) {
-      sums += quads[0] + quads[1] + (quads[2] + quads[3]);
-      continue;
-    }
     [loop] for (int q = 0; q < 4; ++q) {
       Number4 values = take_first(quads);
       if (plan.fold == Fold.Min) values = reversed(values);
@@ -75,18 +69,14 @@ void reduce(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Pl
     }
   }
 
-  if (plan.fold == Fold.Sum) best.value = sums.x + sums.y + (sums.z + sums.w);
   for (uint reach = me.lanes / 2; reach != 0; reach /= 2) {
     if (me.lane >= reach && me.lane < 2 * reach) {
-      shared_values[thread] = best.value;
+      shared_best[thread] = best.value;
       shared_positions[thread] = best.position;
     }
     GroupMemoryBarrierWithGroupSync();
-    if (me.lane < reach) {
-      let other = thread + reach * me.gap;
-      if (plan.fold == Fold.Sum) best.value += shared_values[other];
-      else best.offer(shared_values[other], shared_positions[other]);
-    }
+    let other = thread + reach * me.gap;
+    if (me.lane < reach) best.offer(shared_best[other], shared_positions[other]);
   }
   if (me.idle || me.lane != 0) return;
 
@@ -94,12 +84,28 @@ void reduce(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, Pl
   if (plan.output == Form.Position) return store_index(out, plan.output_type, to, best.position);
   if (plan.output == Form.Both) out.store32(to + 1 << log_bytes, best.position);
   if (plan.fold == Fold.Min) best.value = reversed(Number4(best.value)).x;
-#if defined(OPS_F64)
-  if (plan.divisor.high != 0x3ff00000) best.value /= double_of(plan.divisor.low, plan.divisor.high);
-#elif !defined(OPS_I32)
-  if (plan.divisor.low != 0x3f800000) best.value /= asfloat(plan.divisor.low);
-#endif
   store(out, plan.output_type, to, best.value);
+}
+
+[shader("compute")] [numthreads(kGroup, 1, 1)]
+void add_up(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x, PlaitRWRaw out,
+            uniform Reduction plan) {
+  let me = Member(plan.teams, plan.walk.rows, group, thread);
+  let start = plan.walk.start_of(me.row);
+  Number4 sums = Number4(0);
+  for (Index at = me.begin; at < me.end; at += me.pace()) {
+    let quads = load<4>(x, plan.input_type, me.chunk(at, start[0], plan.step));
+    sums += quads[0] + quads[1] + (quads[2] + quads[3]);
+  }
+  Number sum = over_team(me, total(sums), false, 0);
+  if (me.idle || me.lane != 0) return;
+
+#if defined(OPS_F64)
+  if (plan.divisor.high != 0x3ff00000) sum /= double_of(plan.divisor.low, plan.divisor.high);
+#elif !defined(OPS_I32)
+  if (plan.divisor.low != 0x3f800000) sum /= asfloat(plan.divisor.low);
+#endif
+  store(out, plan.output_type, start[1] + Index(me.split) * plan.split_step.get(), sum);
 }
 
 struct Scan {
