@@ -196,4 +196,20 @@ std::vector<std::vector<std::size_t>> rows_along(const Shape& shape, std::size_t
   return rows;
 }
 
+Softmax::Softmax(const Values& values, const std::vector<std::vector<std::size_t>>& rows,
+                 double unit)
+    : shares(values), logarithms(values), slack(values) {
+  for (const auto& row : rows) {
+    double peak = -kInfinity;
+    for (const std::size_t at : row) peak = std::max(peak, values[at]);
+    long double sum = 0;
+    for (const std::size_t at : row) sum += std::exp(values[at] - peak);
+    for (const std::size_t at : row) {
+      logarithms[at] = values[at] - peak - std::log(static_cast<double>(sum));
+      shares[at] = std::exp(logarithms[at]);
+      slack[at] = 64 * unit * shares[at];
+    }
+  }
+}
+
 }  // namespace plait::test

@@ -68,4 +68,11 @@ void run(const Device& device, const std::function<void(Commands&)>& record);
 /// The rows of an array along one axis, as indices into its values.
 std::vector<std::vector<std::size_t>> rows_along(const Shape& shape, std::size_t axis);
 
+/// Of `values` along `rows`, in float64. `slack` is what a share may be off by at that `unit`.
+struct Softmax {
+  Softmax(const Values& values, const std::vector<std::vector<std::size_t>>& rows, double unit);
+
+  Values shares, logarithms, slack;
+};
+
 }  // namespace plait::test

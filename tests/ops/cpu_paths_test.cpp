@@ -194,13 +194,13 @@ TEST_P(CpuPath, TransposedInputsCrossTiles) {
 
 TEST_P(CpuPath, RmsNormsGoDownColumns) {
   for (const DType type : {f32, DType::f16, DType::bf16}) {
-    for (const Shape& shape : {Shape{67, 101}, Shape{2051, 5}}) {
-      const auto length = static_cast<std::size_t>(shape[1]);
+    for (const Shape& shape : {Shape{67, 101}, Shape{2051, 5}, Shape{65, 2, 130}}) {
+      const auto length = static_cast<std::size_t>(shape[shape.size() - 1]);
       const Array x = random_array(device, type, shape, Arrangement::transposed, 7);
       const Array weight = random_array(device, type, {length}, Arrangement::scattered, 8);
       run_fast([&](Commands& list) { ops::rms_norm(list, x.view, weight.view, x.view, 0.25F); });
       Values expected = x.values;
-      for (const auto& row : rows_along(shape, 1)) {
+      for (const auto& row : rows_along(shape, shape.size() - 1)) {
         double squares = 0;
         for (const std::size_t at : row) squares += x.values[at] * x.values[at];
         for (const std::size_t at : row) {
@@ -211,6 +211,51 @@ TEST_P(CpuPath, RmsNormsGoDownColumns) {
       EXPECT_TRUE(agree(x.read(), expected, type, {4e-6})) << to_string(type) << to_string(shape);
     }
   }
+}
+
+// Rows 1 to 5 are masked but for the last element, masked whole, spoiled by a NaN
+// and by an infinity, and rising all the way.
+Values columns_for_softmax(const Shape& shape) {
+  Values values = random_values(count_of(shape), 9, -3, 3);
+  const auto rows = rows_along(shape, 1);
+  for (std::size_t at = 0; at < rows[0].size(); ++at) {
+    values[rows[1][at]] = values[rows[2][at]] = -kInfinity;
+    values[rows[5][at]] = static_cast<double>(at) / 64;
+  }
+  values[rows[1].back()] = -1000;
+  values[rows[3].front()] = kNaN;
+  values[rows[4].back()] = kInfinity;
+  return values;
+}
+
+TEST_P(CpuPath, SoftmaxGoesDownColumns) {
+  for (const DType type : {f32, DType::f16}) {
+    // One slice or several, in batches, and wider than each pass's strips.
+    for (const Shape& shape : {Shape{2, 3, 1031}, Shape{3, 130, 67}, Shape{1, 65, 4099}}) {
+      const Array x =
+          make_array(device, type, shape, Arrangement::gaps, columns_for_softmax(shape));
+      const Array logs = make_array(device, f32, shape);
+      run_fast([&](Commands& list) {
+        ops::log_softmax(list, x.view, 1, logs.view);
+        ops::softmax(list, x.view, 1, x.view);
+      });
+      const Softmax expected(x.values, rows_along(shape, 1), roundoff(f32));
+      EXPECT_TRUE(agree(x.read(), expected.shares, type, expected.slack)) << to_string(shape);
+      EXPECT_TRUE(agree(logs.read(), expected.logarithms, f32, {64 * roundoff(f32)}))
+          << to_string(shape);
+    }
+  }
+}
+
+TEST_P(CpuPath, SoftmaxKeepsItsDigitsDownToSubnormals) {
+  // Beside a 0, the share of a very negative x is exp(x).
+  Values values = random_values(4000, 10, -110, -30);
+  values[0] = 0;
+  const Array x = make_array(device, f32, {values.size()}, Arrangement::dense, values);
+  run_fast([&](Commands& list) { ops::softmax(list, x.view, x.view); });
+  Softmax expected(x.values, rows_along(x.view.shape(), 0), roundoff(f32) / 8);
+  for (double& slack : expected.slack) slack += std::numeric_limits<float>::denorm_min();
+  EXPECT_TRUE(agree(x.read(), expected.shares, DType::f64, expected.slack));
 }
 
 std::vector<float> results_of_large_problems(const Device& device) {

@@ -200,20 +200,9 @@ TEST_P(Rows, SoftmaxAgreesWithFloat64) {
       ops::log_softmax(list, problem.x.view, problem.axis, logs.view);
       ops::softmax(list, problem.x.view, problem.axis, problem.x.view);
     });
-    Values shares(problem.x.values.size()), logarithms = shares, slack = shares;
-    for (std::size_t row = 0; row < problem.rows.size(); ++row) {
-      Values terms = problem.row(row);
-      const double peak = *std::max_element(terms.begin(), terms.end());
-      for (double& term : terms) term = std::exp(term - peak);
-      const double total = std::log(sum_of(terms));
-      for (const std::size_t at : problem.rows[row]) {
-        logarithms[at] = problem.x.values[at] - peak - total;
-        shares[at] = std::exp(logarithms[at]);
-        slack[at] = 64 * problem.unit() * shares[at];
-      }
-    }
-    EXPECT_TRUE(agree(problem.x.read(), shares, problem.type(), slack));
-    EXPECT_TRUE(agree(logs.read(), logarithms, problem.type(), {64 * problem.unit()}));
+    const Softmax expected(problem.x.values, problem.rows, problem.unit());
+    EXPECT_TRUE(agree(problem.x.read(), expected.shares, problem.type(), expected.slack));
+    EXPECT_TRUE(agree(logs.read(), expected.logarithms, problem.type(), {64 * problem.unit()}));
   });
 }
 

@@ -159,9 +159,12 @@ struct Rescaling {
 /// Element-wise functions, reductions and norms.
 struct RunLoops {
   NumberLoops f32, i32, f64;
-  // These two are of x - shift. `each` is aligned and padded, and receives the terms.
+  // These two are of x - shift. `each` is aligned and padded, and receives the terms. An exponent
+  // must not be positive.
   double (*sum_exponentials)(const float* x, Index count, float shift, float* each);
   Moments (*sum_moments)(const float* x, Index count, float shift);
+  /// The same terms, each with its own shift. `count` is a multiple of kMostLanes.
+  void (*exponentials)(const float* x, Index count, const float* shifts, float* each);
   void (*rescale)(const float* x, Index count, const Rescaling& how, float* out);
 
   /// Inclusive, in place, after `sums[-1]`. `count` is a multiple of kMostLanes.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/threads.hpp"
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
 #include "ops/cpu/runs.hpp"
@@ -186,98 +185,6 @@ void run_norms(const NormPlan& plan, const Operands& operands, Index first, Inde
   for (Index piece = first; piece < last; ++piece) worker.run(piece);
 }
 
-/// RMS norms of rows that lie side by side, without transposing them. A piece is a strip of rows,
-/// which it goes down twice, a line at a time.
-struct StripPlan {
-  static constexpr Index kWidest = 1024, kNarrowest = 64;
-  static constexpr Index kLines = 32;  ///< That are summed in f32.
-
-  Normalization problem;  ///< Its rows are only the axes outside `down`.
-  const Movers* movers;
-  const RunLoops* loops;
-  const AcrossLoop* squares;
-  Axis<2> down;
-  Index strips = 1;  ///< They are as wide as each other, to within a row.
-};
-
-void find_scales(const StripPlan& plan, const std::byte* x, Index width, float* scales) {
-  static constexpr std::array<float, StripPlan::kLines> kZeros = {};
-  const Index length = plan.problem.along.extent;
-  const Index step = plan.problem.along.strides[0] * bytes_of(plan.problem.types[0]);
-  alignas(kLineBytes) std::array<float, StripPlan::kWidest> unused = {};
-  std::array<double, StripPlan::kWidest> sums = {};
-  for (Index at = 0; at < length; at += StripPlan::kLines) {
-    std::fill_n(scales, width, 0.F);
-    plan.squares->run({x + at * step, step, kZeros.data(), width,
-                       std::min(StripPlan::kLines, length - at), unused.data(), scales});
-    for (Index row = 0; row < width; ++row) sums[row] += scales[row];
-  }
-  for (Index row = 0; row < width; ++row) {
-    const double mean = sums[row] / static_cast<double>(length);
-    scales[row] = static_cast<float>(1 / std::sqrt(mean + plan.problem.epsilon));
-  }
-}
-
-void run_strips(const StripPlan& plan, const Operands& operands, Index first, Index last) {
-  const Normalization& problem = plan.problem;
-  const Reader reader(*plan.movers, problem.types[0], 1, DType::f32);
-  const Reader weights(*plan.movers, problem.types[2], 1, DType::f32);
-  const Writer writer(*plan.movers, DType::f32, problem.types[1], 1);
-  alignas(kLineBytes) std::array<float, StripPlan::kWidest> scales, line;
-  auto* staged = reinterpret_cast<std::byte*>(line.data());
-  const auto step = [&](std::size_t i) {
-    return problem.along.strides[i] * bytes_of(problem.types[i]);
-  };
-  for (Index piece = first; piece < last; ++piece) {
-    const Index top = piece % plan.strips * plan.down.extent / plan.strips;
-    const Index width = (piece % plan.strips + 1) * plan.down.extent / plan.strips - top;
-    const auto start = problem.rows.start_of(piece / plan.strips);
-    const std::byte* x = operands.in[0] + (start[0] + top) * bytes_of(problem.types[0]);
-    std::byte* out = operands.out + (start[1] + top) * bytes_of(problem.types[1]);
-    find_scales(plan, x, width, scales.data());
-    // Backwards, since the last lines are still in the caches.
-    for (Index at = problem.along.extent; at-- > 0;) {
-      const std::array<const std::byte*, 2> views = {x, out};
-      for (std::size_t i = 0; i < 2 && at >= 2; ++i) {
-        const Index bytes = width * bytes_of(problem.types[i]) + kLineBytes - 1;
-        Upcoming{views[i] + (at - 2) * step(i), 0, 1, bytes}.prefetch(width);
-      }
-      Rescaling how = {.weights = scales.data()};
-      if (problem.types[2] != DType::opaque) {
-        weights.copy(operands.in[1] + at * step(2), 1, reinterpret_cast<std::byte*>(&how.scale), 1);
-      }
-      std::byte* to = out + at * step(1);
-      plan.loops->rescale(
-          reinterpret_cast<const float*>(reader.view(x + at * step(0), width, staged, width)),
-          width, how, writer.direct() ? reinterpret_cast<float*>(to) : line.data());
-      if (!writer.direct()) writer.copy(staged, width, to);
-    }
-  }
-}
-
-bool record_strips(Call& call, const Loops& loops, const Normalization& problem, Views views) {
-  const auto squares = std::ranges::find_if(loops.across, [&](const AcrossLoop& loop) {
-    return loop.metric == Metric::cosine && loop.a == problem.types[0];
-  });
-  StripPlan plan = {problem, loops.movers, loops.runs};
-  plan.down = plan.problem.rows.take(0);
-  const Index rows = plan.down.extent, length = problem.along.extent;
-  if (problem.norm != Norm::rms || squares == loops.across.end() || rows < StripPlan::kNarrowest ||
-      plan.down.strides[0] != 1 || plan.down.strides[1] != 1) {
-    return false;
-  }
-  plan.squares = &*squares;
-  const Index batches = plan.problem.rows.count();
-  const Index each = parts_of(static_cast<Index>(processor_count()), batches);
-  plan.strips =
-      std::min(padded(parts_of(rows, StripPlan::kWidest), each), rows / StripPlan::kNarrowest);
-  record_pass<run_strips, InPlace::yes>(
-      call, "normalize strips on the CPU", plan,
-      {batches * plan.strips, streaming_time(12 * (rows / plan.strips) * length)}, views[1],
-      views[0], views[2]);
-  return true;
-}
-
 }  // namespace
 
 const char* objection(const Loops& /*loops*/, const Normalization& problem) {
@@ -285,7 +192,7 @@ const char* objection(const Loops& /*loops*/, const Normalization& problem) {
 }
 
 void record(Call& call, const Loops& loops, const Normalization& problem, Views views) {
-  if (record_strips(call, loops, problem, views)) return;
+  if (record_columns(call, loops, problem, views)) return;
   NormPlan plan = {problem, loops.movers, loops.runs};
   plan.down = plan.problem.rows.take(0);
   const Index length = problem.along.extent;

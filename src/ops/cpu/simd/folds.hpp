@@ -104,11 +104,19 @@ inline double sum_exponentials(const float* x, Index count, float shift, float* 
   Floats sum = all(0);
   for (Index at = 0; at < count; at += kLanes<float>) {
     const Floats given = load_up_to(x + at, count - at, hn::Neg(hn::Inf(Tag<float>())));
-    const Floats term = exp_of(hn::Sub(given, all(shift)));
+    const Floats term = exp_up_to_zero(hn::Sub(given, all(shift)));
     hn::Store(term, Tag<float>(), each + at);
     sum = hn::Add(sum, term);
   }
   return hn::ReduceSum(Tag<float>(), sum);
+}
+
+inline void exponentials(const float* x, Index count, const float* shifts, float* each) {
+  const Tag<float> tag;
+  for (Index at = 0; at < count; at += kLanes<float>) {
+    hn::Store(exp_up_to_zero(hn::Sub(hn::LoadU(tag, x + at), hn::LoadU(tag, shifts + at))), tag,
+              each + at);
+  }
 }
 
 inline Moments sum_moments(const float* x, Index count, float shift) {
@@ -157,6 +165,7 @@ constexpr RunLoops make_run_loops() {
           make_number_loops<double>(),
           sum_exponentials,
           sum_moments,
+          exponentials,
           rescale,
           scan<I32>,
           scan<double>};

@@ -28,6 +28,26 @@ HWY_INLINE Floats exp_of(Floats x) {
   return or_nan(x, hn::IfThenZeroElse(vanishes, hn::Exp(Tag<float>(), bounded)));
 }
 
+/// The same for x up to 0, or NaN, in half the instructions. It is 2^n times a Taylor series.
+HWY_INLINE Floats exp_up_to_zero(Floats x) {
+  // Adding this rounds to a whole number, and leaves the exponent of 2^(n + 64) in the low bits.
+  // The series takes the 64 back, so that subnormal results need no care.
+  constexpr float kRounder = 0x1.8p23F + 127 + 64;
+  constexpr float kFactors[] = {1.F / 120, 1.F / 24, 1.F / 6, 1.F / 2, 1, 1};
+  const auto vanishes = hn::Lt(x, all(-104));
+  const Floats bounded = hn::IfThenZeroElse(vanishes, x);
+  const Floats rounded = hn::MulAdd(bounded, all(1.44269504F), all(kRounder));
+  const Floats n = hn::Sub(rounded, all(kRounder));
+  const Floats rest =
+      hn::MulAdd(n, all(1.90465430e-9F), hn::MulAdd(n, all(-0x1.62e43p-1F), bounded));
+  Floats sum = all(0x1p-64F / 720);
+  PLAIT_UNROLL for (const float factor : kFactors) {
+    sum = hn::MulAdd(sum, rest, all(0x1p-64F * factor));
+  }
+  const auto power = hn::ShiftLeft<23>(hn::BitCast(Tag<U32>(), rounded));
+  return hn::IfThenZeroElse(vanishes, hn::Mul(sum, hn::BitCast(Tag<float>(), power)));
+}
+
 HWY_INLINE Floats log_of(Floats x) {
   const Tag<float> tag;
   Floats result = hn::IfThenElse(hn::Lt(x, hn::Inf(tag)), hn::Log(tag, x), x);
