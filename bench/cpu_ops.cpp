@@ -103,45 +103,6 @@ void run_distances(const Device& /*device*/) {
   }
 }
 
-double time_product(const AnyBuffer& a, const AnyBuffer& b, const AnyBuffer& out, int runs) {
-  Commands list = a.device().commands();
-  const auto multiply = [&] {
-    ops::matmul(list, a, b, out);
-    list.submit().wait();
-  };
-  const double time = medians({multiply}, runs, 3)[0];
-  check_last(a, b.transpose({1, 0}), out, false);
-  return time;
-}
-
-void run_products(const Device& device) {
-  const bool has_amx = device.info().capabilities.enabled.contains(Capability::amx);
-  for (const DType type : {DType::f32, DType::bf16}) {
-    const AnyBuffer a = random_buffer(device, type, {kSide, kSide}, 1);
-    const AnyBuffer b = random_buffer(device, type, {kSide, kSide}, 2);
-    const AnyBuffer out = device.buffer(type, {kSide, kSide});
-    const double time = time_product(a, b, out, 15);
-    const auto odd = [](const AnyBuffer& x) {
-      return x.view({kSide - 3, kSide - 3}, {kSide - 1, 1}, 1);
-    };
-    const double odd_time = time_product(odd(a), odd(b), odd(out), 5);
-    const double turned_time = time_product(a.transpose({1, 0}), b.transpose({1, 0}), out, 5);
-
-    const std::string name = fmt::format("2048^3 product, {}", to_string(type));
-    const bool wide = type == DType::f32;
-    report_against_peer({fmt::format("{}{} ({:.2f} TFLOP/s)", name, !wide && has_amx ? ", AMX" : "",
-                                     2e-6 * kSide * kSide * kSide / time),
-                         "us", time, wide ? "NumPy" : "PyTorch", 0,
-                         wide      ? faster(0.8)
-                         : has_amx ? faster(0.6)
-                                   : Target{}},
-                        embedded::peer_cpu_ops(),
-                        fmt::format("{}_product({})", wide ? "numpy" : "torch", kSide));
-    report({name + ", odd", "us", odd_time, "aligned", time, at_most(2)});
-    report({name + ", columns", "us", turned_time, "aligned", time, at_most(2)});
-  }
-}
-
 struct Views {
   AnyBuffer a, b, out;
 
@@ -154,6 +115,58 @@ struct Views {
     return out.view({rows()}, {1}, last - (rows() - 1));
   }
 };
+
+// The layouts take turns, since a shared machine's speed drifts. They share one output, so each
+// runs once more to be checked.
+std::vector<double> time_layouts(const std::vector<Views>& layouts,
+                                 void (*record)(Commands&, const Views&),
+                                 const std::function<void(const Views&)>& check) {
+  Commands list = layouts[0].a.device().commands();
+  std::vector<std::function<void()>> calls;
+  calls.reserve(layouts.size());
+  for (const Views& views : layouts) {
+    calls.emplace_back([&] {
+      record(list, views);
+      list.submit().wait();
+    });
+  }
+  std::vector<double> times = medians(calls, 15, 3);
+  for (std::size_t index = 0; index < layouts.size(); ++index) {
+    calls[index]();
+    check(layouts[index]);
+  }
+  return times;
+}
+
+void run_products(const Device& device) {
+  const bool has_amx = device.info().capabilities.enabled.contains(Capability::amx);
+  for (const DType type : {DType::f32, DType::bf16}) {
+    const AnyBuffer a = random_buffer(device, type, {kSide, kSide}, 1);
+    const AnyBuffer b = random_buffer(device, type, {kSide, kSide}, 2);
+    const AnyBuffer out = device.buffer(type, {kSide, kSide});
+    const auto odd = [](const AnyBuffer& x) {
+      return x.view({kSide - 3, kSide - 3}, {kSide - 1, 1}, 1);
+    };
+    const std::vector<double> times = time_layouts(
+        {{a, b, out}, {odd(a), odd(b), odd(out)}, {a.transpose({1, 0}), b.transpose({1, 0}), out}},
+        [](Commands& list, const Views& v) { ops::matmul(list, v.a, v.b, v.out); },
+        [](const Views& v) { check_last(v.a, v.b.transpose({1, 0}), v.out, false); });
+    const double time = times[0];
+
+    const std::string name = fmt::format("2048^3 product, {}", to_string(type));
+    const bool wide = type == DType::f32;
+    report_against_peer({fmt::format("{}{} ({:.2f} TFLOP/s)", name, !wide && has_amx ? ", AMX" : "",
+                                     2e-6 * kSide * kSide * kSide / time),
+                         "us", time, wide ? "NumPy" : "PyTorch", 0,
+                         wide      ? faster(0.8)
+                         : has_amx ? faster(0.6)
+                                   : Target{}},
+                        embedded::peer_cpu_ops(),
+                        fmt::format("{}_product({})", wide ? "numpy" : "torch", kSide));
+    report({name + ", odd", "us", times[1], "aligned", time, at_most(2)});
+    report({name + ", columns", "us", times[2], "aligned", time, at_most(2)});
+  }
+}
 
 struct Streaming {
   const char* name;
@@ -193,18 +206,10 @@ const auto kStreaming = std::to_array<Streaming>({
      }},
 });
 
-// Microseconds for each GB of one input.
-double pace(const Streaming& what, const Views& v) {
-  Commands list = v.a.device().commands();
-  const auto once = [&] {
-    what.record(list, v);
-    list.submit().wait();
-  };
-  const double time = medians({once}, 7, 2)[0];
+void check_last(const Streaming& what, const Views& v) {
   const double wanted =
       what.last(last_row(v.a), last_row(v.b), last_row(v.query().reshape({1, v.a.shape()[1]})));
   require(std::abs(last_row(v.out).back() - wanted) <= 2e-3 * std::abs(wanted) + 1e-6, what.name);
-  return time / (static_cast<double>(v.a.size_bytes()) / 1e9);
 }
 
 void run_views(const Device& device) {
@@ -216,14 +221,20 @@ void run_views(const Device& device) {
       return Views{all.a.view(shape, strides, offset), all.b.view(shape, strides, offset),
                    all.out.view(shape, strides, offset)};
     };
+    const std::vector<Views> layouts = {
+        views({kRows, kRow}, {kRow, 1}, 0), views({kRows - 1, kRow - 3}, {kRow - 3, 1}, 1),
+        views({kRows, kRow - 96}, {kRow + 129, 1}, 3), views({kRows, kRow}, {1, kRows}, 0)};
+    constexpr std::array kNames = {"aligned", "odd", "gaps", "columns"};
     for (const Streaming& what : kStreaming) {
-      const double aligned = pace(what, views({kRows, kRow}, {kRow, 1}, 0));
-      for (const auto& [name, layout] :
-           {std::pair("odd", views({kRows - 1, kRow - 3}, {kRow - 3, 1}, 1)),
-            {"gaps", views({kRows, kRow - 96}, {kRow + 129, 1}, 3)},
-            {"columns", views({kRows, kRow}, {1, kRows}, 0)}}) {
-        report({fmt::format("{}, {}, {}", what.name, to_string(type), name), "us/GB",
-                pace(what, layout), "aligned", aligned, at_most(2)});
+      const std::vector<double> times =
+          time_layouts(layouts, what.record, [&](const Views& v) { check_last(what, v); });
+      // For each GB of one input.
+      const auto pace = [&](std::size_t index) {
+        return times[index] / (static_cast<double>(layouts[index].a.size_bytes()) / 1e9);
+      };
+      for (std::size_t index = 1; index < layouts.size(); ++index) {
+        report({fmt::format("{}, {}, {}", what.name, to_string(type), kNames[index]), "us/GB",
+                pace(index), kNames[0], pace(0), at_most(2)});
       }
     }
   }

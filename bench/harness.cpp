@@ -30,12 +30,14 @@ struct Output {
   std::FILE* text() const { return as_json ? stderr : stdout; }
 } output;
 
+const char* measure_of(const std::string& unit) { return unit == "MiB" ? "size" : "time"; }
+
 std::string describe(const Target& target, const std::string& unit) {
   switch (target.kind) {
     case Target::Kind::faster:
       return fmt::format("{}x faster", target.value);
     case Target::Kind::at_most:
-      return fmt::format("at most {}x the time", target.value);
+      return fmt::format("at most {}x the {}", target.value, measure_of(unit));
     case Target::Kind::absolute:
       return fmt::format("at most {:.4g} {}", target.value, unit);
     default:
@@ -78,7 +80,7 @@ void report(const Row& row) {
                                   {"plait", row.plait}};
   if (!row.baseline_name.empty()) {
     line += row.target.kind == Target::Kind::at_most
-                ? fmt::format(" {:.2f}x the time of", row.plait / row.baseline)
+                ? fmt::format(" {:.2f}x the {} of", row.plait / row.baseline, measure_of(row.unit))
                 : fmt::format(" {:.2f}x as fast as", row.baseline / row.plait);
     line += fmt::format(" {} ({:.4g})", row.baseline_name, row.baseline);
     entry.update({{"baseline_name", row.baseline_name},
