@@ -27,6 +27,7 @@ target_sources(plait_objects PRIVATE
   numbers.cpp
   objects.cpp
   operands.cpp
+  operation_calls.cpp
   outcome.cpp
   plan.cpp
   profile/hooks.cpp

@@ -89,6 +89,7 @@ std::shared_ptr<Recording> runnable(const Commands& commands, bool at_once) {
 void end(CommandsState& state) {
   if (state.ledger) std::exchange(state.ledger, nullptr)->settle();
   state.recording = nullptr;
+  state.operations.clear();
 }
 
 }  // namespace
@@ -123,6 +124,7 @@ std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
     check_call(list, *state, args.size());
     const std::size_t first = list.size();
     state->operation()->record(*this, args);
+    state_->operations.note(*state->operation(), args, first, list.size());
     return first;
   }
   draft_dispatch(list, list.draft(), state, grid, args);

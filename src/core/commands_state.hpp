@@ -6,6 +6,7 @@
 
 #include "core/checked/ledger.hpp"
 #include "core/device_state.hpp"
+#include "core/operation_calls.hpp"
 
 namespace plait::detail {
 
@@ -14,6 +15,7 @@ struct CommandsState {
   std::shared_ptr<Timeline> timeline;
   std::shared_ptr<Recording> recording;  ///< Null while the list is empty.
   std::unique_ptr<Ledger> ledger = {};   ///< Of `recording`, in checked mode.
+  OperationCalls operations = {};        ///< In `recording`.
 };
 
 Commands make_commands(std::shared_ptr<DeviceState> device, std::shared_ptr<Timeline> timeline);

@@ -332,6 +332,12 @@ void check_together(Draft& draft) {
 
 }  // namespace
 
+bool is_built_in(const hal::Kernel& kernel) {
+  return std::ranges::any_of(kernel.signature().parameters, [](const Parameter& parameter) {
+    return parameter.access && parameter.object == ObjectKind::none && takes_any_view(parameter);
+  });
+}
+
 void check_call(const Recording& list, const KernelState& kernel, std::size_t arguments) {
   const hal::Artifact& artifact = kernel.plain().artifact();
   if (&kernel.device() != &list.device()) {

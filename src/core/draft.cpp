@@ -11,17 +11,6 @@
 #include "core/layout.hpp"
 
 namespace plait::detail {
-namespace {
-
-// Null for the counts of an indirect grid.
-const Parameter* parameter_at(const hal::Signature& signature, std::size_t offset) {
-  for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
-    if (signature.placements[index].offset == offset) return &signature.parameters[index];
-  }
-  return nullptr;
-}
-
-}  // namespace
 
 std::shared_ptr<const Callout> seal(Callout callout) {
   static std::atomic<std::uint64_t> serial = 1;
@@ -49,6 +38,17 @@ void refuse_argument(const Draft& draft, const Parameter& parameter, const std::
   fail(Errc::invalid_argument, "{}: parameter '{}' {}", draft.name(), parameter.name, why);
 }
 
+const Parameter* Draft::parameter_of(std::size_t operand) const {
+  if (variant == nullptr) return nullptr;
+  const hal::Signature& signature = variant->signature();
+  for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
+    if (signature.placements[index].offset == operands[operand].address_at) {
+      return &signature.parameters[index];
+    }
+  }
+  return nullptr;
+}
+
 std::string Draft::name() const { return command_name(kind, op, variant, callout.get()); }
 
 std::string Draft::name(std::size_t operand) const {
@@ -61,7 +61,7 @@ std::string Draft::name(std::size_t operand) const {
     return text("{}: attachment {}", name(), operand);
   }
   if (variant != nullptr) {
-    const Parameter* parameter = parameter_at(variant->signature(), at);
+    const Parameter* parameter = parameter_of(operand);
     if (parameter == nullptr) return name() + ": the indirect counts";
     return text("{}: parameter '{}'", name(), parameter->name);
   }
@@ -71,8 +71,7 @@ std::string Draft::name(std::size_t operand) const {
 schedule::Strided Draft::exact_bytes(std::size_t operand) const {
   const Operand& own = operands[operand];
   schedule::Strided bytes = {static_cast<std::int64_t>(own.bytes.begin), own.bytes.run};
-  const Parameter* parameter =
-      variant != nullptr ? parameter_at(variant->signature(), own.address_at) : nullptr;
+  const Parameter* parameter = parameter_of(operand);
   if (callout) {
     bytes = strided(Internal::layout(callout->uses[operand].buffer));
   } else if (variant == nullptr && op <= hal::Op::native) {

@@ -101,6 +101,8 @@ struct Draft {
     std::memcpy(&data[offset], &value, sizeof value);
   }
 
+  /// Of `variant`. Null if there is none, as for the counts of an indirect grid.
+  const Parameter* parameter_of(std::size_t operand) const;
   /// "dispatch 'saxpy'", "copy" and so on.
   std::string name() const;
   /// "dispatch 'saxpy': parameter 'y'".

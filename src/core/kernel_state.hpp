@@ -26,6 +26,7 @@ struct Operation {
   std::string name;
   std::vector<Parameter> parameters;
   std::function<void(Commands& list, std::span<const ArgView> args)> record;
+  bool may_swap = false;  ///< Its kernels may get its inputs in another order.
 };
 
 /// A library of `operations`, which must last as long as the process.

@@ -48,6 +48,13 @@ schedule::Strided strided(const Layout& layout) {
   return result;
 }
 
+bool lie_alike(const Layout& a, const Layout& b) {
+  schedule::Strided moved = strided(a);
+  moved.first = b.first_byte;
+  return a.dtype == b.dtype && a.element_bytes == b.element_bytes && a.shape == b.shape &&
+         moved == strided(b);
+}
+
 schedule::Cover cover_of_strided(const Layout& layout) { return schedule::cover(strided(layout)); }
 
 hal::Transfer make_transfer(std::uint64_t from_address, const Layout& from,

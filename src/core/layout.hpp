@@ -24,6 +24,8 @@ inline std::size_t bytes_in(const Layout& layout) { return layout.count * layout
 
 /// Axes of extent 1 are left out.
 schedule::Strided strided(const Layout& layout);
+/// Whether they agree in type, shape and strides, wherever they start.
+bool lie_alike(const Layout& a, const Layout& b);
 schedule::Cover cover_of_strided(const Layout& layout);
 inline schedule::Cover cover(const Layout& layout) {
   if (!layout.dense) return cover_of_strided(layout);

@@ -75,6 +75,20 @@ void check_not_overlapping_itself(const Draft& draft, std::size_t operand, const
        to_string(layout.shape), to_string(layout.strides));
 }
 
+bool is_view_of(const Draft& draft, std::size_t operand, const Allocation* allocation,
+                const Layout& layout) {
+  const Operand& own = draft.operands[operand];
+  if (own.allocation != allocation) return false;
+  const schedule::Footprint around = cover(layout).footprint;
+  if (own.bytes.begin < around.begin || own.bytes.end() > around.end()) return false;
+  if (own.bytes.empty()) return true;
+  schedule::Strided outer = strided(layout);
+  outer.first += static_cast<std::int64_t>(allocation->origin);
+  const schedule::Strided inner = draft.exact_bytes(operand);
+  const bool only_first_row = inner.rank == 0 && (own.flags & Operand::kInexact) != 0;
+  return outer == inner || (only_first_row && own.bytes == around) || contains(outer, inner);
+}
+
 void check_overlaps(Draft& draft) {
   if (draft.callout) return;
   bool in_place = false;

@@ -36,6 +36,9 @@ inline std::size_t add_operand(const Recording& list, Draft& draft, const Operan
 }
 /// Throws if the operand is written and has two elements in one place.
 void check_not_overlapping_itself(const Draft& draft, std::size_t operand, const Layout& layout);
+/// Whether all of the operand lies within that view.
+bool is_view_of(const Draft& draft, std::size_t operand, const Allocation* allocation,
+                const Layout& layout);
 /// Throws for operands that overlap in a way that the command does not allow. Picks the variant of
 /// a dispatch's kernel that copes with the rest.
 void check_overlaps(Draft& draft);

@@ -27,27 +27,10 @@ using Replacement = std::pair<AnyBuffer, AnyBuffer>;
 void check_replacement(const Replacement& replacement) {
   const Side from = replacement.first;
   const Side to = replacement.second;
-  schedule::Strided old = strided(from.layout);
-  old.first = to.layout.first_byte;
-  if (from.layout.dtype != to.layout.dtype ||
-      from.layout.element_bytes != to.layout.element_bytes ||
-      !(from.layout.shape == to.layout.shape) || !(old == strided(to.layout))) {
+  if (!lie_alike(from.layout, to.layout)) {
     fail(Errc::invalid_argument, "rebind: {} is {}, but its replacement, {}, is {}",
          from.allocation.name(), describe(from.layout), to.allocation.name(), describe(to.layout));
   }
-}
-
-bool is_view_of(const Draft& draft, std::size_t operand, const Side& whole) {
-  const Operand& own = draft.operands[operand];
-  if (own.allocation != &whole.allocation) return false;
-  const schedule::Footprint around = cover(whole.layout).footprint;
-  if (own.bytes.begin < around.begin || own.bytes.end() > around.end()) return false;
-  if (own.bytes.empty()) return true;
-  schedule::Strided outer = strided(whole.layout);
-  outer.first += static_cast<std::int64_t>(whole.allocation.origin);
-  const schedule::Strided inner = draft.exact_bytes(operand);
-  const bool only_first_row = inner.rank == 0 && (own.flags & Operand::kInexact) != 0;
-  return outer == inner || (only_first_row && own.bytes == around) || contains(outer, inner);
 }
 
 // After some of its operands were replaced.
@@ -73,7 +56,8 @@ class ProgramState {
       : device_(list.device),
         timeline_(list.timeline),
         recording_(std::move(recording)),
-        plan_(device_->plans.plan_for(*recording_)) {
+        plan_(device_->plans.plan_for(*recording_)),
+        operations_(list.operations.located_in(*list.recording)) {
     become_user();
   }
 
@@ -147,6 +131,16 @@ class ProgramState {
     adopt(std::move(changed));
   }
 
+  bool is_operation(std::size_t command) const { return operations_.begins_at(command); }
+
+  void set_in_operation(std::size_t first, std::string_view name, const ArgView& arg) {
+    const OperationArgument& argument = operations_.argument(first, name);
+    argument.check_replacement(arg);
+    adopt(rewritten([&](Draft& draft, std::size_t command) {
+      if (argument.move(*recording_, draft, command, *arg.buffer)) recheck(*recording_, draft);
+    }));
+  }
+
   bool is_pass(std::size_t command) const {
     return command < recording_->size() && recording_->command(command).op == hal::Op::render;
   }
@@ -197,6 +191,12 @@ class ProgramState {
     if (command >= recording_->size() || recording_->command(command).kernel == nullptr) {
       fail(Errc::invalid_argument, "set: command {} of the program's {} is no dispatch", command,
            recording_->size());
+    }
+    if (is_built_in(*recording_->command(command).kernel)) {
+      fail(Errc::invalid_argument,
+           "set: command {} is part of a built-in operation; use rebind, or dispatch the operation "
+           "from ops::library",
+           command);
     }
     unshare();
     recording_->load(command, draft_);
@@ -251,7 +251,8 @@ class ProgramState {
                                                     std::span<const Replacement> replacements) {
     std::optional<std::size_t> found;
     for (std::size_t index = 0; index < replacements.size(); ++index) {
-      if (!is_view_of(draft, operand, replacements[index].first)) continue;
+      const Side whole = replacements[index].first;
+      if (!is_view_of(draft, operand, &whole.allocation, whole.layout)) continue;
       if (found && !draft.operands[operand].bytes.empty()) {
         fail(Errc::invalid_argument, "rebind: {} is a view of both replacement {} and {}",
              draft.name(operand), *found, index);
@@ -280,6 +281,7 @@ class ProgramState {
   // texels.
   std::shared_ptr<Recording> extended_;
   std::shared_ptr<const Plan> plan_;
+  OperationCalls operations_;
   std::vector<AllocationHandle> used_;
   Draft draft_;
   std::uint64_t replay_ = 0;
@@ -313,6 +315,9 @@ void Program::set(std::size_t command, std::string_view parameter, const Arg& ar
     return state_->set_in_pass(command, 0, state_->draws_of(command).size(), parameter,
                                view_of(argument));
   }
+  if (state_->is_operation(command)) {
+    return state_->set_in_operation(command, parameter, view_of(argument));
+  }
   state_->set(command, [&](const Recording& list, Draft& draft) {
     const auto index = find_parameter(*draft.variant, parameter);
     if (!index) {
@@ -344,6 +349,7 @@ void Program::rebind_textures(std::span<const std::pair<Texture, Texture>> repla
 
 void Program::set(std::size_t command, const Grid& grid) {
   const auto lock = Internal::state(*this, "program")->lock();
+  if (state_->is_operation(command)) return;  // It ignores its grid.
   state_->set(command, [&](const Recording& list, Draft& draft) {
     const auto was = std::pair(draft.op, draft.operands.size());
     redraft_grid(list, draft, grid);

@@ -1,4 +1,6 @@
 // The operations by name. Each is made a kernel from its function's signature.
+#include <algorithm>
+
 #include <plait/ops.hpp>
 
 #include "base/error.hpp"
@@ -112,6 +114,9 @@ std::vector<Operation> all_operations() {
       named<View, View, View, Metric>("distances", distances, {"a", "b", "!out", "metric"}));
   all.push_back(named("rmsd", rmsd, {"a", "b", "!out", "alignment"}));
   all.push_back(named("rmsd_matrix", rmsd_matrix, {"a", "b", "!out", "alignment"}));
+  constexpr std::array<std::string_view, 6> kSwapping = {"greater", "greater_equal", "matmul",
+                                                         "matvec",  "distances",     "rmsd_matrix"};
+  for (Operation& each : all) each.may_swap = std::ranges::count(kSwapping, each.name) != 0;
   return all;
 }
 

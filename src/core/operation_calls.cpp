@@ -1,0 +1,120 @@
+#include "core/operation_calls.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "core/internal.hpp"
+#include "core/objects.hpp"
+#include "core/operands.hpp"
+
+namespace plait::detail {
+namespace {
+
+// What an operation writes is an output. What it reads is an input, unless no input has it.
+std::vector<OperationArgument*> owners_of(const Draft& draft, std::size_t operand,
+                                          std::span<OperationArgument> arguments) {
+  std::vector<OperationArgument*> inputs, outputs;
+  for (OperationArgument& argument : arguments) {
+    if (!is_view_of(draft, operand, argument.allocation, argument.layout)) continue;
+    (argument.parameter->access == Access::read ? inputs : outputs).push_back(&argument);
+  }
+  return draft.operands[operand].access == Access::read && !inputs.empty() ? inputs : outputs;
+}
+
+// Where inputs overlap, an operation that is one kernel may tell by that kernel's names.
+void keep_namesake(const Draft& draft, std::size_t operand,
+                   std::vector<OperationArgument*>& owners) {
+  const OperationArgument& any = *owners.front();
+  if (any.last != any.first + 1 || any.operation->may_swap || draft.variant == nullptr) return;
+  const auto found = std::ranges::find_if(owners, [&](const OperationArgument* argument) {
+    return argument->parameter->name == draft.parameter_of(operand)->name;
+  });
+  if (found != owners.end()) owners = {*found};
+}
+
+void locate(const Recording& list, Draft& draft, std::span<OperationArgument> arguments) {
+  for (std::size_t command = arguments[0].first; command < arguments[0].last; ++command) {
+    list.load(command, draft);
+    for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
+      const schedule::Footprint& bytes = draft.operands[operand].bytes;
+      std::vector<OperationArgument*> owners = owners_of(draft, operand, arguments);
+      if (owners.size() > 1 && bytes.empty()) owners = {owners.front()};
+      if (owners.size() > 1) keep_namesake(draft, operand, owners);
+      for (OperationArgument* owner : owners) {
+        owner->ambiguous |= owners.size() > 1;
+        owner->sites.push_back(
+            {command, operand, static_cast<std::int64_t>(bytes.begin) - owner->layout.first_byte});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void OperationArgument::check_replacement(const ArgView& arg) const {
+  const auto refuse = [&](const std::string& why) {
+    fail(Errc::invalid_argument, "set: parameter '{}' of the operation '{}' {}", parameter->name,
+         operation->name, why);
+  };
+  if (arg.buffer == nullptr) refuse("takes a buffer, but got " + describe(arg));
+  if (!*arg.buffer) refuse("got an empty handle");
+  if (const Layout& given = Internal::layout(*arg.buffer); !lie_alike(layout, given)) {
+    refuse(
+        text("was planned for {}, but got {}; record it again", describe(layout), describe(given)));
+  }
+  if (ambiguous) refuse("was recorded overlapping another input; record it again");
+}
+
+bool OperationArgument::move(const Recording& list, Draft& draft, std::size_t command,
+                             const AnyBuffer& to) const {
+  bool moved = false;
+  for (const Site& site : sites) {
+    if (site.command != command) continue;
+    const auto begin = static_cast<std::int64_t>(draft.operands[site.operand].bytes.begin);
+    draft.relocate(site.operand, Internal::allocation(to),
+                   Internal::layout(to).first_byte + site.offset - begin);
+    check_operand(list, draft, site.operand);
+    moved = true;
+  }
+  return moved;
+}
+
+void OperationCalls::note(const Operation& operation, std::span<const ArgView> args,
+                          std::size_t first, std::size_t last) {
+  for (std::size_t index = 0; index < args.size() && first != last; ++index) {
+    const AnyBuffer* view = args[index].buffer;
+    if (view == nullptr || !*view) continue;
+    arguments_.push_back({&operation, &operation.parameters[index], first, last,
+                          &Internal::allocation(*view), Internal::layout(*view)});
+  }
+}
+
+OperationCalls OperationCalls::located_in(const Recording& list) const {
+  OperationCalls located = *this;
+  Draft draft;
+  for (std::span rest(located.arguments_); !rest.empty();) {
+    const std::size_t count = of(rest[0].first).size();
+    locate(list, draft, rest.first(count));
+    rest = rest.subspan(count);
+  }
+  return located;
+}
+
+const OperationArgument& OperationCalls::argument(std::size_t command,
+                                                  std::string_view name) const {
+  std::string names;
+  for (const OperationArgument& argument : of(command)) {
+    if (argument.parameter->name == name) return argument;
+    names += (names.empty() ? "" : ", ") + argument.parameter->name;
+  }
+  fail(Errc::invalid_argument,
+       "set: only the views of the operation '{}' can be set ({}), and '{}' is none of them",
+       of(command)[0].operation->name, names, name);
+}
+
+std::span<const OperationArgument> OperationCalls::of(std::size_t command) const {
+  const auto found = std::ranges::equal_range(arguments_, command, {}, &OperationArgument::first);
+  return {found.begin(), found.end()};
+}
+
+}  // namespace plait::detail
