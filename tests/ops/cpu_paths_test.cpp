@@ -213,14 +213,15 @@ TEST_P(CpuPath, RmsNormsGoDownColumns) {
   }
 }
 
-// Rows 1 to 5 are masked but for the last element, masked whole, spoiled by a NaN
-// and by an infinity, and rising all the way.
+// Rows 1 to 6 are: masked but for the last element; masked whole; spoiled by a NaN, and by an
+// infinity; rising all the way; and one peak, to which each other term adds a rounding error.
 Values columns_for_softmax(const Shape& shape) {
   Values values = random_values(count_of(shape), 9, -3, 3);
   const auto rows = rows_along(shape, 1);
   for (std::size_t at = 0; at < rows[0].size(); ++at) {
     values[rows[1][at]] = values[rows[2][at]] = -kInfinity;
     values[rows[5][at]] = static_cast<double>(at) / 64;
+    values[rows[6][at]] = at == 0 ? 0 : -16.635;
   }
   values[rows[1].back()] = -1000;
   values[rows[3].front()] = kNaN;

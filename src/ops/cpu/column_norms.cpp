@@ -79,9 +79,15 @@ class ColumnWorker {
       is_rms() ? map(Function::multiply_add, tile, sums, line, line, sums)
                : map(Function::maximum, tile, peaks, line, peaks);
     }
-    for (Index at = 0; at < tile.lines && !is_rms(); ++at) {
-      map(Function::add, tile, sums, exponentials(read(x + at * step(0), tile), peaks, tile), sums);
+    if (is_rms()) return;
+    // In two halves, since one run of additions could use up a share's whole allowance of error.
+    float* others = memory_.others.data();
+    std::fill_n(others, tile.room(), 0.F);
+    for (Index at = 0; at < tile.lines; ++at) {
+      float* half = at % 2 == 0 ? sums : others;
+      map(Function::add, tile, half, exponentials(read(x + at * step(0), tile), peaks, tile), half);
     }
+    map(Function::add, tile, sums, sums, others);
   }
 
   void join(const ColumnTile& tile, const float* slices, float* peaks, Index room) const {
@@ -141,6 +147,7 @@ class ColumnWorker {
   struct Memory {
     std::array<float, kWidestTile> line;
     std::array<float, 4 * kWidestSlice> measured;
+    std::array<float, kWidestSlice> others;
     std::array<double, kWidestSlice> sums;
   };
 
