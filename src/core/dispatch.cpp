@@ -33,7 +33,9 @@ namespace {
 constexpr std::size_t kIndirectAt = offsetof(hal::GridHeader, indirect);
 
 // The built-in operations' kernels, which are told the type and the strides by a value.
-bool takes_any_view(const Parameter& parameter) { return parameter.size == 0; }
+bool takes_any_view(const Parameter& parameter) {
+  return parameter.size == 0 && parameter.object == ObjectKind::none;
+}
 
 bool is_scalar(const Parameter& parameter) {
   return parameter.dtype != DType::opaque && parameter.size == size_of(parameter.dtype);
@@ -309,6 +311,29 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
   }
 }
 
+// A Program may move a built-in kernel's views onto each other, when their strides are forgotten.
+// What overlaps already is the operation's own doing.
+[[gnu::noinline]] void mark_unlike_inputs(Draft& draft, std::span<const ArgView> args) {
+  const auto layout_of = [&](std::size_t operand) -> const Layout* {
+    const Parameter* parameter = draft.parameter_of(operand);
+    if (parameter == nullptr || !takes_any_view(*parameter)) return nullptr;
+    return &Internal::layout(
+        *args[parameter - draft.variant->signature().parameters.data()].buffer);
+  };
+  for (std::size_t out = 0; out < draft.operands.size(); ++out) {
+    const Operand& output = draft.operands[out];
+    const Layout* written = output.access == Access::write ? layout_of(out) : nullptr;
+    for (std::size_t in = 0; in < draft.operands.size() && written != nullptr; ++in) {
+      Operand& input = draft.operands[in];
+      const Layout* read = input.access == Access::read ? layout_of(in) : nullptr;
+      if (read == nullptr || step_alike(*read, *written)) continue;
+      if (input.allocation != output.allocation || !(input.bytes == output.bytes)) {
+        input.flags |= Operand::kUnlikeOutput;
+      }
+    }
+  }
+}
+
 void check_together(Draft& draft) {
   if (draft.variant->signature().stage == Stage::ray_generation) check_trace(draft);
   if (!draft.variant->least_bytes.empty()) check_lengths(draft);
@@ -333,9 +358,8 @@ void check_together(Draft& draft) {
 }  // namespace
 
 bool is_built_in(const hal::Kernel& kernel) {
-  return std::ranges::any_of(kernel.signature().parameters, [](const Parameter& parameter) {
-    return parameter.access && parameter.object == ObjectKind::none && takes_any_view(parameter);
-  });
+  const std::vector<Parameter>& parameters = kernel.signature().parameters;
+  return !parameters.empty() && takes_any_view(parameters[0]);
 }
 
 void check_call(const Recording& list, const KernelState& kernel, std::size_t arguments) {
@@ -365,6 +389,7 @@ void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<K
   pack_arguments(list, draft, signature, args);
   pack_grid(list, draft, grid);
   check_together(draft);
+  if (is_built_in(kernel->plain())) mark_unlike_inputs(draft, args);
 }
 
 void draft_arguments(const Recording& list, Draft& draft, std::span<const ArgView> args) {

@@ -53,6 +53,9 @@ struct Operand {
   static constexpr std::uint8_t kOverwrites = 0x40;
   /// Likewise, in checked mode: it is the first use of a temporary, whose memory is to be poisoned.
   static constexpr std::uint8_t kFresh = 0x20;
+  /// Likewise, of a built-in kernel's input: its elements lie otherwise than the output's, so the
+  /// two are not the same view even where they have the same bytes.
+  static constexpr std::uint16_t kUnlikeOutput = 0x100;
   /// In place of `address_at`. The first three are a draw's buffers that are no parameters.
   static constexpr std::uint16_t kVertices = 0xfffc, kIndices = 0xfffd, kCounts = 0xfffe,
                                  kNoAddress = 0xffff;
@@ -63,7 +66,7 @@ struct Operand {
   schedule::Footprint bytes;  ///< Within the allocation.
   Access access;
   std::uint16_t address_at;  ///< Where the command's data holds its address.
-  std::uint8_t flags;
+  std::uint16_t flags;
 };
 
 struct Draft {

@@ -26,7 +26,8 @@ struct Operation {
   std::string name;
   std::vector<Parameter> parameters;
   std::function<void(Commands& list, std::span<const ArgView> args)> record;
-  bool may_swap = false;  ///< Its kernels may get its inputs in another order.
+  /// Where its inputs are one view, its kernel's parameter of the same name may stand for each.
+  bool keeps_names = false;
 };
 
 /// A library of `operations`, which must last as long as the process.

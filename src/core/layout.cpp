@@ -48,11 +48,15 @@ schedule::Strided strided(const Layout& layout) {
   return result;
 }
 
-bool lie_alike(const Layout& a, const Layout& b) {
+bool step_alike(const Layout& a, const Layout& b) {
   schedule::Strided moved = strided(a);
   moved.first = b.first_byte;
+  return moved == strided(b);
+}
+
+bool lie_alike(const Layout& a, const Layout& b) {
   return a.dtype == b.dtype && a.element_bytes == b.element_bytes && a.shape == b.shape &&
-         moved == strided(b);
+         step_alike(a, b);
 }
 
 schedule::Cover cover_of_strided(const Layout& layout) { return schedule::cover(strided(layout)); }

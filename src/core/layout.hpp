@@ -24,6 +24,8 @@ inline std::size_t bytes_in(const Layout& layout) { return layout.count * layout
 
 /// Axes of extent 1 are left out.
 schedule::Strided strided(const Layout& layout);
+/// Whether their elements take the same bytes in the same order, if they start at one place.
+bool step_alike(const Layout& a, const Layout& b);
 /// Whether they agree in type, shape and strides, wherever they start.
 bool lie_alike(const Layout& a, const Layout& b);
 schedule::Cover cover_of_strided(const Layout& layout);

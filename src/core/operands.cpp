@@ -29,11 +29,14 @@ namespace {
   } else if (draft.kernel != nullptr && b.address_at == offsetof(hal::GridHeader, indirect)) {
     remedy = "a dispatch cannot change its own counts";
   } else if (draft.kernel != nullptr) {
+    const bool unlike = ((a.flags | b.flags) & Operand::kUnlikeOutput) != 0;
     if (((a.flags | b.flags) & kAliased) != 0 ||
-        draft.exact_bytes(first).simplified() == draft.exact_bytes(second).simplified()) {
+        (!unlike &&
+         draft.exact_bytes(first).simplified() == draft.exact_bytes(second).simplified())) {
       return;
     }
-    remedy = "pass the very same view, or mark one aliased() if the kernel copes";
+    remedy = unlike ? "write to another buffer"
+                    : "pass the very same view, or mark one aliased() if the kernel copes";
   }
   const std::string other = draft.name(second);
   fail(Errc::invalid_argument, "{} overlaps {} in {}; {}", draft.name(first),

@@ -21,15 +21,25 @@ std::vector<OperationArgument*> owners_of(const Draft& draft, std::size_t operan
   return draft.operands[operand].access == Access::read && !inputs.empty() ? inputs : outputs;
 }
 
-// Where inputs overlap, an operation that is one kernel may tell by that kernel's names.
-void keep_namesake(const Draft& draft, std::size_t operand,
-                   std::vector<OperationArgument*>& owners) {
+// Where inputs overlap, an operation that is one kernel passes each whole, perhaps by its own name.
+void narrow(const Draft& draft, std::size_t operand, std::vector<OperationArgument*>& owners) {
   const OperationArgument& any = *owners.front();
-  if (any.last != any.first + 1 || any.operation->may_swap || draft.variant == nullptr) return;
-  const auto found = std::ranges::find_if(owners, [&](const OperationArgument* argument) {
-    return argument->parameter->name == draft.parameter_of(operand)->name;
+  if (any.last != any.first + 1 || draft.variant == nullptr) return;
+  const auto keep = [&](const auto& is_it) {
+    if (std::ranges::none_of(owners, is_it)) return;
+    std::erase_if(owners, [&](const OperationArgument* owner) { return !is_it(owner); });
+  };
+  keep([&](const OperationArgument* owner) {
+    return cover(owner->layout).footprint == draft.operands[operand].bytes;
   });
-  if (found != owners.end()) owners = {*found};
+  const Layout& first = owners.front()->layout;
+  const bool one_view = std::ranges::all_of(owners, [&](const OperationArgument* owner) {
+    return owner->layout.first_byte == first.first_byte && lie_alike(owner->layout, first);
+  });
+  if (!one_view || !any.operation->keeps_names) return;
+  keep([&](const OperationArgument* owner) {
+    return owner->parameter->name == draft.parameter_of(operand)->name;
+  });
 }
 
 void locate(const Recording& list, Draft& draft, std::span<OperationArgument> arguments) {
@@ -39,7 +49,7 @@ void locate(const Recording& list, Draft& draft, std::span<OperationArgument> ar
       const schedule::Footprint& bytes = draft.operands[operand].bytes;
       std::vector<OperationArgument*> owners = owners_of(draft, operand, arguments);
       if (owners.size() > 1 && bytes.empty()) owners = {owners.front()};
-      if (owners.size() > 1) keep_namesake(draft, operand, owners);
+      if (owners.size() > 1) narrow(draft, operand, owners);
       for (OperationArgument* owner : owners) {
         owner->ambiguous |= owners.size() > 1;
         owner->sites.push_back(
@@ -73,7 +83,10 @@ bool OperationArgument::move(const Recording& list, Draft& draft, std::size_t co
     const auto begin = static_cast<std::int64_t>(draft.operands[site.operand].bytes.begin);
     draft.relocate(site.operand, Internal::allocation(to),
                    Internal::layout(to).first_byte + site.offset - begin);
-    check_operand(list, draft, site.operand);
+    // An empty operand that stands for an absent one would take the blame for the view.
+    if (!draft.operands[site.operand].bytes.empty() || layout.count == 0) {
+      check_operand(list, draft, site.operand);
+    }
     moved = true;
   }
   return moved;

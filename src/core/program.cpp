@@ -136,9 +136,16 @@ class ProgramState {
   void set_in_operation(std::size_t first, std::string_view name, const ArgView& arg) {
     const OperationArgument& argument = operations_.argument(first, name);
     argument.check_replacement(arg);
-    adopt(rewritten([&](Draft& draft, std::size_t command) {
-      if (argument.move(*recording_, draft, command, *arg.buffer)) recheck(*recording_, draft);
-    }));
+    unshare();
+    // All are checked before any is stored, so that a refusal changes nothing.
+    std::vector<Draft> drafts(argument.last - first);
+    for (std::size_t at = 0; at < drafts.size(); ++at) {
+      recording_->load(first + at, drafts[at]);
+      if (argument.move(*recording_, drafts[at], first + at, *arg.buffer)) {
+        recheck(*recording_, drafts[at]);
+      }
+    }
+    for (std::size_t at = 0; at < drafts.size(); ++at) store(first + at, drafts[at], true);
   }
 
   bool is_pass(std::size_t command) const {
@@ -201,15 +208,19 @@ class ProgramState {
     unshare();
     recording_->load(command, draft_);
     const bool touches_differ = change(*recording_, draft_);
-    recording_->replace(command, draft_);
+    store(command, draft_, touches_differ);
+  }
+
+ private:
+  void store(std::size_t command, const Draft& draft, bool touches_differ) {
+    recording_->replace(command, draft);
     replay_ = 0;
     if (!touches_differ) return;
-    for (const Operand& operand : draft_.operands) used_.push_back(operand.allocation->share());
+    for (const Operand& operand : draft.operands) used_.push_back(operand.allocation->share());
     plan_ = nullptr;
     has_leftovers_ = true;
   }
 
- private:
   void unshare() {
     if (!shared_) return;
     auto copy = RecordingPool::take(*device_);

@@ -211,6 +211,7 @@ void Recording::replace(std::size_t command, const Draft& draft) {
   const hal::Command& own = list_.commands[command];
   const std::size_t count = draft.operands.size();
   write_operands(draft.operands);
+  if (draft.callout) list_.callouts[list_.notes[command].callout] = draft.callout;
   if (count > own.binding_count) {
     set_command(command, draft, list_.bindings.size());
     return keep_operands(count);

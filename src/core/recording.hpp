@@ -117,7 +117,7 @@ class Recording {
   struct Site {
     std::uint32_t slot;
     std::uint16_t address_at;
-    std::uint8_t flags;
+    std::uint16_t flags;
   };
   struct List {
     // By command.

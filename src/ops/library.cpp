@@ -114,9 +114,10 @@ std::vector<Operation> all_operations() {
       named<View, View, View, Metric>("distances", distances, {"a", "b", "!out", "metric"}));
   all.push_back(named("rmsd", rmsd, {"a", "b", "!out", "alignment"}));
   all.push_back(named("rmsd_matrix", rmsd_matrix, {"a", "b", "!out", "alignment"}));
-  constexpr std::array<std::string_view, 6> kSwapping = {"greater", "greater_equal", "matmul",
-                                                         "matvec",  "distances",     "rmsd_matrix"};
-  for (Operation& each : all) each.may_swap = std::ranges::count(kSwapping, each.name) != 0;
+#define PLAIT_NAME(name) #name,
+  const std::vector<std::string_view> keeping = {PLAIT_BINARY_FUNCTIONS(PLAIT_NAME) "multiply_add",
+                                                 "dot", "squared_euclidean", "cosine", "hamming"};
+  for (Operation& each : all) each.keeps_names = std::ranges::count(keeping, each.name) != 0;
   return all;
 }
 

@@ -89,9 +89,11 @@ TEST_P(SetOperation, OneViewAsTwoInputsIsToldApartOrRefused) {
   const auto out = device.buffer<float>(2);
   Commands list = device.commands();
   const std::size_t swapping = list.dispatch(library.kernel("greater"), Grid(), x, x, out);
+  const std::size_t shifted = list.dispatch(library.kernel("select"), Grid(), x, x, x, out);
   const std::size_t plain = list.dispatch(library.kernel("subtract"), Grid(), x, x, out);
   Program program = list.finish();
   EXPECT_ERROR(program.set(swapping, "a", y), Errc::invalid_argument, "overlapping another input");
+  EXPECT_ERROR(program.set(shifted, "a", y), Errc::invalid_argument, "overlapping another input");
   if (ops::explain(device, [&](Commands& own) { ops::subtract(own, x, x, out); })[0].variant !=
       "portable") {
     EXPECT_ERROR(program.set(plain, "b", y), Errc::invalid_argument, "overlapping another input");
@@ -100,6 +102,37 @@ TEST_P(SetOperation, OneViewAsTwoInputsIsToldApartOrRefused) {
   program.set(plain, "b", y);
   program.submit();
   EXPECT_THAT(out.read(), ElementsAre(-2, 2));
+}
+
+TEST_P(SetOperation, ARowOfAnotherInputIsItsOwnArgument) {
+  const Library library = ops::library(device);
+  const auto x = device.buffer_from(std::vector<float>{1, 0, 3, 4}).reshape({2, 2});
+  const auto row = device.buffer_from(std::vector<float>{0, 10}).reshape({1, 2});
+  const auto dots = device.buffer<float>(2);
+  const auto chosen = device.buffer<float>(4).reshape({2, 2});
+  Commands list = device.commands();
+  const std::size_t dot = list.dispatch(library.kernel("dot"), Grid(), x.slice(0, 1), x, dots);
+  const std::size_t select =
+      list.dispatch(library.kernel("select"), Grid(), x.slice(0, 1), x, -1, chosen);
+  Program program = list.finish();
+  program.set(dot, "a", row);
+  program.set(select, "condition", row);
+  program.submit();
+  EXPECT_THAT(dots.read(), ElementsAre(0, 40));
+  EXPECT_THAT(chosen.read(), ElementsAre(-1, 0, -1, 4));
+}
+
+TEST_P(SetOperation, AnOutputCannotBeMovedOntoItsTransposedInput) {
+  const auto square = [&] { return device.buffer<float>(70 * 70).reshape({70, 70}); };
+  const auto x = square(), out = square();
+  for (const char* name : {"add", "softmax"}) {
+    Commands list = device.commands();
+    const std::size_t command =
+        list.dispatch(ops::library(device).kernel(name), Grid(), x.transpose({1, 0}), 1, out);
+    Program program = list.finish();
+    EXPECT_ERROR(program.set(command, "out", x), Errc::invalid_argument, "another buffer");
+    EXPECT_ERROR(program.rebind({{out, x}}), Errc::invalid_argument, "another buffer");
+  }
 }
 
 TEST_P(SetOperation, WhatItWasNotPlannedForIsRefused) {

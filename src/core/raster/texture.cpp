@@ -217,7 +217,7 @@ hal::ObjectArgument Subtexture::argument(hal::ViewUse use) const {
 }
 
 Operand Subtexture::place(Draft& draft, std::size_t address_at, hal::ViewUse use, Access access,
-                          std::uint8_t flags) const {
+                          std::uint16_t flags) const {
   draft.store(address_at, argument(use));
   return {texture, parts, access, static_cast<std::uint16_t>(address_at), flags};
 }

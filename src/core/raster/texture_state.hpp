@@ -35,7 +35,7 @@ struct Subtexture {
   hal::ObjectArgument argument(hal::ViewUse use) const;
   /// Writes the view into the draft's data at `address_at`, and returns its operand.
   Operand place(Draft& draft, std::size_t address_at, hal::ViewUse use, Access access,
-                std::uint8_t flags = 0) const;
+                std::uint16_t flags = 0) const;
   std::string name() const;  ///< "texture 'sky'", and which part if it is not all.
 };
 
