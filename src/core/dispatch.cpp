@@ -320,17 +320,18 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
     return &Internal::layout(
         *args[parameter - draft.variant->signature().parameters.data()].buffer);
   };
-  for (std::size_t out = 0; out < draft.operands.size(); ++out) {
-    const Operand& output = draft.operands[out];
-    const Layout* written = output.access == Access::write ? layout_of(out) : nullptr;
-    for (std::size_t in = 0; in < draft.operands.size() && written != nullptr; ++in) {
-      Operand& input = draft.operands[in];
-      const Layout* read = input.access == Access::read ? layout_of(in) : nullptr;
-      if (read == nullptr || step_alike(*read, *written)) continue;
-      if (input.allocation != output.allocation || !(input.bytes == output.bytes)) {
-        input.flags |= Operand::kUnlikeOutput;
-      }
+  for (std::size_t in = 0; in < draft.operands.size(); ++in) {
+    Operand& input = draft.operands[in];
+    const Layout* read = input.access == Access::read ? layout_of(in) : nullptr;
+    bool unlike = false, in_place = false;
+    for (std::size_t out = 0; out < draft.operands.size() && read != nullptr; ++out) {
+      const Operand& output = draft.operands[out];
+      const Layout* written = output.access == Access::write ? layout_of(out) : nullptr;
+      if (written == nullptr) continue;
+      unlike |= !step_alike(*read, *written);
+      in_place |= input.allocation == output.allocation && input.bytes == output.bytes;
     }
+    if (unlike && !in_place) input.flags |= Operand::kUnlikeOutput;
   }
 }
 

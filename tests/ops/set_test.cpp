@@ -32,6 +32,7 @@ TEST_P(SetOperation, EachViewMovesInAllOfItsCommands) {
       {"softmax", {{130, 70}, {130, 70}}, {0}},
       {"rms_norm", {{70, 130}, {130}, {70, 130}}, {0.5F}},
       {"matmul", {{96, 96}, {96, 96}, {96, 96}}},
+      {"rmsd", {{2, 40000, 3}, {40000, 3}, {2}}, {1}},
       {"distances", {{70, 33}, {70, 33}, {70, 70}}, {ops::Metric::cosine}}};
   const Library library = ops::library(device);
   unsigned seed = 0;
