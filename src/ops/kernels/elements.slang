@@ -185,6 +185,8 @@ struct Quad {
   return is_signed(type) ? Number4(int4(top) >> unused) : Number4(top >> unused);
 }
 
+[ForceInline] Number total(Number4 v) { return v.x + v.y + (v.z + v.w); }
+
 /// Replaces the values from `count` on.
 [ForceInline] Number4 pad(Number4 values, int count, Number padding) {
   return select(int4(0, 1, 2, 3) < count, values, Number4(padding));

@@ -54,5 +54,3 @@ Number swapped(Number own, uint distance) { __intrinsic_asm "__shfl_xor_sync(~0u
 }
 
 #endif
-
-[ForceInline] Number total(Number4 v) { return v.x + v.y + (v.z + v.w); }

@@ -56,8 +56,6 @@ struct Pairs {
 #define EACH(index, count) [unroll] for (int index = 0; index < count; ++index)
 #endif
 
-[ForceInline] Number total(Number4 v) { return v.x + v.y + (v.z + v.w); }
-
 #ifndef OPS_I32
 #ifdef OPS_F64
 [ForceInline] uint exponent_of(double x) { return bits_of(x).y >> 20 & 0x7ff; }
