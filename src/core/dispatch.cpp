@@ -322,7 +322,8 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
   };
   for (std::size_t in = 0; in < draft.operands.size(); ++in) {
     Operand& input = draft.operands[in];
-    const Layout* read = input.access == Access::read ? layout_of(in) : nullptr;
+    if (input.access != Access::read || input.bytes.empty()) continue;
+    const Layout* read = layout_of(in);
     bool unlike = false, in_place = false;
     for (std::size_t out = 0; out < draft.operands.size() && read != nullptr; ++out) {
       const Operand& output = draft.operands[out];

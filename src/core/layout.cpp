@@ -49,6 +49,9 @@ schedule::Strided strided(const Layout& layout) {
 }
 
 bool step_alike(const Layout& a, const Layout& b) {
+  if (a.element_bytes == b.element_bytes && a.shape == b.shape && a.strides == b.strides) {
+    return true;
+  }
   schedule::Strided moved = strided(a);
   moved.first = b.first_byte;
   return moved == strided(b);
