@@ -80,7 +80,7 @@ find_file(PLAIT_SPIRV_TOOLS libSPIRV-Tools-shared${CMAKE_SHARED_LIBRARY_SUFFIX} 
 plait_add_support_files(${PLAIT_SPIRV_TOOLS})
 
 _plait_require_headers(slang slang.h)
-_plait_library_name(name slang-compiler 0.2026.12)
+_plait_library_name(name slang-compiler 0.2026.14.1)
 find_library(PLAIT_SLANG_LIBRARY NAMES ${name} slang-compiler REQUIRED)
 target_link_libraries(plait_deps::slang INTERFACE "${PLAIT_SLANG_LIBRARY}")
 cmake_path(GET PLAIT_SLANG_LIBRARY PARENT_PATH slang_folder)

@@ -1,0 +1,68 @@
+// The passes that serve several targets, one to a file. lower.cpp runs the first group in this
+// order, and a target picks from the second.
+#pragma once
+
+#include <functional>
+
+#include "shader/lower.hpp"
+
+namespace plait::shader {
+
+/// Leaves only calls of large functions of scalars. Calls of `natives` become Intrinsic::native.
+void inline_calls(Form& form, const std::set<std::string>& natives);
+
+/// Makes loops of the copies of large arrays, and reads parts of them where they lie.
+void keep_large_values_in_memory(Form& form);
+
+/// Sets the signature's parameters. Slang's descriptors and uniform blocks become arguments, and
+/// pointers into device memory become addresses.
+void bind_arguments(Form& form, const Interface& interface);
+
+/// Sets the signature's inputs and outputs. Variables for those and for system values become
+/// intrinsics at the start and the end of the entry point.
+void bind_varyings(Form& form, const Interface& interface);
+
+/// Takes composite values and variables apart.
+void scalarize(Form& form);
+
+/// Folds constants, passes stored values on to loads, and removes repeated and dead code.
+void simplify(Form& form);
+
+/// Guards each access to a buffer, and adds the report as the last parameter.
+void check_indices(Form& form);
+
+/// Reduces scalar operations to those that lower.hpp lists, each defined for all operands.
+void define_arithmetic(Form& form, const Profile& profile);
+
+/// Fuses a product into the sums that are its only uses.
+void contract(Form& form);
+
+/// Sets the signature's `features` and `whole_groups` from the code that is left.
+void find_requirements(Form& form);
+
+// For targets.
+
+/// Makes a kernel heed its hal::GridHeader. Afterwards WorkgroupId and LocalInvocationId are the
+/// hardware's own, and GlobalInvocationId, LocalInvocationIndex and NumWorkgroups are gone.
+struct GridRules {
+  bool splits = true;    ///< `first_group` may be other than zero.
+  bool indirect = true;  ///< The kernel reads indirect counts, and whole groups may be past the grid.
+  bool flat = false;     ///< The group is launched with all of its threads along x.
+};
+void guard_grid(Form& form, const GridRules& rules);
+
+/// Afterwards an exit leaves only the innermost block or choice around it, as `break` does. A loop
+/// is the only node of its block, and so is a choice that an exit leaves.
+void limit_exits_to_one_level(Form& form);
+
+/// Computes 8- and 16-bit integers in 32 bits. Afterwards a narrow value is only the result of a
+/// load or an argument that OpUConvert widens, or the result of an OpUConvert that is stored, in
+/// device memory; or OpBitcast makes it of a 16-bit float, or such a float of it, in the same way.
+void widen_narrow_integers(Form& form);
+
+/// Replaces operations by calls. `function_for` names a function of `library`, or returns nothing.
+/// `library` gives Slang's SPIR-V of a module with those functions, and is called only if needed.
+void call_library(Form& form, const std::function<std::string(const Instruction&)>& function_for,
+                  const std::function<Words()>& library, const Profile& profile);
+
+}  // namespace plait::shader
