@@ -43,15 +43,18 @@ struct plait_vector {
 
 template <class To, class From>
 PLAIT_FUNCTION To plait_bits(From from) {
-#ifdef __CUDACC__
-  union {
-    From from;
-    To to;
-  } both = {from};
-  return both.to;
-#else
   return __builtin_bit_cast(To, from);
-#endif
+}
+
+// An i8 or an i16 is promoted, and so takes the first.
+PLAIT_FUNCTION u32 plait_unsigned(i32 value) { return u32(value); }
+PLAIT_FUNCTION u64 plait_unsigned(i64 value) { return u64(value); }
+
+PLAIT_FUNCTION void plait_fence();
+template <class T>
+PLAIT_FUNCTION T plait_then_fence(T value) {
+  plait_fence();
+  return value;
 }
 
 #ifdef PLAIT_HALVES_IN_F32
@@ -67,7 +70,7 @@ PLAIT_FUNCTION u16 plait_half_sub(u16 a, u16 b) {
 PLAIT_FUNCTION u16 plait_half_mul(u16 a, u16 b) {
   return plait_to_half(plait_from_half(a) * plait_from_half(b));
 }
-// The product is exact.
+// The product is exact, and the sum is rounded twice.
 PLAIT_FUNCTION u16 plait_half_fma(u16 a, u16 b, u16 c) {
   return plait_to_half(plait_from_half(a) * plait_from_half(b) + plait_from_half(c));
 }

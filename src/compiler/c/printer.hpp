@@ -6,6 +6,7 @@
 // never from the user. prelude.h lists the functions that a target defines.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -79,10 +80,15 @@ class Printer {
   void open(std::string_view head);
   void close();
 
+  /// The names of `values`, with commas between them.
+  std::string names(std::span<const shader::Id> values);
+
   const shader::Form& form;
   std::string out;
 
  private:
+  void print_choice(const shader::Node& node);
+
   std::map<shader::Label, std::size_t> labels_;  ///< The C label of each open block.
   std::size_t label_count_ = 0;
   std::size_t depth_ = 0;
