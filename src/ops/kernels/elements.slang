@@ -66,24 +66,10 @@ static const bool kStoresIntegers = false;
 
 // From and to the low 16 bits, rounding to nearest even.
 
-#ifdef PLAIT_CUDA
-// NVIDIA's header for these takes longer to compile than most kernels.
-float from_f16(uint bits) {
-  __requirePrelude(R"(__device__ __forceinline__ float plait_from_f16(unsigned short bits) {
-  float x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits)); return x;
-}
-)");
-  __intrinsic_asm "plait_from_f16($0)";
-}
-uint to_f16(float x) {
-  __requirePrelude(R"(__device__ __forceinline__ unsigned plait_to_f16(float x) {
-  unsigned short bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); return bits;
-}
-)");
-  __intrinsic_asm "plait_to_f16($0)";
-}
-#else
 [ForceInline] float from_f16(uint bits) { return f16tof32(bits & 0xffff); }
+#ifdef PLAIT_CUDA
+[ForceInline] uint to_f16(float x) { return f32tof16(x); }
+#else
 // Vulkan and WebGPU leave open how their own conversion rounds.
 uint to_f16(float x) {
   let size = asuint(x) & 0x7fffffff;

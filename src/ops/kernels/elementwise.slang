@@ -64,10 +64,10 @@ Number apply(Function function, Number a, Number b, Number c) {
     case Function.Cos: return sine_of(a, 1);
     case Function.Tan: return sine_of(a, 0) / sine_of(a, 1);
     case Function.Tanh: return tanh_of(a);
-    case Function.Erf: return erf_of(a);
+    case Function.Erf: return plait_erf(a);
     case Function.Sigmoid: return sigmoid_of(a);
     case Function.Silu: return a * sigmoid_of(a);
-    case Function.Gelu: return a / 2 * erfc_of(a * REAL(-0.7071067811865476));
+    case Function.Gelu: return a / 2 * plait_erfc(a * REAL(-0.7071067811865476));
     case Function.GeluTanh:
       return a * sigmoid_of(a * REAL(1.5957691216057308) * (1 + REAL(0.044715) * a * a));
 #endif

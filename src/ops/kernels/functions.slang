@@ -43,8 +43,6 @@ double round_of(double x) {
 [ForceInline] Number tanh_of(Number x) { return tanh(x); }
 [ForceInline] Number power_of(Number x, Number y) { return pow(x, y); }
 [ForceInline] Number sine_of(Number x, int quarters) { return quarters == 0 ? sin(x) : cos(x); }
-Number erf_of(Number x) { __intrinsic_asm "::erf($0)"; }
-Number erfc_of(Number x) { __intrinsic_asm "::erfc($0)"; }
 
 #else
 
@@ -136,6 +134,8 @@ Number sine_of(Number x, int quarters) {
 #endif
 }
 
+#endif
+
 // For |x| below kErfLimit, by a series whose terms all have one sign.
 Number erf_near_zero(Number x) {
   Number sum = 1;
@@ -168,20 +168,19 @@ float erfc_of_large(float x) {
 }
 #endif
 
-Number erfc_of(Number x) {
+// CUDA has its own code for functions of these two names.
+Number plait_erfc(Number x) {
   if (is_nan(x)) return x;
   if (abs(x) < kErfLimit) return 1 - erf_near_zero(x);
   let tail = erfc_of_large(min(abs(x), 30));
   return x < 0 ? 2 - tail : tail;
 }
 
-Number erf_of(Number x) {
+Number plait_erf(Number x) {
   if (!is_nan(x) && abs(x) < kErfLimit) return erf_near_zero(x);
-  let size = 1 - erfc_of(abs(x));
+  let size = 1 - plait_erfc(abs(x));
   return x < 0 ? -size : size;
 }
-
-#endif
 
 Number sigmoid_of(Number x) {
   let small = exp_of(-abs(x));

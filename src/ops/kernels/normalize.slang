@@ -17,8 +17,9 @@ struct Plan {
 }
 
 #if defined(PLAIT_CUDA) && defined(OPS_F32)
-float quick_exp(float x) { __intrinsic_asm "__expf($0)"; }
-[ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, quick_exp, v); }
+// The target has its own, quicker code for a function of this name.
+[noinline] float plait_quick_exp(float x) { return exp(x); }
+[ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, plait_quick_exp, v); }
 #else
 [ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, exp_of, v); }
 #endif

@@ -10,13 +10,11 @@ Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : 
 
 #ifdef PLAIT_CUDA
 
-Number swapped(Number own, uint distance) { __intrinsic_asm "__shfl_xor_sync(~0u, $0, $1)"; }
-
 [ForceInline] Number over_team(Member me, Number own, bool maximum, int turn) {
   let width = me.lanes * me.gap;
   Number result = own;
   [ForceUnroll] for (uint distance = 1; distance < 32; distance *= 2) {
-    let other = swapped(result, distance);
+    let other = WaveReadLaneAt(result, int(WaveGetLaneIndex() ^ distance));
     if (distance >= me.gap && distance < width) result = combine(result, other, maximum);
   }
   if (width <= 32) return result;
