@@ -10,7 +10,6 @@
 #include "compiler/cpu/translate.hpp"
 #include "compiler/cuda/mend.hpp"
 #include "compiler/subscripts.hpp"
-#include "compiler/wgsl/mend.hpp"
 #include "fuzz.hpp"
 
 namespace fuzz {
@@ -80,16 +79,11 @@ void cuda_mends(std::string_view input) {
   accepts<Error>([&] { with_narrow_arithmetic(with_valid_constants(input)); });
 }
 
-void wgsl_mends(std::string_view input) {
-  accepts<Error>([&] { mend_wgsl(input); });
-}
-
 }  // namespace
 
 Targets targets() {
   return {{"bundle", bundle},         {"cache", cache},           {"capabilities", capabilities},
-          {"subscripts", subscripts}, {"translator", translator}, {"cuda_mends", cuda_mends},
-          {"wgsl_mends", wgsl_mends}};
+          {"subscripts", subscripts}, {"translator", translator}, {"cuda_mends", cuda_mends}};
 }
 
 }  // namespace fuzz

@@ -1,7 +1,6 @@
 // What the WGSL target has to build out of words, where other targets have it from Slang.
 #include <cmath>
 
-#include "compiler/wgsl/mend.hpp"
 #include "webgpu/support.hpp"
 
 namespace plait::test {
@@ -172,14 +171,6 @@ TEST_F(Target, SubgroupsWorkInGroupsOfThreeDimensions) {
   list.dispatch(library.kernel("waves"), groups(1), out);
   list.submit();
   EXPECT_THAT(out.read(), Each(1U));
-}
-
-TEST(WgslMends, LeaveOrRefuseTextThatSlangDoesNotWrite) {
-  using compiler::mend_wgsl;
-  EXPECT_THAT(mend_wgsl("fn f() { subgroupShuffle(a); }"), testing::HasSubstr("Shuffle(a);"));
-  std::string nested = "fn f() { return ";
-  for (int depth = 0; depth < 64; ++depth) nested += "- ";
-  EXPECT_THAT([&] { mend_wgsl(nested + "a; }"); }, FailsWith(Errc::compile_failed, "negations"));
 }
 
 TEST_F(Target, MissingTypesAreRefusedByName) {

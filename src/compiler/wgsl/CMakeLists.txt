@@ -1,10 +1,14 @@
 target_sources(plait_objects PRIVATE
+  arithmetic.cpp
+  atomics.cpp
+  buffers.cpp
+  code.cpp
+  entry.cpp
   generator.cpp
-  interface.cpp
-  mend.cpp
-  pointers.cpp
-  rewrite.cpp
-  textures.cpp
-  words.cpp
+  images.cpp
+  printer.cpp
+  relocate.cpp
+  rounding.cpp
+  subgroups.cpp
+  variables.cpp
 )
-plait_embed(plait_objects wgsl_target target.slang)

@@ -1,5 +1,4 @@
-#include "compiler/wgsl/interface.hpp"
-
+// Linking edits the text of a stage, so that it works on the stages of any bundle.
 #include <charconv>
 #include <map>
 
@@ -7,12 +6,13 @@
 #include "base/wgsl/shader.hpp"
 #include "compiler/relocation.hpp"
 #include "compiler/serial.hpp"
-#include "compiler/target.hpp"
+#include "compiler/wgsl/entry.hpp"
 
 namespace plait::compiler {
 namespace {
 
 using wgsl::Declaration;
+using wgsl_text::binding_of;
 
 // The attributes of each input or output, by the number in its name.
 std::multimap<std::uint32_t, std::string_view> attributes_of(const wgsl::Shader& shader,
@@ -28,25 +28,6 @@ std::multimap<std::uint32_t, std::string_view> attributes_of(const wgsl::Shader&
     }
   }
   return found;
-}
-
-std::string attributes_for(const Port& port) {
-  const std::map<std::string_view, const char*> kInterpolations = {
-      {"", ""},
-      {"nointerpolation", " @interpolate(flat)"},
-      {"noperspective", " @interpolate(linear)"},
-      {"centroid", " @interpolate(perspective, centroid)"},
-      {"sample", " @interpolate(perspective, sample)"}};
-  return text("@location({}){}", port.varying.location, kInterpolations.at(port.interpolation));
-}
-
-// How many buffers, or how many objects, stand before parameter `index`.
-std::size_t binding_of(const hal::Signature& signature, std::size_t index, bool object) {
-  std::size_t binding = 0;
-  for (const Parameter& parameter : std::span(signature.parameters).first(index)) {
-    if (parameter.access && (parameter.object != ObjectKind::none) == object) ++binding;
-  }
-  return binding;
 }
 
 void rebind(const wgsl::Shader& shader, const Declaration& variable, const Relocation& relocation,
@@ -80,23 +61,6 @@ std::string moves(const Relocation& relocation) {
 
 }  // namespace
 
-std::string place_varyings(std::string_view source, const KernelInfo& kernel) {
-  const wgsl::Shader shader(source);
-  wgsl::Edits edits;
-  const auto place = [&](const std::vector<Port>& ports, std::string_view prefix) {
-    for (const auto& [number, attributes] : attributes_of(shader, prefix)) {
-      for (const Port& port : ports) {
-        if (port.is_system() || port.varying.location != number) continue;
-        edits.replace(attributes, attributes_for(port));
-      }
-    }
-  };
-  place(kernel.inputs, kInputPrefix);
-  place(kernel.outputs, kOutputPrefix);
-  // Other targets let a texture be sampled under any condition.
-  return "diagnostic(off, derivative_uniformity);\n" + edits.apply(source);
-}
-
 std::vector<std::byte> relocate_wgsl(std::string_view code, const Relocation& relocation) {
   const wgsl::Shader shader(code);
   wgsl::Edits edits;
@@ -112,8 +76,8 @@ std::vector<std::byte> relocate_wgsl(std::string_view code, const Relocation& re
   }
   // Both sides must state the same interpolation, and on Vulkan the fragment stage decides it.
   const wgsl::Shader fragment(relocation.fragment);
-  const auto inputs = attributes_of(fragment, kInputPrefix);
-  for (const auto& [number, attributes] : attributes_of(shader, kOutputPrefix)) {
+  const auto inputs = attributes_of(fragment, wgsl_text::kInputPrefix);
+  for (const auto& [number, attributes] : attributes_of(shader, wgsl_text::kOutputPrefix)) {
     const auto moved = relocation.locations.find(number);
     if (moved == relocation.locations.end()) continue;
     const auto input = inputs.find(moved->second);
