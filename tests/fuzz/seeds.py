@@ -130,7 +130,6 @@ def compiled(work: Path) -> dict[str, list[bytes]]:
         "cache": read_all(work, "kernels/*"),
         "translator": cuda,
         "cuda_mends": cuda,
-        "wgsl_mends": [code for code in emitted if b"@compute" in code],
         "spirv": read_all(work, "*.spv"),
     }
 

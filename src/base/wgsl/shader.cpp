@@ -100,8 +100,7 @@ std::optional<Type> scalar_named(std::string_view name) {
     const std::uint64_t size = size_of(dtype);
     return Type{.name = std::string(name),
                 .dtype = dtype,
-                .layout = dtype == DType::boolean ? Layout{4, 4} : Layout{size, size},
-                .host = {size, size}};
+                .layout = dtype == DType::boolean ? Layout{4, 4} : Layout{size, size}};
   }
   return std::nullopt;
 }
@@ -207,7 +206,6 @@ const Type& Shader::keep(const Type& type) {
 const Type& Shader::sequence(Type::Kind kind, const Type& element, std::uint64_t count) {
   Type type = {
       .kind = kind, .name = {}, .dtype = element.dtype, .element = &element, .count = count};
-  type.host = {saturating_multiply(count, element.host.size), element.host.alignment};
   type.layout = {saturating_multiply(count, element.layout.stride()), element.layout.alignment};
   if (kind == Type::Kind::vector) {
     type.name = text("vec{}<{}>", count, element.name);
@@ -232,10 +230,8 @@ Type Shader::make_struct(const Declaration& declaration, int depth) {
     if (const auto alignment = attribute(member, "align"); alignment > 0) {
       layout.alignment = static_cast<std::uint64_t>(*alignment);
     }
-    result.members.push_back(
-        {member.name, &held, append(result.host, held.host), append(result.layout, layout)});
+    result.members.push_back({member.name, &held, append(result.layout, layout)});
   }
-  result.host.size = result.host.stride();
   result.layout.size = result.layout.stride();
   return result;
 }

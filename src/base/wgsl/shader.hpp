@@ -45,7 +45,7 @@ struct Type {
   struct Member {
     std::string_view name;
     const Type* type;
-    std::uint64_t host_offset, offset;
+    std::uint64_t offset;
   };
 
   Kind kind = Kind::scalar;
@@ -54,8 +54,7 @@ struct Type {
   const Type* element = nullptr;  ///< A lane, a column or an element.
   std::uint64_t count = 0;        ///< Of those. Zero for an array that its binding sizes.
   std::vector<Member> members = {};
-  Layout layout = {};  ///< By WGSL's rules.
-  Layout host = {};    ///< By C's: a bool is one byte, and a vector is an array.
+  Layout layout = {};
 };
 
 /// It points into `source`, which must outlive it.

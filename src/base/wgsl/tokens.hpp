@@ -1,4 +1,4 @@
-// WGSL as tokens. The compiler rewrites what Slang emits and the WebGPU back end inspects foreign
+// WGSL as tokens. Linking edits generated stages, and the WebGPU back end inspects foreign
 // shaders, and WebGPU has no reflection to help with either. Validation is left to WebGPU: text
 // that makes no sense here is compile_failed, but much that is invalid passes.
 #pragma once

@@ -10,7 +10,8 @@ class Buffers {
   /// Declares the block, and each buffer in the form that its accesses need.
   explicit Buffers(Code& code);
 
-  /// Prints an argument, or an instruction that gives or takes an address. Returns false for others.
+  /// Prints an argument, or an instruction that gives or takes an address. Returns false for
+  /// others.
   bool print(Id id);
 
  private:

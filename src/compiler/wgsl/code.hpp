@@ -1,8 +1,8 @@
 // WGSL under construction: its lines, and the names and types of a form's values in it.
 //
-// Every integer is a u32 or a u64, and is cast where an operation needs a sign. One of 8 or 16 bits,
-// or a bfloat16, is a u32 with zeros above. Every value is bound by `let`, constants too, so WGSL
-// evaluates nothing while it compiles: there an overflow or an infinity would be an error.
+// Every integer is a u32 or a u64, and is cast where an operation needs a sign. One of 8 or 16
+// bits, or a bfloat16, is a u32 with zeros above. Every value is bound by `let`, constants too, so
+// WGSL evaluates nothing while it compiles: there an overflow or an infinity would be an error.
 #pragma once
 
 #include <functional>

@@ -26,9 +26,15 @@ const std::map<Op, std::size_t> kImageOperations = {
 };
 
 const std::map<Op, const char*> kDerivatives = {
-    {Op::OpDPdx, "dpdx"},     {Op::OpDPdxFine, "dpdxFine"},     {Op::OpDPdxCoarse, "dpdxCoarse"},
-    {Op::OpDPdy, "dpdy"},     {Op::OpDPdyFine, "dpdyFine"},     {Op::OpDPdyCoarse, "dpdyCoarse"},
-    {Op::OpFwidth, "fwidth"}, {Op::OpFwidthFine, "fwidthFine"}, {Op::OpFwidthCoarse, "fwidthCoarse"},
+    {Op::OpDPdx, "dpdx"},
+    {Op::OpDPdxFine, "dpdxFine"},
+    {Op::OpDPdxCoarse, "dpdxCoarse"},
+    {Op::OpDPdy, "dpdy"},
+    {Op::OpDPdyFine, "dpdyFine"},
+    {Op::OpDPdyCoarse, "dpdyCoarse"},
+    {Op::OpFwidth, "fwidth"},
+    {Op::OpFwidthFine, "fwidthFine"},
+    {Op::OpFwidthCoarse, "fwidthCoarse"},
 };
 
 bool compares(Op op) {
@@ -122,7 +128,8 @@ class ImageOperation {
 
   // The coordinates and the layer, as arguments. A sampled layer is the nearest one.
   std::string position(bool sampled) {
-    const bool flat = texture_.dimension == Dimension::d2 || texture_.dimension == Dimension::d2_array;
+    const bool flat =
+        texture_.dimension == Dimension::d2 || texture_.dimension == Dimension::d2_array;
     std::string list = at(1) + (flat ? ".xy" : ".xyz");
     if (!sampled && offset() != 0) list += " + " + at(offset());
     if (!layered()) return list;
@@ -197,7 +204,8 @@ class ImageOperation {
       return {"textureSampleCompareLevel", ", " + at(2)};
     }
     if (bias != 0) return {"textureSampleBias", ", " + at(bias)};
-    if (gradient != 0) return {"textureSampleGrad", text(", {}, {}", at(gradient), at(gradient + 1))};
+    if (gradient != 0)
+      return {"textureSampleGrad", text(", {}, {}", at(gradient), at(gradient + 1))};
     if (level == 0) return {"textureSample", ""};
     return {"textureSampleLevel",
             texture_.depth ? text(", i32(round({}))", at(level)) : ", " + at(level)};

@@ -91,8 +91,10 @@ class Printer {
     code_.line("switch {} {{", selector);
     for (std::size_t index = 0; index < node.cases.size(); ++index) {
       std::string values;
-      for (const std::uint64_t value : node.cases[index]) values += text("{}u,", shader::word(value));
-      if (!values.empty()) print_under("case " + (wide ? text("{}u", index) : values), node.arms[index]);
+      for (const std::uint64_t value : node.cases[index])
+        values += text("{}u,", shader::word(value));
+      if (!values.empty())
+        print_under("case " + (wide ? text("{}u", index) : values), node.arms[index]);
     }
     print_under("default", node.arms.back());
     code_.line("}}");

@@ -47,7 +47,8 @@ class RoundingKeeper {
     const Id zero = first.binary(Op::OpBitwiseAnd, address, form_.u32(1));
     rewrite(form_, function, [&](shader::Builder& builder, Id id, Instruction& instruction) {
       for (std::size_t at = 0; at < instruction.operands.size(); ++at) {
-        if (hidden_.contains({id, at})) instruction.operands[at] = hide(builder, instruction[at], zero);
+        if (hidden_.contains({id, at}))
+          instruction.operands[at] = hide(builder, instruction[at], zero);
       }
       return id;
     });
@@ -73,7 +74,7 @@ class RoundingKeeper {
       return 0;
     }
     return kSum | any(&RoundingKeeper::is_constant, kHasConstant) |
-           (instruction.op == Op::OpFSub ? kHasDifference
+           (instruction.op == Op::OpFSub ? unsigned{kHasDifference}
                                          : any(&RoundingKeeper::is_negation, kHasDifference));
   }
 
@@ -122,8 +123,8 @@ class RoundingKeeper {
       return builder.binary(Op::OpFMul, value, builder.convert(one, type));
     }
     const Type* bits = form_.types.integer(type->bits);
-    const Id same = builder.binary(Op::OpBitwiseXor, builder.bitcast(value, bits),
-                                   builder.convert(zero, bits));
+    const Id same =
+        builder.binary(Op::OpBitwiseXor, builder.bitcast(value, bits), builder.convert(zero, bits));
     return builder.bitcast(same, type);
   }
 

@@ -112,9 +112,8 @@ class SubgroupOperation {
       case Op::OpGroupNonUniformQuadSwap:
         return move("subgroupShuffleXor", at(2) + " + 1u");
       case Op::OpGroupNonUniformRotateKHR:
-        return move("subgroupShuffle",
-                    text("{0} / {2} * {2} + ({0} + {1}) % {2}", lane(), at(2),
-                         instruction_.operands.size() > 3 ? at(3) : size()));
+        return move("subgroupShuffle", text("{0} / {2} * {2} + ({0} + {1}) % {2}", lane(), at(2),
+                                            instruction_.operands.size() > 3 ? at(3) : size()));
       default:
         code_.add_global(kBallots);
         return on_ballot();
@@ -164,9 +163,9 @@ class SubgroupOperation {
       return text("{}({}, {})", function, word, argument);
     };
     if (type->bits != 64) return code_.from_bits(type, moved(bits));
-    return code_.from_bits(type, text("((u64({}) << 32u) | u64({}))",
-                                      moved(text("u32({} >> 32u)", bits)),
-                                      moved(text("u32({})", bits))));
+    return code_.from_bits(type,
+                           text("((u64({}) << 32u) | u64({}))", moved(text("u32({} >> 32u)", bits)),
+                                moved(text("u32({})", bits))));
   }
 
   // Runs `statement` in all active lanes for each active `lane`, whose operand is `other`.
@@ -210,20 +209,22 @@ class SubgroupOperation {
       return view.wrap(text("{}({})", code_.type(type), value));
     };
     const GroupOperation kind = operation();
-    const bool scans = kind == GroupOperation::InclusiveScan || kind == GroupOperation::ExclusiveScan;
+    const bool scans =
+        kind == GroupOperation::InclusiveScan || kind == GroupOperation::ExclusiveScan;
     std::string result = text("total{}", id_);
     if (kind == GroupOperation::Reduce ||
         (scans && (combination.name == "Add" || combination.name == "Mul"))) {
       constexpr std::array kKinds = {"", "Inclusive", "Exclusive"};
-      result = text("subgroup{}{}({})", kKinds.at(shader::word(kind)), combination.name,
-                    widened(at(2)));
+      result =
+          text("subgroup{}{}({})", kKinds.at(shader::word(kind)), combination.name, widened(at(2)));
     } else {
       code_.line("let start{} = {};", id_,
                  integer_literal(type->bits, identity_bits(combination, type)));
       code_.line("var {} = {};", result, view.wrap(code_.from_bits(type, text("start{}", id_))));
       const std::string other = widened("other");
-      for_each_lane(2, text("if {} {{ {} = {}; }}", takes_part(), result,
-                            vformat_text(combination.formula, fmt::make_format_args(result, other))));
+      for_each_lane(2,
+                    text("if {} {{ {} = {}; }}", takes_part(), result,
+                         vformat_text(combination.formula, fmt::make_format_args(result, other))));
     }
     return text("{}({})", code_.type(own), view.unwrap(result));
   }
@@ -248,8 +249,8 @@ class SubgroupOperation {
       }
       case Op::OpGroupNonUniformPartitionNV:
         code_.line("var equal{} = vec4(0u);", id_);
-        for_each_lane(0, text("if other == {} {{ equal{}[lane / 32u] |= 1u << (lane % 32u); }}",
-                              at(0), id_));
+        for_each_lane(
+            0, text("if other == {} {{ equal{}[lane / 32u] |= 1u << (lane % 32u); }}", at(0), id_));
         return text("equal{}", id_);
       case Op::OpGroupNonUniformQuadAllKHR:
       case Op::OpGroupNonUniformQuadAnyKHR: {

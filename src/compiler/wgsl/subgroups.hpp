@@ -6,7 +6,8 @@
 
 namespace plait::compiler::wgsl_text {
 
-/// Prints a subgroup operation, or a system value that is a mask of lanes. Returns false for others.
+/// Prints a subgroup operation, or a system value that is a mask of lanes. Returns false for
+/// others.
 bool print_subgroup_operation(Code& code, Entry& entry, Id id);
 
 }  // namespace plait::compiler::wgsl_text

@@ -45,9 +45,9 @@ void Variables::declare(const shader::Function& function) {
                  variable.operands.empty() ? "" : " = " + code_.value(variable[0]));
     } else if (variable.type->storage == StorageClass::Workgroup) {
       const auto cell = cells_.find(id);
-      code_.add_global(text("var<workgroup> x{}: {};", id,
-                            cell != cells_.end() ? atomic_type(type, cell->second)
-                                                 : code_.type(type)));
+      code_.add_global(
+          text("var<workgroup> x{}: {};", id,
+               cell != cells_.end() ? atomic_type(type, cell->second) : code_.type(type)));
     } else if (globals_.insert(id).second) {
       declare_table(id);
     }

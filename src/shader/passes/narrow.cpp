@@ -1,5 +1,5 @@
-// An 8- or 16-bit integer becomes a u32 with zeros above it. An operation that heeds the sign extends
-// it first, and one that can leave the range clears the upper bits afterwards.
+// An 8- or 16-bit integer becomes a u32 with zeros above it. An operation that heeds the sign
+// extends it first, and one that can leave the range clears the upper bits afterwards.
 #include <algorithm>
 #include <array>
 #include <map>
@@ -35,10 +35,9 @@ bool heeds_sign(const Instruction& instruction, std::size_t operand, const Type*
 }
 
 bool keeps_upper_zeros(const Instruction& instruction) {
-  constexpr std::array kOps = {Op::OpLoad,       Op::OpSelect,           Op::OpFunctionCall,
-                               Op::OpUDiv,       Op::OpShiftRightLogical, Op::OpUMod,
-                               Op::OpBitwiseAnd, Op::OpBitwiseOr,         Op::OpBitwiseXor,
-                               Op::OpCompositeExtract};
+  constexpr std::array kOps = {
+      Op::OpLoad, Op::OpSelect,     Op::OpFunctionCall, Op::OpUDiv,       Op::OpShiftRightLogical,
+      Op::OpUMod, Op::OpBitwiseAnd, Op::OpBitwiseOr,    Op::OpBitwiseXor, Op::OpCompositeExtract};
   return !instruction.type->is_scalar() || std::ranges::find(kOps, instruction.op) != kOps.end() ||
          instruction.is(GLSLstd450UMin) || instruction.is(GLSLstd450UMax);
 }
@@ -120,7 +119,8 @@ class NarrowIntegers {
     if (instruction.op == Op::OpLoad || instruction.op == Op::OpStore) {
       return types[0] == form_.types.address;
     }
-    if (instruction.op == Op::OpBitcast) return !is_narrow(instruction.type) || !is_narrow(types[0]);
+    if (instruction.op == Op::OpBitcast)
+      return !is_narrow(instruction.type) || !is_narrow(types[0]);
     if (instruction.op == OpIntrinsic) return !instruction.is(Intrinsic::step);
     return is_opaque(instruction.type) || std::ranges::any_of(types, is_opaque);
   }
