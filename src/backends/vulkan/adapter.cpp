@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "backends/vulkan/matrices.hpp"
-#include "backends/vulkan/spirv/module.hpp"
+#include "backends/vulkan/spirv/names.hpp"
 #include "base/detection.hpp"
 #include "base/error.hpp"
 

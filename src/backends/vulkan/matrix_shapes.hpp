@@ -4,7 +4,7 @@
 #include <plait/hal/kernel.hpp>
 
 #include "backends/vulkan/adapter.hpp"
-#include "backends/vulkan/spirv/module.hpp"
+#include "backends/vulkan/spirv/names.hpp"
 
 namespace plait::vulkan {
 

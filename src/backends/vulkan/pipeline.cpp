@@ -5,7 +5,7 @@
 
 #include "backends/vulkan/descriptors.hpp"
 #include "backends/vulkan/spirv/entry.hpp"
-#include "backends/vulkan/spirv/module.hpp"
+#include "backends/vulkan/spirv/names.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"

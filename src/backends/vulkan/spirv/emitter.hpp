@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "backends/vulkan/spirv/module.hpp"
+#include "backends/vulkan/spirv/names.hpp"
 
 namespace plait::vulkan::spirv {
 

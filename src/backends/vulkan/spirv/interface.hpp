@@ -9,7 +9,7 @@
 
 #include <plait/hal/kernel.hpp>
 
-#include "backends/vulkan/spirv/module.hpp"
+#include "backends/vulkan/spirv/names.hpp"
 
 namespace plait::vulkan::spirv {
 

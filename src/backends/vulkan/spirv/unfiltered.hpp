@@ -2,7 +2,7 @@
 // has a twin without filters at the next, odd index of Descriptors, which such uses take instead.
 #pragma once
 
-#include "backends/vulkan/spirv/module.hpp"
+#include "backends/vulkan/spirv/names.hpp"
 
 namespace plait::vulkan::spirv {
 

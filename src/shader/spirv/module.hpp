@@ -11,22 +11,11 @@
 #include <unordered_map>
 #include <vector>
 
-#define SPV_ENABLE_UTILITY_CODE
-#include <spirv/unified1/spirv.hpp11>
+#include "shader/type.hpp"
 
-namespace plait::vulkan::spirv {
+namespace plait::shader::spirv {
 
-using Word = std::uint32_t;
-using Id = Word;
-using Words = std::vector<Word>;
 using spv::Decoration;
-using spv::Op;
-using spv::StorageClass;
-
-template <class Enum>
-constexpr Word word(Enum value) {
-  return static_cast<Word>(value);
-}
 
 constexpr Word version(Word major, Word minor) { return major << 16 | minor << 8; }
 
@@ -47,9 +36,13 @@ struct Instruction {
 using Instructions = std::vector<Instruction>;
 
 Words string_words(std::string_view value);
+Words joined(Words first, const Words& second);
+Words to_words(std::span<const std::byte> bytes);  ///< Without a last word that is cut short.
+std::vector<std::byte> to_bytes(std::span<const Word> words);
 
 class Module {
  public:
+  Module() = default;
   explicit Module(std::span<const Word> code);
   Words assemble() const;
 
@@ -94,10 +87,10 @@ class Module {
  private:
   void take(Instruction instruction);
 
-  Id bound_ = 0;
+  Id bound_ = 1;
   std::unordered_map<Id, std::size_t> global_index_;
   std::unordered_map<Id, Id> types_;
   std::vector<Id> debug_imports_;
 };
 
-}  // namespace plait::vulkan::spirv
+}  // namespace plait::shader::spirv

@@ -1,4 +1,4 @@
-#include "backends/vulkan/spirv/module.hpp"
+#include "shader/spirv/module.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 
 #include "base/math.hpp"
 
-namespace plait::vulkan::spirv {
+namespace plait::shader::spirv {
 namespace {
 
 constexpr std::size_t kHeaderWords = 5;
@@ -50,11 +50,6 @@ std::optional<Word> evaluate(Op op, Word left, Word right) {
   const bool divides = op == Op::OpUDiv || (op == Op::OpSDiv && (left | right) <= INT32_MAX);
   if (divides && right != 0) return left / right;
   return {};
-}
-
-Words joined(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 }  // namespace
@@ -114,6 +109,22 @@ Words string_words(std::string_view value) {
   Words words(value.size() / sizeof(Word) + 1);
   std::memcpy(words.data(), value.data(), value.size());
   return words;
+}
+
+Words joined(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Words to_words(std::span<const std::byte> bytes) {
+  Words words(bytes.size() / sizeof(Word));
+  if (!words.empty()) std::memcpy(words.data(), bytes.data(), words.size() * sizeof(Word));
+  return words;
+}
+
+std::vector<std::byte> to_bytes(std::span<const Word> words) {
+  const std::span bytes = std::as_bytes(words);
+  return {bytes.begin(), bytes.end()};
 }
 
 Module::Module(std::span<const Word> code) {
@@ -346,4 +357,4 @@ void Module::decorate_member(Id structure, Word member, Decoration kind, const W
   annotations.push_back({Op::OpMemberDecorate, joined({structure, member, word(kind)}, operands)});
 }
 
-}  // namespace plait::vulkan::spirv
+}  // namespace plait::shader::spirv
