@@ -6,7 +6,7 @@
 #include <plait/error.hpp>
 
 #include "backends/vulkan/spirv/lower.hpp"
-#include "backends/vulkan/spirv/validate.hpp"
+#include "shader/spirv/tools.hpp"
 #include "fuzz.hpp"
 
 namespace fuzz {

@@ -29,12 +29,12 @@ target_sources(plait_objects PRIVATE
   recording.cpp
   recording_cache.cpp
   shader.cpp
+  spirv/atomics.cpp
   spirv/entry.cpp
   spirv/interface.cpp
   spirv/lower.cpp
-  spirv/module.cpp
+  spirv/modes.cpp
   spirv/unfiltered.cpp
-  spirv/validate.cpp
   table.cpp
   transfer.cpp
 )

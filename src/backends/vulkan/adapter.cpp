@@ -1,6 +1,7 @@
 #include "backends/vulkan/adapter.hpp"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 
 #include "backends/vulkan/matrices.hpp"
@@ -29,6 +30,7 @@ FeatureSet wanted(const FeatureSet& offered) {
                     .bfloat16 = offered.bfloat16,
                     .replicated = offered.replicated,
                     .ray_query = offered.ray_query,
+                    .reconvergence = offered.reconvergence,
                     .portability = offered.portability};
   auto keep = [](auto& to, const auto& from, auto... members) {
     ((to.*members = from.*members), ...);
@@ -137,20 +139,27 @@ void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
   allow(a, set.v11.variablePointers, {VariablePointers});
   allow(a, set.v12.shaderFloat16, {Float16});
   allow(a, set.v12.shaderInt8, {Int8});
-  allow(a, set.v12.shaderBufferInt64Atomics, {Int64Atomics});
+  allow(a, set.v12.shaderBufferInt64Atomics || set.v12.shaderSharedInt64Atomics, {Int64Atomics});
   allow(a, set.v12.vulkanMemoryModel, {VulkanMemoryModel});
   allow(a, set.v12.vulkanMemoryModelDeviceScope, {VulkanMemoryModelDeviceScope});
   allow(a, set.v13.shaderIntegerDotProduct,
         {DotProduct, DotProductInputAll, DotProductInput4x8Bit, DotProductInput4x8BitPacked},
         {"SPV_KHR_integer_dot_product"});
-  allow(a, set.atomic_float.shaderBufferFloat32AtomicAdd, {AtomicFloat32AddEXT},
-        {"SPV_EXT_shader_atomic_float_add"});
-  allow(a, set.atomic_float.shaderBufferFloat64AtomicAdd, {AtomicFloat64AddEXT});
-  allow(a, set.atomic_float2.shaderBufferFloat16AtomicAdd, {AtomicFloat16AddEXT},
-        {"SPV_EXT_shader_atomic_float16_add"});
-  allow(a, set.atomic_float2.shaderBufferFloat32AtomicMinMax, {AtomicFloat32MinMaxEXT},
-        {"SPV_EXT_shader_atomic_float_min_max"});
-  allow(a, set.atomic_float2.shaderBufferFloat64AtomicMinMax, {AtomicFloat64MinMaxEXT});
+  // Adapter::has decides for each instruction, and a capability that none needs is dropped.
+  allow(a, true,
+        {AtomicFloat16AddEXT, AtomicFloat32AddEXT, AtomicFloat64AddEXT,
+         AtomicFloat16MinMaxEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT},
+        {"SPV_EXT_shader_atomic_float_add", "SPV_EXT_shader_atomic_float16_add",
+         "SPV_EXT_shader_atomic_float_min_max"});
+  const auto some = [](const spirv::OfferedModes::Widths& widths) {
+    return widths[0] || widths[1] || widths[2];
+  };
+  allow(a, some(a.modes.keeps_specials), {SignedZeroInfNanPreserve});
+  allow(a, some(a.modes.keeps_subnormals), {DenormPreserve});
+  allow(a, some(a.modes.flushes_subnormals), {DenormFlushToZero});
+  allow(a, some(a.modes.rounds_to_even), {RoundingModeRTE});
+  allow(a, some(a.modes.rounds_to_zero), {RoundingModeRTZ});
+  allow(a, a.modes.reconverges, {}, {"SPV_KHR_maximal_reconvergence"});
   allow(a, set.bfloat16.shaderBFloat16Type, {BFloat16TypeKHR}, {"SPV_KHR_bfloat16"});
   allow(a, set.bfloat16.shaderBFloat16DotProduct, {BFloat16DotProductKHR});
   allow(a, set.bfloat16.shaderBFloat16CooperativeMatrix, {BFloat16CooperativeMatrixKHR});
@@ -221,6 +230,27 @@ void size_descriptors(Adapter& adapter, const VkPhysicalDeviceVulkan12Properties
                                    limits.maxPerStageDescriptorUpdateAfterBindSamplers / 2});
 }
 
+spirv::OfferedModes list_modes(const FeatureSet& set, const VkPhysicalDeviceVulkan12Properties& v) {
+  using Modes = spirv::OfferedModes;
+  const auto widths = [](VkBool32 of16, VkBool32 of32, VkBool32 of64) {
+    return Modes::Widths{of16 != 0, of32 != 0, of64 != 0};
+  };
+  return {.keeps_specials = widths(v.shaderSignedZeroInfNanPreserveFloat16,
+                                   v.shaderSignedZeroInfNanPreserveFloat32,
+                                   v.shaderSignedZeroInfNanPreserveFloat64),
+          .keeps_subnormals = widths(v.shaderDenormPreserveFloat16, v.shaderDenormPreserveFloat32,
+                                     v.shaderDenormPreserveFloat64),
+          .flushes_subnormals = widths(v.shaderDenormFlushToZeroFloat16,
+                     v.shaderDenormFlushToZeroFloat32, v.shaderDenormFlushToZeroFloat64),
+          .rounds_to_even = widths(v.shaderRoundingModeRTEFloat16, v.shaderRoundingModeRTEFloat32,
+                                   v.shaderRoundingModeRTEFloat64),
+          .rounds_to_zero = widths(v.shaderRoundingModeRTZFloat16, v.shaderRoundingModeRTZFloat32,
+                                   v.shaderRoundingModeRTZFloat64),
+          .subnormals = static_cast<Modes::Independence>(v.denormBehaviorIndependence),
+          .rounding = static_cast<Modes::Independence>(v.roundingModeIndependence),
+          .reconverges = set.reconvergence.shaderMaximalReconvergence != 0};
+}
+
 void describe_traits(Adapter& adapter) {
   VkPhysicalDeviceVulkan13Properties v13 = {
       .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
@@ -235,6 +265,7 @@ void describe_traits(Adapter& adapter) {
   const VkPhysicalDeviceLimits& limits = adapter.properties.limits;
 
   adapter.driver = v12.driverID;
+  adapter.modes = list_modes(adapter.features, v12);
   hal::Traits& traits = adapter.traits;
   DeviceInfo& info = traits.info;
   info.adapter = adapter.properties.deviceName;
@@ -287,7 +318,8 @@ void choose_extensions(Adapter& adapter, bool rays) {
   take({VK_KHR_PORTABILITY_SUBSET_EXTENSION_NAME, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME,
         VK_EXT_SHADER_ATOMIC_FLOAT_2_EXTENSION_NAME, VK_KHR_SHADER_BFLOAT16_EXTENSION_NAME,
         VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, VK_NV_COOPERATIVE_VECTOR_EXTENSION_NAME,
-        VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME});
+        VK_EXT_SHADER_REPLICATED_COMPOSITES_EXTENSION_NAME, VK_EXT_ROBUSTNESS_2_EXTENSION_NAME,
+        VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME});
   if (instance_enables(VK_KHR_SURFACE_EXTENSION_NAME)) take({VK_KHR_SWAPCHAIN_EXTENSION_NAME});
   if (rays && has_extension(offered, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME)) {
     take({VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME,
@@ -359,6 +391,28 @@ bool Adapter::enables(std::string_view extension) const {
   return std::find(extensions.begin(), extensions.end(), extension) != extensions.end();
 }
 
+bool Adapter::has(const spirv::Atomic& atomic) const {
+  const auto& first = features.atomic_float;
+  const auto& second = features.atomic_float2;
+  const auto pick = [&](std::array<VkBool32, 3> buffer, std::array<VkBool32, 3> shared) {
+    return (atomic.shared ? shared : buffer).at(atomic.bits / 32) != 0;
+  };
+  if (atomic.op == spv::Op::OpAtomicFAddEXT) {
+    return pick({second.shaderBufferFloat16AtomicAdd, first.shaderBufferFloat32AtomicAdd,
+                 first.shaderBufferFloat64AtomicAdd},
+                {second.shaderSharedFloat16AtomicAdd, first.shaderSharedFloat32AtomicAdd,
+                 first.shaderSharedFloat64AtomicAdd});
+  }
+  if (atomic.op == spv::Op::OpAtomicFMinEXT || atomic.op == spv::Op::OpAtomicFMaxEXT) {
+    return pick({second.shaderBufferFloat16AtomicMinMax, second.shaderBufferFloat32AtomicMinMax,
+                 second.shaderBufferFloat64AtomicMinMax},
+                {second.shaderSharedFloat16AtomicMinMax, second.shaderSharedFloat32AtomicMinMax,
+                 second.shaderSharedFloat64AtomicMinMax});
+  }
+  return pick({second.shaderBufferFloat16Atomics, VK_TRUE, features.v12.shaderBufferInt64Atomics},
+              {second.shaderSharedFloat16Atomics, VK_TRUE, features.v12.shaderSharedInt64Atomics});
+}
+
 VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
   void** next = &set.v10.pNext;
   auto link = [&](auto& part, bool known) {
@@ -379,6 +433,7 @@ VkPhysicalDeviceFeatures2* Adapter::chain(FeatureSet& set) const {
   link(set.acceleration, enables(VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME));
   link(set.ray_pipeline, enables(VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME));
   link(set.ray_query, enables(VK_KHR_RAY_QUERY_EXTENSION_NAME));
+  link(set.reconvergence, enables(VK_KHR_SHADER_MAXIMAL_RECONVERGENCE_EXTENSION_NAME));
   link(set.portability, enables(VK_KHR_PORTABILITY_SUBSET_EXTENSION_NAME));
   *next = nullptr;
   return &set.v10;

@@ -10,6 +10,8 @@
 #include <plait/hal/device.hpp>
 
 #include "backends/vulkan/api.hpp"
+#include "backends/vulkan/spirv/atomics.hpp"
+#include "backends/vulkan/spirv/modes.hpp"
 
 // After Vulkan's own header.
 #include <vulkan/vulkan_beta.h>
@@ -41,6 +43,8 @@ struct FeatureSet {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR};
   VkPhysicalDeviceRayQueryFeaturesKHR ray_query = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR};
+  VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR reconvergence = {
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_MAXIMAL_RECONVERGENCE_FEATURES_KHR};
   /// What MoltenVK has of that which other drivers must. Its type has no name outside of beta
   /// builds.
   VkPhysicalDevicePortabilitySubsetFeaturesKHR portability = {
@@ -62,11 +66,13 @@ struct Adapter {
   FeatureSet features;
   std::vector<std::uint32_t> capabilities;  ///< Of SPIR-V, that those allow.
   std::vector<std::string_view> spirv_extensions;
+  spirv::OfferedModes modes;
   /// The same device without ray tracing, if it has that. NVIDIA's driver is slow to open a device
   /// with it, and fails where the libraries behind it are missing, as in many containers.
   std::shared_ptr<const Adapter> without_rays;
 
   bool enables(std::string_view extension) const;
+  bool has(const spirv::Atomic& atomic) const;
   /// Links the parts of `set` that this device knows, and returns the first.
   VkPhysicalDeviceFeatures2* chain(FeatureSet& set) const;
 };

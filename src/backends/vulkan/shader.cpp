@@ -7,8 +7,8 @@
 #include "backends/vulkan/matrix_shapes.hpp"
 #include "backends/vulkan/spirv/interface.hpp"
 #include "backends/vulkan/spirv/lower.hpp"
-#include "backends/vulkan/spirv/validate.hpp"
 #include "base/error.hpp"
+#include "shader/spirv/tools.hpp"
 
 namespace plait::vulkan {
 namespace {
@@ -18,18 +18,18 @@ namespace {
 }
 
 spirv::Module parse(const hal::Artifact& artifact) {
-  spirv::Words code(artifact.code.size() / sizeof(spirv::Word));
+  const spirv::Words code = shader::spirv::to_words(artifact.code);
   if (code.empty()) fail_damaged(artifact, "it is empty");
-  std::memcpy(code.data(), artifact.code.data(), code.size() * sizeof(spirv::Word));
   if (!artifact.generated) {
-    const std::string fault = spirv::find_fault(code);
+    const std::string fault = shader::find_fault(code);
     if (!fault.empty()) fail_damaged(artifact, fault);
   }
   return spirv::Module(code);
 }
 
-void require_support(const Adapter& adapter, const hal::Artifact& artifact,
-                     const spirv::Module& module, std::uint64_t shared_bytes) {
+/// Works around what the device lacks, or throws unsupported.
+void fit_to_device(const Adapter& adapter, const hal::Artifact& artifact,
+                     spirv::Module& module, std::uint64_t shared_bytes) {
   auto refuse = [&](std::string_view need) {
     fail(Errc::unsupported, "kernel '{}' needs {}, which Plait does not offer on {}", artifact.name,
          need, adapter.traits.info.adapter);
@@ -39,6 +39,18 @@ void require_support(const Adapter& adapter, const hal::Artifact& artifact,
   };
   if (module.version > spirv::version(1, 5) && adapter.api_version < VK_API_VERSION_1_3) {
     refuse("SPIR-V 1.6");
+  }
+  if (artifact.generated) spirv::choose_modes(module, adapter.modes);
+  for (const spirv::Instruction& mode : module.execution_modes) {
+    const auto kind = static_cast<spv::ExecutionMode>(mode[1]);
+    const auto* widths = adapter.modes.widths_with(kind);
+    if (widths == nullptr || widths->at(mode[2] / 32)) continue;
+    refuse(text("{} for floats of {} bits", spv::ExecutionModeToString(kind), mode[2]));
+  }
+  const auto offered = [&](const spirv::Atomic& atomic) { return adapter.has(atomic); };
+  if (const auto lacking = spirv::replace_missing_atomics(module, offered)) {
+    refuse(text("{} of {} bits in {}", spv::OpToString(lacking->op), lacking->bits,
+                lacking->shared ? "group memory" : "a buffer"));
   }
   for (const spv::Capability capability : module.capabilities) {
     if (among(adapter.capabilities, spirv::word(capability))) continue;
@@ -108,15 +120,15 @@ bool Shader::uses_descriptors() const { return parsed_->interface.uses_descripto
 std::vector<std::uint32_t> Shader::lower(bool aligned,
                                          std::optional<std::uint32_t> layer_location) const try {
   const auto& [module, interface, alignments] = *parsed_;
-  const spirv::Module lowered =
+  spirv::Module lowered =
       spirv::lower(module, interface, artifact(),
                    {.alignments = aligned ? alignments.preferred : alignments.required,
                     .layer_location = layer_location,
                     .masks_loads = adapter_.driver == VK_DRIVER_ID_MESA_LLVMPIPE});
-  require_support(adapter_, artifact(), lowered, interface.shared_bytes);
+  fit_to_device(adapter_, artifact(), lowered, interface.shared_bytes);
   spirv::Words code = lowered.assemble();
   if (!artifact().generated && aligned) {
-    if (const std::string fault = spirv::find_fault(code); !fault.empty()) {
+    if (const std::string fault = shader::find_fault(code); !fault.empty()) {
       fail(Errc::unsupported,
            "kernel '{}' uses a buffer in a way that device addresses rule out: {}", artifact().name,
            fault);

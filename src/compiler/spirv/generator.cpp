@@ -2,6 +2,8 @@
 // launches, so bundles do not depend on that.
 #include "compiler/spirv/generator.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "shader/passes/passes.hpp"
 #include "shader/spirv/module.hpp"
@@ -21,6 +23,10 @@ void generate_spirv(const Job& job, hal::Artifact& artifact) {
   shader::limit_exits_to_one_level(form);
   const shader::Words code = shader::write_spirv(form);
   artifact.code = shader::spirv::to_bytes(code);
+  const auto asked = shader::spirv::Module(code).capabilities;
+  if (std::count(asked.begin(), asked.end(), spv::Capability::CooperativeVectorNV) != 0) {
+    form.signature.features.add(Feature::cooperative_vectors);
+  }
   artifact.entry = shader::kSpirvEntryName;
   if (const std::string fault = shader::find_fault(code); !fault.empty()) {
     job.dump("invalid.spv", {reinterpret_cast<const char*>(code.data()), artifact.code.size()});

@@ -331,6 +331,7 @@ Id SpirvWriter::write_construction(const Instruction& instruction) {
 
 // The value has the result's type, and the numbers of lanes behind it are unsigned.
 Id SpirvWriter::write_subgroup_operation(const Instruction& instruction) {
+  joins_lanes_ = true;
   Words operands;
   bool value_seen = false;
   for (const Id id : instruction.operands) {

@@ -72,7 +72,6 @@ constexpr auto kNeedlessExtensions = std::to_array<std::string_view>({
     "SPV_EXT_descriptor_indexing",
     "SPV_KHR_16bit_storage",
     "SPV_KHR_8bit_storage",
-    "SPV_KHR_maximal_reconvergence",
     "SPV_KHR_non_semantic_info",
     "SPV_KHR_physical_storage_buffer",
     "SPV_KHR_storage_buffer_storage_class",

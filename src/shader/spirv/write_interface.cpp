@@ -333,9 +333,13 @@ void SpirvWriter::write_entry_point() {
 
   std::set<Words> modes;
   for (const auto& [kind, operands] : form_.modes) {
-    // The back end asks for reconvergence where a device has it.
-    if (kind == LocalSize || kind == LocalSizeId || kind == MaximallyReconvergesKHR) continue;
-    if (kind != DepthReplacing) modes.insert(spirv::joined({word(kind)}, operands));
+    if (kind == LocalSize || kind == LocalSizeId || kind == DepthReplacing) continue;
+    modes.insert(spirv::joined({word(kind)}, operands));
+  }
+  // The back end takes this out again for a device that lacks it.
+  if (stage == Stage::compute && joins_lanes_) modes.insert({word(MaximallyReconvergesKHR)});
+  if (modes.contains({word(MaximallyReconvergesKHR)})) {
+    extensions_.insert("SPV_KHR_maximal_reconvergence");
   }
   const auto& size = form_.signature.group_size;
   if (stage == Stage::compute) modes.insert({word(LocalSize), size[0], size[1], size[2]});

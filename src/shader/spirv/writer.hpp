@@ -114,6 +114,7 @@ class SpirvWriter {
   std::set<spv::Capability> capabilities_;
   std::set<std::string> extensions_;
   bool vulkan_model_ = false;  ///< Cooperative types need Vulkan's memory model.
+  bool joins_lanes_ = false;   ///< It has a subgroup operation.
   Id math_ = 0;
 
   std::map<Words, Id> declared_;

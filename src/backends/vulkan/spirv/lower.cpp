@@ -66,8 +66,8 @@ class FunctionRewriter {
   struct Pointer {
     Id pointee;
     Word alignment;
-    bool invariant;          ///< It points into the argument block, and is computed at the top.
-    Word member_offset = 0;  ///< Of the block's member that it points into.
+    bool invariant;   ///< It points into the argument block, and is computed at the top.
+    Word offset = 0;  ///< In the block, if it is invariant.
   };
 
   const Resource* resource(Id variable) const {
@@ -249,7 +249,6 @@ class FunctionRewriter {
       Word step = module_.scalar_alignment(at.pointee);
       if (type.op == Op::OpTypeStruct && index) {
         step = module_.decoration(at.pointee, *index, Decoration::Offset).value_or(step);
-        if (module_.decoration(at.pointee, Decoration::Block)) at.member_offset = step;
         at.pointee = type[1 + *index];
       } else {
         step = module_.decoration(at.pointee, Decoration::ArrayStride).value_or(step);
@@ -257,6 +256,7 @@ class FunctionRewriter {
         at.pointee = type[1];
       }
       at.alignment = common_alignment(at.alignment, step);
+      at.offset += step;
       at.invariant = at.invariant && index.has_value();
     }
     return at;
@@ -277,25 +277,38 @@ class FunctionRewriter {
   }
 
   // Generated code takes its buffers' addresses from the block itself, and assumes only a scalar's
-  // alignment. These two follow an address to its loads and stores, which can then assume more.
+  // alignment. These three follow an address to its loads and stores, which can then assume more.
   void note_address(const Instruction& load) {
     const hal::Signature& signature = lowering_.artifact.signature;
     for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
       if (lowering_.artifact.generated && is_buffer(signature.parameters[index]) &&
-          signature.placements[index].offset == pointer(load[2])->member_offset) {
-        address_alignments_[load[1]] = lowering_.alignments[index];
+          signature.placements[index].offset == pointer(load[2])->offset) {
+        divisors_[load[1]] = lowering_.alignments[index];
       }
     }
   }
 
+  /// A power of two, up to 16, that is known to divide an integer.
+  Word divisor_of(Id integer) const {
+    if (const auto known = module_.value_of(integer)) return common_alignment(16, *known);
+    const auto found = divisors_.find(integer);
+    return found == divisors_.end() ? 1 : found->second;
+  }
+
   void follow_address(const Instruction& instruction) {
-    if (instruction.op == Op::OpConvertUToPtr && address_alignments_.contains(instruction[2])) {
-      pointers_[instruction[1]] = {module_.pointee(instruction[0]),
-                                   address_alignments_[instruction[2]], false};
-    } else if (instruction.is_access_chain() || instruction.op == Op::OpPtrAccessChain) {
+    const auto divisor = [&](std::size_t at) { return divisor_of(instruction[at]); };
+    if (instruction.is_access_chain() || instruction.op == Op::OpPtrAccessChain) {
       if (const Pointer* base = pointer(instruction[2])) {
         pointers_[instruction[1]] = follow(*base, instruction);
       }
+    } else if (!lowering_.artifact.generated) {
+      return;
+    } else if (instruction.op == Op::OpIAdd) {
+      divisors_[instruction[1]] = std::min(divisor(2), divisor(3));
+    } else if (instruction.op == Op::OpIMul) {
+      divisors_[instruction[1]] = std::min(divisor(2) * divisor(3), 16U);
+    } else if (instruction.op == Op::OpConvertUToPtr && divisor(2) > 1) {
+      pointers_[instruction[1]] = {module_.pointee(instruction[0]), divisor(2), false};
     }
   }
 
@@ -309,7 +322,11 @@ class FunctionRewriter {
     if (operands.size() <= mask) operands.resize(mask + 1);
     if ((operands[mask] & kAligned) != 0) {
       Word& stated = operands.at(mask + 1);  // A copy has one for both of its sides.
-      stated = access.op == Op::OpCopyMemory ? std::min(stated, alignment) : alignment;
+      if (access.op == Op::OpCopyMemory) {
+        stated = std::min(stated, alignment);
+      } else {
+        stated = lowering_.artifact.generated ? std::max(stated, alignment) : alignment;
+      }
       return;
     }
     operands[mask] |= kAligned;
@@ -328,7 +345,7 @@ class FunctionRewriter {
   Emitter top_, body_;
   std::unordered_map<Id, Id> addresses_, starts_;  ///< By variable.
   std::unordered_map<Id, Pointer> pointers_;
-  std::unordered_map<Id, Word> address_alignments_;
+  std::unordered_map<Id, Word> divisors_;
 };
 
 void require_addressing(Module& module) {
