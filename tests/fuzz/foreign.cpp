@@ -6,8 +6,8 @@
 #include <plait/error.hpp>
 
 #include "backends/vulkan/spirv/lower.hpp"
-#include "shader/spirv/tools.hpp"
 #include "fuzz.hpp"
+#include "shader/spirv/tools.hpp"
 
 namespace fuzz {
 namespace {

@@ -147,8 +147,8 @@ void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
         {"SPV_KHR_integer_dot_product"});
   // Adapter::has decides for each instruction, and a capability that none needs is dropped.
   allow(a, true,
-        {AtomicFloat16AddEXT, AtomicFloat32AddEXT, AtomicFloat64AddEXT,
-         AtomicFloat16MinMaxEXT, AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT},
+        {AtomicFloat16AddEXT, AtomicFloat32AddEXT, AtomicFloat64AddEXT, AtomicFloat16MinMaxEXT,
+         AtomicFloat32MinMaxEXT, AtomicFloat64MinMaxEXT},
         {"SPV_EXT_shader_atomic_float_add", "SPV_EXT_shader_atomic_float16_add",
          "SPV_EXT_shader_atomic_float_min_max"});
   const auto some = [](const spirv::OfferedModes::Widths& widths) {
@@ -240,8 +240,9 @@ spirv::OfferedModes list_modes(const FeatureSet& set, const VkPhysicalDeviceVulk
                                    v.shaderSignedZeroInfNanPreserveFloat64),
           .keeps_subnormals = widths(v.shaderDenormPreserveFloat16, v.shaderDenormPreserveFloat32,
                                      v.shaderDenormPreserveFloat64),
-          .flushes_subnormals = widths(v.shaderDenormFlushToZeroFloat16,
-                     v.shaderDenormFlushToZeroFloat32, v.shaderDenormFlushToZeroFloat64),
+          .flushes_subnormals =
+              widths(v.shaderDenormFlushToZeroFloat16, v.shaderDenormFlushToZeroFloat32,
+                     v.shaderDenormFlushToZeroFloat64),
           .rounds_to_even = widths(v.shaderRoundingModeRTEFloat16, v.shaderRoundingModeRTEFloat32,
                                    v.shaderRoundingModeRTEFloat64),
           .rounds_to_zero = widths(v.shaderRoundingModeRTZFloat16, v.shaderRoundingModeRTZFloat32,

@@ -28,8 +28,8 @@ spirv::Module parse(const hal::Artifact& artifact) {
 }
 
 /// Works around what the device lacks, or throws unsupported.
-void fit_to_device(const Adapter& adapter, const hal::Artifact& artifact,
-                     spirv::Module& module, std::uint64_t shared_bytes) {
+void fit_to_device(const Adapter& adapter, const hal::Artifact& artifact, spirv::Module& module,
+                   std::uint64_t shared_bytes) {
   auto refuse = [&](std::string_view need) {
     fail(Errc::unsupported, "kernel '{}' needs {}, which Plait does not offer on {}", artifact.name,
          need, adapter.traits.info.adapter);

@@ -13,7 +13,8 @@ std::vector<std::byte> relocate_spirv(std::string_view code, const Relocation& r
   std::set<shader::Id> blocks, outputs;
   for (const auto& global : module.globals) {
     if (global.op != spv::Op::OpVariable) continue;
-    if (global[2] == word(spv::StorageClass::PushConstant)) blocks.insert(module.pointee(global[0]));
+    if (global[2] == word(spv::StorageClass::PushConstant))
+      blocks.insert(module.pointee(global[0]));
     if (global[2] == word(spv::StorageClass::Output)) outputs.insert(global[1]);
   }
   const std::vector<hal::Placement>& from = relocation.from.placements;

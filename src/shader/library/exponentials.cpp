@@ -1,5 +1,5 @@
-#include <utility>
 #include <numbers>
+#include <utility>
 
 #include "shader/library/functions.hpp"
 

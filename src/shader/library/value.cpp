@@ -103,9 +103,8 @@ void when(Value condition, const std::function<void()>& body) {
 
 void repeat_while(Builder** builder, const std::function<Value()>& body) {
   (*builder)->loop([&](Builder& inner, Label done) {
-    inside(builder, inner, [&] {
-      inner.branch((!body()).id, [&](Builder& last) { last.exit(done); });
-    });
+    inside(builder, inner,
+           [&] { inner.branch((!body()).id, [&](Builder& last) { last.exit(done); }); });
   });
 }
 

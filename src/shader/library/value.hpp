@@ -36,9 +36,9 @@ struct Value {
 
 /// One of the two is a Value, and the other may be a number, which takes its type.
 template <class Left, class Right>
-concept Operands = (std::same_as<Left, Value> &&
-                    (std::same_as<Right, Value> || std::is_arithmetic_v<Right>)) ||
-                   (std::same_as<Right, Value> && std::is_arithmetic_v<Left>);
+concept Operands =
+    (std::same_as<Left, Value> && (std::same_as<Right, Value> || std::is_arithmetic_v<Right>)) ||
+    (std::same_as<Right, Value> && std::is_arithmetic_v<Left>);
 
 template <class Left, class Right>
 Value model_of(Left left, Right right) {

@@ -2,8 +2,6 @@
 // order, and a target picks from the second.
 #pragma once
 
-#include <functional>
-
 #include "shader/lower.hpp"
 
 namespace plait::shader {
@@ -45,9 +43,10 @@ void find_requirements(Form& form);
 /// Makes a kernel heed its hal::GridHeader. Afterwards WorkgroupId and LocalInvocationId are the
 /// hardware's own, and GlobalInvocationId, LocalInvocationIndex and NumWorkgroups are gone.
 struct GridRules {
-  bool splits = true;    ///< `first_group` may be other than zero.
-  bool indirect = true;  ///< The kernel reads indirect counts, and whole groups may be past the grid.
-  bool flat = false;     ///< The group is launched with all of its threads along x.
+  bool splits = true;  ///< `first_group` may be other than zero.
+  bool indirect =
+      true;           ///< The kernel reads indirect counts, and whole groups may be past the grid.
+  bool flat = false;  ///< The group is launched with all of its threads along x.
 };
 void guard_grid(Form& form, const GridRules& rules);
 
@@ -60,9 +59,9 @@ void limit_exits_to_one_level(Form& form);
 /// device memory; or OpBitcast makes it of a 16-bit float, or such a float of it, in the same way.
 void widen_narrow_integers(Form& form);
 
-/// Replaces operations by calls. `function_for` names a function of `library`, or returns nothing.
-/// `library` gives Slang's SPIR-V of a module with those functions, and is called only if needed.
-void call_library(Form& form, const std::function<std::string(const Instruction&)>& function_for,
-                  const std::function<Words()>& library, const Profile& profile);
+/// For Vulkan and WebGPU. Calls the functions of library/functions.hpp in place of pack_half, and
+/// of the operations on floats that drivers lack, get wrong or leave undefined. With
+/// Form::fast_math, those on f32 stay.
+void define_functions(Form& form);
 
 }  // namespace plait::shader

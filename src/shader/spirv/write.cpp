@@ -95,8 +95,8 @@ void SpirvWriter::write_function(Word index) {
       function.result != 0 ? type(form_.type_of(function.result)) : declare(Op::OpTypeVoid, {});
   Words signature = {result};
   for (const Id id : function.parameters) signature.push_back(type(form_.type_of(id)));
-  code_ = {{Op::OpFunction,
-            {result, function_at(index), 0, declare(Op::OpTypeFunction, signature)}}};
+  code_ = {
+      {Op::OpFunction, {result, function_at(index), 0, declare(Op::OpTypeFunction, signature)}}};
   for (const Id id : function.parameters) {
     values_[id] = emit(Op::OpFunctionParameter, type(form_.type_of(id)), {});
   }
@@ -246,8 +246,8 @@ Id SpirvWriter::write_instruction(Id id) {
       for (const Id parameter : form_.functions.at(index).parameters) {
         operands.push_back(value_as(instruction[operands.size()], form_.type_of(parameter)));
       }
-      return emit(Op::OpFunctionCall, result != nullptr ? type(result) : declare(Op::OpTypeVoid, {}),
-                  operands);
+      return emit(Op::OpFunctionCall,
+                  result != nullptr ? type(result) : declare(Op::OpTypeVoid, {}), operands);
     }
     default:
       break;

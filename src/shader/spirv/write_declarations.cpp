@@ -110,9 +110,8 @@ Id SpirvWriter::opaque_type(const Type* of) {
   }
   if (of->op == Op::OpTypeCooperativeVectorNV) require(CooperativeVectorNV);
   // A device may have only one of ray queries and ray pipelines, and either brings structures.
-  if (of->op == Op::OpTypeRayQueryKHR ||
-      (of->op == Op::OpTypeAccelerationStructureKHR &&
-       form_.signature.stage < Stage::ray_generation)) {
+  if (of->op == Op::OpTypeRayQueryKHR || (of->op == Op::OpTypeAccelerationStructureKHR &&
+                                          form_.signature.stage < Stage::ray_generation)) {
     require(RayQueryKHR);
   }
   return declare(of->op, operands);

@@ -56,8 +56,9 @@ Word lanes_of(BuiltIn which) {
 
 spv::ExecutionModel model_of(Stage stage) {
   using enum spv::ExecutionModel;
-  constexpr std::array kModels = {GLCompute,     Vertex,    Fragment,        RayGenerationKHR, MissKHR,
-                                  ClosestHitKHR, AnyHitKHR, IntersectionKHR, CallableKHR};
+  constexpr std::array kModels = {GLCompute,        Vertex,          Fragment,
+                                  RayGenerationKHR, MissKHR,         ClosestHitKHR,
+                                  AnyHitKHR,        IntersectionKHR, CallableKHR};
   return kModels.at(word(stage));
 }
 
@@ -181,7 +182,8 @@ Id SpirvWriter::heap_element(const Type* of, Id index, bool divergent, bool cohe
   const bool storage = binding == HeapBinding::storage_textures;
   Id& heap = heaps_[{element, coherent}];
   if (heap == 0) {
-    heap = global_variable(StorageClass::UniformConstant, declare(Op::OpTypeRuntimeArray, {element}));
+    heap =
+        global_variable(StorageClass::UniformConstant, declare(Op::OpTypeRuntimeArray, {element}));
     decorate(heap, Decoration::DescriptorSet, {0});
     decorate(heap, Decoration::Binding, {word(binding)});
     if (coherent) decorate(heap, Decoration::Coherent);
@@ -212,7 +214,8 @@ Id SpirvWriter::look_up(Id id, bool coherent) {
     return result;
   };
   const auto load = [&](const Type* of, Id index) {
-    return marked(emit(Op::OpLoad, opaque_type(of), {heap_element(of, index, divergent, coherent)}));
+    return marked(
+        emit(Op::OpLoad, opaque_type(of), {heap_element(of, index, divergent, coherent)}));
   };
   if (object->op != Op::OpTypeSampledImage) return load(object, value(id));
   const auto half = [&](Word lane) {
@@ -228,9 +231,9 @@ Id SpirvWriter::look_up(Id id, bool coherent) {
 Id SpirvWriter::write_texel_pointer(const Instruction& instruction) {
   const Instruction& image = form_[instruction[0]];
   const bool divergent = !image.is(Intrinsic::object);
-  const Id result = emit_like(instruction,
-                              {heap_element(image.type, value(instruction[0]), divergent, false),
-                               value(instruction[1]), value(instruction[2])});
+  const Id result =
+      emit_like(instruction, {heap_element(image.type, value(instruction[0]), divergent, false),
+                              value(instruction[1]), value(instruction[2])});
   if (divergent) decorate(result, Decoration::NonUniform);
   return result;
 }

@@ -29,8 +29,8 @@ class AtomicReplacer {
       for (const Instruction& one : function) {
         const auto atomic = describe(one);
         if (!atomic || offered_(*atomic)) continue;
-        const bool swaps =
-            atomic->bits >= 32 && offered_({Op::OpAtomicCompareExchange, atomic->bits, atomic->shared});
+        const bool swaps = atomic->bits >= 32 &&
+                           offered_({Op::OpAtomicCompareExchange, atomic->bits, atomic->shared});
         if (!is_float_atomic(one.op) || !swaps) return atomic;
         if (!atomic->shared) continue;
         const Id variable = root_of(one[2]);
@@ -76,7 +76,8 @@ class AtomicReplacer {
   /// The same shape with unsigned integers, or zero.
   Id integer_twin(Id type) {
     const Instruction declared = module_.at(type);
-    if (declared.op == Op::OpTypeFloat) return module_.declare_type(Op::OpTypeInt, {declared[1], 0});
+    if (declared.op == Op::OpTypeFloat)
+      return module_.declare_type(Op::OpTypeInt, {declared[1], 0});
     if (declared.op != Op::OpTypeVector && declared.op != Op::OpTypeArray) return 0;
     const Id element = integer_twin(declared[1]);
     if (element == 0) return 0;
@@ -99,7 +100,8 @@ class AtomicReplacer {
       for (const Instruction& one : function) {
         for (const std::size_t position : one.pointer_positions()) {
           const Id pointer = one[position];
-          if (root_of(pointer) != variable || (one.is_access_chain() && pointer == variable)) continue;
+          if (root_of(pointer) != variable || (one.is_access_chain() && pointer == variable))
+            continue;
           const bool whole = module_.at(pointee_of(pointer)).op == Op::OpTypeArray;
           if (whole || !(reads_value(one.op) || stores_value(one.op))) return false;
         }
@@ -229,7 +231,8 @@ class AtomicReplacer {
     std::set<std::pair<bool, Word>> left;  // Whether it adds, and the width.
     for (const Instructions& function : module_.functions) {
       for (const Instruction& one : function) {
-        if (is_float_atomic(one.op)) left.emplace(one.op == Op::OpAtomicFAddEXT, module_.at(one[0])[1]);
+        if (is_float_atomic(one.op))
+          left.emplace(one.op == Op::OpAtomicFAddEXT, module_.at(one[0])[1]);
       }
     }
     const auto drop = [&](bool adds, std::array<spv::Capability, 3> by_width, const char* name) {
