@@ -37,7 +37,7 @@ static const bool kStoresIntegers = true;
 static const bool kStoresIntegers = false;
 #endif
 
-// Vulkan and WebGPU may take it that no NaN occurs, so these go by the bits.
+// WebGPU and some Vulkan drivers may take it that no NaN occurs, so these go by the bits.
 [ForceInline] bool is_nan(int x) { return false; }
 [ForceInline] bool is_nan(float x) { return (asuint(x) & 0x7fffffff) > 0x7f800000; }
 #ifdef OPS_F64
@@ -49,36 +49,12 @@ static const bool kStoresIntegers = false;
 }
 #endif
 
-// WGSL refuses a constant that is not finite, and Slang would fold these into one.
-#ifdef PLAIT_WGSL
-[noinline] float float_of(uint bits) { __intrinsic_asm "plait_float($0)"; }
-[ForceInline] float special(uint bits) {
-  __requirePrelude("fn plait_float(bits: u32) -> f32 { return bitcast<f32>(bits); }\n");
-  return float_of(bits);
-}
-#else
-[ForceInline] float special(uint bits) { return asfloat(bits); }
-#endif
 #ifndef OPS_I32
-[ForceInline] Number infinity() { return Number(special(0x7f800000)); }
-[ForceInline] Number not_a_number() { return Number(special(0x7fc00000)); }
+[ForceInline] Number infinity() { return Number(asfloat(0x7f800000)); }
+[ForceInline] Number not_a_number() { return Number(asfloat(0x7fc00000)); }
 #endif
 
 // From and to the low 16 bits, rounding to nearest even.
-
-[ForceInline] float from_f16(uint bits) { return f16tof32(bits & 0xffff); }
-#ifdef PLAIT_CUDA
-[ForceInline] uint to_f16(float x) { return f32tof16(x); }
-#else
-// Vulkan and WebGPU leave open how their own conversion rounds.
-uint to_f16(float x) {
-  let size = asuint(x) & 0x7fffffff;
-  uint bits = size - 0x38000000 + 0xfff + (size >> 13 & 1) >> 13;
-  if (size < 0x38800000) bits = uint(round(asfloat(size) * 16777216.0));  // Subnormal.
-  if (size >= 0x47800000) bits = size > 0x7f800000 ? 0x7e00 : 0x7c00;
-  return asuint(x) >> 16 & 0x8000 | bits;
-}
-#endif
 [ForceInline] float from_bf16(uint bits) { return asfloat(bits << 16); }
 [ForceInline] uint to_bf16(float x) {
   let bits = asuint(x);
@@ -162,7 +138,7 @@ struct Quad {
   if (type == kF32) return Number4(asfloat(quad.words));
   if (kFloating || type >= kF16) {
     let bits = unpack(quad, 1);
-    if (type == kF16) return Number4(OPS_MAP(float4, from_f16, bits));
+    if (type == kF16) return Number4(f16tof32(bits));
     return Number4(OPS_MAP(float4, from_bf16, bits));
   }
 #endif
@@ -203,7 +179,7 @@ uint to_integer(Number x, uint type) {
 #else
   let singles = float4(values);
   if (type == kF32) return asuint(singles);
-  if (type == kF16) return OPS_MAP(uint4, to_f16, singles);
+  if (type == kF16) return f32tof16(singles);
   if (!kStoresIntegers || type == kBF16) return OPS_MAP(uint4, to_bf16, singles);
   uint4 bits = uint4(0);
   Number4 rest = values;

@@ -1,7 +1,7 @@
 // Softmax and the norms. A team gathers a row's statistics and then writes it. The last chunk stays
 // in registers, so a row of up to 4,096 elements is read once.
 #define OPS_FLOATING
-#include "functions.slang"
+#include "elements.slang"
 #include "team.slang"
 
 // As in ops/norms.hpp.
@@ -21,7 +21,7 @@ struct Plan {
 [noinline] float plait_quick_exp(float x) { return exp(x); }
 [ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, plait_quick_exp, v); }
 #else
-[ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, exp_of, v); }
+[ForceInline] Number4 exp_of(Number4 v) { return exp(v); }
 #endif
 // What to subtract before exp. While all is -infinity, that must give no NaN.
 [ForceInline] Number shift_for(Number peak) { return peak == -infinity() ? 0 : peak; }
@@ -50,7 +50,7 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
       }
       let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
       EACH_QUAD sums += exp_of(values[q] - shift_for(peak));
-      spread = spread * exp_of(centre - shift_for(peak)) + total(sums);
+      spread = spread * exp(centre - shift_for(peak)) + total(sums);
       centre = peak;
     } else {
       int count = 0;
@@ -79,13 +79,13 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
   }
   if (softmax) {
     middle = shift_for(middle);
-    spread *= exp_of(centre - middle);
+    spread *= exp(centre - middle);
   } else {
     spread += seen * (centre - middle) * (centre - middle);
   }
   spread = over_team(me, spread, false, 1);
   let scale = plan.norm == Norm.Softmax      ? 1 / spread
-              : plan.norm == Norm.LogSoftmax ? log_of(spread)
+              : plan.norm == Norm.LogSoftmax ? log(spread)
                                              : 1 / sqrt(spread / length + Number(plan.epsilon));
 
   for (Index at = last; at >= 0; at -= me.pace()) {

@@ -7,7 +7,7 @@
 #endif
 
 #ifdef OPS_F64
-static const uint kSlabElements = 512;  // So that it all fits into 32 KiB.
+static const uint kSlabElements = 512;
 #else
 static const uint kSlabElements = 1024;
 #endif
@@ -15,10 +15,13 @@ static const int kBlocks = BLOCKS;
 static const int kSums = 4 * kBlocks * kBlocks;
 static const uint kSide = 64 * kBlocks;
 static const uint kDepth = kSlabElements / kSide;
-static const uint kPitch = kSide / 4 + 1;
+static const uint kPitch = kSide / 4;
 
-// Two slabs of each input, by depth and then by row. A line's spare quad spreads stores over banks.
-groupshared Number4 slabs[kSlabElements / 16 * 17];
+// Two slabs of each input, by depth and then by row. They fill the 16 KiB that every GPU has.
+groupshared Number4 slabs[kSlabElements];
+
+// Where a quad lies in line `k`. The order differs by line, which spreads stores over banks.
+[ForceInline] uint place_in_line(uint k, uint quad) { return quad ^ (k / 4 * (32 / kDepth)); }
 
 // A thread brings in four neighbouring elements of each slab, along whichever axis is denser.
 struct Loader {
@@ -47,7 +50,7 @@ struct Loader {
 
   [ForceInline] void keep(uint slab, Number4 values) {
     if (kSlabElements < 4 * kGroup && (row >= kSide || k >= kDepth)) return;
-    let first = (slab * kDepth + k) * kPitch + row / 4;
+    let first = (slab * kDepth + k) * kPitch + place_in_line(k, row / 4);
     if (by_depth) {
       [ForceUnroll] for (uint e = 0; e < 4; ++e) slabs[first + e * kPitch][row % 4] = values[e];
     } else {
@@ -61,8 +64,8 @@ struct Loader {
     let at = (slab * kDepth + k) * kPitch;
     Number4 x[kBlocks], y[kBlocks];
     [ForceUnroll] for (int s = 0; s < kBlocks; ++s) {
-      x[s] = slabs[at + block.y + 16 * s];
-      y[s] = slabs[at + kDepth * kPitch + block.x + 16 * s];
+      x[s] = slabs[at + place_in_line(k, block.y) + 16 * s];
+      y[s] = slabs[at + kDepth * kPitch + place_in_line(k, block.x) + 16 * s];
     }
     [ForceUnroll] for (int n = 0; n < kSums; ++n) {
       let left = x[n / kBlocks / 4][n / kBlocks % 4];
