@@ -1,0 +1,69 @@
+// Memory, and the start of a kernel. NVRTC assumes nothing from the types of accesses.
+template <class T>
+PLAIT_FUNCTION T plait_load(address from) { return *(const T*)from; }
+template <class T>
+PLAIT_FUNCTION void plait_store(address to, T value) { *(T*)to = value; }
+
+// A vector that one instruction moves.
+template <class T, int Alignment>
+struct alignas(Alignment) plait_wide { T value; };
+
+template <class T>
+struct plait_volatile {
+  static PLAIT_FUNCTION T load(address from) { return *(const volatile T*)from; }
+  static PLAIT_FUNCTION void store(address to, T value) { *(volatile T*)to = value; }
+};
+template <class T, int N>
+struct plait_volatile<plait_vector<T, N>> {
+  static PLAIT_FUNCTION plait_vector<T, N> load(address from) {
+    plait_vector<T, N> value;
+    for (int lane = 0; lane < N; ++lane) value.at[lane] = ((const volatile T*)from)[lane];
+    return value;
+  }
+  static PLAIT_FUNCTION void store(address to, plait_vector<T, N> value) {
+    for (int lane = 0; lane < N; ++lane) ((volatile T*)to)[lane] = value.at[lane];
+  }
+};
+template <class T>
+PLAIT_FUNCTION T plait_load_coherent(address from) { return plait_volatile<T>::load(from); }
+template <class T>
+PLAIT_FUNCTION void plait_store_coherent(address to, T value) { plait_volatile<T>::store(to, value); }
+
+PLAIT_FUNCTION void plait_fence() { __threadfence(); }
+
+PLAIT_FUNCTION u32 plait_lane() {
+  u32 lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
+// The clobbers keep every access behind the wait.
+PLAIT_FUNCTION void plait_wait() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Every grid waits for its predecessor: one that did not could finish first, and let its successor
+// overtake that.
+PLAIT_FUNCTION void plait_native_wait_and_release() {
+  plait_wait();
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// The profiler's stamp is the time at which the wait was over. Only the store is predicated, so that
+// no warp enters the kernel divided.
+PLAIT_FUNCTION void plait_wait_and_stamp(u64* stamp) {
+  plait_wait();
+  if (stamp == nullptr || (blockIdx.x | blockIdx.y | blockIdx.z) != 0) return;
+  asm volatile("{ .reg .pred first; .reg .u64 now; setp.eq.u32 first, %1, 0;"
+               "@first mov.u64 now, %%globaltimer; @first st.u64 [%0], now; }"
+               :: "l"(stamp), "r"(threadIdx.x | threadIdx.y | threadIdx.z) : "memory");
+}
+
+#define plait_native_seldom(bits) __builtin_expect(bits != 0, false)
+// These two use the kernel's second parameter.
+#define plait_native_stamp_bits() u32(u64(stamp) | u64(stamp) >> 32)
+#define plait_native_wait_and_stamp() plait_wait_and_stamp(stamp)

@@ -1,0 +1,196 @@
+// The argument block is a __grid_constant__ parameter, so each read of it is a load from the
+// parameter bank, as in a kernel written by hand. NVRTC sees for itself that an address from there
+// is global, and with __cvta_global_to_generic version 13.0 can loop for ever.
+#include "compiler/cuda/source.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "compiler/c/printer.hpp"
+#include "compiler/cuda/alignment.hpp"
+#include "compiler/cuda/subgroups.hpp"
+#include "embedded/cuda_atomics.hpp"
+#include "embedded/cuda_kernel.hpp"
+#include "embedded/cuda_math.hpp"
+#include "embedded/cuda_subgroups.hpp"
+
+namespace plait::compiler {
+namespace {
+
+using shader::Id;
+using shader::Instruction;
+using shader::Op;
+
+constexpr std::uint64_t kMostSharedBytes = 48 << 10;
+
+class CudaPrinter final : public c::Printer {
+ public:
+  explicit CudaPrinter(shader::Form& source) : Printer(source), edited_(source) {}
+
+  void print_kernel(const std::string& symbol) {
+    const auto [x, y, z] = form.signature.group_size;
+    print_tables_and_functions("static const __device__", "static __device__");
+    line(text("struct alignas(16) plait_arguments {{ u8 bytes[{}]; }};",
+              form.signature.block_bytes));
+    open(
+        text("extern \"C\" __global__ void __launch_bounds__({}) {}("
+             "const __grid_constant__ plait_arguments block, u64* stamp)",
+             x * y * z, symbol));
+    line("const address plait_block = const_cast<address>(block.bytes);");
+    print_shared_variables();
+    print_variables(form.entry().body);
+    print_nodes(form.entry().body);
+    close();
+  }
+
+  std::string expression(Id id) override {
+    const Instruction& instruction = form[id];
+    uses_atomics |= shader::is_atomic(instruction.op);
+    if (shader::is_subgroup_operation(instruction.op)) {
+      uses_subgroups = true;
+      return subgroup_expression(*this, edited_, id);
+    }
+    std::string code = own_expression(instruction);
+    return code.empty() ? Printer::expression(id) : code;
+  }
+
+  void print_node(const shader::Node& node) override {
+    if (node.unroll == shader::Node::Unroll::always) line("#pragma unroll");
+    if (node.unroll == shader::Node::Unroll::never) line("#pragma unroll 1");
+    Printer::print_node(node);
+  }
+
+  bool uses_atomics = false;
+  bool uses_subgroups = false;
+
+ private:
+  void print_shared_variables() {
+    std::uint64_t bytes = 0;
+    for (const Id variable : variables_in(form, form.entry().body)) {
+      if (form.type_of(variable)->storage != shader::StorageClass::Workgroup) continue;
+      const shader::Type* type = form.type_of(variable)->element;
+      const bool array = type->kind == shader::Type::Kind::array;
+      const std::uint64_t each = std::max((array ? type->element : type)->bytes(), 1U);
+      const std::uint64_t size = each * (array ? type->count : 1);
+      // Neighbouring elements can then be moved together.
+      line(text("__shared__ {}{};", size % 16 == 0 ? "__align__(16) " : "",
+                declaration(variable, name(variable))));
+      bytes += size;
+    }
+    if (bytes > kMostSharedBytes) {
+      fail(Errc::unsupported, "it has {} bytes of groupshared memory, and CUDA allows {}", bytes,
+           kMostSharedBytes);
+    }
+  }
+
+  std::string own_expression(const Instruction& instruction) {
+    if (instruction.is(shader::Intrinsic::built_in)) return built_in(instruction);
+    if (instruction.exact && form.fast_math) return uncontracted(instruction);
+    switch (instruction.op) {
+      case Op::OpLoad:
+      case Op::OpStore:
+        return access(instruction);
+      case Op::OpControlBarrier:
+        return barrier(instruction);
+      case Op::OpMemoryBarrier:
+        return spans_groups(instruction[0], instruction[1]) ? "__threadfence()"
+                                                            : "__threadfence_block()";
+      case Op::OpReadClockKHR:
+        return text("plait_bits<{}>(clock64())", c::type_name(instruction.type));
+      default:
+        return {};
+    }
+  }
+
+  std::string built_in(const Instruction& instruction) const {
+    using enum spv::BuiltIn;
+    const auto which = static_cast<spv::BuiltIn>(form.literal_at(instruction[0]));
+    const shader::Word lane = form.literal_at(instruction[1]);
+    const auto [x, y, z] = form.signature.group_size;
+    const auto mask = [&](const char* first_word) { return lane == 0 ? first_word : "0u"; };
+    switch (which) {
+      case WorkgroupId:
+        return text("blockIdx.{}", "xyz"[lane]);
+      case LocalInvocationId:
+        return text("threadIdx.{}", "xyz"[lane]);
+      case SubgroupSize:
+        return "32u";
+      case SubgroupLocalInvocationId:
+        return "plait_lane()";
+      case NumSubgroups:
+        return text("{}u", (x * y * z + 31) / 32);
+      case SubgroupId:
+        return text("(threadIdx.x + {}u * threadIdx.y + {}u * threadIdx.z) / 32", y > 1 ? x : 0,
+                    z > 1 ? x * y : 0);
+      case SubgroupEqMask:
+        return mask("1u << plait_lane()");
+      case SubgroupGeMask:
+        return mask("~0u << plait_lane()");
+      case SubgroupGtMask:
+        return mask("~1u << plait_lane()");
+      case SubgroupLeMask:
+        return mask("(2u << plait_lane()) - 1");
+      case SubgroupLtMask:
+        return mask("(1u << plait_lane()) - 1");
+      default:
+        fail(Errc::unsupported, "CUDA has no system value {}", spv::BuiltInToString(which));
+    }
+  }
+
+  // NVRTC never fuses these functions, whatever its options say.
+  std::string uncontracted(const Instruction& instruction) {
+    const char* operation = instruction.op == Op::OpFAdd   ? "add"
+                            : instruction.op == Op::OpFSub ? "sub"
+                            : instruction.op == Op::OpFMul ? "mul"
+                                                           : nullptr;
+    if (operation == nullptr || instruction.type->bits == 16) return {};
+    return text("__{}{}_rn({})", instruction.type->bits == 32 ? 'f' : 'd', operation,
+                names(instruction.operands));
+  }
+
+  std::string access(const Instruction& instruction) {
+    const bool loads = instruction.op == Op::OpLoad;
+    const shader::Type* type = moved_type(form, instruction);
+    if (type == nullptr) {
+      if (!instruction.coherent) return {};
+      const std::string where = text("address(&{})", place(instruction[0]));
+      return loads ? text("plait_load_coherent<{}>({})", c::type_name(instruction.type), where)
+                   : text("plait_store_coherent({}, {})", where, name(instruction[1]));
+    }
+    const shader::Word alignment = std::min(instruction.alignment, widest_access(type));
+    if (instruction.coherent || alignment <= type->scalar()->bytes()) return {};
+    const std::string wide = text("plait_wide<{}, {}>", c::type_name(type), alignment);
+    return loads ? text("plait_load<{}>({}).value", wide, name(instruction[0]))
+                 : text("plait_store({1}, {0}{{{2}}})", wide, name(instruction[0]),
+                        name(instruction[1]));
+  }
+
+  // Whether a barrier orders accesses to device memory for other groups.
+  bool spans_groups(Id scope, Id semantics) const {
+    using enum spv::MemorySemanticsMask;
+    const auto reach = static_cast<spv::Scope>(form[scope].bits);
+    return reach != spv::Scope::Workgroup && reach != spv::Scope::Subgroup &&
+           (form[semantics].bits & shader::word(UniformMemory | CrossWorkgroupMemory)) != 0;
+  }
+
+  std::string barrier(const Instruction& instruction) {
+    const bool in_subgroup = form[instruction[0]].bits == shader::word(spv::Scope::Subgroup);
+    return (spans_groups(instruction[1], instruction[2]) ? "__threadfence(), " : "") +
+           (in_subgroup ? text("__syncwarp({})", name(instruction[3])) : "__syncthreads()");
+  }
+
+  shader::Form& edited_;
+};
+
+}  // namespace
+
+std::string cuda_source(shader::Form& form, const std::string& symbol) {
+  CudaPrinter printer(form);
+  printer.print_kernel(symbol);
+  return text("#define PLAIT_FUNCTION __device__ __forceinline__\n{}{}{}{}{}{}", c::prelude(),
+              embedded::cuda_math(), embedded::cuda_kernel(),
+              printer.uses_atomics ? embedded::cuda_atomics() : "",
+              printer.uses_subgroups ? embedded::cuda_subgroups() : "", printer.out);
+}
+
+}  // namespace plait::compiler
