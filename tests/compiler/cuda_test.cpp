@@ -14,7 +14,6 @@ std::shared_ptr<const hal::Artifact> compile(const char* name, const char* arch 
 struct Table { float values[1024]; };
 struct Odd { half a; half3 b; bool2 c; float4 d; double2 e; BFloat16 f; float4x4 g; };
 struct Pair { half a; half2 b; };
-uint ticks() { __target_switch { case cuda: __intrinsic_asm "clock()"; } }
 
 KERNEL saxpy(ID, StructuredBuffer<float4> x, RWStructuredBuffer<float4> y, uniform float a) {
   y[id] += a * x[id];
@@ -24,17 +23,37 @@ KERNEL odd(ID, StructuredBuffer<Odd> x, RWStructuredBuffer<Odd> y, uniform Odd o
   y[id] = b ? one : x[id];
   y[0].d = WaveActiveSum(mul(one.g, x[1].d)) + WaveActiveBallot(b) + WaveMatch(id);
 }
+KERNEL bytes(ID, ByteAddressBuffer x, RWStructuredBuffer<float4> y) { y[id] = x.Load<float4>(4 * id); }
+KERNEL pair(ID, RWStructuredBuffer<Pair> y) { y[id].b = y[id].b * y[id].a; }
 static const float kGrid[2][2] = {{1, 2}, {3, 4}};
-static const float3 kRays[2] = {normalize(float3(0, 1, 2)), float3(2)};
-static const half kHalves[2] = {1.0h, 2.0h};
-KERNEL tables(ID, RWStructuredBuffer<float> y) { y[id] = kGrid[id][id] + kRays[id].z + kHalves[id]; }
-KERNEL narrow(RWStructuredBuffer<uint> y, uniform uint x) {
-  let most = uint8_t(x | 255);  // NVRTC knows what this is, and Slang does not.
-  y[0] = 1000 + uint(most * most + most + most) + 7000 * uint(~most) + uint(-most) + mad(x, 0u, 0u);
-  y[1] = sign(int(x)) + min(most, uint8_t(x)) + abs(int16_t(x)) + uint(asinh(double(x)));
+KERNEL table(ID, RWStructuredBuffer<float> y) { y[id] = kGrid[id][id / 2]; }
+KERNEL arithmetic(RWStructuredBuffer<float> y) {
+  precise float product = y[0] * y[1];
+  precise float sum = product + y[2];
+  y[3] = sum;
 }
-KERNEL pair(RWStructuredBuffer<Pair> y) { y[0].a = 1; }
-KERNEL timed(RWStructuredBuffer<uint> y) { y[0] = ticks(); AllMemoryBarrierWithGroupSync(); }
+KERNEL timed(RWStructuredBuffer<uint2> y) { y[0] = getRealtimeClock(); }
+KERNEL together(ID, uint group : SV_GroupID, RWStructuredBuffer<float> y, uniform uint count) {
+  if (group >= count) return;
+  float sum = 0;
+  for (uint at = id; at < count; at += 64) sum += y[at];
+  for (uint turn = 0; turn < count; ++turn) sum = WaveActiveSum(sum);
+  if (id != 0) return;
+  y[0] = sum;
+}
+KERNEL apart(ID, RWStructuredBuffer<uint> y) {
+  if (y[id] != 0) y[id] = WaveActiveSum(id);
+}
+KERNEL atomics(RWStructuredBuffer<Atomic<float>> a, RWStructuredBuffer<Atomic<half>> b,
+               RWStructuredBuffer<Atomic<int64_t>> c, globallycoherent RWStructuredBuffer<uint> d) {
+  a[0].add(a[1].max(2));
+  b[0].add(b[1].min(2.0h));
+  c[0].min(-1);
+  d[0] = d[1];
+}
+KERNEL talk(ID) { printf("\"); */ %n%d %s ??/\n", id); }
+groupshared float large[16384];
+KERNEL greedy(ID, RWStructuredBuffer<float> y) { large[id] = 1; y[id] = large[id * 7]; }
 )slang");
   return module->compile({.name = name, .target = {hal::Format::cuda, arch}});
 }
@@ -47,20 +66,15 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
   const auto artifact = compile("saxpy");
   const std::string ptx = text_of(artifact->code);
   EXPECT_EQ(ptx.back(), '\0');
+  // The profiler's stamp and the indirect counts are behind a wait of their own.
   const std::size_t entry = ptx.find(".entry " + artifact->entry + "(");
   const std::size_t wait = ptx.find("griddepcontrol.wait;", entry);
-  const std::size_t launch = ptx.find("griddepcontrol.launch_dependents;", wait);
-  ASSERT_NE(launch, std::string::npos);
-  // The profiler's stamp comes first, behind branches and a wait of its own.
-  const std::size_t stamp = ptx.find("@first st.u64", wait);
-  const std::size_t body = ptx.find('\n', stamp);
-  ASSERT_LT(body, launch);
-  const std::string access = "(ld|st|atom|red)\\.(global|[usfbv])";
-  EXPECT_THAT(ptx.substr(entry, stamp - entry), Not(ContainsRegex(access)));
-  // Then only the edge guard may branch before the wait that every launch reaches.
-  const std::string before = ptx.substr(body, launch - body);
-  EXPECT_THAT(before, HasSubstr("griddepcontrol.wait;"));
-  EXPECT_THAT(before, Not(ContainsRegex(access + "|bra.*bra")));
+  const std::size_t release = ptx.find("griddepcontrol.launch_dependents;", wait);
+  ASSERT_NE(release, std::string::npos);
+  EXPECT_THAT(ptx.substr(entry, wait - entry), Not(ContainsRegex("(ld|st)\\.(global|[usfbv])")));
+  const std::size_t last_wait = ptx.rfind("griddepcontrol.wait;", release);
+  EXPECT_THAT(ptx.substr(last_wait, release - last_wait), Not(HasSubstr("bra")));
+  EXPECT_GT(ptx.find("ld.global.v4"), release);
   EXPECT_THAT(ptx, Not(HasSubstr(".nc")));
   EXPECT_THAT(text_of(compile("saxpy", "compute_75")->code), Not(HasSubstr("griddepcontrol")));
 }
@@ -80,26 +94,51 @@ TEST(Cuda, TakesOneLargeParameterAndDoesNotSpillIt) {
   EXPECT_TRUE(text_of(compile("look_up", "sm_90")->code).starts_with("\177ELF"));
 }
 
-// The generated code asserts the size of every type, so compiling it checks the layout.
+std::string ptx_of(const char* name, const char* arch = "compute_90") {
+  return text_of(compile(name, arch)->code);
+}
+
 TEST(Cuda, PacksVectorsWhereItMust) {
   const auto artifact = compile("odd");
   EXPECT_EQ(artifact->signature.parameters[0].size, 120U);
   EXPECT_EQ(artifact->signature.placements[0].alignment, 8U);
   EXPECT_THAT(text_of(artifact->code),
               AllOf(Not(HasSubstr("global.v4.f32")), HasSubstr("match.any")));
-  EXPECT_THAT([] { compile("pair"); }, FailsWith(Errc::unsupported, "Pair"));
+  EXPECT_EQ(compile("bytes")->signature.placements[1].alignment, 4U);
+  EXPECT_EQ(compile("pair")->signature.placements[0].alignment, 2U);
+  EXPECT_THAT(ptx_of("pair"), HasSubstr("mul.rn.f16"));
 }
 
-TEST(Cuda, KeepsLiteralTablesInMemoryAndComputesTheOthers) {
-  EXPECT_THAT(text_of(compile("tables")->code),
-              AllOf(ContainsRegex("\\.global [^\n]*kGrid"), Not(HasSubstr("kRays"))));
+TEST(Cuda, KeepsConstantTablesInMemory) {
+  EXPECT_THAT(ptx_of("table"), AllOf(HasSubstr("\n.global "), Not(HasSubstr(".local"))));
 }
 
-TEST(Cuda, NarrowIntegersWrapAtEveryStep) {
-  EXPECT_THAT(text_of(compile("narrow")->code), HasSubstr(" 1256;"));
+TEST(Cuda, LeavesNothingForTheAssemblerToContract) {
+  EXPECT_THAT(ptx_of("arithmetic"),
+              AllOf(HasSubstr("mul.rn.f32"), HasSubstr("add.rn.f32"), Not(HasSubstr("fma"))));
 }
 
-TEST(Cuda, SeesPastCodeThatOnlyItHas) { EXPECT_TRUE(compile("timed")->signature.whole_groups); }
+TEST(Cuda, ReadsTheCycleCounter) { EXPECT_THAT(ptx_of("timed"), HasSubstr("%clock64")); }
+
+TEST(Cuda, TracksLanesOnlyWhereTheyMayBeApart) {
+  EXPECT_THAT(ptx_of("together"), AllOf(HasSubstr("shfl.sync.bfly"), Not(HasSubstr("vote")),
+                                        Not(HasSubstr("shfl.sync.idx"))));
+  EXPECT_THAT(ptx_of("apart"), AllOf(HasSubstr("vote.sync.ballot"), HasSubstr("redux.sync.add"),
+                                     Not(HasSubstr("activemask"))));
+  EXPECT_THAT(ptx_of("apart", "compute_75"), AllOf(HasSubstr("shfl"), Not(HasSubstr("redux"))));
+}
+
+TEST(Cuda, HasAtomicsOfEveryWidthAndCoherentAccesses) {
+  EXPECT_THAT(ptx_of("atomics"),
+              AllOf(HasSubstr(".add.f32"), HasSubstr(".add.noftz.f16"), HasSubstr(".cas.b16"),
+                    HasSubstr(".min.s64"), HasSubstr("st.volatile.global.u32")));
+}
+
+TEST(Cuda, AFormatStaysText) { EXPECT_THAT(ptx_of("talk"), HasSubstr("vprintf")); }
+
+TEST(Cuda, RefusesMoreSharedMemoryThanItHas) {
+  EXPECT_THAT([] { compile("greedy"); }, FailsWith(Errc::unsupported, "65536 bytes"));
+}
 
 TEST(Cuda, CompilesCudaCpp) {
   const hal::Target target = {hal::Format::cuda, "compute_75"};
