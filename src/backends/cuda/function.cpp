@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/cuda_twin.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "embedded/transfer_ptx.hpp"
@@ -33,6 +34,14 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
   takes_stamp =
       artifact.generated && driver().cuFuncGetParamInfo(handle, 1, &offset, &size) == CUDA_SUCCESS;
   check_limits(artifact);
+  if (!artifact.generated) return;
+  const std::string twin = artifact.entry + kCudaTwinSuffix;
+  const CUresult found = driver().cuModuleGetFunction(&plain_twin, module_.get(), twin.c_str());
+  if (found == CUDA_ERROR_NOT_FOUND) {
+    plain_twin = nullptr;
+  } else {
+    check(found, "loading a kernel");
+  }
 }
 
 Function::Function(std::shared_ptr<Context> context)

@@ -20,6 +20,7 @@ class Function {
   explicit Function(std::shared_ptr<Context> context);
 
   CUfunction handle = nullptr;
+  CUfunction plain_twin = nullptr;  ///< If it has one; see base/cuda_twin.hpp.
   std::array<std::uint32_t, 3> group_size = {256, 1, 1};
   std::uint32_t shared_bytes = 0;
   std::vector<std::uint32_t> offsets = {0};  ///< Of its parameters, in a command's data.

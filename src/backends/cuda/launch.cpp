@@ -32,6 +32,19 @@ TransferWords in_words(const hal::Transfer& transfer, const std::byte* pattern) 
   return job;
 }
 
+// Whether every thread of every group is inside the grid, and has the index that the hardware gives.
+bool is_plain(const Function& function, const std::array<std::uint32_t, 3>& groups,
+              const std::byte* block) {
+  hal::GridHeader header;
+  std::memcpy(&header, block, sizeof header);
+  bool plain = header.indirect == 0;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    plain &= header.first_group[axis] == 0 &&
+             std::uint64_t{groups[axis]} * function.group_size[axis] == header.threads[axis];
+  }
+  return plain;
+}
+
 }  // namespace
 
 // The two arrays are filled only as far as they are used.
@@ -55,6 +68,9 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
   const auto& size = function.group_size;
   node_ = {function.handle,       groups[0],        groups[1], groups[2], size[0], size[1], size[2],
            function.shared_bytes, pointers_.data(), nullptr,   nullptr,   nullptr};
+  if (function.plain_twin != nullptr && stamp == 0 && is_plain(function, groups, data)) {
+    node_.func = function.plain_twin;
+  }
 }
 
 Launch::Launch(const Function& transfer, CUdeviceptr stamp)

@@ -1,6 +1,8 @@
 #include "compiler/cuda/generator.hpp"
 
-#include "base/error.hpp"
+#include <optional>
+
+#include "base/cuda_twin.hpp"
 #include "compiler/cuda/alignment.hpp"
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/nvrtc.hpp"
@@ -41,12 +43,32 @@ shader::Id needs_header(shader::Builder& code) {
   return call_prelude(code, "seldom", types.boolean, {bits});
 }
 
+void wait_and_release(shader::Builder& code) { call_prelude(code, "wait_and_release"); }
+
 // Threads past the edge may leave before the wait, since a group's first thread is never one.
 void guard_launch(shader::Form& form) {
   using shader::Builder;
   guard_grid(form, {.needs_header = needs_header,
                     .before_header = [](Builder& code) { call_prelude(code, "wait_and_stamp"); },
-                    .before_body = [](Builder& code) { call_prelude(code, "wait_and_release"); }});
+                    .before_body = wait_and_release});
+}
+
+// Even that one test and the grid's edge cost a short kernel several percent. So it gets a twin
+// without either, for the launches that the host knows to need neither.
+std::optional<shader::Form> plain_twin(const shader::Form& form) {
+  constexpr std::size_t kMostInstructions = 400;
+  std::size_t count = 0;
+  bool has_table = false;
+  for_each_instruction(form, [&](shader::Id, const shader::Instruction& instruction) {
+    ++count;
+    has_table |= instruction.op == shader::Op::OpAccessChain &&
+                 instruction.type->storage == shader::StorageClass::Private;
+  });
+  if (count > kMostInstructions || has_table || form.functions.size() > 1) return std::nullopt;
+  shader::Form twin = form;
+  twin.signature.whole_groups = true;
+  guard_grid(twin, {.splits = false, .indirect = false, .before_body = wait_and_release});
+  return twin;
 }
 
 shader::Profile cuda_profile(const hal::Target& /*target*/) {
@@ -57,9 +79,11 @@ void generate_cuda(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   align_vectors(form);
   add_lane_masks(form);
+  std::optional<shader::Form> twin = plain_twin(form);
   guard_launch(form);
   artifact.entry = symbol_for(artifact.name);
-  const std::string source = cuda_source(form, artifact.entry);
+  std::string source = cuda_prelude(form) + cuda_kernel(form, artifact.entry);
+  if (twin) source += cuda_kernel(*twin, artifact.entry + kCudaTwinSuffix);
   job.dump("cu", source);
   artifact.code = run_nvrtc(source, artifact.entry, job.target.arch,
                             {"--std=c++17", "--device-as-default-execution-space",

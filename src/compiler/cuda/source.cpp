@@ -30,12 +30,10 @@ class CudaPrinter final : public c::Printer {
   void print_kernel(const std::string& symbol) {
     const auto [x, y, z] = form.signature.group_size;
     print_tables_and_functions("static const __device__", "static __device__");
-    line(text("struct alignas(16) plait_arguments {{ u8 bytes[{}]; }};",
-              form.signature.block_bytes));
     open(
         text("extern \"C\" __global__ void __launch_bounds__({}) {}("
-             "const __grid_constant__ plait_arguments block, u64* stamp)",
-             x * y * z, symbol));
+             "const __grid_constant__ plait_arguments<{}> block, u64* stamp)",
+             x * y * z, symbol, form.signature.block_bytes));
     line("const address plait_block = const_cast<address>(block.bytes);");
     print_shared_variables();
     print_variables(form.entry().body);
@@ -45,9 +43,7 @@ class CudaPrinter final : public c::Printer {
 
   std::string expression(Id id) override {
     const Instruction& instruction = form[id];
-    uses_atomics |= shader::is_atomic(instruction.op);
     if (shader::is_subgroup_operation(instruction.op)) {
-      uses_subgroups = true;
       return subgroup_expression(*this, edited_, id);
     }
     std::string code = own_expression(instruction);
@@ -59,9 +55,6 @@ class CudaPrinter final : public c::Printer {
     if (node.unroll == shader::Node::Unroll::never) line("#pragma unroll 1");
     Printer::print_node(node);
   }
-
-  bool uses_atomics = false;
-  bool uses_subgroups = false;
 
  private:
   void print_shared_variables() {
@@ -184,13 +177,22 @@ class CudaPrinter final : public c::Printer {
 
 }  // namespace
 
-std::string cuda_source(shader::Form& form, const std::string& symbol) {
+std::string cuda_prelude(const shader::Form& form) {
+  bool atomics = false;
+  bool subgroups = false;
+  for_each_instruction(form, [&](Id, const Instruction& instruction) {
+    atomics |= shader::is_atomic(instruction.op);
+    subgroups |= shader::is_subgroup_operation(instruction.op);
+  });
+  return text("#define PLAIT_FUNCTION __device__ __forceinline__\n{}{}{}{}{}", c::prelude(),
+              embedded::cuda_math(), embedded::cuda_kernel(),
+              atomics ? embedded::cuda_atomics() : "", subgroups ? embedded::cuda_subgroups() : "");
+}
+
+std::string cuda_kernel(shader::Form& form, const std::string& symbol) {
   CudaPrinter printer(form);
   printer.print_kernel(symbol);
-  return text("#define PLAIT_FUNCTION __device__ __forceinline__\n{}{}{}{}{}{}", c::prelude(),
-              embedded::cuda_math(), embedded::cuda_kernel(),
-              printer.uses_atomics ? embedded::cuda_atomics() : "",
-              printer.uses_subgroups ? embedded::cuda_subgroups() : "", printer.out);
+  return std::move(printer.out);
 }
 
 }  // namespace plait::compiler

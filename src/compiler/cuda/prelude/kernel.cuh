@@ -4,6 +4,9 @@ PLAIT_FUNCTION T plait_load(address from) { return *(const T*)from; }
 template <class T>
 PLAIT_FUNCTION void plait_store(address to, T value) { *(T*)to = value; }
 
+template <int Size>
+struct alignas(16) plait_arguments { u8 bytes[Size]; };
+
 // A vector that one instruction moves.
 template <class T, int Alignment>
 struct alignas(Alignment) plait_wide { T value; };
