@@ -6,7 +6,7 @@ plait_add_test(compiler_test INTERNAL SOURCES
   subscripts_test.cpp
 )
 if(PLAIT_WITH_CUDA)
-  target_sources(compiler_test PRIVATE cuda_test.cpp)
+  target_sources(compiler_test PRIVATE cuda_lanes_test.cpp cuda_test.cpp)
 endif()
 # The back ends bring the validators.
 if(PLAIT_WITH_VULKAN)

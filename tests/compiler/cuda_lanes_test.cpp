@@ -20,7 +20,8 @@ class RandomFlow {
   RandomFlow(Form& form, unsigned seed) : form_(form), random_(seed) {
     Builder code(form, form.entry().body);
     lane_ = code.built_in(spv::BuiltIn::SubgroupLocalInvocationId);
-    for (Id& variable : variables_) code.store(variable = form.variable(form.types.u32), form.u32(0));
+    for (Id& variable : variables_)
+      code.store(variable = form.variable(form.types.u32), form.u32(0));
     code.block([&](Builder& inner, Label end) { enclosed(inner, end, 4); });
   }
 
@@ -52,12 +53,14 @@ class RandomFlow {
   void statement(Builder& code, int depth) {
     const auto arm = [&](Builder& inner) { list(inner, depth - 1, true); };
     switch (below(depth == 0 ? 2 : 7)) {
-      case 0: return code.store(variables_.at(below(variables_.size())), number(code));
+      case 0:
+        return code.store(variables_.at(below(variables_.size())), number(code));
       case 1:
         code.op(Op::OpGroupNonUniformElect, form_.types.boolean,
                 {form_.u32(word(spv::Scope::Subgroup))});
         return;
-      case 2: return code.block([&](Builder& inner, Label end) { enclosed(inner, end, depth - 1); });
+      case 2:
+        return code.block([&](Builder& inner, Label end) { enclosed(inner, end, depth - 1); });
       case 3:
         return code.repeat(3, [&](Builder& turn, Id index) {
           if (below(2) == 0) turn.store(variables_[0], index);
@@ -71,7 +74,8 @@ class RandomFlow {
         }
         return code.append(std::move(choice));
       }
-      default: return code.branch(code.compare(Op::OpULessThan, number(code), form_.u32(2)), arm, arm);
+      default:
+        return code.branch(code.compare(Op::OpULessThan, number(code), form_.u32(2)), arm, arm);
     }
   }
 
@@ -93,7 +97,9 @@ class Warp {
   std::vector<std::pair<Id, Mask>> elections;
 
  private:
-  Word at(Id id, Word lane) { return form_[id].op == Op::OpConstant ? form_[id].bits : values_[id][lane]; }
+  Word at(Id id, Word lane) {
+    return form_[id].op == Op::OpConstant ? form_[id].bits : values_[id][lane];
+  }
 
   Mask where(Mask lanes, Id id, const std::vector<std::uint64_t>& wanted) {
     for (Word lane = 0; lane < 32; ++lane) {
@@ -108,20 +114,33 @@ class Warp {
       return form_.literal_at(step[0]) == word(spv::BuiltIn::SubgroupId) ? subgroup_ : lane;
     }
     switch (step.op) {
-      case Op::OpStore: return values_[step[0]][lane] = in(1);
+      case Op::OpStore:
+        return values_[step[0]][lane] = in(1);
       case Op::OpLoad:
-      case Op::OpCompositeExtract: return in(0);
-      case Op::OpIAdd: return in(0) + in(1);
-      case Op::OpBitwiseAnd: return in(0) & in(1);
-      case Op::OpBitwiseXor: return in(0) ^ in(1);
-      case Op::OpLogicalOr: return in(0) | in(1);
-      case Op::OpShiftRightLogical: return in(0) >> in(1);
-      case Op::OpIEqual: return in(0) == in(1) ? 1 : 0;
-      case Op::OpULessThan: return in(0) < in(1) ? 1 : 0;
-      case Op::OpSelect: return in(0) != 0 ? in(1) : in(2);
-      case Op::OpGroupNonUniformBallot: return where(lanes, step[1], {1});
-      case Op::OpGroupNonUniformElect: return 0;
-      default: throw std::logic_error("the model lacks " + name_of(step));
+      case Op::OpCompositeExtract:
+        return in(0);
+      case Op::OpIAdd:
+        return in(0) + in(1);
+      case Op::OpBitwiseAnd:
+        return in(0) & in(1);
+      case Op::OpBitwiseXor:
+        return in(0) ^ in(1);
+      case Op::OpLogicalOr:
+        return in(0) | in(1);
+      case Op::OpShiftRightLogical:
+        return in(0) >> in(1);
+      case Op::OpIEqual:
+        return in(0) == in(1) ? 1 : 0;
+      case Op::OpULessThan:
+        return in(0) < in(1) ? 1 : 0;
+      case Op::OpSelect:
+        return in(0) != 0 ? in(1) : in(2);
+      case Op::OpGroupNonUniformBallot:
+        return where(lanes, step[1], {1});
+      case Op::OpGroupNonUniformElect:
+        return 0;
+      default:
+        throw std::logic_error("the model lacks " + name_of(step));
     }
   }
 
@@ -152,7 +171,9 @@ class Warp {
       } else {
         Mask rest = std::exchange(lanes, 0);
         for (std::size_t arm = 0; arm + 1 < node.arms.size(); ++arm) {
-          const Mask taken = where(rest, node.value, node.cases.empty() ? std::vector<std::uint64_t>{1} : node.cases[arm]);
+          const Mask taken =
+              where(rest, node.value,
+                    node.cases.empty() ? std::vector<std::uint64_t>{1} : node.cases[arm]);
           lanes |= run(node.arms[arm], taken);
           rest &= ~taken;
         }
@@ -181,7 +202,8 @@ TEST(CudaLanes, EveryMaskNamesTheLanesThatAreTogether) {
     const Warp before(form, last, false);
     add_lane_masks(form);
     EXPECT_EQ(Warp(form, last, true).elections, before.elections);
-    partial += std::ranges::count_if(before.elections, [](auto& each) { return each.second % 2 == 0; });
+    partial +=
+        std::ranges::count_if(before.elections, [](auto& each) { return each.second % 2 == 0; });
   }
   EXPECT_GT(partial, 200U);
 }

@@ -79,6 +79,16 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
   EXPECT_THAT(text_of(compile("saxpy", "compute_75")->code), Not(HasSubstr("griddepcontrol")));
 }
 
+TEST(Cuda, AShortKernelHasATwinThatTestsNothing) {
+  const auto artifact = compile("saxpy");
+  const std::string ptx = text_of(artifact->code);
+  const std::size_t twin = ptx.find(".entry " + artifact->entry + "_plain(");
+  ASSERT_NE(twin, std::string::npos);
+  EXPECT_THAT(
+      ptx.substr(twin, ptx.find("ret;", twin) - twin),
+      AllOf(HasSubstr("griddepcontrol.wait;"), HasSubstr("st.global"), Not(HasSubstr("setp"))));
+}
+
 TEST(Cuda, LoadsVectorsWhole) {
   const auto artifact = compile("saxpy");
   EXPECT_THAT(text_of(artifact->code),

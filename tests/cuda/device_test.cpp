@@ -84,6 +84,25 @@ TEST_F(Cuda, RunsCudaCppAndPtxDirectlyAndInGraphs) {
   });
 }
 
+// Every other round has whole groups, so a graph's nodes change between a kernel and its twin.
+TEST_F(Cuda, AGraphFollowsAGridOnAndOffTheEdgeOfAGroup) {
+  const Kernel bump = device
+                          .compile(R"([shader("compute")] [numthreads(64, 1, 1)]
+      void bump(uint i : SV_DispatchThreadID, RWStructuredBuffer<uint> y) { y[i] += i; })")
+                          .kernel("bump");
+  auto y = device.buffer<uint32_t>(4096);
+  through_promotion([&](uint32_t round) {
+    const uint32_t count = 256 * round + round % 2;
+    auto list = device.commands();
+    list.fill(y, 0);
+    for (int turn = 0; turn < 8; ++turn) list.dispatch(bump, threads(count), y);
+    list.submit();
+    std::vector<uint32_t> expected(y.size());
+    for (uint32_t at = 0; at < count; ++at) expected[at] = 8 * at;
+    ASSERT_EQ(y.read(), expected);
+  });
+}
+
 TEST_F(Cuda, GivesDynamicSharedMemoryAndNeedsWholeGroups) {
   KernelDesc desc = {.entry = "reverse<unsigned>",
                      .parameters = {writes<uint32_t>("y")},

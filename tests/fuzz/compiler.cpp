@@ -8,7 +8,6 @@
 #include "compiler/bundle/format.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/cpu/translate.hpp"
-#include "compiler/cuda/mend.hpp"
 #include "compiler/subscripts.hpp"
 #include "fuzz.hpp"
 
@@ -75,15 +74,14 @@ void translator(std::string_view input) {
   accepts<Error>([&] { host::translate(input, shape); });
 }
 
-void cuda_mends(std::string_view input) {
-  accepts<Error>([&] { with_narrow_arithmetic(with_valid_constants(input)); });
-}
-
 }  // namespace
 
 Targets targets() {
-  return {{"bundle", bundle},         {"cache", cache},           {"capabilities", capabilities},
-          {"subscripts", subscripts}, {"translator", translator}, {"cuda_mends", cuda_mends}};
+  return {{"bundle", bundle},
+          {"cache", cache},
+          {"capabilities", capabilities},
+          {"subscripts", subscripts},
+          {"translator", translator}};
 }
 
 }  // namespace fuzz

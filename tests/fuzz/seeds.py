@@ -129,7 +129,6 @@ def compiled(work: Path) -> dict[str, list[bytes]]:
         "bundle": read_all(work, "*.plait") + read_all(ROOT, "tests/bundle/stages.plait"),
         "cache": read_all(work, "kernels/*"),
         "translator": cuda,
-        "cuda_mends": cuda,
         "spirv": read_all(work, "*.spv"),
     }
 

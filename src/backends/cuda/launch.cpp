@@ -32,7 +32,8 @@ TransferWords in_words(const hal::Transfer& transfer, const std::byte* pattern) 
   return job;
 }
 
-// Whether every thread of every group is inside the grid, and has the index that the hardware gives.
+// Whether every thread of every group is inside the grid, and has the index that the hardware
+// gives.
 bool is_plain(const Function& function, const std::array<std::uint32_t, 3>& groups,
               const std::byte* block) {
   hal::GridHeader header;
