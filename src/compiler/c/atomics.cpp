@@ -75,7 +75,8 @@ std::string relaxed_atomic(Printer& printer, const shader::Instruction& instruct
   } else if (op != Op::OpAtomicLoad) {
     arguments += ", " + operand(3);
   }
-  const std::string call = text("plait_atomic_{}({})", atomic_function(instruction), arguments);
+  const std::string call = text("plait_atomic_{}{}({})", atomic_function(instruction),
+                                printer.atomic_options(target), arguments);
   return op == Op::OpAtomicStore ? call : text("plait_bits<{}>({})", type_name(scalar), call);
 }
 

@@ -57,6 +57,8 @@ class Printer {
   /// It throws unsupported, naming the instruction, for the rest: built_in, barriers, subgroup
   /// operations and clocks are the target's.
   virtual std::string expression(shader::Id id);
+  /// The template arguments, if any, of an atomic on this pointer or address.
+  virtual std::string_view atomic_options(shader::Id /*target*/) { return {}; }
   /// Appends the line that defines `const T name = expression;`, or `expression;` if there is no
   /// result, or nothing for an OpAccessChain.
   virtual void print_instruction(shader::Id id);

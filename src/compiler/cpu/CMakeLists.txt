@@ -1,17 +1,17 @@
 target_sources(plait_objects PRIVATE
-  effects.cpp
   emit.cpp
-  expand.cpp
   generator.cpp
   instruction_sets.cpp
-  parse.cpp
+  loops.cpp
+  operations.cpp
   plan.cpp
-  scan.cpp
+  program.cpp
   strides.cpp
+  subgroups.cpp
   toolchain.cpp
-  translate.cpp
+  uniformity.cpp
   variables.cpp
 )
-foreach(part atomics grid math subgroups types)
+foreach(part grid math memory subgroups)
   plait_embed(plait_objects host_${part} prelude/${part}.h)
 endforeach()

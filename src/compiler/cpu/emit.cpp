@@ -1,321 +1,358 @@
 // Writing the planned kernel as C++. Nothing tells the compiler to ignore a dependence: it learns
 // which buffers are only read, checks the others for overlap at run time, and so is always right.
-#include <algorithm>
-#include <span>
-
-#include <plait/hal/kernel.hpp>
+#include <map>
 
 #include "base/error.hpp"
-#include "compiler/cpu/scan.hpp"
+#include "compiler/c/printer.hpp"
+#include "compiler/cpu/program.hpp"
 #include "compiler/cpu/strides.hpp"
-#include "compiler/cpu/tree.hpp"
 
 namespace plait::compiler::host {
 namespace {
 
-using Kind = Node::Kind;
-
 // Fused groups run in rows of at most this many lanes. Short rows keep the lanes' arrays, or the
 // lines of a two-dimensional tile, in the first cache.
-constexpr std::uint32_t kLongRow = 16384;
-constexpr std::uint32_t kShortRow = 256;
-constexpr std::size_t kLargestFlattened = 4000;
-constexpr int kMostOnStack = 64;  // Arrays, of up to 32 KiB each.
+constexpr Word kLongRow = 16384;
+constexpr Word kShortRow = 256;
+constexpr std::size_t kLargestFlattened = 12000;  // Instructions.
+constexpr int kMostOnStack = 64;                  // Arrays, of up to 32 KiB each.
+constexpr Word kLongestLocalArray = 4096;
 
-class Emitter {
+// How many instructions a function would have with its calls inlined, up to just over the limit.
+std::size_t flattened_size(const Form& form, Word function, std::map<Word, std::size_t>& known) {
+  const auto [place, is_new] = known.try_emplace(function, kLargestFlattened + 1);
+  if (!is_new) return place->second;
+  std::size_t size = 0;
+  for_each_instruction(form, form.functions[function].body, [&](Id, const Instruction& made) {
+    size +=
+        made.op == Op::OpFunctionCall ? flattened_size(form, form.literal_at(made[0]), known) : 1;
+  });
+  return place->second = std::min(size, place->second);
+}
+
+class Emitter : public c::Printer {
  public:
-  Emitter(const Unit& unit, const Program& program, const KernelShape& shape)
-      : unit_(unit), program_(program), shape_(shape), strides_(program, shape.fused) {
-    const auto [x, y, z] = shape.group_size;
-    for_each_node(program.body, [&](const Node& node) {
-      masks_ |= node.kind == Kind::block && node.spread && program.ragged.contains(node.label);
-    });
-    const bool arrays =
-        masks_ || std::any_of(program.variables.begin(), program.variables.end(),
-                              [](const auto& entry) { return entry.second.stored; });
-    if (shape.fused) run_ = std::max(1U, (arrays || y * z > 1 ? kShortRow : kLongRow) / x);
-    lanes_ = shape.fused ? run_ * x : x * y * z;
+  explicit Emitter(const Program& program)
+      : Printer(program.form), program_(program), signature_(form.signature) {
+    const auto [x, y, z] = signature_.group_size;
+    masks_ = has_masks(program.body());
+    const bool arrays = masks_ || std::any_of(program.residences.begin(), program.residences.end(),
+                                              [](const Residence& where) { return where.stored; });
+    if (program.fused) run_ = std::max(1U, (arrays || y * z > 1 ? kShortRow : kLongRow) / x);
+    lanes_ = program.fused ? run_ * x : x * y * z;
   }
 
   std::string run() {
-    line("namespace {");
-    for (const Unit::Item& item : unit_.items) {
-      if (program_.inlined.contains(item.function)) continue;
-      line(item.function.empty() ? item.code : "inline " + item.code);
-    }
-    std::string parameters =
-        "const char* __restrict plait_block, ulonglong plait_from, ulonglong plait_to";
+    print_tables_and_functions("static const", "static inline");
+    std::string parameters = "address __restrict plait_block, u64 plait_from, u64 plait_to";
     std::string arguments = "plait_block, plait_from, plait_to";
-    for (const auto& buffer : shape_.buffers) {
-      parameters += text(", void* {}plait_data{}",
-                         buffer.writable || shape_.in_place ? "" : "__restrict ", buffer.offset);
-      arguments += text(", plait_load<void*>(plait_block + {})", buffer.offset);
-    }
+    bool exchanges = false;
+    for_each_instruction(form, program_.body(), [&](Id id, const Instruction& instruction) {
+      exchanges |= hook_of(form, instruction) == Hook::offer;
+      if (!instruction.is(Intrinsic::buffer)) return;
+      const Parameter& buffer = signature_.parameters.at(form.literal_at(instruction[0]));
+      const bool apart = buffer.access == Access::read && !program_.in_place;
+      parameters += text(", address {}{}", apart ? "__restrict " : "", name(id));
+      arguments += ", " + Printer::expression(id);
+    });
+    std::map<Word, std::size_t> sizes;
     line("template <bool General>");
-    line(text("__attribute__((noinline{})) void plait_run({}) {{",
-              program_.size <= kLargestFlattened ? ", flatten" : "", parameters));
+    open(text("__attribute__((noinline{})) static void plait_run({})",
+              flattened_size(form, 0, sizes) <= kLargestFlattened ? ", flatten" : "", parameters));
     declare_group_state();
+    if (exchanges) declare_storage(text("PlaitWave<{}>", lanes_), "plait_wave");
     walk_grid();
-    line("}");
-    line("}");
+    close();
 
-    line(text(R"(extern "C" __attribute__((visibility("default"))) void {}()"
-              "const char* plait_block, ulonglong plait_from, ulonglong plait_to) {{",
+    open(text(R"(extern "C" __attribute__((visibility("default"))) void {}()"
+              "address plait_block, u64 plait_from, u64 plait_to)",
               hal::kCpuEntryName));
     if (const std::string test = needs_general(); !test.empty()) {
       // Huge buffers are rare, and tensors that are not dense are not.
-      const bool rare = std::all_of(shape_.buffers.begin(), shape_.buffers.end(),
-                                    [](const auto& buffer) { return buffer.rank == 0; });
-      line(text("if ({}) return {}plait_run<true>({});", test, rare ? "plait_rarely(), " : "",
-                arguments));
+      line(text("if ({}) return {}plait_run<true>({});", test,
+                program_.dense.empty() ? "plait_rarely(), " : "", arguments));
     }
     line(text("plait_run<false>({});", arguments));
-    line("}");
-    return std::move(out_);
+    close();
+    return std::move(out);
+  }
+
+  std::string name(Id id) override {
+    return Printer::name(id) + (program_.residences[id].stored ? "[plait_lane]" : "");
+  }
+
+  std::string expression(Id id) override {
+    const Instruction& instruction = form[id];
+    if (instruction.is(Intrinsic::built_in)) return system_value_text(instruction);
+    if (instruction.op == Op::OpReadClockKHR) return "plait_clock()";
+    if (instruction.op == Op::OpMemoryBarrier) return fence_text(instruction[0]);
+    if (instruction.op == Op::OpControlBarrier) return fence_text(instruction[1]);
+    const Hook hook = hook_of(form, instruction);
+    return hook != Hook::none ? hook_text(hook, instruction) : Printer::expression(id);
+  }
+
+  // A group never leaves its OS thread, so its variables need no real atomics.
+  std::string_view atomic_options(Id target) override {
+    return form.type_of(target) == form.types.address ? "" : "<false>";
+  }
+
+  void print_instruction(Id id) override {
+    if (form[id].is(Intrinsic::buffer)) return;
+    if (!program_.residences[id].stored) return Printer::print_instruction(id);
+    line(text("{} = {};", name(id), expression(id)));
+  }
+
+  void print_node(const Node& node) override {
+    if (is_lane_loop(node)) return print_lanes(node);
+    if (node.kind == Kind::loop) return print_loop(node);
+    if (waits(node)) {
+      left_ = true;
+      line(text("plait_waiting[plait_lane] = {};", node.label));
+      return jump(lane_loop_);
+    }
+    if (lane_loop_ == 0 && is_ragged_block(node)) return print_masked_block(node);
+    Printer::print_node(node);
   }
 
  private:
-  void line(std::string_view code) {
-    if (code.starts_with('}') && depth_ != 0) --depth_;
-    out_.append(2 * depth_, ' ').append(code).append("\n");
-    if (code.ends_with('{')) ++depth_;
+  bool is_lane_loop(const Node& node) const {
+    return node.kind == Kind::block && program_.lane_loops.contains(node.label);
   }
-
-  // The usual version of the kernel takes it that rows of tensors are dense, and that no 32-bit
-  // index is near 2^32. This is the test for the other, if there has to be one.
-  std::string needs_general() const {
-    std::string test;
-    const auto add = [&](std::uint32_t offset, std::string_view condition) {
-      test += text("{}plait_load<ulonglong>(plait_block + {}) {}", test.empty() ? "" : " || ",
-                   offset, condition);
-    };
-    for (const auto& buffer : shape_.buffers) {
-      if (buffer.rank != 0) add(buffer.last_stride(), "!= 1");
-      for (std::uint32_t i = 0; widens_ && i <= buffer.rank; ++i)
-        add(buffer.word(i), "> kPlaitHugeCount");
-    }
-    return test;
+  bool is_ragged_block(const Node& node) const {
+    return node.kind == Kind::block && program_.ragged.contains(node.label);
   }
-
-  void declare_storage(std::string_view type, std::string_view name) {
-    line(text("PlaitStorage<{}{}> {}_storage;", type, ++arrays_ > kMostOnStack ? ", true" : "",
-              name));
-    line(text("auto& {0} = *{0}_storage;", name));
-  }
-
-  void declare_group_state() {
-    for (const auto& [name, type] : unit_.shared) declare_storage(type, name);
-    for (const auto& [name, variable] : program_.variables) {
-      if (variable.stored) declare_storage(text("{}[{}]", variable.type, lanes_), name + "_lanes");
-      if (!variable.varying && variable.order != 0) line(text("{} {};", variable.type, name));
-    }
-    if (program_.subgroups) declare_storage(text("PlaitWave<{}>", lanes_), "plait_wave");
-    line(masks_ ? text("alignas(64) uint plait_waiting[{}];", lanes_)
-                : "const uint* plait_waiting = nullptr;");
-  }
-
-  void walk_grid() {
-    const auto [x, y, z] = shape_.group_size;
-    line(text("const uint3 blockDim = {{{}, {}, {}}};", x, y, z));
-    line(
-        text("for (PlaitGroups<{}, {}, {}> plait_at(plait_block, plait_from, plait_to); "
-             "plait_at.left != 0;) {{",
-             x, y, z));
-    line(text("const uint plait_groups = {};", run_ == 1 ? "1" : text("plait_at.run({})", run_)));
-    line(text("const uint3 plait_extent = {};",
-              shape_.whole_groups ? "blockDim" : "plait_at.extent(plait_groups)"));
-    line(shape_.fused ? "const uint3 blockIdx = {}, plait_start = plait_at.start();"
-                      : "const uint3 blockIdx = plait_at.group, plait_start = {};");
-    line("const uint plait_end = plait_start.x + plait_extent.x;");
-    line("plait_at.advance(plait_groups);");
-    if (shape_.fused) walk_rows();
-    line("{");
-    if (masks_) {
-      line(text("for (uint plait_lane = 0; plait_lane < {}; ++plait_lane) {{", lanes_));
-      line(shape_.fused ? "plait_waiting[plait_lane] = plait_lane < plait_extent.x ? 0 : ~0U;"
-           : shape_.whole_groups
-               ? "plait_waiting[plait_lane] = 0;"
-               : "plait_waiting[plait_lane] = plait_outside(plait_lane, blockDim, plait_extent);");
-      line("}");
-    }
-    write(program_.body);
-    line("}");
-    line("}");
-  }
-
-  void walk_rows() {
-    for (const int axis : {2, 1}) {
-      line(text("for (uint plait_{0} = 0; plait_{0} < {1}; ++plait_{0})", "xyz"[axis],
-                shape_.group_size[axis] == 1 ? "1" : text("plait_extent.{}", "xyz"[axis])));
-    }
-  }
-
-  // Everything that the nodes mention, and what recomputing it takes, in order.
-  std::vector<const Variable*> lane_variables(const Nodes& nodes) const {
-    std::map<int, const Variable*> found;
-    const std::function<void(const Variable*)> add = [&](const Variable* variable) {
-      if (variable == nullptr || !variable->varying) return;
-      if (!found.emplace(variable->order, variable).second || !variable->recomputed) return;
-      for (const Word& word : words(variable->definition)) {
-        const auto operand = program_.variables.find(word.name);
-        if (operand != program_.variables.end()) add(&operand->second);
-      }
-    };
-    for_each_node(nodes, [&](const Node& node) {
-      std::for_each(node.reads.begin(), node.reads.end(), add);
-      add(node.written);
+  bool has_masks(const Nodes& nodes) const {
+    return std::any_of(nodes.begin(), nodes.end(), [&](const Node& node) {
+      if (is_lane_loop(node)) return false;
+      return is_ragged_block(node) || std::any_of(node.arms.begin(), node.arms.end(),
+                                                  [&](const Nodes& arm) { return has_masks(arm); });
     });
-    std::vector<const Variable*> variables;
-    variables.reserve(found.size());
-    for (const auto& [order, variable] : found) variables.push_back(variable);
-    return variables;
   }
-
-  void write_lanes(const Node& node) {
-    const auto is_nothing = [](const Node& inner) {
-      return inner.kind == Kind::statement && inner.right.empty();
-    };
-    if (std::all_of(node.body.begin(), node.body.end(), is_nothing)) return;
-    if (!shape_.fused) {
-      walk_rows();
-      line("#pragma GCC unroll 1");  // Or a short row is unrolled before it can be vectorised.
-    }
-    line("for (uint plait_x = plait_start.x; plait_x < plait_end; ++plait_x) {");
-    line("const longlong plait_step = longlong(plait_x) - plait_start.x;");
-    line(shape_.fused ? "const size_t plait_lane = plait_step;"
-                      : "const size_t plait_lane = "
-                        "(size_t(plait_z) * blockDim.y + plait_y) * blockDim.x + plait_x;");
-    line("const uint3 threadIdx_origin = plait_start + uint3{0, plait_y, plait_z};");
-    line("const uint3 threadIdx = {plait_x, threadIdx_origin.y, threadIdx_origin.z};");
-    for (const Variable* variable : lane_variables(node.body)) {
-      const std::string& name = variable->name;
-      line(variable->stored ? text("auto& {0} = {0}_lanes[plait_lane];", name)
-                            : text("{} {};", variable->type, name));
-      if (strides_.of(*variable) != nullptr) line(text("{} {}_origin;", variable->type, name));
-      if (variable->recomputed) assign(name, variable->definition, variable);
-    }
-    next_lane_ = text("plait_next{}", ++loops_);
-    if (masked_) line(text("if (plait_waiting[plait_lane] != 0) goto {};", next_lane_));
-    left_ = false;
-    write(node.body);
-    line(next_lane_ + ":;");
-    line("}");
-    if (left_) {
-      masked_ = true;
-      line(text("if (!plait_resume(plait_waiting, 0)) goto plait_end{};", ragged_.back()));
-    }
-  }
-
-  // With each index that steps evenly along the row in a form that shows it.
-  std::string widened(std::string_view code) {
-    std::string result;
-    std::size_t done = 0;
-    for (const Index& index : indices(code)) {
-      const std::size_t at = index.code.data() - code.data();
-      const Stride stride = strides_.of(index.code);
-      if (at < done || stride.step == 0 || stride.plain) continue;
-      widens_ |= index.into_buffer;
-      result.append(code.substr(done, at - done));
-      result +=
-          text("plait_along<{}>({}, {}, {} * plait_step)", index.into_buffer ? "General" : "false",
-               index.code, stride.origin, stride.step);
-      done = at + index.code.size();
-    }
-    return result.append(code.substr(done));
-  }
-
-  void assign(std::string_view left, std::string_view right, const Variable* written) {
-    if (right.empty()) return;
-    line(left.empty() ? widened(right) + ";" : text("{} = {};", widened(left), widened(right)));
-    if (const Stride* stride = written == nullptr ? nullptr : strides_.of(*written)) {
-      line(text("{}_origin = {};", left, stride->origin));
-    }
-  }
-
-  void write_block(const Node& node) {
-    const bool masks = node.spread && program_.ragged.contains(node.label);
-    if (masks) ragged_.push_back(node.label);
-    const bool was_masked = masked_;
-    write(node.body);
-    line(text("plait_end{}:;", node.label));
-    if (!masks) return;
-    ragged_.pop_back();
-    const std::string resume = text("plait_resume(plait_waiting, {})", node.label);
-    const bool some_left = any_node(node, [&](const Node& inner) { return waits(inner); });
-    line(some_left ? text("if (!{}) goto plait_end{};", resume, ragged_.back()) : resume + ";");
-    masked_ = was_masked || some_left;
-  }
-
-  void write_loop(const Node& node) {
-    if (node.spread) masked_ |= any_node(node, [&](const Node& inner) { return waits(inner); });
-    const bool unrolled = node.unrolled && !node.spread;
-    if (unrolled) line("#pragma GCC unroll 32");
-    line(text("for (;{};) {{", unrolled ? node.body.front().right : ""));
-    write(std::span(node.body).subspan(unrolled ? 1 : 0));
-    line("}");
-  }
-
   // An exit after which its lane waits for the rest of the group.
   bool waits(const Node& node) const {
     return node.kind == Kind::exit &&
            std::find(ragged_.begin(), ragged_.end(), node.label) != ragged_.end();
   }
+  bool any_waits(const Node& node) const {
+    return any_node(node, [&](const Node& inner) { return waits(inner); });
+  }
 
-  void write(std::span<const Node> nodes) {
-    for (const Node& node : nodes) {
-      switch (node.kind) {
-        case Kind::statement:
-        case Kind::barrier:
-          assign(node.left, node.right, node.written);
-          break;
-        case Kind::branch:
-          line(text("if ({}) {{", widened(node.right)));
-          write(node.body);
-          if (!node.other.empty()) line("} else {");
-          write(node.other);
-          line("}");
-          break;
-        case Kind::block:
-          write_block(node);
-          break;
-        case Kind::loop:
-          write_loop(node);
-          break;
-        case Kind::exit:
-          left_ |= waits(node);
-          if (waits(node)) line(text("plait_waiting[plait_lane] = {};", node.label));
-          line(waits(node) ? text("goto {};", next_lane_) : text("goto plait_end{};", node.label));
-          break;
-        case Kind::lanes:
-          write_lanes(node);
-          break;
-      }
+  std::string system_value_text(const Instruction& value) const {
+    const Word axis = form.literal_at(value[1]);
+    switch (static_cast<spv::BuiltIn>(form.literal_at(value[0]))) {
+      case spv::BuiltIn::WorkgroupId:
+        return text("plait_at.group[{}]", axis);
+      case spv::BuiltIn::NumWorkgroups:
+        return text("plait_at.counts[{}]", axis);
+      default:
+        return text("plait_{}", "xyz"[axis]);
     }
   }
 
-  const Unit& unit_;
-  const Program& program_;
-  const KernelShape& shape_;
-  const Strides strides_;
-  std::uint32_t run_ = 1;  // Groups at a time.
-  std::uint32_t lanes_ = 0;
-  bool masks_ = false;
-  bool widens_ = false;
+  std::string fence_text(Id scope) const {
+    const auto reach = static_cast<spv::Scope>(form[scope].bits);
+    const bool in_group = reach >= spv::Scope::Workgroup && reach <= spv::Scope::Invocation;
+    return in_group ? "void()" : "plait_fence()";
+  }
 
-  std::string out_;
-  std::size_t depth_ = 0;
-  std::vector<int> ragged_;  // The spread blocks around here that lanes may wait for.
-  bool masked_ = false;      // Some lane may be waiting here.
-  bool left_ = false;        // This loop over lanes may make one wait.
-  std::string next_lane_;
-  int loops_ = 0;
+  std::string hook_text(Hook hook, const Instruction& call) {
+    switch (hook) {
+      case Hook::row_start:
+        return "plait_start";
+      case Hook::general:
+        return "General";
+      case Hook::offer:
+        return text("plait_wave.offer(plait_lane, {}, {})", name(call[1]), name(call[2]));
+      case Hook::result:
+        return text("plait_wave.result<{}>(plait_lane)", c::type_name(call.type));
+      default:
+        return text("plait_wave.{}<{}{}>(plait_waiting, {})", name_of(hook),
+                    c::type_name(form.type_of(call[1])),
+                    hook == Hook::fold ? text(", f{}", form.literal_at(call[2])) : "",
+                    name(call[1]));
+    }
+  }
+
+  // The test for buffers that the usual version of the kernel does not suit, if there can be any.
+  std::string needs_general() const {
+    std::string test;
+    const auto add = [&](Word buffer, Word offset, std::string_view condition) {
+      test += text("{}plait_load<u64>(plait_block + {}) {}", test.empty() ? "" : " || ",
+                   signature_.placements[buffer].offset + offset, condition);
+    };
+    for (const Word tensor : program_.dense) {
+      const std::size_t rank = signature_.parameters[tensor].rank;
+      add(tensor, stride_offset(rank, rank - 1), "!= 1");
+    }
+    const std::string huge = text("> {}ull", kLargestModestExtent);
+    for (const Word buffer : program_.modest) {
+      const std::size_t rank = signature_.parameters[buffer].rank;
+      if (rank == 0) add(buffer, kCountOffset, huge);
+      for (std::size_t axis = 0; axis < rank; ++axis) add(buffer, extent_offset(axis), huge);
+    }
+    return test;
+  }
+
+  void declare_storage(std::string_view type, std::string_view identifier) {
+    line(text("PlaitStorage<{}{}> {}_storage;", type, ++arrays_ > kMostOnStack ? ", true" : "",
+              identifier));
+    line(text("auto& {0} = *{0}_storage;", identifier));
+  }
+
+  // Lanes take turns with such an array, which could overflow the stack.
+  bool is_long_array(Id variable) const {
+    return form.type_of(variable)->element->count > kLongestLocalArray;
+  }
+
+  void declare_group_state() {
+    std::set<Id> all;
+    for (const Node& node : program_.body()) {
+      for_each_node_in(node, [&](const Node& inner) {
+        if (inner.kind != Kind::instruction) return;
+        all.insert(inner.value);
+        for (const Id operand : form[inner.value].operands) all.insert(root_of(form, operand));
+      });
+    }
+    for (const Id id : all) {
+      const Residence& where = program_.residences[id];
+      const std::string each_lane = text("[{}]", lanes_);
+      if (form[id].op != Op::OpVariable) {
+        if (where.stored)
+          declare_storage(c::type_name(form[id].type) + each_lane, Printer::name(id));
+      } else if (where.stored) {
+        declare_storage(declaration(id, each_lane), Printer::name(id));
+      } else if (form[id].type->storage == shader::StorageClass::Private) {
+        continue;
+      } else if (!is_function_variable(form, id) || is_long_array(id)) {
+        declare_storage(declaration(id, ""), name(id));
+      } else if (!where.varying) {
+        line(declaration(id, name(id)) + ";");
+      }
+    }
+    line(masks_ ? text("alignas(64) u32 plait_waiting[{}];", lanes_)
+                : "const u32* plait_waiting = nullptr;");
+  }
+
+  void walk_grid() {
+    const auto [x, y, z] = signature_.group_size;
+    line(text("PlaitGroups<{}, {}, {}> plait_at(plait_block, plait_from, plait_to);", x, y, z));
+    open("while (plait_at.left != 0)");
+    line(text("const u32 plait_groups = {};", run_ == 1 ? "1" : text("plait_at.run({})", run_)));
+    line(text("const u32 plait_start = {};", start_of(0)));
+    for (const Word axis : {0, 1, 2}) {
+      const Word size = signature_.group_size[axis];
+      const bool whole = signature_.whole_groups || (axis != 0 && size == 1);
+      line(text("const u32 plait_{}_end = {} + {};", "xyz"[axis], start_of(axis),
+                whole ? text("{}", size)
+                      : text("plait_at.extent({}, {})", axis, axis == 0 ? "plait_groups" : "1")));
+    }
+    if (program_.fused) walk_rows();
+    open("");
+    if (masks_) {
+      // A lane past the edge of the grid waits for ever.
+      line(text("for (u32 lane = 0; lane < {}; ++lane) plait_waiting[lane] = {};", lanes_,
+                program_.fused ? "lane < plait_x_end - plait_start ? 0 : ~0u"
+                : signature_.whole_groups
+                    ? "0"
+                    : "plait_at.is_inside(lane, plait_x_end, plait_y_end, plait_z_end) ? 0 : ~0u"));
+    }
+    print_nodes(program_.body());
+    close();
+    line("plait_at.advance(plait_groups);");
+    close();
+  }
+
+  std::string start_of(Word axis) const {
+    return program_.fused ? text("plait_at.start({})", axis) : "0";
+  }
+
+  void walk_rows() {
+    for (const Word axis : {2, 1}) {
+      line(signature_.group_size[axis] == 1
+               ? text("if (const u32 plait_{} = {}; true)", "xyz"[axis], start_of(axis))
+               : text("for (u32 plait_{0} = {1}; plait_{0} < plait_{0}_end; ++plait_{0})",
+                      "xyz"[axis], start_of(axis)));
+    }
+  }
+
+  void print_recomputed(Id id, std::set<Id>& done) {
+    if (!program_.residences[id].recomputed || !done.insert(id).second) return;
+    for (const Id operand : form[id].operands) print_recomputed(operand, done);
+    print_instruction(id);
+  }
+
+  void jump(Label label) { Printer::print_node({.kind = Kind::exit, .label = label}); }
+  void jump_if(const std::string& condition, Label label) {
+    line(text("if ({})", condition));
+    jump(label);
+  }
+
+  void print_lanes(const Node& node) {
+    const auto [x, y, z] = signature_.group_size;
+    if (!program_.fused) {
+      walk_rows();
+      line("#pragma GCC unroll 1");  // Or a short row is unrolled before it can be vectorised.
+    }
+    open("for (u32 plait_x = plait_start; plait_x < plait_x_end; ++plait_x)");
+    line(program_.fused
+             ? "const u64 plait_lane = u64(plait_x) - plait_start;"
+             : text("const u64 plait_lane = (u64(plait_z) * {} + plait_y) * {} + plait_x;", y, x));
+    std::set<Id> done;
+    for (const Id id : mentioned_in(form, node)) {
+      print_recomputed(id, done);
+      const Residence& where = program_.residences[id];
+      if (form[id].op == Op::OpVariable && where.varying && !where.stored && !is_long_array(id)) {
+        line(declaration(id, name(id)) + ";");
+      }
+    }
+    if (masked_) line("if (plait_waiting[plait_lane] != 0) continue;");
+    left_ = false;
+    lane_loop_ = node.label;
+    Printer::print_node(node);
+    lane_loop_ = 0;
+    close();
+    if (!left_) return;
+    masked_ = true;
+    jump_if("!plait_resume(plait_waiting, 0)", ragged_.back());
+  }
+
+  void print_masked_block(const Node& node) {
+    const bool was_masked = masked_;
+    ragged_.push_back(node.label);
+    Printer::print_node(node);
+    ragged_.pop_back();
+    const std::string resume = text("plait_resume(plait_waiting, {})", node.label);
+    const bool some_left = any_waits(node);
+    masked_ = was_masked || some_left;
+    if (!some_left) return line(resume + ";");
+    jump_if("!" + resume, ragged_.back());
+  }
+
+  void print_loop(const Node& node) {
+    if (lane_loop_ == 0) masked_ |= any_waits(node);
+    if (lane_loop_ == 0 || node.unroll != Node::Unroll::always) return Printer::print_node(node);
+    // The pragma is ignored on a loop without a condition. This one never ends it.
+    line("#pragma GCC unroll 33");
+    open("for (u64 plait_turn = 0; plait_turn != ~0ull; ++plait_turn)");
+    print_nodes(node.arms[0]);
+    close();
+  }
+
+  const Program& program_;
+  const hal::Signature& signature_;
+  Word run_ = 1;  // Groups at a time.
+  Word lanes_ = 0;
+  bool masks_ = false;
+
+  std::vector<Label> ragged_;  // The spread blocks around here that lanes may wait for.
+  Label lane_loop_ = 0;        // The loop over lanes around here, if any.
+  bool masked_ = false;        // Some lane may be waiting here.
+  bool left_ = false;          // This loop over lanes may make one wait.
   int arrays_ = 0;
 };
 
 }  // namespace
 
-std::string emit(const Unit& unit, const Program& program, const KernelShape& shape) {
-  return Emitter(unit, program, shape).run();
-}
+std::string emit(const Program& program) { return Emitter(program).run(); }
 
 }  // namespace plait::compiler::host

@@ -53,6 +53,14 @@ bool can_run(std::string_view set) {
   return found != kSets.end() && static_cast<std::size_t>(found - kSets.begin()) < processor().sets;
 }
 
+bool has_fma([[maybe_unused]] std::string_view arch) {
+#if defined(__x86_64__)
+  return arch == "native" ? can_run("x86-64-v3") : arch >= "x86-64-v3";
+#else
+  return true;
+#endif
+}
+
 std::string processor_identity() { return processor().identity; }
 
 }  // namespace plait::compiler

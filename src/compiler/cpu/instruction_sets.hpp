@@ -13,6 +13,9 @@ std::vector<std::string> instruction_sets();
 /// Whether this processor and system run code for `set`. False for a name that is not listed.
 bool can_run(std::string_view set);
 
+/// Whether `arch`, which is "native" or one of them, multiplies and adds in one instruction.
+bool has_fma(std::string_view arch);
+
 /// Text that differs between processors for which "native" means something different.
 std::string processor_identity();
 

@@ -2,43 +2,30 @@
 
 #include <array>
 #include <cstdlib>
-#include <span>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
-#include "compiler/cpu/scan.hpp"
 #include "compiler/strings.hpp"
 #include "compiler/workers.hpp"
 
 namespace plait::compiler::host {
 namespace {
 
-constexpr std::uint32_t kUsualSeconds = 600;  // For all attempts together.
+constexpr std::uint32_t kUsualSeconds = 600;
 
 // g++ and clang++ both take all of these.
 constexpr std::array kOptions = {
     "-std=c++17", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-fno-exceptions", "-fno-rtti",
     "-fstack-clash-protection",
-    // As on a GPU: integers wrap, char is int8_t, memory has no type, and products may be fused.
-    "-fwrapv", "-fsigned-char", "-fno-strict-aliasing", "-ffp-contract=fast",
+    // As on a GPU, integers wrap and memory has no type.
+    "-fwrapv", "-fno-strict-aliasing",
     // These change no value, and let branches and square roots vectorise.
     "-fno-math-errno", "-fno-trapping-math", "--param=vect-max-version-for-alias-checks=48"};
 
 using Options = std::vector<std::string>;
-
-// The best optimisation first, then ever safer ones for when the compiler crashes.
-std::array<Options, 3> attempts_with(std::string_view version) {
-  Options best = {"-O3"};
-  // In g++ 13, the redundancy pass that follows the vectoriser fails an assertion on some masked
-  // stores (in vn_reference_maybe_forwprop_address). clang++ gives no version.
-  if (version.starts_with("13.")) {
-    best.emplace_back("-fdisable-tree-fre5");
-  }
-  return {best, {"-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"}, {"-O0"}};
-}
 
 std::string find_compiler() {
   if (const char* chosen = std::getenv("PLAIT_CXX"); chosen != nullptr && *chosen != '\0') {
@@ -66,22 +53,6 @@ Options options_for([[maybe_unused]] const std::string& arch) {
 #endif
 }
 
-// The name in a complaint, as g++ or clang++ words it, about something undeclared.
-std::string_view unknown_name(std::string_view output) {
-  for (const std::string_view mark :
-       {" was not declared", "undeclared identifier ", " does not name a type",
-        "unknown type name ", "no template named ", "member named "}) {
-    const std::size_t at = output.find(mark);
-    if (at == std::string_view::npos) continue;
-    const bool follows = mark.ends_with(' ');
-    const std::size_t line = output.rfind(": ", at) + 2;
-    const auto found =
-        words(follows ? output.substr(at + mark.size(), 200) : output.substr(line, at - line));
-    if (!found.empty()) return found.front().name;
-  }
-  return {};
-}
-
 }  // namespace
 
 Toolchain::Toolchain(const std::string& arch) : program_(find_compiler()), arch_(arch) {
@@ -99,36 +70,37 @@ std::string Toolchain::identity() const {
               arch_ == "native" ? processor_identity() : "");
 }
 
-Toolchain::Built Toolchain::build(std::string_view source, bool vectorise) const {
+std::vector<std::byte> Toolchain::build(std::string_view source, Settings settings) const {
   const std::uint32_t seconds = time_limit(kUsualSeconds);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
   Workspace folder;
   write_file_atomically(folder / "kernel.cpp", source);
-  std::string first_failure;
-  const auto attempts = attempts_with(folder.run({program_, "-dumpfullversion"}, deadline).output);
-  for (const Options& optimisation : std::span(attempts).subspan(vectorise ? 0 : 1)) {
-    Options command = options_for(arch_);
-    command.insert(command.begin(), program_);
-    command.insert(command.end(), optimisation.begin(), optimisation.end());
-    command.insert(command.end(), kOptions.begin(), kOptions.end());
-    command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so"});
-    for (std::string& option : object_link_options()) command.push_back(std::move(option));
-    const ProcessResult result = folder.run(command, deadline);
-    if (result.failure.empty()) {
-      const std::string object = try_read_file(folder / "kernel.so").value_or("");
-      if (object.empty()) fail(Errc::compile_failed, "{} wrote no code", program_);
-      return {to_bytes(object), first_failure};
-    }
-    if (std::chrono::steady_clock::now() >= deadline) fail_out_of_time(program_, seconds);
-    if (const auto name = unknown_name(result.output); !name.empty()) {
-      fail(Errc::unsupported, "it uses '{}', which the CPU back end lacks", name);
-    }
-    // Any other failure may be a crash, which each compiler words in its own way and language.
-    if (first_failure.empty()) {
-      first_failure = text("{} {}:\n{}", program_, result.failure, result.output.substr(0, 4000));
+  Options command = options_for(arch_);
+  command.insert(command.begin(), program_);
+  command.insert(command.end(), kOptions.begin(), kOptions.end());
+  command.emplace_back(settings.contract ? "-ffp-contract=fast" : "-ffp-contract=off");
+  if (!settings.vectorise) {
+    command.insert(command.end(), {"-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"});
+  } else {
+    command.emplace_back("-O3");
+    // In g++ 13, the redundancy pass that follows the vectoriser fails an assertion on some masked
+    // stores (in vn_reference_maybe_forwprop_address). clang++ gives no version.
+    if (folder.run({program_, "-dumpfullversion"}, deadline).output.starts_with("13.")) {
+      command.emplace_back("-fdisable-tree-fre5");
     }
   }
-  fail(Errc::compile_failed, "{}", first_failure);
+  command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so"});
+  for (std::string& option : object_link_options()) command.push_back(std::move(option));
+
+  const ProcessResult result = folder.run(command, deadline);
+  if (!result.failure.empty()) {
+    if (std::chrono::steady_clock::now() >= deadline) fail_out_of_time(program_, seconds);
+    fail(Errc::compile_failed, "{} {}:\n{}", program_, result.failure,
+         result.output.substr(0, 4000));
+  }
+  const std::string object = try_read_file(folder / "kernel.so").value_or("");
+  if (object.empty()) fail(Errc::compile_failed, "{} wrote no code", program_);
+  return to_bytes(object);
 }
 
 }  // namespace plait::compiler::host

@@ -18,13 +18,12 @@ class Toolchain {
   /// Changes whenever build() would give other code. Starts no process.
   std::string identity() const;
 
-  struct Built {
-    std::vector<std::byte> object;  ///< A shared one that needs only libc and libm.
-    std::string setback;  ///< How the compiler crashed, if it only succeeded with safer options.
+  struct Settings {
+    bool vectorise = true;
+    bool contract = false;  ///< Products may be fused with sums.
   };
-  /// Throws unsupported if the source names something that the prelude lacks, and otherwise
-  /// compile_failed.
-  Built build(std::string_view source, bool vectorise = true) const;
+  /// A shared object that needs only libc and libm. Throws compile_failed.
+  std::vector<std::byte> build(std::string_view source, Settings settings) const;
 
  private:
   std::string program_;

@@ -1,73 +1,78 @@
-// Slang reuses a variable wherever lifetimes allow, so one name may count a lane's elements in one
-// loop and the group's steps in the next. Here the assignments that reach a common use form a web,
-// and each web becomes a variable of its own.
-#include <algorithm>
+// Slang reuses a variable wherever lifetimes allow, so one may count a lane's elements in one loop
+// and the group's steps in the next. Here the stores that reach a common load form a web, and each
+// web becomes a variable of its own. Then the counters of loops are given to the group.
+#include <map>
 
-#include "base/error.hpp"
-#include "compiler/cpu/scan.hpp"
-#include "compiler/cpu/strides.hpp"
-#include "compiler/cpu/tree.hpp"
+#include "compiler/cpu/program.hpp"
 
 namespace plait::compiler::host {
 namespace {
 
-using Kind = Node::Kind;
+// The Function variable that the node loads or stores as a whole, or zero.
+Id accessed_variable(const Form& form, const Node& node) {
+  if (node.kind != Kind::instruction) return 0;
+  const Instruction& access = form[node.value];
+  if (access.op != Op::OpLoad && access.op != Op::OpStore) return 0;
+  return is_function_variable(form, access[0]) ? access[0] : 0;
+}
 
-void mark_addressed(const Node& node, Program& program) {
-  const std::string code = node.left + " " + node.right;
-  // A matrix's row is reached by pointer arithmetic on its array, without an `&`.
-  const bool decays = code.find(".rows + ") != std::string::npos;
-  for (const Word& word : words(code)) {
-    const auto found = program.variables.find(word.name);
-    if (found == program.variables.end()) continue;
-    Variable& variable = found->second;
-    const std::size_t before = code.find_last_not_of('(', word.at - 1);
-    const bool taken = word.at > 0 && before != std::string::npos && code[before] == '&';
-    const bool followed = code.compare(word.end(), 2, "->") == 0;
-    variable.addressed |= (taken && !followed) || (decays && !variable.is_word());
+void store_initial_values(Program& program) {
+  Form& form = program.form;
+  Nodes start;
+  Builder builder(form, start);
+  for (const Id variable : variables_in(form, program.body())) {
+    if (!is_function_variable(form, variable) || form[variable].operands.empty()) continue;
+    const Id value = std::exchange(form[variable].operands, {})[0];
+    const shader::Type* type = form.type_of(value);
+    if (!type->is_composite()) builder.store(variable, value);
+    for (Word index = 0; type->is_composite() && index < type->parts(); ++index) {
+      builder.store(builder.chain(variable, form.u32(index)), builder.extract(value, index));
+    }
   }
+  program.body().insert(program.body().begin(), start.begin(), start.end());
 }
 
 class Webs {
  public:
-  explicit Webs(Program& program) : program_(program) {}
+  explicit Webs(Program& program) : program_(program), form_(program.form) {}
 
   void run() {
-    std::map<const Variable*, int> assignments;
-    for_each_node(program_.body, [&](const Node& node) {
-      if (assigns(node) && !node.written->addressed && ++assignments[node.written] == 2) {
-        slots_.emplace(node.written, slots_.size());
+    for (const Id variable : variables_in(form_, program_.body())) {
+      if (!is_function_variable(form_, variable)) continue;
+      if (form_.type_of(variable)->element->is_composite()) {
+        program_.carried.insert(variable);
+      } else {
+        slots_.emplace(variable, slots_.size());
       }
-    });
-    State state(slots_.size());
-    for (int& value : state) value = add_value();
-    state.push_back(0);  // So that it is never empty, which means unreachable.
-    walk(program_.body, state);
-
-    std::vector<bool> seen(values_.size());
-    for (const Mention& mention : mentions_) {
-      if (!mention.assigns) join_sources(mention.value, seen);
     }
-    for (const Mention& mention : mentions_) rename(mention);
+    State state(slots_.size() + 1);  // It is never empty, which would mean unreachable.
+    for (Word& value : state) value = add_value();
+    const State undefined = state;
+    walk(program_.body(), state);
+
+    std::vector<bool> loaded(values_.size());
+    for (const auto& [access, value] : accesses_) {
+      if (form_[access].op == Op::OpLoad) join_sources(value, loaded);
+    }
+    std::map<Word, Id> variables;
+    for (const auto& [access, value] : accesses_) {
+      Id& place = form_[access].operands[0];
+      Id& variable = variables[web_of(value)];
+      if (variable == 0) variable = form_.variable(form_.type_of(place)->element);
+      if (web_of(undefined[slots_[place]]) == web_of(value)) program_.carried.insert(variable);
+      place = variable;
+    }
   }
 
  private:
-  using State = std::vector<int>;  // The value that each slot holds.
+  using State = std::vector<Word>;  // The value that each slot holds.
   struct Value {
-    int web;
-    std::vector<int> sources;  // Where paths meet.
-  };
-  struct Mention {
-    Node* node;
-    const Variable* variable;
-    int value;
-    bool assigns;
+    Word web;
+    std::vector<Word> sources;  // Where paths meet.
   };
 
-  static bool assigns(const Node& node) { return node.written != nullptr && is_name(node.left); }
-
-  int add_value(std::vector<int> sources = {}) {
-    values_.push_back({static_cast<int>(values_.size()), std::move(sources)});
+  Word add_value(std::vector<Word> sources = {}) {
+    values_.push_back({shader::word(values_.size()), std::move(sources)});
     return values_.back().web;
   }
 
@@ -79,36 +84,31 @@ class Webs {
   }
 
   void walk(Nodes& nodes, State& state) {
-    for (auto node = nodes.begin(); node != nodes.end(); ++node) {
-      if (state.empty()) {
-        nodes.erase(node, nodes.end());
-        return;
-      }
-      walk(*node, state);
-    }
+    auto node = nodes.begin();
+    for (; node != nodes.end() && !state.empty(); ++node) walk(*node, state);
+    nodes.erase(node, nodes.end());
   }
 
   void walk(Node& node, State& state) {
-    for (const Variable* read : node.reads) {
-      if (slots_.contains(read)) mentions_.push_back({&node, read, state[slots_[read]], false});
-    }
-    if (assigns(node) && slots_.contains(node.written)) {
-      mentions_.push_back({&node, node.written, state[slots_[node.written]] = add_value(), true});
-    } else if (node.kind == Kind::branch) {
-      State otherwise = state;
-      walk(node.body, state);
-      walk(node.other, otherwise);
-      merge(state, std::move(otherwise));
+    if (const auto slot = slots_.find(accessed_variable(form_, node)); slot != slots_.end()) {
+      if (form_[node.value].op == Op::OpStore) state[slot->second] = add_value();
+      accesses_.emplace_back(node.value, state[slot->second]);
+    } else if (node.kind == Kind::branch || node.kind == Kind::choice) {
+      const State before = std::exchange(state, {});
+      for (Nodes& arm : node.arms) {
+        State inside = before;
+        walk(arm, inside);
+        merge(state, std::move(inside));
+      }
     } else if (node.kind == Kind::block) {
-      walk(node.body, state);
+      walk(node.arms[0], state);
       merge(state, std::move(leaving_[node.label]));
     } else if (node.kind == Kind::exit) {
-      merge(leaving_[node.label], std::move(state));
-      state = {};
+      merge(leaving_[node.label], std::exchange(state, {}));
     } else if (node.kind == Kind::loop) {
-      for (int& value : state) value = add_value({value});
+      for (Word& value : state) value = add_value({value});
       const State head = state;
-      walk(node.body, state);
+      walk(node.arms[0], state);
       for (std::size_t slot = 0; slot < state.size(); ++slot) {
         values_[head[slot]].sources.push_back(state[slot]);
       }
@@ -116,15 +116,16 @@ class Webs {
     }
   }
 
-  int web_of(int value) {
-    while (values_[value].web != value)
+  Word web_of(Word value) {
+    while (values_[value].web != value) {
       value = values_[value].web = values_[values_[value].web].web;
+    }
     return value;
   }
 
-  void join_sources(int used, std::vector<bool>& seen) {
-    for (std::vector<int> todo = {used}; !todo.empty();) {
-      const int value = todo.back();
+  void join_sources(Word used, std::vector<bool>& seen) {
+    for (std::vector<Word> todo = {used}; !todo.empty();) {
+      const Word value = todo.back();
       todo.pop_back();
       values_[web_of(value)].web = web_of(used);
       if (seen[value]) continue;
@@ -133,131 +134,122 @@ class Webs {
     }
   }
 
-  void rename(const Mention& mention) {
-    const std::string name = text("{}w{}", mention.variable->name, web_of(mention.value));
-    program_.variables[name] = {name, mention.variable->type};
-    const auto renamed = [&](std::string_view word) {
-      return word == mention.variable->name ? name : std::string();
-    };
-    Node& node = *mention.node;
-    if (mention.assigns == is_name(node.left)) node.left = replace_words(node.left, renamed);
-    if (!mention.assigns) node.right = replace_words(node.right, renamed);
-  }
-
   Program& program_;
-  std::map<const Variable*, std::size_t> slots_;  // For those that are assigned more than once.
+  Form& form_;
+  std::map<Id, std::size_t> slots_;
   std::vector<Value> values_;
-  std::vector<Mention> mentions_;
-  std::map<int, State> leaving_;
+  std::vector<std::pair<Id, Word>> accesses_;  // Each load and store, and its value.
+  std::map<Label, State> leaving_;
 };
 
-void remove_dead_code(Nodes& body) {
-  std::set<const Variable*> needed;
-  const auto is_dead = [&](const Node& node) {
-    return node.kind == Kind::statement && node.effect != Effect::action &&
-           !needed.contains(node.written);
-  };
-  std::vector<const Node*> all;
-  for_each_node(body, [&](const Node& node) { all.push_back(&node); });
-  for (std::size_t before = SIZE_MAX; before != needed.size();) {
-    before = needed.size();
-    std::for_each(all.rbegin(), all.rend(), [&](const Node* node) {
-      if (!is_dead(*node)) needed.insert(node->reads.begin(), node->reads.end());
+// Lanes may leave a loop together although they leave the block around it at different times.
+// `next` has the blocks that end where `nodes` do.
+void give_loops_own_blocks(Form& form, Nodes& nodes, const std::set<Label>& next) {
+  for (Node& node : nodes) {
+    std::set<Label> after;
+    if (&node == &nodes.back() && node.kind != Kind::loop) after = next;
+    if (node.kind == Kind::block) after.insert(node.label);
+    for (Nodes& arm : node.arms) give_loops_own_blocks(form, arm, after);
+    if (node.kind != Kind::loop) continue;
+    Node block = {.kind = Kind::block, .label = form.add_label(), .arms = std::vector<Nodes>(1)};
+    for_each_node(node.arms[0], [&](Node& inner) {
+      if (inner.kind == Kind::exit && next.contains(inner.label)) inner.label = block.label;
     });
+    block.arms[0].push_back(std::move(node));
+    node = std::move(block);
   }
-  std::erase_if(body, is_dead);
-  for_each_node(body, [&](Node& node) {
-    std::erase_if(node.body, is_dead);
-    std::erase_if(node.other, is_dead);
-  });
 }
 
-// In `for (i = lane; i < n; i += step)` every lane advances alike, but i is each lane's own. With
-// i standing still, and `i + turned` in its place, the group can count, and the stride of i shows.
+// A variable that only a loop uses is started inside the loop's block, where the lanes that have
+// left cannot see it. And in `for (i = lane; i < n; i += step)` every lane advances alike, but i is
+// each lane's own. With `lane + turned` in its place the group can count, and the stride shows.
 class Counters {
  public:
-  Counters(Program& program, const KernelShape& shape) : program_(program), shape_(shape) {
-    for_each_node(program.body, [&](const Node& node) { count(node, mentions_); });
+  explicit Counters(Program& program) : program_(program), form_(program.form) {
+    for_each_node(program.body(),
+                  [&](const Node& node) { ++uses_[accessed_variable(form_, node)]; });
   }
 
-  void split_in(Nodes& nodes) {
-    std::vector<Variable*> started;
-    for (Node& node : nodes) {
-      Variable* variable = node.written;
-      if (variable != nullptr && (variable->type == "int" || variable->type == "uint") &&
-          !variable->addressed && !node.right.empty() && literal(node.right) < 0) {
-        started.push_back(variable);
+  void run() {
+    walk(program_.body(), {});
+    std::map<Id, Id> turned;  // For the value that a load of a counter has become, the load.
+    rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& access) -> Id {
+      if (moved_.contains(id)) return 0;
+      if (access.op != Op::OpLoad && access.op != Op::OpStore) return id;
+      const auto first = firsts_.find(access[0]);
+      if (first == firsts_.end()) return id;
+      if (access.op == Op::OpLoad) {
+        const Id count = builder.load(access[0]);
+        const Id sum = builder.op(Op::OpIAdd, access.type, {form_[first->second][1], count});
+        turned[sum] = count;
+        return sum;
       }
-      if (loop_in(node) != nullptr) {
-        std::map<const Variable*, int> inside;
-        for_each_node(node.body, [&](const Node& inner) { count(inner, inside); });
-        for (const Variable* counter : started) {
-          if (inside[counter] + 1 == mentions_[counter]) split_counter(*counter, node);
-        }
-      }
-      split_in(node.body);
-      split_in(node.other);
-    }
+      if (form_.constant_at(access[1])) return id;
+      const Instruction& sum = form_[access[1]];
+      access.operands[1] = builder.op(Op::OpIAdd, sum.type, {turned.at(sum[0]), sum[1]});
+      return id;
+    });
   }
 
  private:
-  static void count(const Node& node, std::map<const Variable*, int>& mentions) {
-    for (const Variable* read : node.reads) ++mentions[read];
-    ++mentions[node.written];
+  // `started` has the last store to each variable since the start of the innermost loop.
+  void walk(Nodes& nodes, std::map<Id, Id> started) {
+    for (Node& node : nodes) {
+      const Id variable = accessed_variable(form_, node);
+      if (variable != 0 && form_[node.value].op == Op::OpStore) started[variable] = node.value;
+      const bool holds_loop = node.kind == Kind::block && node.arms[0].size() == 1 &&
+                              node.arms[0][0].kind == Kind::loop;
+      if (!holds_loop) {
+        for (Nodes& arm : node.arms) walk(arm, started);
+        continue;
+      }
+      walk(node.arms[0][0].arms[0], {});
+      start_in(node.arms[0], started);
+    }
   }
 
-  void split_counter(const Variable& counter, Node& block) {
-    const auto writes = [&](const Node& node) { return node.written == &counter; };
-    const auto jumps = [&](const Node& node) {
-      const auto pieces = split(node.right, " ");
-      return writes(node) && (pieces.size() != 3 || pieces[0] != counter.name || pieces[1] != "+");
-    };
-    if (!any_node(block, writes) || any_node(block, jumps)) return;
-
-    const std::string turned = counter.name + "t";
-    program_.variables[turned] = {turned, counter.type};
-    const auto with_sum = [&](std::string_view code) {
-      return replace_words(code, [&](std::string_view word) {
-        return word == counter.name ? text("({} + {})", word, turned) : std::string();
-      });
-    };
-    block.body.insert(block.body.begin(), {.left = turned, .right = "0"});
-    for_each_node(block.body, [&](Node& node) {
-      const bool steps = writes(node);
-      node.left = steps ? turned : with_sum(node.left);
-      node.right =
-          steps ? turned + with_sum(node.right.substr(counter.name.size())) : with_sum(node.right);
-      describe(node, program_, shape_);
+  void start_in(Nodes& block, const std::map<Id, Id>& started) {
+    std::map<Id, Ids> accesses;
+    for_each_node(block, [&](const Node& node) {
+      const Id variable = accessed_variable(form_, node);
+      if (started.contains(variable)) accesses[variable].push_back(node.value);
     });
+    Nodes start;
+    for (const auto& [variable, inside] : accesses) {
+      if (inside.size() + 1 != uses_[variable]) continue;
+      const Id store = started.at(variable);
+      const Id first = form_[store][1];
+      const bool splits =
+          !form_.constant_at(first) && form_.type_of(first)->is_integer() &&
+          std::all_of(inside.begin(), inside.end(), [&](Id id) { return only_adds(form_[id]); });
+      if (splits) firsts_[variable] = store;
+      moved_.insert(store);
+      Builder(form_, start)
+          .store(variable, splits ? form_.constant(form_.type_of(first), 0) : first);
+    }
+    block.insert(block.begin(), start.begin(), start.end());
+  }
+
+  bool only_adds(const Instruction& access) const {
+    if (access.op == Op::OpLoad) return true;
+    const Instruction& sum = form_[access[1]];
+    return sum.op == Op::OpIAdd && form_[sum[0]].op == Op::OpLoad && form_[sum[0]][0] == access[0];
   }
 
   Program& program_;
-  const KernelShape& shape_;
-  std::map<const Variable*, int> mentions_;
+  Form& form_;
+  std::map<Id, std::size_t> uses_;
+  std::set<Id> moved_;
+  std::map<Id, Id> firsts_;  // For each counter that now starts at zero, the store that started it.
 };
 
 }  // namespace
 
-void find_variables(Program& program, const KernelShape& shape) {
-  const auto describe_all = [&] {
-    for_each_node(program.body, [&](Node& node) { describe(node, program, shape); });
-  };
-  for_each_node(program.body, [&](const Node& node) { mark_addressed(node, program); });
-  describe_all();
+void split_variables(Program& program) {
+  store_initial_values(program);
   Webs(program).run();
-  describe_all();
-  remove_dead_code(program.body);
-  Counters(program, shape).split_in(program.body);
-
-  int order = 0;
-  for_each_node(program.body, [&](const Node& node) {
-    Variable* variable = node.written;
-    if (variable == nullptr) return;
-    const bool only = variable->order == 0 && is_name(node.left) && !variable->addressed;
-    variable->definition = only ? node.right : "";
-    if (variable->order == 0) variable->order = ++order;
-  });
-  describe_all();  // Now pointers into inputs are known.
+  give_loops_own_blocks(program.form, program.body(), {});
+  Counters(program).run();
 }
 
 }  // namespace plait::compiler::host

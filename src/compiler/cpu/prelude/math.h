@@ -1,221 +1,195 @@
-// Slang's scalar math, which it calls as F32_sin, U16_max and so on. A call into libm keeps a loop
-// from vectorising, so the common float functions are written out, without branches. They are good
-// to a few units in the last place for every argument.
+// Scalar math. A call into libm keeps a loop from vectorising, so the common float functions are
+// written out, without branches. They are good to a few units in the last place for every argument.
 
 // Of a number and a NaN, these give the number.
 template <class T>
-PLAIT_INLINE T plait_min(T a, T b) {
+PLAIT_FUNCTION T plait_min(T a, T b) {
   return (b < a) | (a != a) ? b : a;
 }
 template <class T>
-PLAIT_INLINE T plait_max(T a, T b) {
+PLAIT_FUNCTION T plait_max(T a, T b) {
   return (b > a) | (a != a) ? b : a;
 }
-#define PLAIT_EXTREME(name)                                                          \
-  template <class T, int N>                                                          \
-  PLAIT_INLINE Vector<T, N> name(Vector<T, N> a, Vector<T, N> b) {                   \
-    PLAIT_EACH(T, PLAIT_CALL, name)                                                  \
-  }                                                                                  \
-  template <class T, int Rows, int N>                                                \
-  PLAIT_INLINE Matrix<T, Rows, N> name(Matrix<T, Rows, N> a, Matrix<T, Rows, N> b) { \
-    PLAIT_EACH_ROW(T, name(a[i], b[i]))                                              \
+
+template <class T, class Real>
+PLAIT_FUNCTION T plait_to_integer(Real value) {
+  return T(value);
+}
+
+PLAIT_FUNCTION u32 plait_count_bits(u32 bits) { return __builtin_popcount(bits); }
+PLAIT_FUNCTION u32 plait_lowest_bit(u32 bits) { return __builtin_ffs(bits) - 1; }
+PLAIT_FUNCTION u32 plait_highest_bit(u32 bits) {
+  return bits == 0 ? ~0u : 31 - __builtin_clz(bits);
+}
+PLAIT_FUNCTION u32 plait_reverse_bits(u32 bits) {
+  bits = __builtin_bswap32(bits);
+  bits = (bits & 0x0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f);
+  bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+  return (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+}
+
+PLAIT_FUNCTION f32 plait_from_half(u16 half) {
+  const u32 bits = half;
+  const u32 rest = (bits & 0x7fff) << 13;
+  const u32 normal = rest + (rest >= 0x0f800000 ? 0x70000000 : 0x38000000);
+  const u32 tiny = plait_bits<u32>(f32(i32(bits & 0x3ff)) * 0x1p-24f);
+  return plait_bits<f32>((rest < 0x00800000 ? tiny : normal) | (bits & 0x8000) << 16);
+}
+PLAIT_FUNCTION u16 plait_to_half(f32 value) {
+  const u32 bits = plait_bits<u32>(value);
+  const u32 rest = bits & 0x7fffffff;
+  // Next to one half, a float's last place is worth 2^-24, so the adder does the rounding.
+  const u32 tiny = plait_bits<u32>(plait_bits<f32>(rest) + 0.5f) - 0x3f000000;
+  const u32 normal = (rest - 0x38000000 + 0xfff + (rest >> 13 & 1)) >> 13;
+  const u32 finite = rest < 0x38800000 ? tiny : normal;
+  const u32 huge = rest > 0x7f800000 ? 0x7e00 : 0x7c00;
+  return (rest >= 0x47800000 ? huge : finite) | (bits >> 16 & 0x8000);
+}
+
+// A template is not compiled until a kernel uses it.
+#define PLAIT_LIBM(name, libm)                \
+  template <class T, class... More>           \
+  PLAIT_FUNCTION T name(T a, More... more) {  \
+    if constexpr (sizeof(T) == 4) {           \
+      return __builtin_##libm##f(a, more...); \
+    } else {                                  \
+      return __builtin_##libm(a, more...);    \
+    }                                         \
   }
-PLAIT_EXTREME(plait_min)
-PLAIT_EXTREME(plait_max)
+PLAIT_LIBM(plait_abs, fabs)
+PLAIT_LIBM(plait_fma, fma)  // Without the instruction, libm still rounds only once.
+PLAIT_LIBM(plait_fmod, fmod)
+PLAIT_LIBM(plait_rint, rint)
+PLAIT_LIBM(plait_trunc, trunc)
+PLAIT_LIBM(plait_floor, floor)
+PLAIT_LIBM(plait_ceil, ceil)
+PLAIT_LIBM(plait_sqrt, sqrt)
+PLAIT_LIBM(plait_pow, pow)
+PLAIT_LIBM(plait_exp, exp)
+PLAIT_LIBM(plait_exp2, exp2)
+PLAIT_LIBM(plait_log, log)
+PLAIT_LIBM(plait_log2, log2)
+PLAIT_LIBM(plait_sin, sin)
+PLAIT_LIBM(plait_cos, cos)
+PLAIT_LIBM(plait_tan, tan)
+PLAIT_LIBM(plait_asin, asin)
+PLAIT_LIBM(plait_acos, acos)
+PLAIT_LIBM(plait_atan, atan)
+PLAIT_LIBM(plait_atan2, atan2)
+PLAIT_LIBM(plait_sinh, sinh)
+PLAIT_LIBM(plait_cosh, cosh)
+PLAIT_LIBM(plait_tanh, tanh)
+PLAIT_LIBM(plait_asinh, asinh)
+PLAIT_LIBM(plait_acosh, acosh)
+PLAIT_LIBM(plait_atanh, atanh)
 
 template <class T>
-PLAIT_INLINE T plait_reverse_bits(T value) {
-  ulonglong bits = __builtin_bswap64(value);
-  bits = (bits & 0x0f0f0f0f0f0f0f0f) << 4 | (bits >> 4 & 0x0f0f0f0f0f0f0f0f);
-  bits = (bits & 0x3333333333333333) << 2 | (bits >> 2 & 0x3333333333333333);
-  bits = (bits & 0x5555555555555555) << 1 | (bits >> 1 & 0x5555555555555555);
-  return T(bits >> (64 - 8 * sizeof(T)));
+PLAIT_FUNCTION T plait_rsqrt(T a) {
+  return 1 / plait_sqrt(a);
 }
 
-#define PLAIT_INTEGER(P, R, T, Unsigned)                                             \
-  PLAIT_INLINE R P##_min(T a, T b) { return b < a ? b : a; }                         \
-  PLAIT_INLINE R P##_max(T a, T b) { return b > a ? b : a; }                         \
-  PLAIT_INLINE R P##_fma(T a, T b, T c) { return a * b + c; }                        \
-  PLAIT_INLINE R P##_abs(T a) { return a < 0 ? -a : a; }                             \
-  PLAIT_INLINE int P##_sign(T a) { return (a > 0) - (a < 0); }                       \
-  PLAIT_INLINE R P##_reversebits(T a) { return plait_reverse_bits(a); }              \
-  PLAIT_INLINE uint P##_countbits(T a) { return __builtin_popcountll(Unsigned(a)); } \
-  PLAIT_INLINE uint P##_firstbitlow(T a) { return __builtin_ffsll(a) - 1; }          \
-  PLAIT_INLINE uint P##_firstbithigh(T a) {                                          \
-    const Unsigned bits = a < 0 ? ~a : a;                                            \
-    return bits == 0 ? ~0U : 63 - __builtin_clzll(bits);                             \
+// The rest takes the place of libm for f32.
+
+// a * b + c, in whichever way is quicker.
+PLAIT_FUNCTION f32 plait_mad(f32 a, f32 b, f32 c) {
+#if defined(__FMA__) || defined(__aarch64__)
+  return __builtin_fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+// The polynomial with these coefficients, the constant one first.
+template <class... Higher>
+PLAIT_FUNCTION f32 plait_series(f32 x, f32 first, Higher... higher) {
+  if constexpr (sizeof...(higher) == 0) {
+    return first;
+  } else {
+    return plait_mad(x, plait_series(x, higher...), first);
   }
-PLAIT_INTEGER(I8, int8_t, char, uchar)
-PLAIT_INTEGER(U8, uint8_t, uchar, uchar)
-PLAIT_INTEGER(I16, int16_t, short, ushort)
-PLAIT_INTEGER(U16, uint16_t, ushort, ushort)
-PLAIT_INTEGER(I32, int, int, uint)
-PLAIT_INTEGER(U32, uint, uint, uint)
-PLAIT_INTEGER(I64, longlong, longlong, ulonglong)
-PLAIT_INTEGER(U64, ulonglong, ulonglong, ulonglong)
-PLAIT_INTEGER(IPTR, longlong, longlong, ulonglong)
-PLAIT_INTEGER(UPTR, ulonglong, ulonglong, ulonglong)
-
-PLAIT_INLINE float U32_asfloat(uint a) { return slang_bit_cast<float>(a); }
-PLAIT_INLINE float I32_asfloat(int a) { return slang_bit_cast<float>(a); }
-PLAIT_INLINE int U32_asint(uint a) { return a; }
-PLAIT_INLINE uint I32_asuint(int a) { return a; }
-PLAIT_INLINE int F32_asint(float a) { return slang_bit_cast<int>(a); }
-PLAIT_INLINE uint F32_asuint(float a) { return slang_bit_cast<uint>(a); }
-PLAIT_INLINE double U32_asdouble(uint low, uint high) {
-  return slang_bit_cast<double>(ulonglong(high) << 32 | low);
-}
-PLAIT_INLINE void F64_asuint(double a, uint* low, uint* high) {
-  *low = uint(slang_bit_cast<ulonglong>(a));
-  *high = uint(slang_bit_cast<ulonglong>(a) >> 32);
 }
 
 // Adding this to a small float rounds it to an integer, which the low bits then hold.
-constexpr float kPlaitRounder = 0x1.8p23f;
-constexpr float kPlaitLog2e = 1.44269504f;
-constexpr float kPlaitLn2 = 0.693147181f;
+constexpr f32 kPlaitRounder = 0x1.8p23f;
+constexpr f32 kPlaitLog2e = 1.44269504f;
+constexpr f32 kPlaitLn2 = 0.693147181f;
 
-PLAIT_INLINE float plait_clamp(float x, float low, float high) {  // Keeps a NaN.
+PLAIT_FUNCTION f32 plait_clamp(f32 x, f32 low, f32 high) {  // Keeps a NaN.
   x = x < low ? low : x;
   return x > high ? high : x;
 }
-PLAIT_INLINE float plait_two_to(int n) { return U32_asfloat(uint(n + 127) << 23); }
+PLAIT_FUNCTION f32 plait_two_to(i32 n) { return plait_bits<f32>(u32(n + 127) << 23); }
 
 // e^x as 2^n (1 + excess).
 struct PlaitExponential {
-  int n;
-  float excess;
+  i32 n;
+  f32 excess;
 
   // From n plus the rounder, and the rest of x, which is at most ln(2) / 2.
-  PLAIT_INLINE PlaitExponential(float rounded, float r)
-      : n(F32_asint(rounded) - F32_asint(kPlaitRounder)) {
-    const float tail = 1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040));
-    excess = r + r * r * (0.5f + r * (1.0f / 6 + r * (1.0f / 24 + r * tail)));
+  PLAIT_FUNCTION PlaitExponential(f32 rounded, f32 r)
+      : n(plait_bits<i32>(rounded) - plait_bits<i32>(kPlaitRounder)) {
+    const f32 tail =
+        plait_series(r, 0.5f, 1.0f / 6, 1.0f / 24, 1.0f / 120, 1.0f / 720, 1.0f / 5040);
+    excess = plait_mad(r * r, tail, r);
   }
-  static PLAIT_INLINE PlaitExponential of(float x) {
-    const float rounded = x * kPlaitLog2e + kPlaitRounder;
-    const float n = rounded - kPlaitRounder;
-    return {rounded, (x - n * 0x1.62e4p-1f) - n * 0x1.7f7d1cp-20f};
+  static PLAIT_FUNCTION PlaitExponential of(f32 x) {
+    const f32 rounded = plait_mad(x, kPlaitLog2e, kPlaitRounder);
+    const f32 n = rounded - kPlaitRounder;
+    return {rounded, plait_mad(n, -0x1.7f7d1cp-20f, plait_mad(n, -0x1.62e4p-1f, x))};
   }
   // In two steps, to reach the subnormals and infinity.
-  PLAIT_INLINE float value() const {
+  PLAIT_FUNCTION f32 value() const {
     return (1.0f + excess) * plait_two_to(n >> 1) * plait_two_to(n - (n >> 1));
   }
 };
 
-PLAIT_INLINE float F32_exp(float x) {
+PLAIT_FUNCTION f32 plait_exp(f32 x) {
   return PlaitExponential::of(plait_clamp(x, -110.0f, 90.0f)).value();
 }
-PLAIT_INLINE float F32_exp2(float x) {
+PLAIT_FUNCTION f32 plait_exp2(f32 x) {
   x = plait_clamp(x, -160.0f, 130.0f);
-  const float rounded = x + kPlaitRounder;
+  const f32 rounded = x + kPlaitRounder;
   return PlaitExponential(rounded, (x - (rounded - kPlaitRounder)) * kPlaitLn2).value();
 }
-PLAIT_INLINE float F32_tanh(float x) {
+PLAIT_FUNCTION f32 plait_tanh(f32 x) {
   const auto e = PlaitExponential::of(2 * plait_clamp(__builtin_fabsf(x), 0.0f, 10.0f));
-  const float less_one = plait_two_to(e.n) * e.excess + (plait_two_to(e.n) - 1.0f);
+  const f32 less_one = plait_mad(plait_two_to(e.n), e.excess, plait_two_to(e.n) - 1.0f);
   return __builtin_copysignf(less_one / (less_one + 2.0f), x);
 }
 
 // Writes x as 2^n m with m near 1, and returns n * per_octave + ln(m) * per_nat.
-PLAIT_INLINE float plait_logarithm(float x, float per_octave, float per_nat) {
+PLAIT_FUNCTION f32 plait_logarithm(f32 x, f32 per_octave, f32 per_nat) {
   const bool subnormal = x < 0x1p-126f;
-  const int bits = F32_asint(subnormal ? x * 0x1p23f : x);
-  const int n = (bits - F32_asint(0.707106781f)) >> 23;
-  const float f = U32_asfloat(uint(bits) - (uint(n) << 23)) - 1.0f;
-  const float s = f / (2.0f + f);
-  const float t = s * s;
-  const float series = t * (2.0f / 3 + t * (2.0f / 5 + t * (2.0f / 7 + t * (2.0f / 9))));
-  float result = float(subnormal ? n - 23 : n) * per_octave + (f - s * (f - series)) * per_nat;
-  result = x < SLANG_INFINITY ? result : x;
-  result = x == 0 ? -SLANG_INFINITY : result;
+  const i32 bits = plait_bits<i32>(subnormal ? x * 0x1p23f : x);
+  const i32 n = (bits - plait_bits<i32>(0.707106781f)) >> 23;
+  const f32 f = plait_bits<f32>(u32(bits) - (u32(n) << 23)) - 1.0f;
+  const f32 s = f / (2.0f + f);
+  const f32 t = s * s;
+  const f32 rest = plait_mad(-t, plait_series(t, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9), f);
+  f32 result = plait_mad(f32(subnormal ? n - 23 : n), per_octave, plait_mad(-s, rest, f) * per_nat);
+  result = x < __builtin_inff() ? result : x;
+  result = x == 0 ? -__builtin_inff() : result;
   return x < 0 ? __builtin_nanf("") : result;
 }
-PLAIT_INLINE float F32_log(float x) { return plait_logarithm(x, kPlaitLn2, 1.0f); }
-PLAIT_INLINE float F32_log2(float x) { return plait_logarithm(x, 1.0f, kPlaitLog2e); }
+PLAIT_FUNCTION f32 plait_log(f32 x) { return plait_logarithm(x, kPlaitLn2, 1.0f); }
+PLAIT_FUNCTION f32 plait_log2(f32 x) { return plait_logarithm(x, 1.0f, kPlaitLog2e); }
+
+PLAIT_FUNCTION f64 plait_off_whole(f64 x) { return x - __builtin_rint(x); }
 
 // The sine of x plus some quarter turns. 1 / 2 pi is cut into pieces of 29 bits, whose products
 // with a float are exact in a double, so whole turns drop out exactly however large x is.
-PLAIT_INLINE float plait_sine(float x, int quarters) {
-  const auto part = [x](double piece) { return x * piece - __builtin_rint(x * piece); };
-  const double turns = part(0x1.45f306dp-3) + part(0x1.9391054p-32) + part(0x1.4fe13abp-61) +
-                       part(0x1.d1f534dp-90) + part(0x1.b81b6c5p-119) + x * 0x1.5993c439041fep-150;
-  const float rounded = float(4 * turns) + kPlaitRounder;
-  const float r = float((turns - 0.25 * (rounded - kPlaitRounder)) * 6.283185307179586);
-  const float t = r * r;
-  const float sine =
-      r + r * t * (-1.0f / 6 + t * (1.0f / 120 + t * (-1.0f / 5040 + t * (1.0f / 362880))));
-  const float cosine =
-      1.0f + t * (-0.5f + t * (1.0f / 24 + t * (-1.0f / 720 + t * (1.0f / 40320 - t * 2.7e-7f))));
-  quarters += F32_asint(rounded);
-  return U32_asfloat(F32_asuint(quarters & 1 ? cosine : sine) ^ uint(quarters & 2) << 30);
+PLAIT_FUNCTION f32 plait_sine(f32 x, u32 quarters) {
+  const f64 turns = plait_off_whole(x * 0x1.45f306dp-3) + plait_off_whole(x * 0x1.9391054p-32) +
+                    plait_off_whole(x * 0x1.4fe13abp-61) + plait_off_whole(x * 0x1.d1f534dp-90) +
+                    plait_off_whole(x * 0x1.b81b6c5p-119) + x * 0x1.5993c439041fep-150;
+  const f32 rounded = f32(4 * turns) + kPlaitRounder;
+  const f32 r = f32((turns - 0.25 * (rounded - kPlaitRounder)) * 6.283185307179586);
+  const f32 t = r * r;
+  const f32 sine =
+      plait_mad(r * t, plait_series(t, -1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880), r);
+  const f32 cosine = plait_series(t, 1.0f, -0.5f, 1.0f / 24, -1.0f / 720, 1.0f / 40320, -2.7e-7f);
+  quarters += plait_bits<u32>(rounded);
+  return plait_bits<f32>(plait_bits<u32>(quarters & 1 ? cosine : sine) ^ (quarters & 2) << 30);
 }
-PLAIT_INLINE float F32_sin(float x) { return x == 0 ? x : plait_sine(x, 0); }
-PLAIT_INLINE float F32_cos(float x) { return plait_sine(x, 1); }
-
-#define PLAIT_HALF_1(name) \
-  PLAIT_INLINE __half F16_##name(__half a) { return F32_##name(a.wide()); }
-#define PLAIT_DOUBLE_1(name, libm) \
-  PLAIT_HALF_1(name)               \
-  PLAIT_INLINE double F64_##name(double a) { return __builtin_##libm(a); }
-#define PLAIT_LIBM_1(name, libm)                                            \
-  PLAIT_INLINE float F32_##name(float a) { return __builtin_##libm##f(a); } \
-  PLAIT_DOUBLE_1(name, libm)
-#define PLAIT_LIBM_2(name)                                                              \
-  PLAIT_INLINE float F32_##name(float a, float b) { return __builtin_##name##f(a, b); } \
-  PLAIT_INLINE double F64_##name(double a, double b) { return __builtin_##name(a, b); } \
-  PLAIT_INLINE __half F16_##name(__half a, __half b) { return F32_##name(a.wide(), b.wide()); }
-PLAIT_DOUBLE_1(exp, exp)
-PLAIT_DOUBLE_1(exp2, exp2)
-PLAIT_DOUBLE_1(log, log)
-PLAIT_DOUBLE_1(log2, log2)
-PLAIT_DOUBLE_1(sin, sin)
-PLAIT_DOUBLE_1(cos, cos)
-PLAIT_DOUBLE_1(tanh, tanh)
-PLAIT_LIBM_1(abs, fabs)
-PLAIT_LIBM_1(ceil, ceil)
-PLAIT_LIBM_1(floor, floor)
-PLAIT_LIBM_1(round, rint)
-PLAIT_LIBM_1(trunc, trunc)
-PLAIT_LIBM_1(sqrt, sqrt)
-PLAIT_LIBM_1(log10, log10)
-PLAIT_LIBM_1(tan, tan)
-PLAIT_LIBM_1(asin, asin)
-PLAIT_LIBM_1(acos, acos)
-PLAIT_LIBM_1(atan, atan)
-PLAIT_LIBM_1(sinh, sinh)
-PLAIT_LIBM_1(cosh, cosh)
-PLAIT_LIBM_1(asinh, asinh)
-PLAIT_LIBM_1(acosh, acosh)
-PLAIT_LIBM_1(atanh, atanh)
-PLAIT_LIBM_2(atan2)
-PLAIT_LIBM_2(fmod)
-PLAIT_LIBM_2(pow)
-
-#define PLAIT_FLOAT(P, T, Wide)                                                                  \
-  PLAIT_INLINE T P##_min(T a, T b) { return plait_min(a, b); }                                   \
-  PLAIT_INLINE T P##_max(T a, T b) { return plait_max(a, b); }                                   \
-  PLAIT_INLINE T P##_frac(T a) { return a - P##_floor(a); }                                      \
-  PLAIT_INLINE T P##_rsqrt(T a) { return T(1.0f) / P##_sqrt(a); }                                \
-  PLAIT_INLINE int P##_sign(T a) { return (Wide(a) > 0) - (Wide(a) < 0); }                       \
-  PLAIT_INLINE bool P##_isnan(T a) { return a != a; }                                            \
-  PLAIT_INLINE bool P##_isinf(T a) { return Wide(P##_abs(a)) == SLANG_INFINITY; }                \
-  PLAIT_INLINE bool P##_isfinite(T a) { return Wide(P##_abs(a)) < SLANG_INFINITY; }              \
-  PLAIT_INLINE T P##_frexp(T a, int* exponent) { return T(__builtin_frexp(Wide(a), exponent)); } \
-  PLAIT_INLINE T P##_modf(T a, T* whole) {                                                       \
-    *whole = P##_trunc(a);                                                                       \
-    return P##_isinf(a) ? T(0.0f) : a - *whole;                                                  \
-  }                                                                                              \
-  PLAIT_INLINE void P##_sincos(T a, T* sine, T* cosine) {                                        \
-    *sine = P##_sin(a);                                                                          \
-    *cosine = P##_cos(a);                                                                        \
-  }
-PLAIT_FLOAT(F16, __half, float)
-PLAIT_FLOAT(F32, float, float)
-PLAIT_FLOAT(F64, double, double)
-
-PLAIT_INLINE float F32_fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-PLAIT_INLINE double F64_fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
-PLAIT_INLINE __half F16_fma(__half a, __half b, __half c) {
-  return __half(double(a) * double(b) + double(c));
-}
+PLAIT_FUNCTION f32 plait_sin(f32 x) { return x == 0 ? x : plait_sine(x, 0); }
+PLAIT_FUNCTION f32 plait_cos(f32 x) { return plait_sine(x, 1); }
