@@ -2,20 +2,13 @@ target_sources(plait_objects PRIVATE
   cache.cpp
   checked.cpp
   constants.cpp
-  describe.cpp
   generators.cpp
   link.cpp
   module.cpp
   serial.cpp
-  stage_wrapper.cpp
-  subscripts.cpp
   workers.cpp
-  wrapper.cpp
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::spirv)
-plait_embed(plait_objects bitfields slang/bitfields.slang)
-plait_embed(plait_objects pointer_buffers slang/pointer_buffers.slang)
-plait_embed(plait_objects watch_slang slang/watch.slang)
 
 # The module `plait` is these files, one after another.
 set(parts slang/plait.slang slang/mlp.slang)
@@ -37,7 +30,8 @@ foreach(folder cpu cuda spirv wgsl)
   endif()
 endforeach()
 
-file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.cuh *.inc)
+file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.cuh *.inc
+  ../shader/*.cpp ../shader/*.hpp)
 list(APPEND compiler_files "${PROJECT_SOURCE_DIR}/src/base/kernel.cpp"
   "${PROJECT_SOURCE_DIR}/src/base/wgsl/shader.cpp" "${PROJECT_SOURCE_DIR}/src/base/wgsl/tokens.cpp"
   "${PROJECT_SOURCE_DIR}/include/plait/hal/kernel.hpp")

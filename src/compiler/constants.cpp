@@ -56,13 +56,28 @@ std::string export_of(const DeclaredConstant& declared, const Constant& constant
   return text("namespace {} {{ {} }}\n", constant.name.substr(0, split), line);
 }
 
+// The value is known to fit.
+std::uint64_t bits_of(DType dtype, const Constant& constant) {
+  const auto convert = [&](auto value) -> std::uint64_t {
+    if (dtype == DType::f64) return std::bit_cast<std::uint64_t>(static_cast<double>(value));
+    const auto real = static_cast<float>(value);
+    if (dtype == DType::f32) return std::bit_cast<std::uint32_t>(real);
+    if (dtype == DType::f16) return std::bit_cast<std::uint16_t>(f16(real));
+    if (dtype == DType::bf16) return std::bit_cast<std::uint16_t>(bf16(real));
+    if (!is_signed(dtype)) return static_cast<std::uint64_t>(value);
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * size_of(dtype));
+    return static_cast<std::uint64_t>(static_cast<std::int64_t>(value)) & mask;
+  };
+  return std::visit(convert, constant.value);
+}
+
 }  // namespace
 
-std::string constants_module(const std::vector<DeclaredConstant>& declared,
-                             std::vector<Constant> given) {
+Constants resolve_constants(const std::vector<DeclaredConstant>& declared,
+                            std::vector<Constant> given) {
   std::sort(given.begin(), given.end(),
             [](const Constant& a, const Constant& b) { return a.name < b.name; });
-  std::string source;
+  Constants resolved;
   for (std::size_t i = 0; i < given.size(); ++i) {
     const std::string& name = given[i].name;
     if (i != 0 && given[i - 1].name == name) {
@@ -74,24 +89,37 @@ std::string constants_module(const std::vector<DeclaredConstant>& declared,
       std::vector<std::string> names;
       names.reserve(declared.size());
       for (const DeclaredConstant& one : declared) names.push_back(one.name);
-      fail(Errc::invalid_argument, "there is no `extern static const` named '{}'; there are: {}",
+      fail(Errc::invalid_argument,
+           "there is no `extern static const` or specialization constant named '{}'; there are: {}",
            name, quoted_list(names));
     }
-    source += export_of(*match, given[i]);
-  }
-  return source;
-}
-
-std::vector<std::string> unset_constants(const std::vector<DeclaredConstant>& declared,
-                                         const std::vector<Constant>& given) {
-  std::vector<std::string> names;
-  for (const DeclaredConstant& one : declared) {
-    const auto same = [&](const Constant& constant) { return constant.name == one.name; };
-    if (!one.has_default && std::none_of(given.begin(), given.end(), same)) {
-      names.push_back(one.name);
+    const std::string definition = export_of(*match, given[i]);
+    if (match->specializes) {
+      resolved.specializations.push_back({name, bits_of(match->dtype, given[i])});
+    } else {
+      resolved.module += definition;
     }
   }
-  return names;
+  for (const DeclaredConstant& one : declared) {
+    if (!one.has_default && std::ranges::find(given, one.name, &Constant::name) == given.end()) {
+      resolved.unset.push_back(one.name);
+    }
+  }
+  return resolved;
+}
+
+std::vector<shader::SpecializationValue> specialization_values(
+    const Constants& constants, const std::vector<SpecializationId>& ids) {
+  std::vector<shader::SpecializationValue> values;
+  for (const NamedBits& given : constants.specializations) {
+    const std::string name = given.name.substr(given.name.rfind(':') + 1);
+    if (std::ranges::count(ids, name, &SpecializationId::name) > 1) {
+      fail(Errc::unsupported, "two specialization constants are named '{}'; rename one", name);
+    }
+    const auto found = std::ranges::find(ids, name, &SpecializationId::name);
+    if (found != ids.end()) values.push_back({found->id, given.bits});
+  }
+  return values;
 }
 
 }  // namespace plait::compiler

@@ -1,4 +1,4 @@
-// Link-time constants.
+// Link-time constants and specialization constants.
 #pragma once
 
 #include <string>
@@ -8,13 +8,29 @@
 
 namespace plait::compiler {
 
-/// A Slang module that exports `given`, each in its declared type. Throws invalid_argument for one
-/// that is not declared, is given twice or does not fit.
-std::string constants_module(const std::vector<DeclaredConstant>& declared,
-                             std::vector<Constant> given);
+/// The value of a specialization constant, in its declared type.
+struct NamedBits {
+  std::string name;
+  std::uint64_t bits = 0;
+};
 
-/// The names of those that have no default and are not given.
-std::vector<std::string> unset_constants(const std::vector<DeclaredConstant>& declared,
-                                         const std::vector<Constant>& given);
+template <class Archive>
+void fields(Archive& archive, NamedBits& value) {
+  archive(value.name, value.bits);
+}
+
+struct Constants {
+  std::string module;  ///< Slang that exports the link-time constants.
+  std::vector<NamedBits> specializations;
+  std::vector<std::string> unset;  ///< Those that have no default and are not given.
+};
+
+/// Converts each to its declared type. Throws invalid_argument for one that is not declared, is
+/// given twice or does not fit.
+Constants resolve_constants(const std::vector<DeclaredConstant>& declared,
+                            std::vector<Constant> given);
+
+std::vector<shader::SpecializationValue> specialization_values(
+    const Constants& constants, const std::vector<SpecializationId>& ids);
 
 }  // namespace plait::compiler

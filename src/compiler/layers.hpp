@@ -6,11 +6,14 @@
 
 namespace plait::compiler {
 
-/// Whether the arch hal::kCooperativeVectors gives other code. No hardware multiplies floats so.
+/// No hardware multiplies floats as cooperative vectors.
+inline bool is_half_layer(const Parameter& parameter) {
+  return parameter.inputs != 0 && parameter.dtype == DType::f16;
+}
+
+/// Whether the arch hal::kCooperativeVectors gives other code.
 inline bool has_half_layer(const hal::Signature& signature) {
-  return std::any_of(
-      signature.parameters.begin(), signature.parameters.end(),
-      [](const Parameter& one) { return one.inputs != 0 && one.dtype == DType::f16; });
+  return std::ranges::any_of(signature.parameters, is_half_layer);
 }
 
 }  // namespace plait::compiler

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "compiler/describe.hpp"
 #include "compiler/relocation.hpp"
 #include "compiler/strings.hpp"
+#include "shader/limits.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -73,7 +73,7 @@ hal::Signature merge(Stages stages) {
       if (parameter.access == Access::write) first.access = Access::write;
     }
   }
-  check_argument_limits(merged, "the pipeline");
+  shader::check_argument_limits(merged, "the pipeline");
   hal::lay_out(merged);
   for (const auto& stage : stages) {
     const hal::Signature& own = stage->signature;

@@ -1,32 +1,32 @@
-// A Slang source becomes an artifact in three cached steps: a survey of the source, the reflection
-// of one kernel, and its code for one target. A warm cache reads the first and the last.
+// A Slang source becomes an artifact in three cached steps: a survey of the source, Slang's SPIR-V
+// of one kernel, and that kernel's code for one target. The last is keyed by the SPIR-V, which has
+// no line numbers, so an edit that does not change a kernel costs it only the first two.
 #include "compiler/module.hpp"
 
 #include <algorithm>
 #include <cstdlib>
-#include <stdexcept>
-#include <unordered_map>
+#include <cstring>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/math.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/cache.hpp"
-#include "compiler/checked.hpp"
 #include "compiler/constants.hpp"
-#include "compiler/describe.hpp"
+#include "compiler/layers.hpp"
 #include "compiler/strings.hpp"
-#include "compiler/subscripts.hpp"
+#include "compiler/target.hpp"
 #include "compiler/workers.hpp"
-#include "embedded/bitfields.hpp"
 #include "embedded/plait_slang.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::compiler {
 namespace {
 
 // Never destroyed, since other threads may still compile while the process exits.
-template <class T>
-Memo<T>& memo() {
-  static Memo<T>& instance = *new Memo<T>;
+Memo<hal::Artifact>& artifacts() {
+  static auto& instance = *new Memo<hal::Artifact>;
   return instance;
 }
 
@@ -39,24 +39,30 @@ bool is_current(const Survey& survey) {
          std::all_of(survey.absent.begin(), survey.absent.end(), absent);
 }
 
-Survey survey_of(const SourceFile& root) {
-  const Digest key = cache_key(encode(Task::survey, root));
+Survey survey_of(const SourceFile& root, const Settings& settings) {
+  const Digest key = cache_key(encode(Task::survey, root, settings));
   if (const auto bytes = read_cache(key)) {
     if (auto survey = decode<Survey>(*bytes); is_current(survey)) return survey;
   }
   std::error_code ignored;
   const std::string bytes = ask_worker({.task = Task::survey,
                                         .files = {root},
-                                        .emission = reflecting_emission(),
+                                        .settings = settings,
+                                        .plait_module = std::string(embedded::plait_slang()),
                                         .folder = std::filesystem::current_path(ignored)});
   write_cache(key, bytes);
   return decode<Survey>(bytes);
 }
 
-void dump(Digest key, std::string_view suffix, std::string_view bytes) {
+const char* dump_folder() {
   const char* folder = std::getenv("PLAIT_DUMP_DIR");
-  if (folder == nullptr || *folder == '\0') return;
-  write_file_atomically(text("{}/{:016x}.{}", folder, key.high, suffix), bytes);
+  return folder != nullptr && *folder != '\0' ? folder : nullptr;
+}
+
+void dump(Digest key, std::string_view suffix, std::string_view bytes) {
+  if (const char* folder = dump_folder()) {
+    write_file_atomically(text("{}/{:016x}.{}", folder, key.high, suffix), bytes);
+  }
 }
 
 void require_stages(const hal::Features& needed, hal::Format format) {
@@ -75,10 +81,41 @@ void require_stages(const hal::Features& needed, hal::Format format) {
                                      : "the CPU");
 }
 
+void check_group(const hal::Signature& signature) {
+  constexpr std::uint64_t kLargestGroup = 1024;
+  const auto [x, y, z] = signature.group_size;
+  const std::uint64_t threads = saturating_multiply(std::uint64_t{x} * y, z);
+  if (threads == 0) {
+    fail(Errc::invalid_argument, "every extent of [numthreads] must be a constant above zero");
+  }
+  if (threads > kLargestGroup) {
+    fail(Errc::unsupported, "its group of {} x {} x {} has more than {} threads", x, y, z,
+         kLargestGroup);
+  }
+}
+
+// For Plait's own Slang files.
+Macro macro_of(hal::Format format) {
+  constexpr std::array kNames = {"PLAIT_HOST", "PLAIT_CUDA", "PLAIT_SPIRV", "PLAIT_WGSL"};
+  return {kNames.at(static_cast<std::size_t>(format)), "1"};
+}
+
+template <class Test>
+bool has_parameter(const shader::Interface& interface, const Test& test) {
+  return std::ranges::any_of(interface.bindings, test, &shader::Binding::parameter);
+}
+
+bool is_raw(const Parameter& parameter) {
+  return parameter.access && parameter.object == ObjectKind::none && parameter.size == 0;
+}
+
 class SlangModule final : public Module {
  public:
-  explicit SlangModule(Survey survey)
-      : survey_(std::move(survey)), key_(cache_key(encode(survey_.files))) {}
+  SlangModule(Survey survey, Settings settings, bool fast_math)
+      : survey_(std::move(survey)),
+        settings_(std::move(settings)),
+        fast_math_(fast_math),
+        key_(cache_key(encode(survey_.files, settings_))) {}
 
   std::vector<std::string> names_in(Stage stage) const override {
     std::vector<std::string> names;
@@ -98,9 +135,9 @@ class SlangModule final : public Module {
   std::shared_ptr<const hal::Artifact> compile(const Request& request) const override {
     try {
       auto artifact = artifact_for(request);
-      if (!request.variant.checked || !can_check(artifact->signature)) return artifact;
+      if (!request.variant.checked || !shader::can_check(artifact->signature)) return artifact;
       auto reporting = std::make_shared<hal::Artifact>(*artifact);
-      add_report(reporting->signature);
+      shader::add_report(reporting->signature);
       return reporting;
     } catch (const Error& error) {
       const bool lines = std::string_view(error.what()).find('\n') != std::string_view::npos;
@@ -112,8 +149,7 @@ class SlangModule final : public Module {
  private:
   struct Specialisation {
     std::string name;
-    std::string constants;  ///< A Slang module.
-    std::vector<std::string> unset;
+    Constants constants;
     Digest key;
   };
 
@@ -122,105 +158,102 @@ class SlangModule final : public Module {
     const std::string entry = kernel.name.substr(0, kernel.name.find('<'));
     if (std::find(survey_.names.begin(), survey_.names.end(), entry) == survey_.names.end()) {
       fail(Errc::missing_kernel,
-           "there is no such entry point; those with [shader(...)] for compute, a draw or "
-           "rays are: {}",
+           "there is no such entry point; those for compute, a draw or rays are: {}",
            quoted_list(survey_.names));
     }
-    kernel.constants = constants_module(survey_.constants, request.constants);
-    kernel.unset = unset_constants(survey_.constants, request.constants);
-    kernel.key = digest_of(encode(kernel.name, kernel.constants), key_);
+    kernel.constants = resolve_constants(survey_.constants, request.constants);
+    kernel.key = digest_of(encode(kernel.name, kernel.constants.module), key_);
     return kernel;
   }
 
-  // Holds the result for as long as the module lives.
-  template <class T>
-  std::shared_ptr<const T> remember(Digest key, const std::function<std::string()>& make) const {
-    auto value = memo<T>().get(key, [&] { return decode<T>(through_cache(key, make)); });
-    const std::lock_guard lock(mutex_);
-    held_.emplace(value.get(), value);
-    return value;
-  }
-
-  // Without its report, which would be past the limits on what is read back from the cache.
-  std::shared_ptr<const hal::Artifact> artifact_for(const Request& request) const {
+  // Without its report, which would be past the limits on what is read back from the cache. The
+  // result is held for as long as the module lives.
+  std::shared_ptr<const hal::Artifact> artifact_for(Request request) const {
     const Specialisation kernel = specialise(request);
     const hal::Target& target = request.target;
     const Generator generator = generator_for(target.format);
-    // Raw accesses gain nothing from knowing that buffers are apart, so one variant does for both.
-    const bool in_place = request.variant.in_place || mentions(survey_.files, "PlaitRaw");
-    const Variant variant = {.in_place = in_place && generator.heeds_in_place,
-                             .checked = request.variant.checked};
+    request.name = kernel.name;
+    request.variant.in_place = request.variant.in_place && generator.heeds_in_place;
     const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
-    const Digest key =
-        digest_of(encode(target.format, target.arch, identity, variant.in_place, variant.checked),
-                  kernel.key);
-    return remember<hal::Artifact>(key, [&] {
-      KernelInfo info = info_of(kernel);
-      const bool checked = variant.checked && can_check(info.signature);
-      if (checked) add_checks(info);
-      require_stages(info.signature.features, target.format);
-      hal::Artifact artifact = {.target = target, .name = kernel.name, .signature = info.signature};
-      const auto run = [&](Emission emission) {
-        if (checked) emission.options.emplace_back("-DPLAIT_CHECKED");
-        return emit(kernel, std::move(emission), target.format, key);
-      };
-      const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
-      try {
-        generator.generate({info, target, variant, run, keep}, artifact);
-      } catch (const std::out_of_range& error) {
-        fail(Errc::compile_failed, "Slang's output lacks a part that Plait expects ({})",
-             error.what());
-      }
-      if (checked) remove_report(artifact.signature);
-      return encode(artifact);
+    const std::string wanted = encode(request.name, target.format, target.arch, identity,
+                                      request.variant.checked, fast_math_, survey_.precise);
+    const Digest key = digest_of(
+        encode(wanted, request.variant.in_place, kernel.constants.specializations), kernel.key);
+    auto artifact = artifacts().get(key, [&] {
+      Translation code = translation_for(kernel, target);
+      code.interface.constants = specialization_values(kernel.constants, code.specializations);
+      // Raw accesses gain nothing from knowing that buffers are apart, so one variant does for
+      // both.
+      if (has_parameter(code.interface, is_raw))
+        request.variant.in_place = generator.heeds_in_place;
+      const Digest by_code =
+          cache_key(encode(wanted, request.variant.in_place, code.spirv, code.interface));
+      return decode<hal::Artifact>(through_cache(
+          by_code, [&] { return encode(generate(code, request, generator, by_code)); }));
     });
+    const std::lock_guard lock(mutex_);
+    held_.insert(artifact);
+    return artifact;
   }
 
-  KernelInfo info_of(const Specialisation& kernel) const {
+  Translation translation_for(const Specialisation& kernel, const hal::Target& target) const {
+    Settings settings = settings_;
+    settings.macros.push_back(macro_of(target.format));
+    Translation code = translate(kernel, settings);
+    if (target.arch != hal::kCooperativeVectors || !has_parameter(code.interface, is_half_layer)) {
+      return code;
+    }
+    settings.macros.push_back({"PLAIT_COOPERATIVE_VECTORS", "1"});
+    return translate(kernel, settings);
+  }
+
+  Translation translate(const Specialisation& kernel, const Settings& settings) const {
     try {
-      return describe(*remember<Reflection>(kernel.key, [&] {
-        return encode(reflect(survey_.files, kernel.name, kernel.constants));
+      return decode<Translation>(through_cache(digest_of(encode(settings), kernel.key), [&] {
+        return ask_worker({.task = Task::translate,
+                           .files = survey_.files,
+                           .settings = settings,
+                           .plait_module = std::string(embedded::plait_slang()),
+                           .name = kernel.name,
+                           .constants = kernel.constants.module});
       }));
     } catch (const Error& error) {
       // Only the constants that this kernel uses need values, and only Slang knows which they are.
-      const std::string_view message = error.what();
-      const bool unresolved = message.find("unresolved external") != std::string_view::npos;
-      const bool no_group = message.find("[numthreads] must") != std::string_view::npos;
-      if (kernel.unset.empty() || (!unresolved && !no_group)) throw;
-      fail(Errc::invalid_argument, "{}; these constants have no value: {}",
-           no_group ? message : "it uses a constant that was not given", quoted_list(kernel.unset));
+      const std::vector<std::string>& unset = kernel.constants.unset;
+      if (unset.empty() || std::strstr(error.what(), "unresolved external") == nullptr) throw;
+      fail(Errc::invalid_argument,
+           "it uses a constant that was not given; these constants have no value: {}",
+           quoted_list(unset));
     }
   }
 
-  Emitted emit(const Specialisation& kernel, Emission emission, hal::Format format,
-               Digest key) const {
-    emission.plait_module = embedded::plait_slang();
-    // Checking the byte buffers' many methods would slow every other compilation.
-    if (mentions(survey_.files, "ByteAddressBuffer")) {
-      emission.options.emplace_back("-DPLAIT_BYTE_BUFFERS");
-    }
-    if (format != hal::Format::spirv && mentions(survey_.files, "bitfield")) {
-      emission.target_module += embedded::bitfields();
-      emission.options.insert(emission.options.end(),
-                              {"-DbitfieldExtract=plait_extract", "-DbitfieldInsert=plait_insert"});
-    }
-    dump(key, "target.slang", emission.target_module);
-    dump(key, "wrapper.slang", emission.wrapper);
-    const RunSlang run = [&](const std::vector<SourceFile>& files, const Emission& how) {
-      return decode<Emitted>(ask_worker(
-          {.task = Task::emit, .files = files, .emission = how, .constants = kernel.constants}));
-    };
-    Emitted emitted = format == hal::Format::spirv
-                          ? run(survey_.files, emission)
-                          : emit_keeping_indices(survey_.files, std::move(emission), run);
-    dump(key, "emitted", emitted.code);
-    return emitted;
+  hal::Artifact generate(const Translation& code, const Request& request,
+                         const Generator& generator, Digest key) const {
+    const hal::Target& target = request.target;
+    dump(key, "slang.spv",
+         {reinterpret_cast<const char*>(code.spirv.data()), std::span(code.spirv).size_bytes()});
+    shader::Form form = shader::lower(
+        code.spirv, code.interface,
+        generator.profile != nullptr ? generator.profile(target) : shader::Profile{},
+        {.fast_math = fast_math_, .precise = survey_.precise, .checked = request.variant.checked});
+    if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
+    check_group(form.signature);
+    require_stages(form.signature.features, target.format);
+    const Variant variant = {.in_place = request.variant.in_place,
+                             .checked = shader::has_report(form.signature)};
+    hal::Artifact artifact = {.target = target, .name = request.name, .signature = form.signature};
+    const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
+    generator.generate({form, target, variant, keep}, artifact);
+    if (variant.checked) shader::remove_report(artifact.signature);
+    return artifact;
   }
 
   Survey survey_;
+  Settings settings_;
+  bool fast_math_;
   Digest key_;
   mutable std::mutex mutex_;
-  mutable std::unordered_map<const void*, std::shared_ptr<const void>> held_;
+  mutable std::unordered_set<std::shared_ptr<const hal::Artifact>> held_;
 };
 
 constexpr std::size_t kMostSourceBytes = std::size_t{16} << 20;
@@ -234,9 +267,9 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source) 
     fail(Errc::compile_failed, "'{}' is neither Slang source in UTF-8 nor a Plait bundle", path);
   }
   if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
-  const SourceFile root = {std::move(path), std::move(source), true};
+  const SourceFile root = {std::move(path), std::move(source)};
   try {
-    return std::make_shared<SlangModule>(survey_of(root));
+    return std::make_shared<SlangModule>(survey_of(root, {}), Settings{}, false);
   } catch (const Error& error) {
     fail(error.code(), "'{}' does not compile:\n{}", root.path, error.what());
   }

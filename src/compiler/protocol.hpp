@@ -2,38 +2,41 @@
 // A message is a 32-bit length and that many bytes: an Order one way, a Reply the other.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
 
 #include <plait/error.hpp>
 
-#include "compiler/kernel_info.hpp"
+#include "compiler/module.hpp"
 #include "compiler/serial.hpp"
-#include "compiler/target.hpp"
+#include "shader/interface.hpp"
 
 namespace plait::compiler {
 
 struct SourceFile {
   std::string path;
   std::string text;
-  bool is_module = false;  ///< It is the root or is imported, as opposed to included.
 };
 
-inline bool mentions(const std::vector<SourceFile>& files, std::string_view word) {
-  return std::any_of(files.begin(), files.end(), [&](const SourceFile& file) {
-    return file.text.find(word) != std::string::npos;
-  });
-}
+struct Macro {
+  std::string name;
+  std::string text;
+};
 
-/// An `extern static const`.
+/// What Slang is told besides the sources.
+struct Settings {
+  std::vector<std::string> include_dirs = {};
+  std::vector<Macro> macros = {};
+};
+
+/// An `extern static const`, or a specialization constant.
 struct DeclaredConstant {
   std::string name;  ///< With its namespaces.
   std::string type;
   DType dtype = DType::opaque;  ///< Opaque unless it is a scalar.
   bool has_default = false;
+  bool specializes = false;  ///< It gets its value in the SPIR-V, not from the linker.
 };
 
 /// What a source holds, and everything that was read to find that out.
@@ -43,23 +46,25 @@ struct Survey {
   std::vector<std::string> names;   ///< Of the entry points.
   std::vector<Stage> stages;        ///< One for each name.
   std::vector<DeclaredConstant> constants;
+  bool precise = false;  ///< Something in it is declared so.
 };
 
-struct Reflection {
-  std::string name;
-  std::vector<Argument> arguments;  ///< Not yet placed in the block.
-  Stage stage = Stage::compute;
-  std::vector<Port> inputs, outputs;  ///< At the locations that Slang gave them in `codes`.
-  std::array<std::uint32_t, 3> group_size = {1, 1, 1};
-  /// The entry point as the user wrote it, compiled to see what it reaches.
-  std::vector<std::string> codes;
+struct SpecializationId {
+  std::string name;  ///< Without its namespaces.
+  std::uint32_t id = 0;
+};
+
+/// One entry point, as Slang compiled it.
+struct Translation {
+  std::vector<std::uint32_t> spirv = {};
+  shader::Interface interface = {};  ///< Without the values of its constants.
+  std::vector<SpecializationId> specializations = {};
 };
 
 enum class Task {
-  survey,   ///< Answered by a Survey.
-  reflect,  ///< By a Reflection.
-  emit,     ///< By an Emitted.
-  nvrtc,    ///< By a CudaCode. The one file is CUDA C++, and the options are NVRTC's.
+  survey,     ///< Answered by a Survey.
+  translate,  ///< By a Translation.
+  nvrtc,      ///< By a CudaCode. The one file is CUDA C++.
 };
 
 struct Order {
@@ -67,8 +72,10 @@ struct Order {
   /// A survey gets the root, and reads the rest from disk. Nothing else reads the disk, so a module
   /// stays what it was when it was loaded.
   std::vector<SourceFile> files;
-  Emission emission;
-  std::string folder;  ///< That relative paths start from.
+  Settings settings;
+  std::string plait_module;          ///< What `import plait` reads.
+  std::vector<std::string> options;  ///< NVRTC's.
+  std::string folder;                ///< That relative paths start from.
   std::string name;
   std::string constants;               ///< A Slang module that exports them.
   std::vector<std::string> libraries;  ///< Where to look for NVRTC.
@@ -83,45 +90,65 @@ struct Reply {
 
 template <class Archive>
 void fields(Archive& archive, SourceFile& file) {
-  archive(file.path, file.text, file.is_module);
+  archive(file.path, file.text);
 }
 template <class Archive>
 void fields(Archive& archive, DeclaredConstant& constant) {
-  archive(constant.name, constant.type, constant.dtype, constant.has_default);
+  archive(constant.name, constant.type, constant.dtype, constant.has_default, constant.specializes);
 }
 template <class Archive>
 void fields(Archive& archive, Survey& survey) {
-  archive(survey.files, survey.absent, survey.names, survey.stages, survey.constants);
+  archive(survey.files, survey.absent, survey.names, survey.stages, survey.constants,
+          survey.precise);
 }
 template <class Archive>
-void fields(Archive& archive, Type& type) {
-  archive(type.kind, type.name, type.dtype, type.size, type.alignment, type.count, type.members,
-          type.field, type.offset);
+void fields(Archive& archive, Macro& macro) {
+  archive(macro.name, macro.text);
 }
 template <class Archive>
-void fields(Archive& archive, Argument& argument) {
-  archive(argument.kind, argument.name, argument.type, argument.writable, argument.rank,
-          argument.offset, argument.index, argument.buffer_type, argument.fields, argument.raw);
-  archive(argument.layer.type, argument.layer.dtype, argument.layer.inputs, argument.layer.outputs);
-  archive(argument.object.kind, argument.object.dimension, argument.object.depth,
-          argument.object.multisampled);
+void fields(Archive& archive, Settings& settings) {
+  archive(settings.include_dirs, settings.macros);
 }
 template <class Archive>
-void fields(Archive& archive, Port& port) {
-  archive(port.argument, port.path, port.type, port.varying, port.interpolation, port.system_lanes);
+void fields(Archive& archive, shader::Slot& slot) {
+  archive(slot.set, slot.binding);
 }
 template <class Archive>
-void fields(Archive& archive, Reflection& reflection) {
-  archive(reflection.name, reflection.arguments, reflection.stage, reflection.inputs,
-          reflection.outputs, reflection.group_size, reflection.codes);
+void fields(Archive& archive, Parameter& parameter) {
+  bool by_copy = !parameter.access;
+  Access access = parameter.access.value_or(Access::read);
+  archive(parameter.name, by_copy, access, parameter.dtype, parameter.size, parameter.rank,
+          parameter.object, parameter.dimension, parameter.depth, parameter.multisampled,
+          parameter.inputs, parameter.outputs);
+  if constexpr (std::is_same_v<Archive, Reader>) {
+    if (!by_copy) parameter.access = access;
+  }
 }
 template <class Archive>
-void fields(Archive& archive, Emission& emission) {
-  archive(emission.options, emission.target_module, emission.wrapper, emission.plait_module);
+void fields(Archive& archive, shader::Binding& binding) {
+  archive(binding.parameter, binding.alignment, binding.global, binding.resource, binding.element,
+          binding.block, binding.offset);
 }
 template <class Archive>
-void fields(Archive& archive, Emitted& emitted) {
-  archive(emitted.code, emitted.prelude);
+void fields(Archive& archive, shader::Port& port) {
+  archive(port.varying, port.source);
+}
+template <class Archive>
+void fields(Archive& archive, shader::SpecializationValue& value) {
+  archive(value.id, value.bits);
+}
+template <class Archive>
+void fields(Archive& archive, shader::Interface& interface) {
+  archive(interface.stage, interface.bindings, interface.inputs, interface.outputs,
+          interface.constants);
+}
+template <class Archive>
+void fields(Archive& archive, SpecializationId& constant) {
+  archive(constant.name, constant.id);
+}
+template <class Archive>
+void fields(Archive& archive, Translation& translation) {
+  archive(translation.spirv, translation.interface, translation.specializations);
 }
 template <class Archive>
 void fields(Archive& archive, CudaCode& code) {
@@ -129,8 +156,8 @@ void fields(Archive& archive, CudaCode& code) {
 }
 template <class Archive>
 void fields(Archive& archive, Order& order) {
-  archive(order.task, order.files, order.emission, order.folder, order.name, order.constants,
-          order.libraries, order.seconds);
+  archive(order.task, order.files, order.settings, order.plait_module, order.options, order.folder,
+          order.name, order.constants, order.libraries, order.seconds);
 }
 template <class Archive>
 void fields(Archive& archive, Reply& reply) {

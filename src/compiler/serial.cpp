@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "compiler/kernel_info.hpp"
+#include "shader/interface.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -108,7 +108,8 @@ void read_stage_part(Reader& reader, hal::Signature& signature) {
     for (const hal::Varying& one : *varyings) {
       const bool word =
           one.dtype == DType::f32 || one.dtype == DType::i32 || one.dtype == DType::u32;
-      require(word && one.location < kMaxVaryings && one.lanes >= 1 && one.lanes <= 4, "varying");
+      require(word && one.location < shader::kMaxVaryings && one.lanes >= 1 && one.lanes <= 4,
+              "varying");
     }
   }
 }

@@ -18,8 +18,6 @@ struct Job {
   shader::Form& form;  ///< The target may run more passes on it.
   const hal::Target& target;
   Variant variant;
-  /// Slang's SPIR-V of a source of Plait's own with one entry point, for shader::call_library.
-  std::function<shader::Words(std::string_view source)> compile_library;
   /// Keeps an intermediate file if PLAIT_DUMP_DIR is set.
   std::function<void(std::string_view suffix, std::string_view bytes)> dump;
 };

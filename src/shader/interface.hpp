@@ -10,9 +10,9 @@
 
 namespace plait::shader {
 
-/// A variable of the SPIR-V, by its decorations.
+/// A variable of the SPIR-V, by its decorations. Each has a slot of its own, push constants too.
 struct Slot {
-  static constexpr std::uint32_t kNone = ~0U, kPushConstants = ~1U, kShaderRecord = ~2U;
+  static constexpr std::uint32_t kNone = ~0U;
   /// The set of the arrays that Slang looks up handles in.
   static constexpr std::uint32_t kHeap = 1000;
 
@@ -40,10 +40,14 @@ struct Binding {
   std::uint32_t offset = 0;
 };
 
+/// Of a stage's inputs, or of its outputs. Every device has this many.
+inline constexpr std::size_t kMaxVaryings = 16;
+
 /// One scalar or vector that a vertex or fragment shader takes or gives, and that is no system
 /// value. Each row of a matrix and each element of an array is one.
 struct Port {
-  hal::Varying varying;  ///< At the location that Slang gave it.
+  hal::Varying varying;      ///< As the signature has it.
+  std::uint32_t source = 0;  ///< Its location in the SPIR-V.
 };
 
 /// The value of a `[SpecializationConstant]`, in its declared type.
@@ -51,6 +55,9 @@ struct SpecializationValue {
   std::uint32_t id = 0;
   std::uint64_t bits = 0;
 };
+
+/// Whether it belongs to a ray pipeline.
+inline bool traces(Stage stage) { return stage >= Stage::ray_generation; }
 
 struct Interface {
   Stage stage = Stage::compute;

@@ -3,7 +3,6 @@ plait_add_test(compiler_test INTERNAL SOURCES
   reflection_test.cpp
   serial_test.cpp
   stages_test.cpp
-  subscripts_test.cpp
 )
 if(PLAIT_WITH_CUDA)
   target_sources(compiler_test PRIVATE cuda_lanes_test.cpp cuda_test.cpp)

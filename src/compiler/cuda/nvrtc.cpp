@@ -78,7 +78,7 @@ CudaCode run_nvrtc(const std::string& source, const std::string& entry, const st
   for (std::string& option : include_options(library)) options.push_back(std::move(option));
   return decode<CudaCode>(ask_worker({.task = Task::nvrtc,
                                       .files = {{"kernel.cu", source}},
-                                      .emission = {.options = std::move(options)},
+                                      .options = std::move(options),
                                       .name = entry,
                                       .libraries = {library, kLibraries[0], kLibraries[1]}}));
 }

@@ -7,7 +7,7 @@
 // that device's own layout. On the CPU, where converting would cost more than multiplying, a half
 // layer's rows and vectors hold floats.
 
-#ifdef PLAIT_WIDE_LAYERS
+#ifdef PLAIT_HOST
 #define PLAIT_LANE float
 #else
 #define PLAIT_LANE T
@@ -71,13 +71,7 @@ public MlpVector<T, N> operator +<T : __BuiltinFloatingPointType, let N : int>(M
 
 /// A parameter that takes the result of Device::upload_mlp. T is half or float.
 public struct MlpLayer<T : __BuiltinFloatingPointType, let Inputs : int, let Outputs : int> {
-  public StructuredBuffer<uint4> plait_layer;
-#ifdef PLAIT_REFLECTING
-  T plait_inputs[Inputs];
-  T plait_outputs[Outputs];
-#else
-  [ForceInline] public __init(StructuredBuffer<uint4> data) { plait_layer = data; }
-#endif
+  T[Outputs][Inputs]* plait_data;  // Its type tells the compiler the layer's shape, and no more.
 
   static const int kBlocks = (Outputs + 63) / 64;
   static const int kOctets = (Outputs + 8 * kBlocks - 1) / (8 * kBlocks);  // Of one block.
@@ -86,7 +80,7 @@ public struct MlpLayer<T : __BuiltinFloatingPointType, let Inputs : int, let Out
   [ForceInline] public MlpVector<T, Outputs> apply(MlpVector<T, Inputs> x) {
 #ifdef PLAIT_COOPERATIVE_VECTORS
     if (sizeof(T) == 2) {
-      let biases = uint64_t(plait_layer.plait_data);
+      let biases = (uint8_t*)plait_data;
       let weights = biases + ((Inputs + 1) * kBlocks * kOctets * 16 + 63) / 64 * 64;
       MlpVector<T, Outputs> y;
       y.values = coopVecMatMulAdd<T, Outputs, Inputs, T>(
@@ -106,10 +100,10 @@ public struct MlpLayer<T : __BuiltinFloatingPointType, let Inputs : int, let Out
     return apply(MlpVector<T, Inputs>(x));
   }
 
-#ifdef PLAIT_WIDE_LAYERS
+#ifdef PLAIT_HOST
   // Plain loops, which the C++ compiler vectorises across the outputs.
   float[Outputs] multiply(float x[Inputs]) {
-    let rows = PlaitPtr<float>(uint64_t(plait_layer.plait_data));
+    let rows = (float*)plait_data;
     float y[Outputs];
     for (int i = 0; i < Outputs; ++i) y[i] = rows[i];
     for (int input = 0; input < Inputs; ++input) {
@@ -147,14 +141,16 @@ public struct MlpLayer<T : __BuiltinFloatingPointType, let Inputs : int, let Out
     return y;
   }
 
+  [ForceInline] uint4 words(int index) { return loadAligned<16>((uint4*)plait_data + index); }
+
   float[8] eight(int octet) {
     if (sizeof(T) == 2) {
-      let w = plait_layer[octet];
+      let w = words(octet);
       return {f16tof32(w.x), f16tof32(w.x >> 16), f16tof32(w.y), f16tof32(w.y >> 16),
               f16tof32(w.z), f16tof32(w.z >> 16), f16tof32(w.w), f16tof32(w.w >> 16)};
     }
-    let a = asfloat(plait_layer[2 * octet]);
-    let b = asfloat(plait_layer[2 * octet + 1]);
+    let a = asfloat(words(2 * octet));
+    let b = asfloat(words(2 * octet + 1));
     return {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
   }
 #endif

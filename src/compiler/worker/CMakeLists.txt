@@ -5,17 +5,20 @@ if(PLAIT_SLANG_WORKER)
 endif()
 
 plait_add_helper(plait-slang SOURCES
-  arguments.cpp
   main.cpp
   objects.cpp
+  parameters.cpp
   session.cpp
+  slots.cpp
   stages.cpp
   tasks.cpp
+  types.cpp
   varyings.cpp
   ../../base/error.cpp
   ../../base/files.cpp
 )
-target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt Threads::Threads)
+target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt plait_deps::spirv
+  Threads::Threads)
 if(PLAIT_WITH_CUDA)
   target_sources(plait-slang PRIVATE nvrtc.cpp ../../base/library.cpp)
   target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)

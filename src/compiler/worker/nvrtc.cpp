@@ -83,7 +83,7 @@ struct Nvrtc {
 
 CudaCode compile_with_nvrtc(const Order& order) {
   static const Nvrtc api(order.libraries);
-  const std::vector<std::string>& options = order.emission.options;
+  const std::vector<std::string>& options = order.options;
   std::vector<const char*> words(options.size());
   std::transform(options.begin(), options.end(), words.begin(),
                  [](const std::string& option) { return option.c_str(); });

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.hpp"
-#include "compiler/worker/arguments.hpp"
+#include "compiler/worker/types.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -14,28 +13,29 @@ using Kind = slang::TypeReflection::Kind;
 struct Shape {
   unsigned flags;
   Dimension dimension;
-  std::string_view suffix;  ///< Of its type's name.
   bool stores;
 };
 
 constexpr auto kShapes = std::to_array<Shape>({
-    {SLANG_TEXTURE_2D, Dimension::d2, "2D", true},
-    {SLANG_TEXTURE_2D_ARRAY, Dimension::d2_array, "2DArray", true},
-    {SLANG_TEXTURE_3D, Dimension::d3, "3D", true},
-    {SLANG_TEXTURE_CUBE, Dimension::cube, "Cube", false},
-    {SLANG_TEXTURE_CUBE_ARRAY, Dimension::cube_array, "CubeArray", false},
-    {SLANG_TEXTURE_2D_MULTISAMPLE, Dimension::d2, "2DMS", false},
+    {SLANG_TEXTURE_2D, Dimension::d2, true},
+    {SLANG_TEXTURE_2D_ARRAY, Dimension::d2_array, true},
+    {SLANG_TEXTURE_3D, Dimension::d3, true},
+    {SLANG_TEXTURE_CUBE, Dimension::cube, false},
+    {SLANG_TEXTURE_CUBE_ARRAY, Dimension::cube_array, false},
+    {SLANG_TEXTURE_2D_MULTISAMPLE, Dimension::d2, false},
 });
 
-std::string_view read_texel(slang::TypeReflection& texel, Argument& argument) {
+std::string_view read_texel(slang::TypeReflection& texture, Parameter& parameter) {
+  slang::TypeReflection& texel = *texture.getResourceResultType();
   const bool vector = texel.getKind() == Kind::Vector;
   const DType dtype = scalar_dtype(vector ? *texel.getElementType() : texel);
   const auto lanes = static_cast<std::uint32_t>(vector ? texel.getElementCount() : 1);
-  argument.type = {.name = name_of(texel), .dtype = dtype, .size = 4 * lanes};
-  if (argument.buffer_type.find("norm ") != std::string::npos) {
+  parameter.dtype = dtype;
+  parameter.size = std::size_t{4} * lanes;
+  if (name_of(texture).find("norm ") != std::string::npos) {
     return "a texture's format says whether it is normalised; leave out unorm and snorm";
   }
-  if (argument.writable) {
+  if (parameter.access == Access::write) {
     const bool typed = (dtype == DType::f32 && lanes != 3) || (dtype == DType::u32 && lanes == 1);
     return typed ? "" : "a storage texture holds float, float2, float4 or uint";
   }
@@ -43,7 +43,7 @@ std::string_view read_texel(slang::TypeReflection& texel, Argument& argument) {
   return typed ? "" : "a texture gives one to four lanes of float, int or uint";
 }
 
-std::string_view read_texture(slang::TypeReflection& type, Argument& argument) {
+std::string_view read_texture(slang::TypeReflection& type, Parameter& parameter) {
   const unsigned flags = type.getResourceShape();
   if ((flags & SLANG_TEXTURE_COMBINED_FLAG) != 0) return "take a texture and a SamplerState apart";
   const auto* shape = std::find_if(kShapes.begin(), kShapes.end(), [&](const Shape& one) {
@@ -53,23 +53,17 @@ std::string_view read_texture(slang::TypeReflection& type, Argument& argument) {
     return "textures are 2D, 2D arrays, multisampled 2D, cubes, cube arrays and 3D";
   }
   const SlangResourceAccess access = type.getResourceAccess();
-  const bool write_only = access == SLANG_RESOURCE_ACCESS_WRITE;
-  argument.writable = write_only || access == SLANG_RESOURCE_ACCESS_READ_WRITE;
-  if (argument.writable ? !shape->stores : access != SLANG_RESOURCE_ACCESS_READ) {
+  const bool writable =
+      access == SLANG_RESOURCE_ACCESS_WRITE || access == SLANG_RESOURCE_ACCESS_READ_WRITE;
+  if (writable ? !shape->stores : access != SLANG_RESOURCE_ACCESS_READ) {
     return "storage textures are RWTexture2D, RWTexture2DArray and RWTexture3D";
   }
-  Argument::Object& object = argument.object;
-  object = {.kind = ObjectKind::texture,
-            .dimension = shape->dimension,
-            .depth = (flags & SLANG_TEXTURE_SHADOW_FLAG) != 0,
-            .multisampled = (flags & SLANG_TEXTURE_MULTISAMPLE_FLAG) != 0};
-  const std::string_view fault = read_texel(*type.getResourceResultType(), argument);
-  // Slang's own spelling of some of these names types that it does not accept.
-  const char* prefix = write_only ? "W" : argument.writable ? "RW" : "";
-  argument.buffer_type = object.depth
-                             ? text("DepthTexture{}", shape->suffix)
-                             : text("{}Texture{}<{} >", prefix, shape->suffix, argument.type.name);
-  return fault;
+  if (writable) parameter.access = Access::write;
+  parameter.object = ObjectKind::texture;
+  parameter.dimension = shape->dimension;
+  parameter.depth = (flags & SLANG_TEXTURE_SHADOW_FLAG) != 0;
+  parameter.multisampled = (flags & SLANG_TEXTURE_MULTISAMPLE_FLAG) != 0;
+  return read_texel(type, parameter);
 }
 
 }  // namespace
@@ -81,16 +75,15 @@ bool is_object(slang::TypeReflection& type) {
          (shape >= SLANG_TEXTURE_1D && shape <= SLANG_TEXTURE_CUBE);
 }
 
-std::string_view read_object(slang::TypeReflection& type, Argument& argument) {
-  argument.kind = Argument::Kind::object;
-  argument.buffer_type = name_of(type);
+std::string_view read_object(slang::TypeReflection& type, Parameter& parameter) {
+  parameter.access = Access::read;
   if (type.getKind() == Kind::SamplerState) {
-    argument.object = {.kind = ObjectKind::sampler,
-                       .depth = argument.buffer_type == "SamplerComparisonState"};
+    parameter.object = ObjectKind::sampler;
+    parameter.depth = is_named(type, "SamplerComparisonState");
   } else if (type.getResourceShape() == SLANG_ACCELERATION_STRUCTURE) {
-    argument.object = {.kind = ObjectKind::structure};
+    parameter.object = ObjectKind::structure;
   } else {
-    return read_texture(type, argument);
+    return read_texture(type, parameter);
   }
   return {};
 }

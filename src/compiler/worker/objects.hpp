@@ -5,13 +5,13 @@
 
 #include <string_view>
 
-#include "compiler/kernel_info.hpp"
+#include <plait/parameter.hpp>
 
 namespace plait::compiler {
 
 bool is_object(slang::TypeReflection& type);
 
-/// Fills in `argument`. Returns the reason if Plait has no such object, and otherwise nothing.
-std::string_view read_object(slang::TypeReflection& type, Argument& argument);
+/// Fills in `parameter`. Returns the reason if Plait has no such object, and otherwise nothing.
+std::string_view read_object(slang::TypeReflection& type, Parameter& parameter);
 
 }  // namespace plait::compiler

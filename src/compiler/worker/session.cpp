@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cctype>
 #include <cstring>
-#include <map>
 #include <optional>
 #include <string_view>
 
@@ -14,99 +12,19 @@
 namespace plait::compiler {
 namespace {
 
-constexpr const char* kTargetModule = "plait_target";
 constexpr const char* kPlaitModule = "plait";
 
-// Creating Slang's global session is most of this process's start-up.
-struct Slang {
-  Slang() {
+// Creating it is most of this process's start-up.
+slang::IGlobalSession& global_session() {
+  static slang::IGlobalSession* const session = [] {
     const SlangGlobalSessionDesc description;
-    if (SLANG_FAILED(slang_createGlobalSession2(&description, &session))) {
+    slang::IGlobalSession* created = nullptr;
+    if (SLANG_FAILED(slang_createGlobalSession2(&description, &created))) {
       fail(Errc::compile_failed, "Slang did not start");
     }
-    take_prelude(SLANG_SOURCE_LANGUAGE_CPP, SLANG_CPP_SOURCE);
-    take_prelude(SLANG_SOURCE_LANGUAGE_CUDA, SLANG_CUDA_SOURCE);
-  }
-
-  void take_prelude(SlangSourceLanguage language, SlangCompileTarget format) {
-    Owned<slang::IBlob> prelude;
-    session->getLanguagePrelude(language, prelude.put());
-    preludes[format] = text_of(prelude);
-    session->setLanguagePrelude(language, "");
-  }
-
-  slang::IGlobalSession* session = nullptr;
-  std::map<SlangCompileTarget, std::string> preludes;
-};
-
-Slang& global() {
-  static Slang& slang = *new Slang;
-  return slang;
-}
-
-// Renames each use of the attribute `name` to one that Slang does not know and so ignores. Every
-// line and column stays where it was.
-void disable_attribute(std::string& source, std::string_view name, std::string_view opening) {
-  constexpr const char* kSpace = " \t\r\n\\";
-  for (std::size_t at = source.find(name, 1); at != std::string::npos;
-       at = source.find(name, at + 1)) {
-    const std::size_t before = source.find_last_not_of(kSpace, at - 1);
-    if (before != std::string::npos && (source[before] == '.' || is_word(source[at - 1]))) {
-      continue;
-    }
-    std::size_t next = at + name.size() - 1;
-    const bool opens = std::all_of(opening.begin(), opening.end(), [&](char expected) {
-      next = source.find_first_not_of(kSpace, next + 1);
-      return next != std::string::npos && source[next] == expected;
-    });
-    if (opens) source[at + name.size() - 1] = '_';
-  }
-}
-
-// An entry point that is called from another makes invalid code, so all become plain functions.
-std::string as_library(const SourceFile& file) {
-  std::string source = file.text;
-  for (const char* name : {"shader", "Shader"}) disable_attribute(source, name, "(\"");
-  for (const char* name : {"numthreads", "NumThreads"}) disable_attribute(source, name, "(");
-  disable_attribute(source, "earlydepthstencil", "");
-  // Imports count wherever they stand, and at the end they move no line.
-  if (file.is_module) source += text("\n\nimport {};\n", kTargetModule);
-  return source;
-}
-
-// Diagnostics quote the lines that as_library changed.
-void restore_attributes(std::string& errors) {
-  for (const std::string_view name :
-       {"shader", "Shader", "numthreads", "NumThreads", "earlydepthstencil"}) {
-    const std::string disabled = text("{}_", name.substr(0, name.size() - 1));
-    for (std::size_t at = errors.find(disabled, 1); at != std::string::npos;
-         at = errors.find(disabled, at + 1)) {
-      if (is_word(errors[at - 1]) || is_word(errors[at + name.size()])) continue;
-      errors[at + name.size() - 1] = name.back();
-    }
-  }
-}
-
-// The wrapper follows the user's text, where a macro named T or size would change it.
-std::string undefine_macros(const std::vector<SourceFile>& files) {
-  constexpr std::string_view kDirective = "define";
-  std::string lines;
-  for (const SourceFile& file : files) {
-    const std::string& source = file.text;
-    const auto skip_space = [&](std::size_t at) {
-      return std::min(source.find_first_not_of(" \t", at), source.size());
-    };
-    for (auto at = source.find('#'); at != std::string::npos; at = source.find('#', at)) {
-      at = skip_space(at + 1);
-      if (source.compare(at, kDirective.size(), kDirective) != 0) continue;
-      const std::size_t name = at = skip_space(at + kDirective.size());
-      while (is_word(source[at])) ++at;
-      if (at != name && std::isdigit(source[name]) == 0) {
-        lines += text("#undef {}\n", source.substr(name, at - name));
-      }
-    }
-  }
-  return lines;
+    return created;
+  }();
+  return *session;
 }
 
 // Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in
@@ -127,13 +45,6 @@ std::string as_utf8_lines(std::string source) {
     }
   }
   return source;
-}
-
-// Slang writes paths into #line directives without escaping them.
-bool has_quotable_path(const SourceFile& file) {
-  return std::none_of(file.path.begin(), file.path.end(), [](unsigned char letter) {
-    return letter == '"' || letter == '\\' || std::iscntrl(letter) != 0;
-  });
 }
 
 std::string stem_of(const std::string& path) {
@@ -168,7 +79,7 @@ class Files final : public ISlangFileSystem {
       : known(order.files),
         task_(order.task),
         folder_(order.folder),
-        plait_module_(order.emission.plait_module) {}
+        plait_module_(order.plait_module) {}
   virtual ~Files() = default;
 
   SlangResult queryInterface(const SlangUUID& id, void** object) noexcept override {
@@ -198,11 +109,11 @@ class Files final : public ISlangFileSystem {
 
  private:
   std::optional<std::string> find(const std::string& path) {
-    // A precompiled module has Slang's own buffer types built in, so only sources will do.
+    // A precompiled module may be stale, or from another version of Slang.
     if (path.ends_with(".slang-module")) return std::nullopt;
     if (stem_of(path) == kPlaitModule && path.ends_with(".slang")) return plait_module_;
     for (const SourceFile& file : known) {
-      if (file.path == path) return task_ == Task::emit ? as_library(file) : file.text;
+      if (file.path == path) return file.text;
     }
     if (task_ != Task::survey) return std::nullopt;
     auto source = try_read_file(path.starts_with('/') ? path : folder_ + "/" + path);
@@ -227,48 +138,69 @@ std::string text_of(const Owned<slang::IBlob>& blob) {
 void check(bool succeeded, const Owned<slang::IBlob>& diagnostics, Errc code) {
   if (succeeded) return;
   std::string errors = errors_in(text_of(diagnostics));
-  restore_attributes(errors);
   // Slang would let the group's shape decide, and blames that.
   if (errors.find("derivative group quad thread count") != std::string::npos) {
     errors +=
         "\nonly a fragment shader can let a sampler choose the mip level; use SampleLevel, "
         "SampleGrad or SampleCmpLevelZero";
   }
+  // This is all that Slang says when it has no case for SPIR-V.
+  if (errors.ends_with("non-void function must return") ||
+      errors.find("GenericAsm(") != std::string::npos) {
+    errors =
+        "it reaches code that is only for another language: every back end takes the `spirv` or "
+        "`default` case of a __target_switch, and none takes __intrinsic_asm. For CUDA alone, "
+        "write "
+        "a CUDA C++ kernel (docs/foreign-kernels.md). Slang says:\n" +
+        errors;
+  }
   fail(code, "{}", errors.empty() ? "Slang failed without saying why" : errors);
 }
 
+std::string path_for_slang(const std::string& path) {
+  const bool has_suffix = path.find('.', path.rfind('/') + 1) != std::string::npos;
+  return has_suffix && !path.ends_with(".slang") ? path + ".slang" : path;
+}
+
 Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
-  std::vector<const char*> options = {"-matrix-layout-row-major"};
-  for (const std::string& option : order.emission.options) options.push_back(option.c_str());
-  if (!std::all_of(order.files.begin(), order.files.end(), has_quotable_path)) {
-    options.insert(options.end(), {"-line-directive-mode", "none"});
-  }
+  // Slang's optimiser is not shipped. One entry point that only some targets can run must not
+  // spoil its file, so capabilities are left to Plait.
+  const std::string heap = text("{}", shader::Slot::kHeap);
+  const std::array options = {"-target",
+                              "spirv",
+                              "-O0",
+                              "-fvk-use-c-layout",
+                              "-matrix-layout-row-major",
+                              "-ignore-capabilities",
+                              "-bindless-space-index",
+                              heap.c_str()};
   slang::SessionDesc description;
   Owned<ISlangUnknown> storage;
-  global().session->parseCommandLineArguments(static_cast<int>(options.size()), options.data(),
-                                              &description, storage.put());
+  global_session().parseCommandLineArguments(static_cast<int>(options.size()), options.data(),
+                                             &description, storage.put());
+  std::vector<slang::PreprocessorMacroDesc> macros;
+  for (const Macro& macro : order.settings.macros) {
+    macros.push_back({macro.name.c_str(), macro.text.c_str()});
+  }
+  std::vector<const char*> folders;
+  for (const std::string& folder : order.settings.include_dirs) folders.push_back(folder.c_str());
+  description.preprocessorMacros = macros.data();
+  description.preprocessorMacroCount = static_cast<SlangInt>(macros.size());
+  description.searchPaths = folders.data();
+  description.searchPathCount = static_cast<SlangInt>(folders.size());
   description.fileSystem = files_.get();
   if (description.targetCount != 1 ||
-      SLANG_FAILED(global().session->createSession(description, session_.put()))) {
+      SLANG_FAILED(global_session().createSession(description, session_.put()))) {
     fail(Errc::compile_failed, "Slang refused the options that Plait gave it");
   }
-  format_ = description.targets[0].format;
 
-  const auto load = [&](const std::string& name, const std::string& path, const std::string& code) {
-    Owned<slang::IBlob> diagnostics;
-    slang::IModule* module = session_->loadModuleFromSourceString(
-        name.c_str(), path.c_str(), as_utf8_lines(code).c_str(), diagnostics.put());
-    check(module != nullptr, diagnostics);
-    return module;
-  };
-  load(kTargetModule, kTargetModule, order.emission.target_module);
   const SourceFile& root = order.files.at(0);
-  const std::string name = stem_of(root.path);
-  root_ = load(name.empty() || name.starts_with(kPlaitModule) ? "user_" + name : name, root.path,
-               order.task == Task::emit
-                   ? text("{}{}#line 1 \"{}\"\n{}", as_library(root), undefine_macros(order.files),
-                          kWrapperName, order.emission.wrapper)
-                   : root.text);
+  std::string name = stem_of(root.path);
+  if (name.empty() || name.starts_with(kPlaitModule)) name = "user_" + name;
+  Owned<slang::IBlob> diagnostics;
+  root_ = session_->loadModuleFromSourceString(name.c_str(), path_for_slang(root.path).c_str(),
+                                               as_utf8_lines(root.text).c_str(), diagnostics.put());
+  check(root_ != nullptr, diagnostics);
 }
 
 Session::~Session() = default;
@@ -278,7 +210,7 @@ std::vector<slang::IModule*> Session::modules() const {
   for (SlangInt i = 0; i < session_->getLoadedModuleCount(); ++i) {
     slang::IModule* module = session_->getLoadedModule(i);
     const std::string_view name = module->getName();
-    if (name != kTargetModule && name != kPlaitModule) own.push_back(module);
+    if (name != kPlaitModule) own.push_back(module);
   }
   return own;
 }
@@ -286,13 +218,6 @@ std::vector<slang::IModule*> Session::modules() const {
 void Session::list_files(Survey& survey) const {
   survey.files = files_->known;
   survey.absent = files_->absent;
-  for (slang::IModule* module : modules()) {
-    for (SourceFile& file : survey.files) {
-      if (module->getFilePath() != nullptr && file.path == module->getFilePath()) {
-        file.is_module = true;
-      }
-    }
-  }
 }
 
 Owned<slang::IComponentType> Session::link(slang::IComponentType* entry,
@@ -318,12 +243,14 @@ Owned<slang::IComponentType> Session::link(slang::IComponentType* entry,
   return program;
 }
 
-Emitted Session::compile(slang::IComponentType& program) const {
+std::vector<std::uint32_t> spirv_of(slang::IComponentType& program) {
   Owned<slang::IBlob> code;
   Owned<slang::IBlob> diagnostics;
   const SlangResult result = program.getEntryPointCode(0, 0, code.put(), diagnostics.put());
   check(SLANG_SUCCEEDED(result) && code.get() != nullptr, diagnostics);
-  return {text_of(code), global().preludes[format_]};
+  std::vector<std::uint32_t> words(code->getBufferSize() / sizeof(std::uint32_t));
+  std::memcpy(words.data(), code->getBufferPointer(), words.size() * sizeof(std::uint32_t));
+  return words;
 }
 
 }  // namespace plait::compiler

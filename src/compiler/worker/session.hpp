@@ -40,6 +40,12 @@ std::string text_of(const Owned<slang::IBlob>& blob);
 void check(bool succeeded, const Owned<slang::IBlob>& diagnostics,
            Errc code = Errc::compile_failed);
 
+/// Slang would read a file named like GLSL as GLSL, so it is told another name for the root.
+std::string path_for_slang(const std::string& path);
+
+/// Compiles a linked entry point.
+std::vector<std::uint32_t> spirv_of(slang::IComponentType& program);
+
 class Files;
 
 class Session {
@@ -51,20 +57,17 @@ class Session {
   ~Session();
 
   slang::IModule& root() const { return *root_; }
-  bool emits_spirv() const { return format_ == SLANG_SPIRV; }
   std::vector<slang::IModule*> modules() const;  ///< The user's own.
   /// Sets `files` and `absent`.
   void list_files(Survey& survey) const;
 
   /// `entry`, with the root and the module `constants`.
   Owned<slang::IComponentType> link(slang::IComponentType* entry, const std::string& constants);
-  Emitted compile(slang::IComponentType& program) const;
 
  private:
   std::unique_ptr<Files> files_;
   Owned<slang::ISession> session_;
   slang::IModule* root_ = nullptr;
-  SlangCompileTarget format_ = SLANG_TARGET_UNKNOWN;
   int linked_ = 0;
 };
 

@@ -5,7 +5,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
-#include "compiler/worker/arguments.hpp"
+#include "compiler/worker/types.hpp"
 #include "compiler/worker/varyings.hpp"
 
 namespace plait::compiler {
@@ -14,28 +14,16 @@ namespace {
 using Category = slang::ParameterCategory;
 using Kind = slang::TypeReflection::Kind;
 
-bool uses(slang::VariableLayoutReflection& variable, Category category) {
-  for (unsigned i = 0; i < variable.getCategoryCount(); ++i) {
-    if (variable.getCategoryByIndex(i) == category) return true;
-  }
-  return false;
-}
+// As [shader(...)] spells them, in the order of Stage.
+constexpr std::array<std::string_view, 9> kSlangStages = {
+    "compute",    "vertex", "fragment",     "raygeneration", "miss",
+    "closesthit", "anyhit", "intersection", "callable"};
 
-bool is_uniform(slang::VariableLayoutReflection& variable) {
-  constexpr std::array kUniform = {Category::Uniform, Category::DescriptorTableSlot,
-                                   Category::SubElementRegisterSpace, Category::PushConstantBuffer};
-  constexpr std::array kVarying = {Category::VaryingInput, Category::HitAttributes,
-                                   Category::RayPayload, Category::CallablePayload};
-  const auto used = [&](Category category) { return uses(variable, category); };
-  return std::any_of(kUniform.begin(), kUniform.end(), used) &&
-         std::none_of(kVarying.begin(), kVarying.end(), used);
-}
-
-bool holds_resource(slang::TypeReflection& type) {
+bool has_resource_field(slang::TypeReflection& type) {
   for (unsigned i = 0; type.getKind() == Kind::Struct && i < type.getFieldCount(); ++i) {
     slang::TypeReflection& field = *type.getFieldByIndex(i)->getType();
     if (field.getKind() == Kind::Resource || field.getKind() == Kind::SamplerState ||
-        holds_resource(field)) {
+        field.getKind() == Kind::Pointer || has_resource_field(field)) {
       return true;
     }
   }
@@ -70,16 +58,15 @@ bool mark(std::string& source, std::string_view type, std::string_view name) {
   return marked;
 }
 
-// A payload or a hit's attributes, which the wrapper takes and hands on.
-Argument::Kind ray_data(slang::VariableLayoutReflection& parameter) {
-  if (!uses(parameter, Category::HitAttributes)) return Argument::Kind::payload;
-  if (parameter.getTypeLayout()->getKind() != Kind::Struct) {
+// Slang takes anything else for a hit's attributes, and crashes.
+void check_ray_data(slang::VariableLayoutReflection& parameter) {
+  if (uses(parameter, Category::HitAttributes) &&
+      parameter.getTypeLayout()->getKind() != Kind::Struct) {
     fail(Errc::unsupported,
          "parameter '{}' is neither a payload nor a struct of attributes; declare an argument "
          "`uniform`, and call PrimitiveIndex() and the like for a system value",
          parameter.getName());
   }
-  return Argument::Kind::attributes;
 }
 
 }  // namespace
@@ -106,44 +93,58 @@ bool mark_uniforms(slang::FunctionReflection& function, std::string& source) {
   for (unsigned i = 0; i < function.getParameterCount(); ++i) {
     slang::VariableReflection& parameter = *function.getParameterByIndex(i);
     slang::TypeReflection& type = *parameter.getType();
-    if (holds_resource(type) && mark(source, type.getName(), parameter.getName())) any = true;
+    if (has_resource_field(type) && mark(source, type.getName(), parameter.getName())) any = true;
   }
   return any;
 }
 
-void reflect_parameters(slang::ProgramLayout& program, Reflection& reflection) {
+bool is_argument(slang::VariableLayoutReflection& parameter) {
+  constexpr std::array kUniform = {Category::Uniform, Category::DescriptorTableSlot,
+                                   Category::SubElementRegisterSpace, Category::PushConstantBuffer,
+                                   Category::ShaderRecord};
+  constexpr std::array kVarying = {Category::VaryingInput, Category::HitAttributes,
+                                   Category::RayPayload, Category::CallablePayload};
+  const auto used = [&](Category category) { return uses(parameter, category); };
+  return std::ranges::any_of(kUniform, used) && std::ranges::none_of(kVarying, used);
+}
+
+void reflect_stage(slang::ProgramLayout& program, shader::Interface& interface) {
   slang::EntryPointReflection& function = *program.getEntryPointByIndex(0);
-  const Stage stage = reflection.stage;
+  const Stage stage = interface.stage;
+  Ports inputs(stage, false), outputs(stage, true);
   for (unsigned i = 0; i < function.getParameterCount(); ++i) {
     slang::VariableLayoutReflection& parameter = *function.getParameterByIndex(i);
-    if (stage == Stage::compute || is_uniform(parameter)) {
-      reflection.arguments.push_back(reflect_argument(program, parameter));
-      continue;
-    }
-    if (holds_resource(declared_type(parameter))) {
+    if (is_argument(parameter)) continue;
+    if (has_resource_field(declared_type(parameter))) {
       fail(Errc::unsupported, "parameter '{}' is an argument, so declare it `uniform`",
            parameter.getName());
     }
-    reflection.arguments.push_back(
-        {.kind = traces(stage) ? ray_data(parameter) : Argument::Kind::varying,
-         .name = parameter.getName(),
-         .type = {.name = name_of(declared_type(parameter))}});
-    if (traces(stage)) continue;
+    if (stage == Stage::compute) {
+      if (!uses(parameter, Category::VaryingInput)) continue;
+      fail(Errc::unsupported,
+           "parameter '{}' is neither a system value nor an argument; declare data `uniform`, in a "
+           "parameter that holds no system value",
+           parameter.getName());
+    }
+    if (shader::traces(stage)) {
+      check_ray_data(parameter);
+      continue;
+    }
     const auto is = [&](slang::Modifier::ID id) {
       return parameter.getVariable()->findModifier(id) != nullptr;
     };
     const bool out = is(slang::Modifier::Out) || is(slang::Modifier::InOut);
-    if (!out || is(slang::Modifier::InOut) || is(slang::Modifier::In)) {
-      reflect_ports(program, parameter, i, stage, false, reflection.inputs);
-    }
-    if (out) reflect_ports(program, parameter, i, stage, true, reflection.outputs);
+    if (!out || is(slang::Modifier::InOut) || is(slang::Modifier::In)) inputs.read(parameter);
+    if (out) outputs.read(parameter);
   }
+  if (stage != Stage::vertex && stage != Stage::fragment) return;
   slang::VariableLayoutReflection* result = function.getResultVarLayout();
-  if ((stage == Stage::vertex || stage == Stage::fragment) && result != nullptr &&
-      result->getTypeLayout() != nullptr &&
+  if (result != nullptr && result->getTypeLayout() != nullptr &&
       name_of(*result->getTypeLayout()->getType()) != "void") {
-    reflect_ports(program, *result, Port::kResult, stage, true, reflection.outputs);
+    outputs.read(*result);
   }
+  interface.inputs = inputs.finish();
+  interface.outputs = outputs.finish();
 }
 
 }  // namespace plait::compiler

@@ -5,16 +5,17 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "compiler/worker/arguments.hpp"
+#include "compiler/worker/parameters.hpp"
 #include "compiler/worker/session.hpp"
 #include "compiler/worker/stages.hpp"
+#include "compiler/worker/types.hpp"
 
 namespace plait::compiler {
 namespace {
 
 using Declaration = slang::DeclReflection;
 
-// The source that was last surveyed or reflected. Its other kernels usually come next.
+// The source that was last surveyed or translated. Its other kernels usually come next.
 struct Recent {
   std::string key;
   std::unique_ptr<Session> session;
@@ -49,6 +50,30 @@ void for_each_entry_point(slang::IModule& module, const Visit& visit) {
   }
 }
 
+bool is_specialization_constant(slang::VariableReflection& variable, slang::IModule& module) {
+  return std::ranges::any_of(
+      std::array{"SpecializationConstant", "vk_specialization_constant", "vk_constant_id"},
+      [&](const char* name) {
+        return variable.findAttributeByName(module.getSession()->getGlobalSession(), name) !=
+               nullptr;
+      });
+}
+
+// Slang leaves `precise` out of its SPIR-V, and keeps it only in its own form of a module. Listing
+// that is slow, so it is done only where the word occurs.
+bool uses_precise(const Session& session, const std::vector<SourceFile>& files) {
+  const auto has_word = [](const SourceFile& file) {
+    return file.text.find("precise") != std::string::npos;
+  };
+  const auto has_decoration = [](slang::IModule* module) {
+    Owned<slang::IBlob> listing;
+    module->disassemble(listing.put());
+    return text_of(listing).find("[precise]") != std::string::npos;
+  };
+  return std::ranges::any_of(files, has_word) &&
+         std::ranges::any_of(session.modules(), has_decoration);
+}
+
 Survey survey(const Order& order) {
   auto session = std::make_unique<Session>(order);
   Survey found;
@@ -63,12 +88,15 @@ Survey survey(const Order& order) {
     walk(*module->getModuleReflection(), "", [&](Declaration& child, const std::string& prefix) {
       if (child.getKind() != Declaration::Kind::Variable) return;
       slang::VariableReflection& variable = *child.asVariable();
-      if (variable.findModifier(slang::Modifier::Extern) == nullptr) return;
+      const bool special = is_specialization_constant(variable, *module);
+      if (!special && variable.findModifier(slang::Modifier::Extern) == nullptr) return;
       found.constants.push_back({prefix + variable.getName(), name_of(*variable.getType()),
-                                 scalar_dtype(*variable.getType()), variable.hasDefaultValue()});
+                                 scalar_dtype(*variable.getType()),
+                                 special || variable.hasDefaultValue(), special});
     });
   }
-  recent() = {encode(found.files, order.emission), std::move(session)};
+  found.precise = uses_precise(*session, found.files);
+  recent() = {encode(found.files, order.settings), std::move(session)};
   return found;
 }
 
@@ -120,30 +148,8 @@ Owned<slang::IComponentType> specialise(slang::IEntryPoint& entry, const std::st
   return specialised;
 }
 
-// The namespaces in front of the function `name`.
-std::string qualifier_of(slang::IModule& module, const std::string& name) {
-  std::optional<std::string> shortest;
-  walk(*module.getModuleReflection(), "", [&](Declaration& child, const std::string& prefix) {
-    if (child.getName() != nullptr && child.getName() == name &&
-        (!shortest || prefix.size() < shortest->size())) {
-      shortest = prefix;
-    }
-  });
-  return shortest.value_or("");
-}
-
-// On CUDA they would be one symbol of the module, which concurrent launches would race for.
-void refuse_globals(slang::ProgramLayout& layout) {
-  if (layout.getParameterCount() == 0) return;
-  slang::VariableLayoutReflection& global = *layout.getParameterByIndex(0);
-  fail(Errc::unsupported, "'{}' is a global parameter; {}", global.getName(),
-       global.getCategory() == slang::ParameterCategory::SpecializationConstant
-           ? "declare it `extern static const`, and give its value to Library::kernel"
-           : "make it a parameter of the entry point, or `static const` if it never changes");
-}
-
-Reflection reflect(const Order& order) {
-  if (std::string key = encode(order.files, order.emission); key != recent().key) {
+Translation translate(const Order& order) {
+  if (std::string key = encode(order.files, order.settings); key != recent().key) {
     recent() = {std::move(key), std::make_unique<Session>(order)};
   }
   Session& session = *recent().session;
@@ -155,10 +161,9 @@ Reflection reflect(const Order& order) {
   if (entry.get() == nullptr) fail(Errc::missing_kernel, "there is no such entry point");
   const Stage stage = stage_of(*entry.get()).value_or(Stage::compute);
   if (stage != Stage::compute) {
-    if (!session.emits_spirv()) fail(Errc::compile_failed, "only SPIR-V describes this stage");
     Order marked = order;
     if (mark_uniforms(*entry->getFunctionReflection(), marked.files.at(0).text)) {
-      return reflect(marked);
+      return translate(marked);
     }
   }
   const auto specialised = specialise(*entry.get(), order.name.substr(name.size()));
@@ -172,37 +177,13 @@ Reflection reflect(const Order& order) {
          text_of(diagnostics));
   }
   check(layout != nullptr, diagnostics);
-  refuse_globals(*layout);
-  slang::EntryPointReflection& function = *layout->getEntryPointByIndex(0);
-  Reflection reflection = {.name = qualifier_of(session.root(), name) + order.name, .stage = stage};
-  if (stage != Stage::compute) {
-    // Slang crashes on some of the parameters that this refuses.
-    reflect_parameters(*layout, reflection);
-    reflection.codes = {session.compile(*program.get()).code};
-    return reflection;
-  }
-  // First, since a constant without a value is reported here and only puzzles reflection.
-  reflection.codes = {session.compile(*program.get()).code};
-  reflect_parameters(*layout, reflection);
-  std::array<SlangUInt, 3> size = {};
-  function.getComputeThreadGroupSize(size.size(), size.data());
-  std::transform(size.begin(), size.end(), reflection.group_size.begin(), [](SlangUInt extent) {
-    return extent <= UINT32_MAX ? static_cast<std::uint32_t>(extent) : 0;
-  });
-  return reflection;
-}
-
-Emitted emit(const Order& order) {
-  Session session(order);
-  Owned<slang::IEntryPoint> entry;
-  Owned<slang::IBlob> diagnostics;
-  session.root().findEntryPointByName(kWrapperName, entry.put());
-  if (entry.get() == nullptr) {
-    session.root().findAndCheckEntryPoint(kWrapperName, SLANG_STAGE_COMPUTE, entry.put(),
-                                          diagnostics.put());
-  }
-  check(entry.get() != nullptr, diagnostics);
-  return session.compile(*session.link(entry.get(), order.constants).get());
+  Translation result = {.interface = {.stage = stage}};
+  // Slang crashes or hangs on some of what this refuses.
+  reflect_stage(*layout, result.interface);
+  // Before the parameters, since a constant without a value is reported here and only puzzles them.
+  result.spirv = spirv_of(*program.get());
+  reflect_parameters(*layout, result);
+  return result;
 }
 
 }  // namespace
@@ -211,8 +192,12 @@ std::string carry_out(const Order& order) {
 #ifdef PLAIT_TARGET_CUDA
   if (order.task == Task::nvrtc) return encode(compile_with_nvrtc(order));
 #endif
-  if (order.task == Task::survey) return encode(survey(order));
-  return order.task == Task::reflect ? encode(reflect(order)) : encode(emit(order));
+  try {
+    return order.task == Task::survey ? encode(survey(order)) : encode(translate(order));
+  } catch (const Error& error) {
+    const std::string& path = order.files.at(0).path;
+    throw Error(error.code(), replace_all(error.what(), path_for_slang(path), path));
+  }
 }
 
 }  // namespace plait::compiler

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/error.hpp"
-#include "compiler/worker/arguments.hpp"
+#include "compiler/worker/types.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -15,28 +15,25 @@ struct SystemValue {
   Stage stage;
   bool output;
   std::string_view name;
-  std::string_view meaning;  ///< The semantic that the wrapper declares for it.
-  DType dtype;
   std::uint32_t lanes = 1;
+  std::string_view other_name = {};
 };
 
-// Slang subtracts the first vertex and instance from the plain indices on Vulkan, but cannot on
-// WebGPU. So both count from where the draw starts.
 constexpr auto kSystemValues = std::to_array<SystemValue>({
-    {Stage::vertex, false, "SV_VertexID", "SV_VulkanVertexID", DType::u32},
-    {Stage::vertex, false, "SV_InstanceID", "SV_VulkanInstanceID", DType::u32},
-    {Stage::vertex, true, "SV_Position", "SV_Position", DType::f32, 4},
-    {Stage::vertex, true, "SV_PointSize", "SV_PointSize", DType::f32},
-    {Stage::fragment, false, "SV_Position", "SV_Position", DType::f32, 4},
-    {Stage::fragment, false, "SV_IsFrontFace", "SV_IsFrontFace", DType::boolean},
-    {Stage::fragment, false, "SV_SampleIndex", "SV_SampleIndex", DType::u32},
-    {Stage::fragment, false, "SV_Coverage", "SV_Coverage", DType::u32},
-    {Stage::fragment, false, "SV_PrimitiveID", "SV_PrimitiveID", DType::u32},
-    {Stage::fragment, false, "SV_PointCoord", "SV_PointCoord", DType::f32, 2},
-    {Stage::fragment, true, "SV_Depth", "SV_Depth", DType::f32},
-    {Stage::fragment, true, "SV_DepthGreaterEqual", "SV_Depth", DType::f32},
-    {Stage::fragment, true, "SV_DepthLessEqual", "SV_Depth", DType::f32},
-    {Stage::fragment, true, "SV_Coverage", "SV_Coverage", DType::u32},
+    {Stage::vertex, false, "SV_VertexID", 1, "SV_VulkanVertexID"},
+    {Stage::vertex, false, "SV_InstanceID", 1, "SV_VulkanInstanceID"},
+    {Stage::vertex, true, "SV_Position", 4},
+    {Stage::vertex, true, "SV_PointSize"},
+    {Stage::fragment, false, "SV_Position", 4},
+    {Stage::fragment, false, "SV_IsFrontFace"},
+    {Stage::fragment, false, "SV_SampleIndex"},
+    {Stage::fragment, false, "SV_Coverage"},
+    {Stage::fragment, false, "SV_PrimitiveID"},
+    {Stage::fragment, false, "SV_PointCoord", 2},
+    {Stage::fragment, true, "SV_Depth"},
+    {Stage::fragment, true, "SV_DepthGreaterEqual"},
+    {Stage::fragment, true, "SV_DepthLessEqual"},
+    {Stage::fragment, true, "SV_Coverage"},
 });
 
 std::string capitals(std::string_view name) {
@@ -65,113 +62,121 @@ DType carrier_of(DType dtype) {
   }
 }
 
-struct PortReader {
-  slang::ProgramLayout& program;
-  Stage stage;
-  bool output;
-  std::vector<Port>& ports;
-
-  void read(slang::VariableLayoutReflection& variable, Port port) const {
-    port.varying.name = variable.getName() != nullptr ? variable.getName() : "result";
-    port.varying.location += static_cast<std::uint32_t>(variable.getOffset(
-        output ? slang::ParameterCategory::VaryingOutput : slang::ParameterCategory::VaryingInput));
-    slang::TypeLayoutReflection& layout = *variable.getTypeLayout();
-    slang::TypeReflection& type = declared_type(variable);
-    if (is_handle(type)) refuse(port, "it is a handle; pass its index in a buffer of handles");
-    if (type.getKind() != Kind::Struct) {
-      port.varying.semantic = semantic_of(variable);
-      auto index = static_cast<std::uint32_t>(variable.getSemanticIndex());
-      return split(type, port, index);
-    }
-    if (program.getTypeLayout(&type)->getFieldCount() != type.getFieldCount()) {
-      refuse(port, "its struct inherits fields; make the base a member");
-    }
-    for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
-      Port field = port;
-      field.path += text(".{}", layout.getFieldByIndex(i)->getName());
-      read(*layout.getFieldByIndex(i), field);
-    }
-  }
-
-  [[noreturn]] void refuse(const Port& port, std::string_view reason) const {
-    fail(Errc::unsupported, "the {} '{}' is not possible: {}", output ? "output" : "input",
-         port.varying.name, reason);
-  }
-
-  // `index` is the semantic's, and counts the parts.
-  void split(slang::TypeReflection& type, const Port& whole, std::uint32_t& index) const {
-    const bool matrix = type.getKind() == Kind::Matrix;
-    if (!matrix && type.getKind() != Kind::Array) {
-      const bool vector = type.getKind() == Kind::Vector;
-      return add(vector ? *type.getElementType() : type, vector ? type.getElementCount() : 1, whole,
-                 index++);
-    }
-    const std::size_t count = matrix ? type.getRowCount() : type.getElementCount();
-    if (count == 0 || count > kMaxVaryings) refuse(whole, "its length must be a small constant");
-    for (std::size_t i = 0; i < count; ++i) {
-      Port part = whole;
-      part.path += text("[{}]", i);
-      part.varying.name += text("[{}]", i);
-      if (matrix) {
-        add(*type.getElementType(), type.getColumnCount(), part, index++);
-      } else {
-        split(*type.getElementType(), part, index);
-      }
-    }
-  }
-
-  void add(slang::TypeReflection& lane, std::size_t lanes, Port port, std::uint32_t index) const {
-    hal::Varying& varying = port.varying;
-    varying.lanes = static_cast<std::uint32_t>(lanes);
-    varying.dtype =
-        carrier_of(scalar_dtype(lane.getKind() == Kind::Enum ? *lane.getElementType() : lane));
-    if (varying.dtype == DType::opaque || lanes > 4) {
-      refuse(port, text("it is made of {}, and stages exchange up to four lanes of 32 bits; if it "
-                        "is an argument, declare it `uniform`",
-                        name_of(lane)));
-    }
-    port.type = lanes == 1 ? name_of(lane) : text("vector<{}, {}>", name_of(lane), lanes);
-    if (stage == Stage::fragment && output && varying.semantic == "SV_TARGET") {
-      varying.location = index;
-    } else if (varying.semantic.starts_with("SV_")) {
-      identify(port);
-    }
-    if (index != 0 && !varying.semantic.empty() && !port.is_system()) {
-      varying.semantic += text("{}", index);
-    }
-    ports.push_back(std::move(port));
-  }
-
-  void identify(Port& port) const {
-    hal::Varying& varying = port.varying;
-    std::string known;
-    for (const SystemValue& value : kSystemValues) {
-      if (value.stage != stage || value.output != output) continue;
-      known += text("{}{}", known.empty() ? "" : ", ", value.name);
-      if (varying.semantic != capitals(value.name) && varying.semantic != capitals(value.meaning)) {
-        continue;
-      }
-      if (output ? varying.lanes != value.lanes : varying.lanes > value.lanes) {
-        refuse(port, text("{} has {} lanes", value.name, value.lanes));
-      }
-      port.system_lanes = value.lanes;
-      varying.semantic = value.meaning;
-      varying.dtype = value.dtype;
-      return;
-    }
-    refuse(port, text("it is {}, and this stage has {}", varying.semantic, known));
-  }
-};
-
 }  // namespace
 
-std::string semantic_of(slang::VariableLayoutReflection& variable) {
-  return capitals(variable.getSemanticName() != nullptr ? variable.getSemanticName() : "");
+void Ports::read(slang::VariableLayoutReflection& variable, std::uint32_t location) {
+  shader::Port port = {{.name = variable.getName() != nullptr ? variable.getName() : "result"}};
+  port.source = location + offset_of(variable, output_ ? slang::ParameterCategory::VaryingOutput
+                                                       : slang::ParameterCategory::VaryingInput);
+  slang::TypeLayoutReflection& layout = *variable.getTypeLayout();
+  slang::TypeReflection& type = declared_type(variable);
+  if (is_handle(type)) refuse(port, "it is a handle; pass its index in a buffer of handles");
+  if (type.getKind() == Kind::Struct) {
+    for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
+      read(*layout.getFieldByIndex(i), port.source);
+    }
+    return;
+  }
+  if (variable.getSemanticName() != nullptr) {
+    port.varying.semantic = capitals(variable.getSemanticName());
+  }
+  first_index_ = static_cast<std::uint32_t>(variable.getSemanticIndex());
+  parts_ = 0;
+  split(type, port);
 }
 
-void reflect_ports(slang::ProgramLayout& program, slang::VariableLayoutReflection& variable,
-                   std::uint32_t argument, Stage stage, bool output, std::vector<Port>& ports) {
-  PortReader{program, stage, output, ports}.read(variable, {.argument = argument});
+void Ports::refuse(const shader::Port& port, std::string_view reason) const {
+  fail(Errc::unsupported, "the {} '{}' is not possible: {}", output_ ? "output" : "input",
+       port.varying.name, reason);
+}
+
+void Ports::split(slang::TypeReflection& type, const shader::Port& whole) {
+  const bool matrix = type.getKind() == Kind::Matrix;
+  if (!matrix && type.getKind() != Kind::Array) {
+    const bool vector = type.getKind() == Kind::Vector;
+    return add(vector ? *type.getElementType() : type, vector ? type.getElementCount() : 1, whole);
+  }
+  const std::size_t count = matrix ? type.getRowCount() : type.getElementCount();
+  if (count == 0 || count > shader::kMaxVaryings) {
+    refuse(whole, "its length must be a small constant");
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    shader::Port part = whole;
+    part.varying.name += text("[{}]", i);
+    if (matrix) {
+      add(*type.getElementType(), type.getColumnCount(), part);
+    } else {
+      split(*type.getElementType(), part);
+    }
+  }
+}
+
+void Ports::add(slang::TypeReflection& lane, std::size_t lanes, shader::Port port) {
+  const std::uint32_t index = first_index_ + parts_;
+  port.source += parts_++;
+  hal::Varying& varying = port.varying;
+  varying.lanes = static_cast<std::uint32_t>(lanes);
+  varying.dtype =
+      carrier_of(scalar_dtype(lane.getKind() == Kind::Enum ? *lane.getElementType() : lane));
+  if (varying.dtype == DType::opaque || lanes > 4) {
+    refuse(port, text("it is made of {}, and stages exchange up to four lanes of 32 bits; if it "
+                      "is an argument, declare it `uniform`",
+                      name_of(lane)));
+  }
+  if (varying.semantic.starts_with("SV_") && !(has_targets() && varying.semantic == "SV_TARGET")) {
+    return identify(port);
+  }
+  varying.location = !has_targets()                    ? static_cast<std::uint32_t>(ports_.size())
+                     : varying.semantic == "SV_TARGET" ? index
+                                                       : port.source;
+  if (index != 0 && !varying.semantic.empty()) varying.semantic += text("{}", index);
+  check_place(varying);
+  ports_.push_back(std::move(port));
+}
+
+void Ports::check_place(const hal::Varying& one) const {
+  const char* what = output_ ? "outputs" : "inputs";
+  if (one.location >= shader::kMaxVaryings) {
+    fail(Errc::unsupported, "'{}' is past the {} {} of up to four lanes that a stage can have",
+         one.name, shader::kMaxVaryings, what);
+  }
+  for (const shader::Port& port : ports_) {
+    const hal::Varying& other = port.varying;
+    const bool semantics = !one.semantic.empty() && !other.semantic.empty();
+    if (has_targets() ? one.location == other.location
+        : semantics   ? one.semantic == other.semantic
+                      : one.name == other.name) {
+      fail(Errc::compile_failed,
+           "the {} '{}' and '{}' cannot be told apart; give each its own semantic", what,
+           other.name, one.name);
+    }
+  }
+}
+
+void Ports::identify(const shader::Port& port) {
+  const hal::Varying& varying = port.varying;
+  std::string known;
+  for (const SystemValue& value : kSystemValues) {
+    if (value.stage != stage_ || value.output != output_) continue;
+    known += text("{}{}", known.empty() ? "" : ", ", value.name);
+    if (varying.semantic != capitals(value.name) &&
+        varying.semantic != capitals(value.other_name)) {
+      continue;
+    }
+    if (output_ ? varying.lanes != value.lanes : varying.lanes > value.lanes) {
+      refuse(port, text("{} has {} lanes", value.name, value.lanes));
+    }
+    if (value.name == "SV_Position") has_position_ = true;
+    return;
+  }
+  refuse(port, text("it is {}, and this stage has {}", varying.semantic, known));
+}
+
+std::vector<shader::Port> Ports::finish() {
+  if (stage_ == Stage::vertex && output_ && !has_position_) {
+    fail(Errc::compile_failed, "a vertex shader must have an output marked SV_Position");
+  }
+  return std::move(ports_);
 }
 
 }  // namespace plait::compiler
