@@ -1,5 +1,5 @@
 plait_add_test(vulkan_test INTERNAL SOURCES device_test.cpp foreign_test.cpp labels_test.cpp
-  raster_test.cpp reuse_test.cpp slang_test.cpp)
+  lowering_test.cpp raster_test.cpp reuse_test.cpp slang_test.cpp)
 
 plait_embed_glsl(vulkan_test saxpy_1_0 shaders/saxpy.comp)
 plait_embed_glsl(vulkan_test saxpy_1_6 shaders/saxpy.comp --target-env vulkan1.3 -gVS)
