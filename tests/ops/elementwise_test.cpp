@@ -49,6 +49,7 @@ TEST_P(Elementwise, FunctionsOfOneInputAgreeWithFloat64) {
     const bool floating = roundoff(type) != 0;
     Values inputs = random_values(401, 1, -6, 6);
     if (floating) inputs.insert(inputs.end(), kSpecial.begin(), kSpecial.end());
+    if (floating) inputs.insert(inputs.end(), {3e5, -1e7, 1e30});
     const Array x = make_array(device, type, {inputs.size()}, Arrangement::dense, inputs);
     for (const Unary& function : kUnary) {
       if (!floating && !function.integers) continue;

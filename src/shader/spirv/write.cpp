@@ -358,8 +358,7 @@ Id SpirvWriter::write_as_it_is(const Instruction& instruction) {
       operands.push_back(look_up(id, instruction.coherent));
     } else if (form_.type_of(id)->kind == Type::Kind::address &&
                instruction.op != Op::OpCompositeInsert) {
-      // The matrices of cooperative vectors. Their offsets count bytes, whatever the element.
-      operands.push_back(device_pointer(id, laid_out_array(unsigned_type(32), 4, 0)));
+      operands.push_back(array_pointer(id, instruction.type));
     } else {
       operands.push_back(value(id));
     }

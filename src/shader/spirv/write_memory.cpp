@@ -44,13 +44,18 @@ Id SpirvWriter::device_pointer(Id id, Id pointee) {
               {value(id)});
 }
 
+Id SpirvWriter::array_pointer(Id id, const Type* vector) {
+  const Type* element = vector != nullptr && vector->element != nullptr ? vector->element : types_.u32;
+  return device_pointer(id, laid_out_array(type(element), element->bytes(), 0));
+}
+
 Words SpirvWriter::memory_operands(const Instruction& access, Word alignment) {
   const bool device = is_address(form_, access[0]);
   const bool shared = !device && form_.type_of(access[0])->storage == StorageClass::Workgroup;
   Words operands = {0};
   const auto add = [&](AccessMask flag) { operands[0] |= word(flag); };
   if (access.coherent && (device || shared)) add(AccessMask::Volatile);
-  if (device) {
+  if (device || (access.op != Op::OpLoad && access.op != Op::OpStore)) {
     add(AccessMask::Aligned);
     operands.push_back(std::max(alignment, access.alignment));
   }
@@ -107,7 +112,7 @@ Id SpirvWriter::write_cooperative_access(const Instruction& access) {
   if (!is_address(form_, access[0])) {
     operands = {value(access[0])};
   } else if (!of_matrix) {
-    operands = {device_pointer(access[0], laid_out_array(unsigned_type(32), 4, 0))};
+    operands = {array_pointer(access[0], held)};
   } else if (unit == held->element->bytes()) {
     operands = {device_pointer(access[0], type(held->element))};
   } else {

@@ -69,6 +69,8 @@ class SpirvWriter {
   // write_memory.cpp: loads, stores, atomics and barriers.
   Id write_step(const Instruction& step);
   Id device_pointer(Id id, Id pointee);
+  /// For an operation on cooperative vectors, whose offsets count bytes. `vector` may be null.
+  Id array_pointer(Id id, const Type* vector);
   Words memory_operands(const Instruction& access, Word alignment);
   Id write_access(const Instruction& access);
   Id write_cooperative_access(const Instruction& access);
