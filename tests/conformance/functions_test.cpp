@@ -58,7 +58,8 @@ void all(uint id : SV_DispatchThreadID, StructuredBuffer<T> xs, StructuredBuffer
          RWStructuredBuffer<T> out) {
   let x = xs[id];
   let y = ys[id];
-  uint at = id * )" + std::to_string(kFunctions.size()) + ";\n";
+  uint at = id * )" + std::to_string(kFunctions.size()) +
+                       ";\n";
   for (const Function& one : kFunctions) source += std::string("out[at++] = ") + one.call + ";\n";
   return source + "}";
 }
@@ -137,8 +138,8 @@ TEST_P(Functions, OfDoublesAreAccurate) {
 }
 
 TEST_P(Functions, PackingAHalfRoundsToNearestEven) {
-  const std::vector<float> values = {1 + 0x1p-11F, 1 + 0x3p-11F, 1 + 0x1.8p-11F, 65519, -65520,
-                                     0x1p-25F,     0x3p-25F,     -0.0F};
+  const std::vector<float> values = {1 + 0x1p-11F, 1 + 0x3p-11F, 1 + 0x1.8p-11F, 65519,
+                                     -65520,       0x1p-25F,     0x3p-25F,       -0.0F};
   const auto out = device.buffer<uint32_t>(values.size());
   Commands list = device.commands();
   list.dispatch(kernel(R"([shader("compute")] [numthreads(8, 1, 1)]

@@ -288,6 +288,9 @@ const SpirvWriter::Port& SpirvWriter::built_in(BuiltIn which, StorageClass stora
   if (stage == Stage::fragment && storage == StorageClass::Input && scalar->is_integer()) {
     decorate(port.variable, Decoration::Flat);
   }
+  if (which >= BuiltIn::BaseVertex && which <= BuiltIn::DrawIndex) {
+    require(spv::Capability::DrawParameters);
+  }
   if (is_subgroup_mask(which)) require(spv::Capability::GroupNonUniformBallot);
   if (is_subgroup_mask(which) ||
       (which >= BuiltIn::SubgroupSize && which <= BuiltIn::SubgroupLocalInvocationId)) {

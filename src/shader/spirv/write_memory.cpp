@@ -45,7 +45,8 @@ Id SpirvWriter::device_pointer(Id id, Id pointee) {
 }
 
 Id SpirvWriter::array_pointer(Id id, const Type* vector) {
-  const Type* element = vector != nullptr && vector->element != nullptr ? vector->element : types_.u32;
+  const Type* element =
+      vector != nullptr && vector->element != nullptr ? vector->element : types_.u32;
   return device_pointer(id, laid_out_array(type(element), element->bytes(), 0));
 }
 
