@@ -1,6 +1,5 @@
 target_sources(plait_objects PRIVATE
   cache.cpp
-  checked.cpp
   constants.cpp
   generators.cpp
   link.cpp

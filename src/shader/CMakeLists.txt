@@ -1,2 +1,13 @@
+target_sources(plait_objects PRIVATE
+  builder.cpp
+  checked.cpp
+  fold.cpp
+  form.cpp
+  limits.cpp
+  lower.cpp
+  text.cpp
+  tidy.cpp
+  type.cpp
+)
 target_link_libraries(plait_objects PUBLIC plait_deps::spirv)
 plait_add_folders(*)

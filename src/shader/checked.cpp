@@ -1,11 +1,8 @@
-#include "compiler/checked.hpp"
+#include "shader/checked.hpp"
 
 #include <algorithm>
 
-#include "base/math.hpp"
-#include "compiler/kernel_info.hpp"
-
-namespace plait::compiler {
+namespace plait::shader {
 namespace {
 
 constexpr const char* kReportName = "checked mode's report";  // No Slang parameter can have it.
@@ -15,14 +12,6 @@ bool is_buffer(const Parameter& parameter) {
 }
 
 }  // namespace
-
-std::size_t sink_bytes(const hal::Signature& signature) {
-  std::size_t largest = 1;
-  for (const Parameter& parameter : signature.parameters) {
-    if (is_buffer(parameter)) largest = std::max(largest, parameter.size);
-  }
-  return round_up(largest, kViolationBytes);
-}
 
 bool can_check(const hal::Signature& signature) {
   const auto& all = signature.parameters;
@@ -47,17 +36,4 @@ bool has_report(const hal::Signature& signature) {
   return !signature.parameters.empty() && signature.parameters.back().name == kReportName;
 }
 
-void add_checks(KernelInfo& kernel) {
-  hal::Signature& signature = kernel.signature;
-  kernel.arguments.push_back(
-      {.kind = Argument::Kind::buffer,
-       .name = kReportName,
-       .type = {.name = "uint", .dtype = DType::u32, .size = 4, .alignment = 4},
-       .writable = true,
-       .offset = signature.block_bytes,
-       .index = static_cast<std::uint32_t>(signature.parameters.size()),
-       .buffer_type = "RWStructuredBuffer<uint>"});
-  add_report(signature);
-}
-
-}  // namespace plait::compiler
+}  // namespace plait::shader

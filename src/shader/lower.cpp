@@ -1,0 +1,30 @@
+#include "shader/lower.hpp"
+
+#include "shader/checked.hpp"
+#include "shader/passes/passes.hpp"
+#include "shader/spirv/read.hpp"
+
+namespace plait::shader {
+
+Form lower(std::span<const Word> spirv, const Interface& interface, const Profile& profile,
+           const Options& options) {
+  Form form = read_spirv(spirv, interface.constants);
+  form.signature.stage = interface.stage;
+  form.fast_math = options.fast_math;
+  inline_calls(form, profile.natives);
+  keep_large_values_in_memory(form);
+  bind_arguments(form, interface);
+  bind_varyings(form, interface);
+  scalarize(form);
+  simplify(form);
+  define_arithmetic(form, profile);
+  simplify(form);
+  find_requirements(form);
+  if (options.checked && can_check(form.signature)) check_indices(form);
+  rewrite(form, [](Builder&, Id id, Instruction& one) { return one.is(Intrinsic::axis) ? one[0] : id; });
+  if (profile.has_fma && !options.precise) contract(form);
+  simplify(form);
+  return form;
+}
+
+}  // namespace plait::shader

@@ -1,0 +1,20 @@
+target_sources(plait_objects PRIVATE
+  arguments.cpp
+  arithmetic.cpp
+  checks.cpp
+  contract.cpp
+  exits.cpp
+  forward.cpp
+  grid.cpp
+  inline.cpp
+  large_values.cpp
+  local_arrays.cpp
+  narrow.cpp
+  parameters.cpp
+  requirements.cpp
+  scalarize.cpp
+  simplify.cpp
+  two_results.cpp
+  varyings.cpp
+  vector_math.cpp
+)

@@ -1,0 +1,170 @@
+// Checked mode. An access that is outside its buffer is not made, a load gives zero, and the first
+// thread to meet one fills in the report.
+#include <algorithm>
+#include <unordered_map>
+
+#include "shader/builder.hpp"
+#include "shader/checked.hpp"
+#include "shader/passes/passes.hpp"
+
+namespace plait::shader {
+namespace {
+
+using enum spv::Op;
+
+/// One condition for an access to be made, and what to report if it fails.
+struct Check {
+  Id inside = 0;
+  Id site = 0;   ///< As in Violation.
+  Id index = 0;  ///< Of any integer type.
+};
+
+class IndexChecker {
+ public:
+  explicit IndexChecker(Form& form) : form_(form), report_(word(form.signature.parameters.size())) {}
+
+  void run() {
+    rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& one) {
+      if (one.op != OpLoad && one.op != OpStore && !is_atomic(one.op)) return id;
+      if (form_.type_of(one[0]) != form_.types.address) return id;
+      const Type* moved = one.type != nullptr ? one.type : form_.type_of(one.operands.back());
+      const std::vector<Check> checks = checks_of(builder, one[0], moved->bytes());
+      return checks.empty() ? id : guard(builder, id, checks);
+    });
+    add_report(form_.signature);
+  }
+
+ private:
+  Id site(Word parameter, Word detail) { return form_.u32((parameter + 1) | detail << 8); }
+
+  // Whether `index` is below the buffer's count over `divisor`. An index of 32 bits takes no wider
+  // arithmetic, which a device may lack.
+  Id is_below_count(Builder& b, Id index, Word parameter, Word divisor) {
+    constexpr Word kCount = offsetof(hal::BufferArgument, count);
+    const Type* type = form_.type_of(index);
+    const Type* wide = type->bits == 64 ? form_.types.u64 : form_.types.u32;
+    const Id count = b.argument(wide, parameter, kCount);
+    Id below = b.compare(OpULessThan, b.convert(index, wide), b.binary(OpUDiv, count, b.like(count, divisor)));
+    if (type->bits == 64) return below;
+    const Id huge = b.compare(OpINotEqual, b.argument(wide, parameter, kCount + 4), form_.u32(0));
+    below = b.binary(OpLogicalOr, below, huge);
+    if (!type->is_signed) return below;
+    return b.binary(OpLogicalAnd, below, b.compare(OpSGreaterThanEqual, index, b.like(index, 0)));
+  }
+
+  // A tensor's offset is a sum of products, each of a stride and the index along one axis.
+  void find_axes(Builder& b, Id offset, std::vector<Check>& checks) {
+    const Instruction& made = form_[offset];
+    if (made.op == OpIAdd || made.op == OpIMul || made.op == OpBitcast) {
+      for (const Id operand : made.operands) find_axes(b, operand, checks);
+    }
+    if (!made.is(Intrinsic::axis)) return;
+    const Instruction& extent = form_[made[1]];
+    const auto at = extent.is(Intrinsic::argument) ? form_.constant_at(extent[1]) : std::nullopt;
+    const Word axis = word((at.value_or(16) - sizeof(hal::BufferArgument)) / sizeof(std::int64_t));
+    checks.push_back({b.compare(OpULessThan, made[0], made[1]), form_.u32(axis << 8), made[0]});
+  }
+
+  std::vector<Check> checks_in(Builder& b, Word parameter, const std::vector<const Instruction*>& steps, Word bytes) {
+    const Parameter& buffer = form_.signature.parameters.at(parameter);
+    std::vector<Check> checks;
+    if (buffer.rank != 0) {
+      if (!steps.empty()) find_axes(b, (*steps.back())[1], checks);
+      for (Check& check : checks) check.site = b.binary(OpBitwiseOr, check.site, site(parameter, 0));
+      return checks;
+    }
+    if (!steps.empty() && form_.literal_at((*steps.back())[3]) == kElements) {
+      const Id index = (*steps.back())[1];
+      if (buffer.size != 1 || buffer.dtype != DType::opaque) {
+        return {{is_below_count(b, index, parameter, 1), site(parameter, 0), index}};
+      }
+      const Word stride = form_.literal_at((*steps.back())[2]);
+      const Id place = b.binary(OpIMul, b.convert(index, form_.types.u32), form_.u32(stride));
+      return {{is_below_count(b, index, parameter, stride), site(parameter, stride), place}};
+    }
+    // Through a pointer, the first and the last byte each have to be in an element.
+    const Type* wide = form_.types.integer(64, true);
+    Id offset = form_.constant(wide, 0);
+    for (const Instruction* step : steps) {
+      const Id stride = form_.constant(wide, form_.literal_at((*step)[2]));
+      offset = b.binary(OpIAdd, offset, b.binary(OpIMul, b.convert((*step)[1], wide), stride));
+    }
+    const Id size = form_.constant(wide, buffer.size);
+    const Id last = b.binary(OpSDiv, b.binary(OpIAdd, offset, form_.constant(wide, bytes - 1)), size);
+    const Id before = b.compare(OpSLessThan, offset, form_.constant(wide, 0));
+    const Id first = b.binary(OpSDiv, b.binary(OpISub, offset, form_.constant(wide, buffer.size - 1)), size);
+    const Id index = b.select(before, first, last);
+    return {{is_below_count(b, index, parameter, 1), site(parameter, buffer.dtype == DType::opaque && buffer.size == 1 ? 1 : 0), index}};
+  }
+
+  /// `steps` lead from `address` to the access, the last one first.
+  std::vector<Check> checks_of(Builder& b, Id address, Word bytes, std::vector<const Instruction*> steps = {}) {
+    for (; form_[address].is(Intrinsic::step); address = form_[address][0]) steps.push_back(&form_[address]);
+    const Instruction& root = form_[address];
+    if (root.is(Intrinsic::buffer)) return checks_in(b, form_.literal_at(root[0]), steps, bytes);
+    std::vector<Check> checks;
+    for (std::size_t side = 1; root.op == OpSelect && side <= 2; ++side) {
+      const Id other = side == 1 ? b.op(OpLogicalNot, form_.types.boolean, {root[0]}) : root[0];
+      for (Check check : checks_of(b, root[side], bytes, steps)) {
+        check.inside = b.binary(OpLogicalOr, check.inside, other);
+        checks.push_back(check);
+      }
+    }
+    return checks;
+  }
+
+  void report(Builder& b, const Check& check) {
+    const Type* u32 = form_.types.u32;
+    const Id start = b.intrinsic(Intrinsic::buffer, form_.types.address, {form_.literal(report_)});
+    const auto at = [&](Builder& in, Word index) { return in.step(start, form_.u32(index), 4, kElements); };
+    const Id taken = b.op(OpAtomicExchange, u32, {at(b, 0), form_.u32(word(spv::Scope::Device)), form_.u32(0), form_.u32(1)});
+    b.branch(b.compare(OpIEqual, taken, form_.u32(0)), [&](Builder& first) {
+      const Type* type = form_.type_of(check.index);
+      const Id low = first.convert(check.index, u32);
+      Id high = form_.u32(0);
+      if (type->bits == 64) {
+        high = first.convert(first.binary(OpShiftRightLogical, check.index, form_.u32(32)), u32);
+      } else if (type->is_signed) {
+        high = first.binary(OpShiftRightArithmetic, low, form_.u32(31));
+      }
+      first.store(at(first, 1), check.site);
+      first.store(at(first, 2), low);
+      first.store(at(first, 3), high);
+    });
+  }
+
+  Id guard(Builder& b, Id access, const std::vector<Check>& checks) {
+    const Type* type = form_.type_of(access);
+    Ids results;
+    for (Word lane = 0; type != nullptr && lane < type->lanes(); ++lane) {
+      b.store(results.emplace_back(form_.variable(type->scalar())), form_.constant(type->scalar(), 0));
+    }
+    Id inside = form_.boolean(true);
+    for (const Check& check : checks) inside = b.binary(OpLogicalAnd, inside, check.inside);
+    b.branch(
+        inside,
+        [&](Builder& yes) {
+          yes.append({.value = access});
+          for (Word lane = 0; lane < results.size(); ++lane) {
+            yes.store(results[lane], type->is_composite() ? yes.extract(access, lane) : access);
+          }
+        },
+        [&](Builder& no) {
+          for (const Check& check : checks) {
+            no.branch(check.inside, {}, [&](Builder& outside) { report(outside, check); });
+          }
+        });
+    for (Id& result : results) result = b.load(result);
+    if (results.size() > 1) return b.op(OpCompositeConstruct, type, results);
+    return results.empty() ? 0 : results[0];
+  }
+
+  Form& form_;
+  Word report_;  ///< Its index among the parameters.
+};
+
+}  // namespace
+
+void check_indices(Form& form) { IndexChecker(form).run(); }
+
+}  // namespace plait::shader
