@@ -10,8 +10,8 @@
 #include "backends/vulkan/spirv/validate.hpp"
 #endif
 #ifdef PLAIT_CHECK_WGSL
-#include "backends/webgpu/adapter.hpp"
-#include "backends/webgpu/pipeline.hpp"
+#include "backends/webgpu/driver/adapter.hpp"
+#include "backends/webgpu/driver/pipeline.hpp"
 #endif
 
 namespace plait::compiler {

@@ -19,21 +19,21 @@ hal::Graph chains(std::uint32_t count, std::uint32_t dispatches) {
   return schedule::build_graph(list.listing());
 }
 
-Stretch all_of(const hal::Graph& graph) {
+NodeRange all_of(const hal::Graph& graph) {
   return {0, static_cast<std::uint32_t>(graph.nodes.size())};
 }
 
 TEST(Fold, KeepsEveryDependencyAtAnyWidth) {
   for (std::uint32_t seed = 0; seed < 60; ++seed) {
     const hal::Graph graph = schedule::build_graph(schedule::random_list(seed, 100).listing());
-    const Stretch stretch = {seed % 5 * 7, all_of(graph).last - seed % 4};
-    std::vector<std::uint8_t> pinned(seed % 2 * stretch.size());
+    const NodeRange range = {seed % 5 * 7, all_of(graph).last - seed % 4};
+    std::vector<std::uint8_t> pinned(seed % 2 * range.size());
     for (std::size_t at = 0; at < pinned.size(); at += 5) pinned[at] = at % 3;
     for (const std::uint32_t width : {1, 3, 64}) {
-      const Folded folded = fold(graph, stretch, width, pinned);
-      std::vector<std::bitset<1024>> reached(stretch.size());
+      const Folded folded = fold(graph, range, width, pinned);
+      std::vector<std::bitset<1024>> reached(range.size());
       std::vector<std::uint32_t> last(width + 2, Folded::kNone);
-      for (std::uint32_t at = 0; at < stretch.size(); ++at) {
+      for (std::uint32_t at = 0; at < range.size(); ++at) {
         const Folded::Node& node = folded.nodes[at];
         ASSERT_EQ(node.lane >= width, !pinned.empty() && pinned[at] != 0);
         ASSERT_EQ(node.previous, std::exchange(last[node.lane], at));
@@ -44,8 +44,8 @@ TEST(Fold, KeepsEveryDependencyAtAnyWidth) {
           reached[at] |= reached[before];
         }
         reached[at].set(at);
-        for (const std::uint32_t before : graph.predecessors(stretch.first + at)) {
-          ASSERT_TRUE(before < stretch.first || reached[at][before - stretch.first])
+        for (const std::uint32_t before : graph.predecessors(range.first + at)) {
+          ASSERT_TRUE(before < range.first || reached[at][before - range.first])
               << seed << " " << width;
         }
       }
@@ -82,7 +82,7 @@ class Segments : public testing::Test {
     auto segments = cut_into_segments({.graph = &graph, .commands = commands});
     std::uint32_t next = 0;
     for (const Segment& segment : segments)
-      EXPECT_EQ(segment.stretch.first, std::exchange(next, segment.stretch.last));
+      EXPECT_EQ(segment.range.first, std::exchange(next, segment.range.last));
     EXPECT_EQ(next, picks.size());
     return segments;
   }
@@ -115,7 +115,7 @@ TEST_F(Segments, GoAroundWhatAGraphCannotHold) {
   const auto segments = cut(std::vector<std::size_t>(100), 50);
   ASSERT_EQ(segments.size(), 3);
   EXPECT_TRUE(!segments[0].direct && segments[1].direct && !segments[2].direct);
-  EXPECT_EQ(segments[1].stretch.size(), 1);
+  EXPECT_EQ(segments[1].range.size(), 1);
 }
 
 }  // namespace

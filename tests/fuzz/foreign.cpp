@@ -1,5 +1,5 @@
 // The readers of foreign kernels, each against the signature of a saxpy.
-#include "backends/webgpu/foreign.hpp"
+#include "backends/webgpu/kernels/foreign.hpp"
 
 #include <cstring>
 

@@ -20,7 +20,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using enum Work;
+using enum QueueRole;
 
 constexpr VkQueueFlags kTransfer = VK_QUEUE_TRANSFER_BIT;
 constexpr VkQueueFlags kCompute = VK_QUEUE_COMPUTE_BIT | kTransfer;
@@ -64,26 +64,26 @@ struct Fills {
 };
 
 TEST(Queues, APartGoesByItsOwnCommandsAndNotByItsLists) {
-  Workshop workshop(adapters().front());
-  const auto memory = workshop.allocator.allocate(hal::Heap::shared, 256);
+  SharedState shared(adapters().front());
+  const auto memory = shared.allocator.allocate(hal::Heap::shared, 256);
   Fills part(*memory, 1, 1);
   part.commands.push_back({.op = hal::Op::render});
-  EXPECT_EQ(work_of(part.batch()), compute);
+  EXPECT_EQ(role_for(part.batch()), compute);
   part.graph.nodes[0].command = 1;
-  EXPECT_EQ(work_of(part.batch()), Work::graphics);
+  EXPECT_EQ(role_for(part.batch()), QueueRole::graphics);
 }
 
 // A software device has one queue, so here it stands in for four.
 TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
-  Workshop workshop(adapters().front());
-  const std::uint32_t family = workshop.context.queues[0].family;
-  workshop.context.queues = {
+  SharedState shared(adapters().front());
+  const std::uint32_t family = shared.context.queues[0].family;
+  shared.context.queues = {
       {family, 0, compute}, {family, 0, compute}, {family, 0, upload}, {family, 0, download}};
-  const auto memory = workshop.allocator.allocate(hal::Heap::shared, 1 << 20);
-  RecordingCache cache(workshop);
+  const auto memory = shared.allocator.allocate(hal::Heap::shared, 1 << 20);
+  CommandBufferCache cache(shared);
   const auto ones = cache.take(Fills(*memory, 1, 1).batch(), family);
   const auto twos = cache.take(Fills(*memory, 1, 2).batch(), family);
-  Queues queues(workshop.context);
+  Queues queues(shared.context);
 
   Point first;
   Queue* idle = nullptr;
@@ -107,10 +107,10 @@ TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
 }
 
 TEST(Queues, ALossThatNoWaiterIsToldOfEndsTheWait) {
-  Workshop workshop(adapters().front());
-  Queues queues(workshop.context);
+  SharedState shared(adapters().front());
+  Queues queues(shared.context);
   // This driver takes one batch and never runs it.
-  VolkDeviceTable& vk = workshop.context.vk;
+  VolkDeviceTable& vk = shared.context.vk;
   vk.vkQueueSubmit = [](auto...) { return VK_SUCCESS; };
   const Point end = queues.graphics().submit(VK_NULL_HANDLE, {});
   vk.vkQueueSubmit = [](auto...) { return VK_ERROR_DEVICE_LOST; };

@@ -86,7 +86,7 @@ TEST_F(Reuse, OneShapeInFlightManyTimesKeepsEachSubmissionsArguments) {
 TEST_F(Reuse, ReadsAndWritesDoNotPushOutALongList) {
   const auto y = device.buffer<float>(256);
   run(chains(ones, 1, y));
-  for (std::size_t size = 1; size < 3 * RecordingCache::kMaxRecordings; ++size) {
+  for (std::size_t size = 1; size < 3 * CommandBufferCache::kMaxCommandBuffers; ++size) {
     ones.slice(0, size).read();
   }
   EXPECT_EQ(run(chains(ones, 1, y)).recorded, 0);
@@ -97,7 +97,7 @@ TEST_F(Reuse, MemoryStaysFlatOverAThousandCyclesOfChangingShapes) {
   for (std::size_t cycle = 0; cycle < 1000; ++cycle) {
     const auto y = device.buffer<float>(4 * 64 * (1 + cycle % 11));
     const auto counts = run(chains(ones, 1, y, 1 + cycle % 13));
-    ASSERT_LE(counts.idle, 2 * RecordingCache::kMaxRecordings);
+    ASSERT_LE(counts.idle, 2 * CommandBufferCache::kMaxCommandBuffers);
     if (cycle == 200) settled = backend.driver_bytes();
   }
   EXPECT_EQ(backend.driver_bytes(), settled);

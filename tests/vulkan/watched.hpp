@@ -12,7 +12,7 @@
 
 namespace plait::vulkan_test {
 
-using vulkan::RecordingCache;
+using vulkan::CommandBufferCache;
 
 /// The Vulkan provider under another name, which lets a test see the device that it opened last.
 class Watched final : public hal::Provider {
@@ -40,7 +40,7 @@ class WatchedDevice : public testing::Test {
 
   /// What running the list added to the counts.
   template <class List>
-  RecordingCache::Stats run(List&& list) {
+  CommandBufferCache::Stats run(List&& list) {
     device.synchronize();
     const auto before = backend.cache_stats();
     list.submit().wait();

@@ -10,7 +10,7 @@ target_sources(plait_objects PRIVATE
   provider.cpp
   segments.cpp
   stamps.cpp
-  tracks.cpp
+  streams.cpp
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::cuda)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_CUDA)

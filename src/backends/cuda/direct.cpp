@@ -74,18 +74,18 @@ bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& 
 }
 
 // Each direction of the bus gets a lane, so that neither waits behind kernels.
-Folded choose_lanes(const hal::Batch& batch, Stretch stretch) {
-  std::vector<std::uint8_t> pinned(stretch.size());
-  for (std::uint32_t node = stretch.first; node < stretch.last; ++node) {
+Folded choose_lanes(const hal::Batch& batch, NodeRange range) {
+  std::vector<std::uint8_t> pinned(range.size());
+  for (std::uint32_t node = range.first; node < range.last; ++node) {
     const std::uint32_t index = batch.graph->nodes[node].command;
     if (index == hal::Graph::kJoin || batch.commands[index].op != hal::Op::copy) continue;
     const Route route = route_of(batch, batch.commands[index]);
-    pinned[node - stretch.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
+    pinned[node - range.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
   }
   // Crossing between streams costs the host about as much as a launch.
-  Folded folded = fold(*batch.graph, stretch, kDirectWidth, pinned);
-  return folded.waits.size() <= 16 + stretch.size() / 16 ? folded
-                                                         : fold(*batch.graph, stretch, 1, pinned);
+  Folded folded = fold(*batch.graph, range, kDirectWidth, pinned);
+  return folded.waits.size() <= 16 + range.size() / 16 ? folded
+                                                       : fold(*batch.graph, range, 1, pinned);
 }
 
 }  // namespace
@@ -98,14 +98,14 @@ void enqueue_native(const hal::NativeCall& call, CUstream stream) {
   }
 }
 
-void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
-                     Track& track, const Timesheet* sheet) {
+void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
+                     StreamSet& streams, const Timesheet* sheet) {
   const auto launch = [&](std::uint32_t node, CUstream stream, bool early) {
     return sheet != nullptr ? launch_timed(batch, node, functions, stream, early, *sheet)
                             : launch_node(batch, node, functions, stream, early);
   };
-  if (stretch.size() == 1) {
-    launch(stretch.first, track.stream(), false);
+  if (range.size() == 1) {
+    launch(range.first, streams.stream(), false);
     return;
   }
   const Driver& api = driver();
@@ -116,33 +116,33 @@ void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& 
   const auto wait = [&](CUstream stream, CUevent event) {
     check(api.cuStreamWaitEvent(stream, event, 0), "ordering two streams");
   };
-  const Folded folded = choose_lanes(batch, stretch);
+  const Folded folded = choose_lanes(batch, range);
   const auto forks = [](const Folded::Node& node) {
     return node.lane != 0 && node.previous == Folded::kNone && node.wait_count == 0;
   };
   if (std::any_of(folded.nodes.begin(), folded.nodes.end(), forks))
-    record(track.event(0), track.stream());
+    record(streams.event(0), streams.stream());
 
   struct Lane {
     bool open = false;  // Nothing waits for its last node.
     bool after_kernel = false;
   };
   std::vector<Lane> lanes(kDirectWidth + 2);
-  std::vector<CUevent> events(folded.waits.empty() ? 0 : stretch.size());
+  std::vector<CUevent> events(folded.waits.empty() ? 0 : range.size());
   std::size_t events_used = 1;
-  for (std::uint32_t at = 0; at < stretch.size(); ++at) {
+  for (std::uint32_t at = 0; at < range.size(); ++at) {
     const Folded::Node& node = folded.nodes[at];
-    CUstream stream = track.lane(node.lane);
+    CUstream stream = streams.lane(node.lane);
     Lane& lane = lanes[node.lane];
-    if (forks(node)) wait(stream, track.event(0));
+    if (forks(node)) wait(stream, streams.event(0));
     for (const std::uint32_t before : folded.waits_of(node)) wait(stream, events[before]);
     const bool early = lane.after_kernel && node.wait_count == 0;
-    lane.after_kernel = launch(stretch.first + at, stream, early) && !node.awaited;
+    lane.after_kernel = launch(range.first + at, stream, early) && !node.awaited;
     lane.open = !node.awaited;
-    if (node.awaited) events[at] = record(track.event(events_used++), stream);
+    if (node.awaited) events[at] = record(streams.event(events_used++), stream);
   }
   for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
-    if (lanes[lane].open) wait(track.stream(), record(track.event(0), track.lane(lane)));
+    if (lanes[lane].open) wait(streams.stream(), record(streams.event(0), streams.lane(lane)));
   }
 }
 

@@ -3,14 +3,14 @@
 #include "backends/cuda/fold.hpp"
 #include "backends/cuda/launch.hpp"
 #include "backends/cuda/stamps.hpp"
-#include "backends/cuda/tracks.hpp"
+#include "backends/cuda/streams.hpp"
 
 namespace plait::cuda {
 
-/// Launches the commands one by one, over the track's lanes, and joins those in its stream again.
-/// `sheet` is null unless they are to be timed.
-void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
-                     Track& track, const Timesheet* sheet);
+/// Launches the commands one by one, over the stream set's lanes, and joins those in its stream
+/// again. `sheet` is null unless they are to be timed.
+void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
+                     StreamSet& streams, const Timesheet* sheet);
 
 /// Calls a native command. Whatever it throws becomes an Error.
 void enqueue_native(const hal::NativeCall& call, CUstream stream);

@@ -13,26 +13,25 @@ constexpr std::uint32_t kNone = Folded::kNone;
 
 class Folder {
  public:
-  Folder(const hal::Graph& graph, Stretch stretch, std::uint32_t width)
+  Folder(const hal::Graph& graph, NodeRange range, std::uint32_t width)
       : graph_(graph),
-        stretch_(stretch),
+        range_(range),
         width_(width),
         lanes_(width + 2),
         clocks_(lanes_.size()),
         need_(lanes_.size()) {
-    result_.nodes.reserve(stretch.size());
-    clock_of_.reserve(stretch.size());
+    result_.nodes.reserve(range.size());
+    clock_of_.reserve(range.size());
   }
 
   Folded run(std::span<const std::uint8_t> pinned) && {
-    auto level =
-        std::upper_bound(graph_.level_ends.begin(), graph_.level_ends.end(), stretch_.first);
-    for (std::uint32_t node = stretch_.first; node < stretch_.last; ++level) {
-      const std::uint32_t end = std::min(*level, stretch_.last);
-      level_start_ = node - stretch_.first;
+    auto level = std::upper_bound(graph_.level_ends.begin(), graph_.level_ends.end(), range_.first);
+    for (std::uint32_t node = range_.first; node < range_.last; ++level) {
+      const std::uint32_t end = std::min(*level, range_.last);
+      level_start_ = node - range_.first;
       quota_ = static_cast<std::uint32_t>(divide_up(end - node, width_));
       for (; node < end; ++node) {
-        const std::uint8_t pin = pinned.empty() ? 0 : pinned[node - stretch_.first];
+        const std::uint8_t pin = pinned.empty() ? 0 : pinned[node - range_.first];
         place(node, pin != 0 ? width_ + pin - 1 : kNone);
       }
     }
@@ -73,22 +72,22 @@ class Folder {
 
   void place(std::uint32_t node, std::uint32_t lane) {
     auto before = graph_.predecessors(node);
-    before = before.subspan(std::lower_bound(before.begin(), before.end(), stretch_.first) -
+    before = before.subspan(std::lower_bound(before.begin(), before.end(), range_.first) -
                             before.begin());
-    const std::uint32_t latest = before.empty() ? kNone : before.back() - stretch_.first;
+    const std::uint32_t latest = before.empty() ? kNone : before.back() - range_.first;
     const std::uint32_t preferred = before.empty() ? kNone : result_.nodes[latest].lane;
     if (lane == kNone && preferred < width_ && lanes_[preferred].end == latest + 1 &&
         std::all_of(
             before.begin(), before.end() - 1,
             [&](std::uint32_t other) {
-              other -= stretch_.first;
+              other -= range_.first;
               return time(latest, result_.nodes[other].lane) > other;
             })) {
       return append(preferred, clock_of_[latest], 0);
     }
 
     std::fill(need_.begin(), need_.end(), 0);
-    for (const std::uint32_t other : before) learn(other - stretch_.first);
+    for (const std::uint32_t other : before) learn(other - range_.first);
     if (lane == kNone) lane = choose(preferred);
     const std::uint32_t previous = lanes_[lane].end - 1;
     missing_.clear();
@@ -122,7 +121,7 @@ class Folder {
   }
 
   const hal::Graph& graph_;
-  Stretch stretch_;
+  NodeRange range_;
   std::uint32_t width_, level_start_ = 0, quota_ = 1;
   std::vector<Lane> lanes_;
   std::vector<std::uint32_t> clocks_;  // The first is all zeroes.
@@ -133,9 +132,9 @@ class Folder {
 
 }  // namespace
 
-Folded fold(const hal::Graph& graph, Stretch stretch, std::uint32_t width,
+Folded fold(const hal::Graph& graph, NodeRange range, std::uint32_t width,
             std::span<const std::uint8_t> pinned) {
-  return Folder(graph, stretch, width).run(pinned);
+  return Folder(graph, range, width).run(pinned);
 }
 
 }  // namespace plait::cuda

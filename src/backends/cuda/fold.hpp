@@ -1,4 +1,4 @@
-// Lays a stretch of a graph out on a few lanes, which become streams or the chains of a CUDA graph.
+// Lays a range of a graph out on a few lanes, which become streams or the chains of a CUDA graph.
 // Very wide graphs are slow to instantiate and to launch. Plain data: no driver is involved.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace plait::cuda {
 
 /// The nodes [first, last) of a graph. Those before it have finished when it starts.
-struct Stretch {
+struct NodeRange {
   std::uint32_t first, last;
 
   std::uint32_t size() const { return last - first; }
@@ -19,7 +19,7 @@ struct Stretch {
 
 struct Folded {
   static constexpr std::uint32_t kNone = 0xffffffff;
-  /// Nodes are counted from the start of the stretch.
+  /// Nodes are counted from the start of the range.
   struct Node {
     std::uint32_t lane;
     std::uint32_t previous;  ///< On its lane.
@@ -37,7 +37,7 @@ struct Folded {
 
 /// Uses the lanes below `width`. A node with an entry n other than zero in `pinned`, which may be
 /// empty, goes on lane width + n - 1, where n is 1 or 2.
-Folded fold(const hal::Graph& graph, Stretch stretch, std::uint32_t width,
+Folded fold(const hal::Graph& graph, NodeRange range, std::uint32_t width,
             std::span<const std::uint8_t> pinned = {});
 
 }  // namespace plait::cuda

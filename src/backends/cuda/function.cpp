@@ -43,8 +43,8 @@ Function::Function(std::shared_ptr<Context> context)
       kFirstWithEntryWait;
   std::string ptx = text(".version 7.8\n.target sm_{}\n.address_size 64\n{}",
                          waits_at_entry ? 90 : 75, embedded::transfer_ptx());
-  const std::string_view mark = "@WAIT@";
-  ptx.replace(ptx.find(mark), mark.size(),
+  const std::string_view batch_end = "@WAIT@";
+  ptx.replace(ptx.find(batch_end), batch_end.size(),
               waits_at_entry ? "griddepcontrol.wait; griddepcontrol.launch_dependents;" : "");
   load(ptx.c_str(), "plait_transfer", "plait_transfer");
 }

@@ -17,18 +17,18 @@ struct GraphDelete {
 using Captured = std::unique_ptr<CUgraph_st, GraphDelete>;
 
 Captured capture(const std::shared_ptr<Context>& context, const hal::NativeCall& call) {
-  const Track track(context);
-  check(driver().cuStreamBeginCapture(track.stream(), CU_STREAM_CAPTURE_MODE_RELAXED),
+  const StreamSet streams(context);
+  check(driver().cuStreamBeginCapture(streams.stream(), CU_STREAM_CAPTURE_MODE_RELAXED),
         "capturing a native command");
   CUgraph graph = nullptr;
   try {
-    enqueue_native(call, track.stream());
+    enqueue_native(call, streams.stream());
   } catch (...) {
-    if (driver().cuStreamEndCapture(track.stream(), &graph) == CUDA_SUCCESS)
+    if (driver().cuStreamEndCapture(streams.stream(), &graph) == CUDA_SUCCESS)
       driver().cuGraphDestroy(graph);
     throw;
   }
-  check(driver().cuStreamEndCapture(track.stream(), &graph), "capturing a native command");
+  check(driver().cuStreamEndCapture(streams.stream(), &graph), "capturing a native command");
   return Captured(graph);
 }
 
@@ -39,15 +39,15 @@ const hal::Command* command_at(const hal::Batch& batch, std::size_t node) {
 
 }  // namespace
 
-Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, Stretch stretch,
+Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRange range,
              const Functions& functions)
     : context_(std::move(context)),
-      nodes_(stretch.size()),
-      folded_(fold(*batch.graph, stretch, kWidth)),
+      nodes_(range.size()),
+      folded_(fold(*batch.graph, range, kWidth)),
       replay_(batch.replay),
-      replay_first_(stretch.first) {
+      replay_first_(range.first) {
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
-    const hal::Command* command = command_at(batch, stretch.first + at);
+    const hal::Command* command = command_at(batch, range.first + at);
     if (command == nullptr) continue;
     Node& node = nodes_[at];
     node.command = *command;
@@ -166,17 +166,17 @@ void Graph::instantiate() {
   check(driver().cuGraphInstantiate(&exec_, graph_, 0), "instantiating a graph");
 }
 
-bool Graph::resembles(const hal::Batch& batch, Stretch stretch) const {
-  const hal::Command* command = command_at(batch, stretch.first);
+bool Graph::resembles(const hal::Batch& batch, NodeRange range) const {
+  const hal::Command* command = command_at(batch, range.first);
   return nodes_[0].function &&
          std::memcmp(data_.data(), batch.data(*command), command->data_bytes) == 0;
 }
 
-void Graph::patch(const hal::Batch& batch, Stretch stretch) {
+void Graph::patch(const hal::Batch& batch, NodeRange range) {
   const Driver& api = driver();
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
     Node& node = nodes_[at];
-    const hal::Command* command = command_at(batch, stretch.first + at);
+    const hal::Command* command = command_at(batch, range.first + at);
     if (node.function) {
       std::byte* own = &data_[node.command.data_offset];
       const std::byte* data = batch.data(*command);
@@ -200,17 +200,17 @@ void Graph::patch(const hal::Batch& batch, Stretch stretch) {
   }
 }
 
-void Graph::launch(const hal::Batch& batch, Stretch stretch, CUstream stream, Timesheet* sheet) {
-  if (batch.replay == 0 || batch.replay != replay_ || stretch.first != replay_first_ ||
+void Graph::launch(const hal::Batch& batch, NodeRange range, CUstream stream, Timesheet* sheet) {
+  if (batch.replay == 0 || batch.replay != replay_ || range.first != replay_first_ ||
       exec_ == nullptr) {
     replay_ = 0;
-    patch(batch, stretch);
+    patch(batch, range);
     if (exec_ == nullptr) instantiate();
     replay_ = batch.replay;
-    replay_first_ = stretch.first;
+    replay_first_ = range.first;
   }
   check(driver().cuGraphLaunch(exec_, stream), "launching a graph");
-  if (sheet != nullptr) sheet->collect(stamps_, ends_, stretch, *stamper_, stream);
+  if (sheet != nullptr) sheet->collect(stamps_, ends_, range, *stamper_, stream);
 }
 
 }  // namespace plait::cuda

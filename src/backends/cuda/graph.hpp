@@ -14,8 +14,8 @@ namespace plait::cuda {
 class Graph {
  public:
   /// Copies what it needs, so that instantiate() can run after the batch is gone; unless the
-  /// stretch has native commands.
-  Graph(std::shared_ptr<Context> context, const hal::Batch& batch, Stretch stretch,
+  /// range has native commands.
+  Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRange range,
         const Functions& functions);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
@@ -25,11 +25,11 @@ class Graph {
   /// Of the batch whose arguments it has, if that was a Program's.
   std::uint64_t replay() const { return replay_; }
   void instantiate();
-  /// Whether its first command has the arguments of the stretch's, and so probably all have.
-  bool resembles(const hal::Batch& batch, Stretch stretch) const;
+  /// Whether its first command has the arguments of the range's, and so probably all have.
+  bool resembles(const hal::Batch& batch, NodeRange range) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
   /// `sheet` is null unless the graph is timed.
-  void launch(const hal::Batch& batch, Stretch stretch, CUstream stream, Timesheet* sheet);
+  void launch(const hal::Batch& batch, NodeRange range, CUstream stream, Timesheet* sheet);
 
  private:
   struct Node {
@@ -40,7 +40,7 @@ class Graph {
     CUdeviceptr stamp = 0;  // Of its start.
   };
 
-  void patch(const hal::Batch& batch, Stretch stretch);
+  void patch(const hal::Batch& batch, NodeRange range);
   void place_stamps(const Functions& functions);
   void add_node(Node& node);
   CUgraphNode add_stamp(std::size_t word);

@@ -13,17 +13,17 @@ namespace plait::cuda {
 
 struct GraphCache::Entry {
   // Among those that need not wait for another launch, the one that needs the least patching.
-  Instance* best_free(const hal::Batch& batch, Stretch stretch, const Mark& mark,
-                      std::span<Mark* const> after) {
+  Instance* best_free(const hal::Batch& batch, NodeRange range, const BatchEnd& batch_end,
+                      std::span<BatchEnd* const> after) {
     Instance* best = nullptr;
     for (Instance& own : instances) {
-      const Mark* last = own.last.get();
-      if (own.taken || (last != nullptr && !last->done && last->track != mark.track &&
+      const BatchEnd* last = own.last.get();
+      if (own.taken || (last != nullptr && !last->done && last->streams != batch_end.streams &&
                         std::find(after.begin(), after.end(), last) == after.end())) {
         continue;
       }
       if (batch.replay != 0 && own.graph->replay() == batch.replay) return &own;
-      if (best == nullptr || own.graph->resembles(batch, stretch)) best = &own;
+      if (best == nullptr || own.graph->resembles(batch, range)) best = &own;
     }
     return best;
   }
@@ -142,18 +142,19 @@ std::shared_ptr<GraphCache::Entry> GraphCache::entry_for(const Segment& segment,
   auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   if (entry->graphs_paid_for < graphs) {
     entry->graphs_paid_for = graphs;
-    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.stretch.size()));
+    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.range.size()));
   }
   return entry;
 }
 
 GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segment,
-                                    const Functions& functions, const std::shared_ptr<Mark>& mark,
-                                    std::span<Mark* const> after) {
+                                    const Functions& functions,
+                                    const std::shared_ptr<BatchEnd>& batch_end,
+                                    std::span<BatchEnd* const> after) {
   if (segment.direct) return {};
   auto entry = entry_for(segment, 1);
   auto lock = lock_briskly(entry->mutex);
-  Instance* best = entry->best_free(batch, segment.stretch, *mark, after);
+  Instance* best = entry->best_free(batch, segment.range, *batch_end, after);
   // Two Programs of one shape would otherwise patch each other's graph in turn.
   const bool own_graph =
       best != nullptr && (batch.replay == 0 || best->graph->replay() == batch.replay);
@@ -162,7 +163,7 @@ GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segm
   const bool at_once = (batch.replay != 0 || functions.stamps) && entry->instances.empty();
   if (at_once || (missed && !entry->building && entry->instances.size() < kMostInstances &&
                   ++entry->misses > kDirectLaunches)) {
-    auto graph = std::make_unique<Graph>(context_, batch, segment.stretch, functions);
+    auto graph = std::make_unique<Graph>(context_, batch, segment.range, functions);
     entry_for(segment, entry->instances.size() + 1);
     if (at_once || graph->has_native_commands()) {
       best = &entry->instances.emplace_back(Instance{std::move(graph), nullptr});
@@ -173,7 +174,7 @@ GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segm
   }
   if (best == nullptr) return {};
   best->taken = true;
-  best->last = mark;
+  best->last = batch_end;
   return {entry, *best};
 }
 

@@ -11,7 +11,7 @@
 
 #include "backends/cuda/graph.hpp"
 #include "backends/cuda/segments.hpp"
-#include "backends/cuda/tracks.hpp"
+#include "backends/cuda/streams.hpp"
 #include "base/lru.hpp"
 
 namespace plait::cuda {
@@ -26,7 +26,7 @@ class GraphCache {
   struct Entry;
   struct Instance {
     std::unique_ptr<Graph> graph;
-    std::shared_ptr<Mark> last;
+    std::shared_ptr<BatchEnd> last;
     bool taken = false;
   };
   /// The sole use of a graph, until it is destroyed. Empty if the segment is to launch directly.
@@ -48,7 +48,7 @@ class GraphCache {
 
   /// For a batch that ends at `mark`, behind `after`.
   Loan borrow(const hal::Batch& batch, const Segment& segment, const Functions& functions,
-              const std::shared_ptr<Mark>& mark, std::span<Mark* const> after);
+              const std::shared_ptr<BatchEnd>& batch_end, std::span<BatchEnd* const> after);
 
  private:
   std::shared_ptr<Entry> entry_for(const Segment& segment, std::size_t graphs);

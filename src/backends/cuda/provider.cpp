@@ -33,32 +33,32 @@ DeviceInfo describe(CUdevice device) {
 class Stream final : public hal::Stream {
  public:
   template <class... Args>
-  explicit Stream(const Args&... args) : track(args...) {}
-  void* native() const override { return track.stream(); }
+  explicit Stream(const Args&... args) : streams(args...) {}
+  void* native() const override { return streams.stream(); }
 
-  Track track;
+  StreamSet streams;
   std::mutex mutex;  // Independent parts of one list may be submitted at the same time.
 };
 
 class Fence final : public hal::Fence {
  public:
-  Fence(Tracks& tracks, std::shared_ptr<Mark> end, std::unique_ptr<Timesheet> times)
-      : mark(std::move(end)), sheet(std::move(times)), tracks_(tracks) {}
+  Fence(StreamPool& pool, std::shared_ptr<BatchEnd> end, std::unique_ptr<Timesheet> times)
+      : batch_end(std::move(end)), sheet(std::move(times)), stream_pool_(pool) {}
 
   bool done() override {
-    const Context::Scope scope(*mark->context);
-    return tracks_.done(*mark);
+    const Context::Scope scope(*batch_end->context);
+    return stream_pool_.done(*batch_end);
   }
   void wait() override {
-    const Context::Scope scope(*mark->context);
-    tracks_.wait(*mark);
+    const Context::Scope scope(*batch_end->context);
+    stream_pool_.wait(*batch_end);
   }
 
-  const std::shared_ptr<Mark> mark;
+  const std::shared_ptr<BatchEnd> batch_end;
   const std::unique_ptr<Timesheet> sheet;  // Null unless the device is profiled.
 
  private:
-  Tracks& tracks_;
+  StreamPool& stream_pool_;
 };
 
 class Device final : public hal::Device, public hal::Interop, public hal::Timers {
@@ -66,7 +66,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   Device(CUdevice device, Capabilities mask, bool timed)
       : context_(std::make_shared<Context>(device)),
         functions_{std::make_shared<const Function>(context_)},
-        tracks_(context_),
+        stream_pool_(context_),
         graphs_(context_) {
     const int major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
     const int minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -99,25 +99,25 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> fences) override {
     const Context::Scope scope(*context_);
-    std::vector<Mark*> after;
+    std::vector<BatchEnd*> after;
     after.reserve(fences.size());
-    for (hal::Fence* fence : fences) after.push_back(static_cast<Fence*>(fence)->mark.get());
+    for (hal::Fence* fence : fences) after.push_back(static_cast<Fence*>(fence)->batch_end.get());
     auto* stream = static_cast<Stream*>(batch.stream);
     const auto lock =
         stream != nullptr ? std::unique_lock(stream->mutex) : std::unique_lock<std::mutex>();
-    Track* wanted = stream != nullptr ? &stream->track : nullptr;
+    StreamSet* wanted = stream != nullptr ? &stream->streams : nullptr;
     auto sheet = sheets_ ? std::make_unique<Timesheet>(*sheets_, *batch.graph) : nullptr;
-    const auto mark = tracks_.begin(after, wanted);
+    const auto batch_end = stream_pool_.begin(after, wanted);
     try {
-      launch(batch, mark, after, sheet.get());
+      launch(batch, batch_end, after, sheet.get());
     } catch (...) {
-      mark->track->drain();
-      mark->done = true;
-      tracks_.finish(mark, wanted == nullptr);
+      batch_end->streams->drain();
+      batch_end->done = true;
+      stream_pool_.finish(batch_end, wanted == nullptr);
       throw;
     }
-    tracks_.finish(mark, wanted == nullptr);
-    return std::make_unique<Fence>(tracks_, mark, std::move(sheet));
+    stream_pool_.finish(batch_end, wanted == nullptr);
+    return std::make_unique<Fence>(stream_pool_, batch_end, std::move(sheet));
   }
 
   void* family(std::string_view name) override {
@@ -156,21 +156,22 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   bool addresses_host() const override { return false; }
 
  private:
-  void launch(const hal::Batch& batch, const std::shared_ptr<Mark>& mark,
-              std::span<Mark* const> after, Timesheet* sheet) {
-    Stretch direct = {0, 0};  // Neighbours that have no graph are launched as one.
+  void launch(const hal::Batch& batch, const std::shared_ptr<BatchEnd>& batch_end,
+              std::span<BatchEnd* const> after, Timesheet* sheet) {
+    NodeRange direct = {0, 0};  // Neighbours that have no graph are launched as one.
     const auto flush = [&] {
-      if (direct.size() != 0) launch_directly(batch, direct, functions_, *mark->track, sheet);
+      if (direct.size() != 0)
+        launch_directly(batch, direct, functions_, *batch_end->streams, sheet);
     };
     const auto segments = graphs_.segments_of(batch);
     for (const Segment& segment : *segments) {
-      const auto loan = graphs_.borrow(batch, segment, functions_, mark, after);
+      const auto loan = graphs_.borrow(batch, segment, functions_, batch_end, after);
       if (loan.graph() != nullptr) {
         flush();
-        loan.graph()->launch(batch, segment.stretch, mark->track->stream(), sheet);
-        direct.first = segment.stretch.last;
+        loan.graph()->launch(batch, segment.range, batch_end->streams->stream(), sheet);
+        direct.first = segment.range.last;
       }
-      direct.last = segment.stretch.last;
+      direct.last = segment.range.last;
     }
     flush();
   }
@@ -178,7 +179,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   std::shared_ptr<Context> context_;
   Functions functions_;
   std::shared_ptr<StampPool> sheets_;
-  Tracks tracks_;
+  StreamPool stream_pool_;
   GraphCache graphs_;
   hal::Traits traits_;
 };

@@ -32,7 +32,7 @@ class Cutter {
 
   std::vector<Segment> run() && {
     const auto count = static_cast<std::uint32_t>(graph_.nodes.size());
-    std::vector<Stretch> direct_levels;
+    std::vector<NodeRange> direct_levels;
     std::uint64_t bus_bytes = 0;
     for (std::uint32_t first = 0; const std::uint32_t end : graph_.level_ends) {
       bool direct = false;
@@ -51,7 +51,7 @@ class Cutter {
     if (bus_bytes >= kBytesPerLaunch * count) direct_levels = {{0, count}};
 
     std::uint32_t next = 0;
-    for (const Stretch& level : direct_levels) {
+    for (const NodeRange& level : direct_levels) {
       add_between({next, level.first});
       add_direct(level);
       next = level.last;
@@ -61,23 +61,22 @@ class Cutter {
   }
 
  private:
-  void add_between(Stretch stretch) {
-    stretch.size() < kFewestBetweenDirect ? add_direct(stretch) : add_graphs(stretch);
+  void add_between(NodeRange range) {
+    range.size() < kFewestBetweenDirect ? add_direct(range) : add_graphs(range);
   }
 
-  void add_direct(Stretch stretch) {
-    if (stretch.size() == 0) return;
-    if (segments_.empty() || !segments_.back().direct) segments_.push_back({stretch, true, {}});
-    segments_.back().stretch.last = stretch.last;
+  void add_direct(NodeRange range) {
+    if (range.size() == 0) return;
+    if (segments_.empty() || !segments_.back().direct) segments_.push_back({range, true, {}});
+    segments_.back().range.last = range.last;
   }
 
-  void add_graphs(Stretch stretch) {
+  void add_graphs(NodeRange range) {
     const std::uint32_t most = batch_.replay != 0 ? kProgramSegmentNodes : kSegmentNodes;
-    while (stretch.size() != 0) {
-      const std::uint32_t end =
-          stretch.size() > most ? best_cut(stretch.first, most) : stretch.last;
-      segments_.push_back({{stretch.first, end}, false, key_of({stretch.first, end})});
-      stretch.first = end;
+    while (range.size() != 0) {
+      const std::uint32_t end = range.size() > most ? best_cut(range.first, most) : range.last;
+      segments_.push_back({{range.first, end}, false, key_of({range.first, end})});
+      range.first = end;
     }
   }
 
@@ -89,22 +88,22 @@ class Cutter {
     const auto& ends = graph_.level_ends;
     for (auto end = std::lower_bound(ends.begin(), ends.end(), first + most / 2);
          *end <= first + most; ++end) {
-      std::uint64_t mark = 0;
+      std::uint64_t batch_end = 0;
       for (std::uint32_t node = *end - 3; node <= *end; ++node)
-        mark = (mark + identity(batch_, node)) * 0x9e3779b97f4a7c15;
-      if (mark > lowest) continue;
-      lowest = mark;
+        batch_end = (batch_end + identity(batch_, node)) * 0x9e3779b97f4a7c15;
+      if (batch_end > lowest) continue;
+      lowest = batch_end;
       best = *end;
     }
     return best;
   }
 
-  Digest key_of(Stretch stretch) {
+  Digest key_of(NodeRange range) {
     words_.clear();
-    for (std::uint32_t node = stretch.first; node < stretch.last; ++node) {
+    for (std::uint32_t node = range.first; node < range.last; ++node) {
       words_.push_back(identity(batch_, node));
       for (const std::uint32_t before : graph_.predecessors(node)) {
-        if (before >= stretch.first) words_.push_back(std::uint64_t{1} << 63 | (node - before));
+        if (before >= range.first) words_.push_back(std::uint64_t{1} << 63 | (node - before));
       }
     }
     Digest key = digest_of(words_);

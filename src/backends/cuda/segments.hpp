@@ -24,7 +24,7 @@ enum class Route : std::uint8_t {
 Route route_of(const hal::Batch& batch, const hal::Command& command);
 
 struct Segment {
-  Stretch stretch;
+  NodeRange range;
   bool direct = false;
   /// Of its kernels and its inner edges, wherever in whichever list it stands.
   hal::Digest key;

@@ -42,16 +42,16 @@ Timesheet::Timesheet(StampPool& pool, const hal::Graph& graph)
   for (std::uint32_t node = 0; node < ends_.size(); ++node) ends_[node] = 2 * node + 1;
 }
 
-void Timesheet::collect(const Stamps& from, std::span<const std::uint32_t> ends, Stretch stretch,
+void Timesheet::collect(const Stamps& from, std::span<const std::uint32_t> ends, NodeRange range,
                         const Function& transfer, CUstream stream) {
   held_.push_back(from);
   for (std::size_t at = 0; at < ends.size(); ++at) {
-    ends_[stretch.first + at] = 2 * stretch.first + ends[at];
+    ends_[range.first + at] = 2 * range.first + ends[at];
   }
   hal::Transfer copy = {};
   copy.from = address_in(from, 0);
-  copy.to = start_of(stretch.first);
-  copy.run = stretch.size() * kNodeBytes;
+  copy.to = start_of(range.first);
+  copy.run = range.size() * kNodeBytes;
   hal::Command command = {};
   command.op = hal::Op::copy;
   Launch(transfer, command, reinterpret_cast<const std::byte*>(&copy)).enqueue(stream, false);

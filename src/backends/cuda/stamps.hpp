@@ -52,7 +52,7 @@ class Timesheet {
   CUdeviceptr start_of(std::size_t node) const { return address_in(stamps_, 2 * node); }
   CUdeviceptr end_of(std::size_t node) const { return address_in(stamps_, 2 * node + 1); }
   /// Copies those of a graph that has just been launched. `ends` has the word at which each ends.
-  void collect(const Stamps& from, std::span<const std::uint32_t> ends, Stretch stretch,
+  void collect(const Stamps& from, std::span<const std::uint32_t> ends, NodeRange range,
                const Function& transfer, CUstream stream);
   std::vector<hal::Timing> read() const;  ///< Once the batch is done.
 

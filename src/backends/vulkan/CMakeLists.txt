@@ -2,6 +2,8 @@ target_sources(plait_objects PRIVATE
   adapter.cpp
   api.cpp
   built_ins.cpp
+  command_buffer.cpp
+  command_buffer_cache.cpp
   context.cpp
   descriptors.cpp
   device.cpp
@@ -12,8 +14,8 @@ target_sources(plait_objects PRIVATE
   matrices.cpp
   matrix_shapes.cpp
   memory.cpp
+  outline.cpp
   pipeline.cpp
-  plan.cpp
   provider.cpp
   queues.cpp
   raster/family.cpp
@@ -26,8 +28,6 @@ target_sources(plait_objects PRIVATE
   raster/window.cpp
   rays/pipelines.cpp
   rays/structures.cpp
-  recording.cpp
-  recording_cache.cpp
   shader.cpp
   spirv/entry.cpp
   spirv/interface.cpp

@@ -12,22 +12,23 @@ namespace plait::vulkan {
 std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families) {
   constexpr VkQueueFlags kEngines = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
   std::vector<QueuePlace> places;
-  auto add = [&](VkQueueFlags mask, VkQueueFlags wanted, std::uint32_t most, Work work) {
+  auto add = [&](VkQueueFlags mask, VkQueueFlags wanted, std::uint32_t most, QueueRole role) {
     for (std::uint32_t family = 0; family < families.size(); ++family) {
       if ((families[family].queueFlags & mask) != wanted) continue;
       for (std::uint32_t index = 0; index < std::min(most, families[family].queueCount); ++index) {
         places.push_back(
-            {family, index, work == Work::upload && index > 0 ? Work::download : work});
+            {family, index, role == QueueRole::upload && index > 0 ? QueueRole::download : role});
       }
       return;
     }
   };
-  add(kEngines, kEngines, 1, Work::compute);
-  add(kEngines, VK_QUEUE_COMPUTE_BIT, kMaxComputeQueues - places.size(), Work::compute);
+  add(kEngines, kEngines, 1, QueueRole::compute);
+  add(kEngines, VK_QUEUE_COMPUTE_BIT, kMaxComputeQueues - places.size(), QueueRole::compute);
   if (places.empty()) return places;
   constexpr VkQueueFlags kOtherEngines =
       VK_QUEUE_VIDEO_DECODE_BIT_KHR | VK_QUEUE_VIDEO_ENCODE_BIT_KHR | VK_QUEUE_OPTICAL_FLOW_BIT_NV;
-  add(kEngines | kOtherEngines | VK_QUEUE_TRANSFER_BIT, VK_QUEUE_TRANSFER_BIT, 2, Work::upload);
+  add(kEngines | kOtherEngines | VK_QUEUE_TRANSFER_BIT, VK_QUEUE_TRANSFER_BIT, 2,
+      QueueRole::upload);
   return places;
 }
 

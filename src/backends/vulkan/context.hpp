@@ -14,12 +14,12 @@ inline constexpr std::uint32_t kMaxComputeQueues = 8;
 inline constexpr std::uint32_t kMaxQueues = kMaxComputeQueues + 2;
 
 /// No queue is for graphics alone: that work goes to the first, whose family can do it.
-enum class Work { compute, upload, download, graphics };
+enum class QueueRole { compute, upload, download, graphics };
 
 /// A queue that the device is created with, and what it is for.
 struct QueuePlace {
   std::uint32_t family, index;
-  Work work;
+  QueueRole role;
   friend bool operator==(const QueuePlace&, const QueuePlace&) = default;
 };
 

@@ -12,11 +12,11 @@ namespace {
 
 class Fence final : public hal::Fence {
  public:
-  Fence(Queues& queues, RecordingCache& cache) : queues_(queues), cache_(cache) {}
+  Fence(Queues& queues, CommandBufferCache& cache) : queues_(queues), cache_(cache) {}
 
-  void start(Point point, std::unique_ptr<Recording> recording) {
+  void start(Point point, std::unique_ptr<CommandBuffer> command_buffer) {
     point_ = point;
-    recording_ = std::move(recording);
+    command_buffer_ = std::move(command_buffer);
   }
   Point point() const { return point_; }
   std::vector<hal::Timing> take_timings() { return std::move(timings_); }
@@ -35,32 +35,32 @@ class Fence final : public hal::Fence {
  private:
   void release() {
     const std::lock_guard lock(mutex_);
-    if (!recording_) return;
-    if (const Markers* markers = recording_->markers()) timings_ = markers->read();
-    cache_.put_back(std::move(recording_));
+    if (!command_buffer_) return;
+    if (const Markers* markers = command_buffer_->markers()) timings_ = markers->read();
+    cache_.put_back(std::move(command_buffer_));
   }
 
   Queues& queues_;
-  RecordingCache& cache_;
+  CommandBufferCache& cache_;
   Point point_;
   std::mutex mutex_;
-  std::unique_ptr<Recording> recording_;  ///< Until a caller sees the batch's end.
+  std::unique_ptr<CommandBuffer> command_buffer_;  ///< Until a caller sees the batch's end.
   std::vector<hal::Timing> timings_;
 };
 
 }  // namespace
 
-Device::Device(const Adapter& adapter, const DeviceOptions& options) : workshop_(adapter) {
-  workshop_.timed = options.profile && adapter.features.v12.hostQueryReset;
-  workshop_.labelled = wants_labels(options) && instance_enables(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+Device::Device(const Adapter& adapter, const DeviceOptions& options) : shared_(adapter) {
+  shared_.timed = options.profile && adapter.features.v12.hostQueryReset;
+  shared_.labelled = wants_labels(options) && instance_enables(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
 }
 
 std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes) {
-  return workshop_.allocator.allocate(heap, bytes);
+  return shared_.allocator.allocate(heap, bytes);
 }
 
 std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Artifact> artifact) {
-  return std::make_unique<Kernel>(workshop_.context, workshop_.layout, artifact);
+  return std::make_unique<Kernel>(shared_.context, shared_.layout, artifact);
 }
 
 std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
@@ -68,16 +68,17 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
   std::vector<Point> points;
   points.reserve(after.size());
   for (const hal::Fence* fence : after) points.push_back(static_cast<const Fence*>(fence)->point());
-  auto fence = std::make_unique<Fence>(queues_, recordings_);
-  const Queues::Claim claim = queues_.choose(work_of(batch), points);
-  auto recording = recordings_.take(batch, claim.queue().family());
-  if (const Markers* markers = recording->markers()) markers->rewind();
+  auto fence = std::make_unique<Fence>(queues_, command_buffers_);
+  const Queues::Claim claim = queues_.choose(role_for(batch), points);
+  auto command_buffer = command_buffers_.take(batch, claim.queue().family());
+  if (const Markers* markers = command_buffer->markers()) markers->rewind();
   const hal::Command& first = batch.commands[0];
   Surface* surface = first.op == hal::Op::present ? &surface_of(batch, first) : nullptr;
-  const Point end = claim.queue().submit(
-      recording->commands(), points, surface != nullptr ? surface->target().drawn : VK_NULL_HANDLE);
+  const Point end =
+      claim.queue().submit(command_buffer->commands(), points,
+                           surface != nullptr ? surface->target().drawn : VK_NULL_HANDLE);
   if (surface != nullptr) surface->show();
-  fence->start(end, std::move(recording));
+  fence->start(end, std::move(command_buffer));
   return fence;
 }
 
@@ -86,8 +87,8 @@ std::vector<hal::Timing> Device::timings(hal::Fence& fence) {
 }
 
 void* Device::family(std::string_view name) {
-  const Adapter& adapter = workshop_.context.adapter;
-  if (name == hal::Timers::kName && workshop_.timed) return static_cast<hal::Timers*>(this);
+  const Adapter& adapter = shared_.context.adapter;
+  if (name == hal::Timers::kName && shared_.timed) return static_cast<hal::Timers*>(this);
   if (name == hal::Raster::kName && adapter.draws) return static_cast<hal::Raster*>(&raster_);
   if (name == hal::Rays::kName && adapter.features.acceleration.accelerationStructure) {
     return static_cast<hal::Rays*>(&rays_);

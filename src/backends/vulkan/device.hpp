@@ -1,5 +1,5 @@
-// The Vulkan back end. A batch becomes a plan, a plan finds or makes a recording, and the recording
-// goes to whichever queue suits it.
+// The Vulkan back end. A batch becomes a outline, a outline finds or makes a command buffer, and
+// the command buffer goes to whichever queue suits it.
 #pragma once
 
 #include <memory>
@@ -7,11 +7,11 @@
 
 #include <plait/hal/timers.hpp>
 
+#include "backends/vulkan/command_buffer_cache.hpp"
 #include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/queues.hpp"
 #include "backends/vulkan/raster/family.hpp"
 #include "backends/vulkan/rays/family.hpp"
-#include "backends/vulkan/recording_cache.hpp"
 
 namespace plait::vulkan {
 
@@ -19,7 +19,7 @@ class Device final : public hal::Device, public hal::Timers {
  public:
   Device(const Adapter& adapter, const DeviceOptions& options);
 
-  const hal::Traits& traits() const override { return workshop_.context.adapter.traits; }
+  const hal::Traits& traits() const override { return shared_.context.adapter.traits; }
   std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes) override;
   std::unique_ptr<hal::Kernel> create_kernel(
       std::shared_ptr<const hal::Artifact> artifact) override;
@@ -28,16 +28,16 @@ class Device final : public hal::Device, public hal::Timers {
   void* family(std::string_view name) override;
   std::vector<hal::Timing> timings(hal::Fence& fence) override;
 
-  RecordingCache::Stats cache_stats() { return recordings_.stats(); }
-  std::size_t driver_bytes() const { return workshop_.allocator.driver_bytes(); }
+  CommandBufferCache::Stats cache_stats() { return command_buffers_.stats(); }
+  std::size_t driver_bytes() const { return shared_.allocator.driver_bytes(); }
 
  private:
-  Workshop workshop_;
-  Rays rays_{workshop_};
-  Matrices matrices_{workshop_.context};
-  RecordingCache recordings_{workshop_};
-  Queues queues_{workshop_.context};  ///< After those, as its destructor waits for the device.
-  Raster raster_{workshop_, queues_};
+  SharedState shared_;
+  Rays rays_{shared_};
+  Matrices matrices_{shared_.context};
+  CommandBufferCache command_buffers_{shared_};
+  Queues queues_{shared_.context};  ///< After those, as its destructor waits for the device.
+  Raster raster_{shared_, queues_};
 };
 
 }  // namespace plait::vulkan

@@ -1,5 +1,5 @@
 // How the commands of the optional families get into command buffers. Like a dispatch, each is
-// split into what is recorded, which the plan's key stands for, and what goes into the argument
+// split into what is recorded, which the outline's key stands for, and what goes into the argument
 // table.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 namespace plait::vulkan {
 
-struct Workshop;
+struct SharedState;
 
 struct Needs {
   VkPipelineStageFlags stages = 0;  ///< With the accesses, what barriers around it must cover.
@@ -23,7 +23,7 @@ struct Needs {
 
 /// Where a command is recorded. Nothing can be assumed to be bound there.
 struct Canvas {
-  Workshop& workshop;
+  SharedState& shared;
   const VolkDeviceTable& vk;
   VkCommandBuffer commands;
   std::uint64_t table = 0;  ///< The address of its bytes in the table, a multiple of 16.
@@ -34,9 +34,9 @@ class Encoder {
  public:
   /// Runs for every batch. Chains onto `key` all that record() depends on, objects by an id that is
   /// never used again.
-  virtual Needs plan(const hal::Batch& batch, const hal::Command& command,
-                     hal::Digest& key) const = 0;
-  /// Runs only for a key that has no idle recording.
+  virtual Needs outline(const hal::Batch& batch, const hal::Command& command,
+                        hal::Digest& key) const = 0;
+  /// Runs only for a key that has no idle command buffer.
   virtual void record(const Canvas& canvas, const hal::Batch& batch,
                       const hal::Command& command) const = 0;
   /// Runs for every batch, if the command has bytes in the table. `host` may be uncached.

@@ -12,11 +12,11 @@ constexpr std::uint32_t kPoolQueries = 256;
 
 }  // namespace
 
-Markers::Markers(const Workshop& workshop, std::uint32_t family) : context_(workshop.context) {
+Markers::Markers(const SharedState& shared, std::uint32_t family) : context_(shared.context) {
   const VkQueueFamilyProperties queue = enumerate<VkQueueFamilyProperties>(
       vkGetPhysicalDeviceQueueFamilyProperties, context_.adapter.handle)[family];
-  if (workshop.timed) clock_bits_ = queue.timestampValidBits;
-  labels_ = workshop.labelled && (queue.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
+  if (shared.timed) clock_bits_ = queue.timestampValidBits;
+  labels_ = shared.labelled && (queue.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
 }
 
 std::uint32_t Markers::stamp(VkPipelineStageFlagBits stage) {

@@ -1,4 +1,4 @@
-// The timestamps and debug labels around a recording's commands. They add no barrier.
+// The timestamps and debug labels around a command buffer's commands. They add no barrier.
 //
 // A level begins where the one before it ended, so a chain takes one timestamp for each command.
 #pragma once
@@ -10,15 +10,15 @@
 
 #include <plait/hal/timers.hpp>
 
-#include "backends/vulkan/workshop.hpp"
+#include "backends/vulkan/shared_state.hpp"
 
 namespace plait::vulkan {
 
 class Markers {
  public:
-  Markers(const Workshop& workshop, std::uint32_t family);
+  Markers(const SharedState& shared, std::uint32_t family);
 
-  /// Forgets the last recording. The batch must last until this one is complete.
+  /// Forgets the last command buffer. The batch must last until this one is complete.
   void begin(VkCommandBuffer commands, const hal::Batch& batch);
   void begin_level() { level_start_ = count_ - 1; }
   /// Around what runs these commands of the batch, as one.

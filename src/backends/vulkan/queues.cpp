@@ -136,24 +136,25 @@ void Queues::wait(Point point) {
   }
 }
 
-Queues::Claim Queues::choose(Work work, std::span<const Point> after) {
-  if (work == Work::graphics) return Claim(graphics());
-  if (work != Work::compute && queues_.back().place_.work != Work::compute) {
-    const bool both = queues_.back().place_.work == Work::download;
-    return Claim(queues_[queues_.size() - (both && work == Work::upload ? 2 : 1)]);
+Queues::Claim Queues::choose(QueueRole role, std::span<const Point> after) {
+  if (role == QueueRole::graphics) return Claim(graphics());
+  if (role != QueueRole::compute && queues_.back().place_.role != QueueRole::compute) {
+    const bool both = queues_.back().place_.role == QueueRole::download;
+    return Claim(queues_[queues_.size() - (both && role == QueueRole::upload ? 2 : 1)]);
   }
   if (queues_.size() == 1) return Claim(queues_[0]);
 
   const auto lock = lock_briskly(mutex_);
   for (const auto& [queue, value] : after) {
-    if (queue->place_.work == Work::compute && value == queue->submitted_ && queue->claims_ == 0) {
+    if (queue->place_.role == QueueRole::compute && value == queue->submitted_ &&
+        queue->claims_ == 0) {
       return Claim(*queue);
     }
   }
   Queue* best = nullptr;
   std::uint64_t least = UINT64_MAX;
   for (Queue& queue : queues_) {
-    if (least == 0 || queue.place_.work != Work::compute) break;
+    if (least == 0 || queue.place_.role != QueueRole::compute) break;
     if (const std::uint64_t load = queue.load(); load < least) {
       least = load;
       best = &queue;

@@ -70,7 +70,7 @@ class Queues {
 
   /// A queue whose last batch is in `after`, as nothing is lost by following it. Otherwise the one
   /// with the least to do.
-  Claim choose(Work work, std::span<const Point> after);
+  Claim choose(QueueRole role, std::span<const Point> after);
   Queue& graphics() { return queues_[0]; }
   /// These two throw if the device is lost, even where the driver tells no waiter so.
   bool reached(Point point);

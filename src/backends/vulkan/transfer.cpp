@@ -38,11 +38,11 @@ void repeat(std::span<const std::byte> pattern, std::uint64_t offset, std::span<
 
 }  // namespace
 
-Range range_of(const hal::Transfer& transfer, Part part) {
-  if (part == Part::whole) return {0, transfer.run};
+Range range_of(const hal::Transfer& transfer, RunPart part) {
+  if (part == RunPart::whole) return {0, transfer.run};
   const std::uint64_t head = std::min((0 - transfer.to) % 4, transfer.run);
   const std::uint64_t tail = (transfer.run - head) % 4;
-  return part == Part::head ? Range{0, head} : Range{transfer.run - tail, tail};
+  return part == RunPart::head ? Range{0, head} : Range{transfer.run - tail, tail};
 }
 
 std::uint32_t fill_word(std::span<const std::byte> pattern, std::uint64_t offset) {
@@ -51,7 +51,7 @@ std::uint32_t fill_word(std::span<const std::byte> pattern, std::uint64_t offset
   return std::bit_cast<std::uint32_t>(bytes);
 }
 
-TransferLaunch::TransferLaunch(const hal::Batch& batch, const hal::Command& command, Part part)
+TransferLaunch::TransferLaunch(const hal::Batch& batch, const hal::Command& command, RunPart part)
     : transfer_(batch.transfer(command)), range_(range_of(transfer_, part)) {
   const bool fills = command.op == hal::Op::fill;
   if (fills) {

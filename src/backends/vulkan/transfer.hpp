@@ -11,20 +11,20 @@ namespace plait::vulkan {
 
 /// What a launch does of its command. vkCmdFillBuffer writes aligned words, so a large dense fill
 /// leaves the kernel only the bytes before the first such word and after the last.
-enum class Part : std::uint32_t { whole, head, tail };
+enum class RunPart : std::uint32_t { whole, head, tail };
 
 /// Bytes [first, first + bytes) of a run.
 struct Range {
   std::uint64_t first, bytes;
 };
-Range range_of(const hal::Transfer& transfer, Part part);
+Range range_of(const hal::Transfer& transfer, RunPart part);
 
 /// What vkCmdFillBuffer has to repeat from `offset` bytes into the run.
 std::uint32_t fill_word(std::span<const std::byte> pattern, std::uint64_t offset);
 
 class TransferLaunch {
  public:
-  TransferLaunch(const hal::Batch& batch, const hal::Command& command, Part part);
+  TransferLaunch(const hal::Batch& batch, const hal::Command& command, RunPart part);
 
   /// A power of two, so that few changes of size change a command buffer.
   std::uint32_t groups() const;

@@ -1,31 +1,31 @@
 target_sources(plait_objects PRIVATE
-  adapter.cpp
-  api.cpp
-  blits.cpp
-  context.cpp
   device.cpp
-  dispatches.cpp
-  encoder.cpp
-  foreign.cpp
-  formats.cpp
-  geometry.cpp
-  kernel.cpp
-  merging.cpp
-  objects.cpp
-  passes.cpp
-  pipeline.cpp
   provider.cpp
-  raster.cpp
-  render_pipeline.cpp
-  stopwatch.cpp
-  surface.cpp
-  texture_copies.cpp
-  textures.cpp
-  timeline.cpp
-  transfers.cpp
+  driver/adapter.cpp
+  driver/api.cpp
+  driver/context.cpp
+  driver/pipeline.cpp
+  kernels/dispatches.cpp
+  kernels/foreign.cpp
+  kernels/kernel.cpp
+  kernels/merging.cpp
+  queue/encoder.cpp
+  queue/geometry.cpp
+  queue/stopwatch.cpp
+  queue/timeline.cpp
+  queue/transfers.cpp
+  raster/passes.cpp
+  raster/raster.cpp
+  raster/render_pipeline.cpp
+  raster/surface.cpp
+  textures/blits.cpp
+  textures/formats.cpp
+  textures/objects.cpp
+  textures/texture_copies.cpp
+  textures/textures.cpp
 )
-plait_embed(plait_objects webgpu_blit blit.wgsl)
-plait_embed(plait_objects webgpu_clamp clamp.wgsl)
-plait_embed(plait_objects webgpu_transfer transfer.wgsl)
+plait_embed(plait_objects webgpu_blit textures/blit.wgsl)
+plait_embed(plait_objects webgpu_clamp kernels/clamp.wgsl)
+plait_embed(plait_objects webgpu_transfer queue/transfer.wgsl)
 target_link_libraries(plait_objects PUBLIC plait_deps::webgpu)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_WEBGPU)

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "backends/webgpu/kernel.hpp"
-#include "backends/webgpu/passes.hpp"
-#include "backends/webgpu/surface.hpp"
-#include "backends/webgpu/texture_copies.hpp"
+#include "backends/webgpu/kernels/kernel.hpp"
+#include "backends/webgpu/raster/passes.hpp"
+#include "backends/webgpu/raster/surface.hpp"
+#include "backends/webgpu/textures/texture_copies.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 

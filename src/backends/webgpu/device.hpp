@@ -6,13 +6,13 @@
 
 #include <plait/hal/device.hpp>
 
-#include "backends/webgpu/blits.hpp"
-#include "backends/webgpu/context.hpp"
-#include "backends/webgpu/dispatches.hpp"
-#include "backends/webgpu/encoder.hpp"
-#include "backends/webgpu/raster.hpp"
-#include "backends/webgpu/timeline.hpp"
-#include "backends/webgpu/transfers.hpp"
+#include "backends/webgpu/driver/context.hpp"
+#include "backends/webgpu/kernels/dispatches.hpp"
+#include "backends/webgpu/queue/encoder.hpp"
+#include "backends/webgpu/queue/timeline.hpp"
+#include "backends/webgpu/queue/transfers.hpp"
+#include "backends/webgpu/raster/raster.hpp"
+#include "backends/webgpu/textures/blits.hpp"
 
 namespace plait::webgpu {
 

@@ -11,7 +11,7 @@
 namespace plait::vulkan {
 
 hal::RasterLimits Raster::limits() const {
-  const VkPhysicalDeviceLimits& device = workshop_.context.adapter.properties.limits;
+  const VkPhysicalDeviceLimits& device = shared_.context.adapter.properties.limits;
   return {
       .extent_2d = std::min(
           {device.maxImageDimension2D, device.maxFramebufferWidth, device.maxFramebufferHeight}),
@@ -28,36 +28,36 @@ hal::RasterLimits Raster::limits() const {
 FormatSupport Raster::support(Format format) const {
   std::call_once(asked_, [&] {
     for (std::size_t index = 0; index < support_.size(); ++index) {
-      support_[index] = find_support(workshop_.context.adapter, static_cast<Format>(index));
+      support_[index] = find_support(shared_.context.adapter, static_cast<Format>(index));
     }
   });
   return support_.at(static_cast<std::size_t>(format));
 }
 
 std::unique_ptr<hal::Texture> Raster::create_texture(const hal::TextureInfo& info) {
-  return Texture::create(workshop_, info, support(info.format));
+  return Texture::create(shared_, info, support(info.format));
 }
 
 std::unique_ptr<hal::TextureView> Raster::create_view(hal::Texture& texture,
                                                       const hal::ViewInfo& info) {
-  return std::make_unique<TextureView>(workshop_, static_cast<const Texture&>(texture), info);
+  return std::make_unique<TextureView>(shared_, static_cast<const Texture&>(texture), info);
 }
 
 std::unique_ptr<hal::Object> Raster::create_sampler(const SamplerDesc& desc) {
-  return std::make_unique<Sampler>(workshop_, desc);
+  return std::make_unique<Sampler>(shared_, desc);
 }
 
 std::unique_ptr<hal::Kernel> Raster::create_pipeline(const hal::RenderPipelineInfo& info) {
-  return std::make_unique<RenderPipeline>(workshop_, info);
+  return std::make_unique<RenderPipeline>(shared_, info);
 }
 
 std::unique_ptr<hal::Surface> Raster::create_surface(const SurfaceDesc& desc) {
-  const Adapter& adapter = workshop_.context.adapter;
+  const Adapter& adapter = shared_.context.adapter;
   if (!adapter.enables(VK_KHR_SWAPCHAIN_EXTENSION_NAME)) {
     fail(Errc::unsupported, "surface: {} lacks {}", adapter.traits.info.adapter,
          VK_KHR_SWAPCHAIN_EXTENSION_NAME);
   }
-  return std::make_unique<Surface>(workshop_.context, queues_.graphics(), desc);
+  return std::make_unique<Surface>(shared_.context, queues_.graphics(), desc);
 }
 
 }  // namespace plait::vulkan

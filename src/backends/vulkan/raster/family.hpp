@@ -7,14 +7,14 @@
 #include <plait/hal/raster.hpp>
 
 #include "backends/vulkan/queues.hpp"
-#include "backends/vulkan/workshop.hpp"
+#include "backends/vulkan/shared_state.hpp"
 
 namespace plait::vulkan {
 
 /// Only for an adapter that draws. It costs nothing until it is used.
 class Raster final : public hal::Raster {
  public:
-  Raster(Workshop& workshop, Queues& queues) : workshop_(workshop), queues_(queues) {}
+  Raster(SharedState& shared, Queues& queues) : shared_(shared), queues_(queues) {}
 
   hal::RasterLimits limits() const override;
   FormatSupport support(Format format) const override;
@@ -26,7 +26,7 @@ class Raster final : public hal::Raster {
   std::unique_ptr<hal::Surface> create_surface(const SurfaceDesc& desc) override;
 
  private:
-  Workshop& workshop_;
+  SharedState& shared_;
   Queues& queues_;
   mutable std::once_flag asked_;
   mutable std::array<FormatSupport, kFormatCount> support_;

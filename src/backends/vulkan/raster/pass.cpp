@@ -173,7 +173,7 @@ class PassWriter {
     const spirv::LaunchConstants constants = {
         .block = canvas_.table + (draw.block - sizeof(hal::Pass)),
         .stride = draw.pipeline->signature().block_bytes};
-    vk_.vkCmdPushConstants(commands_, canvas_.workshop.layout.get(Layout::graphics),
+    vk_.vkCmdPushConstants(commands_, canvas_.shared.layout.get(Layout::graphics),
                            Layout::stages(Layout::graphics), 0,
                            offsetof(spirv::LaunchConstants, unused), &constants);
     if (draw.indirect != 0) return write_indirect(draw);
@@ -192,7 +192,7 @@ class PassWriter {
     const std::uint32_t stride = indexed ? sizeof(IndexedDrawCounts) : sizeof(DrawCounts);
     // The limit is 1 on a device without multiDrawIndirect.
     const std::uint64_t most =
-        canvas_.workshop.context.adapter.properties.limits.maxDrawIndirectCount;
+        canvas_.shared.context.adapter.properties.limits.maxDrawIndirectCount;
     for (std::uint64_t done = 0; done < draw.count; done += most) {
       (indexed ? vk_.vkCmdDrawIndexedIndirect : vk_.vkCmdDrawIndirect)(
           commands_, buffer_of(counts), counts.offset + done * stride,
@@ -205,7 +205,7 @@ class PassWriter {
                           pipeline.get(aligned_, merged));
     merged_ = merged;
     if (has_descriptors_ || !pipeline.uses_descriptors()) return;
-    canvas_.workshop.descriptors.bind(commands_, Layout::graphics);
+    canvas_.shared.descriptors.bind(commands_, Layout::graphics);
     has_descriptors_ = true;
   }
 
@@ -282,7 +282,7 @@ std::vector<std::uint64_t> identify(const hal::Pass& pass, std::span<const hal::
 
 class PassEncoder final : public Encoder {
  public:
-  Needs plan(const hal::Batch& batch, const hal::Command& command, Digest& key) const override {
+  Needs outline(const hal::Batch& batch, const hal::Command& command, Digest& key) const override {
     const hal::Pass& pass = pass_of(batch, command);
     key = digest_of(identify(pass, batch.bindings(command)), key);
     key = digest_of(pass.draws(), digest_of(pass.states(), key));

@@ -127,9 +127,9 @@ std::optional<std::uint32_t> free_location(const Adapter& adapter, const hal::Si
 
 }  // namespace
 
-RenderPipeline::RenderPipeline(const Workshop& workshop, const hal::RenderPipelineInfo& info)
-    : hal::Kernel(info.vertex), workshop_(workshop), info_(info) {
-  const Adapter& adapter = workshop.context.adapter;
+RenderPipeline::RenderPipeline(const SharedState& shared, const hal::RenderPipelineInfo& info)
+    : hal::Kernel(info.vertex), shared_(shared), info_(info) {
+  const Adapter& adapter = shared.context.adapter;
   for (const auto& stage : {info.vertex, info.fragment}) {
     if (stage) uses_descriptors_ |= shaders_.emplace_back(adapter, stage).uses_descriptors();
   }
@@ -144,13 +144,13 @@ VkPipeline RenderPipeline::get(bool aligned, bool merged) const {
   aligned = aligned || alignments().doubts.empty();
   const std::lock_guard lock(mutex_);
   std::optional<OwnedPipeline>& form = forms_[(aligned ? 0 : 1) + (merged ? 2 : 0)];
-  if (!form) form.emplace(workshop_.context);
+  if (!form) form.emplace(shared_.context);
   if (form->get() == VK_NULL_HANDLE) compile(aligned, merged, form->out());
   return form->get();
 }
 
 void RenderPipeline::compile(bool aligned, bool merged, VkPipeline* pipeline) const {
-  const Context& context = workshop_.context;
+  const Context& context = shared_.context;
   const Lists lists(info_);
   // State that is left out here only makes pipelines share a file, from which the driver picks.
   Digest key = digest_of(lists.blends, digest_of(lists.formats, digest_of(lists.attributes)));
@@ -214,7 +214,7 @@ void RenderPipeline::compile(bool aligned, bool merged, VkPipeline* pipeline) co
       .pDepthStencilState = &depth,
       .pColorBlendState = &blend,
       .pDynamicState = &dynamic,
-      .layout = workshop_.layout.get(Layout::graphics)};
+      .layout = shared_.layout.get(Layout::graphics)};
   const CacheFile cache(context, key);
   check_compiled(context,
                  context.vk.vkCreateGraphicsPipelines(context.device, cache.get(), 1, &create,

@@ -9,14 +9,14 @@
 #include <plait/hal/raster.hpp>
 
 #include "backends/vulkan/shader.hpp"
-#include "backends/vulkan/workshop.hpp"
+#include "backends/vulkan/shared_state.hpp"
 
 namespace plait::vulkan {
 
 class RenderPipeline final : public hal::Kernel {
  public:
   /// Compiles the form for aligned buffers and single draws. Throws as Device::create_kernel does.
-  RenderPipeline(const Workshop& workshop, const hal::RenderPipelineInfo& info);
+  RenderPipeline(const SharedState& shared, const hal::RenderPipelineInfo& info);
 
   /// The other forms are compiled when they are first needed.
   VkPipeline get(bool aligned, bool merged) const;
@@ -31,7 +31,7 @@ class RenderPipeline final : public hal::Kernel {
  private:
   void compile(bool aligned, bool merged, VkPipeline* pipeline) const;
 
-  const Workshop& workshop_;
+  const SharedState& shared_;
   const hal::RenderPipelineInfo info_;
   std::vector<Shader> shaders_;  ///< The vertex shader, then any fragment shader.
   std::optional<std::uint32_t> layer_location_;

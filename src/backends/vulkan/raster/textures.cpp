@@ -13,7 +13,7 @@ namespace {
 std::vector<std::uint32_t> shader_families(const Context& context) {
   std::vector<std::uint32_t> families;
   for (const QueuePlace& place : context.queues) {
-    if (place.work == Work::compute && place.index == 0) families.push_back(place.family);
+    if (place.role == QueueRole::compute && place.index == 0) families.push_back(place.family);
   }
   return families;
 }
@@ -58,9 +58,9 @@ VkSamplerAddressMode address_mode(Wrap wrap) {
 
 }  // namespace
 
-std::unique_ptr<Texture> Texture::create(Workshop& workshop, const hal::TextureInfo& info,
+std::unique_ptr<Texture> Texture::create(SharedState& shared, const hal::TextureInfo& info,
                                          const FormatSupport& support) {
-  const std::vector<std::uint32_t> families = shader_families(workshop.context);
+  const std::vector<std::uint32_t> families = shader_families(shared.context);
   VkImageCreateInfo image = {
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
       .imageType = info.dimension == Dimension::d3 ? VK_IMAGE_TYPE_3D : VK_IMAGE_TYPE_2D,
@@ -77,17 +77,17 @@ std::unique_ptr<Texture> Texture::create(Workshop& workshop, const hal::TextureI
   if (info.dimension == Dimension::cube || info.dimension == Dimension::cube_array) {
     image.flags = VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT;
   }
-  require_support(workshop.context.adapter, info, image);
+  require_support(shared.context.adapter, info, image);
 
   auto texture = std::make_unique<Texture>();
-  if (!workshop.allocator.allocate(image, texture->image)) return nullptr;
+  if (!shared.allocator.allocate(image, texture->image)) return nullptr;
   texture->filtered = support.filtered;
   return texture;
 }
 
-TextureView::TextureView(Workshop& workshop, const Texture& whole, const hal::ViewInfo& part)
-    : descriptors_(workshop.descriptors), view_(workshop.context) {
-  const Context& context = workshop.context;
+TextureView::TextureView(SharedState& shared, const Texture& whole, const hal::ViewInfo& part)
+    : descriptors_(shared.descriptors), view_(shared.context) {
+  const Context& context = shared.context;
   const Format format = whole.info.format;
   const bool attachment = part.use == hal::ViewUse::attachment;
   const VkImageViewCreateInfo create = {
@@ -109,9 +109,9 @@ TextureView::~TextureView() {
   if (handle != 0) descriptors_.remove_view(static_cast<std::uint32_t>(handle));
 }
 
-Sampler::Sampler(Workshop& workshop, const SamplerDesc& desc)
-    : descriptors_(workshop.descriptors), sampler_(workshop.context) {
-  const Context& context = workshop.context;
+Sampler::Sampler(SharedState& shared, const SamplerDesc& desc)
+    : descriptors_(shared.descriptors), sampler_(shared.context) {
+  const Context& context = shared.context;
   const bool anisotropic =
       desc.anisotropy > 1 && context.adapter.features.v10.features.samplerAnisotropy;
   const VkSamplerCreateInfo create = {

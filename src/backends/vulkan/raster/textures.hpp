@@ -7,13 +7,13 @@
 
 #include <plait/hal/raster.hpp>
 
-#include "backends/vulkan/workshop.hpp"
+#include "backends/vulkan/shared_state.hpp"
 
 namespace plait::vulkan {
 
 struct Texture final : hal::Texture {
   /// Null when the memory has run out.
-  static std::unique_ptr<Texture> create(Workshop& workshop, const hal::TextureInfo& info,
+  static std::unique_ptr<Texture> create(SharedState& shared, const hal::TextureInfo& info,
                                          const FormatSupport& support);
 
   Image image;
@@ -27,7 +27,7 @@ inline const Texture& texture_of(const hal::TextureView& view) {
 /// A sampled or storage view's `handle` is its index in Descriptors.
 class TextureView final : public hal::TextureView {
  public:
-  TextureView(Workshop& workshop, const Texture& whole, const hal::ViewInfo& part);
+  TextureView(SharedState& shared, const Texture& whole, const hal::ViewInfo& part);
   ~TextureView() override;
   VkImageView get() const { return view_.get(); }
 
@@ -38,7 +38,7 @@ class TextureView final : public hal::TextureView {
 
 class Sampler final : public hal::Object {
  public:
-  Sampler(Workshop& workshop, const SamplerDesc& desc);
+  Sampler(SharedState& shared, const SamplerDesc& desc);
   ~Sampler() override;
 
  private:

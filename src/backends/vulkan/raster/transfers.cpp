@@ -111,7 +111,7 @@ void present(const Canvas& canvas, const hal::TextureView& from, const Surface::
 
 class TransferEncoder final : public Encoder {
  public:
-  Needs plan(const hal::Batch& batch, const hal::Command& command, Digest& key) const override {
+  Needs outline(const hal::Batch& batch, const hal::Command& command, Digest& key) const override {
     const hal::TextureTransfer& transfer = texture_transfer_of(batch, command);
     const auto bindings = batch.bindings(command);
     auto identity = [](const hal::ObjectArgument& side, const hal::Binding& bytes) {

@@ -2,14 +2,14 @@
 
 #include <plait/hal/rays.hpp>
 
-#include "backends/vulkan/workshop.hpp"
+#include "backends/vulkan/shared_state.hpp"
 
 namespace plait::vulkan {
 
 /// It can be made for any device, but used only with acceleration structures.
 class Rays final : public hal::Rays {
  public:
-  explicit Rays(Workshop& workshop);
+  explicit Rays(SharedState& shared);
 
   const hal::RayLimits& limits() const override { return limits_; }
   hal::StructureSizes measure(const hal::StructureInfo& info) const override;
@@ -17,7 +17,7 @@ class Rays final : public hal::Rays {
   std::unique_ptr<hal::RayPipeline> create_pipeline(const hal::RayPipelineInfo& info) override;
 
  private:
-  Workshop& workshop_;
+  SharedState& shared_;
   VkPhysicalDeviceRayTracingPipelinePropertiesKHR pipelines_ = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR};
   hal::RayLimits limits_;

@@ -65,20 +65,20 @@ std::vector<Group> groups_of(const hal::RayPipelineInfo& info) {
 /// One of a pipeline's two forms; see BufferAlignments.
 class Form {
  public:
-  Form(Workshop& workshop, const Properties& properties, const hal::RayPipelineInfo& info,
+  Form(SharedState& shared, const Properties& properties, const hal::RayPipelineInfo& info,
        std::span<const Shader> shaders, bool aligned)
-      : pipeline_(workshop.context) {
-    compile(workshop, info, shaders, aligned);
-    write_table(workshop, properties, info);
+      : pipeline_(shared.context) {
+    compile(shared, info, shaders, aligned);
+    write_table(shared, properties, info);
   }
 
   VkPipeline pipeline() const { return pipeline_.get(); }
   const VkStridedDeviceAddressRegionKHR* regions() const { return regions_.data(); }
 
  private:
-  void compile(const Workshop& workshop, const hal::RayPipelineInfo& info,
+  void compile(const SharedState& shared, const hal::RayPipelineInfo& info,
                std::span<const Shader> shaders, bool aligned) {
-    const Context& context = workshop.context;
+    const Context& context = shared.context;
     std::deque<ShaderModule> modules;
     std::vector<VkPipelineShaderStageCreateInfo> stages;
     hal::Digest key = digest_of(std::array{info.recursion});
@@ -97,7 +97,7 @@ class Form {
         .groupCount = static_cast<std::uint32_t>(groups.size()),
         .pGroups = groups.data(),
         .maxPipelineRayRecursionDepth = info.recursion,
-        .layout = workshop.layout.get(Layout::rays)};
+        .layout = shared.layout.get(Layout::rays)};
     const CacheFile cache(context, key);
     check_compiled(
         context,
@@ -109,7 +109,7 @@ class Form {
 
   // Each region starts at the base alignment, and each record at the handles'. A region without
   // shaders gets one null handle and no stride, so that every index finds that.
-  void write_table(Workshop& workshop, const Properties& properties,
+  void write_table(SharedState& shared, const Properties& properties,
                    const hal::RayPipelineInfo& info) {
     const std::array<std::size_t, 4> counts = {1, info.miss.size(), info.hit_groups.size(),
                                                info.callables.size()};
@@ -124,13 +124,13 @@ class Form {
       bytes += round_up(regions_[at].size, base);
       groups += counts[at];
     }
-    table_ = workshop.allocator.allocate_window(bytes);
-    if (!table_) table_ = workshop.allocator.allocate(hal::Heap::shared, bytes);
+    table_ = shared.allocator.allocate_window(bytes);
+    if (!table_) table_ = shared.allocator.allocate(hal::Heap::shared, bytes);
     if (!table_) fail(Errc::out_of_memory, "the device has no room for a shader binding table");
 
     std::vector<std::byte> handles(groups * handle);
-    check(workshop.context.vk.vkGetRayTracingShaderGroupHandlesKHR(
-              workshop.context.device, pipeline(), 0, static_cast<std::uint32_t>(groups),
+    check(shared.context.vk.vkGetRayTracingShaderGroupHandlesKHR(
+              shared.context.device, pipeline(), 0, static_cast<std::uint32_t>(groups),
               handles.size(), handles.data()),
           "vkGetRayTracingShaderGroupHandlesKHR");
     std::memset(table_->host, 0, bytes);
@@ -153,11 +153,11 @@ class Form {
 
 class RayPipeline final : public hal::RayPipeline {
  public:
-  RayPipeline(Workshop& workshop, const Properties& properties, const hal::RayPipelineInfo& made)
-      : hal::RayPipeline(made), workshop_(workshop), properties_(properties) {
+  RayPipeline(SharedState& shared, const Properties& properties, const hal::RayPipelineInfo& made)
+      : hal::RayPipeline(made), shared_(shared), properties_(properties) {
     shaders_.reserve(info.shaders.size());
-    for (const auto& shader : info.shaders) shaders_.emplace_back(workshop.context.adapter, shader);
-    aligned_.emplace(workshop_, properties_, info, shaders_, true);
+    for (const auto& shader : info.shaders) shaders_.emplace_back(shared.context.adapter, shader);
+    aligned_.emplace(shared_, properties_, info, shaders_, true);
   }
 
   bool uses_descriptors() const {
@@ -170,12 +170,12 @@ class RayPipeline final : public hal::RayPipeline {
     };
     if (std::all_of(shaders_.begin(), shaders_.end(), fits)) return *aligned_;
     const std::lock_guard lock(mutex_);
-    if (!unaligned_) unaligned_.emplace(workshop_, properties_, info, shaders_, false);
+    if (!unaligned_) unaligned_.emplace(shared_, properties_, info, shaders_, false);
     return *unaligned_;
   }
 
  private:
-  Workshop& workshop_;
+  SharedState& shared_;
   const Properties& properties_;
   std::vector<Shader> shaders_;
   std::optional<Form> aligned_;
@@ -186,8 +186,8 @@ class RayPipeline final : public hal::RayPipeline {
 /// Its bytes in the table are the argument block, then for an indirect grid a ClampBlock.
 class TraceEncoder final : public Encoder {
  public:
-  Needs plan(const hal::Batch& batch, const hal::Command& command,
-             hal::Digest& key) const override {
+  Needs outline(const hal::Batch& batch, const hal::Command& command,
+                hal::Digest& key) const override {
     const bool indirect = batch.header(command).indirect != 0;
     const Form& form = pipeline_of(command).form_for(batch.data(command));
     const std::array<std::uint64_t, 6> recorded = {
@@ -213,8 +213,7 @@ class TraceEncoder final : public Encoder {
     const bool indirect = batch.header(command).indirect != 0;
     const std::uint64_t clamp = canvas.table + command.data_bytes;
     if (indirect) record_clamp(canvas, clamp);
-    if (pipeline.uses_descriptors())
-      canvas.workshop.descriptors.bind(canvas.commands, Layout::rays);
+    if (pipeline.uses_descriptors()) canvas.shared.descriptors.bind(canvas.commands, Layout::rays);
     bind(canvas, Layout::rays, form.pipeline(), canvas.table);
     const auto* table = form.regions();
     if (indirect) {
@@ -250,12 +249,12 @@ class TraceEncoder final : public Encoder {
                                 kind == Layout::rays ? VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR
                                                      : VK_PIPELINE_BIND_POINT_COMPUTE,
                                 pipeline);
-    canvas.vk.vkCmdPushConstants(canvas.commands, canvas.workshop.layout.get(kind),
+    canvas.vk.vkCmdPushConstants(canvas.commands, canvas.shared.layout.get(kind),
                                  Layout::stages(kind), 0, sizeof constants, &constants);
   }
 
   static void record_clamp(const Canvas& canvas, std::uint64_t block) {
-    bind(canvas, Layout::compute, canvas.workshop.built_ins.pipeline(BuiltIns::clamp), block);
+    bind(canvas, Layout::compute, canvas.shared.built_ins.pipeline(BuiltIns::clamp), block);
     canvas.vk.vkCmdDispatch(canvas.commands, 1, 1, 1);
     const VkMemoryBarrier counts = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
                                     VK_ACCESS_SHADER_WRITE_BIT,
@@ -274,7 +273,7 @@ const Encoder& trace_encoder() {
 }
 
 std::unique_ptr<hal::RayPipeline> Rays::create_pipeline(const hal::RayPipelineInfo& info) {
-  return std::make_unique<RayPipeline>(workshop_, pipelines_, info);
+  return std::make_unique<RayPipeline>(shared_, pipelines_, info);
 }
 
 }  // namespace plait::vulkan

@@ -85,8 +85,8 @@ const Structure& target_of(const hal::Batch& batch, const hal::Command& command)
 
 class BuildEncoder final : public Encoder {
  public:
-  Needs plan(const hal::Batch& batch, const hal::Command& command,
-             hal::Digest& key) const override {
+  Needs outline(const hal::Batch& batch, const hal::Command& command,
+                hal::Digest& key) const override {
     key = digest_of(std::span(batch.data(command), command.data_bytes), key);
     // An address may come back in another buffer, for which a command buffer is not valid.
     for (const hal::Binding& binding : batch.bindings(command)) {
@@ -141,8 +141,8 @@ void record_builds(const Canvas& canvas, const hal::Batch& batch,
   }
 }
 
-Rays::Rays(Workshop& workshop) : workshop_(workshop) {
-  const Adapter& adapter = workshop.context.adapter;
+Rays::Rays(SharedState& shared) : shared_(shared) {
+  const Adapter& adapter = shared.context.adapter;
   if (!adapter.features.acceleration.accelerationStructure) return;
   VkPhysicalDeviceAccelerationStructurePropertiesKHR structures = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
@@ -169,17 +169,17 @@ hal::StructureSizes Rays::measure(const hal::StructureInfo& info) const {
   for (const hal::Geometry& geometry : info.geometries) counts.push_back(geometry.count);
   VkAccelerationStructureBuildSizesInfoKHR sizes = {
       VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_SIZES_INFO_KHR};
-  workshop_.context.vk.vkGetAccelerationStructureBuildSizesKHR(
-      workshop_.context.device, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &description.info,
+  shared_.context.vk.vkGetAccelerationStructureBuildSizesKHR(
+      shared_.context.device, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &description.info,
       counts.data(), &sizes);
   return {sizes.accelerationStructureSize, sizes.buildScratchSize, sizes.updateScratchSize};
 }
 
 std::unique_ptr<hal::Structure> Rays::create_structure(const hal::StructureInfo& info) {
-  const Context& context = workshop_.context;
+  const Context& context = shared_.context;
   const std::size_t bytes = measure(info).bytes;
   auto structure = std::make_unique<Structure>(context);
-  structure->storage = workshop_.allocator.allocate(hal::Heap::device, round_up(bytes, 256));
+  structure->storage = shared_.allocator.allocate(hal::Heap::device, round_up(bytes, 256));
   if (!structure->storage) return nullptr;
   const VkAccelerationStructureCreateInfoKHR create = {
       .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_CREATE_INFO_KHR,

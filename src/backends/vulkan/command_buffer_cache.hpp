@@ -1,0 +1,59 @@
+// The command buffers that no batch is using, kept for outlines that come back.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backends/vulkan/command_buffer.hpp"
+
+namespace plait::vulkan {
+
+class CommandBufferCache {
+ public:
+  static constexpr std::size_t kMaxCommandBuffers = 96;  ///< On each of the two shelves.
+  /// On each shelf too, but the latest command buffer stays however large it is.
+  static constexpr std::size_t kMaxSteps = 1 << 18, kMaxTableBytes = 64 << 20;
+
+  struct Stats {
+    std::size_t recorded = 0;  ///< Batches that needed a command buffer recorded.
+    std::size_t patched = 0;   ///< Those that needed only their arguments written.
+    std::size_t replayed = 0;  ///< Those that needed nothing.
+    std::size_t idle = 0;      ///< Command buffers in the cache now.
+  };
+
+  explicit CommandBufferCache(SharedState& shared);
+
+  /// A command buffer that is ready to run the batch on a queue of this family.
+  std::unique_ptr<CommandBuffer> take(const hal::Batch& batch, std::uint32_t family);
+  /// Once the device has finished with it.
+  void put_back(std::unique_ptr<CommandBuffer> command_buffer);
+  Stats stats();
+
+ private:
+  /// Least recently used first.
+  struct Shelf {
+    std::vector<std::unique_ptr<CommandBuffer>> command_buffers;
+    std::size_t steps = 0, table_bytes = 0;
+
+    std::unique_ptr<CommandBuffer> remove(std::size_t index);
+    template <class Predicate>
+    std::unique_ptr<CommandBuffer> remove_latest(std::uint32_t family, const Predicate& fits);
+  };
+
+  /// Short lists have their own, so that the stream of one-off copies behind every read and write
+  /// does not push out what was costly to record.
+  Shelf& shelf_for(std::size_t steps) { return shelves_[steps <= 4 ? 0 : 1]; }
+  std::unique_ptr<CommandBuffer> take_replay(std::uint64_t replay, std::uint32_t family);
+  std::unique_ptr<CommandBuffer> take_for(const BatchOutline& outline, std::uint32_t family);
+
+  SharedState& shared_;
+  std::mutex mutex_;
+  std::array<Shelf, 2> shelves_;
+  Stats stats_;
+};
+
+}  // namespace plait::vulkan

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "backends/vulkan/built_ins.hpp"
+#include "backends/vulkan/descriptors.hpp"
+#include "backends/vulkan/memory.hpp"
+
+namespace plait::vulkan {
+
+/// What a device's command buffers, textures and pipelines share.
+struct SharedState {
+  explicit SharedState(const Adapter& adapter) : context(adapter) {}
+
+  Context context;
+  Allocator allocator{context};
+  Layout layout{context};
+  Descriptors descriptors{context, layout};
+  BuiltIns built_ins{context, layout};
+  bool timed = false, labelled = false;  ///< What command buffers have Markers for.
+};
+
+}  // namespace plait::vulkan

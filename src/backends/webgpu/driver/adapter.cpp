@@ -1,0 +1,116 @@
+#include "backends/webgpu/driver/adapter.hpp"
+
+#include <algorithm>
+
+#include <plait/memory.hpp>
+
+#include "base/detection.hpp"
+#include "base/error.hpp"
+
+namespace plait::webgpu {
+namespace {
+
+int rank_of(const Adapter& adapter) {
+  switch (adapter.type) {
+    case WGPUAdapterType_DiscreteGPU:
+      return 0;
+    case WGPUAdapterType_IntegratedGPU:
+      return 1;
+    case WGPUAdapterType_CPU:
+      return 3;
+    default:
+      return 2;
+  }
+}
+
+}  // namespace
+
+Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), handle(adapter) {
+  api().AdapterGetLimits(adapter, &limits);
+  const auto enable = [&](auto name) {
+    const auto feature = static_cast<WGPUFeatureName>(name);
+    const bool present = api().AdapterHasFeature(adapter, feature) != 0;
+    if (present) features.push_back(feature);
+    return present;
+  };
+  limits.maxImmediateSize = 0;  // Not needed, and it would take a feature.
+  if (enable(WGPUFeatureName_ShaderF16)) traits.features.add(Feature::float16);
+  if (enable(WGPUNativeFeature_ShaderInt64)) traits.features.add(Feature::int64);
+  if (enable(WGPUNativeFeature_Subgroup)) traits.features.add(Feature::subgroups);
+  if (enable(WGPUFeatureName_IndirectFirstInstance) &&
+      enable(WGPUNativeFeature_TextureAdapterSpecificFormatFeatures)) {
+    traits.features.add(Feature::raster);
+  }
+  if (enable(WGPUFeatureName_TimestampQuery) &&
+      enable(WGPUNativeFeature_TimestampQueryInsideEncoders)) {
+    enable(WGPUNativeFeature_TimestampQueryInsidePasses);
+  }
+  for (const WGPUFeatureName name :
+       {WGPUFeatureName_Depth32FloatStencil8, WGPUFeatureName_RG11B10UfloatRenderable,
+        WGPUFeatureName_Float32Filterable, WGPUFeatureName_Float32Blendable,
+        WGPUFeatureName_ClipDistances, WGPUFeatureName_PrimitiveIndex}) {
+    enable(name);
+  }
+  for (const WGPUNativeFeature name :
+       {WGPUNativeFeature_TextureFormat16bitNorm, WGPUNativeFeature_VertexWritableStorage,
+        WGPUNativeFeature_SubgroupVertex, WGPUNativeFeature_ShaderEarlyDepthTest,
+        WGPUNativeFeature_MultisampleArray}) {
+    enable(name);
+  }
+
+  DeviceInfo& info = traits.info;
+  WGPUAdapterInfo about = {};
+  api().AdapterGetInfo(adapter, &about);
+  type = about.adapterType;
+  info.adapter = from_wgpu(about.device);
+  info.capabilities.detected = pci_capabilities(about.vendorID, about.deviceID, info.adapter);
+  if (about.subgroupMinSize == about.subgroupMaxSize) info.subgroup_size = about.subgroupMaxSize;
+  api().AdapterInfoFreeMembers(about);
+
+  // Kernels address a binding by 32-bit byte offsets.
+  max_binding = std::min(limits.maxStorageBufferBindingSize, std::uint64_t{1} << 31);
+  max_binding -= max_binding % kBindingAlignment;
+  info.software = type == WGPUAdapterType_CPU;
+  // WebGPU does not tell how much memory a card has of its own.
+  if (info.software || type == WGPUAdapterType_IntegratedGPU) info.memory = physical_memory();
+  info.max_buffer_bytes = std::min<std::size_t>(limits.maxBufferSize, physical_memory());
+  info.max_buffer_bytes -= info.max_buffer_bytes % page_size();
+  info.max_binding_bytes =
+      std::min<std::size_t>(max_binding - kBindingAlignment, info.max_buffer_bytes);
+  info.max_group_threads = limits.maxComputeInvocationsPerWorkgroup;
+
+  traits.target.format = hal::Format::wgsl;
+  traits.max_group_size = {limits.maxComputeWorkgroupSizeX, limits.maxComputeWorkgroupSizeY,
+                           limits.maxComputeWorkgroupSizeZ};
+  traits.max_foreign_groups.fill(limits.maxComputeWorkgroupsPerDimension);
+  traits.orders_batches = true;
+}
+
+std::vector<Adapter> find_adapters() {
+  WGPUInstanceExtras extras = {};
+  extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
+  // Not OpenGL: it lacks too much, and EGL writes to stderr where there is no display.
+  extras.backends = WGPUInstanceBackend_Primary;
+  // Without wgpu's check of indirect counts, which clamp.wgsl has made already.
+  extras.flags = WGPUInstanceFlag_DiscardHalLabels;
+  WGPUInstanceDescriptor descriptor = {};
+  descriptor.nextInChain = &extras.chain;
+  Handle<WGPUInstance> instance(api().CreateInstance(&descriptor));
+
+  std::vector<WGPUAdapter> handles;
+  if (instance) handles.resize(api().InstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
+  if (handles.empty()) {
+    fail(Errc::backend_unavailable,
+         "wgpu-native finds no adapter; it needs a Vulkan, Metal or Direct3D 12 driver");
+  }
+  api().InstanceEnumerateAdapters(instance.get(), nullptr, handles.data());
+  std::vector<Adapter> adapters;
+  adapters.reserve(handles.size());
+  WGPUInstance kept = instance.release();
+  for (WGPUAdapter handle : handles) adapters.emplace_back(kept, handle);
+  std::stable_sort(adapters.begin(), adapters.end(),
+                   [](const Adapter& a, const Adapter& b) { return rank_of(a) < rank_of(b); });
+  return adapters;
+}
+
+}  // namespace plait::webgpu

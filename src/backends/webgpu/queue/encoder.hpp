@@ -1,0 +1,121 @@
+// Encodes WebGPU commands, and hands them to the queue whenever it suits. wgpu places the barriers:
+// commands take effect in the order of these calls. Not thread-safe.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "backends/webgpu/driver/context.hpp"
+#include "backends/webgpu/driver/pipeline.hpp"
+
+namespace plait::webgpu {
+
+class Encoder {
+ public:
+  /// The most bytes that stage() takes.
+  static constexpr std::uint64_t kStagedBytes = std::uint64_t{4} << 20;
+  /// From here on a write saves more by not being staged than an early submission costs.
+  static constexpr std::uint64_t kDirectWriteBytes = std::uint64_t{256} << 10;
+
+  explicit Encoder(const Context& context);
+
+  const Context& context() const { return context_; }
+
+  /// What to bind so as to reach `range`: the whole buffer if possible, so that one bind group
+  /// serves every view of it. The range may be empty, and has at most max_binding_bytes.
+  Range window(const Range& range) const;
+
+  /// Something to bind for a shader that will not touch it.
+  Range placeholder() const { return {&data_.buffer, 0, 4}; }
+
+  /// Prepares the next dispatch. `arguments` is all that the shader will read of its uniform.
+  void bind(const Pipeline& pipeline, std::span<const Range> buffers,
+            std::span<const std::byte> arguments);
+  void bind_objects(WGPUBindGroup group);  ///< After bind().
+  void dispatch(const std::array<std::uint32_t, 3>& groups);
+  void dispatch_indirect(const Buffer& counts, std::uint64_t offset);
+  void end_pass();  ///< Of dispatches, if there is one.
+  void write_timestamp(WGPUQuerySet queries, std::uint32_t index);  ///< It ends no pass.
+
+  // Offsets and sizes of these three are multiples of 4.
+  void copy(const Range& from, const Buffer& to, std::uint64_t offset);  ///< Between two buffers.
+  void clear(const Range& range);
+  void write(const std::byte* from, const Range& to);
+
+  void write(std::span<const std::byte> from, const WGPUTexelCopyBufferLayout& layout,
+             const WGPUTexelCopyTextureInfo& to, const WGPUExtent3D& size);
+  /// For one command of any other kind.
+  WGPUCommandEncoder command();
+  /// Until it is ended, nothing else may be encoded or submitted.
+  Handle<WGPURenderPassEncoder> begin_pass(const WGPURenderPassDescriptor& descriptor);
+
+  // A bind group lasts until the next is added.
+  WGPUBindGroup bind_group(const BufferLayout& layout, std::span<const Range> buffers);
+  WGPUBindGroup find_group(const hal::Digest& key) const;  ///< Null if there is none.
+  WGPUBindGroup add_group(const hal::Digest& key, WGPUBindGroupLayout layout,
+                          std::span<const WGPUBindGroupEntry> entries);
+
+  struct Staged {
+    std::byte* host;  ///< To be filled before any other call.
+    Range range;      ///< Where commands find those bytes, until the next stage() or write().
+  };
+  Staged stage(std::uint64_t bytes);
+  /// The same, for a uniform that is bound with `reach` bytes. It submits unless there is room.
+  Staged stage_arguments(std::uint64_t bytes, std::uint64_t reach);
+  bool has_room(std::uint64_t reach) const {
+    return reach + kBindingAlignment <= arguments_.room();
+  }
+
+  /// The scratch buffer numbered `slot`, with at least `bytes`. It lasts until that slot is next
+  /// asked for. kCounts is the only one that can hold indirect counts.
+  const Buffer& scratch(std::size_t slot, std::uint64_t bytes);
+  static constexpr std::size_t kGathered = kMaxArguments;
+  static constexpr std::size_t kTexels = kMaxArguments + 1;
+  static constexpr std::size_t kWritten = kMaxArguments + 2;
+  static constexpr std::size_t kCounts = kMaxArguments + 3;
+
+  /// Submits what is encoded. Throws execution_failed if WebGPU refuses it.
+  void flush();
+  void flush_if_due();  ///< If enough is encoded for the device to start on.
+  /// Drops what is encoded and not yet submitted.
+  void abandon();
+  /// Frees large scratch buffers. Nothing may be encoded.
+  void trim();
+
+ private:
+  // Host data on its way to commands. It is sent ahead of them in one queue write, and only starts
+  // again from the front once they are submitted.
+  struct Feed {
+    Feed(const Context& context, std::uint64_t bytes, WGPUBufferUsage usage);
+    void send(const Context& context);
+    std::uint64_t room() const { return buffer.bytes() - sent - unsent.size(); }
+
+    Buffer buffer;
+    std::vector<std::byte> unsent;  // It belongs behind the first `sent` bytes.
+    std::uint64_t sent = 0;
+  };
+
+  // `bound` bytes from their start on will lie within the buffer.
+  Staged append(Feed& feed, std::uint64_t bytes, std::uint64_t bound, std::uint64_t alignment);
+  WGPUCommandEncoder commands();
+
+  const Api& api_ = api();
+  const Context& context_;
+  Feed arguments_;
+  Feed data_;  // Apart, since a dispatch cannot use one buffer as a uniform and as storage.
+  std::array<std::unique_ptr<Buffer>, kCounts + 1> scratch_;
+  std::unordered_map<hal::Digest, Handle<WGPUBindGroup>, hal::Digest::Hash> groups_;
+
+  Handle<WGPUCommandEncoder> commands_;
+  Handle<WGPUComputePassEncoder> pass_;
+  const Pipeline* bound_pipeline_ = nullptr;
+  std::size_t encoded_ = 0;
+  bool written_ = false;  // The queue has writes that only a submission starts.
+};
+
+}  // namespace plait::webgpu

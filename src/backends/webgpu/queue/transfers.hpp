@@ -1,0 +1,45 @@
+// Copies and fills. WebGPU's own commands move whole words between two different buffers, and fill
+// only with zero. They are used where they will do, and transfer.wgsl everywhere else.
+//
+// Staging memory is read as the batch is encoded. The core never uploads what a pending batch has
+// yet to download.
+#pragma once
+
+#include <optional>
+
+#include "backends/webgpu/queue/encoder.hpp"
+#include "backends/webgpu/queue/timeline.hpp"
+
+namespace plait::webgpu {
+
+/// Where one side of a copy starts: in a buffer, or without one at a host address.
+struct Side {
+  const Buffer* buffer;
+  std::uint64_t start = 0;
+};
+Side side_of(const hal::Binding& binding);
+
+class Transfers {
+ public:
+  Transfers(Encoder& encoder, Timeline& timeline) : encoder_(encoder), timeline_(timeline) {}
+
+  void copy(const hal::Batch& batch, const hal::Command& command);
+  void fill(const hal::Batch& batch, const hal::Command& command);
+  /// The transfer counts from the start of each side.
+  void copy(const Side& from, const Side& to, hal::Transfer transfer);
+  /// One run of `from.bytes`, at any alignment.
+  void copy(const Range& from, const Buffer& to, std::uint64_t offset);
+
+ private:
+  // A transfer's `from` and `to` are offsets into these buffers, or else host addresses.
+  void move(const Buffer& from, const Buffer& to, const hal::Transfer& transfer);
+  void upload(const Buffer& to, const hal::Transfer& transfer);
+  void download(const Buffer& from, const hal::Transfer& transfer);
+  void run_kernel(const Buffer& from, const Buffer& to, const hal::Transfer& part);
+
+  Encoder& encoder_;
+  Timeline& timeline_;
+  std::optional<Pipeline> kernel_;  // Compiled on first use.
+};
+
+}  // namespace plait::webgpu

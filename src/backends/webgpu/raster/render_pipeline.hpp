@@ -1,0 +1,64 @@
+// A render pipeline, which is as many of WebGPU's as its draws turn out to need.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <plait/hal/raster.hpp>
+
+#include "backends/webgpu/driver/pipeline.hpp"
+#include "backends/webgpu/textures/objects.hpp"
+
+namespace plait::webgpu {
+
+inline WGPUIndexFormat index_format(std::uint16_t bytes) {
+  return pick(bytes / 2,
+              {WGPUIndexFormat_Undefined, WGPUIndexFormat_Uint16, WGPUIndexFormat_Uint32});
+}
+
+/// Only its constructor may run beside other calls.
+class RenderPipeline final : public hal::Kernel {
+ public:
+  /// Throws as hal::Device::create_kernel does.
+  RenderPipeline(const Context& context, const hal::RenderPipelineInfo& info);
+
+  struct Key {
+    Objects::Variant objects;
+    std::uint16_t index_bytes = 0;  ///< Only for strips, whose pipeline fixes it.
+    bool merged = false;            ///< See merging.hpp.
+    friend auto operator<=>(const Key&, const Key&) = default;
+  };
+  struct Native {
+    BufferLayout buffers;
+    Objects::Layout objects;
+    Handle<WGPURenderPipeline> handle;
+  };
+  /// Compiled on first use. Throws compile_failed.
+  const Native& native(const Key& key) const;
+
+  const std::vector<BufferSlot>& buffers() const { return buffers_; }
+  bool writes_buffers() const { return interface_.read_only + 1 != 1U << interface_.buffers; }
+  const Objects& objects() const { return objects_; }
+  std::size_t vertex_buffers() const { return info_.vertex_buffers.size(); }
+  bool strips() const;
+  /// Notes that so many draws could be merged, and says whether to. It is not worth a compilation
+  /// until a few have added up.
+  bool worth_merging(std::size_t draws) const;
+
+ private:
+  const Context& context_;
+  hal::RenderPipelineInfo info_;
+  std::vector<std::string> sources_;  // Vertex, then fragment if there is one.
+  Objects objects_;
+  std::vector<BufferSlot> buffers_;
+  Interface interface_;
+  mutable std::optional<std::vector<std::string>> merged_sources_;  // Empty if it cannot merge.
+  mutable std::size_t mergeable_ = 0;
+  mutable std::map<Key, Native> natives_;
+};
+
+}  // namespace plait::webgpu
