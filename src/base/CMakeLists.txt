@@ -1,25 +1,14 @@
 target_sources(plait_objects PRIVATE
   capabilities.cpp
-  detection.cpp
   error.cpp
-  files.cpp
   format.cpp
   hash.cpp
   host_transfer.cpp
   kernel.cpp
-  library.cpp
-  process.cpp
-  location.cpp
-  macos.cpp
-  pages.cpp
   profiling.cpp
-  system.cpp
-  thread_pool.cpp
-  threads.cpp
   values.cpp
   wgsl/shader.cpp
   wgsl/tokens.cpp
-  x11.cpp
 )
 set_source_files_properties(values.cpp TARGET_DIRECTORY plait_objects
   PROPERTIES COMPILE_DEFINITIONS PLAIT_VERSION="${PROJECT_VERSION}")

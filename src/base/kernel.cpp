@@ -6,8 +6,8 @@
 #include <plait/hal/kernel.hpp>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
 #include "base/math.hpp"
+#include "os/library.hpp"
 
 namespace plait {
 namespace hal {

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/location.hpp"
 #include "compiler/serial.hpp"
 #include "compiler_version.hpp"
+#include "os/files.hpp"
+#include "os/location.hpp"
 
 namespace plait::compiler {
 namespace {

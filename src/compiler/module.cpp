@@ -8,7 +8,6 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/checked.hpp"
@@ -19,6 +18,7 @@
 #include "compiler/workers.hpp"
 #include "embedded/bitfields.hpp"
 #include "embedded/plait_slang.hpp"
+#include "os/files.hpp"
 
 namespace plait::compiler {
 namespace {

@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "base/location.hpp"
-#include "base/process.hpp"
+#include "os/location.hpp"
+#include "os/process.hpp"
 
 namespace plait::compiler {
 namespace {

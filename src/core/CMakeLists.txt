@@ -1,43 +1,45 @@
 target_sources(plait_objects PRIVATE
-  admission.cpp
-  allocation.cpp
-  buffers.cpp
-  capabilities.cpp
+  buffer/buffers.cpp
+  buffer/host_access.cpp
+  buffer/mapped_copy.cpp
+  buffer/mapping.cpp
+  buffer/staging.cpp
+  buffer/unified_memory.cpp
+  buffer/views.cpp
   checked/checked_batch.cpp
   checked/checker.cpp
   checked/graphs.cpp
-  checked/ledger.cpp
   checked/mistakes.cpp
   checked/regions.cpp
-  checked/settings.cpp
-  commands.cpp
-  completion.cpp
-  device.cpp
-  device_state.cpp
-  dispatch.cpp
-  draft.cpp
-  failure.cpp
-  host_access.cpp
-  kernel.cpp
-  layout.cpp
-  library.cpp
-  mapping.cpp
-  mirror.cpp
-  mlp.cpp
-  numbers.cpp
-  objects.cpp
-  operands.cpp
-  operation_calls.cpp
-  outcome.cpp
-  plan.cpp
+  common/failure.cpp
+  common/layout.cpp
+  common/numbers.cpp
+  common/settings.cpp
+  device/capabilities.cpp
+  device/device.cpp
+  device/kernel.cpp
+  device/library.cpp
+  device/registry.cpp
+  list/draft.cpp
+  list/operands.cpp
+  list/pass.cpp
+  list/recording.cpp
+  list/transfers.cpp
+  list/unsubmitted_writes.cpp
+  lower/implicit_reads.cpp
+  lower/plan.cpp
+  lower/temporaries.cpp
+  lower/unified_copies.cpp
   profile/hooks.cpp
   profile/log.cpp
   profile/profiler.cpp
-  program.cpp
-  raster/pass.cpp
+  queue/completion.cpp
+  queue/outcome.cpp
+  queue/queue.cpp
+  queue/submit.cpp
+  queue/waiting.cpp
   raster/render.cpp
   raster/render_pipeline.cpp
-  raster/replacements.cpp
   raster/sampler.cpp
   raster/surface.cpp
   raster/texture.cpp
@@ -45,20 +47,18 @@ target_sources(plait_objects PRIVATE
   rays/builds.cpp
   rays/pipelines.cpp
   rays/structures.cpp
-  reach.cpp
-  recording.cpp
-  registry.cpp
-  resource.cpp
-  schedule.cpp
-  shadow.cpp
-  staging.cpp
-  temporaries.cpp
-  tracker.cpp
-  transfers.cpp
-  turn.cpp
-  unified_memory.cpp
-  views.cpp
-  waiting.cpp
+  record/commands.cpp
+  record/dispatch.cpp
+  record/mlp.cpp
+  record/objects.cpp
+  record/operation_calls.cpp
+  record/program.cpp
+  record/schedule.cpp
+  record/texture_replacements.cpp
+  state/allocation.cpp
+  state/device_state.cpp
+  state/resource.cpp
+  state/tracker.cpp
 )
 plait_embed(plait_objects inspect_slang checked/inspect.slang)
 

@@ -18,8 +18,8 @@
 #include <plait/hal/device.hpp>
 #include <plait/memory.hpp>
 
-#include "base/spin_lock.hpp"
 #include "memory/slabs.hpp"
+#include "os/spin_lock.hpp"
 
 namespace plait::memory {
 

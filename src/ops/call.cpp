@@ -6,12 +6,12 @@
 #include <plait/ops/library.hpp>
 
 #include "base/error.hpp"
-#include "base/location.hpp"
 #include "base/math.hpp"
-#include "core/commands_state.hpp"
-#include "core/internal.hpp"
-#include "core/kernel_state.hpp"
-#include "core/layout.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/layout.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/state/kernel_state.hpp"
+#include "os/location.hpp"
 
 namespace plait::ops {
 namespace {
@@ -90,7 +90,7 @@ void Call::undo() const {
 
 const hal::Traits& Call::traits() const { return state_of(list_).device->traits; }
 
-detail::AttachedObjects& Call::attachments() const { return state_of(list_).device->attachments; }
+detail::AttachedObjects& Call::attachments() const { return state_of(list_).device->attached; }
 
 void Call::check(const AnyBuffer& view, const char* name, Access access) const {
   if (!view) fail(Errc::invalid_argument, "'{}' is an empty handle", name);

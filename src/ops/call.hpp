@@ -10,7 +10,7 @@
 #include <plait/device.hpp>
 #include <plait/hal/device.hpp>
 
-#include "core/attachments.hpp"
+#include "core/common/attached_objects.hpp"
 
 namespace plait::ops {
 

@@ -4,9 +4,9 @@
 #include <plait/ops.hpp>
 
 #include "base/error.hpp"
-#include "core/internal.hpp"
-#include "core/kernel_state.hpp"
-#include "core/numbers.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/numbers.hpp"
+#include "core/state/kernel_state.hpp"
 #include "ops/operations.hpp"
 
 namespace plait::ops {

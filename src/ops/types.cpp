@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/error.hpp"
-#include "core/layout.hpp"
+#include "core/common/layout.hpp"
 
 namespace plait::ops {
 namespace {

@@ -12,7 +12,7 @@ constexpr std::size_t kMostRowsOfAll = std::size_t{1} << 22;
 
 struct Member {
   std::uint64_t begin;
-  std::uint32_t space, touch;
+  std::uint32_t space, accessed;
   const Footprint* bytes;
 };
 
@@ -31,7 +31,7 @@ class Cutter {
     const auto same = [&](const Member& member) { return *member.bytes == *members[0].bytes; };
     if (std::all_of(members.begin(), members.end(), same)) {
       const Cells::Slice slice = add_plain_island();
-      for (const Member& member : members) cells_.by_touch[member.touch] = slice;
+      for (const Member& member : members) cells_.slices[member.accessed] = slice;
       return;
     }
 
@@ -44,9 +44,9 @@ class Cutter {
     }
     ends_.clear();
     for (std::size_t at = 0; at < members.size(); ++at) {
-      Cells::Slice& slice = cells_.by_touch[members[at].touch];
+      Cells::Slice& slice = cells_.slices[members[at].accessed];
       if (at > 0 && *members[at].bytes == *members[at - 1].bytes) {
-        slice = cells_.by_touch[members[at - 1].touch];
+        slice = cells_.slices[members[at - 1].accessed];
         continue;
       }
       const std::size_t before = ends_.size() / 2;
@@ -122,30 +122,30 @@ Cells cut_into_cells(const Listing& listing) {
   std::vector<Space> spaces(listing.spaces);
   std::size_t count = 0;
   for (const Item& item : listing.items) {
-    count += item.touch_count;
-    for (const Touch& touch : listing.touches(item)) {
-      Space& space = spaces[touch.space];
-      if (space.first == nullptr) space.first = &touch.bytes;
-      space.uniform &= touch.bytes == *space.first;
+    count += item.access_count;
+    for (const RangeAccess& accessed : listing.accesses(item)) {
+      Space& space = spaces[accessed.space];
+      if (space.first == nullptr) space.first = &accessed.bytes;
+      space.uniform &= accessed.bytes == *space.first;
     }
   }
 
   Cells cells;
   Cutter cutter(cells);
-  cells.by_touch.resize(count);
+  cells.slices.resize(count);
   std::vector<Member> members;
   std::uint32_t index = 0;
   for (const Item& item : listing.items) {
-    for (const Touch& touch : listing.touches(item)) {
+    for (const RangeAccess& accessed : listing.accesses(item)) {
       const std::uint32_t own = index++;
-      Space& space = spaces[touch.space];
-      if (touch.bytes.empty()) continue;
+      Space& space = spaces[accessed.space];
+      if (accessed.bytes.empty()) continue;
       if (!space.uniform) {
-        members.push_back({touch.bytes.begin, touch.space, own, &touch.bytes});
+        members.push_back({accessed.bytes.begin, accessed.space, own, &accessed.bytes});
         continue;
       }
       if (space.slice.count == 0) space.slice = cutter.add_plain_island();
-      cells.by_touch[own] = space.slice;
+      cells.slices[own] = space.slice;
     }
   }
 

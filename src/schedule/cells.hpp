@@ -20,10 +20,10 @@ struct Cells {
 
   std::vector<std::uint32_t> island_sizes;
   std::vector<Range> ranges;
-  std::vector<Slice> by_touch;  ///< Of `ranges`, for the listing's touches in their order.
+  std::vector<Slice> slices;  ///< Of `ranges`, for the listing's touches in their order.
 
-  std::span<const Range> of(std::size_t touch) const {
-    return {ranges.data() + by_touch[touch].first, by_touch[touch].count};
+  std::span<const Range> of(std::size_t accessed) const {
+    return {ranges.data() + slices[accessed].first, slices[accessed].count};
   }
 };
 

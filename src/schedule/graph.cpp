@@ -244,22 +244,22 @@ hal::Graph build_graph(const Listing& listing) {
   Nodes nodes(listing.items.size());
   History history(cells, nodes);
   std::vector<Set> found;
-  std::size_t first_touch = 0;
+  std::size_t first_access = 0;
   for (const Item& item : listing.items) {
-    const auto touches = listing.touches(item);
+    const auto accesses = listing.accesses(item);
     found.clear();
-    for (std::size_t at = 0; at < touches.size(); ++at) {
-      for (const auto& range : cells.of(first_touch + at)) {
-        history.find(range, touches[at].access, found);
+    for (std::size_t at = 0; at < accesses.size(); ++at) {
+      for (const auto& range : cells.of(first_access + at)) {
+        history.find(range, accesses[at].access, found);
       }
     }
     const Set command = nodes.add(&item, found);
-    for (std::size_t at = 0; at < touches.size(); ++at) {
-      for (const auto& range : cells.of(first_touch + at)) {
-        history.add(range, touches[at].access, command);
+    for (std::size_t at = 0; at < accesses.size(); ++at) {
+      for (const auto& range : cells.of(first_access + at)) {
+        history.add(range, accesses[at].access, command);
       }
     }
-    first_touch += touches.size();
+    first_access += accesses.size();
   }
   return nodes.in_level_order();
 }

@@ -13,7 +13,7 @@ namespace plait::schedule {
 // Neither of these has padding, so that lists of them can be hashed.
 
 /// One operand of a command.
-struct Touch {
+struct RangeAccess {
   Footprint bytes;
   std::uint32_t space;  ///< Footprints in different spaces never meet. Numbered from zero.
   Access access;
@@ -21,18 +21,18 @@ struct Touch {
 
 struct Item {
   std::uint64_t command;
-  std::uint32_t first_touch, touch_count;
+  std::uint32_t first_access, access_count;
   std::uint64_t identity;  ///< What it adds to Graph::shape.
 };
 
 /// Some of a list's commands, in the order of their recording.
 struct Listing {
   std::span<const Item> items;
-  std::span<const Touch> all_touches;
+  std::span<const RangeAccess> all_accesses;
   std::uint32_t spaces = 0;
 
-  std::span<const Touch> touches(const Item& item) const {
-    return all_touches.subspan(item.first_touch, item.touch_count);
+  std::span<const RangeAccess> accesses(const Item& item) const {
+    return all_accesses.subspan(item.first_access, item.access_count);
   }
 };
 

@@ -22,21 +22,21 @@ bool any_overlap(std::span<const Footprint> a, std::span<const Footprint> b) {
 }
 
 // The touches that are not empty and do not repeat the one before of their kind, sorted.
-std::vector<Touch> distinct_touches(const Listing& listing) {
-  std::vector<Touch> touches;
+std::vector<RangeAccess> distinct_accesses(const Listing& listing) {
+  std::vector<RangeAccess> accesses;
   std::vector<const Footprint*> latest(listing.spaces * kAccesses.size());
   for (const Item& item : listing.items) {
-    for (const Touch& touch : listing.touches(item)) {
-      auto& before = latest[touch.space * kAccesses.size() + static_cast<int>(touch.access)];
-      if (touch.bytes.empty() || (before != nullptr && *before == touch.bytes)) continue;
-      before = &touch.bytes;
-      touches.push_back(touch);
+    for (const RangeAccess& accessed : listing.accesses(item)) {
+      auto& before = latest[accessed.space * kAccesses.size() + static_cast<int>(accessed.access)];
+      if (accessed.bytes.empty() || (before != nullptr && *before == accessed.bytes)) continue;
+      before = &accessed.bytes;
+      accesses.push_back(accessed);
     }
   }
-  std::sort(touches.begin(), touches.end(), [](const Touch& a, const Touch& b) {
+  std::sort(accesses.begin(), accesses.end(), [](const RangeAccess& a, const RangeAccess& b) {
     return std::tie(a.space, a.access, a.bytes.begin) < std::tie(b.space, b.access, b.bytes.begin);
   });
-  return touches;
+  return accesses;
 }
 
 // Grows `into` to take in `next`, which begins no earlier, if the result is exact.
@@ -81,18 +81,18 @@ bool Usage::supersedes(const Usage& other) const {
 }
 
 Summary::Summary(const Listing& listing) {
-  const std::vector<Touch> touches = distinct_touches(listing);
-  footprints_.reserve(touches.size());  // The spans below point into it.
-  for (const Touch& touch : touches) {
-    if (usages_.empty() || usages_.back().space != touch.space) {
-      usages_.push_back({touch.space, touch.bytes.begin, 0, {}});
+  const std::vector<RangeAccess> accesses = distinct_accesses(listing);
+  footprints_.reserve(accesses.size());  // The spans below point into it.
+  for (const RangeAccess& accessed : accesses) {
+    if (usages_.empty() || usages_.back().space != accessed.space) {
+      usages_.push_back({accessed.space, accessed.bytes.begin, 0, {}});
     }
     Usage& usage = usages_.back();
-    usage.begin = std::min(usage.begin, touch.bytes.begin);
-    usage.end = std::max(usage.end, touch.bytes.end());
-    auto& own = usage.by_access[static_cast<std::size_t>(touch.access)];
-    if (!own.empty() && merge(footprints_.back(), touch.bytes)) continue;
-    footprints_.push_back(touch.bytes);
+    usage.begin = std::min(usage.begin, accessed.bytes.begin);
+    usage.end = std::max(usage.end, accessed.bytes.end());
+    auto& own = usage.by_access[static_cast<std::size_t>(accessed.access)];
+    if (!own.empty() && merge(footprints_.back(), accessed.bytes)) continue;
+    footprints_.push_back(accessed.bytes);
     own = std::span(footprints_).last(own.size() + 1);
   }
 }

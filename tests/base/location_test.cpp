@@ -1,4 +1,4 @@
-#include "base/location.hpp"
+#include "os/location.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "base/macos.hpp"
+#include "os/macos.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,7 +1,7 @@
 // Running other programs, and writing files.
-#include "base/files.hpp"
-#include "base/process.hpp"
 #include "common/errors.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 
 namespace plait::test {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <plait/plait.hpp>
 
-#include "base/files.hpp"
 #include "common/errors.hpp"
 #include "compiler/bundle.hpp"
+#include "os/files.hpp"
 
 namespace plait {
 namespace {

@@ -8,9 +8,9 @@
 #include <sstream>
 #include <thread>
 
-#include "base/detection.hpp"
 #include "common/environment.hpp"
 #include "conformance/fixture.hpp"
+#include "os/detection.hpp"
 
 namespace plait::test {
 namespace {

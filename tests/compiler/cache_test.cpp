@@ -12,8 +12,8 @@
 #include <future>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/location.hpp"
+#include "os/files.hpp"
+#include "os/location.hpp"
 #include "support.hpp"
 
 namespace plait::compiler {

@@ -2,10 +2,10 @@
 #include <thread>
 
 #include "backends/cuda/driver.hpp"
-#include "base/library.hpp"
 #include "base/math.hpp"
 #include "common/loss.hpp"
 #include "conformance/fixture.hpp"
+#include "os/library.hpp"
 
 namespace plait::test {
 namespace {

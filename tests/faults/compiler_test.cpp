@@ -7,9 +7,9 @@
 
 #include <csignal>
 
-#include "base/files.hpp"
 #include "compiler/support.hpp"
 #include "conformance/fixture.hpp"
+#include "os/files.hpp"
 
 namespace plait::test {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <plait/ops.hpp>
 
-#include "base/files.hpp"
 #include "conformance/fixture.hpp"
 #include "embedded/scenario.hpp"
 #include "faults/injector.hpp"
+#include "os/files.hpp"
 
 namespace plait::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <plait/hal/rays.hpp>
 #include <plait/hal/timers.hpp>
 
-#include "core/device_state.hpp"
-#include "core/internal.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/device_state.hpp"
 
 namespace plait::test {
 namespace {

@@ -1,6 +1,6 @@
 // What users' code throws, and what their names and files hold.
-#include "base/files.hpp"
 #include "conformance/fixture.hpp"
+#include "os/files.hpp"
 
 namespace plait::test {
 namespace {

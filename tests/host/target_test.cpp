@@ -11,13 +11,13 @@
 #include <plait/error.hpp>
 
 #include "base/error.hpp"
-#include "base/process.hpp"
 #include "common/environment.hpp"
 #include "common/errors.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/toolchain.hpp"
 #include "compiler/cpu/translate.hpp"
 #include "host/launch.hpp"
+#include "os/process.hpp"
 
 namespace plait::test {
 namespace {

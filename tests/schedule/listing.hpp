@@ -9,16 +9,16 @@
 namespace plait::schedule {
 
 struct TestList {
-  void add(const std::vector<Touch>& own) {
-    items.push_back({items.size(), static_cast<std::uint32_t>(touches.size()),
+  void add(const std::vector<RangeAccess>& own) {
+    items.push_back({items.size(), static_cast<std::uint32_t>(accesses.size()),
                      static_cast<std::uint32_t>(own.size()), 1});
-    touches.insert(touches.end(), own.begin(), own.end());
-    for (const Touch& touch : own) spaces = std::max(spaces, touch.space + 1);
+    accesses.insert(accesses.end(), own.begin(), own.end());
+    for (const RangeAccess& accessed : own) spaces = std::max(spaces, accessed.space + 1);
   }
-  Listing listing() const { return {items, touches, spaces}; }
+  Listing listing() const { return {items, accesses, spaces}; }
 
   std::vector<Item> items;
-  std::vector<Touch> touches;
+  std::vector<RangeAccess> accesses;
   std::uint32_t spaces = 0;
 };
 
@@ -36,12 +36,12 @@ inline TestList random_list(std::uint32_t seed, std::size_t commands) {
   // Some lists mostly read or accumulate, which is what makes join nodes.
   const std::size_t writes_in = seed % 3 == 0 ? 100 : 3;
   for (std::size_t command = 0; command < commands; ++command) {
-    std::vector<Touch> own(1 + random() % 3);
-    for (Touch& touch : own) {
+    std::vector<RangeAccess> own(1 + random() % 3);
+    for (RangeAccess& accessed : own) {
       const Access other =
           random() % writes_in < 2 || command > commands / 2 ? Access::read : Access::accumulate;
-      touch = {random_footprint(random, seed % 2 * 16), static_cast<std::uint32_t>(random() % 2),
-               random() % writes_in == 0 ? Access::write : other};
+      accessed = {random_footprint(random, seed % 2 * 16), static_cast<std::uint32_t>(random() % 2),
+                  random() % writes_in == 0 ? Access::write : other};
     }
     list.add(own);
   }

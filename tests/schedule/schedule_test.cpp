@@ -39,9 +39,9 @@ std::multiset<std::int64_t> bytes_of(const Strided& view) {
   return bytes;
 }
 
-bool conflicts(std::span<const Touch> a, std::span<const Touch> b) {
-  for (const Touch& x : a) {
-    for (const Touch& y : b) {
+bool conflicts(std::span<const RangeAccess> a, std::span<const RangeAccess> b) {
+  for (const RangeAccess& x : a) {
+    for (const RangeAccess& y : b) {
       if (x.space == y.space && conflict(x.access, y.access) && overlap(x.bytes, y.bytes))
         return true;
     }
@@ -99,7 +99,7 @@ TEST(Graph, OrdersExactlyWhatConflictsInTheFewestLevels) {
     std::vector<std::size_t> levels(kCommands);
     for (std::size_t after = 0; after < kCommands; ++after) {
       for (std::size_t before = 0; before < after; ++before) {
-        if (!conflicts(listing.touches(list.items[before]), listing.touches(list.items[after])))
+        if (!conflicts(listing.accesses(list.items[before]), listing.accesses(list.items[after])))
           continue;
         expected[after] |= Commands(expected[before]).set(before);
         levels[after] = std::max(levels[after], levels[before] + 1);
@@ -129,7 +129,8 @@ TEST(Graph, EdgesStayLinearWhereManyDependOnMany) {
   TestList list;
   for (const bool whole : {false, true, false}) {
     for (std::uint64_t at = kCount; at-- > 0;) {
-      list.add({whole ? Touch{{0, kCount}, 0, Access::read} : Touch{{at, 1}, 0, Access::write}});
+      list.add({whole ? RangeAccess{{0, kCount}, 0, Access::read}
+                      : RangeAccess{{at, 1}, 0, Access::write}});
     }
   }
   const hal::Graph graph = build_graph(list.listing());
@@ -168,7 +169,7 @@ TEST(Summary, ConflictsExactlyWhereItsCommandsDo) {
       for (const Usage& other : others)
         found |= own.space == other.space && own.conflicts_with(other);
     }
-    ASSERT_EQ(found, conflicts(a.touches, b.touches)) << seed;
+    ASSERT_EQ(found, conflicts(a.accesses, b.accesses)) << seed;
   }
 }
 

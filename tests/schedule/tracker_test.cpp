@@ -4,7 +4,7 @@
 #include <deque>
 #include <set>
 
-#include "core/tracker.hpp"
+#include "core/state/tracker.hpp"
 #include "schedule/listing.hpp"
 
 namespace plait::detail {

@@ -9,10 +9,10 @@
 #include <plait/plait.hpp>
 
 #include "backends/vulkan/device.hpp"
-#include "base/files.hpp"
 #include "common/environment.hpp"
 #include "common/errors.hpp"
 #include "common/loss.hpp"
+#include "os/files.hpp"
 #include "vulkan/kernels.hpp"
 
 namespace plait::vulkan {

@@ -13,13 +13,13 @@
 #include <optional>
 #include <vector>
 
-#include "base/detection.hpp"
 #include "base/error.hpp"
 #include "base/host_transfer.hpp"
 #include "base/math.hpp"
 #include "base/profiling.hpp"
-#include "base/thread_pool.hpp"
-#include "base/threads.hpp"
+#include "os/detection.hpp"
+#include "os/thread_pool.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cpu {
 namespace {

@@ -1,12 +1,12 @@
 #include "backends/cpu/provider.hpp"
 
 #include "backends/cpu/execution.hpp"
-#include "base/detection.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "base/pages.hpp"
-#include "base/system.hpp"
-#include "base/threads.hpp"
+#include "os/detection.hpp"
+#include "os/pages.hpp"
+#include "os/system.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cpu {
 namespace {

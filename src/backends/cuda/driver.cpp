@@ -1,8 +1,8 @@
 #include "backends/cuda/driver.hpp"
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/threads.hpp"
+#include "os/library.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cuda {
 namespace {

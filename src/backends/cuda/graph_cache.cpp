@@ -7,7 +7,7 @@
 #include <list>
 
 #include "base/error.hpp"
-#include "base/threads.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cuda {
 

@@ -3,8 +3,8 @@
 #include "backends/cuda/direct.hpp"
 #include "backends/cuda/graph_cache.hpp"
 #include "backends/cuda/memory.hpp"
-#include "base/detection.hpp"
 #include "base/error.hpp"
+#include "os/detection.hpp"
 
 namespace plait::cuda {
 namespace {

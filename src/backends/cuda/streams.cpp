@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/threads.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cuda {
 namespace {

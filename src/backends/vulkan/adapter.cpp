@@ -5,8 +5,8 @@
 
 #include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/spirv/module.hpp"
-#include "base/detection.hpp"
 #include "base/error.hpp"
+#include "os/detection.hpp"
 
 namespace plait::vulkan {
 namespace {

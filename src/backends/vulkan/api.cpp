@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/location.hpp"
+#include "os/library.hpp"
+#include "os/location.hpp"
 
 namespace plait::vulkan {
 namespace {

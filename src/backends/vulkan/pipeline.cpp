@@ -7,8 +7,8 @@
 #include "backends/vulkan/spirv/entry.hpp"
 #include "backends/vulkan/spirv/module.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/hash.hpp"
+#include "os/files.hpp"
 
 namespace plait::vulkan {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 #include <chrono>
 
-#include "base/threads.hpp"
+#include "os/threads.hpp"
 
 namespace plait::vulkan {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/detection.hpp"
 #include "base/error.hpp"
-#include "base/system.hpp"
+#include "os/detection.hpp"
+#include "os/system.hpp"
 
 namespace plait::compiler {
 namespace {

@@ -5,13 +5,13 @@
 #include <span>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/process.hpp"
-#include "base/system.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/cpu/scan.hpp"
 #include "compiler/strings.hpp"
 #include "compiler/workers.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
+#include "os/system.hpp"
 
 namespace plait::compiler::host {
 namespace {

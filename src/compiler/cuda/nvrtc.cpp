@@ -4,10 +4,10 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/location.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/workers.hpp"
+#include "os/files.hpp"
+#include "os/location.hpp"
 
 namespace plait::compiler {
 namespace {

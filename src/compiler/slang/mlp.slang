@@ -1,5 +1,5 @@
 
-// Neural layers. This file continues the module `plait`; src/core/mlp.cpp writes what it reads.
+// Neural layers. This file continues the module `plait`; src/core/record/mlp.cpp writes what it reads.
 //
 // A layer's buffer is rows of numbers, one for each output: the biases, then the weights of each
 // input. A row is padded to equal blocks of at most 64 numbers and a multiple of 8. On a device with

@@ -13,11 +13,11 @@ plait_add_helper(plait-slang SOURCES
   tasks.cpp
   varyings.cpp
   ../../base/error.cpp
-  ../../base/files.cpp
+  ../../os/posix/files.cpp
 )
 target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt Threads::Threads)
 if(PLAIT_WITH_CUDA)
-  target_sources(plait-slang PRIVATE nvrtc.cpp ../../base/library.cpp)
+  target_sources(plait-slang PRIVATE nvrtc.cpp ../../os/posix/library.cpp)
   target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)
   target_link_libraries(plait-slang PRIVATE plait_deps::cuda ${CMAKE_DL_LIBS})
 endif()

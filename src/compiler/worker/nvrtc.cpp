@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/library.hpp"
 #include "compiler/worker/tasks.hpp"
+#include "os/files.hpp"
+#include "os/library.hpp"
 
 namespace plait::compiler {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
+#include "os/files.hpp"
 
 namespace plait::compiler {
 namespace {

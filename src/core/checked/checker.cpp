@@ -8,7 +8,7 @@
 #include "compiler/checked.hpp"
 #include "compiler/module.hpp"
 #include "core/checked/checked_batch.hpp"
-#include "core/checked/settings.hpp"
+#include "core/common/settings.hpp"
 #include "embedded/inspect_slang.hpp"
 
 namespace plait::detail {

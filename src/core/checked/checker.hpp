@@ -10,7 +10,7 @@
 #include <plait/hal/device.hpp>
 #include <plait/hal/timers.hpp>
 
-#include "core/checked/ledger.hpp"
+#include "core/list/unsubmitted_writes.hpp"
 
 namespace plait::detail {
 
@@ -35,7 +35,7 @@ class Checker final : public hal::Device, private hal::Timers {
                                      std::span<hal::Fence* const> after) override;
   void* family(std::string_view name) override;
 
-  Ledgers ledgers;
+  OpenLists open_lists;
 
  private:
   class Fence;

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/checked/checked_batch.hpp"
-#include "core/checked/settings.hpp"
+#include "core/common/settings.hpp"
 
 namespace plait::detail {
 namespace {

@@ -14,10 +14,10 @@
 
 #include "base/error.hpp"
 #include "base/profiling.hpp"
-#include "core/checked/settings.hpp"
-#include "core/internal.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/settings.hpp"
 #include "core/profile/profiler.hpp"
-#include "core/queue.hpp"
+#include "core/queue/submit.hpp"
 
 namespace plait {
 namespace profiling {
@@ -50,7 +50,7 @@ void pop_range() {}
 // "saxpy -> y, copy -> z and 3 more".
 std::string label_for(const Work& work) {
   constexpr std::size_t kMostNamed = 4;
-  const detail::Recording& recording = *work.cargo.recording;
+  const detail::Recording& recording = *work.resources.recording;
   const std::span<const schedule::Item> items = work.part->items;
   std::string label;
   for (const schedule::Item& item : items.first(std::min(items.size(), kMostNamed))) {
@@ -189,9 +189,9 @@ void attach(detail::DeviceState& device, const DeviceOptions& options) {
 
 void prepare(std::span<const std::shared_ptr<Work>> works) {
   for (const auto& work : works) {
-    work->sheet = std::make_shared<Sheet>();
+    work->profile = std::make_shared<WorkProfile>();
     if (domain() != nullptr && (work->kind == Kind::batch || work->kind == Kind::step)) {
-      work->sheet->label = label_for(*work);
+      work->profile->label = label_for(*work);
     }
   }
   if (Profiler* profiler = works[0]->device->profiler.get()) profiler->prepare(works);
@@ -205,13 +205,13 @@ void retire(Work& work) noexcept {
 }
 
 void Launching::begin() noexcept {
-  if (!sheet_->label.empty()) push_range(sheet_->label);
-  sheet_->launched = nanoseconds_now();
+  if (!profile_->label.empty()) push_range(profile_->label);
+  profile_->launched = nanoseconds_now();
 }
 
 void Launching::end() noexcept {
-  sheet_->returned = nanoseconds_now();
-  if (!sheet_->label.empty()) pop_range();
+  profile_->returned = nanoseconds_now();
+  if (!profile_->label.empty()) pop_range();
 }
 
 }  // namespace profiling

@@ -7,8 +7,8 @@
 #include <queue>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/profiling.hpp"
+#include "os/files.hpp"
 
 namespace plait {
 namespace profiling {

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/profiling.hpp"
-#include "core/work.hpp"
+#include "core/queue/work.hpp"
 
 namespace plait::profiling {
 namespace {
@@ -25,23 +25,25 @@ std::uint64_t next_epoch() {
   return ++epochs;
 }
 
-std::span<const schedule::Touch> touches_of(const Recording& recording, std::uint32_t command) {
+std::span<const schedule::RangeAccess> accesses_of(const Recording& recording,
+                                                   std::uint32_t command) {
   const schedule::Listing listing = recording.listing();
-  return listing.touches(listing.items[command]);
+  return listing.accesses(listing.items[command]);
 }
 
 // The footprint of a texture is not in bytes, and staging memory has none.
 std::uint64_t declared_bytes(const Work& work, std::uint32_t index) {
-  const Recording& recording = *work.cargo.recording;
+  const Recording& recording = *work.resources.recording;
   const hal::Command& command = recording.command(index);
   if (work.kind == Kind::batch && (command.op == hal::Op::copy || command.op == hal::Op::fill)) {
     const hal::Transfer& transfer = work.batch.transfer(command);
     return transfer.run * transfer.runs() * (command.op == hal::Op::copy ? 2 : 1);
   }
   std::uint64_t bytes = 0;
-  for (const schedule::Touch& touch : touches_of(recording, index)) {
-    if (touch.bytes.empty() || recording.slot(touch.space).allocation->noun != nullptr) continue;
-    bytes += touch.bytes.run * touch.bytes.rows;
+  for (const schedule::RangeAccess& accessed : accesses_of(recording, index)) {
+    if (accessed.bytes.empty() || recording.slot(accessed.space).allocation->noun != nullptr)
+      continue;
+    bytes += accessed.bytes.run * accessed.bytes.rows;
   }
   return bytes;
 }
@@ -49,10 +51,10 @@ std::uint64_t declared_bytes(const Work& work, std::uint32_t index) {
 }  // namespace
 
 std::string_view written_label(const Work& work, std::uint32_t command) {
-  const Recording& recording = *work.cargo.recording;
-  for (const schedule::Touch& touch : touches_of(recording, command)) {
-    if (touch.access == Access::read || touch.bytes.empty()) continue;
-    const Allocation& allocation = *recording.slot(touch.space).allocation;
+  const Recording& recording = *work.resources.recording;
+  for (const schedule::RangeAccess& accessed : accesses_of(recording, command)) {
+    if (accessed.access == Access::read || accessed.bytes.empty()) continue;
+    const Allocation& allocation = *recording.slot(accessed.space).allocation;
     if (!allocation.label.empty()) return allocation.label;
   }
   return {};
@@ -134,16 +136,16 @@ std::uint32_t Profiler::row_index(Heading heading) {
   return rows_.emplace(heading, totals_.rows.size() - 1).first->second;
 }
 
-Sheet::Entry Profiler::entry_for(const Work& work, std::uint32_t index) {
+WorkProfile::Entry Profiler::entry_for(const Work& work, std::uint32_t index) {
   if (index == hal::Graph::kJoin) return {};
-  const Recording& recording = *work.cargo.recording;
+  const Recording& recording = *work.resources.recording;
   const hal::Command& command = recording.command(index);
   Heading heading = {kOthers, {}, work.kind == Kind::step};
   heading.name = heading.on_host || command.op == hal::Op::build ? name_index(recording.name(index))
                                                                  : name_index(label_of(command));
   heading.is_kernel = !heading.on_host && command.op == hal::Op::dispatch;
   if (heading.is_kernel) heading.groups = command.groups;
-  Sheet::Entry entry = {row_index(heading), kNone, declared_bytes(work, index)};
+  WorkProfile::Entry entry = {row_index(heading), kNone, declared_bytes(work, index)};
   if (trace_.left_out != 0) return entry;
   const std::string_view label = written_label(work, index).substr(0, kMostNameBytes);
   if (const auto found = names_.find(label); !label.empty() && found != names_.end()) {
@@ -172,21 +174,21 @@ void Profiler::prepare(std::span<const std::shared_ptr<Work>> works) {
   chains->epoch = epoch_;
   sample_memory(*works[0]->device);
   for (const auto& work : works) {
-    Sheet& sheet = *work->sheet;
-    sheet.chains = chains;
+    WorkProfile& profile = *work->profile;
+    profile.chains = chains;
     if (work->kind == Kind::step) {
-      sheet.entries = {entry_for(*work, work->part->items[0].command)};
+      profile.entries = {entry_for(*work, work->part->items[0].command)};
     } else if (work->kind == Kind::batch) {
-      sheet.entries.reserve(work->batch.graph->nodes.size());
+      profile.entries.reserve(work->batch.graph->nodes.size());
       for (const hal::Graph::Node& node : work->batch.graph->nodes) {
-        sheet.entries.push_back(entry_for(*work, node.command));
+        profile.entries.push_back(entry_for(*work, node.command));
       }
     }
   }
-  works.back()->sheet->ends_list = true;
+  works.back()->profile->ends_list = true;
 }
 
-Front Profiler::add(const Work& work, const Sheet::Entry& entry, std::int64_t start,
+Front Profiler::add(const Work& work, const WorkProfile::Entry& entry, std::int64_t start,
                     std::int64_t end, Front before) {
   start = std::max(start, before.end);
   end = std::max(start, end);
@@ -203,7 +205,7 @@ Front Profiler::add(const Work& work, const Sheet::Entry& entry, std::int64_t st
   } else {
     ++trace_.left_out;
   }
-  std::vector<Chains::Link>& links = work.sheet->chains->links;
+  std::vector<Chains::Link>& links = work.profile->chains->links;
   links.push_back({before.link, entry.row, slice, end - start});
   return {end, slice, before.path + end - start, static_cast<std::uint32_t>(links.size() - 1)};
 }
@@ -231,8 +233,8 @@ Front Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings
     for (const std::uint32_t earlier : graph.predecessors(node)) front.join(fronts_[earlier]);
     if (const std::uint32_t command = graph.nodes[node].command; command != hal::Graph::kJoin) {
       hal::Timing own = by_command_[command];
-      if (own.start == INT64_MAX) own.start = own.end = work.sheet->launched;
-      front = add(work, work.sheet->entries[node], own.start, own.end, front);
+      if (own.start == INT64_MAX) own.start = own.end = work.profile->launched;
+      front = add(work, work.profile->entries[node], own.start, own.end, front);
       for (const std::uint32_t earlier : graph.predecessors(node)) {
         add_arrow(fronts_[earlier].slice, front.slice);
       }
@@ -243,23 +245,23 @@ Front Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings
 }
 
 Front Profiler::add_batch(const Work& work, Front before) {
-  const Sheet& sheet = *work.sheet;
+  const WorkProfile& profile = *work.profile;
   const std::int64_t now = nanoseconds_now();
   std::vector<hal::Timing> timings;
-  if (timers_ != nullptr) timings = timers_->timings(*work.cargo.fence);
+  if (timers_ != nullptr) timings = timers_->timings(*work.resources.fence);
   if (!timings.empty()) {
-    align(timings, std::max(sheet.launched, before.end), now);
+    align(timings, std::max(profile.launched, before.end), now);
     return add_graph(work, timings, before);
   }
-  for (const Sheet::Entry& entry : sheet.entries) {
+  for (const WorkProfile::Entry& entry : profile.entries) {
     if (entry.row == kNone) continue;
     ++totals_.rows[entry.row].calls;
     totals_.rows[entry.row].bytes += entry.bytes;
   }
-  return add(work, {row_index({kUntimed, {}, false})}, sheet.launched, now, before);
+  return add(work, {row_index({kUntimed, {}, false})}, profile.launched, now, before);
 }
 
-void Profiler::end_list(const Sheet& last) {
+void Profiler::end_list(const WorkProfile& last) {
   const std::vector<Chains::Link> links = std::move(last.chains->links);
   if (!links.empty()) ++totals_.submissions;
   for (std::uint32_t at = last.front.link; at != kNone; at = links[at].previous) {
@@ -269,29 +271,29 @@ void Profiler::end_list(const Sheet& last) {
 }
 
 void Profiler::retire(Work& work) {
-  Sheet& sheet = *work.sheet;
+  WorkProfile& profile = *work.profile;
   const auto lock = lock_briskly(mutex_);
-  if (sheet.chains->epoch != epoch_) return;
+  if (profile.chains->epoch != epoch_) return;
   const auto front_of = [&](const Work& earlier) {
-    const Sheet* other = earlier.sheet.get();
+    const WorkProfile* other = earlier.profile.get();
     if (other == nullptr || !other->chains || other->chains->epoch != epoch_) return Front();
-    return other->chains == sheet.chains ? other->front
-                                         : Front{other->front.end, other->front.slice};
+    return other->chains == profile.chains ? other->front
+                                           : Front{other->front.end, other->front.slice};
   };
-  for (const auto& earlier : work.before) sheet.front.join(front_of(*earlier));
+  for (const auto& earlier : work.before) profile.front.join(front_of(*earlier));
 
-  if (!work.failure && !sheet.entries.empty()) {
+  if (!work.failure && !profile.entries.empty()) {
     const auto first = static_cast<std::uint32_t>(trace_.slices.size());
-    sheet.front = work.kind == Kind::step
-                      ? add(work, sheet.entries[0], sheet.launched, sheet.returned, sheet.front)
-                      : add_batch(work, sheet.front);
+    profile.front = work.kind == Kind::step ? add(work, profile.entries[0], profile.launched,
+                                                  profile.returned, profile.front)
+                                            : add_batch(work, profile.front);
     for (const auto& earlier : work.before) {
       if (first != trace_.slices.size()) add_arrow(front_of(*earlier).slice, first);
     }
   }
-  sheet.entries = {};
-  if (!sheet.ends_list) return;
-  end_list(sheet);
+  profile.entries = {};
+  if (!profile.ends_list) return;
+  end_list(profile);
   sample_memory(*work.device);
 }
 

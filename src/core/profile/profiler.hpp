@@ -34,7 +34,7 @@ struct Chains {
 };
 
 /// What is known of one Work.
-struct Sheet {
+struct WorkProfile {
   struct Entry {
     std::uint32_t row = kNone, writes = kNone;
     std::uint64_t bytes = 0;
@@ -73,14 +73,14 @@ class Profiler {
   void align(std::span<const hal::Timing> timings, std::int64_t earliest, std::int64_t latest);
   std::uint32_t name_index(std::string_view name);
   std::uint32_t row_index(Heading heading);
-  Sheet::Entry entry_for(const detail::Work& work, std::uint32_t index);
+  WorkProfile::Entry entry_for(const detail::Work& work, std::uint32_t index);
   void sample_memory(const detail::DeviceState& device);
-  Front add(const detail::Work& work, const Sheet::Entry& entry, std::int64_t start,
+  Front add(const detail::Work& work, const WorkProfile::Entry& entry, std::int64_t start,
             std::int64_t end, Front before);
   void add_arrow(std::uint32_t from, std::uint32_t to);
   Front add_batch(const detail::Work& work, Front before);
   Front add_graph(const detail::Work& work, std::span<const hal::Timing> timings, Front before);
-  void end_list(const Sheet& last);
+  void end_list(const WorkProfile& last);
 
   hal::Timers* const timers_;  // Null if the back end has none.
   mutable std::mutex mutex_;

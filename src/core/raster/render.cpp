@@ -5,13 +5,13 @@
 #include <plait/render.hpp>
 
 #include "base/error.hpp"
-#include "core/commands_state.hpp"
-#include "core/dispatch.hpp"
-#include "core/internal.hpp"
-#include "core/objects.hpp"
-#include "core/operands.hpp"
-#include "core/raster/pass.hpp"
-#include "core/raster/texture_state.hpp"
+#include "core/common/internal.hpp"
+#include "core/list/operands.hpp"
+#include "core/list/pass.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/record/dispatch.hpp"
+#include "core/record/objects.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 

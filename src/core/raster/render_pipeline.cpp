@@ -10,11 +10,11 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "compiler/link.hpp"
-#include "core/device_state.hpp"
-#include "core/internal.hpp"
-#include "core/kernel_state.hpp"
-#include "core/raster/pipeline_state.hpp"
-#include "core/raster/texture_state.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/device_state.hpp"
+#include "core/state/kernel_state.hpp"
+#include "core/state/pipeline_state.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 

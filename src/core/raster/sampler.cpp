@@ -4,8 +4,8 @@
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
-#include "core/internal.hpp"
-#include "core/raster/texture_state.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 

@@ -7,11 +7,11 @@
 #include <plait/surface.hpp>
 
 #include "base/error.hpp"
-#include "core/host_access.hpp"
-#include "core/internal.hpp"
-#include "core/operands.hpp"
-#include "core/raster/texture_state.hpp"
-#include "core/waiting.hpp"
+#include "core/buffer/host_access.hpp"
+#include "core/common/internal.hpp"
+#include "core/list/operands.hpp"
+#include "core/queue/waiting.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 namespace detail {
@@ -33,7 +33,7 @@ class SurfaceState {
       return;
     }
     const bool held = [&] {
-      const Turn turn;
+      const QueueLock lock;
       return last_->stalled();
     }();
     if (!held) await(*last_, Work::State::settled);

@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "core/host_access.hpp"
-#include "core/internal.hpp"
-#include "core/raster/texture_state.hpp"
+#include "core/buffer/host_access.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 

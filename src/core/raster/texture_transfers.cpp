@@ -6,12 +6,12 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "core/commands_state.hpp"
-#include "core/host_access.hpp"
-#include "core/internal.hpp"
-#include "core/operands.hpp"
-#include "core/raster/pass.hpp"
-#include "core/raster/texture_state.hpp"
+#include "core/buffer/host_access.hpp"
+#include "core/common/internal.hpp"
+#include "core/list/operands.hpp"
+#include "core/list/pass.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 
@@ -162,7 +162,7 @@ void copy_packed(Commands& commands, const Texture& texture, const AnyBuffer& bu
                  const Region& region, bool inward) {
   Recording& list = recording_of(commands);
   require_raster(list.device(), "copying a texture");
-  const Side side = buffer;
+  const BufferView side = buffer;
   if (!side.layout.dense) {
     fail(
         Errc::invalid_argument,
@@ -179,7 +179,7 @@ void copy_packed(Commands& commands, const Texture& texture, const AnyBuffer& bu
       } else {
         const AnyBuffer bounce = commands.temporary(DType::opaque, {box.bytes()});
         const Layout layout = byte_layout(box.bytes(), offset);
-        const Side home = {side.allocation, layout};
+        const BufferView home = {side.allocation, layout};
         if (inward) list.append(draft_copy(list, home, bounce));
         record_packed(list, box, Internal::allocation(bounce), 0, inward);
         if (!inward) list.append(draft_copy(list, bounce, home));
@@ -242,8 +242,8 @@ std::shared_ptr<Recording> detail::with_aligned_texels(const Recording& list) {
     const Layout aligned = packed(layout);
     const AllocationHandle block =
         allocate_block(list.device(), hal::Heap::device, buffer.bytes.run, false);
-    const Side home = {*buffer.allocation, layout};
-    const Side bounce = {*block.get(), aligned};
+    const BufferView home = {*buffer.allocation, layout};
+    const BufferView bounce = {*block.get(), aligned};
     const bool inward = buffer.access == Access::read;
     if (inward) copy->append(draft_copy(*copy, home, bounce));
     draft.relocate(*operand, bounce.allocation, -layout.first_byte);

@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/recording.hpp"
+#include "core/list/recording.hpp"
 
 namespace plait::detail {
 

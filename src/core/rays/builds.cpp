@@ -4,11 +4,11 @@
 
 #include "base/error.hpp"
 #include "core/checked/poison.hpp"
-#include "core/commands_state.hpp"
-#include "core/internal.hpp"
-#include "core/operands.hpp"
+#include "core/common/internal.hpp"
+#include "core/list/operands.hpp"
 #include "core/rays/rays.hpp"
-#include "core/rays/structure_state.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/state/structure_state.hpp"
 
 namespace plait {
 
@@ -79,11 +79,11 @@ class Walk {
         command_ = item.command;
         const hal::Command& command = list_.command(command_);
         if (command.op == hal::Op::none) continue;
-        for (const schedule::Touch& touch : listing.touches(item)) {
-          Allocation& allocation = *list_.slot(touch.space).allocation;
+        for (const schedule::RangeAccess& accessed : listing.accesses(item)) {
+          Allocation& allocation = *list_.slot(accessed.space).allocation;
           if (!allocation.is_structure) continue;
           StructureState& structure = StructureState::of(allocation);
-          if (touch.access == Access::read) {
+          if (accessed.access == Access::read) {
             read(structure);
           } else {
             build(structure, is_refit(list_.data(command_)));

@@ -6,11 +6,11 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "compiler/link.hpp"
-#include "core/device_state.hpp"
-#include "core/internal.hpp"
-#include "core/kernel_state.hpp"
+#include "core/common/internal.hpp"
 #include "core/rays/rays.hpp"
-#include "core/rays/structure_state.hpp"
+#include "core/state/device_state.hpp"
+#include "core/state/kernel_state.hpp"
+#include "core/state/structure_state.hpp"
 
 namespace plait {
 

@@ -1,8 +1,8 @@
 // What the rest of the core asks of ray tracing.
 #pragma once
 
-#include "core/draft.hpp"
-#include "core/recording.hpp"
+#include "core/list/draft.hpp"
+#include "core/list/recording.hpp"
 
 namespace plait::detail {
 

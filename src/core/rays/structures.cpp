@@ -6,10 +6,10 @@
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
-#include "core/device_state.hpp"
-#include "core/internal.hpp"
-#include "core/layout.hpp"
-#include "core/rays/structure_state.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/layout.hpp"
+#include "core/state/device_state.hpp"
+#include "core/state/structure_state.hpp"
 
 namespace plait {
 

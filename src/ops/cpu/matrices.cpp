@@ -5,11 +5,11 @@
 #include <bit>
 #include <cstring>
 
-#include "base/threads.hpp"
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
 #include "ops/cpu/runs.hpp"
 #include "ops/products/shapes.hpp"
+#include "os/threads.hpp"
 
 namespace plait::ops::cpu {
 namespace {

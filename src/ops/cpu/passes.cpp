@@ -1,8 +1,8 @@
 #include "ops/cpu/passes.hpp"
 
 #include "base/error.hpp"
-#include "base/thread_pool.hpp"
 #include "ops/geometry.hpp"
+#include "os/thread_pool.hpp"
 
 namespace plait::ops::cpu {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
 #include "compiler/cuda/nvrtc.hpp"
+#include "os/library.hpp"
 
 namespace plait::ops::cublas {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "base/x11.hpp"
+#include "os/x11.hpp"
 
 namespace plait::vulkan {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "base/library.hpp"
-#include "base/location.hpp"
+#include "os/library.hpp"
+#include "os/location.hpp"
 
 namespace plait::vulkan::spirv {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <plait/memory.hpp>
 
-#include "base/detection.hpp"
 #include "base/error.hpp"
+#include "os/detection.hpp"
 
 namespace plait::webgpu {
 namespace {

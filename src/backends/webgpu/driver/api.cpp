@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/location.hpp"
+#include "os/library.hpp"
+#include "os/location.hpp"
 
 namespace plait::webgpu {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/x11.hpp"
+#include "os/library.hpp"
+#include "os/x11.hpp"
 
 namespace plait::webgpu {
 namespace {

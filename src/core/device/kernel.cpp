@@ -1,0 +1,181 @@
+// Kernels, and how one is made of a KernelDesc.
+#include <set>
+
+#include <plait/device.hpp>
+
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "compiler/module.hpp"
+#include "core/checked/checker.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/device_state.hpp"
+#include "core/state/kernel_state.hpp"
+
+namespace plait {
+
+using detail::Internal;
+
+namespace {
+
+void check_limits(const hal::Artifact& artifact, const hal::Traits& traits) {
+  const hal::Signature& signature = artifact.signature;
+  if (signature.stage != Stage::compute) {
+    fail(Errc::invalid_argument, "'{}' is a {} shader, not a kernel; get it with Library::shader",
+         artifact.name, to_string(signature.stage));
+  }
+  const auto& size = signature.group_size;
+  const auto& most = traits.max_group_size;
+  if (size[0] > most[0] || size[1] > most[1] || size[2] > most[2] ||
+      std::uint64_t{size[0]} * size[1] * size[2] > traits.info.max_group_threads) {
+    fail(Errc::unsupported,
+         "kernel '{}' has groups of {} x {} x {} threads; device {} allows {} x {} x {}, and {} in "
+         "all",
+         artifact.name, size[0], size[1], size[2], traits.info.id, most[0], most[1], most[2],
+         traits.info.max_group_threads);
+  }
+}
+
+hal::Signature signature_of(const KernelDesc& desc) {
+  const auto require = [&](bool holds, const std::string& what) {
+    if (!holds) fail(Errc::invalid_argument, "kernel '{}': {}", desc.entry, what);
+  };
+  require(!desc.entry.empty(), "a KernelDesc needs the name of its entry point");
+  require(desc.group_size[0] != 0 && desc.group_size[1] != 0 && desc.group_size[2] != 0,
+          "its group size has a zero");
+  require(desc.shared_bytes <= UINT32_MAX, text("{} shared bytes are too many", desc.shared_bytes));
+  require(desc.parameters.size() <= kMaxArguments,
+          text("it has {} parameters, and the limit is {}", desc.parameters.size(), kMaxArguments));
+  std::set<std::string> names;
+  std::uint64_t value_bytes = 0;
+  for (const Parameter& parameter : desc.parameters) {
+    const std::string name = text("parameter '{}'", parameter.name);
+    require(names.insert(parameter.name).second, name + " is declared twice");
+    require(parameter.size != 0 && parameter.size % size_of(parameter.dtype) == 0,
+            text("{} has a size of {}, which does not suit {}", name, parameter.size,
+                 to_string(parameter.dtype)));
+    require(parameter.rank == 0, name + " has a rank, but only Slang kernels take tensors");
+    require(parameter.object == ObjectKind::none,
+            name + " is a texture, a sampler or a structure, which only Slang kernels take");
+    if (!parameter.access) value_bytes = saturating_add(value_bytes, parameter.size);
+  }
+  require(value_bytes <= kMaxValueBytes,
+          text("its values take {} bytes, and the limit is {}", value_bytes, kMaxValueBytes));
+
+  hal::Signature signature;
+  signature.parameters = desc.parameters;
+  signature.group_size = desc.group_size;
+  signature.shared_bytes = static_cast<std::uint32_t>(desc.shared_bytes);
+  signature.whole_groups = !desc.guards_edge;
+  hal::lay_out(signature);
+  return signature;
+}
+
+std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, const hal::Traits& traits) {
+  auto artifact = std::make_shared<hal::Artifact>();
+  *artifact = {traits.target, desc.entry, desc.entry, signature_of(desc), {}, false, {}};
+  const auto take = [&](const auto& code) {
+    const auto bytes = std::as_bytes(std::span(code));
+    artifact->code.assign(bytes.begin(), bytes.end());
+  };
+  const char* wanted = "";
+  switch (traits.target.format) {
+    case hal::Format::host:
+      wanted = "cpu";
+      artifact->callable = desc.cpu;
+      artifact->signature.whole_groups = false;
+      break;
+    case hal::Format::cuda:
+      wanted = "cuda or ptx";
+      if (!desc.ptx.empty()) {
+        take(std::span(desc.ptx.c_str(), desc.ptx.size() + 1));
+      } else if (!desc.cuda.empty()) {
+        auto [entry, code] = compiler::compile_cuda(desc.cuda, desc.entry, traits.target);
+        artifact->entry = std::move(entry);
+        artifact->code = std::move(code);
+      }
+      break;
+    case hal::Format::spirv:
+      wanted = "spirv";
+      take(desc.spirv);
+      break;
+    case hal::Format::wgsl:
+      wanted = "wgsl";
+      take(desc.wgsl);
+      break;
+  }
+  if (artifact->code.empty() && !artifact->callable) {
+    fail(Errc::backend_not_compiled, "kernel '{}' has nothing that device {} can run: set its {}",
+         desc.entry, traits.info.id, wanted);
+  }
+  return artifact;
+}
+
+}  // namespace
+
+namespace detail {
+
+void check_features(const hal::Artifact& artifact, const DeviceState& device) {
+  for (int index = 0; index < kFeatureCount; ++index) {
+    const auto feature = static_cast<Feature>(index);
+    if (artifact.signature.features.has(feature) && !device.traits.features.has(feature)) {
+      device.refuse_feature(text("kernel '{}'", artifact.name), feature);
+    }
+  }
+}
+
+KernelState::KernelState(std::shared_ptr<DeviceState> device,
+                         std::shared_ptr<const hal::Artifact> artifact, Trust trust,
+                         Compile compile_in_place)
+    : device_(std::move(device)), trust_(trust), compile_in_place_(std::move(compile_in_place)) {
+  check_features(*artifact, *device_);
+  check_limits(*artifact, device_->traits);
+  plain_ = create(std::move(artifact));
+  if (!compile_in_place_) ready_in_place_ = plain_.get();
+}
+
+KernelState::KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made)
+    : device_(std::move(device)), plain_(own(std::move(made))), ready_in_place_(plain_.get()) {}
+
+KernelState::KernelState(std::shared_ptr<DeviceState> device, const Operation& operation)
+    : device_(std::move(device)), operation_(&operation) {
+  plain_ = own(std::make_unique<hal::Kernel>(std::make_shared<const hal::Artifact>(
+      hal::Artifact{.name = operation.name, .signature = {.parameters = operation.parameters}})));
+}
+
+BackendPtr<hal::Kernel> KernelState::create(std::shared_ptr<const hal::Artifact> artifact) const {
+  return own(device_->noting([&] {
+    return device_->checker != nullptr && trust_ == Trust::none
+               ? device_->checker->create_watched(std::move(artifact))
+               : device_->backend->create_kernel(std::move(artifact));
+  }));
+}
+
+const hal::Kernel& KernelState::in_place() {
+  if (const hal::Kernel* ready = ready_in_place_.load()) return *ready;
+  const std::lock_guard lock(mutex_);
+  if (!in_place_) in_place_ = create(compile_in_place_());
+  ready_in_place_ = in_place_.get();
+  return *in_place_;
+}
+
+}  // namespace detail
+
+std::string_view Kernel::name() const {
+  return Internal::state(*this, "kernel")->plain().artifact().name;
+}
+
+std::span<const Parameter> Kernel::parameters() const {
+  return Internal::state(*this, "kernel")->plain().signature().parameters;
+}
+
+std::array<std::uint32_t, 3> Kernel::group_size() const {
+  return Internal::state(*this, "kernel")->plain().signature().group_size;
+}
+
+Kernel Device::kernel(const KernelDesc& desc) const {
+  check();
+  return Internal::make<Kernel>(std::make_shared<detail::KernelState>(
+      state_, artifact_of(desc, state_->traits), detail::Trust::none));
+}
+
+}  // namespace plait

@@ -1,0 +1,234 @@
+// Which back ends there are, and how a device is chosen among them.
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <mutex>
+
+#include <plait/device.hpp>
+
+#include "backends/cpu/provider.hpp"
+#include "base/error.hpp"
+#include "core/checked/checker.hpp"
+#include "core/common/internal.hpp"
+#include "core/device/capabilities.hpp"
+#include "core/queue/submit.hpp"
+#include "os/detection.hpp"
+#ifdef PLAIT_HAS_CUDA
+#include "backends/cuda/provider.hpp"
+#endif
+#ifdef PLAIT_HAS_VULKAN
+#include "backends/vulkan/provider.hpp"
+#endif
+#ifdef PLAIT_HAS_WEBGPU
+#include "backends/webgpu/provider.hpp"
+#endif
+
+namespace plait {
+
+using namespace detail;
+
+namespace {
+
+struct Backend {
+  std::string name;
+  std::shared_ptr<hal::Provider> provider;  // Null if this build lacks it.
+  std::string advice = "build Plait with it";
+  bool built_in = true, opened = false;
+};
+
+// In the order of preference. Making a provider loads no driver.
+struct Registry {
+  Registry() {
+#ifdef PLAIT_HAS_CUDA
+    find("cuda")->provider = cuda::make_provider();
+#endif
+#ifdef PLAIT_HAS_VULKAN
+    find("vulkan")->provider = vulkan::make_provider();
+#endif
+#ifdef PLAIT_HAS_WEBGPU
+    find("webgpu")->provider = webgpu::make_provider();
+#endif
+  }
+
+  Backend* find(std::string_view name) {
+    for (Backend& backend : backends) {
+      if (backend.name == name) return &backend;
+    }
+    return nullptr;
+  }
+
+  std::mutex mutex;
+  std::vector<Backend> backends = {
+      {"cuda", nullptr},
+      {"vulkan", nullptr},
+      {"webgpu", nullptr},
+      {"cpu", cpu::make_provider()},
+      {"metal", nullptr, "Apple GPUs are reached through 'webgpu', or 'vulkan' with MoltenVK"},
+      {"rocm", nullptr, "AMD GPUs are reached through 'vulkan'"},
+      {"d3d12", nullptr, "Direct3D 12 GPUs are reached through 'webgpu' or 'vulkan'"},
+  };
+};
+
+// A forked child keeps the providers that its parent registered.
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+std::vector<Backend> all_backends() {
+  const std::lock_guard lock(registry().mutex);
+  return registry().backends;
+}
+
+std::vector<DeviceInfo> devices_of(const Backend& backend) {
+  if (!backend.provider) {
+    fail(Errc::backend_not_compiled, "this build has no {} back end; {}", backend.name,
+         backend.advice);
+  }
+  std::vector<DeviceInfo> found = backend.provider->devices();
+  if (found.empty())
+    fail(Errc::backend_unavailable, "the {} back end found no device", backend.name);
+  for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal) {
+    found[ordinal].backend = backend.name;
+    found[ordinal].id = text("{}:{}", backend.name, ordinal);
+  }
+  return found;
+}
+
+std::vector<DeviceInfo> devices_if_any(const Backend& backend) {
+  try {
+    return backend.provider ? devices_of(backend) : std::vector<DeviceInfo>();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
+  DeviceOptions options = narrowed(profiling::with_environment(asked), backend.name);
+  options.checked |= environment_switch("PLAIT_CHECK");
+  const std::optional<ForcedOrder> forced = forced_order();
+  std::unique_ptr<hal::Device> opened = backend.provider->open(ordinal, options);
+  if (options.checked) opened = std::make_unique<Checker>(std::move(opened));
+  const std::shared_ptr<DeviceState> state(
+      new DeviceState(std::move(opened), backend.name, ordinal, options.capabilities),
+      BackendDeleter());
+  state->checker = dynamic_cast<Checker*>(state->backend.get());
+  state->plans.forced = forced;
+  profiling::attach(*state, options);
+  const std::lock_guard lock(registry().mutex);
+  // Exit handlers run last in, first out, so this one runs while the driver is still there.
+  if (!std::exchange(registry().find(backend.name)->opened, true)) drain_at_exit();
+  return Internal::make<Device>(state);
+}
+
+Device open_named(std::string_view id, const DeviceOptions& options) {
+  const std::string_view name = id.substr(0, id.find(':'));
+  std::size_t ordinal = 0;
+  if (name.size() != id.size()) {
+    const char* end = id.data() + id.size();
+    const auto parsed = std::from_chars(id.data() + name.size() + 1, end, ordinal);
+    if (parsed.ec != std::errc() || parsed.ptr != end) {
+      fail(Errc::invalid_argument, "'{}' is no device; write it like 'vulkan' or 'vulkan:1'", id);
+    }
+  }
+  std::string known = "auto";
+  for (const Backend& backend : all_backends()) {
+    if (backend.provider) known += ", " + backend.name;
+    if (backend.name != name) continue;
+    const std::size_t count = devices_of(backend).size();
+    if (ordinal >= count) {
+      fail(Errc::no_device, "there is no device '{}'; the last is '{}:{}'", id, name, count - 1);
+    }
+    return open_device(backend, ordinal, options);
+  }
+  fail(Errc::invalid_argument, "there is no back end named '{}'; there are {}", name, known);
+}
+
+Device open_best(const DeviceOptions& options) {
+  for (const Backend& backend : all_backends()) {
+    if (backend.name == "cpu") break;
+    if (!backend.built_in) continue;
+    const std::vector<DeviceInfo> found = devices_if_any(backend);
+    for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal) {
+      try {
+        if (!found[ordinal].software) return open_device(backend, ordinal, options);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next one may open.
+      }
+    }
+  }
+  return open_named("cpu", options);
+}
+
+}  // namespace
+
+void hal::register_provider(const std::string& name, std::shared_ptr<Provider> provider,
+                            int version) {
+  if (version != kVersion) {
+    fail(Errc::unsupported, "provider '{}' was built for version {} of the contract; this is {}",
+         name, version, kVersion);
+  }
+  if (!provider || name.empty() || name == "auto" ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos) {
+    fail(Errc::invalid_argument,
+         "provider '{}' is null, or its name is not made of a-z, 0-9, _ and -", name);
+  }
+  const std::lock_guard lock(registry().mutex);
+  Backend* slot = registry().find(name);
+  if (slot != nullptr && slot->provider) {
+    fail(Errc::invalid_argument, "there is a provider named '{}' already", name);
+  }
+  if (slot == nullptr) slot = &registry().backends.emplace_back();
+  *slot = {name, std::move(provider), "", false};
+}
+
+std::vector<DeviceInfo> devices() {
+  std::vector<DeviceInfo> all;
+  std::vector<DeviceInfo> last;
+  const Capabilities mask = environment_mask();
+  for (const Backend& backend : all_backends()) {
+    for (DeviceInfo& info : devices_if_any(backend)) {
+      settle_capabilities(info, mask);
+      (info.software || !backend.built_in ? last : all).push_back(std::move(info));
+    }
+  }
+  all.insert(all.end(), last.begin(), last.end());
+  return all;
+}
+
+std::vector<BackendInfo> backends() {
+  std::vector<BackendInfo> all;
+  for (const Backend& backend : all_backends()) {
+    try {
+      devices_of(backend);
+      all.push_back({backend.name, true});
+    } catch (const Error& error) {
+      all.push_back({backend.name, false, error.code(), error.what()});
+    }
+  }
+  return all;
+}
+
+Device Device::open(std::string_view id, DeviceOptions options) {
+  environment_mask();  // A malformed one is no fault of any device.
+  if (id != "auto") return open_named(id, options);
+  const char* chosen = std::getenv("PLAIT_DEVICE");
+  if (chosen == nullptr || *chosen == 0 || id == chosen) return open_best(options);
+  try {
+    return open_named(chosen, options);
+  } catch (const Error& error) {
+    fail(error.code(), "PLAIT_DEVICE: {}", error.what());
+  }
+}
+
+Device Device::shared() {
+  struct Shared {
+    std::mutex mutex;
+    Device device;
+  };
+  Shared& shared = process_wide<Shared>();
+  const std::lock_guard lock(shared.mutex);
+  if (!shared.device) shared.device = open();
+  return shared.device;
+}
+
+}  // namespace plait

@@ -1,0 +1,126 @@
+// One command while it is being checked. Nothing is recorded until all of it is right.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <plait/buffer.hpp>
+#include <plait/hal/batch.hpp>
+
+#include "base/pod_vector.hpp"
+#include "schedule/footprint.hpp"
+
+namespace plait::detail {
+
+class EventState;
+class KernelState;
+
+/// Who carries a command, or a piece of submitted work, out.
+enum class Kind : std::uint8_t {
+  batch,   ///< The back end.
+  step,    ///< One of Plait's threads.
+  claim,   ///< The thread that submitted it, which reads or writes the memory itself.
+  gate,    ///< Nobody: it ends with an event or a commit.
+  signal,  ///< The queue.
+  marker,  ///< Nobody: it ends when all before it has.
+};
+
+/// What a command needs that is not plain data.
+struct HostCall {
+  std::vector<Use> uses;
+  std::shared_ptr<const std::function<void(void* stream, std::span<const Use>)>> body;
+  hal::NativeCall native;
+  std::shared_ptr<EventState> event;
+  std::uint64_t value = 0;
+  const char* name = "";
+  bool between_devices = false;  ///< The step is Plait's own copy from one to another.
+};
+
+/// Points `native` at the callout's own uses, under a new id.
+std::shared_ptr<const HostCall> seal(HostCall host_call);
+
+struct Operand {
+  /// Beside the ArgFlags: `bytes` is a superset.
+  static constexpr std::uint8_t kInexact = 0x80;
+  /// Likewise: the command sets all of `bytes`, and reads none.
+  static constexpr std::uint8_t kOverwrites = 0x40;
+  /// Likewise, in checked mode: it is the first use of a temporary, whose memory is to be poisoned.
+  static constexpr std::uint8_t kFresh = 0x20;
+  /// Likewise, of a built-in kernel's input: its elements lie otherwise than the output's, so the
+  /// two are not the same view even where they have the same bytes.
+  static constexpr std::uint16_t kUnlikeOutput = 0x100;
+  /// In place of `address_at`. The first three are a draw's buffers that are no parameters.
+  static constexpr std::uint16_t kVertices = 0xfffc, kIndices = 0xfffd, kCounts = 0xfffe,
+                                 kNoAddress = 0xffff;
+
+  bool has_address() const { return address_at < kVertices; }
+
+  Allocation* allocation;
+  schedule::Footprint bytes;  ///< Within the allocation.
+  Access access;
+  std::uint16_t address_at;  ///< Where the command's data holds its address.
+  std::uint16_t flags;
+};
+
+struct Draft {
+  Kind kind = Kind::batch;
+  hal::Op op = hal::Op::none;
+  std::array<std::uint32_t, 3> groups = {};
+  const std::shared_ptr<KernelState>* kernel = nullptr;
+  const hal::Kernel* variant = nullptr;  ///< Or the pipeline of a draw, which has no `kernel`.
+  std::shared_ptr<const HostCall> host_call;
+  PodVector<Operand> operands;
+  PodVector<std::byte> data;
+
+  /// Empties it, and gives it `data_bytes` of zeroes, rounded up to 16.
+  void begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes) {
+    kind = new_kind;
+    op = new_op;
+    groups = {};
+    kernel = nullptr;
+    variant = nullptr;
+    if (host_call) host_call = nullptr;
+    operands.clear();
+    data.clear();
+    const std::size_t bytes = (data_bytes + 15) & ~std::size_t{15};
+    if (bytes != 0) std::memset(data.grow(bytes), 0, bytes);
+  }
+
+  template <class T>
+  T load(std::size_t offset) const {
+    T value;
+    std::memcpy(&value, &data[offset], sizeof value);
+    return value;
+  }
+  template <class T>
+  void store(std::size_t offset, const T& value) {
+    std::memcpy(&data[offset], &value, sizeof value);
+  }
+
+  /// Of `variant`. Null if there is none, as for the counts of an indirect grid.
+  const Parameter* parameter_of(std::size_t operand) const;
+  /// "dispatch 'saxpy'", "copy" and so on.
+  std::string name() const;
+  /// "dispatch 'saxpy': parameter 'y'".
+  std::string name(std::size_t operand) const;
+  /// The operand's exact bytes, within the root of its allocation. A built-in operation keeps its
+  /// strides to itself, so of one that is kInexact this is only the footprint's first row.
+  schedule::Strided exact_bytes(std::size_t operand) const;
+  /// Makes the operand refer to `to`, `shift` bytes further on.
+  void relocate(std::size_t operand, Allocation& to, std::int64_t shift);
+};
+
+std::string command_name(Kind kind, hal::Op op, const hal::Kernel* kernel,
+                         const HostCall* host_call);
+/// Throws invalid_argument: "dispatch 'saxpy': parameter 'y' " and then `why`.
+[[noreturn, gnu::cold]] void refuse_argument(const Draft& draft, const Parameter& parameter,
+                                             const std::string& why);
+
+}  // namespace plait::detail

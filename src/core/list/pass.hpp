@@ -1,0 +1,85 @@
+// A pass is one command, which grows at the end of its recording. Each draw is checked as a draft
+// of its own, by the code that checks dispatches. To change a pass, it is taken apart into such
+// drafts and put together again, so there is one set of rules.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include <plait/hal/raster.hpp>
+
+#include "core/list/recording.hpp"
+#include "core/state/pipeline_state.hpp"
+
+namespace plait::detail {
+
+class PassState {
+ public:
+  /// Records `list.draft()`, which has a hal::Pass and the attachments.
+  explicit PassState(Recording& into);
+  PassState(const PassState&) = delete;
+  PassState& operator=(const PassState&) = delete;
+  /// Takes the command back, unless it was finished.
+  ~PassState();
+
+  /// Throws unless the pipeline suits the attachments.
+  void use(const std::shared_ptr<const PipelineState>& pipeline) {
+    if (pipeline.get() != pipeline_) change_pipeline(pipeline);
+  }
+  /// Adds `list.draft()`, whose first `geometry` operands are no parameters. Returns its index.
+  std::size_t add(hal::DrawCall draw, std::size_t geometry);
+  /// For the draws that follow.
+  hal::DrawState& change_state() {
+    state_changed_ = true;
+    return state_;
+  }
+  /// Returns the command's index.
+  std::size_t finish();
+
+  Recording& list;
+  const hal::Pass header;
+
+ private:
+  // What the draws so far do to one allocation.
+  struct Uses {
+    std::vector<schedule::Footprint> footprints;
+    std::uint64_t begin = UINT64_MAX, end = 0;
+  };
+
+  void change_pipeline(const std::shared_ptr<const PipelineState>& pipeline);
+  void check_attachments(const Draft& draft, std::size_t operand) const;
+  void check_other_draws(const Draft& draft);
+  void note(const Allocation& root, const schedule::Footprint& bytes, Access access);
+  bool is_last_geometry(const Draft& draft, std::size_t geometry) const;
+
+  const std::size_t command_;
+  std::size_t attachments_;  // How many of the command's operands are.
+  PassFormats formats_;
+  const PipelineState* pipeline_ = nullptr;
+  hal::DrawState state_;
+  std::uint32_t draws_ = 0, states_ = 0;
+  bool state_changed_ = true, finished_ = false;
+
+  std::array<Operand, kMaxVertexBuffers + 2> geometry_;  // Of the last draw.
+  std::size_t geometry_count_ = 0;
+  std::uint32_t geometry_at_ = 0;
+
+  // Kept only once a shader writes something, by root and access.
+  std::unordered_map<const Allocation*, std::array<Uses, 3>> uses_;
+  bool writes_ = false;
+};
+
+/// Appends a command of `from` to `to`, after `change` has seen its draft: for a pass, that of its
+/// attachments and then each draw's.
+void copy_command(const Recording& from, std::size_t command, Recording& to,
+                  const std::function<void(Draft&)>& change);
+
+inline const hal::Pass& pass_of(const Recording& list, std::size_t command) {
+  return *reinterpret_cast<const hal::Pass*>(list.data(command));
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,74 @@
+#include "core/list/unsubmitted_writes.hpp"
+
+#include <exception>
+
+#include "base/error.hpp"
+#include "core/common/settings.hpp"
+#include "core/state/device_state.hpp"
+
+namespace plait::detail {
+
+void OpenLists::check_read(const char* what, const Allocation& root,
+                           const schedule::Footprint& bytes) {
+  const std::lock_guard lock(mutex_);
+  for (UnsubmittedWrites* unsubmitted : open_) {
+    const std::lock_guard own(unsubmitted->mutex_);
+    const auto found = unsubmitted->writes_.find(&root);
+    if (unsubmitted->warned_ || found == unsubmitted->writes_.end()) continue;
+    for (const UnsubmittedWrites::Write& write : found->second) {
+      if (!overlap(write.bytes, bytes)) continue;
+      warn(
+          text("{}: {} would be written by {}, command {} of a list that has not been submitted; "
+               "this sees the old contents",
+               what, root.name(), write.name, write.command));
+      unsubmitted->warned_ = true;
+      break;
+    }
+  }
+}
+
+void OpenLists::check_reads(const char* what, const Recording& list) {
+  for (const schedule::RangeAccess& accessed : list.listing().all_accesses) {
+    if (accessed.access != Access::read) continue;
+    check_read(what, *list.slot(accessed.space).allocation, accessed.bytes);
+  }
+}
+
+UnsubmittedWrites::UnsubmittedWrites(OpenLists& all, Recording& list)
+    : all_(all), list_(list), exceptions_(std::uncaught_exceptions()) {
+  const std::lock_guard lock(all_.mutex_);
+  all_.open_.insert(this);
+  list_.report_to(this);
+}
+
+UnsubmittedWrites::~UnsubmittedWrites() {
+  list_.report_to(nullptr);
+  if (list_.device().inherited()) return;  // The lock may be held by a thread that is gone.
+  if (!settled_ && list_.size() != 0 && std::uncaught_exceptions() <= exceptions_) {
+    warn(text("a list of {} command{}, starting with {}, was dropped without being submitted",
+              list_.size(), list_.size() == 1 ? "" : "s", list_.name(0)));
+  }
+  const std::lock_guard lock(all_.mutex_);
+  all_.open_.erase(this);
+}
+
+void UnsubmittedWrites::note(std::size_t command, const std::string& name,
+                             std::span<const Operand> operands) {
+  const std::lock_guard lock(mutex_);
+  for (const Operand& operand : operands) {
+    if (operand.access == Access::read) continue;
+    schedule::Footprint bytes = operand.bytes;
+    bytes.begin += operand.allocation->origin;
+    std::vector<Write>& writes = writes_[operand.allocation->root];
+    if (writes.empty() || !(writes.back().bytes == bytes)) writes.push_back({bytes, command, name});
+  }
+}
+
+void UnsubmittedWrites::truncate(std::size_t count) noexcept {
+  const std::lock_guard lock(mutex_);
+  for (auto& [root, writes] : writes_) {
+    while (!writes.empty() && writes.back().command >= count) writes.pop_back();
+  }
+}
+
+}  // namespace plait::detail

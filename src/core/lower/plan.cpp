@@ -1,0 +1,140 @@
+#include "core/lower/plan.hpp"
+
+#include <algorithm>
+
+#include "base/hash.hpp"
+#include "core/checked/graphs.hpp"
+#include "os/threads.hpp"
+
+namespace plait::detail {
+namespace {
+
+using schedule::Item;
+
+bool does_something(const Recording& recording, const Item& item) {
+  return recording.kind(item.command) != Kind::batch ||
+         recording.command(item.command).op != hal::Op::none;
+}
+
+bool is_event(Kind kind) { return kind == Kind::gate || kind == Kind::signal; }
+
+class Planner {
+ public:
+  Planner(const Recording& recording, std::optional<ForcedOrder> forced)
+      : recording_(recording), forced_(forced) {}
+
+  Plan plan() && {
+    std::vector<Item> section;
+    section.reserve(recording_.size());
+    for (const Item& item : recording_.listing().items) {
+      if (is_event(kind(item))) {
+        add_section(std::exchange(section, {}));
+        add_part({item});
+      } else if (does_something(recording_, item)) {
+        section.push_back(item);
+      }
+    }
+    add_section(std::move(section));
+    return std::move(plan_);
+  }
+
+ private:
+  Kind kind(const Item& item) const { return recording_.kind(item.command); }
+  schedule::Listing listing(std::span<const Item> items) const {
+    schedule::Listing result = recording_.listing();
+    result.items = items;
+    return result;
+  }
+
+  void add_part(std::vector<Item> items) {
+    if (items.empty()) return;
+    Part part = {kind(items[0]), std::move(items), {}, {}};
+    part.summary = schedule::Summary(listing(part.items));
+    if (part.kind == Kind::batch) {
+      part.graph = forced_ ? chain_of(part.items) : schedule::build_graph(listing(part.items));
+    }
+    plan_.push_back(std::move(part));
+  }
+
+  void add_in_sequence(const std::vector<Item>& items) {
+    std::vector<Item> part;
+    for (const Item& item : items) {
+      if (kind(item) != Kind::batch) add_part(std::exchange(part, {}));
+      part.push_back(item);
+      if (kind(item) != Kind::batch) add_part(std::exchange(part, {}));
+    }
+    add_part(std::move(part));
+  }
+
+  // Host steps cut the commands into phases. Within a phase, the commands that its steps wait for
+  // go first and alone, so that the rest runs beside the steps.
+  void add_section(std::vector<Item> items) {
+    if (forced_)
+      return add_in_sequence(forced_->seed ? shuffled(listing(items), *forced_->seed) : items);
+    const auto on_device = [&](const Item& item) { return kind(item) == Kind::batch; };
+    if (items.size() == 1 || std::all_of(items.begin(), items.end(), on_device)) {
+      return add_part(std::move(items));
+    }
+    const hal::Graph graph = schedule::build_graph(listing(items));
+    const auto is_step = [&](std::size_t node) {
+      const std::uint32_t command = graph.nodes[node].command;
+      return command != hal::Graph::kJoin && recording_.kind(command) != Kind::batch;
+    };
+    std::vector<std::uint32_t> phase(graph.nodes.size());
+    for (std::size_t node = 0; node < phase.size(); ++node) {
+      for (const std::uint32_t before : graph.predecessors(node)) {
+        phase[node] = std::max(phase[node], phase[before] + (is_step(before) ? 1 : 0));
+      }
+    }
+    std::vector<char> feeds(phase.size());
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> order;  // The group, and the command.
+    for (std::size_t node = phase.size(); node-- > 0;) {
+      const std::uint32_t group = is_step(node) ? 2 : feeds[node] != 0 ? 0 : 1;
+      for (const std::uint32_t before : graph.predecessors(node)) {
+        if (group != 1 && phase[before] == phase[node]) feeds[before] = 1;
+      }
+      const std::uint32_t command = graph.nodes[node].command;
+      if (command != hal::Graph::kJoin) order.emplace_back(3 * phase[node] + group, command);
+    }
+    std::sort(order.begin(), order.end());
+    std::vector<Item> part;
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      part.push_back(recording_.listing().items[order[at].second]);
+      if (at + 1 == order.size() || order[at + 1].first != order[at].first || !on_device(part[0])) {
+        add_part(std::exchange(part, {}));
+      }
+    }
+  }
+
+  const Recording& recording_;
+  std::optional<ForcedOrder> forced_;
+  Plan plan_;
+};
+
+}  // namespace
+
+std::vector<Item> effective_items(const Recording& recording) {
+  std::vector<Item> items;
+  for (const Item& item : recording.listing().items) {
+    if (does_something(recording, item) && !is_event(recording.kind(item.command))) {
+      items.push_back(item);
+    }
+  }
+  return items;
+}
+
+std::shared_ptr<const Plan> PlanCache::plan_for(const Recording& recording) {
+  const schedule::Listing listing = recording.listing();
+  const Digest key = digest_of(listing.items, digest_of(listing.all_accesses));
+  if (const auto lock = lock_briskly(mutex_); const auto* found = plans_.find(key)) return *found;
+
+  auto plan = std::make_shared<const Plan>(Planner(recording, forced).plan());
+  constexpr std::size_t kWeightOfEntry = 16;
+  std::vector<std::shared_ptr<const Plan>> evicted;
+  const auto lock = lock_briskly(mutex_);
+  evicted =
+      plans_.put(key, plan, kWeightOfEntry + listing.items.size() + listing.all_accesses.size());
+  return plan;
+}
+
+}  // namespace plait::detail

@@ -1,0 +1,125 @@
+// The order of all submitted work in the process, and the moves that advance it.
+//
+// There is one lock for all devices, so that events and copies between them need no protocol. It
+// is never held while a driver or a user's code runs: a QueueLock collects such chores, and the
+// thread whose move made them necessary does them.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "core/queue/work.hpp"
+
+namespace plait::detail {
+
+struct Queue {
+  enum class Watcher : std::uint8_t { unborn, asleep, dozing, alert };
+
+  /// Someone needs to know at once when a fence is done.
+  bool impatient() const { return waiting != 0 || listeners != 0; }
+
+  std::mutex mutex;
+  std::condition_variable changed, watcher_needed;
+  std::atomic<std::uint64_t> changes = 0;
+  /// Threads that may be in a driver for work that has settled: they poll its fence, or let go of
+  /// its device and so perhaps close it.
+  std::atomic<std::size_t> closers = 0;
+  std::size_t sleepers = 0;
+  std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
+  /// Running work whose fence is to be polled, and all of whose predecessors have retired.
+  std::vector<Work*> frontier;
+  std::size_t waiting = 0;    ///< Held work that waits for no gate.
+  std::size_t listeners = 0;  ///< Work with callbacks, and threads under back-pressure.
+  std::uint64_t searches = 0, submissions = 0;
+  std::size_t mappings = 0;
+  /// Work that was submitted with nothing else in flight. It enters its allocations' histories only
+  /// if someone looks at them before it retires, so submitting and waiting costs the same however
+  /// many buffers a list has.
+  Work* untracked = nullptr;
+  Watcher watcher = Watcher::unborn;
+};
+
+/// Holds the queue's lock.
+class QueueLock {
+ public:
+  QueueLock() : queue(process_wide<Queue>()), lock_(lock_briskly(queue.mutex)) {}
+  QueueLock(const QueueLock&) = delete;
+  QueueLock& operator=(const QueueLock&) = delete;
+  ~QueueLock();
+
+  /// Makes `after`, which has not been admitted yet, wait for `before`.
+  static void order(Work& before, Work& after, bool carries_failure = false);
+  /// Orders it behind what it conflicts with, and adds it to its allocations' histories.
+  static void track(Work& work);
+  /// To be called before looking at any Tracker's work.
+  void catch_up() {
+    if (queue.untracked != nullptr) track(*std::exchange(queue.untracked, nullptr));
+  }
+  void admit(const std::shared_ptr<Work>& work);
+  /// Its own part is over.
+  void end(Work& work, std::shared_ptr<Failure> failure);
+  void open(Work& gate, const std::shared_ptr<Failure>& failure);
+  /// Fails the gates that hold work of a lost device, which would otherwise wait in vain.
+  void open_lost_gates();
+  void raise(EventState& event, std::uint64_t value);
+  /// It will not reach `value` the way that it was meant to.
+  void fail_event(EventState& event, std::uint64_t value, std::shared_ptr<Failure> failure);
+  /// Asks the fence of running work, unlocked, and ends the work if it is done.
+  bool poll(Work& work, bool block);
+
+  /// Does the chores so far. Others may move meanwhile.
+  void flush();
+  /// Flushes, then sleeps until someone has moved. It may return early.
+  void pause(Clock::time_point deadline = Clock::time_point::max());
+  /// For the watcher.
+  void rest(Queue::Watcher mode, Clock::duration time);
+
+  /// Calls `visit` on `starts`, and on the unretired work before each for which it returns true.
+  void search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit);
+
+  template <class Call>
+  void unlocked(const Call& call) noexcept {
+    release();
+    call();
+    lock_briskly(lock_);
+  }
+
+  Queue& queue;
+
+ private:
+  struct DeferredActions {
+    Work *first = nullptr, *last = nullptr;
+
+    void push(Work& work) {
+      work.next_deferred = nullptr;
+      (first != nullptr ? last->next_deferred : first) = &work;
+      last = &work;
+    }
+    Work& pop() { return *std::exchange(first, first->next_deferred); }
+  };
+
+  bool has_deferred_actions() const {
+    return launches_.first != nullptr || clean_ups_.first != nullptr;
+  }
+  void release();
+  void unblock(Work& work);
+  void start(Work& work);
+  void launch(Work& work);
+  void watch(Work& work);
+  void retire(Work& work);
+  void retire_soon(Work& work);
+  void open_gates(EventState& event, std::uint64_t up_to);
+  void clean_up(Work& work);
+  void settle(Work& work);
+
+  std::shared_ptr<DeviceState> spent_device_;  // It may be the last holder.
+  std::unique_lock<std::mutex> lock_;
+  DeferredActions launches_, clean_ups_;
+  std::vector<Work*> ended_;
+  bool retiring_ = false, moved_ = false;
+};
+
+/// Polls the frontier for as long as the process lives.
+[[noreturn]] void watch_fences();
+
+}  // namespace plait::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include <plait/commands.hpp>
+
+#include "core/list/unsubmitted_writes.hpp"
+#include "core/record/operation_calls.hpp"
+#include "core/state/device_state.hpp"
+
+namespace plait::detail {
+
+struct CommandsState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<Timeline> timeline;
+  std::shared_ptr<Recording> recording;                 ///< Null while the list is empty.
+  std::unique_ptr<UnsubmittedWrites> unsubmitted = {};  ///< Of `recording`, in checked mode.
+  OperationCalls operations = {};                       ///< In `recording`.
+};
+
+Commands make_commands(std::shared_ptr<DeviceState> device, std::shared_ptr<Timeline> timeline);
+/// What a call on `commands` records into. Throws if the list cannot be used now.
+Recording& recording_of(const Commands& commands);
+Schedule make_schedule(const Recording& list);
+Program make_program(const CommandsState& list, std::shared_ptr<Recording> recording);
+
+}  // namespace plait::detail

@@ -1,0 +1,377 @@
+// A Program is a recording that its submissions share. The first change after one copies it.
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "base/error.hpp"
+#include "core/common/internal.hpp"
+#include "core/list/operands.hpp"
+#include "core/list/pass.hpp"
+#include "core/list/transfers.hpp"
+#include "core/lower/temporaries.hpp"
+#include "core/queue/submit.hpp"
+#include "core/raster/texture_transfers.hpp"
+#include "core/rays/rays.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/record/dispatch.hpp"
+#include "core/record/texture_replacements.hpp"
+
+namespace plait {
+namespace detail {
+namespace {
+
+using Replacement = std::pair<AnyBuffer, AnyBuffer>;
+
+void check_replacement(const Replacement& replacement) {
+  const BufferView from = replacement.first;
+  const BufferView to = replacement.second;
+  if (!lie_alike(from.layout, to.layout)) {
+    fail(Errc::invalid_argument, "rebind: {} is {}, but its replacement, {}, is {}",
+         from.allocation.name(), describe(from.layout), to.allocation.name(), describe(to.layout));
+  }
+}
+
+// After some of its operands were replaced.
+void recheck(const Recording& list, Draft& draft) {
+  if (draft.variant != nullptr) return recheck_dispatch(list, draft);
+
+  draft.op == hal::Op::build ? check_build(draft) : check_overlaps(draft);
+}
+
+std::optional<std::size_t> find_parameter(const hal::Kernel& kernel, std::string_view name) {
+  const auto& parameters = kernel.signature().parameters;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].name == name) return index;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+class ProgramState {
+ public:
+  ProgramState(const CommandsState& list, std::shared_ptr<Recording> recording)
+      : device_(list.device),
+        timeline_(list.timeline),
+        recording_(std::move(recording)),
+        plan_(device_->plans.plan_for(*recording_)),
+        operations_(list.operations.located_in(*list.recording)) {
+    become_user();
+  }
+
+  // In a forked child the mutex may be held by a thread that is gone.
+  std::unique_lock<std::mutex> lock() {
+    device_->check();
+    return std::unique_lock(mutex_);
+  }
+
+  SubmitRequest request() {
+    static std::atomic<std::uint64_t> serial = 1;
+    if (!plan_) {
+      // Lets go of replaced buffers, and numbers the rest as a fresh recording would.
+      if (std::exchange(has_leftovers_, false)) {
+        recording_ = rewritten([](Draft&, std::size_t) {});
+        become_user();
+      }
+      plan_ = device_->plans.plan_for(*recording_);
+    }
+    SubmitRequest request = {
+        .recording = recording_, .plan = plan_, .timeline = timeline_, .obeys_forced_order = true};
+    if (device_->checker != nullptr || unaligned_) {
+      if (replay_ == 0) {
+        extended_ = with_poison(unaligned_ ? with_aligned_texels(*recording_) : recording_);
+      }
+      request.recording = extended_;
+      request.plan = device_->plans.plan_for(*extended_);
+    }
+    if (replay_ == 0) replay_ = serial.fetch_add(request.plan->size() + 1);
+    shared_ = true;
+    request.replay = replay_;
+    return request;
+  }
+
+  const Recording& recording() const { return *recording_; }
+
+  void rebind(std::span<const Replacement> replacements) {
+    std::for_each(replacements.begin(), replacements.end(), check_replacement);
+    std::vector<char> used(replacements.size());
+    bool unaligned = false;
+    auto changed = rewritten([&](Draft& draft, std::size_t) {
+      bool moved = false;
+      for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
+        const auto index = replacement_for(draft, operand, replacements);
+        if (!index) continue;
+        const BufferView to = replacements[*index].second;
+        const std::int64_t shift =
+            to.layout.first_byte - BufferView(replacements[*index].first).layout.first_byte;
+        draft.relocate(operand, to.allocation, shift);
+        check_operand(*recording_, draft, operand);
+        used[*index] = 1;
+        moved = true;
+      }
+      if (moved) recheck(*recording_, draft);
+      unaligned |= unaligned_texels(draft).has_value();
+    });
+    for (std::size_t index = 0; index < used.size(); ++index) {
+      if (used[index] != 0) continue;
+      fail(Errc::invalid_argument,
+           "rebind: the program uses no view of {}; was it replaced before?",
+           BufferView(replacements[index].first).allocation.name());
+    }
+    adopt(std::move(changed));
+    unaligned_ = unaligned;
+  }
+
+  void rebind(TextureReplacements replacements) {
+    auto changed = rewritten([&](Draft& draft, std::size_t) {
+      if (replacements.apply(*recording_, draft)) recheck(*recording_, draft);
+    });
+    replacements.check_all_used();
+    adopt(std::move(changed));
+  }
+
+  bool is_operation(std::size_t command) const { return operations_.begins_at(command); }
+
+  void set_in_operation(std::size_t first, std::string_view name, const ArgView& arg) {
+    const OperationArgument& argument = operations_.argument(first, name);
+    argument.check_replacement(arg);
+    unshare();
+    // All are checked before any is stored, so that a refusal changes nothing.
+    std::vector<Draft> drafts(argument.last - first);
+    for (std::size_t at = 0; at < drafts.size(); ++at) {
+      recording_->load(first + at, drafts[at]);
+      if (argument.move(*recording_, drafts[at], first + at, *arg.buffer)) {
+        recheck(*recording_, drafts[at]);
+      }
+    }
+    for (std::size_t at = 0; at < drafts.size(); ++at) store(first + at, drafts[at], true);
+  }
+
+  bool is_pass(std::size_t command) const {
+    return command < recording_->size() && recording_->command(command).op == hal::Op::render;
+  }
+
+  // In the draws [first, last) that have the parameter.
+  void set_in_pass(std::size_t command, std::size_t first, std::size_t last, std::string_view name,
+                   const ArgView& arg) {
+    // Values are packed before any is stored, so that a refusal changes nothing.
+    std::map<const hal::Kernel*, std::pair<std::size_t, std::vector<std::byte>>> values;
+    bool accesses_differ = false;
+    const hal::Kernel* latest = nullptr;
+    for (const hal::DrawCall& draw : draws_of(command).subspan(first, last - first)) {
+      if (std::exchange(latest, draw.pipeline) == draw.pipeline) continue;
+      const auto index = find_parameter(*latest, name);
+      if (!index) continue;
+      const hal::Signature& signature = latest->signature();
+      accesses_differ = signature.parameters[*index].access.has_value();
+      if (accesses_differ) break;
+      draft_.begin(Kind::batch, hal::Op::render, signature.block_bytes);
+      draft_.variant = latest;
+      redraft_argument(*recording_, draft_, *index, arg);
+      const std::size_t at = signature.placements[*index].offset;
+      values[latest] = {at,
+                        {&draft_.data[at], &draft_.data[at] + signature.parameters[*index].size}};
+    }
+    if (accesses_differ) return rewrite_draws(command, first, last, name, arg);
+    if (values.empty()) {
+      fail(Errc::invalid_argument, "set: {} of command {} has no parameter '{}'",
+           last - first == 1 ? text("draw {}", first) : "the pass", command, name);
+    }
+    unshare();
+    for (const hal::DrawCall& draw : draws_of(command).subspan(first, last - first)) {
+      const auto found = values.find(draw.pipeline);
+      if (found == values.end()) continue;
+      const auto& [at, bytes] = found->second;
+      std::copy(bytes.begin(), bytes.end(), recording_->data(command) + draw.block + at);
+    }
+    replay_ = 0;
+  }
+
+  std::span<const hal::DrawCall> draws_of(std::size_t command) const {
+    return pass_of(*recording_, command).draws();
+  }
+
+  // `change` returns whether it may have changed what the command touches.
+  template <class Change>
+  void set(std::size_t command, const Change& change) {
+    if (command >= recording_->size() || recording_->command(command).kernel == nullptr) {
+      fail(Errc::invalid_argument, "set: command {} of the program's {} is no dispatch", command,
+           recording_->size());
+    }
+    if (is_built_in(*recording_->command(command).kernel)) {
+      fail(Errc::invalid_argument,
+           "set: command {} is part of a built-in operation; use rebind, or dispatch the operation "
+           "from ops::library",
+           command);
+    }
+    unshare();
+    recording_->load(command, draft_);
+    const bool accesses_differ = change(*recording_, draft_);
+    store(command, draft_, accesses_differ);
+  }
+
+ private:
+  void store(std::size_t command, const Draft& draft, bool accesses_differ) {
+    recording_->replace(command, draft);
+    replay_ = 0;
+    if (!accesses_differ) return;
+    for (const Operand& operand : draft.operands) used_.push_back(operand.allocation->share());
+    plan_ = nullptr;
+    has_leftovers_ = true;
+  }
+
+  void unshare() {
+    if (!shared_) return;
+    auto copy = RecordingPool::take(*device_);
+    copy->copy_from(*recording_);
+    recording_ = std::move(copy);
+    shared_ = false;
+  }
+
+  void adopt(std::shared_ptr<Recording> changed) {
+    recording_ = std::move(changed);
+    extended_ = nullptr;
+    become_user();
+    plan_ = nullptr;
+    replay_ = 0;
+    shared_ = has_leftovers_ = false;
+  }
+
+  void rewrite_draws(std::size_t command, std::size_t first, std::size_t last,
+                     std::string_view name, const ArgView& arg) {
+    std::size_t next = 0;
+    adopt(rewritten([&](Draft& draft, std::size_t own) {
+      if (own != command || draft.variant == nullptr) return;
+      const std::size_t draw = next++;
+      if (draw < first || draw >= last) return;
+      const auto index = find_parameter(*draft.variant, name);
+      if (index) redraft_argument(*recording_, draft, *index, arg);
+    }));
+  }
+
+  // A buffer that a Program will read again is not unique().
+  void become_user() {
+    used_.clear();
+    for (std::uint32_t slot = 0; slot < recording_->listing().spaces; ++slot) {
+      used_.push_back(recording_->slot(slot).allocation->share());
+    }
+  }
+
+  static std::optional<std::size_t> replacement_for(const Draft& draft, std::size_t operand,
+                                                    std::span<const Replacement> replacements) {
+    std::optional<std::size_t> found;
+    for (std::size_t index = 0; index < replacements.size(); ++index) {
+      const BufferView whole = replacements[index].first;
+      if (!is_view_of(draft, operand, &whole.allocation, whole.layout)) continue;
+      if (found && !draft.operands[operand].bytes.empty()) {
+        fail(Errc::invalid_argument, "rebind: {} is a view of both replacement {} and {}",
+             draft.name(operand), *found, index);
+      }
+      found = index;
+    }
+    return found;
+  }
+
+  // `change` gets each draft, and the index of its command.
+  std::shared_ptr<Recording> rewritten(
+      const std::function<void(Draft&, std::size_t)>& change) const {
+    auto result = RecordingPool::take(*device_);
+    std::size_t command = 0;
+    const std::function<void(Draft&)> each = [&](Draft& draft) { change(draft, command); };
+    for (; command < recording_->size(); ++command)
+      copy_command(*recording_, command, *result, each);
+    return result;
+  }
+
+  std::shared_ptr<DeviceState> device_;
+  std::shared_ptr<Timeline> timeline_;
+  std::mutex mutex_;
+  std::shared_ptr<Recording> recording_;
+  // What runs while replay_ lasts, if that has more commands: poison, or copies of unaligned
+  // texels.
+  std::shared_ptr<Recording> extended_;
+  std::shared_ptr<const Plan> plan_;
+  OperationCalls operations_;
+  std::vector<AllocationHandle> used_;
+  Draft draft_;
+  std::uint64_t replay_ = 0;
+  bool shared_ = false, has_leftovers_ = false, unaligned_ = false;
+};
+
+Program make_program(const CommandsState& list, std::shared_ptr<Recording> recording) {
+  return Internal::make<Program>(std::make_shared<ProgramState>(list, std::move(recording)));
+}
+
+}  // namespace detail
+
+using namespace detail;
+
+Submission Program::submit() {
+  ProgramState& state = *Internal::state(*this, "program");
+  auto lock = state.lock();
+  SubmitRequest request = state.request();
+  lock.unlock();
+  return Internal::make<Submission>(detail::submit(std::move(request)).work);
+}
+
+void Program::rebind(std::span<const std::pair<AnyBuffer, AnyBuffer>> replacements) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  state_->rebind(replacements);
+}
+
+void Program::set(std::size_t command, std::string_view parameter, const Arg& argument) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  if (state_->is_pass(command)) {
+    return state_->set_in_pass(command, 0, state_->draws_of(command).size(), parameter,
+                               view_of(argument));
+  }
+  if (state_->is_operation(command)) {
+    return state_->set_in_operation(command, parameter, view_of(argument));
+  }
+  state_->set(command, [&](const Recording& list, Draft& draft) {
+    const auto index = find_parameter(*draft.variant, parameter);
+    if (!index) {
+      fail(Errc::invalid_argument, "set: {} has no parameter '{}'", draft.name(), parameter);
+    }
+    redraft_argument(list, draft, *index, view_of(argument));
+    return draft.variant->signature().parameters[*index].access.has_value();
+  });
+}
+
+void Program::set(std::size_t command, std::size_t draw, std::string_view parameter,
+                  const Arg& argument) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  if (!state_->is_pass(command)) {
+    fail(Errc::invalid_argument, "set: command {} of the program's {} is no pass", command,
+         state_->recording().size());
+  }
+  if (const std::size_t draws = state_->draws_of(command).size(); draw >= draws) {
+    fail(Errc::invalid_argument, "set: there is no draw {} among the {} of command {}", draw, draws,
+         command);
+  }
+  state_->set_in_pass(command, draw, draw + 1, parameter, view_of(argument));
+}
+
+void Program::rebind_textures(std::span<const std::pair<Texture, Texture>> replacements) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  state_->rebind(TextureReplacements(replacements));
+}
+
+void Program::set(std::size_t command, const Grid& grid) {
+  const auto lock = Internal::state(*this, "program")->lock();
+  if (state_->is_operation(command)) return;  // It ignores its grid.
+  state_->set(command, [&](const Recording& list, Draft& draft) {
+    const auto was = std::pair(draft.op, draft.operands.size());
+    redraft_grid(list, draft, grid);
+    return Internal::counts(grid) || was != std::pair(draft.op, draft.operands.size());
+  });
+}
+
+Schedule Program::schedule() const {
+  const auto lock = Internal::state(*this, "program")->lock();
+  return make_schedule(state_->recording());
+}
+
+}  // namespace plait

@@ -1,0 +1,176 @@
+// The order of a list, explained.
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "core/common/internal.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/state/texture_state.hpp"
+
+namespace plait {
+namespace detail {
+
+struct ScheduleState {
+  std::vector<schedule::Item> items;  // By command.
+  std::vector<schedule::RangeAccess> accesses;
+  std::vector<std::string> commands, buffers;  // Names.
+  std::vector<std::uint32_t> layers;           // Of each that is a texture; else 0.
+  hal::Graph graph;
+
+  std::span<const schedule::RangeAccess> accesses_of(std::size_t command) const {
+    return schedule::Listing{items, accesses}.accesses(items[command]);
+  }
+};
+
+}  // namespace detail
+
+using namespace detail;
+
+namespace {
+
+constexpr std::size_t kMostShown = 10'000;
+
+// With joins resolved.
+std::vector<std::size_t> commands_before(const hal::Graph& graph, std::size_t node) {
+  std::vector<std::size_t> found;
+  std::set<std::uint32_t> seen;
+  for (std::vector<std::size_t> open = {node}; !open.empty();) {
+    const auto predecessors = graph.predecessors(open.back());
+    open.pop_back();
+    for (const std::uint32_t before : predecessors) {
+      if (!seen.insert(before).second) continue;
+      const std::uint32_t command = graph.nodes[before].command;
+      command == hal::Graph::kJoin ? open.push_back(before) : found.push_back(command);
+    }
+  }
+  std::sort(found.begin(), found.end());
+  return found;
+}
+
+// One for each buffer and hazard. Where `bounds`, footprints count as the ranges that bound them.
+void add_dependencies(const ScheduleState& state, std::size_t before, std::size_t after,
+                      bool bounds, std::vector<Dependency>& found) {
+  std::set<std::pair<std::uint32_t, Hazard>> seen;
+  for (const schedule::RangeAccess& a : state.accesses_of(before)) {
+    for (const schedule::RangeAccess& b : state.accesses_of(after)) {
+      const std::size_t first = std::max(a.bytes.begin, b.bytes.begin);
+      const std::size_t last = std::min(a.bytes.end(), b.bytes.end());
+      if (a.space != b.space || !schedule::conflict(a.access, b.access) || first >= last ||
+          !(bounds || overlap(a.bytes, b.bytes))) {
+        continue;
+      }
+      const Hazard hazard = a.access == Access::read   ? Hazard::write_after_read
+                            : b.access == Access::read ? Hazard::read_after_write
+                                                       : Hazard::write_after_write;
+      if (!seen.emplace(a.space, hazard).second) continue;
+      found.push_back({before, after, hazard, state.buffers[a.space], first, last});
+      if (const std::uint32_t layers = state.layers[a.space]; layers != 0) {
+        found.back().first_byte = found.back().last_byte = 0;
+        found.back().subresources = describe_shared_parts(a.bytes, b.bytes, layers);
+      }
+    }
+  }
+  if (seen.empty() && !bounds) add_dependencies(state, before, after, true, found);
+}
+
+std::string describe(const Dependency& dependency) {
+  static constexpr std::array kHazards = {"read after write", "write after write",
+                                          "write after read"};
+  return text("{} on {}, {}", kHazards[static_cast<std::size_t>(dependency.hazard)],
+              dependency.buffer,
+              dependency.subresources.empty()
+                  ? text("bytes {} to {}", dependency.first_byte, dependency.last_byte)
+                  : dependency.subresources);
+}
+
+std::string dot_string(std::string_view label) {
+  std::string result = "\"";
+  for (const char letter : label) {
+    if (letter == '"' || letter == '\\') result += '\\';
+    result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  }
+  return result + '"';
+}
+
+}  // namespace
+
+Schedule detail::make_schedule(const Recording& list) {
+  if (list.has_implicit_reads()) return make_schedule(*with_implicit_reads(list));
+  auto state = std::make_shared<ScheduleState>();
+  schedule::Listing listing = list.listing();
+  state->items.assign(listing.items.begin(), listing.items.end());
+  state->accesses.assign(listing.all_accesses.begin(), listing.all_accesses.end());
+  for (std::size_t command = 0; command < list.size(); ++command)
+    state->commands.push_back(list.name(command));
+  for (std::uint32_t space = 0; space < listing.spaces; ++space) {
+    const Allocation& allocation = *list.slot(space).allocation;
+    const char* kind = allocation.kind == Allocation::Kind::temporary ? "temporary" : "buffer";
+    if (allocation.noun != nullptr) kind = allocation.noun;
+    const bool is_texture = allocation.object_kind == ObjectKind::texture;
+    state->layers.push_back(is_texture ? static_cast<const TextureState&>(allocation).info.layers
+                                       : 0);
+    state->buffers.push_back(allocation.label.empty() ? text("{} {}", kind, space)
+                                                      : allocation.label);
+  }
+  const std::vector<schedule::Item> items = effective_items(list);
+  listing.items = items;
+  state->graph = schedule::build_graph(listing);
+  const std::size_t levels = state->graph.level_ends.size();
+  auto result = Internal::make<Schedule>(std::move(state));
+  result.commands = items.size();
+  result.barriers = std::max<std::size_t>(levels, 1) - 1;
+  return result;
+}
+
+std::vector<Dependency> Schedule::dependencies(std::size_t limit) const {
+  std::vector<Dependency> found;
+  if (!state_) return found;
+  std::vector<std::pair<std::uint32_t, std::size_t>> nodes;
+  for (const hal::Graph::Node& node : state_->graph.nodes)
+    nodes.emplace_back(node.command, nodes.size());
+  std::sort(nodes.begin(), nodes.end());
+  for (const auto& [command, node] : nodes) {
+    if (command == hal::Graph::kJoin || found.size() >= limit) break;
+    for (const std::size_t before : commands_before(state_->graph, node)) {
+      add_dependencies(*state_, before, command, false, found);
+    }
+  }
+  if (found.size() > limit) found.resize(limit);
+  return found;
+}
+
+std::string Schedule::explain() const {
+  std::string result = text("{} command{}, {} barrier{}\n", commands, commands == 1 ? "" : "s",
+                            barriers, barriers == 1 ? "" : "s");
+  const auto all = dependencies(kMostShown + 1);
+  for (const Dependency& each : std::span(all).first(std::min(all.size(), kMostShown))) {
+    result += text("#{} {} after #{} {}: {}\n", each.after, state_->commands[each.after],
+                   each.before, state_->commands[each.before], describe(each));
+  }
+  return all.size() > kMostShown ? result + "and more; see dependencies()\n" : result;
+}
+
+std::string Schedule::dot() const {
+  std::string result = "digraph plait {\n  node [shape=box];\n";
+  std::size_t node = 0;
+  for (const std::size_t end : state_ ? state_->graph.level_ends : std::vector<std::uint32_t>()) {
+    result += "  {\n    rank=same;\n";
+    for (; node < end; ++node) {
+      const std::uint32_t command = state_->graph.nodes[node].command;
+      if (command == hal::Graph::kJoin) continue;
+      result += text("    c{} [label={}];\n", command,
+                     dot_string(text("#{} {}", command, state_->commands[command])));
+    }
+    result += "  }\n";
+  }
+  const auto all = dependencies(kMostShown + 1);
+  for (const Dependency& each : std::span(all).first(std::min(all.size(), kMostShown))) {
+    result +=
+        text("  c{} -> c{} [label={}];\n", each.before, each.after, dot_string(describe(each)));
+  }
+  if (all.size() > kMostShown)
+    result += text("  label=\"only the first {} dependencies\";\n", kMostShown);
+  return result + "}\n";
+}
+
+}  // namespace plait

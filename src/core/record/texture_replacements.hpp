@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <plait/texture.hpp>
+
+#include "core/list/recording.hpp"
+
+namespace plait::detail {
+
+/// One Program::rebind_textures.
+class TextureReplacements {
+ public:
+  /// Throws invalid_argument for a pair that does not agree.
+  explicit TextureReplacements(std::span<const std::pair<Texture, Texture>> pairs);
+
+  /// Returns whether it changed the draft.
+  bool apply(const Recording& list, Draft& draft);
+  void check_all_used() const;
+
+ private:
+  std::span<const std::pair<Texture, Texture>> pairs_;
+  std::vector<bool> used_;
+};
+
+}  // namespace plait::detail

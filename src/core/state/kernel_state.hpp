@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include <plait/hal/kernel.hpp>
+
+#include <plait/kernel.hpp>
+
+#include "core/common/backend_ptr.hpp"
+
+namespace plait {
+class Commands;
+}
+
+namespace plait::detail {
+
+class DeviceState;
+struct ArgView;
+
+/// Something that is dispatched like a kernel, but records commands of its own choosing.
+struct Operation {
+  std::string name;
+  std::vector<Parameter> parameters;
+  std::function<void(Commands& list, std::span<const ArgView> args)> record;
+  /// Where its inputs are one view, its kernel's parameter of the same name may stand for each.
+  bool keeps_names = false;
+};
+
+/// A library of `operations`, which must last as long as the process.
+Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operation> operations);
+
+/// Checked mode leaves Plait's own kernels alone.
+enum class Trust : std::uint8_t { none, own };
+
+Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
+                     Trust trust);
+
+/// Throws unsupported if the code needs a feature that the device lacks.
+void check_features(const hal::Artifact& artifact, const DeviceState& device);
+
+struct ShaderState {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const hal::Artifact> artifact;
+};
+
+class KernelState {
+ public:
+  using Compile = std::function<std::shared_ptr<const hal::Artifact>()>;
+
+  /// Throws unsupported for a kernel that is past the device's features or limits.
+  KernelState(std::shared_ptr<DeviceState> device, std::shared_ptr<const hal::Artifact> artifact,
+              Trust trust, Compile compile_in_place = {});
+  /// Of a pipeline, which a family of the back end has made.
+  KernelState(std::shared_ptr<DeviceState> device, std::unique_ptr<hal::Kernel> made);
+
+  /// A kernel that stands for an operation: dispatching it records that.
+  KernelState(std::shared_ptr<DeviceState> device, const Operation& operation);
+
+  const Operation* operation() const { return operation_; }
+  const DeviceState& device() const { return *device_; }
+  const hal::Kernel& plain() const { return *plain_; }
+  /// Has in_place() call `refuse`, which throws. Only before the kernel is shared.
+  void refuse_in_place(Compile refuse) {
+    compile_in_place_ = std::move(refuse);
+    ready_in_place_ = nullptr;
+  }
+  /// For a dispatch that writes what it also takes as input. It is compiled on first use.
+  const hal::Kernel& in_place();
+
+ private:
+  BackendPtr<hal::Kernel> create(std::shared_ptr<const hal::Artifact> artifact) const;
+
+  std::shared_ptr<DeviceState> device_;
+  Trust trust_ = Trust::own;
+  BackendPtr<hal::Kernel> plain_, in_place_;
+  Compile compile_in_place_;
+  const Operation* operation_ = nullptr;
+  std::mutex mutex_;
+  std::atomic<const hal::Kernel*> ready_in_place_ = nullptr;
+};
+
+}  // namespace plait::detail

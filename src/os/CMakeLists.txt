@@ -1,0 +1,13 @@
+target_sources(plait_objects PRIVATE
+  detection.cpp
+  macos.cpp
+  posix/files.cpp
+  posix/library.cpp
+  posix/location.cpp
+  posix/pages.cpp
+  posix/process.cpp
+  posix/system.cpp
+  thread_pool.cpp
+  threads.cpp
+  x11.cpp
+)

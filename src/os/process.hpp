@@ -1,0 +1,70 @@
+// Child processes. No shell reads their arguments, so those are only ever data.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/files.hpp"
+
+namespace plait {
+
+/// The executable that `name` means: itself if it has a slash, else the first on PATH. May be
+/// empty.
+std::string find_program(const std::string& name);
+
+/// A running program whose standard input and output are one channel to this process. The
+/// destructor kills it, and what it started. In a forked copy of its parent it does nothing.
+class Process {
+ public:
+  using Deadline = std::chrono::steady_clock::time_point;
+  enum class Errors { merged, discarded };  ///< What becomes of its standard error.
+
+  /// Throws io if it cannot be started.
+  Process(const std::vector<std::string>& command, Errors errors);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  /// False if it stopped listening, or time ran out.
+  bool send(std::string_view bytes, Deadline deadline);
+  void close_input();
+  /// Appends to `bytes` until that holds `size`. False if the output ended, or time ran out.
+  bool receive(std::string& bytes, std::size_t size, Deadline deadline);
+  /// Waits for its end, and kills it at the deadline. Empty if it succeeded; otherwise a phrase
+  /// such as "exited with status 1", "crashed (Segmentation fault)" or "timed out".
+  std::string finish(Deadline deadline);
+  /// False in a forked child, which must leave it to the real parent.
+  bool is_ours() const;
+  int id() const { return id_; }  ///< Also that of its process group.
+
+ private:
+  int id_ = 0;
+  int parent_;
+  Descriptor channel_;
+};
+
+struct ProcessResult {
+  std::string failure;  ///< As Process::finish gives it.
+  std::string output;   ///< Standard output and error together, up to 1 MiB.
+};
+
+/// A temporary folder for programs to work in. A library has no business handling signals, so if
+/// this process is killed, a small one that outlives it stops the program and removes the folder.
+class Workspace {
+ public:
+  Workspace();  ///< Throws io.
+
+  std::string operator/(std::string_view name) const { return folder_ / name; }
+  /// Runs `command`, with nothing on its input. Throws io if it cannot start.
+  ProcessResult run(const std::vector<std::string>& command, Process::Deadline deadline);
+
+ private:
+  std::optional<Process> sweeper_;  // It goes last.
+  TemporaryFolder folder_;
+};
+
+}  // namespace plait
