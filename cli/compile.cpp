@@ -45,7 +45,7 @@ void list(const BundledEntryPoint& entry) {
 
 }  // namespace
 
-void compile_kernels(const CompileOptions& options) {
+void compile_kernels(const CompileCommandOptions& options) {
   std::filesystem::path output = options.output;
   if (output.empty()) output = std::filesystem::path(options.source).replace_extension(".plait");
   check_writable(output);
@@ -55,7 +55,7 @@ void compile_kernels(const CompileOptions& options) {
   if (!options.depfile.empty()) check_writable(options.depfile);
   if (is_depfile(output)) refuse("the bundle and --depfile both go to {}", output.string());
 
-  BundleOptions wanted;
+  BundleOptions wanted = {.compile = parse_source_options(options.compile)};
   for (const std::string& list : options.targets) {
     for (std::string& target : split(list)) wanted.targets.push_back(std::move(target));
   }

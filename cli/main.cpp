@@ -20,6 +20,15 @@ void add_repeated(CLI::App& command, const std::string& name, std::vector<std::s
   command.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
 }
 
+void add_source_options(CLI::App& command, SourceOptions& options) {
+  add_repeated(command, "-I,--include-dir", options.include_dirs, "FOLDER",
+               "Search it for `import` and `#include`");
+  add_repeated(command, "--define", options.defines, "NAME[=TEXT]",
+               "Define a macro (default: as 1)");
+  command.add_flag("--fast-math", options.fast_math,
+                   "Let floats be reassociated, and be taken never to be NaN or infinite");
+}
+
 void add_devices(CLI::App& app, bool& json) {
   CLI::App& command = *app.add_subcommand("devices", "List the devices, and the absent back ends");
   command.add_flag("--json", json, "Print JSON");
@@ -48,7 +57,8 @@ void add_run(CLI::App& app, RunOptions& options) {
       ->type_name("X[,Y[,Z]]")
       ->excludes(threads);
   add_repeated(command, "-D,--constant", options.constants, "NAME=VALUE",
-               "Set an `extern static const`");
+               "Set an `extern static const`; for a macro, see --define");
+  add_source_options(command, options.compile);
   add_repeated(
       command, "-o,--out", options.outputs, "NAME=FILE",
       "Save a buffer as .npy, or a texture as .png or .npy (default: print the written ones)");
@@ -58,7 +68,7 @@ void add_run(CLI::App& app, RunOptions& options) {
   command.callback([&] { run_kernel(options); });
 }
 
-void add_compile(CLI::App& app, CompileOptions& options) {
+void add_compile(CLI::App& app, CompileCommandOptions& options) {
   CLI::App& command = *app.add_subcommand("compile", "Compile kernels ahead of time to a bundle");
   command.add_option("source", options.source, "The kernels")->type_name("FILE.slang")->required();
   command.add_option("-o,--out", options.output, "The bundle (default: the source's name, .plait)")
@@ -67,6 +77,7 @@ void add_compile(CLI::App& app, CompileOptions& options) {
                "cpu, ptx, spirv, wgsl, or one such as x86-64-v3 or sm_90 (default: all four)");
   add_repeated(command, "-k,--kernel", options.kernels, "ENTRY[:NAME=VALUE,...]",
                "An entry point with its type arguments and constants (default: every entry point)");
+  add_source_options(command, options.compile);
   command.add_option("--depfile", options.depfile, "Write a Make rule that lists the sources")
       ->type_name("FILE");
   command.add_flag("-l,--list", options.list, "Print each entry point, its stage and its targets");
@@ -80,7 +91,7 @@ int run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   bool json = false;
   RunOptions run_options;
-  CompileOptions compile_options;
+  CompileCommandOptions compile_options;
   add_devices(app, json);
   add_run(app, run_options);
   add_compile(app, compile_options);

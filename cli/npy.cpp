@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -44,13 +45,34 @@ std::vector<std::int64_t> parse_shape(const Literal& literal) {
   return shape;
 }
 
+/// What numpy.dtype takes for a type on 64-bit Linux, besides its code.
+struct Spellings {
+  DType dtype;
+  std::string_view letters;  ///< Each is one spelling, and may follow a byte order.
+  std::array<std::string_view, 6> names;
+};
+constexpr std::array<Spellings, 12> kSpellings = {{
+    {DType::boolean, "?", {"bool", "bool_"}},
+    {DType::i8, "b", {"int8", "byte"}},
+    {DType::u8, "B", {"uint8", "ubyte"}},
+    {DType::i16, "h", {"int16", "short"}},
+    {DType::u16, "H", {"uint16", "ushort"}},
+    {DType::i32, "i", {"int32", "intc"}},
+    {DType::u32, "I", {"uint32", "uintc"}},
+    {DType::i64, "lqnp", {"int64", "long", "longlong", "intp", "int", "int_"}},
+    {DType::u64, "LQNP", {"uint64", "ulong", "ulonglong", "uintp", "uint"}},
+    {DType::f16, "e", {"float16", "half"}},
+    {DType::f32, "f", {"float32", "single"}},
+    {DType::f64, "d", {"float64", "double", "float"}},
+}};
+
 Item parse_scalar(std::string_view descr) {
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  for (const DType dtype :
-       {DType::boolean, DType::i8, DType::u8, DType::i16, DType::u16, DType::i32, DType::u32,
-        DType::i64, DType::u64, DType::f16, DType::f32, DType::f64}) {
-    if (code != code_of(dtype)) continue;
-    return {dtype, size_of(dtype), fmt::format("'<{}'", code), descr.front() == '>'};
+  for (const auto& [dtype, letters, names] : kSpellings) {
+    const bool is_letter = code.size() == 1 && letters.find(code) != std::string_view::npos;
+    const bool is_name = !descr.empty() && std::ranges::count(names, descr) != 0;
+    if (code != code_of(dtype) && !is_letter && !is_name) continue;
+    return {dtype, size_of(dtype), fmt::format("'<{}'", code_of(dtype)), descr.front() == '>'};
   }
   if (code.starts_with('V')) {  // Raw bytes, as the padding in a record is.
     const std::int64_t bytes = parse_literal(code.substr(1)).as(Literal::Type::integer).number;
@@ -132,7 +154,7 @@ std::string read_header(std::FILE* file) {
   }
   auto header = read_up_to<std::string>(file, length);
   if (std::feof(file) != 0) refuse("its header is cut short");
-  if (!header.ends_with('\n')) refuse("its header is damaged; was the file copied as text?");
+  if (header.ends_with('\r')) refuse("its header is damaged; was the file copied as text?");
   return version == 3 ? header : latin1_to_utf8(header);
 }
 

@@ -40,7 +40,7 @@ Kernel load_kernel(const Device& device, const RunOptions& options) {
   const std::size_t colon = entry_colon(options.kernel);
   const std::string file = options.kernel.substr(0, colon);
   const std::vector<Constant> constants = parse_constants(options.constants);
-  const Library library = device.load(file);
+  const Library library = device.load(file, parse_source_options(options.compile));
   if (colon != std::string::npos)
     return library.kernel(options.kernel.substr(colon + 1), constants);
 

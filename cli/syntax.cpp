@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "array.hpp"
 #include "error.hpp"
@@ -19,14 +20,19 @@ T parse_as(std::string_view text) {
 decltype(Constant::value) parse_constant(std::string_view text) {
   if (text == "true" || text == "false") return text == "true";
   const bool whole = text.find_first_not_of("+-0123456789") == std::string_view::npos;
-  if (!whole && !text.starts_with("0x")) return parse_as<float>(text);
-  if (whole && text.size() > 9) {
-    // A whole number past 32 bits can only be meant for a float.
-    const auto value = parse_as<double>(text);
-    if (value < INT32_MIN || value > UINT32_MAX) return parse_as<float>(text);
+  const bool hexadecimal = text.starts_with("0x");
+  if (!whole && !hexadecimal) return parse_as<double>(text);
+  if (text.starts_with('-')) {
+    if (parse_as<double>(text) < -0x1p63) return parse_as<double>(text);
+    const auto value = parse_as<std::int64_t>(text);
+    if (std::in_range<std::int32_t>(value)) return static_cast<std::int32_t>(value);
+    return value;
   }
-  if (text.starts_with('-')) return parse_as<std::int32_t>(text);
-  return parse_as<std::uint32_t>(text);
+  // A whole number past 64 bits can only be meant for a float.
+  if (!hexadecimal && parse_as<double>(text) > 0x1p64) return parse_as<double>(text);
+  const auto value = parse_as<std::uint64_t>(text);
+  if (std::in_range<std::uint32_t>(value)) return static_cast<std::uint32_t>(value);
+  return value;
 }
 
 }  // namespace
@@ -66,6 +72,20 @@ std::vector<Constant> parse_constants(const std::vector<std::string>& assignment
     constants.push_back({assignment.name, about(text, parse_constant, assignment.value)});
   }
   return constants;
+}
+
+CompileOptions parse_source_options(const SourceOptions& given) {
+  CompileOptions options = {.include_dirs = {given.include_dirs.begin(), given.include_dirs.end()},
+                            .fast_math = given.fast_math};
+  for (const std::string& text : given.defines) {
+    const std::size_t sign = text.find('=');
+    const std::string name = text.substr(0, sign);
+    if (!options.defines.emplace(name, sign == std::string::npos ? "1" : text.substr(sign + 1))
+             .second) {
+      refuse("--define {} is given twice", name);
+    }
+  }
+  return options;
 }
 
 }  // namespace plait::cli

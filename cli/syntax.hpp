@@ -6,7 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include <plait/compile_options.hpp>
 #include <plait/parameter.hpp>
+
+#include "commands.hpp"
 
 namespace plait::cli {
 
@@ -26,5 +29,7 @@ std::vector<std::int64_t> parse_counts(std::string_view text);
 
 /// Each is NAME=VALUE.
 std::vector<Constant> parse_constants(const std::vector<std::string>& assignments);
+
+CompileOptions parse_source_options(const SourceOptions& given);
 
 }  // namespace plait::cli

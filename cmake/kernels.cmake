@@ -1,16 +1,27 @@
-# plait_add_kernels(TARGET [FILES] FILE.slang... [TARGETS NAME...] [KERNELS SPECIALISATION...])
+# plait_add_kernels(TARGET [FILES] FILE.slang... [TARGETS NAME...] [KERNELS SPECIALISATION...]
+#                   [INCLUDE_DIRS FOLDER...] [DEFINES NAME[=TEXT]...] [FAST_MATH])
 #
 # Compiles each file to a bundle when TARGET is built, and embeds it. For target `app` and file
 # `saxpy.slang`, "saxpy.plait.hpp" declares `std::span<const std::byte> app_kernels::saxpy()`, which
-# Device::load takes. TARGETS and KERNELS are the --target and --kernel of `plait compile`.
+# Device::load takes. The other keywords are the options of `plait compile`. A relative folder
+# starts at the current source folder.
 function(plait_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FILES;TARGETS;KERNELS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FAST_MATH" "" "FILES;TARGETS;KERNELS;INCLUDE_DIRS;DEFINES")
   set(files ${arg_UNPARSED_ARGUMENTS} ${arg_FILES})
   if(NOT files)
     message(FATAL_ERROR "plait_add_kernels(${target}) was given no .slang file")
   endif()
   list(TRANSFORM arg_TARGETS PREPEND --target=)
   list(TRANSFORM arg_KERNELS PREPEND --kernel=)
+  list(TRANSFORM arg_DEFINES PREPEND --define=)
+  set(options)
+  foreach(folder IN LISTS arg_INCLUDE_DIRS)
+    cmake_path(ABSOLUTE_PATH folder)
+    list(APPEND options "--include-dir=${folder}")
+  endforeach()
+  if(arg_FAST_MATH)
+    list(APPEND options --fast-math)
+  endif()
   string(MAKE_C_IDENTIFIER "${target}_kernels" namespace)
 
   foreach(file IN LISTS files)
@@ -26,7 +37,7 @@ function(plait_add_kernels target)
     set(bundle "${CMAKE_CURRENT_BINARY_DIR}/${target}.embedded/${stem}.plait")
     add_custom_command(OUTPUT "${bundle}"
       COMMAND plait::cli compile "${file}" -o "${bundle}" --depfile "${bundle}.d"
-        ${arg_TARGETS} ${arg_KERNELS}
+        ${arg_TARGETS} ${arg_KERNELS} ${arg_DEFINES} ${options}
       DEPENDS "${file}" plait::cli plait::plait
       DEPFILE "${bundle}.d"
       COMMENT "Compiling the kernels of ${stem}.slang"

@@ -5,7 +5,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <plait/buffer.hpp>
@@ -27,32 +30,42 @@ enum ArgFlag : std::uint8_t {
   kLayer = 16
 };
 
-struct ArgView {
-  const AnyBuffer* buffer = nullptr;  ///< Null for a value.
-  const void* value = nullptr;        ///< With kObject, an ObjectHandle.
-  std::size_t size = 0;
-  DType dtype = DType::opaque;  ///< Of a number; opaque for a value that is taken as bytes.
-  std::uint8_t flags = 0;
-};
-
-template <class T>
-ArgView view_of(const T& argument) {
-  if constexpr (std::is_same_v<T, Arg> || std::is_same_v<T, MlpLayer>) {
-    return argument.view();
-  } else if constexpr (std::is_base_of_v<AnyBuffer, T>) {
-    return {.buffer = &argument};
-  } else if constexpr (std::is_base_of_v<ObjectHandle, T>) {
-    return {.value = static_cast<const ObjectHandle*>(&argument), .flags = kObject};
-  } else if constexpr (std::is_enum_v<T>) {
-    return {.value = &argument, .size = sizeof(T), .dtype = dtype_of<std::underlying_type_t<T>>()};
-  } else {
-    static_assert(!std::is_pointer_v<T> && std::is_trivially_copyable_v<T>,
-                  "an argument is a buffer, a texture, a sampler, a number or a plain struct");
-    return {.value = &argument, .size = sizeof(T), .dtype = dtype_of<T>()};
-  }
-}
-
 }  // namespace detail
+
+/// An argument that is borrowed, for Commands::dispatch_views. It is a plain struct, so an array of
+/// them costs nothing until it is filled.
+struct ArgView {
+  /// Of a buffer, an object, a number, a plain struct or an Arg, which must outlive the view.
+  template <class T>
+  static ArgView of(const T& argument) {
+    if constexpr (std::is_same_v<T, ArgView>) {
+      return argument;
+    } else if constexpr (std::is_same_v<T, Arg> || std::is_same_v<T, MlpLayer>) {
+      return argument.view();
+    } else if constexpr (std::is_base_of_v<AnyBuffer, T>) {
+      return {&argument, nullptr, 0, DType::opaque, 0};
+    } else if constexpr (std::is_base_of_v<detail::ObjectHandle, T>) {
+      const detail::ObjectHandle* object = &argument;
+      return {nullptr, object, 0, DType::opaque, detail::kObject};
+    } else if constexpr (std::is_enum_v<T>) {
+      return {nullptr, &argument, sizeof(T), dtype_of<std::underlying_type_t<T>>(), 0};
+    } else {
+      static_assert(!std::is_pointer_v<T> && std::is_trivially_copyable_v<T>,
+                    "an argument is a buffer, a texture, a sampler, a number or a plain struct");
+      return {nullptr, &argument, sizeof(T), dtype_of<T>(), 0};
+    }
+  }
+  /// A value of exactly the parameter's size.
+  static ArgView bytes(std::span<const std::byte> value) {
+    return {nullptr, value.data(), value.size(), DType::opaque, 0};
+  }
+
+  const AnyBuffer* buffer;  ///< Null for a value.
+  const void* value;        ///< With kObject, an ObjectHandle.
+  std::size_t size;
+  DType dtype;  ///< Of a number; opaque for a value that is taken as bytes.
+  std::uint8_t flags;
+};
 
 /// A buffer, an object such as a texture, or a value. Numbers convert to the parameter's type if
 /// they fit, and throw if not.
@@ -60,7 +73,7 @@ class Arg {
  public:
   template <class T>
   Arg(const T& argument) {
-    const detail::ArgView source = detail::view_of(argument);
+    const ArgView source = ArgView::of(argument);
     is_buffer_ = source.buffer != nullptr;
     if (is_buffer_) buffer_ = *source.buffer;
     flags_ = source.flags;
@@ -75,21 +88,23 @@ class Arg {
     result.value_.assign(value.begin(), value.end());
     return result;
   }
+  std::string_view name() const { return name_; }  ///< Empty unless named() gave it one.
 
  private:
-  template <class T>
-  friend detail::ArgView detail::view_of(const T&);
+  friend struct ArgView;
+  friend Arg named(std::string parameter, Arg argument);
   friend Arg per_thread(Arg buffer);
   friend Arg accumulating(Arg buffer);
   friend Arg aliased(Arg buffer);
 
   Arg() = default;
   bool is_object() const { return (flags_ & detail::kObject) != 0; }
-  detail::ArgView view() const {
-    if (is_object()) return {.value = &object_, .flags = flags_};
+  ArgView view() const {
+    if (is_object()) return {nullptr, &object_, 0, DType::opaque, flags_};
     return {is_buffer_ ? &buffer_ : nullptr, value_.data(), value_.size(), dtype_, flags_};
   }
 
+  std::string name_;
   AnyBuffer buffer_;
   detail::ObjectHandle object_;
   std::vector<std::byte> value_;
@@ -97,6 +112,26 @@ class Arg {
   bool is_buffer_ = false;
   std::uint8_t flags_ = 0;
 };
+
+/// The argument for the parameter of that name, such as "scale" or "material.weights". Named
+/// arguments follow the others, in any order.
+inline Arg named(std::string parameter, Arg argument) {
+  argument.name_ = std::move(parameter);
+  return argument;
+}
+
+namespace detail {
+
+template <class... Args>
+inline constexpr bool kMayBeNamed = (std::is_same_v<Args, Arg> || ...);
+
+template <class T>
+std::string_view name_of_argument([[maybe_unused]] const T& argument) {
+  if constexpr (std::is_same_v<T, Arg>) return argument.name();
+  return {};
+}
+
+}  // namespace detail
 
 // These three mark a buffer, and may be nested.
 

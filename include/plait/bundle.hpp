@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <plait/api.hpp>
+#include <plait/compile_options.hpp>
 #include <plait/parameter.hpp>
 
 namespace plait {
@@ -25,6 +26,7 @@ struct BundleOptions {
   std::vector<std::string> targets = {};
   /// Empty means every entry point that needs no type argument and no constant.
   std::vector<Specialisation> kernels = {};
+  CompileOptions compile = {};
 };
 
 struct BundledEntryPoint {

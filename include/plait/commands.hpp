@@ -8,6 +8,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -39,13 +40,22 @@ class PLAIT_API Commands {
   Commands& operator=(Commands&& other) noexcept;
   ~Commands();
 
-  /// Arguments follow the kernel's parameters. Returns the command's index.
+  /// Arguments follow the kernel's parameters, or are named(). Returns the command's index.
   template <class... Args>
   std::size_t dispatch(const Kernel& kernel, const Grid& grid, const Args&... args) {
-    const std::array<detail::ArgView, sizeof...(Args)> views = {detail::view_of(args)...};
-    return dispatch_views(kernel, grid, views);
+    const std::array<ArgView, sizeof...(Args)> views = {ArgView::of(args)...};
+    if constexpr (detail::kMayBeNamed<Args...>) {
+      return dispatch_views(kernel, grid, views, std::array{detail::name_of_argument(args)...});
+    } else {
+      return dispatch_views(kernel, grid, views);
+    }
   }
   std::size_t dispatch_args(const Kernel& kernel, const Grid& grid, std::span<const Arg> args);
+  /// For bindings: it copies no handle and allocates nothing.
+  std::size_t dispatch_views(const Kernel& kernel, const Grid& grid, std::span<const ArgView> args);
+  /// `names` has one for each argument, which is empty if that goes by its position.
+  std::size_t dispatch_views(const Kernel& kernel, const Grid& grid, std::span<const ArgView> args,
+                             std::span<const std::string_view> names);
 
   /// Throws invalid_argument if the types or shapes differ, or the two overlap. One side may belong
   /// to another device; the copy is then ordered on both.
@@ -125,9 +135,6 @@ class PLAIT_API Commands {
 
  private:
   friend struct detail::Internal;
-  std::size_t dispatch_views(const Kernel& kernel, const Grid& grid,
-                             std::span<const detail::ArgView> args);
-
   AnyBuffer make_temporary(DType dtype, std::size_t element_bytes, const Shape& shape);
 
   std::unique_ptr<detail::CommandsState> state_;

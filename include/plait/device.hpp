@@ -13,6 +13,7 @@
 #include <plait/api.hpp>
 #include <plait/buffer.hpp>
 #include <plait/commands.hpp>
+#include <plait/compile_options.hpp>
 #include <plait/device_info.hpp>
 #include <plait/event.hpp>
 #include <plait/feature.hpp>
@@ -124,9 +125,10 @@ class PLAIT_API Device {
   void set_cache_limit(std::size_t bytes) const;
   void trim() const;  ///< Gives cached memory back to the system, as its work finishes.
 
-  Library load(const std::filesystem::path& path) const;  ///< A .slang file or a compiled bundle.
+  /// A Slang source file or a compiled bundle.
+  Library load(const std::filesystem::path& path, const CompileOptions& options = {}) const;
   Library load(std::span<const std::byte> bundle) const;  ///< Copies what it needs of `bundle`.
-  Library compile(std::string_view slang_source) const;
+  Library compile(std::string_view slang_source, const CompileOptions& options = {}) const;
   Kernel kernel(const KernelDesc& desc) const;
 
   Commands commands() const;

@@ -26,11 +26,10 @@ class MlpLayer {
 
  private:
   friend struct detail::Internal;
-  template <class T>
-  friend detail::ArgView detail::view_of(const T&);
+  friend struct ArgView;
 
-  detail::ArgView view() const {
-    return {.buffer = &storage_, .value = &shape_, .size = sizeof shape_, .flags = detail::kLayer};
+  ArgView view() const {
+    return {&storage_, &shape_, sizeof shape_, DType::opaque, detail::kLayer};
   }
 
   AnyBuffer storage_;

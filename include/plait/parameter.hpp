@@ -68,10 +68,11 @@ enum class Stage : std::uint8_t {
 PLAIT_API std::string_view to_string(Stage stage);
 PLAIT_API std::string_view to_string(Dimension dimension);
 
-/// The value of an `extern static const` in a Slang kernel.
+/// The value of an `extern static const` in a Slang kernel. It converts to the declared type if it
+/// fits.
 struct Constant {
   std::string name;
-  std::variant<bool, std::int32_t, std::uint32_t, float> value;
+  std::variant<bool, std::int32_t, std::uint32_t, float, std::int64_t, std::uint64_t, double> value;
 };
 
 inline constexpr std::size_t kMaxArguments = 31;

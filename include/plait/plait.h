@@ -230,7 +230,8 @@ enum {
   PLAIT_ARG_BUFFER = 0,   ///< `buffer`, with its `marks`.
   PLAIT_ARG_INTEGER = 1,  ///< `integer`. It converts to any scalar type that it fits, bool too.
   PLAIT_ARG_REAL = 2,     ///< `real`, likewise.
-  PLAIT_ARG_BYTES = 3     ///< `size` `bytes`: a value of any type, of exactly the parameter's size.
+  PLAIT_ARG_BYTES = 3,    ///< `size` `bytes`: any value, of exactly the parameter's size.
+  PLAIT_ARG_UNSIGNED = 4  ///< `integer`, taken as a uint64_t.
 };
 
 enum { PLAIT_MARK_PER_THREAD = 1, PLAIT_MARK_ACCUMULATING = 2, PLAIT_MARK_ALIASED = 4 };
@@ -270,11 +271,32 @@ typedef struct plait_parameter {
   uint64_t rank;        ///< N of a Tensor<T, N>; otherwise 0.
 } plait_parameter;
 
+/// A macro.
+typedef struct plait_define {
+  const char* name;
+  const char* value;  ///< Optional: by default "1".
+} plait_define;
+
+typedef struct plait_compile_options {
+  uint32_t struct_size;
+  uint32_t fast_math;  ///< 1 lets floats be reassociated, and be taken never to be NaN or infinite.
+  const char* const* include_dirs;  ///< Searched for `import` and `#include`.
+  uint64_t include_dir_count;
+  const plait_define* defines;
+  uint64_t define_count;
+} plait_compile_options;
+
 plait_status plait_device_compile(const plait_device* device, const char* slang_source,
                                   plait_library** library);
 /// A .slang file or a compiled bundle.
 plait_status plait_device_load(const plait_device* device, const char* path,
                                plait_library** library);
+/// The two above, with optional `options`. A bundle takes no defines and no fast_math.
+plait_status plait_device_compile_with(const plait_device* device, const char* slang_source,
+                                       const plait_compile_options* options,
+                                       plait_library** library);
+plait_status plait_device_load_with(const plait_device* device, const char* path,
+                                    const plait_compile_options* options, plait_library** library);
 plait_status plait_device_load_bundle(const plait_device* device, const void* bytes, uint64_t size,
                                       plait_library** library);
 /// The built-in operations. Dispatching one of these kernels records the operation.
@@ -283,8 +305,7 @@ plait_status plait_device_ops(const plait_device* device, plait_library** librar
 /// The names of its compute kernels.
 plait_status plait_library_names(const plait_library* library, uint64_t* count,
                                  const char* const** names);
-/// `name` may carry type arguments: "add<half>". Each constant has a name, and is an integer of up
-/// to 32 bits or a real, which is rounded to a float.
+/// `name` may carry type arguments: "add<half>". Each constant has a name, and is a number.
 plait_status plait_library_kernel(const plait_library* library, const char* name,
                                   const plait_arg* constants, uint64_t count,
                                   plait_kernel** kernel);

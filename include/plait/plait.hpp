@@ -7,6 +7,7 @@
 #include <plait/bundle.hpp>
 #include <plait/capabilities.hpp>
 #include <plait/commands.hpp>
+#include <plait/compile_options.hpp>
 #include <plait/cpu_call.hpp>
 #include <plait/device.hpp>
 #include <plait/device_info.hpp>

@@ -193,12 +193,16 @@ class PLAIT_API RenderPass {
   RenderPass(const RenderPass&) = delete;
   RenderPass& operator=(const RenderPass&) = delete;
 
-  /// The arguments are a buffer for each of the pipeline's vertex layouts, then its parameters.
-  /// Returns the draw's index in the pass.
+  /// The arguments are a buffer for each of the pipeline's vertex layouts, then its parameters,
+  /// which may be named(). Returns the draw's index in the pass.
   template <class... Args>
   std::size_t draw(const RenderPipeline& pipeline, const Draw& what, const Args&... args) {
-    const std::array<detail::ArgView, sizeof...(Args)> views = {detail::view_of(args)...};
-    return draw_views(pipeline, what, views);
+    const std::array<ArgView, sizeof...(Args)> views = {ArgView::of(args)...};
+    if constexpr (detail::kMayBeNamed<Args...>) {
+      return draw_views(pipeline, what, views, std::array{detail::name_of_argument(args)...});
+    } else {
+      return draw_views(pipeline, what, views);
+    }
   }
   std::size_t draw_args(const RenderPipeline& pipeline, const Draw& what,
                         std::span<const Arg> args);
@@ -214,7 +218,9 @@ class PLAIT_API RenderPass {
   friend class Commands;
   explicit RenderPass(detail::PassState& state) : state_(state) {}
   std::size_t draw_views(const RenderPipeline& pipeline, const Draw& what,
-                         std::span<const detail::ArgView> args);
+                         std::span<const ArgView> args);
+  std::size_t draw_views(const RenderPipeline& pipeline, const Draw& what,
+                         std::span<const ArgView> args, std::span<const std::string_view> names);
 
   detail::PassState& state_;
 };

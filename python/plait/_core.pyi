@@ -461,9 +461,12 @@ class Device:
         A dense layer that computes weights * x + biases, from copies of two f16 or f32 views.
         """
 
-    def compile(self, source: str) -> Library:
+    def compile(self, source: str, *, include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False) -> Library:
         """
         Checks Slang source. Raises compile_failed with the line of each error.
+
+        `include_dirs` are searched for `import` and `#include`, and `defines` are macros. With
+        `fast_math`, floats may be reassociated, and be taken never to be NaN or infinite.
         """
 
     @overload
@@ -471,8 +474,10 @@ class Device:
         """Loads a compiled bundle from memory."""
 
     @overload
-    def load(self, path: str | os.PathLike[str]) -> Library:
-        """Loads a .slang file or a compiled bundle."""
+    def load(self, path: str | os.PathLike[str], *, include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False) -> Library:
+        """
+        Loads a Slang source file, with the options of `compile`, or a compiled bundle.
+        """
 
     def kernel(self, entry: str, parameters: Sequence[Parameter], *, group_size: SupportsIndex | Sequence[SupportsIndex] = 256, shared_bytes: int = 0, guards_edge: bool = False, cuda: str = '', ptx: str = '', spirv: bytes = ..., wgsl: str = '') -> Kernel:
         """
@@ -827,12 +832,13 @@ class Bundle:
     @property
     def entry_points(self) -> list[BundledEntryPoint]: ...
 
-def compile_bundle(source: str | os.PathLike[str], *, targets: Sequence[str] = (), kernels: Iterable[str | tuple[str, Mapping[str, bool | int | float]]] = ()) -> Bundle:
+def compile_bundle(source: str | os.PathLike[str], *, targets: Sequence[str] = (), kernels: Iterable[str | tuple[str, Mapping[str, bool | int | float]]] = (), include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False) -> Bundle:
     """
     Compiles a .slang file ahead of time. It needs no device.
 
     `targets` are such as 'cpu', 'ptx', 'spirv', 'wgsl' and 'sm_90'; by default the first four.
     `kernels` are names, or pairs of a name and constants; by default all that need neither.
+    The other options are those of Device.compile.
     """
 
 class Submission:

@@ -35,6 +35,12 @@ bool is_vector(const Parameter& parameter) {
          parameter.size != size_of(parameter.dtype);
 }
 
+bool is_word(const Parameter& parameter) {
+  const DType type = parameter.dtype;
+  return !parameter.access && parameter.size == sizeof(std::uint32_t) &&
+         (type == DType::f32 || type == DType::i32 || type == DType::u32);
+}
+
 Arg integer_argument(nb::handle value) {
   int overflow = 0;
   const std::int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
@@ -48,13 +54,14 @@ Arg integer_argument(nb::handle value) {
 
 // False for anything but one of Python's own numbers that plainly fits. The library judges the
 // rest.
-bool pack_word(PyObject* value, DType type, DirectArguments::Word& word) {
+bool pack_word(PyObject* value, DType type, std::uint32_t& word) {
   double number = 0;
   if (Py_TYPE(value) == &PyLong_Type) {
     int overflow = 0;
     const long long whole = PyLong_AsLongLongAndOverflow(value, &overflow);
     if (overflow != 0) return false;
-    word.bits = static_cast<std::uint32_t>(whole);
+    word = static_cast<std::uint32_t>(whole);
+    if (type == DType::opaque) return false;
     if (type == DType::u32) return std::in_range<std::uint32_t>(whole);
     if (type == DType::i32) return std::in_range<std::int32_t>(whole);
     number = static_cast<double>(whole);
@@ -63,24 +70,31 @@ bool pack_word(PyObject* value, DType type, DirectArguments::Word& word) {
   } else {
     return false;
   }
-  word.bits = std::bit_cast<std::uint32_t>(static_cast<float>(number));
+  word = std::bit_cast<std::uint32_t>(static_cast<float>(number));
   return std::fabs(number) <= std::numeric_limits<float>::max();
 }
 
-bool pack_directly(const NamedKernel& kernel, std::span<PyObject* const> values,
-                   DirectArguments& arguments) {
-  const std::size_t buffers = kernel.direct.buffers;
-  for (std::size_t at = 0; at < buffers; ++at) {
-    if (Py_TYPE(values[at]) != buffer_type) return false;
-    arguments.buffers[at] = &unwrap<AnyBuffer>(values[at]);
-  }
-  for (std::size_t at = buffers; at < values.size(); ++at) {
-    if (!pack_word(values[at], kernel.parameters[at].dtype, arguments.words[at - buffers])) {
-      return false;
+// The usual arguments are buffers and 32-bit numbers. They are borrowed, where an Arg would copy
+// the buffer's handle and allocate the value.
+struct BorrowedArguments {
+  // False if there is an argument of another kind.
+  bool fill(const NamedKernel& kernel, std::span<PyObject* const> values) {
+    for (std::size_t at = 0; at < values.size(); ++at) {
+      if (Py_TYPE(values[at]) == buffer_type) {
+        views[at] = ArgView::of(unwrap<AnyBuffer>(values[at]));
+      } else if (pack_word(values[at], kernel.words[at], words[at])) {
+        views[at] = ArgView::of(words[at]);
+        views[at].dtype = kernel.words[at];
+      } else {
+        return false;
+      }
     }
+    return true;
   }
-  return true;
-}
+
+  std::array<ArgView, kMaxArguments> views;
+  std::array<std::uint32_t, kMaxArguments> words;
+};
 
 [[gnu::noinline]] std::size_t dispatch_any(const List& list, const NamedKernel& kernel,
                                            const Grid& grid, std::span<PyObject* const> values) {
@@ -148,11 +162,12 @@ PyObject* dispatch(PyObject* self, PyObject* const* values, Py_ssize_t count,
   if (keywords != nullptr || arguments.size() != kernel.parameters.size()) {
     arguments = arrange(kernel, arguments, keywords, room);
   }
-  DirectArguments packed;
-  const bool direct = kernel.direct.function != nullptr && pack_directly(kernel, arguments, packed);
+  BorrowedArguments borrowed;
   return PyLong_FromSize_t(
-      direct ? kernel.direct.function(list.use().commands, kernel.kernel, grid, packed)
-             : dispatch_any(list, kernel, grid, arguments));
+      borrowed.fill(kernel, arguments)
+          ? list.use().commands.dispatch_views(kernel.kernel, grid,
+                                               std::span(borrowed.views).first(arguments.size()))
+          : dispatch_any(list, kernel, grid, arguments));
 } catch (...) {
   return raise_current();
 }
@@ -193,9 +208,9 @@ PyCFunction erased(Function* function) {
 
 }  // namespace
 
-NamedKernel::NamedKernel(Kernel made)
-    : kernel(std::move(made)), parameters(kernel.parameters()), direct(DirectCall::of(parameters)) {
+NamedKernel::NamedKernel(Kernel made) : kernel(std::move(made)), parameters(kernel.parameters()) {
   for (const Parameter& parameter : parameters) {
+    if (is_word(parameter)) words[names.size()] = parameter.dtype;
     names.push_back(checked(PyUnicode_InternFromString(parameter.name.c_str())));
     takes_vectors |= is_vector(parameter);
   }

@@ -6,7 +6,6 @@
 
 #include <plait/plait.hpp>
 
-#include "direct_call.hpp"
 #include "interpreter.hpp"
 
 namespace plait::python {
@@ -22,7 +21,8 @@ struct NamedKernel {
 
   Kernel kernel;
   std::span<const Parameter> parameters;
-  DirectCall direct;
+  /// For each parameter, its type if it is a number of 32 bits, and otherwise opaque.
+  std::array<DType, kMaxArguments> words = {};
   std::vector<nb::object> names;  ///< Of the parameters, interned like a call's keywords.
   bool takes_vectors = false;
 };

@@ -1,5 +1,4 @@
 // Compiling and loading kernels, and what can be passed to them besides buffers and numbers.
-#include <cmath>
 #include <cstring>
 
 #include "binding.hpp"
@@ -12,18 +11,26 @@ using Constants = Annotated<"collections.abc.Mapping[str, bool | int | float]">;
 using Specialisations = Annotated<
     "collections.abc.Iterable[str | tuple[str, collections.abc.Mapping[str, bool | int | float]]]">;
 
-Constant constant_from(const std::string& name, nb::handle value) {
+Constant constant_from(const std::string& name, nb::handle given) {
+  const nb::object value = unboxed(given);
   if (PyBool_Check(value.ptr())) return {name, value.is(Py_True)};
   if (PyIndex_Check(value.ptr()) != 0) {
-    const std::int64_t number = integer_from(value);
-    if (std::in_range<std::int32_t>(number)) return {name, static_cast<std::int32_t>(number)};
-    if (std::in_range<std::uint32_t>(number)) return {name, static_cast<std::uint32_t>(number)};
-  } else if (double number = 0; !nb::try_cast(value, number)) {
+    const nb::object whole = checked(park_if_ended([&] { return PyNumber_Index(value.ptr()); }));
+    if (std::int32_t number = 0; nb::try_cast(whole, number)) return {name, number};
+    if (std::uint32_t number = 0; nb::try_cast(whole, number)) return {name, number};
+    if (std::int64_t number = 0; nb::try_cast(whole, number)) return {name, number};
+    if (std::uint64_t number = 0; nb::try_cast(whole, number)) return {name, number};
+    refuse("constant '" + name + "': the integer does not fit 64 bits");
+  }
+  double number = 0;
+  if (!nb::try_cast(value, number)) {
     refuse_type("constant '" + name + "' takes a number, not " + class_name(value));
-  } else if (std::isfinite(static_cast<float>(number)) == std::isfinite(number)) {
+  }
+  // NumPy's float32 stays a float, so that it finds a bundle that was made with the same decimal.
+  if (nb::getattr(given, "itemsize", nb::none()).equal(nb::int_(sizeof(float)))) {
     return {name, static_cast<float>(number)};
   }
-  refuse("constant '" + name + "': " + nb::str(value).c_str() + " does not fit 32 bits");
+  return {name, number};
 }
 
 std::string name_from(nb::handle name) {
@@ -35,9 +42,33 @@ std::vector<Constant> constants_from(nb::handle mapping) {
   std::vector<Constant> constants;
   if (mapping.is_none()) return constants;
   for (const auto [name, value] : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(mapping))) {
-    constants.push_back(constant_from(name_from(name), unboxed(value)));
+    constants.push_back(constant_from(name_from(name), value));
   }
   return constants;
+}
+
+using Folders = std::vector<std::filesystem::path>;
+using Defines = Annotated<"collections.abc.Mapping[str, str | bool | int | float]">;
+
+// True and False become 1 and 0, which is what `#if` understands.
+std::string macro_text(const std::string& name, nb::handle given) {
+  const nb::object value = unboxed(given);
+  PyObject* const object = value.ptr();
+  if (PyBool_Check(object)) return value.is(Py_True) ? "1" : "0";
+  if (!PyUnicode_Check(object) && !PyLong_Check(object) && !PyFloat_Check(object)) {
+    refuse_type("defines: '" + name + "' takes a str or a number, not " + class_name(value));
+  }
+  return nb::cast<std::string>(nb::str(nb::handle(value)));
+}
+
+CompileOptions options_from(const Folders& include_dirs, nb::handle defines, bool fast_math) {
+  CompileOptions options = {.include_dirs = include_dirs, .fast_math = fast_math};
+  if (defines.is_none()) return options;
+  for (const auto [key, value] : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(defines))) {
+    const std::string name = name_from(key);
+    options.defines[name] = macro_text(name, value);
+  }
+  return options;
 }
 
 void bind_parameters(nb::module_& module) {
@@ -134,10 +165,17 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
   device
       .def(
           "compile",
-          [](const Device& self, const std::string& source) {
-            return result_of([=] { return self.compile(source); });
+          [](const Device& self, const std::string& source, const Folders& include_dirs,
+             const Defines& defines, bool fast_math) {
+            const CompileOptions options = options_from(include_dirs, defines, fast_math);
+            return result_of([=] { return self.compile(source, options); });
           },
-          "source"_a, "Checks Slang source. Raises compile_failed with the line of each error.")
+          "source"_a, nb::kw_only(), "include_dirs"_a = nb::tuple(),
+          "defines"_a.none() = nb::none(), "fast_math"_a = false,
+          "Checks Slang source. Raises compile_failed with the line of each error.\n\n"
+          "`include_dirs` are searched for `import` and `#include`, and `defines` are macros. "
+          "With\n"
+          "`fast_math`, floats may be reassociated, and be taken never to be NaN or infinite.")
       .def(
           "load",
           [](const Device& self, const nb::bytes& bundle) {
@@ -146,10 +184,14 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
           "bundle"_a, "Loads a compiled bundle from memory.")
       .def(
           "load",
-          [](const Device& self, const std::filesystem::path& path) {
-            return result_of([=] { return self.load(path); });
+          [](const Device& self, const std::filesystem::path& path, const Folders& include_dirs,
+             const Defines& defines, bool fast_math) {
+            const CompileOptions options = options_from(include_dirs, defines, fast_math);
+            return result_of([=] { return self.load(path, options); });
           },
-          "path"_a, "Loads a .slang file or a compiled bundle.")
+          "path"_a, nb::kw_only(), "include_dirs"_a = nb::tuple(), "defines"_a.none() = nb::none(),
+          "fast_math"_a = false,
+          "Loads a Slang source file, with the options of `compile`, or a compiled bundle.")
       .def(
           "kernel",
           [](const Device& self, const std::string& entry, const std::vector<Parameter>& parameters,
@@ -204,8 +246,9 @@ void bind_bundles(nb::module_& module) {
   module.def(
       "compile_bundle",
       [](const std::filesystem::path& source, const std::vector<std::string>& targets,
-         const Specialisations& kernels) {
-        BundleOptions options = {targets};
+         const Specialisations& kernels, const Folders& include_dirs, const Defines& defines,
+         bool fast_math) {
+        BundleOptions options = {targets, {}, options_from(include_dirs, defines, fast_math)};
         if (nb::isinstance<nb::str>(kernels)) refuse_type("kernels is a list of names, not one");
         for (const nb::handle each : kernels) {
           const bool plain = nb::isinstance<nb::str>(each);
@@ -216,10 +259,12 @@ void bind_bundles(nb::module_& module) {
         return result_of([=] { return compile_bundle(source, options); });
       },
       "source"_a, nb::kw_only(), "targets"_a = nb::tuple(), "kernels"_a = nb::tuple(),
+      "include_dirs"_a = nb::tuple(), "defines"_a.none() = nb::none(), "fast_math"_a = false,
       "Compiles a .slang file ahead of time. It needs no device.\n\n"
       "`targets` are such as 'cpu', 'ptx', 'spirv', 'wgsl' and 'sm_90'; by default the first "
       "four.\n"
-      "`kernels` are names, or pairs of a name and constants; by default all that need neither.");
+      "`kernels` are names, or pairs of a name and constants; by default all that need neither.\n"
+      "The other options are those of Device.compile.");
 }
 
 }  // namespace

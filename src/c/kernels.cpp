@@ -13,21 +13,63 @@ std::int32_t kind_of(const Parameter& parameter) {
   return parameter.access ? PLAIT_PARAMETER_BUFFER : PLAIT_PARAMETER_VALUE;
 }
 
+CompileOptions compile_options_of(const plait_compile_options* options) {
+  const auto given = read_struct(options, "options");
+  CompileOptions result = {.fast_math = flag_of(given.fast_math, "options->fast_math")};
+  for (const char* folder :
+       array_of(given.include_dirs, given.include_dir_count, "options->include_dirs")) {
+    if (folder == nullptr)
+      refuse("`options->include_dirs[{}]` is null", result.include_dirs.size());
+    result.include_dirs.emplace_back(folder);
+  }
+  for (const auto& [name, value] :
+       array_of(given.defines, given.define_count, "options->defines")) {
+    if (name == nullptr) refuse("`options->defines[{}].name` is null", result.defines.size());
+    if (!result.defines.emplace(name, value != nullptr ? value : "1").second) {
+      refuse("`options->defines` has '{}' twice", name);
+    }
+  }
+  return result;
+}
+
+plait_status compile_library(const char* function, const plait_device* device, const char* source,
+                             const plait_compile_options* options, plait_library** library) {
+  return giving(function, library, [&] {
+    return new plait_library(
+        held(device, "device")
+            .compile(required(source, "slang_source"), compile_options_of(options)));
+  });
+}
+
+plait_status load_library(const char* function, const plait_device* device, const char* path,
+                          const plait_compile_options* options, plait_library** library) {
+  return giving(function, library, [&] {
+    return new plait_library(
+        held(device, "device").load(required(path, "path"), compile_options_of(options)));
+  });
+}
+
 }  // namespace
 
 plait_status plait_device_compile(const plait_device* device, const char* slang_source,
                                   plait_library** library) {
-  return giving(__func__, library, [&] {
-    return new plait_library(
-        held(device, "device").compile(required(slang_source, "slang_source")));
-  });
+  return compile_library(__func__, device, slang_source, nullptr, library);
+}
+
+plait_status plait_device_compile_with(const plait_device* device, const char* slang_source,
+                                       const plait_compile_options* options,
+                                       plait_library** library) {
+  return compile_library(__func__, device, slang_source, options, library);
 }
 
 plait_status plait_device_load(const plait_device* device, const char* path,
                                plait_library** library) {
-  return giving(__func__, library, [&] {
-    return new plait_library(held(device, "device").load(required(path, "path")));
-  });
+  return load_library(__func__, device, path, nullptr, library);
+}
+
+plait_status plait_device_load_with(const plait_device* device, const char* path,
+                                    const plait_compile_options* options, plait_library** library) {
+  return load_library(__func__, device, path, options, library);
 }
 
 plait_status plait_device_load_bundle(const plait_device* device, const void* bytes, uint64_t size,

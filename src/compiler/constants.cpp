@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <optional>
 
 #include "base/error.hpp"
@@ -18,15 +19,22 @@ bool is_floating(DType dtype) {
   return dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
 }
 
-// A double holds every value that a Constant can have.
-std::optional<std::string> literal(const DeclaredConstant& declared, double value) {
+// A long double holds every value that a Constant can have.
+static_assert(std::numeric_limits<long double>::digits >= 64);
+
+std::optional<std::string> literal(const DeclaredConstant& declared, long double value) {
   if (declared.dtype == DType::opaque) return std::nullopt;
   if (is_floating(declared.dtype)) {
     constexpr double kLargestHalf = 65504;
     if (std::isnan(value)) return text("{}(0.0 / 0.0)", declared.type);
     if (std::isinf(value)) return text("{}({}1.0 / 0.0)", declared.type, value < 0 ? "-" : "");
     if (declared.dtype == DType::f16 && std::abs(value) > kLargestHalf) return std::nullopt;
-    return text("{}({:.17e}{})", declared.type, value, declared.dtype == DType::f64 ? "l" : "f");
+    if (declared.dtype == DType::f64) {
+      return text("{}({:.17e}l)", declared.type, static_cast<double>(value));
+    }
+    const auto rounded = static_cast<float>(value);
+    if (std::isinf(rounded)) return std::nullopt;
+    return text("{}({:.17e}f)", declared.type, double{rounded});
   }
   const int bits =
       declared.dtype == DType::boolean ? 1 : 8 * static_cast<int>(size_of(declared.dtype));
@@ -36,17 +44,19 @@ std::optional<std::string> literal(const DeclaredConstant& declared, double valu
     return std::nullopt;
   }
   if (declared.dtype == DType::boolean) return value != 0 ? "true" : "false";
-  return text("{:.0f}{}{}", value + 0.0, is_signed(declared.dtype) ? "" : "u",
-              bits == 64 ? "ll" : "");
+  const char* const width = bits == 64 ? "ll" : "";
+  if (is_signed(declared.dtype)) return text("{}{}", static_cast<std::int64_t>(value), width);
+  return text("{}u{}", static_cast<std::uint64_t>(value), width);
 }
 
 std::string export_of(const DeclaredConstant& declared, const Constant& constant) {
-  const double number =
-      std::visit([](auto value) { return static_cast<double>(value); }, constant.value);
+  const long double number =
+      std::visit([](auto value) { return static_cast<long double>(value); }, constant.value);
   const std::optional<std::string> value = literal(declared, number);
   if (!value) {
     fail(Errc::invalid_argument, "constant '{}' is declared {}, which cannot hold {}",
-         constant.name, declared.type, number);
+         constant.name, declared.type,
+         std::visit([](auto given) { return text("{}", given); }, constant.value));
   }
   const std::size_t split = constant.name.rfind("::");
   const std::string line =

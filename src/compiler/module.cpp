@@ -13,6 +13,7 @@
 #include "compiler/checked.hpp"
 #include "compiler/constants.hpp"
 #include "compiler/describe.hpp"
+#include "compiler/options.hpp"
 #include "compiler/strings.hpp"
 #include "compiler/subscripts.hpp"
 #include "compiler/workers.hpp"
@@ -225,7 +226,9 @@ class SlangModule final : public Module {
 
 constexpr std::size_t kMostSourceBytes = std::size_t{16} << 20;
 
-std::shared_ptr<const Module> open_source(std::string path, std::string source) {
+std::shared_ptr<const Module> open_source(std::string path, std::string source,
+                                          const CompileOptions& options) {
+  check_options(options);
   if (source.size() > kMostSourceBytes) {
     fail(Errc::compile_failed, "'{}' is larger than the limit of {} MiB", path,
          kMostSourceBytes >> 20);
@@ -244,16 +247,21 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source) 
 
 }  // namespace
 
-std::shared_ptr<const Module> open_module(const std::filesystem::path& path) {
+std::shared_ptr<const Module> open_module(const std::filesystem::path& path,
+                                          const CompileOptions& options) {
   std::string bytes = read_file(path, [](std::string_view start) {
     return is_bundle(start) ? kMostFileBytes : kMostSourceBytes;
   });
-  if (is_bundle(bytes) || path.extension() == ".plait") return open_bundle(bytes, path);
-  return open_source(path, std::move(bytes));
+  if (is_bundle(bytes) || path.extension() == ".plait") {
+    check_options_for_bundle(options, path);
+    return open_bundle(bytes, path);
+  }
+  return open_source(path, std::move(bytes), options);
 }
 
-std::shared_ptr<const Module> module_from_source(std::string_view slang_source) {
-  return open_source("<source>", std::string(slang_source));
+std::shared_ptr<const Module> module_from_source(std::string_view slang_source,
+                                                 const CompileOptions& options) {
+  return open_source("<source>", std::string(slang_source), options);
 }
 
 }  // namespace plait::compiler

@@ -10,6 +10,8 @@
 
 #include <plait/hal/kernel.hpp>
 
+#include <plait/compile_options.hpp>
+
 namespace plait::compiler {
 
 struct Variant {
@@ -39,8 +41,10 @@ class Module {
 };
 
 /// A .slang file or a bundle. Both of these throw if the source does not compile.
-std::shared_ptr<const Module> open_module(const std::filesystem::path& path);
-std::shared_ptr<const Module> module_from_source(std::string_view slang_source);
+std::shared_ptr<const Module> open_module(const std::filesystem::path& path,
+                                          const CompileOptions& options = {});
+std::shared_ptr<const Module> module_from_source(std::string_view slang_source,
+                                                 const CompileOptions& options = {});
 
 struct CudaCode {
   std::string entry;  ///< The kernel's symbol, mangled if need be.

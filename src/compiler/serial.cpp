@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "compiler/kernel_info.hpp"
 
@@ -113,30 +114,39 @@ void read_stage_part(Reader& reader, hal::Signature& signature) {
   }
 }
 
+// The same for equal numbers of any two types, and different for any others.
+template <class T>
+std::string exact_text(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const double wide = value;
+    return std::trunc(wide) == wide ? text("{:.0f}", wide) : text("{}", wide);
+  } else {
+    return text("{}", value);
+  }
+}
+
 }  // namespace
 
-// name, type (u8: bool, i32, u32, f32), bits (u32)
+// name, type (u8: bool, i32, u32, f32, i64, u64, f64), bits (u32, or u64 for the last three)
 void fields(Writer& writer, const Constant& constant) {
-  const std::uint32_t bits = std::visit(
-      [](auto value) {
-        if constexpr (std::is_same_v<decltype(value), bool>) {
-          return value ? 1U : 0U;
-        } else {
-          return std::bit_cast<std::uint32_t>(value);
-        }
+  writer(constant.name, byte_of(constant.value.index()));
+  std::visit(
+      [&]<class T>(T value) {
+        writer(std::conditional_t<std::is_same_v<T, bool>, std::uint32_t, T>{value});
       },
       constant.value);
-  writer(constant.name, byte_of(constant.value.index()), bits);
 }
 
 void fields(Reader& reader, Constant& constant) {
   reader(constant.name);
-  const auto type = read_byte(reader, std::uint8_t{3}, "type of constant");
-  const auto bits = read<std::uint32_t>(reader);
-  if (type == 0) constant.value = bits != 0;
-  if (type == 1) constant.value = std::bit_cast<std::int32_t>(bits);
-  if (type == 2) constant.value = bits;
-  if (type == 3) constant.value = std::bit_cast<float>(bits);
+  const auto type = read_byte(reader, std::uint8_t{6}, "type of constant");
+  if (type == 0) constant.value = read<std::uint32_t>(reader) != 0;
+  if (type == 1) constant.value = read<std::int32_t>(reader);
+  if (type == 2) constant.value = read<std::uint32_t>(reader);
+  if (type == 3) constant.value = read<float>(reader);
+  if (type == 4) constant.value = read<std::int64_t>(reader);
+  if (type == 5) constant.value = read<std::uint64_t>(reader);
+  if (type == 6) constant.value = read<double>(reader);
 }
 
 // A count (u8) of parameters, each: name, access (u8: 0 for a value, else 1 + Access), dtype (u8),
@@ -208,7 +218,8 @@ std::string specialisation_key(std::string_view name, std::vector<Constant> cons
                    [](const Constant& a, const Constant& b) { return a.name < b.name; });
   std::string key = canonical_name(name);
   for (const Constant& constant : constants) {
-    std::visit([&](auto value) { key += text(" {}={}", constant.name, value); }, constant.value);
+    key += text(" {}={}", constant.name,
+                std::visit([](auto value) { return exact_text(value); }, constant.value));
   }
   return key;
 }

@@ -134,7 +134,7 @@ void fields(Reader& reader, hal::Artifact& artifact);
 /// Without the white space that means nothing.
 std::string canonical_name(std::string_view name);
 
-/// Such as "add<half> N=4". Equal for constants in any order, and for 4, 4u and 4.0f.
+/// Such as "add<half> N=4". Equal for constants in any order, and for 4, 4u, 4.0f and 4.0.
 std::string specialisation_key(std::string_view name, std::vector<Constant> constants);
 
 }  // namespace plait::compiler

@@ -50,6 +50,7 @@ target_sources(plait_objects PRIVATE
   record/commands.cpp
   record/dispatch.cpp
   record/mlp.cpp
+  record/named_arguments.cpp
   record/objects.cpp
   record/operation_calls.cpp
   record/program.cpp

@@ -12,7 +12,6 @@
 namespace plait::ops {
 namespace {
 
-using detail::ArgView;
 using detail::Operation;
 
 struct Reader {

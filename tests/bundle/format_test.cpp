@@ -56,6 +56,38 @@ TEST(BundleFormat, IsAsDocumented) {
   EXPECT_EQ(write_bundle({entry(kSpirv, "a")}), with_sections(section("CODE", 0, code_payload())));
 }
 
+using Value = decltype(Constant::value);
+
+/// The index of the value that `wanted` finds in a bundle that has each of `held`, or the error.
+std::string found_among(const std::vector<Value>& held, Value wanted) {
+  std::vector<BundleEntry> entries;
+  entries.reserve(held.size());
+  for (const Value& value : held) {
+    entries.push_back(entry(kSpirv, std::to_string(entries.size()), 3, {"k", {{"c", value}}}));
+  }
+  return outcome(write_bundle(entries), {"k", {{"c", wanted}}, {}, kSpirv});
+}
+
+TEST(BundleFormat, EqualNumbersOfAnyTypeNameOneSpecialisation) {
+  const std::vector<Value> fours = {4, 4U, 4.0F, 4.0, std::int64_t{4}, std::uint64_t{4}};
+  for (const Value& held : fours) {
+    for (const Value& wanted : fours) EXPECT_EQ(found_among({5, held}, wanted), "1");
+  }
+  EXPECT_EQ(found_among({UINT64_MAX - 1, UINT64_MAX}, UINT64_MAX), "1");
+  EXPECT_EQ(found_among({0x1p63}, std::uint64_t{1} << 63), "0");
+  EXPECT_THAT(found_among({UINT64_MAX - 1}, UINT64_MAX), StartsWith("missing_kernel"));
+}
+
+TEST(BundleFormat, AFloatAndADoubleThatRoundsToItFindEachOther) {
+  EXPECT_EQ(found_among({0.2, 0.1}, 0.1F), "1");
+  EXPECT_EQ(found_among({0.1F, 1.0F / 3}, 1.0 / 3), "1");
+  EXPECT_EQ(found_among({0.1, 0.1F}, 0.1F), "1") << "an exact match comes first";
+  EXPECT_EQ(found_among({0.1F, 0.1}, 0.1), "1");
+  EXPECT_THAT(found_among({0.1}, 0.1 + 1e-12), StartsWith("missing_kernel"));
+  EXPECT_THAT(found_among({1.0}, 1 + 1e-12), StartsWith("missing_kernel"));
+  EXPECT_THAT(found_among({0.1, 0.1 + 1e-12}, 0.1F), StartsWith("missing_kernel"));
+}
+
 TEST(BundleFormat, EveryTruncationIsRefused) {
   const std::string bytes = write_bundle({entry(kSpirv, "a")});
   for (std::size_t size = 0; size < bytes.size(); ++size) {

@@ -129,6 +129,10 @@ TEST(Bundle, MistakesAreNamed) {
               FailsWith(Errc::invalid_argument, "no target"));
   EXPECT_THAT([&] { compile_bundle(data_file("version1.plait")); },
               FailsWith(Errc::invalid_argument, "a bundle already"));
+  EXPECT_THAT([&] { compile_bundle(source, {.compile = {.defines = {{"A B", "1"}}}}); },
+              FailsWith(Errc::invalid_argument, "no name for a macro"));
+  EXPECT_THAT([&] { Device::open("cpu").load(data_file("version1.plait"), {.fast_math = true}); },
+              FailsWith(Errc::invalid_argument, "too late for fast_math"));
   const std::string text = read_file(source);
   EXPECT_THAT([&] { Device::open("cpu").load(std::as_bytes(std::span(text))); },
               FailsWith(Errc::io, "does not begin as a bundle"));

@@ -177,8 +177,9 @@ static void a_refused_dispatch_records_nothing(Fixture* f) {
       {{x, a, a}, 3, "given 'a' twice"},
       {{x, {.name = "x", .buffer = f->y}, a}, 3, "given 'x' twice"},
       {{x, y, {.name = "b", .kind = PLAIT_ARG_REAL}}, 3, "no parameter 'b'; it has: x, y, a"},
+      {{x, y, {.name = "", .kind = PLAIT_ARG_REAL}}, 3, "`args[2].name` is empty"},
       {{x, y, {.real = 2}}, 3, "`args[2].buffer` is null; for a value, set `kind`"},
-      {{x, y, {.kind = 4}}, 3, "`args[2].kind` is 4"},
+      {{x, y, {.kind = 5}}, 3, "`args[2].kind` is 5"},
       {{x, y, {.kind = PLAIT_ARG_REAL, .real = 1e300}}, 3, "does not fit"},
       {{x, y, {.kind = PLAIT_ARG_REAL, .marks = 1}}, 3, "only a buffer can be marked"},
       {{x, y, {.kind = PLAIT_ARG_BYTES, .size = 4}}, 3, "`args[2].bytes` is null"},
@@ -220,11 +221,40 @@ static void bad_sources_and_constants_keep_their_codes(Fixture* f) {
       {.name = "kScale", .buffer = f->x},
       {.name = "kScale", .kind = PLAIT_ARG_REAL, .real = 1e39},
       {.name = "kLarge", .kind = PLAIT_ARG_INTEGER, .integer = INT64_C(1) << 32},
-      {.name = "kLarge", .kind = PLAIT_ARG_INTEGER, .integer = -1}};
-  const char* words[] = {"`constants[0].name` is null", "`constants[0].kind` is 0", "fit a float",
-                         "fit 32 bits", "cannot hold -1"};
+      {.name = "kLarge", .kind = PLAIT_ARG_INTEGER, .integer = -1},
+      {.name = "kLarge", .kind = PLAIT_ARG_UNSIGNED, .integer = -1}};
+  const char* words[] = {"`constants[0].name` is null",
+                         "`constants[0].kind` is 0",
+                         "cannot hold 1e+39",
+                         "cannot hold 4294967296",
+                         "cannot hold -1",
+                         "cannot hold 18446744073709551615"};
   for (size_t at = 0; at < COUNT(constants); ++at) {
     REFUSED(plait_library_kernel(f->library, "number", &constants[at], 1, &kernel), words[at]);
+  }
+}
+
+static void bad_compile_options_are_refused(Fixture* f) {
+  const char* const folders[] = {"a", NULL};
+  const plait_define defines[] = {{"A", NULL}, {"A", "2"}, {NULL, "3"}, {"1st", "4"}};
+  const uint32_t size = sizeof(plait_compile_options);
+  const struct {
+    plait_compile_options options;
+    const char* words;
+  } cases[] = {
+      {{.struct_size = 0}, "struct_size"},
+      {{.struct_size = size, .fast_math = 2}, "`options->fast_math` is 2"},
+      {{.struct_size = size, .include_dirs = folders, .include_dir_count = 2}, "dirs[1]` is null"},
+      {{.struct_size = size, .define_count = 1}, "`options->defines` is null"},
+      {{.struct_size = size, .defines = defines, .define_count = 2}, "has 'A' twice"},
+      {{.struct_size = size, .defines = defines + 1, .define_count = 2}, "[1].name` is null"},
+      {{.struct_size = size, .defines = defines + 3, .define_count = 1}, "no name for a macro"}};
+  plait_library* library;
+  for (size_t at = 0; at < COUNT(cases); ++at) {
+    const plait_compile_options* options = &cases[at].options;
+    REFUSED(plait_device_compile_with(f->device, "", options, &library), cases[at].words);
+    REFUSED(plait_device_load_with(f->device, test_file("c/kernels.slang"), options, &library),
+            cases[at].words);
   }
 }
 
@@ -251,5 +281,6 @@ const Test kMisuseTests[] = {TEST(sizes_and_numbers_are_those_of_the_first_relea
                              TEST(structs_of_a_later_release_are_understood),
                              TEST(a_refused_dispatch_records_nothing),
                              TEST(bad_sources_and_constants_keep_their_codes),
+                             TEST(bad_compile_options_are_refused),
                              TEST(each_thread_has_its_own_last_error),
                              {NULL, NULL}};

@@ -123,6 +123,17 @@ class Usage(Case):
 
 
 class Reading(Case):
+    def test_types_in_other_spellings_and_a_header_without_its_newline(self) -> None:
+        for descr in ("float32", "single", "<f", ">d", "e", "?", "bool", "b", "=H", "l", "uintc"):
+            array = np.array([0, 1, 1], descr)
+            header = f"{{'descr': '{descr}', 'fortran_order': False, 'shape': (3,)}}".encode()
+            content = b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + array.tobytes()
+            with self.subTest(descr):
+                np.testing.assert_array_equal(np.load(io.BytesIO(content)), array)
+                code = array.dtype.str[1:]
+                self.succeeds(*self.keep(SLANG_TYPES[code], content))
+                self.holds("out.npy", array.astype(code))
+
     def test_every_dtype_in_both_byte_orders(self) -> None:
         for code, slang_type in SLANG_TYPES.items():
             expected = (np.arange(7) * 19).astype(code)
@@ -248,6 +259,26 @@ class Running(Case):
             result = self.succeeds("run", *COUNT, "v=1,0x10,1e3", "b=true", *options)
             last = 1000 if expected else 0
             self.assertEqual(result.stdout, f"n int32[1]: {expected}\nlast int32[1]: {last}\n")
+
+    def test_constants_have_up_to_64_bits(self) -> None:
+        (self.folder / "k.slang").write_text("""
+            extern static const double R;
+            extern static const int64_t S;
+            extern static const uint64_t U;
+            [shader("compute")] [numthreads(1, 1, 1)]
+            void k(RWStructuredBuffer<double> r, RWStructuredBuffer<int64_t> s,
+                   RWStructuredBuffer<uint64_t> u) { r[0] = R; s[0] = S; u[0] = U; }""")
+        constants = ("R=0.1", "S=-9007199254740993", "U=0xffffffffffffffff")
+        self.succeeds("compile", "k.slang", "-t", "cpu", "-k", "k:" + ",".join(constants))
+        for file in ("k.slang", "k.plait"):
+            options = [f"-D{constant}" for constant in constants]
+            self.assertEqual(
+                self.succeeds("run", file, "r=zeros:1", "s=zeros:1", "u=zeros:1", *options).stdout,
+                f"r float64[1]: 0.1\ns int64[1]: -9007199254740993\nu uint64[1]: {2**64 - 1}\n",
+            )
+        self.fails("too late for defines", "run", "k.plait", "--define", "A")
+        self.fails("--define A is given twice", "run", "k.slang", "--define=A", "--define=A=2")
+        self.fails("no name for a macro", "compile", "k.slang", "--define", "=2")
 
     def test_a_lone_entry_point_needs_no_name_and_tensors_keep_their_axes(self) -> None:
         source = b"""import plait;

@@ -60,11 +60,21 @@ TEST(Serial, DamageIsAnErrorOrAConsistentSignature) {
 }
 
 TEST(Serial, ConstantsKeepTypeAndValue) {
-  for (const Constant& constant : {Constant{"a", true}, {"b", -3}, {"c", ~0U}, {"d", 0.1F}}) {
+  for (const Constant& constant : {Constant{"a", true},
+                                   {"b", -3},
+                                   {"c", ~0U},
+                                   {"d", 0.1F},
+                                   {"e", INT64_MIN},
+                                   {"f", UINT64_MAX},
+                                   {"g", 0.1}}) {
     EXPECT_THAT(decode<Constant>(encode(constant)),
                 testing::FieldsAre(constant.name, constant.value));
   }
   EXPECT_EQ(specialisation_key(" f< int , 2 >", {{"b", 4.F}, {"a", 1U}}), "f<int,2> a=1 b=4");
+  EXPECT_EQ(encode(Constant{"a", true}), encode(std::string("a"), std::uint8_t{0}, 1U));
+  EXPECT_EQ(encode(Constant{"d", 0.5F}), encode(std::string("d"), std::uint8_t{3}, 0x3F000000U));
+  EXPECT_EQ(encode(Constant{"g", 0.5}),
+            encode(std::string("g"), std::uint8_t{6}, std::uint64_t{0x3FE} << 52));
 }
 
 }  // namespace

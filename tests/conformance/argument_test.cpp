@@ -38,6 +38,44 @@ TEST_P(Arguments, AreCheckedAgainstTheSignature) {
             0);
 }
 
+TEST_P(Arguments, GoByNameInAnyOrder) {
+  const Kernel saxpy = common("saxpy");
+  auto x = device.buffer_from(std::vector{1.0F});
+  auto y = device.buffer<float>(1);
+  auto list = device.commands();
+  list.dispatch(saxpy, threads(1), named("a", 1), named("y", y), named("x", x));
+  list.dispatch(saxpy, threads(1), x, named("a", 10.0), named("y", per_thread(y)));
+  const std::vector<Arg> stored = {x, named("a", 100), per_thread(named("y", y))};
+  list.dispatch_args(saxpy, threads(1), stored);
+  const float a = 1000;
+  const std::array views = {ArgView::of(x), ArgView::bytes(std::as_bytes(std::span(&a, 1))),
+                            ArgView::of(y)};
+  list.dispatch_views(saxpy, threads(1), views, std::array<std::string_view, 3>{"", "a", "y"});
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(1111));
+}
+
+TEST_P(Arguments, MistakesInNamesAreRefused) {
+  const Kernel saxpy = common("saxpy");
+  auto x = device.buffer<float>(1);
+  auto list = device.commands();
+  const auto call = [&](const auto&... args) { list.dispatch(saxpy, threads(1), args...); };
+  const auto kInvalid = Errc::invalid_argument;
+  EXPECT_ERROR(call(x, x, named("b", 1)), kInvalid,
+               "dispatch 'saxpy' has no parameter 'b'; it has: x, y, a");
+  EXPECT_ERROR(call(x, named("x", x), named("a", 1)), kInvalid, "is given 'x' twice");
+  EXPECT_ERROR(call(x, named("a", 1)), kInvalid, "no argument for 'y'");
+  EXPECT_ERROR(call(x, named("a", 1), x), kInvalid, "`args[2]` has no name");
+  EXPECT_ERROR(call(x, x, 1, 1, named("a", 1)), kInvalid, "takes 3 arguments (x, y, a), but got 5");
+  EXPECT_ERROR(call(x, x, named("a", x)), kInvalid, "'a' takes f32, but got a buffer");
+  EXPECT_ERROR(list.dispatch_args(saxpy, threads(1), std::vector<Arg>(100, x)), kInvalid,
+               "got 100");
+  const std::array views = {ArgView::of(x), ArgView::of(x)};
+  EXPECT_ERROR(list.dispatch_views(saxpy, threads(1), views, std::array<std::string_view, 1>{"y"}),
+               kInvalid, "1 names for 2 arguments");
+  EXPECT_EQ(list.size(), 0);
+}
+
 TEST_P(Arguments, NumbersConvertOnlyIfTheyFit) {
   auto y = device.buffer<uint32_t>(1);
   auto x = device.buffer_from(std::vector{1.0F});

@@ -51,6 +51,19 @@ TEST_P(Rendering, ATriangleCoversThePixelsWhoseCentresItHolds) {
   EXPECT_EQ(image.read<uint32_t>(), expected);
 }
 
+TEST_P(Rendering, ParametersGoByNameAfterTheVertexBuffers) {
+  const Texture image = target();
+  const RenderPipeline pipeline = device.render_pipeline(flat());
+  render({.color = {{image}}}, [&](RenderPass& pass) {
+    pass.draw(pipeline, {.count = 6}, boxes({kLeft}), named("color", kRed), named("z", 0));
+    const std::vector<Arg> stored = {boxes({kRight}), 0, named("color", kGreen)};
+    pass.draw_args(pipeline, {.count = 6}, stored);
+    EXPECT_ERROR(pass.draw(pipeline, {.count = 6}, named("color", kRed), named("z", 0)), kBad,
+                 "draw 'plain+paint' is given no argument for vertex buffer 0");
+  });
+  EXPECT_EQ(image.read<uint32_t>(), picture({{kLeft, kRedPixel}, {kRight, kGreenPixel}}));
+}
+
 TEST_P(Rendering, APassClearsOrKeepsOneLevelOfOneLayer) {
   const Texture array = device.texture({Format::rgba8_unorm, Dimension::d2_array, 16, 16, 1, 2, 2});
   const Texture image = array.mip(1).layer(1);

@@ -142,8 +142,8 @@ def test_constants_and_tensors(device, library):
     with device.commands() as commands:
         commands.dispatch(scale, plait.threads(3, 4), device.buffer_from(array).T[::-1], to)
     assert (scale.group_size, to.numpy().tolist()) == ((4, 4, 1), (array.T[::-1] / 2).tolist())
-    for value in (2**32, 1e39):
-        with refused("does not fit"):
+    for value, why in ((2**64, "does not fit 64 bits"), (1e39, "cannot hold 1e")):
+        with refused(why):
             library.kernel("scale", {"kScale": value})
     with refused("absent", plait.Errc.missing_kernel):
         library.kernel("absent")

@@ -183,7 +183,7 @@ namespace plait {
 
 Bundle compile_bundle(const std::filesystem::path& source, const BundleOptions& options) {
   const std::vector<hal::Target> targets = compiler::choose_targets(options.targets);
-  const auto module = compiler::open_module(source);
+  const auto module = compiler::open_module(source, options.compile);
   const std::vector<std::string> sources = module->sources();
   if (sources.empty()) {
     fail(Errc::invalid_argument, "{} is a bundle already; give its .slang source", source.string());

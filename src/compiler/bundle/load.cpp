@@ -1,5 +1,6 @@
 // A bundle as a Module: it looks kernels up where a source would compile them.
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <set>
@@ -17,6 +18,28 @@ std::string join(const std::set<std::string>& names) {
   std::string result;
   for (const std::string& name : names) result += (result.empty() ? "" : "; ") + name;
   return result;
+}
+
+// Whether one of the two is a float, and the other is a 64-bit number that rounds to it.
+bool rounds_alike(const Constant& a, const Constant& b) {
+  const auto rounds_to = [](auto wide, auto narrow) {
+    if constexpr (sizeof wide == 8 && std::is_same_v<decltype(narrow), float>) {
+      return std::isfinite(narrow) && std::bit_cast<std::uint32_t>(static_cast<float>(wide)) ==
+                                          std::bit_cast<std::uint32_t>(narrow);
+    }
+    return false;
+  };
+  return std::visit(rounds_to, a.value, b.value) || std::visit(rounds_to, b.value, a.value);
+}
+
+// A bundle does not say what type a constant was declared with, so 0.1 and 0.1f must both find it.
+bool is_same_but_for_rounding(const Specialisation& held, Specialisation wanted) {
+  for (Constant& constant : wanted.constants) {
+    const auto own = std::ranges::find(held.constants, constant.name, &Constant::name);
+    if (own != held.constants.end() && rounds_alike(*own, constant)) constant = *own;
+  }
+  return specialisation_key(held.name, held.constants) ==
+         specialisation_key(wanted.name, wanted.constants);
 }
 
 class BundleModule final : public Module {
@@ -81,15 +104,22 @@ class BundleModule final : public Module {
          spell(wanted), join(have));
   }
 
+  const std::vector<Held>& find(const Specialisation& wanted) const {
+    const auto exact = kernels_.find(specialisation_key(wanted.name, wanted.constants));
+    if (exact != kernels_.end()) return exact->second;
+    const auto matches = [&](const std::vector<Held>* held) {
+      return is_same_but_for_rounding(held->front().entry.kernel, wanted);
+    };
+    if (std::ranges::count_if(order_, matches) != 1) refuse_missing(wanted);
+    return **std::ranges::find_if(order_, matches);
+  }
+
   const Held& choose(const Request& request) const {
     const Specialisation wanted{request.name, request.constants};
-    const auto found = kernels_.find(specialisation_key(request.name, request.constants));
-    if (found == kernels_.end()) refuse_missing(wanted);
-
     const Held* best = nullptr;
     std::pair<bool, int> best_rank;
     std::set<std::string> targets;
-    for (const Held& held : found->second) {
+    for (const Held& held : find(wanted)) {
       if ((held.entry.variants & variant_bit(request.variant)) == 0) continue;
       if (!held.entry.refused) targets.insert(name_of(held.entry.target));
       const std::pair rank(!held.entry.refused, suitability(held.entry.target, request.target));

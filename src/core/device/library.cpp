@@ -82,7 +82,7 @@ class LibraryState {
   };
   // The name, then each constant's name, type and bits.
   using Key =
-      std::pair<std::string, std::multiset<std::tuple<std::string, std::size_t, std::uint32_t>>>;
+      std::pair<std::string, std::multiset<std::tuple<std::string, std::size_t, std::uint64_t>>>;
 
   std::shared_ptr<KernelState> build(compiler::Request request) const {
     auto artifact = module_->compile(request);
@@ -110,7 +110,7 @@ class LibraryState {
   Entry& entry_for(std::string_view name, const std::vector<Constant>& constants) {
     Key key = {std::string(name), {}};
     for (const Constant& constant : constants) {
-      std::uint32_t bits = 0;
+      std::uint64_t bits = 0;
       std::visit([&](auto value) { std::memcpy(&bits, &value, sizeof value); }, constant.value);
       key.second.emplace(constant.name, constant.value.index(), bits);
     }
@@ -131,10 +131,10 @@ Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operat
 }
 
 Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
-                     Trust trust) {
+                     Trust trust, const CompileOptions& options) {
   device->check();
-  return Internal::make<Library>(
-      std::make_shared<LibraryState>(std::move(device), compiler::open_module(path), trust));
+  return Internal::make<Library>(std::make_shared<LibraryState>(
+      std::move(device), compiler::open_module(path, options), trust));
 }
 
 }  // namespace detail
@@ -163,8 +163,8 @@ Kernel Library::kernel(std::string_view name, std::vector<Constant> constants) c
       Internal::state(*this, "library")->kernel(name, std::move(constants)));
 }
 
-Library Device::load(const std::filesystem::path& path) const {
-  return detail::load_library(Internal::state(*this, "device"), path, detail::Trust::none);
+Library Device::load(const std::filesystem::path& path, const CompileOptions& options) const {
+  return detail::load_library(Internal::state(*this, "device"), path, detail::Trust::none, options);
 }
 
 Library Device::load(std::span<const std::byte> bundle) const {
@@ -174,10 +174,10 @@ Library Device::load(std::span<const std::byte> bundle) const {
       std::make_shared<detail::LibraryState>(state_, compiler::open_bundle(bytes, "the bundle")));
 }
 
-Library Device::compile(std::string_view slang_source) const {
+Library Device::compile(std::string_view slang_source, const CompileOptions& options) const {
   check();
-  return Internal::make<Library>(
-      std::make_shared<detail::LibraryState>(state_, compiler::module_from_source(slang_source)));
+  return Internal::make<Library>(std::make_shared<detail::LibraryState>(
+      state_, compiler::module_from_source(slang_source, options)));
 }
 
 }  // namespace plait

@@ -301,16 +301,6 @@ std::size_t RenderPass::draw_views(const RenderPipeline& pipeline, const Draw& w
   return state_.add(draw, geometry);
 }
 
-std::size_t RenderPass::draw_args(const RenderPipeline& pipeline, const Draw& what,
-                                  std::span<const Arg> args) {
-  std::array<ArgView, kMaxVertexBuffers + kMaxArguments> views;
-  if (args.size() > views.size()) {
-    refuse_count(*Internal::state(pipeline, "render pipeline"), args.size());
-  }
-  std::transform(args.begin(), args.end(), views.begin(), view_of<Arg>);
-  return draw_views(pipeline, what, std::span(views).first(args.size()));
-}
-
 void RenderPass::viewport(const Viewport& viewport) {
   const auto& [x, y, width, height, min_depth, max_depth] = viewport;
   const hal::Pass& pass = state_.header;

@@ -131,17 +131,6 @@ std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
   return list.append(list.draft());
 }
 
-std::size_t Commands::dispatch_args(const Kernel& kernel, const Grid& grid,
-                                    std::span<const Arg> args) {
-  std::array<ArgView, kMaxArguments> views;
-  if (args.size() > views.size()) {
-    fail(Errc::invalid_argument, "dispatch '{}' got {} arguments, and the limit is {}",
-         kernel.name(), args.size(), views.size());
-  }
-  for (std::size_t index = 0; index < args.size(); ++index) views[index] = view_of(args[index]);
-  return dispatch_views(kernel, grid, std::span(views).first(args.size()));
-}
-
 void Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
   Recording& list = recording_of(*this);
   const BufferView source = from;

@@ -325,17 +325,17 @@ void Program::set(std::size_t command, std::string_view parameter, const Arg& ar
   const auto lock = Internal::state(*this, "program")->lock();
   if (state_->is_pass(command)) {
     return state_->set_in_pass(command, 0, state_->draws_of(command).size(), parameter,
-                               view_of(argument));
+                               ArgView::of(argument));
   }
   if (state_->is_operation(command)) {
-    return state_->set_in_operation(command, parameter, view_of(argument));
+    return state_->set_in_operation(command, parameter, ArgView::of(argument));
   }
   state_->set(command, [&](const Recording& list, Draft& draft) {
     const auto index = find_parameter(*draft.variant, parameter);
     if (!index) {
       fail(Errc::invalid_argument, "set: {} has no parameter '{}'", draft.name(), parameter);
     }
-    redraft_argument(list, draft, *index, view_of(argument));
+    redraft_argument(list, draft, *index, ArgView::of(argument));
     return draft.variant->signature().parameters[*index].access.has_value();
   });
 }
@@ -351,7 +351,7 @@ void Program::set(std::size_t command, std::size_t draw, std::string_view parame
     fail(Errc::invalid_argument, "set: there is no draw {} among the {} of command {}", draw, draws,
          command);
   }
-  state_->set_in_pass(command, draw, draw + 1, parameter, view_of(argument));
+  state_->set_in_pass(command, draw, draw + 1, parameter, ArgView::of(argument));
 }
 
 void Program::rebind_textures(std::span<const std::pair<Texture, Texture>> replacements) {

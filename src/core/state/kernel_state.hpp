@@ -8,18 +8,19 @@
 
 #include <plait/hal/kernel.hpp>
 
+#include <plait/compile_options.hpp>
 #include <plait/kernel.hpp>
 
 #include "core/common/backend_ptr.hpp"
 
 namespace plait {
+struct ArgView;
 class Commands;
-}
+}  // namespace plait
 
 namespace plait::detail {
 
 class DeviceState;
-struct ArgView;
 
 /// Something that is dispatched like a kernel, but records commands of its own choosing.
 struct Operation {
@@ -37,7 +38,7 @@ Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operat
 enum class Trust : std::uint8_t { none, own };
 
 Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
-                     Trust trust);
+                     Trust trust, const CompileOptions& options = {});
 
 /// Throws unsupported if the code needs a feature that the device lacks.
 void check_features(const hal::Artifact& artifact, const DeviceState& device);
