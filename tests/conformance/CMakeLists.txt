@@ -7,6 +7,6 @@ plait_embed(plait_conformance common common.slang)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 plait_add_conformance_test(conformance_test SOURCES ${sources} ../soak/soak.cpp)
 
-# On CUDA this mixes kernels that do not wait at their entry with copies that do.
+# On CUDA this switches early launches off.
 plait_add_test_command(conformance_serial_capabilities env PLAIT_CAPABILITIES=serial
   PLAIT_TEST_DEVICES=cpu,cuda? $<TARGET_FILE:conformance_test> --gtest_filter=Order.*:Stress.*)

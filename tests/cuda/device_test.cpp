@@ -1,4 +1,5 @@
 // What only the CUDA back end has. These skip where there is no NVIDIA GPU.
+#include <random>
 #include <thread>
 
 #include "backends/cuda/driver.hpp"
@@ -82,6 +83,42 @@ TEST_F(Cuda, RunsCudaCppAndPtxDirectlyAndInGraphs) {
     expected[round] += round;
     ASSERT_EQ(y.read(), expected);
   });
+}
+
+// Copies and fills wait at their entry, and a foreign kernel does not.
+TEST_F(Cuda, GraphsThatMixWaitingAndOtherKernelsKeepTheirOrder) {
+  constexpr std::size_t kSlots = 16, kWords = 4096;
+  const Kernel bump = add();
+  const auto cells = device.buffer<uint32_t>(kSlots * kWords);
+  const auto slot = [&](std::size_t index) { return cells.slice(index * kWords, kWords); };
+  std::array<uint32_t, kSlots> model = {};
+  std::mt19937 random(1);
+  for (int round = 0; round < 20; ++round) {
+    auto list = device.commands();
+    for (uint32_t step = 1; step <= 200; ++step) {
+      const std::size_t to = random() % kSlots, from = (to + 1 + random() % (kSlots - 1)) % kSlots;
+      if (const auto kind = random() % 8; kind < 3) {
+        list.dispatch(bump, threads(kWords), slot(to), step);
+        model[to] += step;
+      } else if (kind < 7) {
+        list.copy(slot(from), slot(to));
+        model[to] = model[from];
+      } else {
+        list.fill(slot(to), step);
+        model[to] = step;
+      }
+    }
+    list.finish().submit();
+    for (std::size_t index = 0; index < kSlots; ++index) {
+      ASSERT_THAT(slot(index).read(), testing::Each(model[index])) << "round " << round;
+    }
+  }
+}
+
+TEST_F(Cuda, PtxThatIsNewerThanTheDriverIsNamedAsTheCause) {
+  KernelDesc desc = store_desc();
+  desc.ptx.replace(desc.ptx.find("7.8"), 3, "99.9");
+  EXPECT_ERROR(device.kernel(desc), Errc::compile_failed, "update the driver");
 }
 
 TEST_F(Cuda, GivesDynamicSharedMemoryAndNeedsWholeGroups) {

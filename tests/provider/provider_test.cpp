@@ -67,6 +67,33 @@ TEST(Provider, NeedsAFreeNameAndTheRightVersion) {
                "version");
 }
 
+// Of its two devices, the first `too_old` cannot be opened.
+struct Dated final : hal::Provider {
+  explicit Dated(std::size_t count) : too_old(count) {}
+  std::vector<DeviceInfo> devices() override { return {{}, {}}; }
+  void check_usable(std::size_t ordinal) override {
+    if (ordinal < too_old) throw Error(Errc::backend_unavailable, "it is too old");
+  }
+  std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
+    return Unreliable().open(ordinal, options);
+  }
+
+  std::size_t too_old;
+};
+
+TEST(Provider, ADeviceThatCannotBeOpenedKeepsItsOrdinalButIsNotListed) {
+  hal::register_provider("mixed", std::make_shared<Dated>(1));
+  hal::register_provider("old", std::make_shared<Dated>(2));
+  std::vector<std::string> listed;
+  for (const DeviceInfo& info : devices()) {
+    if (info.backend == "mixed" || info.backend == "old") listed.push_back(info.id);
+  }
+  EXPECT_THAT(listed, ElementsAre("mixed:1"));
+  EXPECT_EQ(Device::open("mixed").info().id, "mixed:1");
+  EXPECT_ERROR(Device::open("mixed:0"), Errc::backend_unavailable, "too old");
+  EXPECT_ERROR(Device::open("old"), Errc::backend_unavailable, "too old");
+}
+
 TEST(Provider, ItsFaultsReachTheUser) {
   hal::register_provider("unreliable", std::make_shared<Unreliable>());
   const Device device = Device::open("unreliable");

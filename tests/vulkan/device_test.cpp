@@ -25,19 +25,36 @@ using enum QueueRole;
 constexpr VkQueueFlags kTransfer = VK_QUEUE_TRANSFER_BIT;
 constexpr VkQueueFlags kCompute = VK_QUEUE_COMPUTE_BIT | kTransfer;
 constexpr VkQueueFlags kUniversal = VK_QUEUE_GRAPHICS_BIT | kCompute;
+constexpr std::uint32_t kAmd = 0x1002, kNvidia = 0x10de;
 
 TEST(Queues, EveryKindOfEngineIsUsed) {
   using Families = std::vector<VkQueueFamilyProperties>;
   using Place = QueuePlace;
-  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}), ElementsAre(Place{0, 0, compute}));
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}, kNvidia), ElementsAre(Place{0, 0, compute}));
   EXPECT_THAT(choose_queues(Families{{kUniversal, 16},
                                      {kTransfer | VK_QUEUE_VIDEO_DECODE_BIT_KHR, 7},
                                      {kTransfer, 3},
-                                     {kCompute, 2}}),
+                                     {kCompute, 2}}, kNvidia),
               ElementsAre(Place{0, 0, compute}, Place{3, 0, compute}, Place{3, 1, compute},
                           Place{2, 0, upload}, Place{2, 1, download}));
-  EXPECT_EQ(choose_queues(Families{{kCompute, 64}, {kTransfer, 64}}).size(), kMaxQueues);
-  EXPECT_THAT(choose_queues(Families{{kTransfer, 2}}), IsEmpty());
+  EXPECT_EQ(choose_queues(Families{{kCompute, 64}, {kTransfer, 64}}, kAmd).size(), kMaxQueues);
+  EXPECT_THAT(choose_queues(Families{{kTransfer, 2}}, kAmd), IsEmpty());
+}
+
+TEST(Queues, OnAmdComputeStaysOffTheGraphicsQueueIfThereIsAnother) {
+  using Families = std::vector<VkQueueFamilyProperties>;
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}, kAmd), ElementsAre(QueuePlace{0, 0, compute}));
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}, {kCompute, 1}}, kAmd),
+              ElementsAre(QueuePlace{0, 0, graphics}, QueuePlace{1, 0, compute}));
+
+  SharedState shared(adapters().front());
+  const std::uint32_t family = shared.context.queues[0].family;
+  shared.context.queues = {{family, 0, graphics}, {family, 0, compute}};
+  Queues queues(shared.context);
+  EXPECT_EQ(&queues.choose(graphics, {}).queue(), &queues.graphics());
+  for (const QueueRole role : {compute, upload, download}) {
+    EXPECT_NE(&queues.choose(role, {}).queue(), &queues.graphics());
+  }
 }
 
 /// Fills of one buffer, all in one level.

@@ -24,7 +24,7 @@
 namespace plait::hal {
 
 /// Rises when these headers change in a way that needs providers to be compiled again.
-inline constexpr int kVersion = 2;
+inline constexpr int kVersion = 3;
 
 /// The end of one batch. Once it is done, the batch's writes are visible to the host and to every
 /// later batch. The core drops it only after that, or after the device is lost.
@@ -99,7 +99,10 @@ class Provider {
   virtual ~Provider() = default;
   /// By ordinal, best first. Throws backend_unavailable, with the reason, rather than return none.
   virtual std::vector<DeviceInfo> devices() = 0;
-  /// `ordinal` is one that devices() listed.
+  /// Throws backend_unavailable, with the reason, for a device that has an ordinal but can never be
+  /// opened. plait::devices() then leaves it out.
+  virtual void check_usable(std::size_t /*ordinal*/) {}
+  /// `ordinal` is one that devices() listed, and check_usable() accepted.
   virtual std::unique_ptr<Device> open(std::size_t ordinal, const DeviceOptions& options) = 0;
 };
 

@@ -10,7 +10,7 @@
 namespace plait::cuda {
 namespace {
 
-// Programmatic dependent launch came with compute capability 9.0.
+// Kernels that Plait generates for this compute capability or a later one wait at their entry.
 constexpr int kFirstWithEntryWait = 90;
 
 // 90 for "sm_90" and "compute_90".
@@ -20,10 +20,10 @@ long generation_of(const hal::Target& target) {
 
 }  // namespace
 
-Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact)
+Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact, EarlyLaunch early)
     : group_size(artifact.signature.group_size),
       shared_bytes(artifact.signature.shared_bytes),
-      waits_at_entry(artifact.generated && generation_of(artifact.target) >= kFirstWithEntryWait),
+      waits_at_entry(early == EarlyLaunch::on && artifact.generated && generation_of(artifact.target) >= kFirstWithEntryWait),
       context_(std::move(context)) {
   const Context::Scope scope(*context_);
   load(artifact.code.data(), artifact.name, artifact.entry);
@@ -35,16 +35,13 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
   check_limits(artifact);
 }
 
-Function::Function(std::shared_ptr<Context> context)
-    : takes_stamp(true), context_(std::move(context)) {
+Function::Function(std::shared_ptr<Context> context, EarlyLaunch early)
+    : waits_at_entry(early == EarlyLaunch::on), takes_stamp(true), context_(std::move(context)) {
   const Context::Scope scope(*context_);
-  waits_at_entry =
-      10 * attribute(context_->device(), CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >=
-      kFirstWithEntryWait;
   std::string ptx = text(".version 7.8\n.target sm_{}\n.address_size 64\n{}",
                          waits_at_entry ? 90 : 75, embedded::transfer_ptx());
-  const std::string_view batch_end = "@WAIT@";
-  ptx.replace(ptx.find(batch_end), batch_end.size(),
+  const std::string_view placeholder = "@WAIT@";
+  ptx.replace(ptx.find(placeholder), placeholder.size(),
               waits_at_entry ? "griddepcontrol.wait; griddepcontrol.launch_dependents;" : "");
   load(ptx.c_str(), "plait_transfer", "plait_transfer");
 }
@@ -54,10 +51,16 @@ void Function::load(const void* image, const std::string& name, const std::strin
   std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void*, 2> values = {log.data(), pointer_at<void>(log.size() - 1)};
   CUmodule module = nullptr;
+  const CUresult loaded =
+      driver().cuModuleLoadDataEx(&module, image, options.size(), options.data(), values.data());
+  if (loaded == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
+    fail(Errc::compile_failed,
+         "kernel '{}' is PTX from a newer CUDA toolkit than NVIDIA's driver accepts; update the "
+         "driver, or compile it with an older toolkit\n{}",
+         name, log.c_str());
+  }
   try {
-    check(
-        driver().cuModuleLoadDataEx(&module, image, options.size(), options.data(), values.data()),
-        "loading it");
+    check(loaded, "loading it");
   } catch (const Error& error) {
     if (error.code() != Errc::execution_failed) throw;
     fail(Errc::compile_failed, "kernel '{}': {}\n{}", name, error.what(), log.c_str());

@@ -11,19 +11,23 @@
 
 namespace plait::cuda {
 
+/// Whether a device may start a kernel while its predecessor runs (programmatic dependent launch).
+/// That takes compute capability 9.0, and `hopper` in the capability mask.
+enum class EarlyLaunch : bool { off, on };
+
 /// A loaded kernel. Cached graphs share it, so it may outlive the Kernel that it was loaded for.
 class Function {
  public:
   /// Throws as hal::Device::create_kernel does.
-  Function(std::shared_ptr<Context> context, const hal::Artifact& artifact);
-  /// The one that copies and fills.
-  explicit Function(std::shared_ptr<Context> context);
+  Function(std::shared_ptr<Context> context, const hal::Artifact& artifact, EarlyLaunch early);
+  /// Loads the built-in kernel that copies and fills.
+  Function(std::shared_ptr<Context> context, EarlyLaunch early);
 
   CUfunction handle = nullptr;
   std::array<std::uint32_t, 3> group_size = {256, 1, 1};
   std::uint32_t shared_bytes = 0;
   std::vector<std::uint32_t> offsets = {0};  ///< Of its parameters, in a command's data.
-  /// It waits for the kernel before it first thing, so it may be started while that one runs.
+  /// Early launches are on, and this kernel waits for its predecessor before it touches memory.
   bool waits_at_entry = false;
   /// Its last parameter is the address of a stamp; see stamps.hpp. Older bundles lack that.
   bool takes_stamp = false;
@@ -39,9 +43,9 @@ class Function {
 
 class Kernel final : public hal::Kernel {
  public:
-  Kernel(std::shared_ptr<Context> context, std::shared_ptr<const hal::Artifact> source)
+  Kernel(std::shared_ptr<Context> context, std::shared_ptr<const hal::Artifact> source, EarlyLaunch early)
       : hal::Kernel(std::move(source)),
-        function(std::make_shared<const Function>(std::move(context), artifact())) {}
+        function(std::make_shared<const Function>(std::move(context), artifact(), early)) {}
 
   const std::shared_ptr<const Function> function;
 };

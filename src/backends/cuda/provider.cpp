@@ -15,6 +15,17 @@ CUdevice device_at(std::size_t ordinal) {
   return device;
 }
 
+// 75 for compute capability 7.5.
+int generation_of_device(CUdevice device) {
+  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+EarlyLaunch early_launch_for(CUdevice device, Capabilities mask) {
+  const bool on = generation_of_device(device) >= 90 && mask.contains(Capability::hopper);
+  return on ? EarlyLaunch::on : EarlyLaunch::off;
+}
+
 DeviceInfo describe(CUdevice device) {
   DeviceInfo info;
   std::array<char, 256> name = {};
@@ -24,9 +35,8 @@ DeviceInfo describe(CUdevice device) {
   info.max_buffer_bytes = info.max_binding_bytes = info.memory;
   info.max_group_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   info.subgroup_size = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
-  info.capabilities.detected =
-      nvidia_capabilities(attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  const int generation = generation_of_device(device);
+  info.capabilities.detected = nvidia_capabilities(generation / 10, generation % 10);
   return info;
 }
 
@@ -65,18 +75,18 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
  public:
   Device(CUdevice device, Capabilities mask, bool timed)
       : context_(std::make_shared<Context>(device)),
-        functions_{std::make_shared<const Function>(context_)},
+        early_(early_launch_for(device, mask)),
+        functions_{std::make_shared<const Function>(context_, early_)},
         stream_pool_(context_),
         graphs_(context_) {
-    const int major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    const int minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const int generation = generation_of_device(device);
     traits_.info = describe(device);
-    traits_.target = {hal::Format::cuda, text("sm_{}{}", major, minor)};
-    if (major >= 9 && !mask.contains(Capability::hopper)) traits_.target.arch = "compute_80";
+    traits_.target = {hal::Format::cuda, text("sm_{}", generation)};
+    if (generation >= 90 && early_ == EarlyLaunch::off) traits_.target.arch = "compute_80";
     traits_.features = {Feature::float16,       Feature::float64, Feature::int8,
                         Feature::int16,         Feature::int64,   Feature::subgroups,
                         Feature::native_interop};
-    if (major >= 8) traits_.features.add(Feature::bfloat16);
+    if (generation >= 80) traits_.features.add(Feature::bfloat16);
     traits_.max_foreign_groups = kMostGroups;
     traits_.shared_memory = traits_.orders_batches = true;
     if (!timed) return;
@@ -93,7 +103,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
 
   std::unique_ptr<hal::Kernel> create_kernel(
       std::shared_ptr<const hal::Artifact> artifact) override {
-    return std::make_unique<Kernel>(context_, std::move(artifact));
+    return std::make_unique<Kernel>(context_, std::move(artifact), early_);
   }
 
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
@@ -177,6 +187,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   }
 
   std::shared_ptr<Context> context_;
+  EarlyLaunch early_;
   Functions functions_;
   std::shared_ptr<StampPool> sheets_;
   StreamPool stream_pool_;
@@ -196,6 +207,16 @@ class Provider final : public hal::Provider {
     for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal)
       found[ordinal] = describe(device_at(ordinal));
     return found;
+  }
+
+  // Driver 580 still runs older GPUs, for which CUDA 13 compiles nothing. They keep their ordinals,
+  // so that "cuda:N" is the device that other CUDA libraries call N.
+  void check_usable(std::size_t ordinal) override {
+    const int generation = generation_of_device(device_at(ordinal));
+    if (generation >= 75) return;
+    fail(Errc::backend_unavailable,
+         "{} has compute capability {}.{}, and CUDA 13 needs 7.5 or later; open it as 'vulkan'",
+         describe(device_at(ordinal)).adapter, generation / 10, generation % 10);
   }
 
   std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {

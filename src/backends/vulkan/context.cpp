@@ -9,7 +9,7 @@ namespace plait::vulkan {
 
 // Queues of the graphics family share one engine and take turns, so one is enough. Those of a
 // compute family, and the copy engines, run beside it.
-std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families) {
+std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families, std::uint32_t vendor) {
   constexpr VkQueueFlags kEngines = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
   std::vector<QueuePlace> places;
   auto add = [&](VkQueueFlags mask, VkQueueFlags wanted, std::uint32_t most, QueueRole role) {
@@ -25,6 +25,12 @@ std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> f
   add(kEngines, kEngines, 1, QueueRole::compute);
   add(kEngines, VK_QUEUE_COMPUTE_BIT, kMaxComputeQueues - places.size(), QueueRole::compute);
   if (places.empty()) return places;
+  // Linux's amdgpu stops work on the graphics ring after 10 s, and on a compute ring after 60 s.
+  // The compositor uses the graphics ring too. So on AMD that queue gets only what needs it.
+  constexpr std::uint32_t kAmd = 0x1002;
+  if (vendor == kAmd && places.front().family != places.back().family) {
+    places.front().role = QueueRole::graphics;
+  }
   constexpr VkQueueFlags kOtherEngines =
       VK_QUEUE_VIDEO_DECODE_BIT_KHR | VK_QUEUE_VIDEO_ENCODE_BIT_KHR | VK_QUEUE_OPTICAL_FLOW_BIT_NV;
   add(kEngines | kOtherEngines | VK_QUEUE_TRANSFER_BIT, VK_QUEUE_TRANSFER_BIT, 2,
@@ -35,7 +41,7 @@ std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> f
 Context::Context(const Adapter& physical)
     : adapter(physical),
       queues(choose_queues(enumerate<VkQueueFamilyProperties>(
-          vkGetPhysicalDeviceQueueFamilyProperties, physical.handle))) {
+          vkGetPhysicalDeviceQueueFamilyProperties, physical.handle), physical.properties.vendorID)) {
   if (queues.empty()) {
     fail(Errc::backend_unavailable, "{} has no compute queue", adapter.traits.info.adapter);
   }

@@ -13,7 +13,8 @@ namespace plait::vulkan {
 inline constexpr std::uint32_t kMaxComputeQueues = 8;
 inline constexpr std::uint32_t kMaxQueues = kMaxComputeQueues + 2;
 
-/// No queue is for graphics alone: that work goes to the first, whose family can do it.
+/// What a batch needs, and what a queue is used for. Graphics batches go to the first queue, whose
+/// role is `graphics` only if it is to get nothing else.
 enum class QueueRole { compute, upload, download, graphics };
 
 /// A queue that the device is created with, and what it is for.
@@ -23,8 +24,10 @@ struct QueuePlace {
   friend bool operator==(const QueuePlace&, const QueuePlace&) = default;
 };
 
-/// The compute queues in order of preference, then at most one for each direction of transfer.
-std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families);
+/// The queues that run shaders, in order of preference, then at most one for each direction of
+/// transfer. `vendor` is the PCI identifier.
+std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families,
+                                      std::uint32_t vendor);
 
 class Context {
  public:

@@ -154,7 +154,8 @@ Queues::Claim Queues::choose(QueueRole role, std::span<const Point> after) {
   Queue* best = nullptr;
   std::uint64_t least = UINT64_MAX;
   for (Queue& queue : queues_) {
-    if (least == 0 || queue.place_.role != QueueRole::compute) break;
+    if (least == 0) break;
+    if (queue.place_.role != QueueRole::compute) continue;
     if (const std::uint64_t load = queue.load(); load < least) {
       least = load;
       best = &queue;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 
 #include <plait/device.hpp>
@@ -95,9 +96,24 @@ std::vector<DeviceInfo> devices_of(const Backend& backend) {
   return found;
 }
 
-std::vector<DeviceInfo> devices_if_any(const Backend& backend) {
+// The devices that can be opened, by ordinal. If there is none, this throws the last reason.
+std::map<std::size_t, DeviceInfo> usable_devices(const Backend& backend) {
+  std::vector<DeviceInfo> found = devices_of(backend);
+  std::map<std::size_t, DeviceInfo> usable;
+  for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal) {
+    try {
+      backend.provider->check_usable(ordinal);
+      usable[ordinal] = std::move(found[ordinal]);
+    } catch (const Error&) {
+      if (usable.empty() && ordinal + 1 == found.size()) throw;
+    }
+  }
+  return usable;
+}
+
+std::map<std::size_t, DeviceInfo> devices_if_any(const Backend& backend) {
   try {
-    return backend.provider ? devices_of(backend) : std::vector<DeviceInfo>();
+    return backend.provider ? usable_devices(backend) : std::map<std::size_t, DeviceInfo>();
   } catch (const Error&) {
     return {};
   }
@@ -139,6 +155,8 @@ Device open_named(std::string_view id, const DeviceOptions& options) {
     if (ordinal >= count) {
       fail(Errc::no_device, "there is no device '{}'; the last is '{}:{}'", id, name, count - 1);
     }
+    if (name.size() == id.size()) ordinal = usable_devices(backend).begin()->first;
+    backend.provider->check_usable(ordinal);
     return open_device(backend, ordinal, options);
   }
   fail(Errc::invalid_argument, "there is no back end named '{}'; there are {}", name, known);
@@ -148,10 +166,9 @@ Device open_best(const DeviceOptions& options) {
   for (const Backend& backend : all_backends()) {
     if (backend.name == "cpu") break;
     if (!backend.built_in) continue;
-    const std::vector<DeviceInfo> found = devices_if_any(backend);
-    for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal) {
+    for (const auto& [ordinal, info] : devices_if_any(backend)) {
       try {
-        if (!found[ordinal].software) return open_device(backend, ordinal, options);
+        if (!info.software) return open_device(backend, ordinal, options);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next one may open.
       }
     }
@@ -186,7 +203,7 @@ std::vector<DeviceInfo> devices() {
   std::vector<DeviceInfo> last;
   const Capabilities mask = environment_mask();
   for (const Backend& backend : all_backends()) {
-    for (DeviceInfo& info : devices_if_any(backend)) {
+    for (auto& [ordinal, info] : devices_if_any(backend)) {
       settle_capabilities(info, mask);
       (info.software || !backend.built_in ? last : all).push_back(std::move(info));
     }
@@ -199,7 +216,7 @@ std::vector<BackendInfo> backends() {
   std::vector<BackendInfo> all;
   for (const Backend& backend : all_backends()) {
     try {
-      devices_of(backend);
+      usable_devices(backend);
       all.push_back({backend.name, true});
     } catch (const Error& error) {
       all.push_back({backend.name, false, error.code(), error.what()});

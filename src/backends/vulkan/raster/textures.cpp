@@ -13,7 +13,8 @@ namespace {
 std::vector<std::uint32_t> shader_families(const Context& context) {
   std::vector<std::uint32_t> families;
   for (const QueuePlace& place : context.queues) {
-    if (place.role == QueueRole::compute && place.index == 0) families.push_back(place.family);
+    const bool shades = place.role == QueueRole::compute || place.role == QueueRole::graphics;
+    if (shades && place.index == 0) families.push_back(place.family);
   }
   return families;
 }
