@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <cstring>
-
 #include "backends/cuda/segments.hpp"
 #include "base/error.hpp"
 
@@ -16,18 +14,11 @@ void launch_in_pieces(const Function& function, const hal::Batch& batch,
                       const hal::Command& command, CUstream stream) {
   std::vector<std::byte> block(batch.data(command), batch.data(command) + command.data_bytes);
   hal::Command piece = command;
-  std::array<std::uint32_t, 3> first = {};
-  for (std::size_t carry = 0; carry < 3;) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      piece.groups[axis] = std::min(command.groups[axis] - first[axis], kMostGroups[axis]);
-    }
-    std::memcpy(&block[offsetof(hal::GridHeader, first_group)], first.data(), sizeof first);
+  for_each_piece(command.groups, kMostGroups, [&](GroupCounts first, GroupCounts count) {
+    piece.groups = count;
+    set_first_group(block.data(), first);
     Launch(function, piece, block.data()).enqueue(stream, false);
-    for (carry = 0; carry < 3 && (first[carry] += piece.groups[carry]) == command.groups[carry];
-         ++carry) {
-      first[carry] = 0;
-    }
-  }
+  });
 }
 
 // `after_kernel`: the last thing on the stream is a kernel that waits at its entry. Returns whether

@@ -122,10 +122,7 @@ class Cutter {
 
 Route route_of(const hal::Batch& batch, const hal::Command& command) {
   if (command.op == hal::Op::dispatch) {
-    const auto& groups = command.groups;
-    return groups[0] > kMostGroups[0] || groups[1] > kMostGroups[1] || groups[2] > kMostGroups[2]
-               ? Route::direct
-               : Route::kernel;
+    return fits_in_one_piece(command.groups, kMostGroups) ? Route::kernel : Route::direct;
   }
   // Only a Program brings the same function back.
   if (command.op == hal::Op::native)

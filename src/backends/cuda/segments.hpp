@@ -3,15 +3,15 @@
 // GPU starts on the first while the host patches the second. Plain data: no driver is involved.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
+#include "backends/common/grid.hpp"
 #include "backends/cuda/fold.hpp"
 
 namespace plait::cuda {
 
-inline constexpr std::array<std::uint32_t, 3> kMostGroups = {0x7fffffff, 65535, 65535};
+inline constexpr GroupCounts kMostGroups = {0x7fffffff, 65535, 65535};
 
 enum class Route : std::uint8_t {
   kernel,  ///< One launch, or a join.

@@ -5,31 +5,15 @@
 #include <span>
 #include <tuple>
 
+#include "backends/common/merge.hpp"
 #include "backends/vulkan/rays/encoders.hpp"
 #include "backends/vulkan/spirv/entry.hpp"
 
 namespace plait::vulkan {
 namespace {
 
-using Groups = std::array<std::uint32_t, 3>;
-
 // Drivers have had 32-bit sizes inside their copies and fills.
 constexpr std::uint64_t kMaxTransferBytes = 1 << 30;
-
-/// Calls visit(first, count) for each box that a grid is cut into to fit the device's limits.
-template <class Visit>
-void for_each_piece(const Groups& groups, const Groups& limit, const Visit& visit) {
-  auto count = [&](std::size_t axis, std::uint32_t first) {
-    return std::min(groups[axis] - first, limit[axis]);
-  };
-  for (std::uint32_t z = 0; z < groups[2]; z += count(2, z)) {
-    for (std::uint32_t y = 0; y < groups[1]; y += count(1, y)) {
-      for (std::uint32_t x = 0; x < groups[0]; x += count(0, x)) {
-        visit(Groups{x, y, z}, Groups{count(0, x), count(1, y), count(2, z)});
-      }
-    }
-  }
-}
 
 /// Takes from the front of `items` those of this level.
 template <class Item>
@@ -39,10 +23,6 @@ std::span<Item> take_level(std::span<Item>& items, std::uint32_t level) {
   const std::span<Item> taken = items.first(count);
   items = items.subspan(count);
   return taken;
-}
-
-auto likeness(const Launch& launch) {
-  return std::tie(launch.indirect, launch.pipeline, launch.groups, launch.block_bytes);
 }
 
 }  // namespace
@@ -107,7 +87,7 @@ class CommandBuffer::Writer {
       bytes += launch.block_bytes;
       if (launch.indirect == 0) continue;
       uses(VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0);
-      for_each_piece(launch.groups, limit_, [&](Groups, Groups) { bytes += sizeof(ClampBlock); });
+      for_each_piece(launch.groups, limit_, [&](GroupCounts, GroupCounts) { bytes += sizeof(ClampBlock); });
     }
     if (bytes == 0) return;
     table_.reserve(shared_.allocator, bytes);
@@ -149,36 +129,28 @@ class CommandBuffer::Writer {
                            VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof constants, &constants);
   }
 
-  // Even without a barrier a GPU takes half a microsecond to start a dispatch. So those that differ
-  // only in their arguments become the layers of one.
   void write_launches(std::span<Launch> launches) {
-    auto before = [](const Launch& a, const Launch& b) { return likeness(a) < likeness(b); };
-    if (!std::is_sorted(launches.begin(), launches.end(), before)) {
-      std::stable_sort(launches.begin(), launches.end(), before);
-    }
-    // Layers must not take a dispatch past what drivers count in 32 bits.
-    constexpr std::uint64_t kMaxLayeredGroups = 1 << 20;
-    while (!launches.empty() && launches[0].indirect == 0) {
-      const Launch& first = launches[0];
-      const std::uint64_t room = std::min<std::uint64_t>(
-          {launches.size(), limit_[2], kMaxLayeredGroups / first.groups[0] / first.groups[1]});
-      std::uint32_t layers = 1;
-      while (first.groups[2] == 1 && layers < room &&
-             likeness(launches[layers]) == likeness(first)) {
-        ++layers;
-      }
-      const std::uint64_t block = place(launches.first(layers));
-      marked(launches.first(layers), [&] {
-        for_each_piece(first.groups, limit_, [&](Groups start, Groups count) {
-          point_to(
-              first.pipeline,
-              {.block = block, .stride = layers > 1 ? first.block_bytes : 0, .first_group = start});
-          vk_.vkCmdDispatch(commands_, count[0], count[1], count[2] * layers);
-        });
-      });
-      launches = launches.subspan(layers);
-    }
-    if (!launches.empty()) write_indirect(launches);
+    const auto direct_end = std::partition(
+        launches.begin(), launches.end(), [](const Launch& launch) { return launch.indirect == 0; });
+    merge_alike(
+        std::span(launches.begin(), direct_end),
+        [](const Launch& launch) {
+          return std::tie(launch.pipeline, launch.groups, launch.block_bytes);
+        },
+        [&](const Launch& launch) { return most_layers(launch.groups, limit_); },
+        [&](std::span<const Launch> layers) { marked(layers, [&] { write_merged(layers); }); });
+    if (direct_end != launches.end()) write_indirect({direct_end, launches.end()});
+  }
+
+  void write_merged(std::span<const Launch> launches) {
+    const Launch& first = launches.front();
+    const auto layers = static_cast<std::uint32_t>(launches.size());
+    const std::uint64_t block = place(launches);
+    const std::uint32_t stride = layers > 1 ? first.block_bytes : 0;
+    for_each_piece(first.groups, limit_, [&](GroupCounts start, GroupCounts count) {
+      point_to(first.pipeline, {.block = block, .stride = stride, .first_group = start});
+      vk_.vkCmdDispatch(commands_, count[0], count[1], count[2] * layers);
+    });
   }
 
   void write_indirect(std::span<const Launch> launches) {
@@ -188,7 +160,7 @@ class CommandBuffer::Writer {
       std::uint64_t block = blocks;
       std::uint64_t offset = used_;
       for (const Launch& launch : launches) {
-        for_each_piece(launch.groups, limit_, [&](Groups start, Groups count) {
+        for_each_piece(launch.groups, limit_, [&](GroupCounts start, GroupCounts count) {
           visit(launch, block, offset, start, count);
           offset += sizeof(ClampBlock);
         });
@@ -197,8 +169,8 @@ class CommandBuffer::Writer {
       return offset;
     };
     VkPipeline clamp = shared_.built_ins.pipeline(BuiltIns::clamp);
-    for_all_pieces([&](const Launch&, std::uint64_t block, std::uint64_t offset, Groups start,
-                       Groups count) {
+    for_all_pieces([&](const Launch&, std::uint64_t block, std::uint64_t offset, GroupCounts start,
+                       GroupCounts count) {
       const ClampBlock fields = {.header = {.threads = {1, 1, 1}},
                                  .asked = block + offsetof(hal::GridHeader, indirect),
                                  .result = table.address + offset + offsetof(ClampBlock, counts),
@@ -210,7 +182,7 @@ class CommandBuffer::Writer {
     });
     barrier();
     used_ = for_all_pieces([&](const Launch& launch, std::uint64_t block, std::uint64_t offset,
-                               Groups start, Groups) {
+                               GroupCounts start, GroupCounts) {
       point_to(launch.pipeline, {.block = block, .first_group = start});
       marked(std::span(&launch, 1), [&] {
         vk_.vkCmdDispatchIndirect(commands_, table.buffer, offset + offsetof(ClampBlock, counts));
@@ -264,7 +236,7 @@ class CommandBuffer::Writer {
   VkCommandBuffer commands_;
   Table& table_;
   Markers* markers_;
-  const Groups limit_;
+  const GroupCounts limit_;
   VkPipelineStageFlags stages_ = 0;
   VkAccessFlags reads_ = 0, writes_ = 0;
   VkPipeline bound_ = VK_NULL_HANDLE;

@@ -164,7 +164,7 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
     encoder_.trim();
     return fence;
   } catch (...) {
-    dispatches_.abandon();
+    dispatches_.drop_held();
     timeline_.abandon();
     throw;
   }

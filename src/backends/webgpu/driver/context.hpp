@@ -82,7 +82,7 @@ struct Range {
   const Buffer* buffer;
   std::uint64_t offset, bytes;
 
-  friend bool operator==(const Range&, const Range&) = default;
+  friend auto operator<=>(const Range&, const Range&) = default;
 };
 
 /// Heap::device. Heap::staging is plain host memory.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/common/merge.hpp"
 #include "backends/webgpu/kernels/merging.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
@@ -24,9 +25,21 @@ constexpr std::uint32_t kClampThreads = 64;
 // Every part of an indirect grid is encoded, however few of them the counts will reach.
 constexpr std::uint64_t kMaxIndirectParts = std::uint64_t{1} << 20;
 
-void set_first_group(std::byte* block, const std::array<std::uint32_t, 3>& first) {
-  std::memcpy(block + offsetof(hal::GridHeader, first_group), &first, sizeof first);
-}
+// Equal for dispatches that may be merged.
+struct MergeKey {
+  const Kernel* kernel;
+  GroupCounts groups;
+  std::span<const Range> buffers;
+
+  friend bool operator==(const MergeKey& a, const MergeKey& b) {
+    return a.kernel == b.kernel && a.groups == b.groups && std::ranges::equal(a.buffers, b.buffers);
+  }
+  friend bool operator<(const MergeKey& a, const MergeKey& b) {
+    if (a.kernel != b.kernel) return std::less()(a.kernel, b.kernel);
+    if (a.groups != b.groups) return a.groups < b.groups;
+    return std::ranges::lexicographical_compare(a.buffers, b.buffers);
+  }
+};
 
 bool overlap(const hal::Binding& a, const hal::Binding& b) {
   return a.memory == b.memory &&
@@ -92,8 +105,8 @@ void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const 
 }
 
 // Besides clamping, this frees the dispatch to bind the WGPUBuffer that holds its counts.
-const Buffer& Dispatches::clamp(const hal::Binding& counts, const Counts& at_most,
-                                const Counts& parts) {
+const Buffer& Dispatches::clamp(const hal::Binding& counts, const GroupCounts& at_most) {
+  const GroupCounts parts = count_pieces(at_most, grid_limit());
   const Context& context = encoder_.context();
   const std::uint64_t total = std::uint64_t{parts[0]} * parts[1] * parts[2];
   if (total > kMaxIndirectParts) {
@@ -106,7 +119,7 @@ const Buffer& Dispatches::clamp(const hal::Binding& counts, const Counts& at_mos
     clamp_.emplace(context, "clamp", embedded::webgpu_clamp(), "main",
                    Interface{2, sizeof(ClampArguments)});
   }
-  const Buffer& clamped = encoder_.scratch(Encoder::kCounts, total * sizeof(Counts));
+  const Buffer& clamped = encoder_.scratch(Encoder::kCounts, total * sizeof(GroupCounts));
   const std::array windows = {encoder_.window(range_of(counts)),
                               Range{&clamped, 0, clamped.bytes()}};
   const ClampArguments arguments = {
@@ -117,56 +130,66 @@ const Buffer& Dispatches::clamp(const hal::Binding& counts, const Counts& at_mos
   return clamped;
 }
 
-void Dispatches::hold(const Kernel& kernel, const Counts& groups, std::uint32_t command) {
-  Merge* merge = std::find_if(merges_.data(), merges_.data() + open_, [&](const Merge& open) {
-    return open.kernel == &kernel && open.groups == groups && open.buffers == buffers_;
-  });
-  if (merge == merges_.data() + open_) {
-    if (open_ == merges_.size()) end_level();
-    merge = &merges_[open_++];
-    merge->kernel = &kernel;
-    merge->groups = groups;
-    merge->buffers = buffers_;
-    merge->blocks.clear();
-    merge->commands.clear();
-  }
-  if (merge->blocks.size() + arguments_.size() > kMergedBytes ||
-      merge->blocks.size() / arguments_.size() ==
-          encoder_.context().limits().maxComputeWorkgroupsPerDimension) {
-    run(*merge);
-  }
-  merge->blocks.insert(merge->blocks.end(), arguments_.begin(), arguments_.end());
-  merge->commands.push_back(command);
+GroupCounts Dispatches::grid_limit() const {
+  const std::uint32_t most = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
+  return {most, most, most};
 }
 
-void Dispatches::run(Merge& merge) {
-  const Kernel& kernel = *merge.kernel;
+void Dispatches::hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command) {
+  held_.push_back({&kernel, groups, command, held_buffers_.size(), held_blocks_.size()});
+  held_buffers_.insert(held_buffers_.end(), buffers_.begin(), buffers_.end());
+  held_blocks_.insert(held_blocks_.end(), arguments_.begin(), arguments_.end());
+}
+
+std::span<const Range> Dispatches::buffers_of(const Held& held) const {
+  return std::span(held_buffers_).subspan(held.first_buffer, held.kernel->buffers().size());
+}
+
+void Dispatches::run_merged(std::span<const Held> layers) {
+  const Held& first = layers.front();
+  const Kernel& kernel = *first.kernel;
   const std::size_t bytes = kernel.signature().block_bytes;
-  const auto layers = static_cast<std::uint32_t>(merge.blocks.size() / bytes);
-  if (kernel.worth_merging(layers - 1)) {
-    for (std::uint32_t layer = 0; layer < layers; ++layer) {
-      // It wraps, so that each layer sees itself at z = 0.
-      set_first_group(&merge.blocks[layer * bytes], {0, 0, 0 - layer});
-    }
-    const Pipeline& merged = kernel.merged(encoder_.context());
-    stopwatch_.start();
-    encoder_.bind(merged, merge.buffers, merge.blocks);
-    encoder_.dispatch({merge.groups[0], merge.groups[1], layers});
-    stopwatch_.stop(merge.commands);
-  } else {
-    for (std::uint32_t layer = 0; layer < layers; ++layer) {
+  if (!kernel.worth_merging(layers.size() - 1)) {
+    for (const Held& held : layers) {
       stopwatch_.start();
-      encoder_.bind(kernel.pipeline(), merge.buffers, {&merge.blocks[layer * bytes], bytes});
-      encoder_.dispatch(merge.groups);
-      stopwatch_.stop({&merge.commands[layer], 1});
+      encoder_.bind(kernel.pipeline(), buffers_of(held), {&held_blocks_[held.block], bytes});
+      encoder_.dispatch(held.groups);
+      stopwatch_.stop({&held.command, 1});
     }
+    return;
   }
-  merge.blocks.clear();
-  merge.commands.clear();
+  const auto count = static_cast<std::uint32_t>(layers.size());
+  arguments_.resize(count * bytes);
+  merged_commands_.clear();
+  for (std::uint32_t layer = 0; layer < count; ++layer) {
+    std::memcpy(&arguments_[layer * bytes], &held_blocks_[layers[layer].block], bytes);
+    // The kernel adds this to its group's index, so each layer sees itself at z = 0.
+    set_first_group(&arguments_[layer * bytes], {0, 0, 0 - layer});
+    merged_commands_.push_back(layers[layer].command);
+  }
+  const Pipeline& merged = kernel.merged(encoder_.context());
+  stopwatch_.start();
+  encoder_.bind(merged, buffers_of(first), arguments_);
+  encoder_.dispatch({first.groups[0], first.groups[1], count});
+  stopwatch_.stop(merged_commands_);
 }
 
 void Dispatches::end_level() {
-  for (Merge& merge : std::span(merges_).first(std::exchange(open_, 0))) run(merge);
+  merge_alike(
+      std::span(held_),
+      [&](const Held& held) { return MergeKey{held.kernel, held.groups, buffers_of(held)}; },
+      [&](const Held& held) {
+        return std::min<std::size_t>(most_layers(held.groups, grid_limit()),
+                                     kMergedBytes / held.kernel->signature().block_bytes);
+      },
+      [&](std::span<const Held> layers) { run_merged(layers); });
+  drop_held();
+}
+
+void Dispatches::drop_held() {
+  held_.clear();
+  held_buffers_.clear();
+  held_blocks_.clear();
 }
 
 void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
@@ -183,38 +206,28 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
     prepare_foreign(kernel, bindings.first(kernel.buffers().size()), batch.data(command));
   }
 
-  const std::uint32_t step = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
-  Counts parts;
-  for (std::size_t axis = 0; axis < 3; ++axis) parts[axis] = (command.groups[axis] - 1) / step + 1;
+  const GroupCounts limit = grid_limit();
   const bool direct = batch.header(command).indirect == 0;
   const Objects& objects = kernel.objects();
-  if (generated && direct && objects.empty() && parts == Counts{1, 1, 1} &&
-      command.groups[2] == 1) {
+  if (generated && direct && objects.empty() && fits_in_one_piece(command.groups, limit)) {
     return hold(kernel, command.groups, index);
   }
   if (generated) stopwatch_.start();
-  const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups, parts);
+  const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups);
   const Kernel::Variant* variant =
       objects.empty() ? nullptr
                       : &kernel.variant(encoder_.context(), objects.variant_of(arguments_.data()));
   // wgpu 29 loses track of a texture's parts when one compute pass takes them up one after another.
   if (variant != nullptr) encoder_.end_pass();
   std::uint64_t done = 0;
-  const auto run_part = [&](const Counts& first) {
+  for_each_piece(command.groups, limit, [&](GroupCounts first, GroupCounts count) {
     if (generated) set_first_group(arguments_.data(), first);
     encoder_.bind(variant != nullptr ? variant->pipeline : kernel.pipeline(), buffers_, arguments_);
     if (variant != nullptr)
       encoder_.bind_objects(objects.bind(encoder_, variant->objects, arguments_.data()));
-    if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(Counts));
-    encoder_.dispatch({std::min(step, command.groups[0] - first[0]),
-                       std::min(step, command.groups[1] - first[1]),
-                       std::min(step, command.groups[2] - first[2])});
-  };
-  for (std::uint32_t z = 0; z < parts[2]; ++z) {
-    for (std::uint32_t y = 0; y < parts[1]; ++y) {
-      for (std::uint32_t x = 0; x < parts[0]; ++x) run_part({x * step, y * step, z * step});
-    }
-  }
+    if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(GroupCounts));
+    encoder_.dispatch(count);
+  });
 
   for (const auto& [home, copy, written] : bounces_) {
     if (written) transfers_.copy({copy, 0, home.bytes}, *home.buffer, home.offset);

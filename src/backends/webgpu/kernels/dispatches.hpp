@@ -1,8 +1,8 @@
 // Dispatches: arguments at any offset, grids of any size, and indirect grids.
 //
 // wgpu puts a barrier between any two dispatches that bind one buffer, even independent ones. So
-// independent dispatches with the same kernel, bindings and flat grid are merged into one, as
-// layers along z.
+// the dispatches of a level are held back, and those with the same kernel, bindings and grid are
+// merged.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "backends/common/grid.hpp"
 #include "backends/webgpu/kernels/kernel.hpp"
 #include "backends/webgpu/queue/encoder.hpp"
 #include "backends/webgpu/queue/stopwatch.hpp"
@@ -25,12 +26,10 @@ class Dispatches {
   /// It may be held back until end_level(), so the commands in between must be independent.
   void dispatch(const hal::Batch& batch, std::uint32_t index);
   void end_level();
-  /// Drops what is held back.
-  void abandon() { open_ = 0; }
+  void drop_held();
 
  private:
   using Bindings = std::span<const hal::Binding>;
-  using Counts = std::array<std::uint32_t, 3>;
 
   // A foreign kernel's buffer that WebGPU cannot bind where it lies, and so is bound as a copy.
   struct Bounce {
@@ -39,21 +38,23 @@ class Dispatches {
     bool written;
   };
 
-  struct Merge {
+  struct Held {
     const Kernel* kernel;
-    Counts groups;
-    std::vector<Range> buffers;
-    std::vector<std::byte> blocks;
-    std::vector<std::uint32_t> commands;
+    GroupCounts groups;
+    std::uint32_t command;
+    std::size_t first_buffer;  // In held_buffers_.
+    std::size_t block;         // An offset into held_blocks_.
   };
 
   // These two set `buffers_` and `arguments_`.
   void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
   Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
-  void hold(const Kernel& kernel, const Counts& groups, std::uint32_t command);
-  void run(Merge& merge);
-  const Buffer& clamp(const hal::Binding& counts, const Counts& at_most, const Counts& parts);
+  void hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command);
+  void run_merged(std::span<const Held> layers);
+  std::span<const Range> buffers_of(const Held& held) const;
+  GroupCounts grid_limit() const;
+  const Buffer& clamp(const hal::Binding& counts, const GroupCounts& at_most);
 
   Encoder& encoder_;
   Transfers& transfers_;
@@ -63,8 +64,11 @@ class Dispatches {
   std::vector<Range> buffers_;
   std::vector<std::byte> arguments_;
   std::vector<Bounce> bounces_;
-  std::array<Merge, 8> merges_ = {};
-  std::size_t open_ = 0;  // The first so many of them are in use.
+  // The level's dispatches that are held back, with their bindings and argument blocks.
+  std::vector<Held> held_;
+  std::vector<Range> held_buffers_;
+  std::vector<std::byte> held_blocks_;
+  std::vector<std::uint32_t> merged_commands_;
 };
 
 }  // namespace plait::webgpu
