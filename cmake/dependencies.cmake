@@ -111,16 +111,20 @@ foreach(backend cuda vulkan webgpu)
   endif()
 endforeach()
 
-if(PLAIT_WITH_CUDA AND NOT SKBUILD) # The Python package has NVIDIA's wheels as an extra.
+if(PLAIT_WITH_CUDA)
+  # The built-in kernels are compiled with this NVRTC, so it decides how old a driver can run them.
   find_library(PLAIT_NVRTC libnvrtc.so.13 PATHS ${cuda_toolkits} PATH_SUFFIXES lib64)
   if(PLAIT_NVRTC)
     cmake_path(GET PLAIT_NVRTC PARENT_PATH nvrtc_folder)
     file(GLOB nvrtc_builtins "${nvrtc_folder}/libnvrtc-builtins.so.13.?")
-    plait_add_support_files(${PLAIT_NVRTC} ${nvrtc_builtins})
+    set(nvrtc_files ${PLAIT_NVRTC} ${nvrtc_builtins})
   endif()
   # Kernels with 16-bit floats include these, and without a toolkit an installation has no others.
   file(GLOB half_headers "${PLAIT_DEPS}/cuda/include/cuda_[bf][fp]16.h*")
-  plait_add_support_files(${half_headers})
+  if(SKBUILD) # The Python package has NVIDIA's wheels as an extra.
+    list(PREPEND nvrtc_files BUILD_ONLY)
+  endif()
+  plait_add_support_files(${nvrtc_files} ${half_headers})
 endif()
 if(PLAIT_WITH_VULKAN)
   target_compile_definitions(plait_deps::vulkan INTERFACE VK_NO_PROTOTYPES)

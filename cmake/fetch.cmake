@@ -26,12 +26,13 @@ function(_plait_fetch)
       NO_CACHE NO_CMAKE_PATH)
   endif()
   set(scripts "${PROJECT_SOURCE_DIR}/scripts")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${scripts}/pins.toml")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${scripts}/pins.toml"
+    "${scripts}/pins.lock")
   execute_process(COMMAND "${python}" "${scripts}/deps.py" --into "${PLAIT_DEPS}" --only ${ARGN}
     RESULT_VARIABLE failed)
   if(failed)
     message(FATAL_ERROR "Plait's dependencies could not be installed, which takes Python 3.11 or "
-      "later and a network. To use your own, list them in CMAKE_PREFIX_PATH and set "
+      "later with pip, and a network. To use your own, list them in CMAKE_PREFIX_PATH and set "
       "PLAIT_FETCH_DEPS=OFF.")
   endif()
 endfunction()

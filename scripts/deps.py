@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Installs the dependencies pinned in pins.toml into .deps, without root.
+"""Installs the dependencies of pins.toml into .deps, without root.
+
+Only the files that pins.lock names are taken, and each must have the hash that it gives. pip
+fetches from PyPI, py-rattler from conda-forge, and apt-get from Debian.
 
 Each folder has a stamp, written last, that records what it was made from. A run that finds every
 stamp current does nothing; an interrupted one is redone. Each also has its packages' licence texts,
@@ -7,10 +10,13 @@ in licenses/PACKAGE, which an installation of Plait passes on.
 """
 
 import argparse
+import asyncio
 import fcntl
 import functools
-import importlib.util
+import hashlib
+import importlib
 import json
+import platform
 import shutil
 import subprocess
 import sys
@@ -19,10 +25,18 @@ import tomllib
 import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from types import ModuleType
 
 SCRIPTS = Path(__file__).resolve().parent
 DEPS = (SCRIPTS.parent / ".deps").resolve()
-RATTLER = "py-rattler==0.30.0"
+LOCK = SCRIPTS / "pins.lock"
+CHANNEL = "conda-forge"
+PIP = [sys.executable, "-m", "pip"]
+# Only native files are taken from `wheels`, so the wheel for one fixed Python serves everybody.
+WHEEL_OPTIONS = ["--no-deps", "--only-binary=:all:", "--python-version=3.11"]
+
+Hashes = dict[str, list[str]]
+"""For each package, the SHA-256 of the files that may be taken for it."""
 
 
 class SetupError(Exception):
@@ -31,7 +45,7 @@ class SetupError(Exception):
 
 @dataclass
 class Dependency:
-    """One table of pins.toml."""
+    """One table of pins.toml, with its entry in pins.lock."""
 
     group: str
     conda: list[str] = field(default_factory=list)
@@ -40,6 +54,12 @@ class Dependency:
     debian: list[str] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
     unless: list[str] = field(default_factory=list)
+    locked_for: list[str] = field(default_factory=list)
+    hashes: Hashes = field(default_factory=dict)
+
+    def wanted(self) -> list[str]:
+        """What pins.lock has to cover."""
+        return self.conda + self.pip + self.wheels + [name for name in self.debian if "=" in name]
 
     def stamp(self) -> str:
         # Installed Python packages work only with the interpreter that they were chosen for.
@@ -48,6 +68,12 @@ class Dependency:
 
     def is_on_machine(self) -> bool:
         return any(Path(x).is_file() if "/" in x else shutil.which(x) for x in self.unless)
+
+
+def read_pins() -> dict[str, Dependency]:
+    tables = tomllib.loads((SCRIPTS / "pins.toml").read_text())
+    locked = tomllib.loads(LOCK.read_text())
+    return {name: Dependency(**table, **locked.get(name, {})) for name, table in tables.items()}
 
 
 def run(*command: str | Path, cwd: Path | None = None) -> str:
@@ -68,51 +94,79 @@ def apt(scratch: Path) -> list[str]:
     return command
 
 
-def unpack_debian(packages: list[str], into: Path, scratch: Path) -> None:
-    if not shutil.which("apt-get"):
-        raise SetupError(f"install your system's equivalent of Debian's {', '.join(packages)}")
+def download_debian(packages: list[str], into: Path, scratch: Path) -> list[Path]:
     names = {package.removesuffix("+") for package in packages}
-    if whole := [package for package in packages if package.endswith("+")]:
-        plan = run(*apt(scratch), "install", "--simulate", "--no-install-recommends", *whole)
-        names |= {line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")}
-    run(*apt(scratch), "download", *sorted(names), cwd=into)
-    for package in into.glob("*.deb"):
+    try:
+        if whole := [package for package in packages if package.endswith("+")]:
+            plan = run(*apt(scratch), "install", "--simulate", "--no-install-recommends", *whole)
+            names |= {line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")}
+        run(*apt(scratch), "download", *sorted(names), cwd=into)
+    except (SetupError, FileNotFoundError) as error:
+        advice = f"On a system other than Debian 12, install its own {', '.join(packages)}."
+        raise SetupError(f"{error}\n{advice}") from error
+    return sorted(into.glob("*.deb"))
+
+
+def sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def unpack_debian(dependency: Dependency, into: Path, scratch: Path) -> None:
+    packages = download_debian(dependency.debian, into, scratch)
+    found = set(map(sha256, packages))
+    for name, hashes in dependency.hashes.items():
+        if found.isdisjoint(hashes):
+            raise SetupError(f"{name} does not have the hash that {LOCK.name} gives")
+    for package in packages:
         run("dpkg-deb", "--extract", package, into)
 
 
-@functools.cache
-def pip(scratch: Path) -> list[str | Path]:
-    """Debian's Python comes without pip, but pip runs straight from its wheel."""
-    if importlib.util.find_spec("pip"):
-        return [sys.executable, "-m", "pip"]
-    folder = Path(tempfile.mkdtemp(dir=scratch))
-    unpack_debian(["python3-pip-whl"], folder, scratch)
-    return [sys.executable, next(folder.rglob("pip-*.whl")) / "pip"]
+def requirements(hashes: Hashes, scratch: Path) -> list[str | Path]:
+    """The options with which pip takes exactly those files."""
+    path = scratch / "requirements.txt"
+    lines = (" --hash=sha256:".join([name, *files]) for name, files in hashes.items())
+    path.write_text("\n".join(lines))
+    return ["--require-hashes", "--requirement", path]
 
 
-def install_pip(packages: list[str], into: Path, scratch: Path) -> None:
-    run(*pip(scratch), "install", "--only-binary=:all:", "--target", into, *packages)
+def install_pip(hashes: Hashes, into: Path, scratch: Path) -> None:
+    options = ["--no-deps", "--only-binary=:all:"]
+    run(*PIP, "install", *options, "--target", into, *requirements(hashes, scratch))
 
 
-def unpack_wheels(packages: list[str], into: Path, scratch: Path) -> None:
-    # Only native files are taken, so any interpreter's wheel serves; ask for one that exists.
-    options = ["--no-deps", "--only-binary=:all:", "--python-version=3.11"]
-    run(*pip(scratch), "download", *options, "--dest", into, *packages)
+def unpack_wheels(dependency: Dependency, into: Path, scratch: Path) -> None:
+    options = WHEEL_OPTIONS + [word for word in dependency.wheels if word.startswith("--")]
+    run(*PIP, "download", *options, "--dest", into, *requirements(dependency.hashes, scratch))
     for wheel in into.glob("*.whl"):
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(into)
 
 
-def install_conda(packages: list[str], prefix: Path, scratch: Path) -> None:
-    if client := next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None):
-        channel = ["--override-channels", "--channel", "conda-forge"]
-        run(client, "create", "--yes", "--prefix", prefix, *channel, *packages)
-        return
-    rattler = scratch / "rattler"
-    if not rattler.exists():
-        install_pip([RATTLER], rattler, scratch)
-    installer = SCRIPTS / "conda_install.py"
-    run("env", f"PYTHONPATH={rattler}", sys.executable, installer, prefix, scratch, *packages)
+@functools.cache
+def load_rattler(deps: Path, scratch: Path) -> ModuleType:
+    """The conda client, which is itself a table of pins.toml."""
+    provide("rattler", read_pins()["rattler"], deps, scratch)
+    sys.path.insert(0, str(deps / "rattler"))
+    return importlib.import_module("rattler")
+
+
+def install_conda(hashes: Hashes, prefix: Path, scratch: Path) -> None:
+    rattler = load_rattler(prefix.parent, scratch)
+    channel = rattler.Channel(CHANNEL).base_url
+    records = []
+    for path, (digest,) in hashes.items():  # SUBDIR/NAME-VERSION-BUILD.conda
+        subdir, file = path.split("/")
+        name, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
+        package = rattler.PackageRecord(
+            name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(digest)
+        )
+        records.append(rattler.RepoDataRecord(package, file, channel + path, channel))
+    try:
+        asyncio.run(
+            rattler.install(records, prefix, cache_dir=scratch / "conda", show_progress=False)
+        )
+    except importlib.import_module("rattler.exceptions").InstallerError as error:
+        raise SetupError(error) from error
 
 
 def take_files(files: dict[str, str], source: Path, folder: Path) -> None:
@@ -147,29 +201,40 @@ def keep_licenses(unpacked: Path, folder: Path) -> None:
 
 
 def install(dependency: Dependency, folder: Path, scratch: Path) -> None:
-    if dependency.conda:
-        install_conda(dependency.conda, folder, scratch)
-    if dependency.pip:
-        install_pip(dependency.pip, folder, scratch)
     unpacked = Path(tempfile.mkdtemp(dir=scratch))
-    if dependency.wheels:
-        unpack_wheels(dependency.wheels, unpacked, scratch)
-    if dependency.debian:
-        unpack_debian(dependency.debian, unpacked, scratch)
+    if dependency.conda:
+        install_conda(dependency.hashes, folder, scratch)
+    elif dependency.pip:
+        install_pip(dependency.hashes, folder, scratch)
+    elif dependency.wheels:
+        unpack_wheels(dependency, unpacked, scratch)
+    else:
+        unpack_debian(dependency, unpacked, scratch)
     take_files(dependency.files, unpacked, folder)
     keep_licenses(unpacked, folder)
 
 
-def is_current(dependency: Dependency, folder: Path) -> bool:
-    if dependency.group == "build" and not (folder / "licenses").is_dir():
-        return False
+def provide(name: str, dependency: Dependency, deps: Path, scratch: Path) -> None:
+    """Installs one table, unless its folder is current or the machine has its own."""
+    folder = deps / name
     stamp = folder / ".stamp"
-    return stamp.exists() and stamp.read_text() == dependency.stamp()
+    if dependency.is_on_machine() or (stamp.exists() and stamp.read_text() == dependency.stamp()):
+        return
+    print(f"Installing {deps.name}/{name}", file=sys.stderr)
+    if folder.is_symlink():  # What it points to is somebody else's.
+        folder.unlink()
+    stamp.unlink(missing_ok=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        install(dependency, folder, scratch)
+    except SetupError as error:
+        sys.exit(f"Could not install {deps.name}/{name}: {error}")
+    stamp.write_text(dependency.stamp())
 
 
 def main() -> None:
-    tables = tomllib.loads((SCRIPTS / "pins.toml").read_text())
-    groups = sorted({table["group"] for table in tables.values()})
+    tables = read_pins()
+    groups = sorted({dependency.group for dependency in tables.values()})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", metavar="GROUP", help=", ".join(groups))
     parser.add_argument("--only", action="store_true", help="the names are of tables, not groups")
@@ -179,24 +244,18 @@ def main() -> None:
     for name in options.names:
         if name not in known:
             parser.error(f"'{name}' is not one of {', '.join(known)}")
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        sys.exit("The pins are for x86-64 Linux. List your own copies in CMAKE_PREFIX_PATH.")
+    if changed := [name for name, table in tables.items() if table.wanted() != table.locked_for]:
+        sys.exit(f"{LOCK.name} is out of date for {', '.join(changed)}. Run scripts/lock.py.")
 
     deps = options.into.resolve()
     deps.mkdir(parents=True, exist_ok=True)
     with (deps / ".lock").open("w") as lock, tempfile.TemporaryDirectory(dir=deps) as scratch:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        for name, table in tables.items():
-            dependency, folder = Dependency(**table), deps / name
-            if (name if options.only else dependency.group) not in options.names:
-                continue
-            if dependency.is_on_machine() or is_current(dependency, folder):
-                continue
-            print(f"Installing {deps.name}/{name}", file=sys.stderr)
-            shutil.rmtree(folder, ignore_errors=True)
-            try:
-                install(dependency, folder, Path(scratch))
-            except SetupError as error:
-                sys.exit(f"Could not install {deps.name}/{name}: {error}")
-            (folder / ".stamp").write_text(dependency.stamp())
+        for name, dependency in tables.items():
+            if (name if options.only else dependency.group) in options.names:
+                provide(name, dependency, deps, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ list(APPEND CMAKE_PREFIX_PATH "${PLAIT_DEPS}/pcre2")
 find_library(PLAIT_PCRE2 pcre2-8)
 _plait_find_headers(pcre2 pcre2.h)
 if(missing_pcre2 OR NOT PLAIT_PCRE2)
-  message(WARNING "Leaving out the GPT-2 example: it needs PCRE2")
+  message(STATUS "Leaving out the GPT-2 example: it needs PCRE2, from `scripts/deps.py extras`")
   return()
 endif()
 

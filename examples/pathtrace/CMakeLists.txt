@@ -3,7 +3,7 @@ _plait_find_headers(obj tiny_obj_loader.h)
 if(NOT TARGET plait_picture OR NOT PLAIT_WITH_VULKAN)
   return()
 elseif(missing_obj)
-  message(WARNING "Leaving out the path tracer: it needs tinyobjloader")
+  message(STATUS "Leaving out the path tracer: it needs tinyobjloader, from `scripts/deps.py extras`")
   return()
 endif()
 
