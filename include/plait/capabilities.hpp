@@ -44,7 +44,7 @@ enum class Capability : std::uint8_t {
   sme,
   sme_f64,
   sme_bi32,
-  // RISC-V, WebAssembly, Power and LoongArch
+  // RISC-V, WebAssembly, Power and LoongArch. These are reserved, and never detected.
   rvv,
   rvv_zvfh,
   rvv_zvfbfwma,

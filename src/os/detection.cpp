@@ -90,19 +90,6 @@ Capabilities read_cpu() {
   return macos::capabilities(macos::sysctl_flag);
 #elif defined(__aarch64__)
   return arm_capabilities(getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
-#elif defined(__riscv)
-  constexpr long kHwprobe = 258;
-  std::array<std::uint64_t, 2> key_and_value = {4, 0};
-  if (syscall(kHwprobe, key_and_value.data(), 1, 0, nullptr, 0) != 0) key_and_value[1] = 0;
-  return riscv_capabilities(getauxval(AT_HWCAP), key_and_value[1]);
-#elif defined(__powerpc64__)
-  return serial | when(has(getauxval(AT_HWCAP), 7), vsx);
-#elif defined(__loongarch__)
-  return serial | when(has(getauxval(AT_HWCAP), 5), lasx);
-#elif defined(__wasm_relaxed_simd__)  // An engine that lacks them refuses the whole module.
-  return {serial, wasm_simd, wasm_relaxed_simd};
-#elif defined(__wasm_simd128__)
-  return {serial, wasm_simd};
 #else
   return serial;
 #endif
@@ -148,12 +135,6 @@ Capabilities arm_capabilities(std::uint64_t hwcap, std::uint64_t hwcap2) {
          when(has(hwcap, 22) && has(hwcap2, 12), sve_bf16) |
          when(has(hwcap, 22) && has(hwcap2, 1), sve2) | when(has(hwcap2, 23), sme) |
          when(has(hwcap2, 23, 25), sme_f64) | when(has(hwcap2, 23, 40), sme_bi32);
-}
-
-Capabilities riscv_capabilities(std::uint64_t hwcap, std::uint64_t extensions) {
-  if (!has(hwcap, 'V' - 'A')) return serial;
-  return serial | rvv | when(has(extensions, 30), rvv_zvfh) |
-         when(has(extensions, 54), rvv_zvfbfwma) | when(has(extensions, 17), rvv_zvbb);
 }
 
 // Up to Hopper, each generation has what the last one had. The Blackwells differ from each other.

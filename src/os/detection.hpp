@@ -29,8 +29,6 @@ int x86_level(const X86Report& report);
 Capabilities x86_capabilities(const X86Report& report);
 /// From Linux's AT_HWCAP and AT_HWCAP2, which only list what the system supports too.
 Capabilities arm_capabilities(std::uint64_t hwcap, std::uint64_t hwcap2);
-/// From AT_HWCAP, and riscv_hwprobe's RISCV_HWPROBE_KEY_IMA_EXT_0.
-Capabilities riscv_capabilities(std::uint64_t hwcap, std::uint64_t extensions);
 
 /// From CUDA's compute capability.
 Capabilities nvidia_capabilities(int major, int minor);

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +16,8 @@ namespace plait {
 std::string find_program(const std::string& name);
 
 /// A running program whose standard input and output are one channel to this process. The
-/// destructor kills it, and what it started. In a forked copy of its parent it does nothing.
+/// destructor kills it, and what it started; on Linux, so does the death of this process. In a forked
+/// copy of its parent the destructor does nothing.
 class Process {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
@@ -39,12 +39,12 @@ class Process {
   std::string finish(Deadline deadline);
   /// False in a forked child, which must leave it to the real parent.
   bool is_ours() const;
-  int id() const { return id_; }  ///< Also that of its process group.
 
  private:
   int id_ = 0;
   int parent_;
   Descriptor channel_;
+  Descriptor lifeline_;  // The child is stopped when this closes.
 };
 
 struct ProcessResult {
@@ -52,8 +52,8 @@ struct ProcessResult {
   std::string output;   ///< Standard output and error together, up to 1 MiB.
 };
 
-/// A temporary folder for programs to work in. A library has no business handling signals, so if
-/// this process is killed, a small one that outlives it stops the program and removes the folder.
+/// A temporary folder for programs to work in. If this process is killed, the folder stays until
+/// any process of the same user next makes a Workspace.
 class Workspace {
  public:
   Workspace();  ///< Throws io.
@@ -63,7 +63,7 @@ class Workspace {
   ProcessResult run(const std::vector<std::string>& command, Process::Deadline deadline);
 
  private:
-  std::optional<Process> sweeper_;  // It goes last.
+  Descriptor lock_;  // On the folder, to show that its owner is alive.
   TemporaryFolder folder_;
 };
 

@@ -33,6 +33,16 @@ TEST(Process, WritingToOneThatLeftRaisesNoSignal) {
   EXPECT_FALSE(process.send("hello", deadline));
 }
 
+TEST(Workspace, LeavesFoldersThatAreInUseOrOfAnotherKind) {
+  const Workspace first;
+  const TemporaryFolder other;
+  write_file_atomically(first / "file", "first");
+  write_file_atomically(other / "file", "other");
+  const Workspace second;
+  EXPECT_EQ(read_file(first / "file"), "first");
+  EXPECT_EQ(read_file(other / "file"), "other");
+}
+
 TEST(Files, FailedWriteKeepsWhatWasThere) {
   const TemporaryFolder folder;
   write_file_atomically(folder / "file", "old");

@@ -97,15 +97,13 @@ TEST(Detection, AgreesWithTheKernelAboutThisProcessor) {
 }
 #endif
 
-TEST(Detection, ArmAndRiscVGoByHardwareCapabilities) {
+TEST(Detection, ArmGoesByHardwareCapabilities) {
   EXPECT_EQ(arm_capabilities(0x8ff, 0), serial | neon);        // Cortex-A72.
   EXPECT_EQ(to_string(arm_capabilities(0xdfffffff, 0x1f201)),  // Neoverse V1.
             "serial,neon,neon_fp16,neon_bf16,neon_fhm,neon_dot,sve,sve_fp16,sve_bf16,sve_dot");
   const std::uint64_t one = 1, matrices = one << 23 | one << 25 | one << 40;
   EXPECT_EQ(to_string(arm_capabilities(0x8ff, matrices | one << 51 | one << 53)),
             "serial,neon,neon_fp8,sme,sme_f64,sme_bi32");
-  EXPECT_EQ(riscv_capabilities(0x112d, ~std::uint64_t{0}), serial);
-  EXPECT_EQ(riscv_capabilities(0x20112d, one << 30), serial | rvv | rvv_zvfh);
 }
 
 TEST(Detection, GpusGoByGeneration) {

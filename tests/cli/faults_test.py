@@ -69,7 +69,10 @@ class Signals(Case):
         process.send_signal(signal.SIGINT)
         self.assertEqual(process.wait(), -signal.SIGINT)
         self.eventually(lambda: has_ended(int(started.read_text())))
-        self.eventually(lambda: not any(self.folder.glob("plait-*")))
+        del self.environment["PLAIT_CXX"]
+        self.environment["PLAIT_CACHE_DIR"] = str(self.folder / "cache")  # So that it compiles.
+        self.succeeds("run", SAXPY, "x=zeros:4", "y=zeros:4", "a=1")
+        self.assertFalse(any(self.folder.glob("plait-*")))
 
 
 class Limits(Case):

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -14,6 +15,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <thread>
 
 #include "base/error.hpp"
@@ -62,6 +64,9 @@ int open_channel(std::array<int, 2>& ends) {
   return opened ? 0 : errno;
 }
 
+int open_lifeline(std::array<int, 2>& /*ends*/) { return 0; }
+void arm_lifeline(int /*read_end*/, pid_t /*group*/) {}
+
 #else
 
 constexpr int kSendFlags = MSG_NOSIGNAL | MSG_DONTWAIT;
@@ -72,10 +77,20 @@ int open_channel(std::array<int, 2>& ends) {
   return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? 0 : errno;
 }
 
+// A library must not handle signals, so it cannot stop its children as it dies. Linux can: the child
+// holds the read end of a pipe, which signals its process group when the write end closes.
+int open_lifeline(std::array<int, 2>& ends) { return pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno; }
+
+void arm_lifeline(int read_end, pid_t group) {
+  fcntl(read_end, F_SETOWN, -group);
+  fcntl(read_end, F_SETSIG, SIGTERM);
+  fcntl(read_end, F_SETFL, O_ASYNC);
+}
+
 #endif
 
 // Returns 0 or an errno. The child leads a process group, so that its helpers can be killed too.
-int spawn(pid_t& id, const std::vector<std::string>& command, int channel, Process::Errors errors) {
+int spawn(pid_t& id, const std::vector<std::string>& command, int channel, int lifeline, Process::Errors errors) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
@@ -90,12 +105,14 @@ int spawn(pid_t& id, const std::vector<std::string>& command, int channel, Proce
   } else {
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   }
+  constexpr int kLifeline = STDERR_FILENO + 1;
+  if (lifeline >= 0) posix_spawn_file_actions_adddup2(&actions, lifeline, kLifeline);
   // The child gets no other descriptor.
   short flags = POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
 #if defined(__APPLE__)
   flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 #elif __GLIBC_PREREQ(2, 34)
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kLifeline + 1);
 #endif
 
   posix_spawnattr_t attributes;
@@ -112,6 +129,32 @@ int spawn(pid_t& id, const std::vector<std::string>& command, int channel, Proce
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return cause;
+}
+
+// A Workspace locks its folder and then puts this file there. So a folder that has the file and can
+// be locked has lost its owner.
+constexpr const char* kWorkspaceMark = ".plait-workspace";
+
+// The descriptor is -1 if the folder is locked already, is a link, or belongs to another user.
+Descriptor try_lock_folder(const std::string& path) {
+  Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat status{};
+  const bool locked = fstat(folder.get(), &status) == 0 && status.st_uid == geteuid() &&
+                      flock(folder.get(), LOCK_EX | LOCK_NB) == 0;
+  return locked ? std::move(folder) : Descriptor(-1);
+}
+
+void remove_abandoned(const std::filesystem::path& parent) {
+  std::error_code error, ignored;
+  for (std::filesystem::directory_iterator entry(parent, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::filesystem::path& path = entry->path();
+    if (path.filename().string().starts_with("plait-") &&
+        std::filesystem::exists(path / kWorkspaceMark, ignored) &&
+        try_lock_folder(path).get() >= 0) {
+      std::filesystem::remove_all(path, ignored);
+    }
+  }
 }
 
 }  // namespace
@@ -134,8 +177,13 @@ Process::Process(const std::vector<std::string>& command, Errors errors) : paren
   int cause = open_channel(ends);
   channel_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
-  if (cause == 0) cause = spawn(id_, command, theirs.get(), errors);
+  ends = {-1, -1};
+  if (cause == 0) cause = open_lifeline(ends);
+  const Descriptor their_lifeline(ends[0]);
+  lifeline_ = Descriptor(ends[1]);
+  if (cause == 0) cause = spawn(id_, command, theirs.get(), their_lifeline.get(), errors);
   if (cause != 0) fail(Errc::io, "cannot run '{}': {}", command[0], std::strerror(cause));
+  arm_lifeline(their_lifeline.get(), id_);
 }
 
 Process::~Process() {
@@ -190,10 +238,16 @@ std::string Process::finish(Deadline deadline) {
   return WEXITSTATUS(status) == 0 ? "" : text("exited with status {}", WEXITSTATUS(status));
 }
 
-namespace {
+Workspace::Workspace() {
+  remove_abandoned(std::filesystem::path(folder_.path()).parent_path());
+  lock_ = try_lock_folder(folder_.path());
+  if (lock_.get() >= 0) write_file_atomically(folder_ / kWorkspaceMark, "");
+}
 
-ProcessResult output_of(Process& process, Process::Deadline deadline) {
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): programs need the folder to last.
+ProcessResult Workspace::run(const std::vector<std::string>& command, Process::Deadline deadline) {
   constexpr std::size_t kMostOutput = 1 << 20;
+  Process process(command, Process::Errors::merged);
   process.close_input();
   ProcessResult result;
   for (bool more = process.receive(result.output, kMostOutput, deadline); more;) {
@@ -201,28 +255,6 @@ ProcessResult output_of(Process& process, Process::Deadline deadline) {
     more = process.receive(dropped, kMostOutput, deadline);
   }
   result.failure = process.finish(deadline);
-  return result;
-}
-
-// Its input ends when this process does. The last line is the process group to stop, or empty.
-constexpr const char* kSweeper = R"(
-while read -r line; do group=$line; done
-if [ "$group" ]; then kill -TERM -"$group"; fi
-command -p rm -rf -- "$0" || { command -p sleep 1; command -p rm -rf -- "$0"; })";
-
-}  // namespace
-
-Workspace::Workspace() {
-  if (!is_executable("/bin/sh")) return;
-  sweeper_.emplace(std::vector<std::string>{"/bin/sh", "-c", kSweeper, folder_.path()},
-                   Process::Errors::discarded);
-}
-
-ProcessResult Workspace::run(const std::vector<std::string>& command, Process::Deadline deadline) {
-  Process process(command, Process::Errors::merged);
-  if (sweeper_) sweeper_->send(text("{}\n", process.id()), deadline);
-  ProcessResult result = output_of(process, deadline);
-  if (sweeper_) sweeper_->send("\n", deadline);
   return result;
 }
 
