@@ -23,7 +23,8 @@ thread_local std::vector<Choice>* choices = nullptr;
 
 detail::CommandsState& state_of(const Commands& list) { return *Internal::state(list, "list"); }
 
-// A share would keep the device alive for ever. Whatever uses an attachment holds the device too.
+// A pointer to the device that does not own it. The device's attachments hold this, and an owning
+// pointer would keep the device alive for ever. Whoever uses an attachment holds the device anyway.
 std::shared_ptr<detail::DeviceState> unowned(const Commands& list) {
   return {std::shared_ptr<void>(), state_of(list).device.get()};
 }
@@ -46,7 +47,8 @@ schedule::Strided bytes_of(const AnyBuffer& view) {
   return detail::strided(layout);
 }
 
-// A call has checked its own views, but a Program may be bound to others.
+// A call has checked that its own views do not overlap. A Program may be bound to others later, so
+// a kernel that cannot work in place refuses that itself.
 template <class Make>
 const Kernel& kept_kernel(const Call& call, std::string_view key, InPlace in_place,
                           const Make& make) {
@@ -81,7 +83,7 @@ void Call::undo() const {
   try {
     throw;
   } catch (const Error& error) {
-    // The user called this operation, and not one that it is built on.
+    // The error names the operation that the user called, and not one that it is built on.
     std::string_view cause = error.what();
     if (cause.starts_with("ops::")) cause.remove_prefix(cause.find(' ') + 1);
     fail(error.code(), "ops::{}: {}", name_, cause);

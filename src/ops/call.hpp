@@ -22,10 +22,11 @@ template <class Problem>
 struct Variant {
   const char* name = "portable";
   void (*record)(Call& call, const Problem& problem, Views views) = nullptr;
-  /// Why it cannot take this problem, or null if it can. Without the function it takes all.
+  /// Returns why the variant cannot run this problem, or null if it can. A variant without this
+  /// function runs every problem.
   const char* (*objection)(Call& call, const Problem& problem) = nullptr;
   Capabilities needs = {};
-  std::string_view backend = {};  ///< The only one on which it is considered, if any.
+  std::string_view backend = {};  ///< If set, the variant is considered only on this back end.
 };
 
 /// The variants that replace a portable kernel on the CPU, fastest first. src/ops/cpu specialises
@@ -94,7 +95,7 @@ class Call {
       }
     }
   }
-  /// The same, among the CPU's variants and one portable one.
+  /// As above, choosing among the CPU's variants and one portable variant.
   template <class Problem>
   void choose(void (*portable)(Call&, const Problem&, Views), const Problem& problem, Views views) {
     const Variant<Problem> last = {.record = portable};

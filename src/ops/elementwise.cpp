@@ -24,7 +24,8 @@ struct MapPlan {
   std::uint32_t threads, tiled, gap;
 };
 
-// If an input lies across the rows, moves its fastest axis to the front of them.
+// If an input is densest along another axis than the output, moves that axis to the front of
+// `rows`.
 bool turn_to_input(Axes<4>& rows, const Axis<4>& along) {
   for (std::size_t input = 0; input < 3 && along.extent >= 16; ++input) {
     const std::size_t index = rows.fastest(input);
@@ -90,7 +91,7 @@ DType number_of(Function function, std::initializer_list<Input> inputs, const An
   return number;
 }
 
-// The types have been checked.
+// The caller has checked the types.
 void record(Call& call, Function function, DType number, std::initializer_list<Input> inputs,
             const AnyBuffer& out) {
   Elementwise problem = {.function = function, .number = number};

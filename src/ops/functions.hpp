@@ -1,4 +1,4 @@
-// What a kernel is to compute. It stands apart, so that the inner loops need no other header.
+// What a kernel is to compute. This header includes little, so that the inner loops can use it.
 #pragma once
 
 #include <cstdint>

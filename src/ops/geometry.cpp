@@ -81,7 +81,8 @@ Teams make_teams(std::int64_t rows, std::int64_t row_step, std::int64_t length, 
         std::min<std::uint64_t>(std::bit_ceil(all_rows), may_split ? 64 : 16);
     lanes = std::min(lanes, kGroup / side_by_side);
   }
-  // Joining a team's lanes costs more than a chunk does, so where rows abound each takes several.
+  // Joining a team's lanes costs more than a chunk does. So where there are many rows, a team has
+  // fewer lanes, and each lane takes several chunks.
   while (purpose == Purpose::fold && !across && lanes > kSubgroup &&
          elements <= lanes / 2 * kPerLane * kMostUnsplit && all_rows * lanes / 2 >= kFullGpu) {
     lanes /= 2;

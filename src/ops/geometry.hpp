@@ -41,11 +41,11 @@ class Axes {
   const Axis<N>* begin() const { return axes_.data(); }
   const Axis<N>* end() const { return begin() + size_; }
 
-  /// Adds one that is slower than the others.
+  /// Adds an axis that is slower than the others.
   void push(const Axis<N>& axis) {
     if (axis.extent != 1) axes_[size_++] = axis;
   }
-  /// Removes and returns one. Past the last there are axes of extent 1.
+  /// Removes and returns an axis. An index past the last gives an axis of extent 1.
   Axis<N> take(std::size_t index) {
     if (index >= size_) return {};
     std::rotate(begin() + index, begin() + index + 1, end());
@@ -54,15 +54,16 @@ class Axes {
   /// The index of the axis along which an operand moves least, if at all; else size().
   std::size_t fastest(std::size_t operand) const {
     const auto* found = std::min_element(begin(), end(), [&](const auto& a, const auto& b) {
-      return pace(a, operand) < pace(b, operand);
+      return step_size(a, operand) < step_size(b, operand);
     });
     return found != end() && found->strides[operand] != 0 ? found - begin() : size_;
   }
-  /// Orders them as one operand lies in memory, and joins neighbours that all step through alike.
+  /// Orders the axes as one operand lies in memory, and merges neighbours where every operand
+  /// allows it.
   void simplify(std::size_t operand) {
     for (Axis<N>* next = begin(); next != end(); ++next) {
       const auto before = [&](const auto& a, const auto& b) {
-        return pace(a, operand) < pace(b, operand);
+        return step_size(a, operand) < step_size(b, operand);
       };
       std::rotate(std::upper_bound(begin(), next, *next, before), next, next + 1);
     }
@@ -95,7 +96,8 @@ class Axes {
   void pack(std::size_t operand, std::int64_t step) {
     for (Axis<N>& axis : *this) step = (axis.strides[operand] = step) * axis.extent;
   }
-  /// Some operands, in a new order. A number past the last gives one that does not move.
+  /// The axes of some operands, in a new order. An index past the last operand gives strides of
+  /// zero.
   template <class... Operands>
   Axes<sizeof...(Operands)> pick(Operands... operands) const {
     Axes<sizeof...(Operands)> picked;
@@ -116,7 +118,7 @@ class Axes {
 
  private:
   // A stride of zero counts as the slowest.
-  static std::uint64_t pace(const Axis<N>& axis, std::size_t operand) {
+  static std::uint64_t step_size(const Axis<N>& axis, std::size_t operand) {
     return static_cast<std::uint64_t>(std::abs(axis.strides[operand])) - 1;
   }
 

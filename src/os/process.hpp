@@ -16,8 +16,8 @@ namespace plait {
 std::string find_program(const std::string& name);
 
 /// A running program whose standard input and output are one channel to this process. The
-/// destructor kills it, and what it started; on Linux, so does the death of this process. In a forked
-/// copy of its parent the destructor does nothing.
+/// destructor kills it, and what it started; on Linux, so does the death of this process. In a
+/// forked copy of its parent the destructor does nothing.
 class Process {
  public:
   using Deadline = std::chrono::steady_clock::time_point;

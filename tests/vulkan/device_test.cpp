@@ -34,7 +34,8 @@ TEST(Queues, EveryKindOfEngineIsUsed) {
   EXPECT_THAT(choose_queues(Families{{kUniversal, 16},
                                      {kTransfer | VK_QUEUE_VIDEO_DECODE_BIT_KHR, 7},
                                      {kTransfer, 3},
-                                     {kCompute, 2}}, kNvidia),
+                                     {kCompute, 2}},
+                            kNvidia),
               ElementsAre(Place{0, 0, compute}, Place{3, 0, compute}, Place{3, 1, compute},
                           Place{2, 0, upload}, Place{2, 1, download}));
   EXPECT_EQ(choose_queues(Families{{kCompute, 64}, {kTransfer, 64}}, kAmd).size(), kMaxQueues);
@@ -43,7 +44,8 @@ TEST(Queues, EveryKindOfEngineIsUsed) {
 
 TEST(Queues, OnAmdComputeStaysOffTheGraphicsQueueIfThereIsAnother) {
   using Families = std::vector<VkQueueFamilyProperties>;
-  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}, kAmd), ElementsAre(QueuePlace{0, 0, compute}));
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}, kAmd),
+              ElementsAre(QueuePlace{0, 0, compute}));
   EXPECT_THAT(choose_queues(Families{{kUniversal, 1}, {kCompute, 1}}, kAmd),
               ElementsAre(QueuePlace{0, 0, graphics}, QueuePlace{1, 0, compute}));
 

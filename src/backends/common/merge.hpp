@@ -1,8 +1,8 @@
 // Merges independent dispatches that differ only in their arguments into one launch.
 //
 // Starting a dispatch costs a GPU time even where no barrier precedes it. So dispatches of one
-// kernel with the same flat grid become the layers of one grid along z, and each layer reads its own
-// argument block.
+// kernel with the same flat grid become the layers of one grid along z, and each layer reads its
+// own argument block.
 #pragma once
 
 #include <algorithm>

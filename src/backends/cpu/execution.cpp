@@ -1,6 +1,7 @@
-// A thread that finishes a command goes straight on to one that this made ready, so a chain stays
-// on one processor and costs no queueing. A long command is cut into one range for each thread;
-// a thread starts on the range that it had last time, and then helps with the others.
+// A thread that finishes a command goes straight on to a command that has just become ready, so a
+// chain stays on one processor and never passes through the queue. A long command is cut into one
+// range of pieces for each thread. A thread starts on the range that it had last time, and then
+// helps with the others. One thread's turn at such a command is called a share.
 #include "backends/cpu/execution.hpp"
 
 #include <algorithm>
@@ -25,9 +26,12 @@ namespace plait::cpu {
 namespace {
 
 constexpr std::uint32_t kNoNode = 0xffffffff;
-constexpr std::uint32_t kRecruiter = 0x80000000;  // Marks the share that is to find more threads.
-constexpr float kShareNanoseconds = 3000;   // The least work that is worth another thread's while.
-constexpr float kLongNanoseconds = 50'000;  // A share worth making even if all are busy.
+// Added to an item whose taker is to find more threads for the node.
+constexpr std::uint32_t kRecruiter = 0x80000000;
+// The least work that is worth handing to another thread.
+constexpr float kShareNanoseconds = 3000;
+// A share this long is worth queueing even if every thread is busy.
+constexpr float kLongNanoseconds = 50'000;
 constexpr float kChunkNanoseconds = 4000;
 constexpr float kTransferPieceNanoseconds = 4000;
 
@@ -64,10 +68,12 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     push(first_level);
   }
 
-  // An item is a node, or a share in one.
+  // `item` is the index of a node, either to run it or to take a share in it.
   void run(std::uint32_t item) noexcept override {
     const NoWaitScope scope("a C++ kernel");
-    try_configure_thread(allowed_);  // What the system refuses was masked when the device opened.
+    // This cannot fail: capabilities that the system refuses were masked out when the device
+    // opened.
+    try_configure_thread(allowed_);
     if (item >= kRecruiter) {
       item -= kRecruiter;
       if (nodes_[item].shares->has_pieces()) recruit(item);
@@ -127,7 +133,8 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     }
 
     std::vector<Range> ranges;
-    std::size_t vacancies;  // Only the one recruiter touches it.
+    // How many more threads are wanted. One thread at a time recruits, so it needs no lock.
+    std::size_t vacancies;
     std::uint64_t chunk;
     std::atomic<std::uint64_t> left;
   };
@@ -142,7 +149,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     pool_.push(*this, items);
   }
 
-  // Whether this thread finished it.
+  // Runs the node or a share in it. Returns whether this thread finished the node.
   bool work_on(std::uint32_t node) {
     if (nodes_[node].shares) return take_share(node);
     const std::uint32_t index = batch_.graph->nodes[node].command;
@@ -174,7 +181,8 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     return take_share(node);
   }
 
-  // Short commands leave the other processors to the rest of their level.
+  // How many threads should share a command of this duration. A short one gets only its part of the
+  // processors, so that the other commands of its level can run beside it.
   std::uint64_t threads_for(std::uint32_t node, float nanoseconds) const {
     if (nanoseconds < 2 * kShareNanoseconds) return 1;
     const auto& ends = batch_.graph->level_ends;
@@ -201,8 +209,9 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     recruit(node);
   }
 
-  // Idle and sleeping threads get a share each. For busy ones a single share is queued, whose taker
-  // recruits in turn: with many commands running, one for each thread would swamp the queue.
+  // Finds threads to help with a node. Idle and sleeping threads get a share each. For all busy
+  // threads together one share is queued, and the thread that takes it recruits again. A share for
+  // each busy thread would flood the queue when many commands are running.
   void recruit(std::uint32_t node) {
     std::size_t& vacancies = nodes_[node].shares->vacancies;
     const std::size_t wanted = vacancies;
@@ -241,9 +250,9 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
 
   // Reading the clock twice costs as much as a tiny dispatch does, so those are only sampled.
   void run_timed(const hal::Command& command, std::uint64_t pieces) {
-    thread_local std::uint32_t dice = 1;
-    dice = dice * 1664525 + 1013904223;
-    if (dice >> 29 != 0) return run_pieces(command, 0, pieces);
+    thread_local std::uint32_t random = 1;
+    random = random * 1664525 + 1013904223;
+    if (random >> 29 != 0) return run_pieces(command, 0, pieces);
     const auto start = Clock::now();
     run_pieces(command, 0, pieces);
     note_time(command, start, pieces);
@@ -256,7 +265,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     auto& estimate = kernel->nanoseconds_per_piece;
     const float now = nanoseconds_since(start) / static_cast<float>(pieces);
     const float before = estimate.load(std::memory_order_relaxed);
-    // Most of the time the line that every thread reads stays untouched.
+    // Only a large change is stored, so that threads do not fight over the cache line.
     if (now < before * 0.75F || now > before * 1.5F) estimate.store(now, std::memory_order_relaxed);
   }
 
@@ -288,7 +297,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
     }
   }
 
-  // Returns one of those that became ready, and queues the others.
+  // Returns one successor that has become ready, or kNoNode, and queues any others.
   std::uint32_t release_successors(std::uint32_t node) {
     std::uint32_t next = kNoNode;
     std::array<std::uint32_t, 64> others;
@@ -319,10 +328,10 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   ThreadPool& pool_ = process_wide<ThreadPool>();
   const hal::Batch& batch_;
   Capabilities allowed_;
-  std::vector<Node> nodes_;  // One more than the graph has, to end the last one's successors.
+  std::vector<Node> nodes_;  // The extra last entry marks where the last node's successors end.
   std::vector<std::uint32_t> successors_;
   std::vector<hal::Timing> timings_;  // By node. Empty unless it is timed.
-  std::shared_ptr<Execution> self_;   // While the pool has items of it.
+  std::shared_ptr<Execution> self_;   // Keeps this object alive while the pool has items for it.
   std::atomic<std::size_t> unfinished_, items_out_ = 0;
   std::atomic<bool> failed_ = false, done_ = false;
   std::optional<Error> error_;

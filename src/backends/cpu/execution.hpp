@@ -14,11 +14,12 @@ class Kernel final : public hal::HostKernel {
  public:
   explicit Kernel(std::shared_ptr<const hal::Artifact> source);
 
-  /// Negative if there is no telling yet.
+  /// How long one piece of this dispatch should take. Negative if that is not known yet.
   float expected_nanoseconds_per_piece(const std::byte* arguments) const;
   bool states_cost() const { return cost_offset_ != 0; }
 
-  /// From its last dispatch; negative before the first. It decides whether threads share the next.
+  /// The time measured in the last dispatch, or negative before the first. It decides how many
+  /// threads share the next one.
   mutable std::atomic<float> nanoseconds_per_piece = -1;
 
  private:
@@ -27,7 +28,7 @@ class Kernel final : public hal::HostKernel {
 
 /// `batch` has only this back end's kernels. Each thread that takes part is set up for `allowed`.
 std::unique_ptr<hal::Fence> execute(const hal::Batch& batch, Capabilities allowed, bool timed);
-/// Of a timed batch that is done.
+/// When each command ran. The batch must have been timed, and be done.
 std::vector<hal::Timing> timings_of(hal::Fence& fence);
 
 }  // namespace plait::cpu

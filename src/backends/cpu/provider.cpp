@@ -22,7 +22,7 @@ struct Memory final : hal::Memory {
   std::shared_ptr<std::byte> pages;
 };
 
-// The core keeps a stream's order, and there is no native one.
+// The CPU has no native streams, and the core orders a stream's lists, so this holds nothing.
 class Stream final : public hal::Stream {
  public:
   void* native() const override { return nullptr; }
@@ -38,7 +38,7 @@ DeviceInfo describe() {
   return info;
 }
 
-// What Slang kernels are compiled for, and the most that is taken from a bundle.
+// The instruction set that Slang kernels are compiled for. A bundle's code may need at most this.
 const char* instruction_set(Capabilities allowed) {
   if (allowed == detect_cpu()) return "native";
 #if defined(__x86_64__)

@@ -21,8 +21,8 @@ void launch_in_pieces(const Function& function, const hal::Batch& batch,
   });
 }
 
-// `after_kernel`: the last thing on the stream is a kernel that waits at its entry. Returns whether
-// that is still so.
+// Launches one node. `after_kernel` says that the last thing on the stream is a kernel that waits
+// at its entry. Returns whether that is true afterwards.
 bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
                  CUstream stream, bool after_kernel, CUdeviceptr stamp = 0) {
   const std::uint32_t index = batch.graph->nodes[node].command;
@@ -46,9 +46,10 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
   return false;
 }
 
-// The same. Its end has a stamp of its own, as the next command may be long in coming.
+// As launch_node, with timestamps. The end gets a stamp of its own, because the host may pause
+// before it launches the next command.
 bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
-                  CUstream stream, bool after_kernel, const Timesheet& sheet) {
+                  CUstream stream, bool after_kernel, const BatchStamps& batch_stamps) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
   const hal::Command& command = batch.commands[index];
@@ -58,10 +59,11 @@ bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& 
     return stamper.waits_at_entry;
   };
   if (route_of(batch, command) != Route::kernel || !functions.of(command)->takes_stamp) {
-    after_kernel = stamp(sheet.start_of(node));
+    after_kernel = stamp(batch_stamps.start_of(node));
   }
-  after_kernel = launch_node(batch, node, functions, stream, after_kernel, sheet.start_of(node));
-  return stamp(sheet.end_of(node));
+  after_kernel =
+      launch_node(batch, node, functions, stream, after_kernel, batch_stamps.start_of(node));
+  return stamp(batch_stamps.end_of(node));
 }
 
 // Each direction of the bus gets a lane, so that neither waits behind kernels.
@@ -90,10 +92,11 @@ void enqueue_native(const hal::NativeCall& call, CUstream stream) {
 }
 
 void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
-                     StreamSet& streams, const Timesheet* sheet) {
+                     StreamSet& streams, const BatchStamps* batch_stamps) {
   const auto launch = [&](std::uint32_t node, CUstream stream, bool early) {
-    return sheet != nullptr ? launch_timed(batch, node, functions, stream, early, *sheet)
-                            : launch_node(batch, node, functions, stream, early);
+    return batch_stamps != nullptr
+               ? launch_timed(batch, node, functions, stream, early, *batch_stamps)
+               : launch_node(batch, node, functions, stream, early);
   };
   if (range.size() == 1) {
     launch(range.first, streams.stream(), false);
@@ -115,7 +118,7 @@ void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& 
     record(streams.event(0), streams.stream());
 
   struct Lane {
-    bool open = false;  // Nothing waits for its last node.
+    bool open = false;  // No other lane waits for this lane's last node, so the main stream must.
     bool after_kernel = false;
   };
   std::vector<Lane> lanes(kDirectWidth + 2);

@@ -8,9 +8,9 @@
 namespace plait::cuda {
 
 /// Launches the commands one by one, over the stream set's lanes, and joins those in its stream
-/// again. `sheet` is null unless they are to be timed.
+/// again. `batch_stamps` is null unless they are to be timed.
 void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
-                     StreamSet& streams, const Timesheet* sheet);
+                     StreamSet& streams, const BatchStamps* batch_stamps);
 
 /// Calls a native command. Whatever it throws becomes an Error.
 void enqueue_native(const hal::NativeCall& call, CUstream stream);

@@ -36,7 +36,7 @@ Driver load() {
   return api;
 }
 
-// After these, every call in the process fails.
+// After one of these errors, every CUDA call in the process fails.
 bool is_sticky(CUresult result) {
   switch (result) {
     case CUDA_ERROR_DEINITIALIZED:

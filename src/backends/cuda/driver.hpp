@@ -7,22 +7,28 @@
 #include <mutex>
 #include <vector>
 
-// cuda.h renames some of these to their current versions, here and at each use alike.
-// clang-format off
-#define PLAIT_CUDA_FUNCTIONS(X) \
-  X(cuInit) X(cuThreadExchangeStreamCaptureMode) X(cuGetErrorName) X(cuGetErrorString) \
-  X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) \
-  X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
-  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemFree) \
-  X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync) X(cuPointerGetAttributes) \
-  X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) \
-  X(cuFuncSetAttribute) X(cuFuncGetParamInfo) X(cuLaunchKernelEx) X(cuStreamCreate) \
-  X(cuStreamDestroy) X(cuStreamGetCtx) X(cuStreamQuery) X(cuStreamSynchronize) \
-  X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate) \
-  X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuGraphCreate) \
-  X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode) X(cuGraphAddChildGraphNode) \
-  X(cuGraphAddDependencies) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \
-  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams)
+// cuda.h has macros that rename some of these to their current versions. They apply both to this
+// list and to every call, so the names agree.
+#define PLAIT_CUDA_FUNCTIONS(X)                                                                    \
+  X(cuInit)                                                                                        \
+  X(cuThreadExchangeStreamCaptureMode)                                                             \
+  X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(   \
+      cuDeviceTotalMem) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                        \
+      X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(    \
+          cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)             \
+          X(cuPointerGetAttributes) X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) \
+              X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncGetParamInfo)                    \
+                  X(cuLaunchKernelEx) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCtx)       \
+                      X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
+                          X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate)           \
+                              X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)                   \
+                                  X(cuEventSynchronize) X(cuGraphCreate) X(cuGraphDestroy)         \
+                                      X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode)               \
+                                          X(cuGraphAddChildGraphNode) X(cuGraphAddDependencies)    \
+                                              X(cuGraphInstantiate) X(cuGraphExecDestroy)          \
+                                                  X(cuGraphLaunch)                                 \
+                                                      X(cuGraphExecKernelNodeSetParams)            \
+                                                          X(cuGraphExecChildGraphNodeSetParams)
 // clang-format on
 
 namespace plait::cuda {
@@ -34,18 +40,18 @@ struct Driver {
 #undef PLAIT_DECLARE
 };
 
-/// Loads and initialises it on first use. Throws backend_unavailable.
+/// Loads and initialises the driver on first use. Throws backend_unavailable.
 const Driver& driver();
 
 [[noreturn]] void refuse(CUresult result, const char* doing);
-/// A sticky fault is device_lost.
+/// Throws the Error for `result`: device_lost if the process can no longer use CUDA.
 inline void check(CUresult result, const char* doing) {
   if (result != CUDA_SUCCESS) refuse(result, doing);
 }
 
 int attribute(CUdevice device, CUdevice_attribute which);
 
-/// Shared by everything of one device that has a CUDA object to destroy.
+/// A device's primary context. Every object that has a CUDA handle to destroy shares it.
 class Context {
  public:
   /// Makes the context current, and restores the caller's. Meanwhile, this thread's calls do not

@@ -11,9 +11,9 @@ namespace {
 
 constexpr std::uint32_t kNone = Folded::kNone;
 
-class Folder {
+class LaneAssigner {
  public:
-  Folder(const hal::Graph& graph, NodeRange range, std::uint32_t width)
+  LaneAssigner(const hal::Graph& graph, NodeRange range, std::uint32_t width)
       : graph_(graph),
         range_(range),
         width_(width),
@@ -40,15 +40,16 @@ class Folder {
 
  private:
   struct Lane {
-    std::uint32_t end = 0;   // Its last node plus one, as in a clock.
-    std::uint32_t load = 0;  // Nodes of that one's level.
+    // The index of the lane's last node plus one, as a vector clock stores it.
+    std::uint32_t end = 0;
+    std::uint32_t load = 0;  // How many nodes the lane has in the level of its last node.
   };
 
   std::uint32_t load(std::uint32_t lane) const {
     return lanes_[lane].end > level_start_ ? lanes_[lane].load : 0;
   }
 
-  // What `node` knows of `lane`.
+  // The entry for `lane` in the vector clock of `node`.
   std::uint32_t time(std::uint32_t node, std::uint32_t lane) const {
     return result_.nodes[node].lane == lane ? node + 1 : clocks_[clock_of_[node] + lane];
   }
@@ -58,7 +59,8 @@ class Folder {
       need_[lane] = std::max(need_[lane], time(node, lane));
   }
 
-  // Best is a lane that ends in something the node waits for anyway, then an unused one.
+  // Prefers a lane whose last node the new node has to wait for anyway, then an unused lane, then
+  // the least loaded one.
   std::uint32_t choose(std::uint32_t preferred) const {
     if (preferred < width_ && need_[preferred] == lanes_[preferred].end) return preferred;
     std::uint32_t best = 0;
@@ -124,7 +126,8 @@ class Folder {
   NodeRange range_;
   std::uint32_t width_, level_start_ = 0, quota_ = 1;
   std::vector<Lane> lanes_;
-  std::vector<std::uint32_t> clocks_;  // The first is all zeroes.
+  // The vector clocks, one after another. The first is all zeroes.
+  std::vector<std::uint32_t> clocks_;
   std::vector<std::size_t> clock_of_;
   std::vector<std::uint32_t> need_, missing_;
   Folded result_;
@@ -134,7 +137,7 @@ class Folder {
 
 Folded fold(const hal::Graph& graph, NodeRange range, std::uint32_t width,
             std::span<const std::uint8_t> pinned) {
-  return Folder(graph, range, width).run(pinned);
+  return LaneAssigner(graph, range, width).run(pinned);
 }
 
 }  // namespace plait::cuda

@@ -22,13 +22,14 @@ struct Folded {
   /// Nodes are counted from the start of the range.
   struct Node {
     std::uint32_t lane;
-    std::uint32_t previous;  ///< On its lane.
+    std::uint32_t previous;  ///< The node before this one on its lane, or kNone.
     std::uint32_t first_wait, wait_count;
     bool awaited;
   };
 
   std::vector<Node> nodes;
-  std::vector<std::uint32_t> waits;  ///< Nodes of other lanes. None is implied by the others.
+  /// The nodes of other lanes that each node waits for. None is implied by the others.
+  std::vector<std::uint32_t> waits;
 
   std::span<const std::uint32_t> waits_of(const Node& node) const {
     return {waits.data() + node.first_wait, node.wait_count};

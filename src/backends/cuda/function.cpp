@@ -20,10 +20,12 @@ long generation_of(const hal::Target& target) {
 
 }  // namespace
 
-Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact, EarlyLaunch early)
+Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact,
+                   EarlyLaunch early)
     : group_size(artifact.signature.group_size),
       shared_bytes(artifact.signature.shared_bytes),
-      waits_at_entry(early == EarlyLaunch::on && artifact.generated && generation_of(artifact.target) >= kFirstWithEntryWait),
+      waits_at_entry(early == EarlyLaunch::on && artifact.generated &&
+                     generation_of(artifact.target) >= kFirstWithEntryWait),
       context_(std::move(context)) {
   const Context::Scope scope(*context_);
   load(artifact.code.data(), artifact.name, artifact.entry);

@@ -26,7 +26,7 @@ class Function {
   CUfunction handle = nullptr;
   std::array<std::uint32_t, 3> group_size = {256, 1, 1};
   std::uint32_t shared_bytes = 0;
-  std::vector<std::uint32_t> offsets = {0};  ///< Of its parameters, in a command's data.
+  std::vector<std::uint32_t> offsets = {0};  ///< Where each parameter lies in a command's data.
   /// Early launches are on, and this kernel waits for its predecessor before it touches memory.
   bool waits_at_entry = false;
   /// Its last parameter is the address of a stamp; see stamps.hpp. Older bundles lack that.
@@ -43,7 +43,8 @@ class Function {
 
 class Kernel final : public hal::Kernel {
  public:
-  Kernel(std::shared_ptr<Context> context, std::shared_ptr<const hal::Artifact> source, EarlyLaunch early)
+  Kernel(std::shared_ptr<Context> context, std::shared_ptr<const hal::Artifact> source,
+         EarlyLaunch early)
       : hal::Kernel(std::move(source)),
         function(std::make_shared<const Function>(std::move(context), artifact(), early)) {}
 

@@ -55,7 +55,7 @@ Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRang
     if (command->op == hal::Op::native) continue;
     node.function = functions.of(*command);
     node.command.data_offset = data_.size();
-    // A fill's pattern may be longer next time.
+    // A fill gets room for the largest pattern, as a later patch may bring a longer one.
     data_.resize(
         data_.size() +
         round_up(command->data_bytes + (command->op == hal::Op::fill ? kLargestPattern : 0), 16));
@@ -191,7 +191,7 @@ void Graph::patch(const hal::Batch& batch, NodeRange range) {
     } else if (command != nullptr) {
       node.command.native = command->native;
       if (node.native_id == command->native->id || exec_ == nullptr) continue;
-      // What it enqueues now may have another structure, which takes a new graph.
+      // The function may now enqueue a different structure. Then the graph has to be built again.
       const Captured again = capture(context_, *command->native);
       if (api.cuGraphExecChildGraphNodeSetParams(exec_, node.handle, again.get()) != CUDA_SUCCESS)
         destroy();
@@ -200,7 +200,8 @@ void Graph::patch(const hal::Batch& batch, NodeRange range) {
   }
 }
 
-void Graph::launch(const hal::Batch& batch, NodeRange range, CUstream stream, Timesheet* sheet) {
+void Graph::launch(const hal::Batch& batch, NodeRange range, CUstream stream,
+                   BatchStamps* batch_stamps) {
   if (batch.replay == 0 || batch.replay != replay_ || range.first != replay_first_ ||
       exec_ == nullptr) {
     replay_ = 0;
@@ -210,7 +211,7 @@ void Graph::launch(const hal::Batch& batch, NodeRange range, CUstream stream, Ti
     replay_first_ = range.first;
   }
   check(driver().cuGraphLaunch(exec_, stream), "launching a graph");
-  if (sheet != nullptr) sheet->collect(stamps_, ends_, range, *stamper_, stream);
+  if (batch_stamps != nullptr) batch_stamps->collect(stamps_, ends_, range, *stamper_, stream);
 }
 
 }  // namespace plait::cuda

@@ -10,11 +10,11 @@
 
 namespace plait::cuda {
 
-/// For one thread at a time, with the context current.
+/// Only one thread may use it at a time, and the context must be current.
 class Graph {
  public:
-  /// Copies what it needs, so that instantiate() can run after the batch is gone; unless the
-  /// range has native commands.
+  /// Copies what it needs from the batch, so instantiate() may run after the batch is gone. The
+  /// exception is a range with native commands, whose functions are not copied.
   Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRange range,
         const Functions& functions);
   Graph(const Graph&) = delete;
@@ -22,14 +22,15 @@ class Graph {
   ~Graph();
 
   bool has_native_commands() const { return has_natives_; }
-  /// Of the batch whose arguments it has, if that was a Program's.
+  /// Batch::replay of the batch whose arguments the graph holds now.
   std::uint64_t replay() const { return replay_; }
   void instantiate();
-  /// Whether its first command has the arguments of the range's, and so probably all have.
+  /// Whether the graph's first command has the same arguments as the range's first. If so, the
+  /// others probably match too.
   bool resembles(const hal::Batch& batch, NodeRange range) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
-  /// `sheet` is null unless the graph is timed.
-  void launch(const hal::Batch& batch, NodeRange range, CUstream stream, Timesheet* sheet);
+  /// `batch_stamps` is null unless the graph is timed.
+  void launch(const hal::Batch& batch, NodeRange range, CUstream stream, BatchStamps* batch_stamps);
 
  private:
   struct Node {
@@ -37,7 +38,7 @@ class Graph {
     hal::Command command = {};                 // Its data is in data_.
     std::uint64_t native_id = 0;
     CUgraphNode handle = nullptr;
-    CUdeviceptr stamp = 0;  // Of its start.
+    CUdeviceptr stamp = 0;  // Where the time of its start is stored, or zero.
   };
 
   void patch(const hal::Batch& batch, NodeRange range);
@@ -50,7 +51,7 @@ class Graph {
   std::vector<Node> nodes_;
   std::vector<std::byte> data_;
   Folded folded_;
-  // Only if it is timed.
+  // These three are set only if the graph is timed.
   std::shared_ptr<const Function> stamper_;
   Stamps stamps_;
   std::vector<std::uint32_t> ends_;  // The word of `stamps_` at which each node ends.

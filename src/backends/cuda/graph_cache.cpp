@@ -12,7 +12,8 @@
 namespace plait::cuda {
 
 struct GraphCache::Entry {
-  // Among those that need not wait for another launch, the one that needs the least patching.
+  // Returns the graph that needs the least patching, among those that would not have to wait for a
+  // launch on another stream. Null if there is none.
   Instance* best_free(const hal::Batch& batch, NodeRange range, const BatchEnd& batch_end,
                       std::span<BatchEnd* const> after) {
     Instance* best = nullptr;
@@ -40,13 +41,15 @@ struct GraphCache::Entry {
   std::list<Instance> instances;
   std::size_t misses = 0;
   bool building = false;
-  std::size_t graphs_paid_for = 0;  // Guarded by the cache's lock.
+  // How many graphs the cache has counted for this entry. The cache's lock guards it.
+  std::size_t graphs_paid_for = 0;
 };
 
 namespace {
 
-constexpr std::size_t kMostNodes = 1 << 17;  // In all graphs, and in segments that may get one.
-constexpr std::size_t kNodesPerGraph = 32;   // What a graph costs however small it is.
+// The limit on nodes in the cache, whether or not their segment has a graph yet.
+constexpr std::size_t kMostNodes = 1 << 17;
+constexpr std::size_t kNodesPerGraph = 32;  // What a graph costs however small it is.
 constexpr std::size_t kMostCuts = 1 << 14;
 constexpr std::size_t kMostInstances = 16;
 constexpr std::uint32_t kDirectLaunches = 3;
@@ -100,7 +103,7 @@ void build_later(const std::shared_ptr<Context>& context,
       const Context::Scope scope(*context);
       (*held)->instantiate();
     } catch (const std::exception&) {
-      return;  // The segment goes on launching directly, where a real fault will show.
+      return;  // The segment keeps launching directly. If the device has failed, that reports it.
     }
     const std::lock_guard lock(entry->mutex);
     entry->instances.push_back({std::move(*held), nullptr});
@@ -159,7 +162,8 @@ GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segm
   const bool own_graph =
       best != nullptr && (batch.replay == 0 || best->graph->replay() == batch.replay);
   const bool missed = !own_graph && (best == nullptr || entry->has_come_back(batch.replay));
-  // The times of direct launches would include the host's pauses between them.
+  // A Program gets a graph at once. So does a timed batch, since the times of direct launches would
+  // include the host's pauses between them.
   const bool at_once = (batch.replay != 0 || functions.stamps) && entry->instances.empty();
   if (at_once || (missed && !entry->building && entry->instances.size() < kMostInstances &&
                   ++entry->misses > kDirectLaunches)) {

@@ -29,7 +29,8 @@ class GraphCache {
     std::shared_ptr<BatchEnd> last;
     bool taken = false;
   };
-  /// The sole use of a graph, until it is destroyed. Empty if the segment is to launch directly.
+  /// Reserves a graph until the Loan is destroyed. It is empty if the segment is to launch
+  /// directly.
   class Loan {
    public:
     Loan() = default;
@@ -46,7 +47,7 @@ class GraphCache {
     Instance* instance_ = nullptr;
   };
 
-  /// For a batch that ends at `mark`, behind `after`.
+  /// Finds or makes a graph for a segment of the batch. `after` are the batches that it waits for.
   Loan borrow(const hal::Batch& batch, const Segment& segment, const Functions& functions,
               const std::shared_ptr<BatchEnd>& batch_end, std::span<BatchEnd* const> after);
 

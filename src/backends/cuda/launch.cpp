@@ -34,7 +34,7 @@ TransferWords in_words(const hal::Transfer& transfer, const std::byte* pattern) 
 
 }  // namespace
 
-// The two arrays are filled only as far as they are used.
+// For speed, `pointers_` and `words_` are set only as far as the launch reads them.
 Launch::Launch(const Function& function, const hal::Command& command, const std::byte* data,
                CUdeviceptr stamp)
     : stamp_(stamp) {

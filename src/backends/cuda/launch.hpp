@@ -19,20 +19,20 @@ struct alignas(16) TransferWords {
   std::uint64_t words_in_run, words;
   std::uint32_t word_bytes, rank;
   std::uint32_t pattern_bytes;  ///< Zero for a copy.
-  std::uint32_t tail_bytes;     ///< Of a single run, behind its words.
+  std::uint32_t tail_bytes;     ///< The bytes after the last whole word, if there is only one run.
   std::array<std::uint64_t, kMaxRank> extent;
   std::array<std::int64_t, kMaxRank> from_stride, to_stride;
   std::array<std::byte, kLargestPattern> pattern;
 };
 static_assert(sizeof(TransferWords) == 304 && offsetof(TransferWords, pattern) == 240);
 
-/// It points into itself and into the command's data.
+/// A Launch points into itself and into the command's data, so the data must outlive it.
 class Launch {
  public:
   /// A function that takes a stamp stores the time of its start at `stamp`, unless that is zero.
   Launch(const Function& function, const hal::Command& command, const std::byte* data,
          CUdeviceptr stamp = 0);
-  /// Does nothing but that.
+  /// A launch of the transfer kernel that moves nothing, and only stores its time at `stamp`.
   Launch(const Function& transfer, CUdeviceptr stamp);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
@@ -53,7 +53,8 @@ class StampPool;
 /// Finds the function for a dispatch, a copy or a fill.
 struct Functions {
   std::shared_ptr<const Function> transfer;
-  std::shared_ptr<StampPool> stamps = {};  ///< For graphs. Null unless they are to be timed.
+  /// Where graphs get their stamps. Null unless the device is profiled.
+  std::shared_ptr<StampPool> stamps = {};
 
   const std::shared_ptr<const Function>& of(const hal::Command& command) const {
     return command.kernel != nullptr ? static_cast<const Kernel*>(command.kernel)->function

@@ -8,9 +8,9 @@
 
 namespace plait::cuda {
 
-// The context must be current for both.
+// Both functions need the context to be current.
 
-/// Shared and staging memory are pinned host memory. Null when it has run out.
+/// Shared and staging memory are pinned host memory. Returns null if memory has run out.
 std::unique_ptr<hal::Memory> allocate(std::shared_ptr<Context> context, hal::Heap heap,
                                       std::size_t bytes);
 std::unique_ptr<hal::Memory> borrow(const Context& context, void* native, std::size_t bytes);

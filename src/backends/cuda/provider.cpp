@@ -52,8 +52,8 @@ class Stream final : public hal::Stream {
 
 class Fence final : public hal::Fence {
  public:
-  Fence(StreamPool& pool, std::shared_ptr<BatchEnd> end, std::unique_ptr<Timesheet> times)
-      : batch_end(std::move(end)), sheet(std::move(times)), stream_pool_(pool) {}
+  Fence(StreamPool& pool, std::shared_ptr<BatchEnd> end, std::unique_ptr<BatchStamps> times)
+      : batch_end(std::move(end)), batch_stamps(std::move(times)), stream_pool_(pool) {}
 
   bool done() override {
     const Context::Scope scope(*batch_end->context);
@@ -65,7 +65,7 @@ class Fence final : public hal::Fence {
   }
 
   const std::shared_ptr<BatchEnd> batch_end;
-  const std::unique_ptr<Timesheet> sheet;  // Null unless the device is profiled.
+  const std::unique_ptr<BatchStamps> batch_stamps;  // Null unless the device is profiled.
 
  private:
   StreamPool& stream_pool_;
@@ -91,7 +91,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     traits_.shared_memory = traits_.orders_batches = true;
     if (!timed) return;
     functions_.stamps = std::make_shared<StampPool>(context_, hal::Heap::device);
-    sheets_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
+    host_stamps_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
   }
 
   const hal::Traits& traits() const override { return traits_; }
@@ -116,10 +116,11 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     const auto lock =
         stream != nullptr ? std::unique_lock(stream->mutex) : std::unique_lock<std::mutex>();
     StreamSet* wanted = stream != nullptr ? &stream->streams : nullptr;
-    auto sheet = sheets_ ? std::make_unique<Timesheet>(*sheets_, *batch.graph) : nullptr;
+    auto batch_stamps =
+        host_stamps_ ? std::make_unique<BatchStamps>(*host_stamps_, *batch.graph) : nullptr;
     const auto batch_end = stream_pool_.begin(after, wanted);
     try {
-      launch(batch, batch_end, after, sheet.get());
+      launch(batch, batch_end, after, batch_stamps.get());
     } catch (...) {
       batch_end->streams->drain();
       batch_end->done = true;
@@ -127,16 +128,16 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
       throw;
     }
     stream_pool_.finish(batch_end, wanted == nullptr);
-    return std::make_unique<Fence>(stream_pool_, batch_end, std::move(sheet));
+    return std::make_unique<Fence>(stream_pool_, batch_end, std::move(batch_stamps));
   }
 
   void* family(std::string_view name) override {
-    if (name == Timers::kName && sheets_) return static_cast<Timers*>(this);
+    if (name == Timers::kName && host_stamps_) return static_cast<Timers*>(this);
     return name == Interop::kName ? static_cast<Interop*>(this) : nullptr;
   }
 
   std::vector<hal::Timing> timings(hal::Fence& fence) override {
-    return static_cast<Fence&>(fence).sheet->read();
+    return static_cast<Fence&>(fence).batch_stamps->read();
   }
 
   std::unique_ptr<hal::Stream> create_stream() override {
@@ -167,18 +168,18 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
 
  private:
   void launch(const hal::Batch& batch, const std::shared_ptr<BatchEnd>& batch_end,
-              std::span<BatchEnd* const> after, Timesheet* sheet) {
+              std::span<BatchEnd* const> after, BatchStamps* batch_stamps) {
     NodeRange direct = {0, 0};  // Neighbours that have no graph are launched as one.
     const auto flush = [&] {
       if (direct.size() != 0)
-        launch_directly(batch, direct, functions_, *batch_end->streams, sheet);
+        launch_directly(batch, direct, functions_, *batch_end->streams, batch_stamps);
     };
     const auto segments = graphs_.segments_of(batch);
     for (const Segment& segment : *segments) {
       const auto loan = graphs_.borrow(batch, segment, functions_, batch_end, after);
       if (loan.graph() != nullptr) {
         flush();
-        loan.graph()->launch(batch, segment.range, batch_end->streams->stream(), sheet);
+        loan.graph()->launch(batch, segment.range, batch_end->streams->stream(), batch_stamps);
         direct.first = segment.range.last;
       }
       direct.last = segment.range.last;
@@ -189,7 +190,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   std::shared_ptr<Context> context_;
   EarlyLaunch early_;
   Functions functions_;
-  std::shared_ptr<StampPool> sheets_;
+  std::shared_ptr<StampPool> host_stamps_;
   StreamPool stream_pool_;
   GraphCache graphs_;
   hal::Traits traits_;

@@ -12,8 +12,8 @@ namespace {
 constexpr std::uint32_t kSegmentNodes = 256;
 constexpr std::uint32_t kProgramSegmentNodes = 4096;
 constexpr std::uint32_t kFewestBetweenDirect = 4;
-// Equal segments of one list get graphs of their own, so that each keeps its arguments. Past this
-// many they share them again.
+// Equal segments of one list get separate graphs, so that each keeps its arguments. Beyond this
+// many, they share graphs.
 constexpr std::uint32_t kMostCopies = 16;
 constexpr std::uint64_t kEngineBytes = 64 << 10;
 constexpr std::uint64_t kBytesPerLaunch = 64 << 10;  // What the bus moves while the host launches.
@@ -47,7 +47,8 @@ class Cutter {
       if (direct) direct_levels.push_back({first, end});
       first = end;
     }
-    // Where the transfers hide the launches, overlapping with them is worth more than a graph.
+    // If the copies take longer than the launches, a graph saves nothing. Direct launches then let
+    // the kernels overlap with the copies.
     if (bus_bytes >= kBytesPerLaunch * count) direct_levels = {{0, count}};
 
     std::uint32_t next = 0;
@@ -80,8 +81,8 @@ class Cutter {
     }
   }
 
-  // Between two levels, at a place that the kernels around it choose. After an inserted command the
-  // cuts therefore soon fall where they did before.
+  // Cuts between two levels, at a place that depends only on the nearby kernels. So when a command
+  // is inserted into a list, the later cuts stay where they were.
   std::uint32_t best_cut(std::uint32_t first, std::uint32_t most) const {
     std::uint32_t best = first + most;
     std::uint64_t lowest = UINT64_MAX;
@@ -124,7 +125,7 @@ Route route_of(const hal::Batch& batch, const hal::Command& command) {
   if (command.op == hal::Op::dispatch) {
     return fits_in_one_piece(command.groups, kMostGroups) ? Route::kernel : Route::direct;
   }
-  // Only a Program brings the same function back.
+  // Capturing pays only in a Program, since only there does the same function run again.
   if (command.op == hal::Op::native)
     return command.native->capturable && batch.replay != 0 ? Route::captured : Route::direct;
   if (command.op == hal::Op::copy && batch.transfer(command).rank == 0 &&

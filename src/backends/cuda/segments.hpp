@@ -26,7 +26,7 @@ Route route_of(const hal::Batch& batch, const hal::Command& command);
 struct Segment {
   NodeRange range;
   bool direct = false;
-  /// Of its kernels and its inner edges, wherever in whichever list it stands.
+  /// A digest of its kernels and inner edges. It does not depend on the rest of the list.
   hal::Digest key;
 };
 

@@ -37,13 +37,13 @@ Stamps StampPool::take(std::size_t nodes) {
   });
 }
 
-Timesheet::Timesheet(StampPool& pool, const hal::Graph& graph)
+BatchStamps::BatchStamps(StampPool& pool, const hal::Graph& graph)
     : graph_(graph), stamps_(pool.take(graph.nodes.size())), ends_(graph.nodes.size()) {
   for (std::uint32_t node = 0; node < ends_.size(); ++node) ends_[node] = 2 * node + 1;
 }
 
-void Timesheet::collect(const Stamps& from, std::span<const std::uint32_t> ends, NodeRange range,
-                        const Function& transfer, CUstream stream) {
+void BatchStamps::collect(const Stamps& from, std::span<const std::uint32_t> ends, NodeRange range,
+                          const Function& transfer, CUstream stream) {
   held_.push_back(from);
   for (std::size_t at = 0; at < ends.size(); ++at) {
     ends_[range.first + at] = 2 * range.first + ends[at];
@@ -57,7 +57,7 @@ void Timesheet::collect(const Stamps& from, std::span<const std::uint32_t> ends,
   Launch(transfer, command, reinterpret_cast<const std::byte*>(&copy)).enqueue(stream, false);
 }
 
-std::vector<hal::Timing> Timesheet::read() const {
+std::vector<hal::Timing> BatchStamps::read() const {
   const std::uint64_t* words = stamps_.get();
   std::vector<hal::Timing> timings;
   timings.reserve(ends_.size());

@@ -1,9 +1,9 @@
 // Times commands by the GPU's global timer, and leaves the edges between them as they are.
 //
 // Events would turn programmatic edges into ordinary ones. So a kernel has a second parameter, the
-// address of a stamp, where its first thread stores the time once its wait is over. The next kernel
-// of a chain is released by this one's end, so its stamp serves as that. Anything else gets its
-// stamps from launches of the transfer kernel that move nothing.
+// address of a timestamp, where its first thread stores the time once its wait is over. In a chain,
+// the next kernel's start serves as this kernel's end. Other commands get their stamps from
+// launches of the transfer kernel that move nothing.
 #pragma once
 
 #include <array>
@@ -20,14 +20,15 @@
 
 namespace plait::cuda {
 
-/// Two words for each of some nodes: node i starts at word 2i, and may end at word 2i + 1.
+/// Two words for each node: word 2i holds the start of node i, and word 2i + 1 may hold its end.
 using Stamps = std::shared_ptr<std::uint64_t[]>;
 
 inline CUdeviceptr address_in(const Stamps& stamps, std::size_t word) {
   return reinterpret_cast<CUdeviceptr>(stamps.get() + word);
 }
 
-/// Keeps its memory, since freeing any would wait for the whole device. Thread-safe.
+/// Hands out Stamps. It never frees memory, since that would wait for the whole device.
+/// Thread-safe.
 class StampPool : public std::enable_shared_from_this<StampPool> {
  public:
   StampPool(std::shared_ptr<Context> context, hal::Heap heap)
@@ -41,26 +42,29 @@ class StampPool : public std::enable_shared_from_this<StampPool> {
   hal::Heap heap_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<hal::Memory>> chunks_;
-  std::array<std::vector<std::uint64_t*>, 64> free_;  // By the logarithm of their size.
+  // Unused blocks, indexed by the logarithm of their size.
+  std::array<std::vector<std::uint64_t*>, 64> free_;
 };
 
 /// The stamps of one batch, in the host's memory.
-class Timesheet {
+class BatchStamps {
  public:
-  Timesheet(StampPool& pool, const hal::Graph& graph);
+  BatchStamps(StampPool& pool, const hal::Graph& graph);
 
   CUdeviceptr start_of(std::size_t node) const { return address_in(stamps_, 2 * node); }
   CUdeviceptr end_of(std::size_t node) const { return address_in(stamps_, 2 * node + 1); }
-  /// Copies those of a graph that has just been launched. `ends` has the word at which each ends.
+  /// Copies the stamps of a graph that has just been launched. `ends` gives, for each node, the
+  /// word that holds its end.
   void collect(const Stamps& from, std::span<const std::uint32_t> ends, NodeRange range,
                const Function& transfer, CUstream stream);
-  std::vector<hal::Timing> read() const;  ///< Once the batch is done.
+  std::vector<hal::Timing> read() const;  ///< Call it only once the batch is done.
 
  private:
   const hal::Graph& graph_;
   Stamps stamps_;
   std::vector<std::uint32_t> ends_;
-  std::vector<Stamps> held_;  // A graph may be evicted while it runs.
+  // Keeps the graphs' stamps alive, as a graph may be evicted while it runs.
+  std::vector<Stamps> held_;
 };
 
 }  // namespace plait::cuda

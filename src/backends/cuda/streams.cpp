@@ -50,8 +50,8 @@ StreamSet& StreamPool::choose(std::span<BatchEnd* const> after) {
   const auto rank = [&](const StreamSet& streams) {
     const bool follows = std::find(after.begin(), after.end(), streams.last_.get()) != after.end();
     const bool idle = !streams.last_ || streams.last_->done;
-    // Among idle ones, the newest has the graphs that the batch wants; among busy ones, the oldest
-    // comes free first.
+    // Among idle streams, the one used last is the most likely to have this batch's graphs. Among
+    // busy streams, the one used first will come free first.
     return std::pair(follows ? 2
                      : idle  ? 1
                              : 0,
@@ -65,7 +65,7 @@ StreamSet& StreamPool::choose(std::span<BatchEnd* const> after) {
   return *pool_.emplace_back(std::make_unique<StreamSet>(context_));
 }
 
-// Nothing has been put on the mark's stream since its batch.
+// Gives the batch's end an event. Nothing may have been put on its stream since the batch.
 void StreamPool::record(BatchEnd& batch_end) {
   if (batch_end.event != nullptr || batch_end.done) return;
   CUevent event = context_->take_event();

@@ -1,8 +1,8 @@
 // Streams, and knowing when a batch on one has ended.
 //
-// A batch follows the one it depends on along that one's stream, and otherwise gets an idle stream.
-// Its end is marked by an event only once something else needs to tell it from the stream's end, so
-// a lone dispatch and wait costs a launch and a stream synchronisation.
+// A batch goes on the stream of a batch that it depends on, or else on an idle stream. Its end gets
+// an event only when something has to tell it apart from the end of the stream. So a lone dispatch
+// and wait costs one launch and one stream synchronisation.
 #pragma once
 
 #include <atomic>
@@ -28,7 +28,8 @@ struct BatchEnd {
   }
 
   const std::shared_ptr<Context> context;
-  StreamSet* const streams;  ///< Only to be compared once the mark has an event.
+  /// Once there is an event, the set may be gone, so this pointer may only be compared.
+  StreamSet* const streams;
   std::atomic<CUevent> event = nullptr;
   std::atomic<bool> done = false;
 };
@@ -45,7 +46,7 @@ class StreamSet {
   /// Lane 0 is the stream itself.
   CUstream lane(std::size_t index);
   CUstream stream() const { return stream_; }
-  /// Scratch: each may be recorded again once its waits have been enqueued.
+  /// A scratch event. It may be recorded again once the waits for it have been enqueued.
   CUevent event(std::size_t index);
   /// Waits for all lanes, and ignores errors.
   void drain() noexcept;
@@ -70,8 +71,8 @@ class StreamPool {
  public:
   explicit StreamPool(std::shared_ptr<Context> context) : context_(std::move(context)) {}
 
-  /// Returns the mark for a batch, whose stream set now waits for `after` and is the caller's until
-  /// finish(). `wanted` is a stream set outside the pool, or null.
+  /// Chooses streams for a batch and makes them wait for `after`. They are the caller's until
+  /// finish(). `wanted` is a set outside the pool that must be used, or null.
   std::shared_ptr<BatchEnd> begin(std::span<BatchEnd* const> after, StreamSet* wanted);
   void finish(const std::shared_ptr<BatchEnd>& batch_end, bool pooled);
 

@@ -10,7 +10,7 @@ namespace plait::vulkan {
 namespace {
 
 const std::vector<const char*>& instance_extensions() {
-  // Never destroyed: a surface may be made while static objects are.
+  // Never destroyed, since a surface may be made while static objects are being destroyed.
   static const auto* const chosen = [] {
     const auto offered =
         enumerate<VkExtensionProperties>(vkEnumerateInstanceExtensionProperties, nullptr);

@@ -12,7 +12,7 @@ namespace plait::vulkan {
 /// Loads Vulkan at the first call, after which volk's instance functions work. The instance lasts
 /// until the process ends. Throws backend_unavailable.
 VkInstance instance();
-bool instance_enables(std::string_view extension);  ///< Only once instance() has been called.
+bool instance_enables(std::string_view extension);  ///< Call instance() first.
 
 [[noreturn]] void fail_call(VkResult result, const char* call);
 inline void check(VkResult result, const char* call) {
@@ -20,7 +20,7 @@ inline void check(VkResult result, const char* call) {
 }
 std::string_view describe(VkResult result);
 
-/// The result of a call that is made once for the count and once for the items.
+/// Makes a Vulkan call twice, first for the count and then for the items, and returns the items.
 template <class Item, class Function, class... Args>
 std::vector<Item> enumerate(Function function, Args... args) {
   std::uint32_t count = 0;

@@ -12,11 +12,11 @@ namespace plait::vulkan {
 
 inline constexpr std::uint32_t kTransferThreads = 256;
 
-/// As shaders/clamp.comp reads it.
+/// The argument block of shaders/clamp.comp.
 struct alignas(16) ClampBlock {
   hal::GridHeader header;
   std::uint64_t asked;   ///< The address of the dispatch's GridHeader::indirect.
-  std::uint64_t result;  ///< That of `counts`.
+  std::uint64_t result;  ///< The address of `counts`.
   std::array<std::uint32_t, 3> first, most, counts;
 };
 

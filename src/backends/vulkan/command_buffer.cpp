@@ -12,7 +12,7 @@
 namespace plait::vulkan {
 namespace {
 
-// Drivers have had 32-bit sizes inside their copies and fills.
+// Some drivers use 32-bit sizes inside their copies and fills, so longer ones are cut up.
 constexpr std::uint64_t kMaxTransferBytes = 1 << 30;
 
 /// Takes from the front of `items` those of this level.
@@ -87,7 +87,8 @@ class CommandBuffer::Writer {
       bytes += launch.block_bytes;
       if (launch.indirect == 0) continue;
       uses(VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0);
-      for_each_piece(launch.groups, limit_, [&](GroupCounts, GroupCounts) { bytes += sizeof(ClampBlock); });
+      for_each_piece(launch.groups, limit_,
+                     [&](GroupCounts, GroupCounts) { bytes += sizeof(ClampBlock); });
     }
     if (bytes == 0) return;
     table_.reserve(shared_.allocator, bytes);
@@ -130,8 +131,9 @@ class CommandBuffer::Writer {
   }
 
   void write_launches(std::span<Launch> launches) {
-    const auto direct_end = std::partition(
-        launches.begin(), launches.end(), [](const Launch& launch) { return launch.indirect == 0; });
+    const auto direct_end =
+        std::partition(launches.begin(), launches.end(),
+                       [](const Launch& launch) { return launch.indirect == 0; });
     merge_alike(
         std::span(launches.begin(), direct_end),
         [](const Launch& launch) {
@@ -207,13 +209,13 @@ class CommandBuffer::Writer {
   }
 
   void write_step(const hal::Batch& batch, const Step& step) {
-    Canvas canvas = {shared_, vk_, commands_};
+    Recorder recorder = {shared_, vk_, commands_};
     if (step.table_bytes != 0) {
-      canvas.table = table_.device().address + used_;
+      recorder.table = table_.device().address + used_;
       command_buffer_.slots_.push_back({used_, step.command, RunPart::whole, step.encoder});
       used_ += step.table_bytes;
     }
-    step.encoder->record(canvas, batch, batch.commands[step.command]);
+    step.encoder->record(recorder, batch, batch.commands[step.command]);
     bound_ = VK_NULL_HANDLE;
   }
 
@@ -234,13 +236,13 @@ class CommandBuffer::Writer {
   SharedState& shared_;
   const VolkDeviceTable& vk_;
   VkCommandBuffer commands_;
-  Table& table_;
+  ArgumentTable& table_;
   Markers* markers_;
   const GroupCounts limit_;
   VkPipelineStageFlags stages_ = 0;
   VkAccessFlags reads_ = 0, writes_ = 0;
   VkPipeline bound_ = VK_NULL_HANDLE;
-  std::uint64_t used_ = 0;  ///< Bytes of the table.
+  std::uint64_t used_ = 0;  ///< How many bytes of the table have been given out.
 };
 
 CommandBuffer::CommandBuffer(SharedState& shared, std::uint32_t family)

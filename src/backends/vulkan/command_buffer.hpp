@@ -18,7 +18,7 @@ class CommandBuffer {
  public:
   CommandBuffer(SharedState& shared, std::uint32_t family);
 
-  /// Replaces whatever it held. It may reorder the outline's launches within their levels.
+  /// Replaces the recorded commands. It may reorder the outline's launches within their levels.
   void record(const hal::Batch& batch, BatchOutline& outline);
   /// Fills the table from a batch that has the recorded outline.
   void set_arguments(const hal::Batch& batch);
@@ -26,8 +26,9 @@ class CommandBuffer {
   VkCommandBuffer commands() const { return commands_; }
   std::uint32_t family() const { return family_; }
   const hal::Digest& key() const { return key_; }
-  std::uint64_t replay() const { return replay_; }  ///< Of the batch whose arguments it has.
-  std::size_t steps() const { return steps_; }      ///< The outline's size.
+  /// Batch::replay of the batch whose arguments are in the table.
+  std::uint64_t replay() const { return replay_; }
+  std::size_t steps() const { return steps_; }  ///< The outline's size.
   std::size_t table_bytes() const { return table_.capacity(); }
   const Markers* markers() const { return markers_.get(); }  ///< Null if it has none.
 
@@ -37,14 +38,14 @@ class CommandBuffer {
     std::uint64_t offset;
     std::uint32_t command;
     RunPart part;
-    const Encoder* encoder = nullptr;  ///< Of a step.
+    const Encoder* encoder = nullptr;  ///< Null unless the slot belongs to a Step.
   };
 
   SharedState& shared_;
   const std::uint32_t family_;
   Owned<VkCommandPool, &VolkDeviceTable::vkDestroyCommandPool> pool_;
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
-  Table table_;
+  ArgumentTable table_;
   std::unique_ptr<Markers> markers_;
   std::vector<Slot> slots_;
   hal::Digest key_;

@@ -3,13 +3,13 @@
 namespace plait::vulkan {
 namespace {
 
-// A new outline overwrites the oldest command buffer once a shelf has this many. The room above
-// that is for bursts of finished batches, whose command pools would be slow to make again.
+// Once a bucket has this many command buffers, a new outline overwrites the oldest. A bucket may
+// hold more after a burst of finished batches, since command pools are slow to make again.
 constexpr std::size_t kOverwriteFrom = 32;
 
 }  // namespace
 
-std::unique_ptr<CommandBuffer> CommandBufferCache::Shelf::remove(std::size_t index) {
+std::unique_ptr<CommandBuffer> CommandBufferCache::Bucket::remove(std::size_t index) {
   auto command_buffer = std::move(command_buffers[index]);
   command_buffers.erase(command_buffers.begin() + static_cast<std::ptrdiff_t>(index));
   steps -= command_buffer->steps();
@@ -18,8 +18,8 @@ std::unique_ptr<CommandBuffer> CommandBufferCache::Shelf::remove(std::size_t ind
 }
 
 template <class Predicate>
-std::unique_ptr<CommandBuffer> CommandBufferCache::Shelf::remove_latest(std::uint32_t family,
-                                                                        const Predicate& fits) {
+std::unique_ptr<CommandBuffer> CommandBufferCache::Bucket::remove_latest(std::uint32_t family,
+                                                                         const Predicate& fits) {
   for (std::size_t index = command_buffers.size(); index-- > 0;) {
     if (command_buffers[index]->family() == family && fits(*command_buffers[index]))
       return remove(index);
@@ -28,7 +28,7 @@ std::unique_ptr<CommandBuffer> CommandBufferCache::Shelf::remove_latest(std::uin
 }
 
 CommandBufferCache::CommandBufferCache(SharedState& shared) : shared_(shared) {
-  for (Shelf& shelf : shelves_) shelf.command_buffers.reserve(kMaxCommandBuffers + 1);
+  for (Bucket& bucket : buckets_) bucket.command_buffers.reserve(kMaxCommandBuffers + 1);
 }
 
 std::unique_ptr<CommandBuffer> CommandBufferCache::take(const hal::Batch& batch,
@@ -47,9 +47,9 @@ std::unique_ptr<CommandBuffer> CommandBufferCache::take(const hal::Batch& batch,
 std::unique_ptr<CommandBuffer> CommandBufferCache::take_replay(std::uint64_t replay,
                                                                std::uint32_t family) {
   const std::lock_guard lock(mutex_);
-  for (Shelf& shelf : shelves_) {
+  for (Bucket& bucket : buckets_) {
     auto found =
-        shelf.remove_latest(family, [&](const CommandBuffer& r) { return r.replay() == replay; });
+        bucket.remove_latest(family, [&](const CommandBuffer& r) { return r.replay() == replay; });
     if (!found) continue;
     ++stats_.replayed;
     return found;
@@ -60,16 +60,16 @@ std::unique_ptr<CommandBuffer> CommandBufferCache::take_replay(std::uint64_t rep
 std::unique_ptr<CommandBuffer> CommandBufferCache::take_for(const BatchOutline& outline,
                                                             std::uint32_t family) {
   const std::lock_guard lock(mutex_);
-  Shelf& shelf = shelf_for(outline.size());
+  Bucket& bucket = bucket_for(outline.size());
   auto found =
-      shelf.remove_latest(family, [&](const CommandBuffer& r) { return r.key() == outline.key; });
+      bucket.remove_latest(family, [&](const CommandBuffer& r) { return r.key() == outline.key; });
   ++(found ? stats_.patched : stats_.recorded);
   if (found) return found;
-  // Long lists fill a shelf sooner, and the oldest would be dropped to make room anyway.
-  const bool full = shelf.steps + outline.size() > kMaxSteps;
-  for (std::size_t index = 0; index + (full ? 1 : kOverwriteFrom) <= shelf.command_buffers.size();
+  // Long lists fill a bucket sooner, and the oldest would be dropped to make room anyway.
+  const bool full = bucket.steps + outline.size() > kMaxSteps;
+  for (std::size_t index = 0; index + (full ? 1 : kOverwriteFrom) <= bucket.command_buffers.size();
        ++index) {
-    if (shelf.command_buffers[index]->family() == family) return shelf.remove(index);
+    if (bucket.command_buffers[index]->family() == family) return bucket.remove(index);
   }
   return nullptr;
 }
@@ -77,20 +77,20 @@ std::unique_ptr<CommandBuffer> CommandBufferCache::take_for(const BatchOutline& 
 void CommandBufferCache::put_back(std::unique_ptr<CommandBuffer> command_buffer) {
   std::vector<std::unique_ptr<CommandBuffer>> dropped;  // Destroyed after the lock is released.
   const std::lock_guard lock(mutex_);
-  Shelf& shelf = shelf_for(command_buffer->steps());
-  shelf.steps += command_buffer->steps();
-  shelf.table_bytes += command_buffer->table_bytes();
-  shelf.command_buffers.push_back(std::move(command_buffer));
-  while (shelf.command_buffers.size() > kMaxCommandBuffers ||
-         (shelf.command_buffers.size() > 1 &&
-          (shelf.steps > kMaxSteps || shelf.table_bytes > kMaxTableBytes))) {
-    dropped.push_back(shelf.remove(0));
+  Bucket& bucket = bucket_for(command_buffer->steps());
+  bucket.steps += command_buffer->steps();
+  bucket.table_bytes += command_buffer->table_bytes();
+  bucket.command_buffers.push_back(std::move(command_buffer));
+  while (bucket.command_buffers.size() > kMaxCommandBuffers ||
+         (bucket.command_buffers.size() > 1 &&
+          (bucket.steps > kMaxSteps || bucket.table_bytes > kMaxTableBytes))) {
+    dropped.push_back(bucket.remove(0));
   }
 }
 
 CommandBufferCache::Stats CommandBufferCache::stats() {
   const std::lock_guard lock(mutex_);
-  stats_.idle = shelves_[0].command_buffers.size() + shelves_[1].command_buffers.size();
+  stats_.idle = buckets_[0].command_buffers.size() + buckets_[1].command_buffers.size();
   return stats_;
 }
 

@@ -14,8 +14,8 @@ namespace plait::vulkan {
 
 class CommandBufferCache {
  public:
-  static constexpr std::size_t kMaxCommandBuffers = 96;  ///< On each of the two shelves.
-  /// On each shelf too, but the latest command buffer stays however large it is.
+  static constexpr std::size_t kMaxCommandBuffers = 96;  ///< In each of the two buckets.
+  /// These also limit each bucket, but the latest command buffer stays however large it is.
   static constexpr std::size_t kMaxSteps = 1 << 18, kMaxTableBytes = 64 << 20;
 
   struct Stats {
@@ -29,13 +29,13 @@ class CommandBufferCache {
 
   /// A command buffer that is ready to run the batch on a queue of this family.
   std::unique_ptr<CommandBuffer> take(const hal::Batch& batch, std::uint32_t family);
-  /// Once the device has finished with it.
+  /// Call it once the device has finished with the command buffer.
   void put_back(std::unique_ptr<CommandBuffer> command_buffer);
   Stats stats();
 
  private:
-  /// Least recently used first.
-  struct Shelf {
+  /// Idle command buffers, the least recently used first.
+  struct Bucket {
     std::vector<std::unique_ptr<CommandBuffer>> command_buffers;
     std::size_t steps = 0, table_bytes = 0;
 
@@ -44,15 +44,15 @@ class CommandBufferCache {
     std::unique_ptr<CommandBuffer> remove_latest(std::uint32_t family, const Predicate& fits);
   };
 
-  /// Short lists have their own, so that the stream of one-off copies behind every read and write
-  /// does not push out what was costly to record.
-  Shelf& shelf_for(std::size_t steps) { return shelves_[steps <= 4 ? 0 : 1]; }
+  /// Short lists have a bucket of their own. Otherwise the one-off copies behind every read and
+  /// write would push out command buffers that were costly to record.
+  Bucket& bucket_for(std::size_t steps) { return buckets_[steps <= 4 ? 0 : 1]; }
   std::unique_ptr<CommandBuffer> take_replay(std::uint64_t replay, std::uint32_t family);
   std::unique_ptr<CommandBuffer> take_for(const BatchOutline& outline, std::uint32_t family);
 
   SharedState& shared_;
   std::mutex mutex_;
-  std::array<Shelf, 2> shelves_;
+  std::array<Bucket, 2> buckets_;
   Stats stats_;
 };
 

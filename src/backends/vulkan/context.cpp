@@ -9,7 +9,8 @@ namespace plait::vulkan {
 
 // Queues of the graphics family share one engine and take turns, so one is enough. Those of a
 // compute family, and the copy engines, run beside it.
-std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families, std::uint32_t vendor) {
+std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families,
+                                      std::uint32_t vendor) {
   constexpr VkQueueFlags kEngines = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT;
   std::vector<QueuePlace> places;
   auto add = [&](VkQueueFlags mask, VkQueueFlags wanted, std::uint32_t most, QueueRole role) {
@@ -41,7 +42,8 @@ std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> f
 Context::Context(const Adapter& physical)
     : adapter(physical),
       queues(choose_queues(enumerate<VkQueueFamilyProperties>(
-          vkGetPhysicalDeviceQueueFamilyProperties, physical.handle), physical.properties.vendorID)) {
+                               vkGetPhysicalDeviceQueueFamilyProperties, physical.handle),
+                           physical.properties.vendorID)) {
   if (queues.empty()) {
     fail(Errc::backend_unavailable, "{} has no compute queue", adapter.traits.info.adapter);
   }

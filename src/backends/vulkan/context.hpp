@@ -36,7 +36,7 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  /// For functions that are newer than volk's table. Sets it to null if the device lacks it.
+  /// Loads a function that volk's table lacks. It becomes null if the device lacks it too.
   template <class Function>
   void load(Function& function, const char* name) const {
     function = reinterpret_cast<Function>(vkGetDeviceProcAddr(device, name));
@@ -44,7 +44,7 @@ class Context {
 
   const Adapter& adapter;
   std::vector<QueuePlace> queues;
-  std::vector<std::uint32_t> families;  ///< Of `queues`, each once.
+  std::vector<std::uint32_t> families;  ///< The families of `queues`, each once.
   VkDevice device = VK_NULL_HANDLE;
   VolkDeviceTable vk = {};
 };
@@ -59,7 +59,7 @@ class Owned {
   ~Owned() { (context_.vk.*Destroy)(context_.device, handle_, nullptr); }
 
   Handle get() const { return handle_; }
-  Handle* out() { return &handle_; }  ///< For the call that creates it.
+  Handle* out() { return &handle_; }  ///< Where the call that creates the object puts it.
 
  private:
   const Context& context_;

@@ -7,7 +7,7 @@
 namespace plait::vulkan {
 namespace {
 
-/// By binding, as generated code has them.
+/// The set's three arrays, in the order of their bindings in generated code.
 std::array<VkDescriptorPoolSize, 3> arrays_of(const Adapter& adapter) {
   return {{{VK_DESCRIPTOR_TYPE_SAMPLER, 2 * adapter.max_samplers},
            {VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE, adapter.max_views},
@@ -69,7 +69,8 @@ void Descriptors::prepare() {
   blank_view(0);
 }
 
-// The index that has been free the longest, so that a stale handle stays blank for a while.
+// Reuses the index that has been free the longest, so that a stale handle reads zeros for as long
+// as possible.
 std::uint32_t Descriptors::Indices::take(std::uint32_t room, const char* what) {
   if (next < room) return next++;
   if (free.empty()) {

@@ -1,8 +1,7 @@
 // The device's one descriptor set: an array each of samplers, sampled images and storage images.
 //
-// Shaders index them with numbers from their argument block, or from any buffer. So a texture
-// argument is no more a part of a command buffer than a buffer's address is, and a bindless handle
-// is the same number.
+// Shaders index them with numbers from their argument block, or from any buffer. So a command
+// buffer does not depend on which textures are passed, and a bindless handle is just such an index.
 #pragma once
 
 #include <array>
@@ -15,7 +14,7 @@
 
 namespace plait::vulkan {
 
-/// The set is allocated at its first use, which a program without textures never makes.
+/// The set is allocated on first use, so a program without textures never pays for it.
 class Descriptors {
  public:
   static void create_layout(const Context& context, VkDescriptorSetLayout* layout);
@@ -25,10 +24,10 @@ class Descriptors {
   /// These return an index that is not zero, or throw out_of_memory. A view has the same one in
   /// both arrays of images.
   std::uint32_t add_view(VkImageView view, VkImageUsageFlags usage);
-  /// The index is even. Its twin without filters gets the next; see spirv/unfiltered.hpp.
+  /// The index is even. The next index gets a copy without filters; see spirv/unfiltered.hpp.
   std::uint32_t add_sampler(VkSampler sampler, const VkSamplerCreateInfo& info);
-  /// Once no unfinished batch uses it. Where the device has null descriptors, the index then reads
-  /// as zeros until it is handed out again, as index zero does.
+  /// Call these once no unfinished batch uses the index. Where the device has null descriptors, the
+  /// index then reads as zeros until it is handed out again, as index zero does.
   void remove_view(std::uint32_t index);
   void remove_sampler(std::uint32_t index);
 
@@ -56,7 +55,8 @@ class Descriptors {
   std::map<std::array<VkSamplerAddressMode, 3>,
            Owned<VkSampler, &VolkDeviceTable::vkDestroySampler>>
       unfiltered_;
-  VkSampler blank_sampler_ = VK_NULL_HANDLE;  ///< One of those.
+  /// One of `unfiltered_`. It fills the indices that are not in use.
+  VkSampler blank_sampler_ = VK_NULL_HANDLE;
   Owned<VkDescriptorPool, &VolkDeviceTable::vkDestroyDescriptorPool> pool_;
   VkDescriptorSet set_ = VK_NULL_HANDLE;
   Indices views_, samplers_;

@@ -44,7 +44,8 @@ class Fence final : public hal::Fence {
   CommandBufferCache& cache_;
   Point point_;
   std::mutex mutex_;
-  std::unique_ptr<CommandBuffer> command_buffer_;  ///< Until a caller sees the batch's end.
+  /// It goes back to the cache when a caller sees that the batch has ended.
+  std::unique_ptr<CommandBuffer> command_buffer_;
   std::vector<hal::Timing> timings_;
 };
 

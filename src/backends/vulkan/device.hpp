@@ -1,5 +1,5 @@
-// The Vulkan back end. A batch becomes a outline, a outline finds or makes a command buffer, and
-// the command buffer goes to whichever queue suits it.
+// The Vulkan back end. A batch is reduced to an outline, by which a command buffer is found or
+// recorded. The command buffer goes to whichever queue suits it.
 #pragma once
 
 #include <memory>
@@ -36,7 +36,8 @@ class Device final : public hal::Device, public hal::Timers {
   Rays rays_{shared_};
   Matrices matrices_{shared_.context};
   CommandBufferCache command_buffers_{shared_};
-  Queues queues_{shared_.context};  ///< After those, as its destructor waits for the device.
+  /// Declared after the members above, as its destructor waits for the device to finish with them.
+  Queues queues_{shared_.context};
   Raster raster_{shared_, queues_};
 };
 

@@ -1,6 +1,5 @@
-// How the commands of the optional families get into command buffers. Like a dispatch, each is
-// split into what is recorded, which the outline's key stands for, and what goes into the argument
-// table.
+// How raster and ray-tracing commands get into command buffers. Like a dispatch, each has two
+// parts: what is recorded, which the outline's key covers, and what goes into the argument table.
 #pragma once
 
 #include <cstddef>
@@ -14,30 +13,31 @@ namespace plait::vulkan {
 
 struct SharedState;
 
-struct Needs {
-  VkPipelineStageFlags stages = 0;  ///< With the accesses, what barriers around it must cover.
+struct CommandNeeds {
+  /// The stages and accesses that barriers around the command must cover.
+  VkPipelineStageFlags stages = 0;
   VkAccessFlags reads = 0, writes = 0;
   std::uint64_t table_bytes = 0;
   std::size_t size = 1;  ///< Roughly how many Vulkan commands it takes.
 };
 
-/// Where a command is recorded. Nothing can be assumed to be bound there.
-struct Canvas {
+/// Where a command is recorded. An encoder must not assume that anything is bound.
+struct Recorder {
   SharedState& shared;
   const VolkDeviceTable& vk;
   VkCommandBuffer commands;
-  std::uint64_t table = 0;  ///< The address of its bytes in the table, a multiple of 16.
+  std::uint64_t table = 0;  ///< The address of the command's bytes in the table, a multiple of 16.
 };
 
-/// Has no state.
+/// Records one kind of command. It has no state.
 class Encoder {
  public:
-  /// Runs for every batch. Chains onto `key` all that record() depends on, objects by an id that is
-  /// never used again.
-  virtual Needs outline(const hal::Batch& batch, const hal::Command& command,
-                        hal::Digest& key) const = 0;
+  /// Runs for every batch. It mixes into `key` everything that record() depends on. Objects go in
+  /// by their id, which is never used again.
+  virtual CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
+                               hal::Digest& key) const = 0;
   /// Runs only for a key that has no idle command buffer.
-  virtual void record(const Canvas& canvas, const hal::Batch& batch,
+  virtual void record(const Recorder& recorder, const hal::Batch& batch,
                       const hal::Command& command) const = 0;
   /// Runs for every batch, if the command has bytes in the table. `host` may be uncached.
   virtual void write(const hal::Batch& /*batch*/, const hal::Command& /*command*/,

@@ -20,7 +20,8 @@ class Kernel final : public hal::Kernel {
   Kernel(const Context& context, const Layout& layout,
          const std::shared_ptr<const hal::Artifact>& source);
 
-  /// The one to run this argument block with. Throws as BufferAlignments::fit does.
+  /// The pipeline that suits the buffers of this argument block. Throws as BufferAlignments::fit
+  /// does.
   VkPipeline pipeline(const std::byte* arguments) const {
     return alignments_.doubts.empty() ? aligned_->get() : choose(arguments);
   }

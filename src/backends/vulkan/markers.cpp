@@ -64,7 +64,7 @@ void Markers::close() {
   if (labels_) vkCmdEndDebugUtilsLabelEXT(buffer_);
 }
 
-// A copy queue cannot reset queries itself.
+// The host resets the queries, because a copy queue cannot.
 void Markers::rewind() const {
   for (std::uint32_t first = 0; first < count_; first += kPoolQueries) {
     context_.vk.vkResetQueryPool(context_.device, pools_[first / kPoolQueries].get(), 0,
@@ -82,7 +82,8 @@ std::vector<hal::Timing> Markers::read() const {
       return {};
     }
   }
-  // A narrow clock may wrap during the batch, and the top of the pipe runs ahead of the bottom.
+  // Times are signed differences: a narrow clock may wrap during the batch, and a stamp at the top
+  // of the pipe may precede an earlier one at the bottom.
   const auto time = [&](std::uint32_t query) {
     const std::uint32_t spare = 64 - clock_bits_;
     const auto since = static_cast<std::int64_t>((ticks[query] - ticks[0]) << spare) >> spare;

@@ -18,19 +18,20 @@ class Markers {
  public:
   Markers(const SharedState& shared, std::uint32_t family);
 
-  /// Forgets the last command buffer. The batch must last until this one is complete.
+  /// Starts on a new command buffer. The batch must last until recording is complete.
   void begin(VkCommandBuffer commands, const hal::Batch& batch);
   void begin_level() { level_start_ = count_ - 1; }
-  /// Around what runs these commands of the batch, as one.
+  /// open() and close() go around the Vulkan commands that run these commands of the batch.
   void open(std::span<const std::uint32_t> commands);
   void close();
 
-  void rewind() const;                    ///< Before each submission.
-  std::vector<hal::Timing> read() const;  ///< After it. Empty if the queue has no clock.
+  void rewind() const;  ///< Call it before each submission.
+  /// Call it once the submission is done. Empty if the queue has no clock.
+  std::vector<hal::Timing> read() const;
 
  private:
   struct Unit {
-    std::uint32_t level_start, start, end;  // Queries.
+    std::uint32_t level_start, start, end;  // Indices of queries.
     std::uint32_t first_command, command_count;
   };
 

@@ -6,7 +6,7 @@
 
 namespace plait::vulkan {
 
-// The extension itself promises the products of halves.
+// Every device with the extension multiplies halves, so that needs no query.
 bool multiplies_vectors(const Adapter& adapter) {
   if (!adapter.traits.features.has(Feature::cooperative_vectors) ||
       !adapter.features.replicated.shaderReplicatedComposites) {

@@ -23,7 +23,7 @@ struct Memory final : hal::Memory {
   ~Memory() override;
 
   VkBuffer buffer = VK_NULL_HANDLE;
-  std::uint64_t id = 0;  ///< Never used again by its device, unlike `buffer`.
+  std::uint64_t id = 0;  ///< Unlike the handle `buffer`, it is never used again on this device.
   VmaAllocator_T* allocator = nullptr;
   VmaAllocation_T* allocation = nullptr;
 };
@@ -51,7 +51,7 @@ class Allocator {
   bool allocate(const VkImageCreateInfo& info, Image& image);
   /// Device memory that the host can write, which not every device has.
   std::unique_ptr<Memory> allocate_window(std::size_t bytes);
-  std::size_t driver_bytes() const;  ///< What it holds of the driver's.
+  std::size_t driver_bytes() const;  ///< How much memory it has allocated from the driver.
 
  private:
   std::unique_ptr<Memory> create(std::size_t bytes, VkMemoryPropertyFlags required,

@@ -15,13 +15,13 @@ static_assert(std::has_unique_object_representations_v<Launch>);
 static_assert(std::has_unique_object_representations_v<NativeTransfer>);
 static_assert(std::has_unique_object_representations_v<Step>);
 
-// Vulkan's own copies and fills tie a command buffer to their addresses. So among kernels they are
-// used only from this size, at which command buffer afresh costs little beside the transfer.
+// Vulkan's own copies and fills tie a command buffer to their addresses. So in a list with kernels
+// they are used only from this size, at which recording again costs little beside the transfer.
 constexpr std::uint64_t kNativeBytes = 256 << 10;
 constexpr std::uint64_t kCopyEngineBytes = 256 << 10;
 constexpr std::uint64_t kSmallGridGroups = 1024;
 
-// Of the commands that it runs. Batch::commands also holds the other parts of its list.
+// Tests only the commands that the batch runs. Batch::commands also holds the rest of its list.
 template <class Test>
 bool any_command(const hal::Batch& batch, const Test& test) {
   return std::ranges::any_of(batch.graph->nodes, [&](const hal::Graph::Node& node) {
@@ -29,9 +29,9 @@ bool any_command(const hal::Batch& batch, const Test& test) {
   });
 }
 
-class Planner {
+class OutlineBuilder {
  public:
-  Planner(BatchOutline& outline, const hal::Batch& batch, BuiltIns& built_ins)
+  OutlineBuilder(BatchOutline& outline, const hal::Batch& batch, BuiltIns& built_ins)
       : outline_(outline), batch_(batch), built_ins_(built_ins) {
     has_kernels_ = any_command(batch, [](const hal::Command& command) {
       return command.op == hal::Op::dispatch || command.op == hal::Op::render;
@@ -77,7 +77,7 @@ class Planner {
   }
 
   void add_step(const hal::Command& command, const Encoder& encoder) {
-    const Needs needs = encoder.outline(batch_, command, outline_.key);
+    const CommandNeeds needs = encoder.outline(batch_, command, outline_.key);
     outline_.steps.push_back({&encoder, round_up(needs.table_bytes, 16), outline_.levels, index_});
     outline_.needs.stages |= needs.stages;
     outline_.needs.reads |= needs.reads;
@@ -124,19 +124,20 @@ class Planner {
 
 BatchOutline::BatchOutline(const hal::Batch& batch, BuiltIns& built_ins) {
   launches.reserve(batch.graph->nodes.size());
-  Planner planner(*this, batch, built_ins);
+  OutlineBuilder builder(*this, batch, built_ins);
   std::uint32_t node = 0;
   for (const std::uint32_t end : batch.graph->level_ends) {
     bool runs = false;
     for (; node < end; ++node) {
       const std::uint32_t command = batch.graph->nodes[node].command;
       if (command == hal::Graph::kJoin) continue;
-      planner.add(command);
+      builder.add(command);
       runs = true;
     }
     if (runs) ++levels;
   }
-  // A pipeline's handle may come back for another kernel, but the shape has the kernels' ids.
+  // A pipeline's handle may be reused for another kernel. The shape has the kernels' ids, so it
+  // goes into the key too.
   const std::array parts = {key, batch.graph->shape};
   key = steps.empty() ? batch.graph->shape : digest_of(steps, digest_of(parts));
   key = digest_of(transfers, digest_of(launches, key));

@@ -54,14 +54,14 @@ struct BatchOutline {
   std::vector<Launch> launches;  ///< All three are ordered by level.
   std::vector<NativeTransfer> transfers;
   std::vector<Step> steps;
-  Needs needs = {.size = 0};  ///< Of all the steps together.
+  CommandNeeds needs = {.size = 0};  ///< What all the steps need together.
   bool kernels_use_descriptors = false;
   std::uint32_t levels = 0;
   hal::Digest key;
 };
 
-/// Whether the batch needs the graphics queue, or only moves much data to or from the host, as a
-/// copy engine can.
+/// The kind of queue for the batch: `graphics` if it needs that, `upload` or `download` if it only
+/// moves much data from or to the host, and otherwise `compute`.
 QueueRole role_for(const hal::Batch& batch);
 
 }  // namespace plait::vulkan

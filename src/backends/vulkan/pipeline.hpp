@@ -12,8 +12,8 @@
 
 namespace plait::vulkan {
 
-/// Every pipeline of one kind has the same: spirv::LaunchConstants, and where the device draws, the
-/// one set of Descriptors.
+/// The pipeline layouts. All pipelines of one kind share one, which has spirv::LaunchConstants and,
+/// on a device that draws, the set of Descriptors.
 class Layout {
  public:
   enum Kind { compute, graphics, rays };
@@ -21,7 +21,7 @@ class Layout {
   explicit Layout(const Context& context);
   VkPipelineLayout get(Kind kind) const { return layouts_[kind].get(); }
   VkDescriptorSetLayout set() const { return set_.get(); }
-  /// Those that the push constants are for.
+  /// The stages that see the push constants.
   static constexpr VkShaderStageFlags stages(Kind kind) {
     if (kind == compute) return VK_SHADER_STAGE_COMPUTE_BIT;
     if (kind == graphics) return VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_FRAGMENT_BIT;
@@ -41,7 +41,7 @@ class Layout {
 /// processes cannot undo each other's work. Drivers trust these bytes, so a digest comes first.
 class CacheFile {
  public:
-  /// `pipeline` stands for the code, and whatever else the pipeline is made of.
+  /// `pipeline` is a digest of the code, and of whatever else the pipeline is made of.
   CacheFile(const Context& context, hal::Digest pipeline);
   VkPipelineCache get() const { return cache_.get(); }
   void save() const;
@@ -69,7 +69,7 @@ class ShaderModule {
 
 using OwnedPipeline = Owned<VkPipeline, &VolkDeviceTable::vkDestroyPipeline>;
 
-/// Of a compute kernel.
+/// The pipeline of a compute kernel.
 class Pipeline {
  public:
   /// `code` is the artifact's, lowered. Throws compile_failed.

@@ -90,8 +90,9 @@ std::uint64_t Queue::refresh() {
 
 bool Queue::reached(std::uint64_t value) { return completed_ >= value || refresh() >= value; }
 
-// After some faults NVIDIA's driver neither advances a timeline nor fails its waiters. Only the
-// next submission learns of the loss. A queue that is locked is about to be given one.
+// After some faults NVIDIA's driver neither advances a timeline nor fails its waiters, and only the
+// next submission reports the loss. So this submits nothing to a queue that is still busy. It skips
+// a locked queue, since another thread is about to submit there.
 void Queue::probe() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || reached(submitted_)) return;

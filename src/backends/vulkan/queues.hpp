@@ -29,7 +29,7 @@ class Queue {
   Point submit(VkCommandBuffer commands, std::span<const Point> after,
                VkSemaphore finished = VK_NULL_HANDLE);
   VkResult present(const VkPresentInfoKHR& info);
-  /// Waits for all that the queue was given. Nothing else tells that a present is over.
+  /// Waits until the queue is idle. There is no other way to learn that a present is over.
   void drain();
 
  private:
@@ -68,11 +68,11 @@ class Queues {
   Queues& operator=(const Queues&) = delete;
   ~Queues();
 
-  /// A queue whose last batch is in `after`, as nothing is lost by following it. Otherwise the one
-  /// with the least to do.
+  /// Prefers a queue whose last batch is in `after`, since the new batch has to wait for that
+  /// anyway. Otherwise takes the queue with the least to do.
   Claim choose(QueueRole role, std::span<const Point> after);
   Queue& graphics() { return queues_[0]; }
-  /// These two throw if the device is lost, even where the driver tells no waiter so.
+  /// These two throw if the device is lost, even where the driver does not report that to waiters.
   bool reached(Point point);
   void wait(Point point);
 

@@ -15,7 +15,7 @@ struct SharedState {
   Layout layout{context};
   Descriptors descriptors{context, layout};
   BuiltIns built_ins{context, layout};
-  bool timed = false, labelled = false;  ///< What command buffers have Markers for.
+  bool timed = false, labelled = false;  ///< Whether command buffers get timestamps, and labels.
 };
 
 }  // namespace plait::vulkan

@@ -7,7 +7,7 @@
 
 namespace plait::vulkan {
 
-void Table::reserve(Allocator& allocator, std::size_t bytes) {
+void ArgumentTable::reserve(Allocator& allocator, std::size_t bytes) {
   constexpr std::size_t kSmallBytes = 2048;
   bytes = std::bit_ceil(std::max(bytes, kSmallBytes));
   if (bytes == capacity()) return;

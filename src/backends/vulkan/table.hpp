@@ -1,8 +1,8 @@
 // The memory that holds a command buffer's argument blocks.
 //
-// Every group of every launch starts by reading its block, which must not mean a trip across the
-// bus. So the host writes a small table straight into device memory, where it can. Any other it
-// writes into its own, and the command buffer starts with one copy, which also warms the cache.
+// Every group of every launch starts by reading its block, so the blocks must be in device memory.
+// Where it can, the host writes a small table straight there. Otherwise it writes the table into
+// host memory, and the command buffer starts by copying it, which also warms the cache.
 #pragma once
 
 #include <cstddef>
@@ -13,15 +13,16 @@
 
 namespace plait::vulkan {
 
-class Table {
+class ArgumentTable {
  public:
   /// Makes room for `bytes`, without keeping the contents. Throws out_of_memory.
   void reserve(Allocator& allocator, std::size_t bytes);
 
-  /// Write to it only: the host may not cache it.
+  /// Where the host writes the table. Do not read it, as the memory may be uncached.
   std::byte* host() const { return (staged_ ? staged_ : device_)->host; }
   const Memory& device() const { return *device_; }
-  const Memory* staged() const { return staged_.get(); }  ///< What to copy from, if anything.
+  /// The host memory to copy from, or null.
+  const Memory* staged() const { return staged_.get(); }
   std::size_t capacity() const { return device_ ? device_->bytes : 0; }
 
  private:

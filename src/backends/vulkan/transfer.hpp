@@ -9,8 +9,8 @@
 
 namespace plait::vulkan {
 
-/// What a launch does of its command. vkCmdFillBuffer writes aligned words, so a large dense fill
-/// leaves the kernel only the bytes before the first such word and after the last.
+/// The part of a run that a launch writes. vkCmdFillBuffer writes aligned words, so a large dense
+/// fill leaves to the kernel only the bytes before the first such word and after the last.
 enum class RunPart : std::uint32_t { whole, head, tail };
 
 /// Bytes [first, first + bytes) of a run.
@@ -26,7 +26,7 @@ class TransferLaunch {
  public:
   TransferLaunch(const hal::Batch& batch, const hal::Command& command, RunPart part);
 
-  /// A power of two, so that few changes of size change a command buffer.
+  /// The count is a power of two, so that most changes of size keep the command buffer.
   std::uint32_t groups() const;
   std::uint32_t block_bytes() const;
   /// Writes its argument block, which the device will find at `address`.
@@ -36,7 +36,7 @@ class TransferLaunch {
   const hal::Transfer& transfer_;
   std::span<const std::byte> pattern_;  ///< Empty for a copy.
   Range range_;
-  std::uint32_t period_bytes_ = 0;  ///< The pattern's, or 16 where that is a multiple of it.
+  std::uint32_t period_bytes_ = 0;  ///< The pattern's size, or 16 if the size divides 16.
   std::uint32_t unit_bytes_ = 1;
 };
 

@@ -160,7 +160,7 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
       start = end;
     }
     stopwatch_.collect();
-    auto fence = std::make_unique<Fence>(*this, timeline_.mark(), laps);
+    auto fence = std::make_unique<Fence>(*this, timeline_.submit(), laps);
     encoder_.trim();
     return fence;
   } catch (...) {

@@ -46,9 +46,9 @@ struct ColumnTile {
   Index room() const { return padded(width, kMostLanes); }
 };
 
-// Two numbers stand for each row, as two lines of floats that are `room` apart. Of a slice they are
-// its peak and the sum of exp(x - peak), or nothing and the sum of squares. Of the whole row they
-// are its peak, and what to multiply by or add.
+// Each row is summarised by two numbers, kept as two lines of floats that are `room` apart. For a
+// slice, softmax keeps its peak and the sum of exp(x - peak), and the RMS norm keeps only the sum
+// of squares. For a whole row they are its peak, and the value to multiply by or add.
 class ColumnWorker {
  public:
   ColumnWorker(const ColumnPlan& plan, const Operands& operands)
@@ -70,17 +70,17 @@ class ColumnWorker {
   void measure(const ColumnTile& tile, float* peaks, Index room) const {
     float* sums = peaks + room;
     const std::byte* x = operands_.in[0] + offset(tile, 0);
-    // A finite start keeps a slice of only -infinity from spoiling its row.
+    // Starting from a finite peak keeps a slice that is all -infinity from making its row NaN.
     std::fill_n(peaks, tile.room(), std::numeric_limits<float>::lowest());
     std::fill_n(sums, tile.room(), 0.F);
     for (Index at = 0; at < tile.lines; ++at) {
-      expect(x, 0, tile, at);
+      prefetch_ahead(x, 0, tile, at);
       const float* line = read(x + at * step(0), tile);
       is_rms() ? map(Function::multiply_add, tile, sums, line, line, sums)
                : map(Function::maximum, tile, peaks, line, peaks);
     }
     if (is_rms()) return;
-    // In two halves, since one run of additions could use up a share's whole allowance of error.
+    // The sum is made in two halves, since one long run of additions could exceed the error bound.
     float* others = memory_.others.data();
     std::fill_n(others, tile.room(), 0.F);
     for (Index at = 0; at < tile.lines; ++at) {
@@ -117,8 +117,8 @@ class ColumnWorker {
     Rescaling how;
     (problem_.norm == Norm::log_softmax ? how.biases : how.weights) = peaks + room;
     for (Index at = 0; at < tile.lines; ++at) {
-      expect(x, 0, tile, at);
-      expect(out, 1, tile, at);
+      prefetch_ahead(x, 0, tile, at);
+      prefetch_ahead(out, 1, tile, at);
       const float* line = read(x + at * step(0), tile);
       if (problem_.norm == Norm::softmax) {
         line = exponentials(line, peaks, tile);
@@ -161,11 +161,12 @@ class ColumnWorker {
            tile.top * step(i);
   }
 
-  // Lines that are far apart are beyond the processor's own prefetching.
-  void expect(const std::byte* first, std::size_t i, const ColumnTile& tile, Index at) const {
+  // The processor does not prefetch lines that are far apart, so this does.
+  void prefetch_ahead(const std::byte* first, std::size_t i, const ColumnTile& tile,
+                      Index at) const {
     const Index size = tile.width * bytes_of(problem_.types[i]);
     if (at + 2 >= tile.lines || step(i) == size) return;
-    Upcoming{first + (at + 2) * step(i), 0, 1, size + kLineBytes - 1}.prefetch(tile.width);
+    PrefetchRows{first + (at + 2) * step(i), 0, 1, size + kLineBytes - 1}.prefetch(tile.width);
   }
 
   const float* read(const std::byte* line, const ColumnTile& tile) const {
@@ -187,7 +188,7 @@ class ColumnWorker {
     return memory_.line.data();
   }
 
-  // From the rows' sums to what their elements are multiplied by, or have added.
+  // Turns each row's sum into the value that its elements are multiplied by, or have added.
   void finish(const ColumnTile& tile, float* results) const {
     const double share = is_rms() ? 1 / static_cast<double>(problem_.along.extent) : 1;
     const double epsilon = problem_.epsilon;

@@ -4,7 +4,7 @@
 
 namespace plait::ops::cpu {
 
-/// All that the fast paths of this build need.
+/// The capabilities that this build has fast paths for.
 Capabilities compiled_capabilities();
 
 }  // namespace plait::ops::cpu

@@ -69,7 +69,7 @@ class PairWorker {
 
   static std::byte* bytes(Run& run) { return reinterpret_cast<std::byte*>(run.data()); }
 
-  // In whole vectors, which lets the compiler use them.
+  // Loops in steps of a whole vector, so that the compiler vectorises the body.
   template <class Body>
   static void each(Index count, const Body& body) {
     for (Index first = 0; first < count; first += kMostLanes) {
@@ -99,7 +99,7 @@ class PairWorker {
     }
   }
 
-  // Where the difference has lost more than three bits, it sums (a - b)^2 after all.
+  // Where subtracting the dot product cancels more than three bits, this sums (a - b)^2 directly.
   void squares(Sum length, Index width, Index a, Index b) const {
     Memory& memory = memory_;
     each(width, [&](Index at) {

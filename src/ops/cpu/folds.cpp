@@ -1,5 +1,5 @@
-// Reductions. Blocks are folded in the type that is computed in, and their results in f64, in an
-// order that depends on the shape alone. Where there are too few rows to go round, they are cut
+// Reductions. Each block is folded in the computing type, and the blocks' results in f64, in an
+// order that depends only on the shape. If there are too few rows for the threads, the rows are cut
 // into slices, which a second pass joins.
 #include <algorithm>
 #include <cmath>
@@ -19,7 +19,7 @@ constexpr Index kFoldPiece = 32 << 10, kEnoughPieces = 256;
 
 struct Result {
   double value = 0;
-  Index position = -1;  ///< Negative while it has seen nothing.
+  Index position = -1;  ///< Negative until an element has been seen.
 };
 
 /// A piece is one slice of a strip of rows.
@@ -27,7 +27,8 @@ struct FoldPlan {
   Reduction problem;  ///< Its rows are only the axes outside `down`.
   const Movers* movers;
   const NumberLoops* loops;
-  const AcrossLoop* dot = nullptr;  ///< If there is one for a sum's input, as it lies.
+  /// For a sum, a loop that reads the input without converting it, if any.
+  const AcrossLoop* dot = nullptr;
   Axis<3> down = {};
   bool across = false;
   Index width = 1, slices = 1, slice_length = 1;
@@ -40,7 +41,7 @@ struct FoldPlan {
 bool goes_across(const Reduction& problem) {
   if (problem.rows.size() == 0 || problem.rows.begin()->extent < 8) return false;
   return problem.along.extent < kMostLanes ||
-         Sheet::crosses(problem.rows.begin()->strides[0], problem.along.strides[0]);
+         RowCopier::crosses(problem.rows.begin()->strides[0], problem.along.strides[0]);
 }
 
 void cut(FoldPlan& plan) {
@@ -179,7 +180,7 @@ class FoldWorker {
       }
       for (; at < end; ++at) {
         if (plan_.down.strides[0] == 1) {
-          Upcoming{line(at + 2), 0, 1, count * bytes_of(problem_.input)}.prefetch(count);
+          PrefetchRows{line(at + 2), 0, 1, count * bytes_of(problem_.input)}.prefetch(count);
         }
         const std::byte* run = reader_.view(line(at), count, memory_.staged.data(), count);
         if (problem_.position) {

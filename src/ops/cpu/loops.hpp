@@ -55,8 +55,8 @@ struct AcrossLoop {
   void (*run)(const Lines&);
 };
 
-/// Rows of memory that will soon be wanted.
-struct Upcoming {
+/// Rows of memory to prefetch.
+struct PrefetchRows {
   const std::byte* row = nullptr;
   Index step = 0, rows = 0, bytes = 0;
   Index done = 0;  ///< Bytes of `row`.
@@ -83,7 +83,7 @@ struct Block {
   Index b_step, c_step;  ///< Bytes from one tile of `b`, and one row of `c`, to the next.
   Index rows, columns, units;
   bool first;  ///< `c` is set, not added to.
-  Upcoming upcoming;
+  PrefetchRows upcoming;
 };
 
 struct BlockLoop {
@@ -98,7 +98,7 @@ struct BlockLoop {
   constexpr Index a_step() const { return units * unit_bytes() + kLineBytes; }
 };
 
-/// The two do not overlap.
+/// `from` and `to` must not overlap.
 using Convert = void (*)(const std::byte* from, std::byte* to, Index count);
 /// `rows` and `columns` are the source's, and multiples of kMostLanes. Steps are in bytes.
 using Transpose = void (*)(const std::byte* from, Index from_step, std::byte* to, Index to_step,
@@ -115,7 +115,7 @@ struct Interleaving {
 
 inline constexpr std::size_t kDTypeCount = static_cast<std::size_t>(DType::f64) + 1;
 
-/// What moves data into the form that the loops take, and back.
+/// The functions that convert data into the form that the loops take, and back.
 struct Movers {
   /// [from][to]. To and from f32, i32 and f64 wherever an operation needs it; otherwise null.
   std::array<std::array<Convert, kDTypeCount>, kDTypeCount> convert;
@@ -137,11 +137,11 @@ struct FoldLoops {
                                 std::uint32_t* positions, std::uint32_t position);
 };
 
-/// For one type to compute in. What it lacks is null.
+/// The loops for one computing type. Those that the type lacks are null.
 struct NumberLoops {
   std::array<Map, kFunctionCount> maps;
   std::array<FoldLoops, 3> folds;  ///< By Fold.
-  /// Where the first NaN or `value` stands. There must be one.
+  /// Returns the index of the first NaN or `value`. There must be one.
   Index (*find)(const std::byte* run, Index count, double value);
 };
 

@@ -35,7 +35,7 @@ std::size_t crossing_axis(const Elementwise& problem) {
     const std::size_t index = problem.rows.fastest(input);
     if (index == problem.rows.size()) continue;
     const Axis<4>& axis = problem.rows.begin()[index];
-    if (axis.extent >= 8 && Sheet::crosses(axis.strides[input], problem.along.strides[input])) {
+    if (axis.extent >= 8 && RowCopier::crosses(axis.strides[input], problem.along.strides[input])) {
       return index;
     }
   }
@@ -49,7 +49,7 @@ void cut(MapPlan& plan) {
   const bool crosses = crossing != problem.rows.size();
   plan.down = problem.rows.take(crosses ? crossing : 0);
   if (crosses) {
-    plan.tile_rows = plan.band = Sheet::kMostCrossing;
+    plan.tile_rows = plan.band = RowCopier::kMostCrossing;
     plan.tile_width = std::min<Index>(padded(length, kMostLanes), 128);
     plan.stretch = 2 * kMapPiece / plan.band;
     return;
@@ -66,10 +66,10 @@ class MapWorker {
       : plan_(plan),
         problem_(plan.problem),
         bytes_(bytes_of(problem_.number)),
-        sheets_{sheet(0), sheet(1), sheet(2), sheet(kOut)} {
+        copiers_{copier(0), copier(1), copier(2), copier(kOut)} {
     const Index rows = plan.tile_rows == 1 ? 1 : padded(plan.tile_rows, kMostLanes);
     const Index room = padded(rows * plan.tile_width, kMostLanes);
-    // A line apart, so that the operands do not share the low bits of their addresses.
+    // The operands are a cache line apart, so that their addresses differ in the low bits.
     std::byte* stage = scratch(4 * (room * bytes_ + kLineBytes));
     for (std::size_t i = 0; i <= kOut; ++i) {
       stages_[i] = stage + static_cast<Index>(i) * (room * bytes_ + kLineBytes);
@@ -116,25 +116,25 @@ class MapWorker {
     if (function == select || function == multiply_add || function == clamp) return 3;
     return function == cast || (function >= is_nan && function != power) ? 1 : 2;
   }
-  Sheet sheet(std::size_t i) const {
+  RowCopier copier(std::size_t i) const {
     return {*plan_.movers, problem_.types[i], plan_.down.strides[i], problem_.along.strides[i],
             problem_.number};
   }
 
   void run_row(const Operands& tile, Index width) const {
-    const Writer& writer = sheets_[kOut].writer;
+    const Writer& writer = copiers_[kOut].writer;
     const auto input = [&](std::size_t i, Index at, Index count, Index room) -> const std::byte* {
       if (!is_view(i)) return stages_[i];
       const Index step = problem_.along.strides[i] * bytes_of(problem_.types[i]);
-      return sheets_[i].reader.view(tile.in[i] + at * step, count, stages_[i], room);
+      return copiers_[i].reader.view(tile.in[i] + at * step, count, stages_[i], room);
     };
     if (plan_.map == nullptr) {
       if (is_view(0) && tile.in[0] == tile.out) {  // A conversion cannot work in place.
-        sheets_[0].reader.copy(tile.in[0], width, stages_[0], 0);
+        copiers_[0].reader.copy(tile.in[0], width, stages_[0], 0);
         return writer.copy(stages_[0], width, tile.out);
       }
       if (is_view(0) && writer.direct())
-        return sheets_[0].reader.copy(tile.in[0], width, tile.out, 0);
+        return copiers_[0].reader.copy(tile.in[0], width, tile.out, 0);
       return writer.copy(input(0, 0, width, width), width, tile.out);
     }
     // Whole vectors first, and then what is left, padded.
@@ -153,20 +153,20 @@ class MapWorker {
   void run_rows(const Operands& tile, Index rows, Index width) const {
     const Index step = plan_.tile_width * bytes_;
     for (std::size_t i = 0; i < kOut; ++i) {
-      if (is_view(i)) sheets_[i].read(tile.in[i], rows, width, stages_[i], step);
+      if (is_view(i)) copiers_[i].read(tile.in[i], rows, width, stages_[i], step);
     }
     std::byte* result = stages_[plan_.map != nullptr ? kOut : 0];
     if (plan_.map != nullptr) {
       plan_.map(stages_[0], stages_[1], stages_[2], result,
                 padded(rows * plan_.tile_width, kMostLanes));
     }
-    sheets_[kOut].write(result, step, rows, width, tile.out);
+    copiers_[kOut].write(result, step, rows, width, tile.out);
   }
 
   const MapPlan& plan_;
   const Elementwise& problem_;
   Index bytes_;
-  std::array<Sheet, 4> sheets_;
+  std::array<RowCopier, 4> copiers_;
   std::array<std::byte*, 4> stages_;
 };
 

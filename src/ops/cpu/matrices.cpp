@@ -43,12 +43,12 @@ Index count_pieces(const Product& product, Index rows, Index columns) {
   return product.batches * parts_of(product.rows, rows) * parts_of(product.columns, columns);
 }
 
-/// For each step of depth.
+/// The work of a piece of this size, for each step of depth.
 Index cost_of(Index rows, Index columns) {
   return rows * columns + kPackingCost * (rows + columns);
 }
 
-// Cuts ever finer, and keeps the cut with which the last thread would finish first.
+// Tries finer and finer cuts, and keeps the one with which the slowest thread finishes soonest.
 void cut(MatrixPlan& plan) {
   const Product& product = plan.product;
   const BlockLoop& loop = *plan.loop;
@@ -95,11 +95,11 @@ class Packer {
     return first + row * row_step_ + depth * depth_step_;
   }
 
-  Upcoming upcoming(const std::byte* from, Index rows, Index depth) const {
+  PrefetchRows upcoming(const std::byte* from, Index rows, Index depth) const {
     if ((along_ ? depth_step_ : row_step_) != bytes_) return {};
     const Index spill = kLineBytes - 1;  // The run may start anywhere in a line.
-    return along_ ? Upcoming{from, row_step_, rows, depth * bytes_ + spill}
-                  : Upcoming{from, depth_step_, depth, rows * bytes_ + spill};
+    return along_ ? PrefetchRows{from, row_step_, rows, depth * bytes_ + spill}
+                  : PrefetchRows{from, depth_step_, depth, rows * bytes_ + spill};
   }
 
   /// As Block::a.
@@ -147,7 +147,7 @@ class Packer {
     std::byte* staged = stage_ + loop_.strip_rows * loop_.a_step();
     const Index staged_step = lines.columns * bytes_of(loop_.element);
     const Index ahead = std::max(per_unit_, kAheadBytes / (rows * bytes_));
-    Upcoming next = upcoming(at(from, 0, std::min(ahead, depth - 1)), rows, depth - ahead);
+    PrefetchRows next = upcoming(at(from, 0, std::min(ahead, depth - 1)), rows, depth - ahead);
     for (Index first = 0; first < room_for(depth) * per_unit_; first += per_unit_) {
       next.prefetch(per_unit_ * parts_of(next.bytes, kLineBytes));
       if (reader_.direct() && rows == lines.columns && first + per_unit_ <= depth) {
@@ -224,7 +224,7 @@ class MatrixWorker {
         loop_.run({a_, b_, sums, b_step_, c_step_, count, columns, a_packer_.units(depth),
                    from == 0,
                    next > 0 ? a_packer_.upcoming(a_packer_.at(a, first + count, from), next, depth)
-                            : Upcoming()});
+                            : PrefetchRows()});
         for (Index row = 0; row < count && from + depth == product_.depth; ++row) {
           out_.copy(sums + row * c_step_, columns, out + (first + row) * out_step);
         }

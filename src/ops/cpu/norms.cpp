@@ -85,15 +85,15 @@ class NormWorker {
     }
     auto* band = reinterpret_cast<std::byte*>(results_ + 4 * room_);
     const Index step = room_ * kFloat;
-    sheet(0).read(operands_.in[0] + offset(0, 0), rows, length_, band, step);
+    copier(0).read(operands_.in[0] + offset(0, 0), rows, length_, band, step);
     for (Index row = 0; row < rows; ++row) normalize(band + row * step, band + row * step);
-    sheet(1).write(band, step, rows, length_, operands_.out + offset(1, 0));
+    copier(1).write(band, step, rows, length_, operands_.out + offset(1, 0));
   }
 
  private:
   DType row_type(std::size_t i) const { return plan_.crosses ? DType::f32 : problem_.types[i]; }
   Index row_stride(std::size_t i) const { return plan_.crosses ? 1 : problem_.along.strides[i]; }
-  Sheet sheet(std::size_t i) const {
+  RowCopier copier(std::size_t i) const {
     return {*plan_.movers, problem_.types[i], plan_.down.strides[i], problem_.along.strides[i],
             DType::f32};
   }
@@ -114,7 +114,7 @@ class NormWorker {
         reinterpret_cast<const std::byte*>(block), count);
   }
 
-  // A NaN may be passed over here, as it spoils the sum.
+  // The search for the peak may miss a NaN. That is harmless, since the NaN still reaches the sum.
   Rescaling measure_softmax(const std::byte* x) {
     double most = -HUGE_VAL, sum = 0;
     each_block(x, [&](const float* block, Index count, Index) {
@@ -128,7 +128,7 @@ class NormWorker {
     return {shift, 1, static_cast<float>(-std::log(sum))};
   }
 
-  // What rounding the mean to f32 has lost comes back as the mean of the differences.
+  // Rounding the mean to f32 loses a little. The mean of the differences from it recovers that.
   Rescaling measure_spread(const std::byte* x) {
     const bool centres = problem_.norm == Norm::layer;
     const auto length = static_cast<double>(length_);
@@ -197,10 +197,10 @@ void record(Call& call, const Loops& loops, const Normalization& problem, Views 
   plan.down = plan.problem.rows.take(0);
   const Index length = problem.along.extent;
   for (std::size_t i = 0; i < 2 && plan.down.extent >= 4 && length <= kMostCrossingLength; ++i) {
-    plan.crosses |= Sheet::crosses(plan.down.strides[i], problem.along.strides[i]);
+    plan.crosses |= RowCopier::crosses(plan.down.strides[i], problem.along.strides[i]);
   }
   plan.band = plan.crosses ? std::clamp(kBandElements / length / kMostLanes * kMostLanes,
-                                        kMostLanes, Sheet::kMostCrossing)
+                                        kMostLanes, RowCopier::kMostCrossing)
                            : std::max<Index>(kNormPiece / length, 1);
   const Pieces pieces = {
       plan.problem.rows.count() * parts_of(plan.down.extent, plan.band),

@@ -14,7 +14,7 @@ struct Path {
   const char* name;
   Capabilities needs;
   const Loops* loops;
-  bool extension;  ///< It has only products, of a narrow type.
+  bool extension;  ///< The path has only products, of a narrow type.
 };
 
 using enum Capability;
@@ -48,7 +48,8 @@ bool is_blocked(const Product& product) {
   return product.metric == Metric::dot && product.depth != 0 && is_many_to_many(product);
 }
 
-// Short vectors are often so close that a Euclidean distance would have to be summed again.
+// Whether distances are made from dot products. Short vectors are often so close together that a
+// Euclidean distance would have to be summed again.
 bool goes_through_dots(const Product& product) {
   const Index least_depth = product.metric == Metric::cosine ? 8 : 32;
   return product.metric != Metric::hamming && product.depth >= least_depth &&

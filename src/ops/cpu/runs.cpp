@@ -14,10 +14,10 @@ struct alignas(kLineBytes) Line {
 };
 
 struct alignas(kLineBytes) Lines16 {
-  std::array<std::byte, kMostLanes * Sheet::kMostCrossing * sizeof(double)> bytes;
+  std::array<std::byte, kMostLanes * RowCopier::kMostCrossing * sizeof(double)> bytes;
 };
 
-// Integers wrap, so u32 and i32 are one.
+// Integers wrap, so converting between u32 and i32 changes no bit.
 bool same_bits(DType from, DType to) {
   const auto plain = [](DType dtype) { return dtype == DType::u32 ? DType::i32 : dtype; };
   return plain(from) == plain(to);
@@ -108,7 +108,8 @@ void Writer::copy(const std::byte* from, Index count, std::byte* to) const {
   }
 }
 
-Sheet::Sheet(const Movers& movers, DType dtype, Index row_stride, Index stride, DType number)
+RowCopier::RowCopier(const Movers& movers, DType dtype, Index row_stride, Index stride,
+                     DType number)
     : reader(movers, dtype, stride, number),
       writer(movers, number, dtype, stride),
       line_reader_(movers, dtype, row_stride, number),
@@ -118,22 +119,24 @@ Sheet::Sheet(const Movers& movers, DType dtype, Index row_stride, Index stride, 
       step_(stride * bytes_of(dtype)),
       number_bytes_(bytes_of(number)) {}
 
-bool Sheet::is_one_run(Index width, Index step) const {
+bool RowCopier::is_one_run(Index width, Index step) const {
   return step == width * number_bytes_ && row_step_ == width * step_;
 }
 
-// Lines that are far apart are beyond the processor's own prefetching.
-void Sheet::expect(const std::byte* line, Index rows) const {
+// The processor does not prefetch lines that are far apart, so this does.
+void RowCopier::prefetch_ahead(const std::byte* line, Index rows) const {
   if (row_step_ <= 0 || row_step_ > 8) return;
-  Upcoming{line + kMostLanes * step_, 0, 1, rows * row_step_ + kLineBytes - 1}.prefetch(kMostLanes);
+  PrefetchRows{line + kMostLanes * step_, 0, 1, rows * row_step_ + kLineBytes - 1}.prefetch(
+      kMostLanes);
 }
 
-bool Sheet::transposes(Index rows, Index step) const {
+bool RowCopier::transposes(Index rows, Index step) const {
   return crosses(row_step_, step_) && rows > 2 && rows <= kMostCrossing &&
          step % (kMostLanes * number_bytes_) == 0;
 }
 
-void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, Index step) const {
+void RowCopier::read(const std::byte* from, Index rows, Index width, std::byte* to,
+                     Index step) const {
   if (is_one_run(width, step)) return reader.copy(from, rows * width, to, 0);
   if (row_step_ == 0) {
     reader.copy(from, width, to, width);
@@ -150,7 +153,7 @@ void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, 
   for (Index first = 0; first < width; first += kMostLanes) {
     const Index count = std::min(kMostLanes, width - first);
     const std::byte* source = from + first * step_;
-    for (Index line = 0; line < count; ++line) expect(source + line * step_, rows);
+    for (Index line = 0; line < count; ++line) prefetch_ahead(source + line * step_, rows);
     const bool direct = line_reader_.direct() && rows == room && count == kMostLanes;
     for (Index line = 0; line < kMostLanes && !direct; ++line) {
       line_reader_.copy(source + std::min(line, count - 1) * step_, line < count ? rows : 0,
@@ -161,7 +164,8 @@ void Sheet::read(const std::byte* from, Index rows, Index width, std::byte* to, 
   }
 }
 
-void Sheet::write(const std::byte* from, Index step, Index rows, Index width, std::byte* to) const {
+void RowCopier::write(const std::byte* from, Index step, Index rows, Index width,
+                      std::byte* to) const {
   if (is_one_run(width, step)) return writer.copy(from, rows * width, to);
   if (!transposes(rows, step)) {
     for (Index row = 0; row < rows; ++row)
@@ -174,7 +178,7 @@ void Sheet::write(const std::byte* from, Index step, Index rows, Index width, st
     transpose_(from + first * number_bytes_, step, lines.bytes.data(), line_bytes, room,
                kMostLanes);
     for (Index line = 0; line < std::min(kMostLanes, width - first); ++line) {
-      expect(to + (first + line) * step_, rows);
+      prefetch_ahead(to + (first + line) * step_, rows);
       line_writer_.copy(lines.bytes.data() + line * line_bytes, rows, to + (first + line) * step_);
     }
   }

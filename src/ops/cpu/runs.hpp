@@ -1,4 +1,5 @@
-// Between a run of a view's elements, of any type and stride, and the dense memory that loops take.
+// Moves data between a run of a view's elements, of any type and stride, and the dense memory that
+// the loops take.
 #pragma once
 
 #include <cstdlib>
@@ -22,11 +23,11 @@ class Reader {
   /// `stride` is the view's, in elements.
   Reader(const Movers& movers, DType from, Index stride, DType to);
 
-  /// Whether the view is already what is wanted.
+  /// Whether the view is already dense and of the wanted type.
   bool direct() const { return convert_ == nullptr && stride_ == 1; }
   /// Fills `to` with `count` elements, and then with zeros up to `room`.
   void copy(const std::byte* from, Index count, std::byte* to, Index room) const;
-  /// The same, but gives `from` itself if that will do.
+  /// As copy() into `spare`, but returns `from` itself where no copy is needed.
   const std::byte* view(const std::byte* from, Index count, std::byte* spare, Index room) const {
     if (direct() && count >= room) return from;
     copy(from, count, spare, room);
@@ -50,14 +51,14 @@ class Writer {
   Index stride_, from_bytes_, to_bytes_;
 };
 
-/// Several rows of a view at a time, as dense rows that are `step` bytes apart. Where the rows lie
-/// side by side in memory, and `step` is a multiple of kMostLanes numbers, it goes across them and
-/// transposes. There must be room for that: a multiple of kMostLanes dense rows.
-class Sheet {
+/// Reads or writes several rows of a view at a time, as dense rows that are `step` bytes apart.
+/// Where the view's rows lie side by side in memory, and `step` is a multiple of kMostLanes
+/// numbers, it transposes them. The dense memory then needs room for a multiple of kMostLanes rows.
+class RowCopier {
  public:
   static constexpr Index kMostCrossing = 64;  ///< Rows at a time, where it transposes.
 
-  Sheet(const Movers& movers, DType dtype, Index row_stride, Index stride, DType number);
+  RowCopier(const Movers& movers, DType dtype, Index row_stride, Index stride, DType number);
 
   static bool crosses(Index row_stride, Index stride) {
     return row_stride != 0 && std::abs(row_stride) < std::abs(stride);
@@ -70,7 +71,7 @@ class Sheet {
 
  private:
   bool is_one_run(Index width, Index step) const;
-  void expect(const std::byte* line, Index rows) const;
+  void prefetch_ahead(const std::byte* line, Index rows) const;
   bool transposes(Index rows, Index step) const;
 
   Reader line_reader_;

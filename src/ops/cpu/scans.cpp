@@ -1,5 +1,5 @@
-// Prefix sums, in i32 or f64. Where there are too few rows to go round, they are cut into slices,
-// whose totals a first pass finds.
+// Prefix sums, in i32 or f64. If there are too few rows for the threads, the rows are cut into
+// slices, and a first pass finds the slices' totals.
 #include <algorithm>
 #include <cstring>
 
@@ -29,15 +29,16 @@ struct ScanPlan {
   Index width = 1, slices = 1, slice_length = 1;
 
   Index strips() const { return problem.rows.count() * parts_of(down.extent, width); }
-  /// Of a piece's totals.
+  /// The bytes that a piece's totals take.
   Index room() const { return padded(width, kMostLanes) * bytes_of(sum_type(problem)); }
 };
 
 void cut(ScanPlan& plan) {
   const Axis<2>& along = plan.problem.along;
   plan.down = plan.problem.rows.take(0);
-  plan.across = plan.down.extent >= 8 && (along.extent < kMostLanes ||
-                                          Sheet::crosses(plan.down.strides[0], along.strides[0]));
+  plan.across =
+      plan.down.extent >= 8 &&
+      (along.extent < kMostLanes || RowCopier::crosses(plan.down.strides[0], along.strides[0]));
   const Index widest =
       plan.across ? kMostAcross : std::clamp<Index>(kScanPiece / along.extent, 1, kMostAcross);
   plan.width = std::min(widest, plan.down.extent);
@@ -78,7 +79,7 @@ class ScanWorker {
   }
 
  private:
-  // Adds the piece's elements to the totals. Without `out` it does no more.
+  // Adds the piece's elements to the totals, and writes the running sums unless `out` is null.
   void run(const std::byte* x, std::byte* out, Index piece) const {
     const Index strip = piece % plan_.strips(), each = parts_of(plan_.down.extent, plan_.width);
     const Index top = strip % each * plan_.width,
@@ -92,7 +93,7 @@ class ScanWorker {
     };
     for (Index at = from; at < to && plan_.across; ++at) {
       if (plan_.down.strides[0] == 1) {
-        Upcoming{x + offset(0, 0, at + 4), 0, 1, rows * bytes_of(problem_.input)}.prefetch(
+        PrefetchRows{x + offset(0, 0, at + 4), 0, 1, rows * bytes_of(problem_.input)}.prefetch(
             kMostAcross);
       }
       reader_.copy(x + offset(0, 0, at), rows, stage_, rows);

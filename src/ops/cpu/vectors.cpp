@@ -82,12 +82,12 @@ void cut_along(VectorPlan& plan) {
     const Index least = kVectorPiece / std::min<Index>(product.rows, 4);
     plan.slice_depth = padded(std::max(least, product.depth * vectors / 1024), kChunk);
   }
-  // Fine cuts let the threads end together; one thread has no use for them.
+  // Small pieces help threads to finish together. With one thread they only cost time.
   const auto threads = static_cast<Index>(processor_count());
   const Index share = parts_of(vectors, threads > 1 ? 16 * threads : 4);
   const Index fit = kVectorPiece / std::clamp<Index>(product.depth, 1, plan.slice_depth);
   plan.width = std::min(padded(std::clamp<Index>(std::min(fit, share), 1, kMostAlong),
-                               plan.crosses ? Sheet::kMostCrossing : 4),
+                               plan.crosses ? RowCopier::kMostCrossing : 4),
                         product.rows);
 }
 
@@ -194,14 +194,16 @@ class VectorWorker {
     const AlongLoop& loop = *plan_.along;
     const bool bits = loop.metric == Metric::hamming;
     const DType a_type = bits ? product_.a.dtype : loop.a, b_type = bits ? a_type : loop.b;
-    const Sheet a_sheet(*plan_.movers, product_.a.dtype, product_.a.row, product_.a.depth, a_type);
-    const Sheet b_sheet(*plan_.movers, product_.b.dtype, plan_.b_step, product_.b.depth, b_type);
+    const RowCopier a_sheet(*plan_.movers, product_.a.dtype, product_.a.row, product_.a.depth,
+                            a_type);
+    const RowCopier b_sheet(*plan_.movers, product_.b.dtype, plan_.b_step, product_.b.depth,
+                            b_type);
     const Reader &a_reader = a_sheet.reader, &b_reader = b_sheet.reader;
     const Index a_bytes = bytes_of(product_.a.dtype), b_bytes = bytes_of(product_.b.dtype);
     const Index a_step = product_.a.row * a_bytes, b_step = plan_.b_step * b_bytes;
     const bool direct = a_reader.direct() && (b_reader.direct() || !loop.paired);
     const Index chunk = direct          ? kChunk
-                        : plan_.crosses ? kStageBytes / Sheet::kMostCrossing / kSumBytes
+                        : plan_.crosses ? kStageBytes / RowCopier::kMostCrossing / kSumBytes
                                         : kChunk / 4;
 
     std::array<double, 3 * kMostAlong> totals;
@@ -258,10 +260,11 @@ class VectorWorker {
     }
   }
 
-  void run_on_transposed(const Vectors& all, const Sheet& a, const Sheet& b, Index depth) const {
-    constexpr Index kStep = kStageBytes / Sheet::kMostCrossing;
-    for (Index first = 0; first < all.count; first += Sheet::kMostCrossing) {
-      const Index count = std::min(Sheet::kMostCrossing, all.count - first);
+  void run_on_transposed(const Vectors& all, const RowCopier& a, const RowCopier& b,
+                         Index depth) const {
+    constexpr Index kStep = kStageBytes / RowCopier::kMostCrossing;
+    for (Index first = 0; first < all.count; first += RowCopier::kMostCrossing) {
+      const Index count = std::min(RowCopier::kMostCrossing, all.count - first);
       a.read(all.a + first * all.a_step, count, depth, stage_, kStep);
       b.read(all.b + first * all.b_step, count, depth, stage_ + kStageBytes, kStep);
       plan_.along->run({stage_, stage_ + kStageBytes, kStep, kStep, count, all.bytes,
@@ -293,8 +296,8 @@ class VectorWorker {
         const Index lines = std::min(kGroup, now - first);
         for (Index line = 0; line < lines; ++line) {
           if (product_.a.row == 1) {
-            Upcoming{a + (at + first + line + kGroup) * step, 0, 1,
-                     count * bytes_of(product_.a.dtype)}
+            PrefetchRows{a + (at + first + line + kGroup) * step, 0, 1,
+                         count * bytes_of(product_.a.dtype)}
                 .prefetch(count);
           }
           a_reader.copy(a + (at + first + line) * step, count, stage_ + line * staged_step, width);
@@ -327,7 +330,7 @@ void add_slices(const VectorPlan& plan, const Operands& operands, Index first, I
   });
 }
 
-// The loop and what it runs over, but not yet the cuts.
+// Chooses the loop and the layout of its operands. The plan is cut into pieces later.
 VectorPlan arrange(const Loops& loops, const Product& given) {
   VectorPlan plan = {
       .product = given, .swapped = given.rows < given.columns, .movers = loops.movers};
@@ -349,8 +352,8 @@ VectorPlan arrange(const Loops& loops, const Product& given) {
     plan.across = find_across(product, loops);
   } else {
     plan.crosses = paired && product.metric != Metric::hamming && product.rows >= kMostLanes &&
-                   (Sheet::crosses(product.a.row, product.a.depth) ||
-                    Sheet::crosses(plan.b_step, product.b.depth));
+                   (RowCopier::crosses(product.a.row, product.a.depth) ||
+                    RowCopier::crosses(plan.b_step, product.b.depth));
     plan.along = find_along(plan, loops, paired);
   }
   return plan;
@@ -377,7 +380,7 @@ void record_vectors(Call& call, const Loops& loops, const Product& product, View
                    views[plan.swapped ? 0 : 1]);
   if (plan.slices == 1) return;
   const Index parts = plan.strips() * parts_of(plan.width, kFinishingWidth);
-  // Each line comes from another processor's cache.
+  // The cost is high because each cache line was written by another processor.
   record_pass<add_slices>(call, "add slices on the CPU", plan,
                           {parts, streaming_time(4 * kept / parts)}, views[2], sums);
 }

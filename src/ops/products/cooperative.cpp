@@ -64,8 +64,9 @@ void record(Call& call, const Product& given, Views views) {
   std::array<AnyBuffer, 2> inputs;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     const Matrix source(given, index, views[index]);
-    Matrix input =
-        source.aligned() ? source : source.relaid(source.layout.dtype, source.leans_deep());
+    Matrix input = source.aligned() ? source
+                                    : source.with_aligned_lines(source.layout.dtype,
+                                                                source.denser_along_depth());
     input.fill_from(call.list(), source);
     input.describe(product, index);
     inputs[index] = input.view;

@@ -70,9 +70,10 @@ struct Operands {
     const DType input = bytes || halves ? given.a.dtype : given.accumulator;
     if (bytes) product.accumulator = DType::i32;
     const DType output = !bytes && given.out.dtype == input ? input : product.accumulator;
-    // The only layout that it has for bytes is by depth.
-    std::array by_depth = {bytes || sources[0].leans_deep(), bytes || sources[1].leans_deep(),
-                           sources[2].leans_deep()};
+    // For bytes, cuBLASLt takes only inputs that are dense along the depth.
+    std::array by_depth = {bytes || sources[0].denser_along_depth(),
+                           bytes || sources[1].denser_along_depth(),
+                           sources[2].denser_along_depth()};
     if (size_of(input) < 4) pad(by_depth, kLineAlignment / size_of(input));
     for (std::size_t index = 0; index < matrices.size(); ++index) {
       const Matrix& source = sources[index];
@@ -81,14 +82,15 @@ struct Operands {
       if (source.layout.dtype != dtype || !source.aligned() ||
           source.by_depth() != by_depth[index] || padded.rows != source.rows ||
           padded.depth != source.depth) {
-        matrices[index] = padded.relaid(dtype, by_depth[index]);
+        matrices[index] = padded.with_aligned_lines(dtype, by_depth[index]);
       }
       matrices[index].describe(product, index);
     }
   }
 
-  // Its kernels for matrix units take only lines of whole 16 bytes, and the others are five times
-  // slower. Rather than copy a long input for the output's sake, this turns the output.
+  // cuBLASLt's kernels for matrix units take only lines of a multiple of 16 bytes, and its others
+  // are five times slower. Where that would mean copying a long input to suit the output, this
+  // transposes the output instead.
   void pad(std::array<bool, 3>& by_depth, std::uint64_t step) {
     const auto padded = [&](std::int64_t extent) {
       return static_cast<std::int64_t>(round_up(static_cast<std::uint64_t>(extent), step));
@@ -104,7 +106,7 @@ struct Operands {
   // BLAS goes by columns, so its first input is the one along which the output is dense.
   bool swapped() const { return matrices[2].by_depth(); }
 
-  // It covers the batch's last axis.
+  // The Gemm covers the last axis of the batch.
   cublas::Gemm gemm() const {
     const std::uint32_t last = std::max(product.batch_rank, 1U) - 1;
     const auto describe = [&](const Matrix& matrix, bool transposed) {

@@ -13,7 +13,7 @@ namespace {
 
 std::int64_t bytes_of(DType dtype) { return static_cast<std::int64_t>(size_of(dtype)); }
 
-// Too many to allocate stays too many.
+// The product saturates, so a size that is too large to allocate stays too large.
 std::int64_t times(std::int64_t a, std::int64_t b) {
   const std::uint64_t product =
       saturating_multiply(static_cast<std::uint64_t>(a), static_cast<std::uint64_t>(b));
@@ -67,7 +67,7 @@ Matrix Matrix::with_lines(DType dtype, bool by_depth, std::int64_t alignment) co
   return result;
 }
 
-Matrix Matrix::relaid(DType dtype, bool by_depth) const {
+Matrix Matrix::with_aligned_lines(DType dtype, bool by_depth) const {
   // Lines that start at a multiple of a cache's sectors are read faster still.
   constexpr std::int64_t kSectors = 4 * kLineAlignment;
   return with_lines(dtype, by_depth, kSectors / bytes_of(dtype));

@@ -28,9 +28,9 @@ struct Matrix {
   AnyBuffer shaped() const;
 
   /// Whether it is denser along the depth than along the rows.
-  bool leans_deep() const { return std::abs(layout.depth) <= std::abs(layout.row); }
+  bool denser_along_depth() const { return std::abs(layout.depth) <= std::abs(layout.row); }
   /// The same shape with aligned lines, and no memory.
-  Matrix relaid(DType dtype, bool by_depth) const;
+  Matrix with_aligned_lines(DType dtype, bool by_depth) const;
   /// The same shape, dense and in row-major order, and no memory.
   Matrix dense(DType dtype) const;
   /// Gives it a temporary, if it has no memory.
@@ -40,13 +40,13 @@ struct Matrix {
   void fill_from(Commands& list, const Matrix& source);
   /// Records a conversion into `target` of the rows and the depth that both have.
   void convert_to(Commands& list, const Matrix& target) const;
-  /// Makes it that operand of `product`.
+  /// Writes this matrix's layout into `product`, as that operand.
   void describe(Product& product, std::size_t operand) const;
 
  private:
   Matrix with_lines(DType dtype, bool by_depth, std::int64_t alignment) const;
 
-  std::int64_t elements_ = 0;  // That its memory needs, where it has none yet.
+  std::int64_t elements_ = 0;  // How many elements to allocate, while it has no memory.
 };
 
 }  // namespace plait::ops

@@ -159,7 +159,7 @@ AnyBuffer as_words(Commands& list, const Product& product, std::size_t operand,
                    const AnyBuffer& view, Product& words) {
   const Matrix source(product, operand, view);
   const auto per_word = static_cast<std::int64_t>(4 / size_of(source.layout.dtype));
-  Matrix padded = source.relaid(source.layout.dtype, true);
+  Matrix padded = source.with_aligned_lines(source.layout.dtype, true);
   padded.allocate(list);
   if (product.depth % per_word != 0) list.fill(padded.view.reinterpret<uint32_t>(), 0);
   source.convert_to(list, padded);

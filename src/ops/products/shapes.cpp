@@ -86,7 +86,7 @@ Arranged arrange(const AnyBuffer& a, const Form& form_a, const AnyBuffer& b, con
   std::array<Shape, 3> strides;
   const auto add_axis = [&](std::int64_t extent, std::int64_t along_a, std::int64_t along_b) {
     shape.push_back(extent);
-    // An empty view's strides lead nowhere.
+    // An empty view's strides are meaningless, so they are replaced by zero.
     strides[0].push_back(depth == 0 ? 0 : along_a);
     strides[1].push_back(depth == 0 ? 0 : along_b);
   };

@@ -1,4 +1,4 @@
-// From the views that a caller gave to a Product.
+// Makes a Product from the views that a caller gave.
 #pragma once
 
 #include <cstddef>

@@ -77,9 +77,11 @@ int open_channel(std::array<int, 2>& ends) {
   return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? 0 : errno;
 }
 
-// A library must not handle signals, so it cannot stop its children as it dies. Linux can: the child
-// holds the read end of a pipe, which signals its process group when the write end closes.
-int open_lifeline(std::array<int, 2>& ends) { return pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno; }
+// A library must not handle signals, so it cannot stop its children as it dies. Linux can: the
+// child holds the read end of a pipe, which signals its process group when the write end closes.
+int open_lifeline(std::array<int, 2>& ends) {
+  return pipe2(ends.data(), O_CLOEXEC) == 0 ? 0 : errno;
+}
 
 void arm_lifeline(int read_end, pid_t group) {
   fcntl(read_end, F_SETOWN, -group);
@@ -90,7 +92,8 @@ void arm_lifeline(int read_end, pid_t group) {
 #endif
 
 // Returns 0 or an errno. The child leads a process group, so that its helpers can be killed too.
-int spawn(pid_t& id, const std::vector<std::string>& command, int channel, int lifeline, Process::Errors errors) {
+int spawn(pid_t& id, const std::vector<std::string>& command, int channel, int lifeline,
+          Process::Errors errors) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));

@@ -10,13 +10,13 @@ namespace plait::vulkan {
 
 VkFormat to_vulkan(Format format);
 VkCompareOp to_vulkan(Compare compare);
-/// All that the format has.
+/// All the aspects that the format has.
 VkImageAspectFlags aspects_of(Format format);
-/// What a shader or a buffer gets of it: never the stencil.
+/// The aspect that shaders read and copies move: colour or depth, never stencil.
 VkImageAspectFlags first_aspect_of(Format format);
 
 FormatSupport find_support(const Adapter& adapter, Format format);
-/// A texture declares no usage, so it gets all that it could be put to.
+/// Users declare no usage for a texture, so it gets every usage that its format supports.
 VkImageUsageFlags usage_of(Format format, const FormatSupport& support, Dimension dimension,
                            std::uint32_t samples);
 

@@ -33,7 +33,7 @@ bool draws_nothing(const DrawCall& draw) {
   return draw.count == 0 || (draw.instances == 0 && draw.indirect == 0);
 }
 
-/// Its vertex buffers, then its indices and its indirect counts if it has them.
+/// The draw's vertex buffers, then its indices and its indirect counts if it has them.
 std::span<const hal::Binding> geometry_of(std::span<const hal::Binding> bindings,
                                           const DrawCall& draw) {
   return bindings.subspan(draw.geometry, pipeline_of(draw).vertex_buffers() +
@@ -107,15 +107,17 @@ VkRenderingAttachmentInfo attachment(const hal::ObjectArgument& view, bool clear
 
 class PassWriter {
  public:
-  PassWriter(const Canvas& canvas, const hal::Pass& pass, std::span<const hal::Binding> bindings)
-      : canvas_(canvas),
-        vk_(canvas.vk),
-        commands_(canvas.commands),
+  PassWriter(const Recorder& recorder, const hal::Pass& pass,
+             std::span<const hal::Binding> bindings)
+      : recorder_(recorder),
+        vk_(recorder.vk),
+        commands_(recorder.commands),
         pass_(pass),
         bindings_(bindings),
         aligned_(all_aligned(pass)) {}
 
-  // Instances reach the attachments in order, as draws do, and a GPU starts one far sooner.
+  // Like draws become the instances of one draw. Instances reach the attachments in order, as draws
+  // do, and a GPU starts an instance far sooner than a draw.
   void write() {
     begin();
     for (std::span<const DrawCall> draws = pass_.draws(); !draws.empty();) {
@@ -171,9 +173,9 @@ class PassWriter {
     last_ = &draw;
 
     const spirv::LaunchConstants constants = {
-        .block = canvas_.table + (draw.block - sizeof(hal::Pass)),
+        .block = recorder_.table + (draw.block - sizeof(hal::Pass)),
         .stride = draw.pipeline->signature().block_bytes};
-    vk_.vkCmdPushConstants(commands_, canvas_.shared.layout.get(Layout::graphics),
+    vk_.vkCmdPushConstants(commands_, recorder_.shared.layout.get(Layout::graphics),
                            Layout::stages(Layout::graphics), 0,
                            offsetof(spirv::LaunchConstants, unused), &constants);
     if (draw.indirect != 0) return write_indirect(draw);
@@ -192,7 +194,7 @@ class PassWriter {
     const std::uint32_t stride = indexed ? sizeof(IndexedDrawCounts) : sizeof(DrawCounts);
     // The limit is 1 on a device without multiDrawIndirect.
     const std::uint64_t most =
-        canvas_.shared.context.adapter.properties.limits.maxDrawIndirectCount;
+        recorder_.shared.context.adapter.properties.limits.maxDrawIndirectCount;
     for (std::uint64_t done = 0; done < draw.count; done += most) {
       (indexed ? vk_.vkCmdDrawIndexedIndirect : vk_.vkCmdDrawIndirect)(
           commands_, buffer_of(counts), counts.offset + done * stride,
@@ -205,14 +207,14 @@ class PassWriter {
                           pipeline.get(aligned_, merged));
     merged_ = merged;
     if (has_descriptors_ || !pipeline.uses_descriptors()) return;
-    canvas_.shared.descriptors.bind(commands_, Layout::graphics);
+    recorder_.shared.descriptors.bind(commands_, Layout::graphics);
     has_descriptors_ = true;
   }
 
   static VkBuffer buffer_of(const hal::Binding& binding) {
     return static_cast<const Memory&>(*binding.memory).buffer;
   }
-  /// An empty binding may stand at its memory's very end, where Vulkan binds nothing.
+  /// An empty binding may lie at the very end of its memory, where Vulkan refuses to bind.
   static VkDeviceSize offset_of(const hal::Binding& binding) {
     return binding.bytes == 0 ? 0 : binding.offset;
   }
@@ -245,7 +247,7 @@ class PassWriter {
                                  state.stencil_reference);
   }
 
-  const Canvas& canvas_;
+  const Recorder& recorder_;
   const VolkDeviceTable& vk_;
   VkCommandBuffer commands_;
   const hal::Pass& pass_;
@@ -255,7 +257,7 @@ class PassWriter {
   bool merged_ = false, has_descriptors_ = false;
 };
 
-/// What the draws and the states leave open: the attachments, and which objects are meant.
+/// The rest of what the command buffer depends on: the attachments, and the ids of the objects.
 std::vector<std::uint64_t> identify(const hal::Pass& pass, std::span<const hal::Binding> bindings) {
   auto id = [](const hal::ObjectArgument& view) { return view.object ? view.object->id : 0; };
   auto bits = [](double number) { return std::bit_cast<std::uint64_t>(number); };
@@ -282,7 +284,8 @@ std::vector<std::uint64_t> identify(const hal::Pass& pass, std::span<const hal::
 
 class PassEncoder final : public Encoder {
  public:
-  Needs outline(const hal::Batch& batch, const hal::Command& command, Digest& key) const override {
+  CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
+                       Digest& key) const override {
     const hal::Pass& pass = pass_of(batch, command);
     key = digest_of(identify(pass, batch.bindings(command)), key);
     key = digest_of(pass.draws(), digest_of(pass.states(), key));
@@ -298,13 +301,14 @@ class PassEncoder final : public Encoder {
             .writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT |
                       VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT,
             .table_bytes = pass.blocks().size(),
-            // A pass is never among the short one-off lists, which would push it out of the cache.
+            // The 8 keeps a pass out of the cache's bucket for short lists, where one-off copies
+            // would evict it.
             .size = 8 + std::size_t{pass.draw_count}};
   }
 
-  void record(const Canvas& canvas, const hal::Batch& batch,
+  void record(const Recorder& recorder, const hal::Batch& batch,
               const hal::Command& command) const override {
-    PassWriter(canvas, pass_of(batch, command), batch.bindings(command)).write();
+    PassWriter(recorder, pass_of(batch, command), batch.bindings(command)).write();
   }
 
   void write(const hal::Batch& batch, const hal::Command& command, std::byte* host,

@@ -10,8 +10,8 @@
 namespace plait::vulkan {
 namespace {
 
-template <class Table, class Enum>
-auto look_up(const Table& table, Enum value) {
+template <class ArgumentTable, class Enum>
+auto look_up(const ArgumentTable& table, Enum value) {
   return table.at(static_cast<std::size_t>(value));
 }
 
@@ -86,9 +86,9 @@ VkPipelineRasterizationStateCreateInfo raster_state(const hal::RenderPipelineInf
       .lineWidth = 1};
 }
 
-/// The state of a pipeline that comes as arrays.
-struct Lists {
-  explicit Lists(const hal::RenderPipelineInfo& info) {
+/// The parts of a pipeline's state that Vulkan takes as arrays.
+struct StateArrays {
+  explicit StateArrays(const hal::RenderPipelineInfo& info) {
     for (const auto& [stride, per_instance] : info.vertex_buffers) {
       buffers.push_back(
           {count_of(buffers), stride,
@@ -151,9 +151,10 @@ VkPipeline RenderPipeline::get(bool aligned, bool merged) const {
 
 void RenderPipeline::compile(bool aligned, bool merged, VkPipeline* pipeline) const {
   const Context& context = shared_.context;
-  const Lists lists(info_);
-  // State that is left out here only makes pipelines share a file, from which the driver picks.
-  Digest key = digest_of(lists.blends, digest_of(lists.formats, digest_of(lists.attributes)));
+  const StateArrays arrays(info_);
+  // The key need not cover all state. Pipelines that differ only in the rest share a cache file,
+  // and the driver tells them apart.
+  Digest key = digest_of(arrays.blends, digest_of(arrays.formats, digest_of(arrays.attributes)));
   std::deque<ShaderModule> modules;
   std::vector<VkPipelineShaderStageCreateInfo> stages;
   std::string name;
@@ -172,16 +173,16 @@ void RenderPipeline::compile(bool aligned, bool merged, VkPipeline* pipeline) co
   const VkPipelineRasterizationStateCreateInfo raster = raster_state(info_);
   const VkPipelineRenderingCreateInfo targets = {
       .sType = VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO,
-      .colorAttachmentCount = count_of(lists.formats),
-      .pColorAttachmentFormats = lists.formats.data(),
+      .colorAttachmentCount = count_of(arrays.formats),
+      .pColorAttachmentFormats = arrays.formats.data(),
       .depthAttachmentFormat = depth_format,
       .stencilAttachmentFormat = depth.stencilTestEnable ? depth_format : VK_FORMAT_UNDEFINED};
   const VkPipelineVertexInputStateCreateInfo input = {
       .sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
-      .vertexBindingDescriptionCount = count_of(lists.buffers),
-      .pVertexBindingDescriptions = lists.buffers.data(),
-      .vertexAttributeDescriptionCount = count_of(lists.attributes),
-      .pVertexAttributeDescriptions = lists.attributes.data()};
+      .vertexBindingDescriptionCount = count_of(arrays.buffers),
+      .pVertexBindingDescriptions = arrays.buffers.data(),
+      .vertexAttributeDescriptionCount = count_of(arrays.attributes),
+      .pVertexAttributeDescriptions = arrays.attributes.data()};
   const VkPipelineViewportStateCreateInfo viewport = {
       .sType = VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO,
       .viewportCount = 1,
@@ -192,8 +193,8 @@ void RenderPipeline::compile(bool aligned, bool merged, VkPipeline* pipeline) co
       .alphaToCoverageEnable = info_.alpha_to_coverage};
   const VkPipelineColorBlendStateCreateInfo blend = {
       .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO,
-      .attachmentCount = count_of(lists.blends),
-      .pAttachments = lists.blends.data()};
+      .attachmentCount = count_of(arrays.blends),
+      .pAttachments = arrays.blends.data()};
   constexpr std::array kDynamic = {VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR,
                                    VK_DYNAMIC_STATE_BLEND_CONSTANTS,
                                    VK_DYNAMIC_STATE_STENCIL_REFERENCE};

@@ -11,8 +11,8 @@
 namespace plait::vulkan {
 namespace {
 
-// A compositor may keep every image of a window that nobody sees.
-constexpr std::uint64_t kPatienceNanoseconds = 250'000'000;
+// The wait for an image is limited, since a compositor may keep every image of a hidden window.
+constexpr std::uint64_t kAcquireTimeoutNanoseconds = 250'000'000;
 
 std::optional<Surface::Size> own_size(const VkSurfaceCapabilitiesKHR& offered) {
   if (offered.currentExtent.width == UINT32_MAX) return {};
@@ -46,7 +46,7 @@ VkPresentModeKHR choose_mode(const Adapter& adapter, VkSurfaceKHR surface, bool 
   return VK_PRESENT_MODE_FIFO_KHR;
 }
 
-/// The lowest is the identity among transforms, and opaque among ways to composite.
+/// The lowest set bit. Among transforms that is the identity, and among alpha modes it is opaque.
 template <class Bit>
 Bit lowest(VkFlags flags) {
   return static_cast<Bit>(flags & (0 - flags));
@@ -90,7 +90,7 @@ VkSurfaceCapabilitiesKHR Surface::capabilities() const {
   VkSurfaceCapabilitiesKHR offered = {};
   const VkResult result =
       vkGetPhysicalDeviceSurfaceCapabilitiesKHR(context_.adapter.handle, window_.get(), &offered);
-  // The call has few ways to fail, and not every driver names the one that matters.
+  // Some drivers report a lost surface as VK_ERROR_UNKNOWN.
   check(result == VK_ERROR_UNKNOWN ? VK_ERROR_SURFACE_LOST_KHR : result,
         "surface: asking for the window");
   return offered;
@@ -132,9 +132,9 @@ bool Surface::acquire(const Frame& frame) {
 VkResult Surface::wait_for_image() {
   const VolkDeviceTable& vk = context_.vk;
   VkFence fence = released_.get();
-  const VkResult result =
-      vk.vkAcquireNextImageKHR(context_.device, swapchain_->handle.get(), kPatienceNanoseconds,
-                               VK_NULL_HANDLE, fence, &swapchain_->index);
+  const VkResult result = vk.vkAcquireNextImageKHR(context_.device, swapchain_->handle.get(),
+                                                   kAcquireTimeoutNanoseconds, VK_NULL_HANDLE,
+                                                   fence, &swapchain_->index);
   if (result != VK_SUCCESS && result != VK_SUBOPTIMAL_KHR) return result;
   check(vk.vkWaitForFences(context_.device, 1, &fence, VK_TRUE, UINT64_MAX), "vkWaitForFences");
   check(vk.vkResetFences(context_.device, 1, &fence), "vkResetFences");

@@ -31,7 +31,8 @@ class Surface final : public hal::Surface {
   bool acquire(const Frame& frame) override;
 
   Target target() const;
-  /// Once the target's semaphore is sure to be signalled. The next acquire reports what went wrong.
+  /// Presents the image. Call it once the batch that signals the target's semaphore is submitted.
+  /// The next acquire() reports any failure.
   void show() noexcept;
 
  private:
@@ -47,7 +48,7 @@ class Surface final : public hal::Surface {
   Owned<VkFence, &VolkDeviceTable::vkDestroyFence> released_;
   std::unique_ptr<Swapchain> swapchain_;
   std::uint64_t images_made_ = 0;
-  VkResult shown_ = VK_SUCCESS;  ///< Of the latest frame.
+  VkResult shown_ = VK_SUCCESS;  ///< The result of presenting the latest frame.
 };
 
 inline Surface& surface_of(const hal::Batch& batch, const hal::Command& present) {

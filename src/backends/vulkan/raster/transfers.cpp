@@ -27,8 +27,8 @@ VkOffset3D far_corner(const hal::TextureView& view) {
   return offset_of(view.texture->info.extent_of(view.info.first_mip));
 }
 
-/// Of a whole image, around one transfer that writes it.
-void change_layout(const Canvas& canvas, VkImage image, VkImageAspectFlags aspects,
+/// Changes the layout of a whole image, before or after a transfer that writes it.
+void change_layout(const Recorder& recorder, VkImage image, VkImageAspectFlags aspects,
                    VkImageLayout from, VkImageLayout to) {
   const bool before = from == VK_IMAGE_LAYOUT_UNDEFINED;
   constexpr VkAccessFlags kWrite = VK_ACCESS_TRANSFER_WRITE_BIT;
@@ -42,28 +42,29 @@ void change_layout(const Canvas& canvas, VkImage image, VkImageAspectFlags aspec
       .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
       .image = image,
       .subresourceRange = {aspects, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
-  canvas.vk.vkCmdPipelineBarrier(
-      canvas.commands, before ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT : VK_PIPELINE_STAGE_TRANSFER_BIT,
+  recorder.vk.vkCmdPipelineBarrier(
+      recorder.commands,
+      before ? VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT : VK_PIPELINE_STAGE_TRANSFER_BIT,
       before ? VK_PIPELINE_STAGE_TRANSFER_BIT : VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0, 0, nullptr,
       0, nullptr, 1, &barrier);
 }
 
-void clear(const Canvas& canvas, const hal::TextureView& view) {
+void clear(const Recorder& recorder, const hal::TextureView& view) {
   const Format format = view.texture->info.format;
   VkImage image = image_of(view);
   const VkImageSubresourceRange all = {aspects_of(format), 0, VK_REMAINING_MIP_LEVELS, 0,
                                        VK_REMAINING_ARRAY_LAYERS};
-  change_layout(canvas, image, all.aspectMask, VK_IMAGE_LAYOUT_UNDEFINED, kGeneral);
+  change_layout(recorder, image, all.aspectMask, VK_IMAGE_LAYOUT_UNDEFINED, kGeneral);
   const VkClearValue zero = {};
   if (info_of(format).depth) {
-    canvas.vk.vkCmdClearDepthStencilImage(canvas.commands, image, kGeneral, &zero.depthStencil, 1,
-                                          &all);
+    recorder.vk.vkCmdClearDepthStencilImage(recorder.commands, image, kGeneral, &zero.depthStencil,
+                                            1, &all);
   } else {
-    canvas.vk.vkCmdClearColorImage(canvas.commands, image, kGeneral, &zero.color, 1, &all);
+    recorder.vk.vkCmdClearColorImage(recorder.commands, image, kGeneral, &zero.color, 1, &all);
   }
 }
 
-void copy(const Canvas& canvas, const hal::TextureTransfer& transfer,
+void copy(const Recorder& recorder, const hal::TextureTransfer& transfer,
           std::span<const hal::Binding> bindings) {
   const hal::TextureView* from = view_in(transfer.from);
   const hal::TextureView* to = view_in(transfer.to);
@@ -74,8 +75,8 @@ void copy(const Canvas& canvas, const hal::TextureTransfer& transfer,
     const VkImageCopy region = {level_of(*from, aspects_of(format)),
                                 offset_of(transfer.from_origin), level_of(*to, aspects_of(format)),
                                 offset_of(transfer.to_origin), extent};
-    canvas.vk.vkCmdCopyImage(canvas.commands, image_of(*from), kGeneral, image_of(*to), kGeneral, 1,
-                             &region);
+    recorder.vk.vkCmdCopyImage(recorder.commands, image_of(*from), kGeneral, image_of(*to),
+                               kGeneral, 1, &region);
     return;
   }
   const hal::Binding& bytes = bindings[from != nullptr ? 1 : 0];
@@ -86,32 +87,36 @@ void copy(const Canvas& canvas, const hal::TextureTransfer& transfer,
       .imageOffset = offset_of(from != nullptr ? transfer.from_origin : transfer.to_origin),
       .imageExtent = extent};
   if (from != nullptr) {
-    canvas.vk.vkCmdCopyImageToBuffer(canvas.commands, image_of(view), kGeneral, buffer, 1, &region);
+    recorder.vk.vkCmdCopyImageToBuffer(recorder.commands, image_of(view), kGeneral, buffer, 1,
+                                       &region);
   } else {
-    canvas.vk.vkCmdCopyBufferToImage(canvas.commands, buffer, image_of(view), kGeneral, 1, &region);
+    recorder.vk.vkCmdCopyBufferToImage(recorder.commands, buffer, image_of(view), kGeneral, 1,
+                                       &region);
   }
 }
 
 /// Scales all of `from` onto the box from the origin to `corner`.
-void blit(const Canvas& canvas, const hal::TextureView& from, VkImage to,
+void blit(const Recorder& recorder, const hal::TextureView& from, VkImage to,
           VkImageSubresourceLayers level, VkOffset3D corner) {
   const VkImageBlit region = {
       level_of(from, VK_IMAGE_ASPECT_COLOR_BIT), {{}, far_corner(from)}, level, {{}, corner}};
-  canvas.vk.vkCmdBlitImage(canvas.commands, image_of(from), kGeneral, to, kGeneral, 1, &region,
-                           texture_of(from).filtered ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);
+  recorder.vk.vkCmdBlitImage(recorder.commands, image_of(from), kGeneral, to, kGeneral, 1, &region,
+                             texture_of(from).filtered ? VK_FILTER_LINEAR : VK_FILTER_NEAREST);
 }
 
-void present(const Canvas& canvas, const hal::TextureView& from, const Surface::Target& target) {
+void present(const Recorder& recorder, const hal::TextureView& from,
+             const Surface::Target& target) {
   constexpr VkImageAspectFlags kColor = VK_IMAGE_ASPECT_COLOR_BIT;
-  change_layout(canvas, target.image, kColor, VK_IMAGE_LAYOUT_UNDEFINED, kGeneral);
-  blit(canvas, from, target.image, {kColor, 0, 0, 1},
+  change_layout(recorder, target.image, kColor, VK_IMAGE_LAYOUT_UNDEFINED, kGeneral);
+  blit(recorder, from, target.image, {kColor, 0, 0, 1},
        offset_of({target.size[0], target.size[1], 1}));
-  change_layout(canvas, target.image, kColor, kGeneral, VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
+  change_layout(recorder, target.image, kColor, kGeneral, VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
 }
 
 class TransferEncoder final : public Encoder {
  public:
-  Needs outline(const hal::Batch& batch, const hal::Command& command, Digest& key) const override {
+  CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
+                       Digest& key) const override {
     const hal::TextureTransfer& transfer = texture_transfer_of(batch, command);
     const auto bindings = batch.bindings(command);
     auto identity = [](const hal::ObjectArgument& side, const hal::Binding& bytes) {
@@ -128,20 +133,21 @@ class TransferEncoder final : public Encoder {
             VK_ACCESS_TRANSFER_WRITE_BIT};
   }
 
-  void record(const Canvas& canvas, const hal::Batch& batch,
+  void record(const Recorder& recorder, const hal::Batch& batch,
               const hal::Command& command) const override {
     const hal::TextureTransfer& transfer = texture_transfer_of(batch, command);
-    if (command.op == hal::Op::copy_texture) return copy(canvas, transfer, batch.bindings(command));
+    if (command.op == hal::Op::copy_texture)
+      return copy(recorder, transfer, batch.bindings(command));
     if (command.op == hal::Op::present) {
-      return present(canvas, *view_in(transfer.from), surface_of(batch, command).target());
+      return present(recorder, *view_in(transfer.from), surface_of(batch, command).target());
     }
     const hal::TextureView& to = *view_in(transfer.to);
-    if (command.op == hal::Op::clear_texture) return clear(canvas, to);
-    blit(canvas, *view_in(transfer.from), image_of(to), level_of(to, VK_IMAGE_ASPECT_COLOR_BIT),
+    if (command.op == hal::Op::clear_texture) return clear(recorder, to);
+    blit(recorder, *view_in(transfer.from), image_of(to), level_of(to, VK_IMAGE_ASPECT_COLOR_BIT),
          far_corner(to));
   }
 
-  // Blits and all that touches depth need it, and copy engines have a coarse granularity.
+  // Blits and depth transfers need the graphics queue, and copy engines move only coarse blocks.
   bool needs_graphics_queue() const override { return true; }
 };
 

@@ -33,8 +33,8 @@ VkSurfaceKHR create(const char* extension, const char* function, const CreateInf
   return surface;
 }
 
-// Drivers answer alike for a window that is gone and for one that they cannot reach, so the server
-// is asked, where the libraries for that are there.
+// Drivers give the same error for a window that is gone and for one that they cannot reach. So this
+// asks the X server, if its client libraries are installed.
 template <class X11Window>
 void require_x11_window(const X11Window& window) try {
   if constexpr (std::is_same_v<X11Window, XlibWindow>) {

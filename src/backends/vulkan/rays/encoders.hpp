@@ -7,11 +7,11 @@
 namespace plait::vulkan {
 
 const Encoder& build_encoder();
-/// For a dispatch of a ray pipeline.
+/// The encoder for a dispatch of a ray pipeline.
 const Encoder& trace_encoder();
 
 /// Does what build_encoder() would for each, in one call, which lets a driver overlap them.
-void record_builds(const Canvas& canvas, const hal::Batch& batch,
+void record_builds(const Recorder& recorder, const hal::Batch& batch,
                    std::span<const hal::Command* const> builds);
 
 }  // namespace plait::vulkan

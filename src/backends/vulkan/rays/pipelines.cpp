@@ -63,10 +63,10 @@ std::vector<Group> groups_of(const hal::RayPipelineInfo& info) {
 }
 
 /// One of a pipeline's two forms; see BufferAlignments.
-class Form {
+class RayPipelineForm {
  public:
-  Form(SharedState& shared, const Properties& properties, const hal::RayPipelineInfo& info,
-       std::span<const Shader> shaders, bool aligned)
+  RayPipelineForm(SharedState& shared, const Properties& properties,
+                  const hal::RayPipelineInfo& info, std::span<const Shader> shaders, bool aligned)
       : pipeline_(shared.context) {
     compile(shared, info, shaders, aligned);
     write_table(shared, properties, info);
@@ -107,8 +107,9 @@ class Form {
     cache.save();
   }
 
-  // Each region starts at the base alignment, and each record at the handles'. A region without
-  // shaders gets one null handle and no stride, so that every index finds that.
+  // Each region starts at a multiple of the base alignment, and each record at a multiple of the
+  // handle alignment. A region without shaders gets one null handle and a stride of zero, so that
+  // every index finds that handle.
   void write_table(SharedState& shared, const Properties& properties,
                    const hal::RayPipelineInfo& info) {
     const std::array<std::size_t, 4> counts = {1, info.miss.size(), info.hit_groups.size(),
@@ -164,7 +165,7 @@ class RayPipeline final : public hal::RayPipeline {
     return std::any_of(shaders_.begin(), shaders_.end(), std::mem_fn(&Shader::uses_descriptors));
   }
 
-  const Form& form_for(const std::byte* arguments) const {
+  const RayPipelineForm& form_for(const std::byte* arguments) const {
     const auto fits = [&](const Shader& own) {
       return own.alignments().fit(artifact(), arguments);
     };
@@ -178,26 +179,26 @@ class RayPipeline final : public hal::RayPipeline {
   SharedState& shared_;
   const Properties& properties_;
   std::vector<Shader> shaders_;
-  std::optional<Form> aligned_;
+  std::optional<RayPipelineForm> aligned_;
   mutable std::mutex mutex_;
-  mutable std::optional<Form> unaligned_;  ///< Compiled when it is first needed.
+  mutable std::optional<RayPipelineForm> unaligned_;  ///< Compiled when it is first needed.
 };
 
 /// Its bytes in the table are the argument block, then for an indirect grid a ClampBlock.
 class TraceEncoder final : public Encoder {
  public:
-  Needs outline(const hal::Batch& batch, const hal::Command& command,
-                hal::Digest& key) const override {
+  CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
+                       hal::Digest& key) const override {
     const bool indirect = batch.header(command).indirect != 0;
-    const Form& form = pipeline_of(command).form_for(batch.data(command));
+    const RayPipelineForm& form = pipeline_of(command).form_for(batch.data(command));
     const std::array<std::uint64_t, 6> recorded = {
         command.kernel->id(), form.regions()->deviceAddress,
         command.groups[0],    command.groups[1],
         command.groups[2],    indirect ? 1U : 0U};
     key = digest_of(recorded, key);
-    Needs needs = {VK_PIPELINE_STAGE_RAY_TRACING_SHADER_BIT_KHR,
-                   VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_ACCELERATION_STRUCTURE_READ_BIT_KHR,
-                   VK_ACCESS_SHADER_WRITE_BIT, command.data_bytes};
+    CommandNeeds needs = {VK_PIPELINE_STAGE_RAY_TRACING_SHADER_BIT_KHR,
+                          VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_ACCELERATION_STRUCTURE_READ_BIT_KHR,
+                          VK_ACCESS_SHADER_WRITE_BIT, command.data_bytes};
     if (indirect) {
       needs.stages |= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
       needs.reads |= VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
@@ -206,22 +207,23 @@ class TraceEncoder final : public Encoder {
     return needs;
   }
 
-  void record(const Canvas& canvas, const hal::Batch& batch,
+  void record(const Recorder& recorder, const hal::Batch& batch,
               const hal::Command& command) const override {
     const RayPipeline& pipeline = pipeline_of(command);
-    const Form& form = pipeline.form_for(batch.data(command));
+    const RayPipelineForm& form = pipeline.form_for(batch.data(command));
     const bool indirect = batch.header(command).indirect != 0;
-    const std::uint64_t clamp = canvas.table + command.data_bytes;
-    if (indirect) record_clamp(canvas, clamp);
-    if (pipeline.uses_descriptors()) canvas.shared.descriptors.bind(canvas.commands, Layout::rays);
-    bind(canvas, Layout::rays, form.pipeline(), canvas.table);
+    const std::uint64_t clamp = recorder.table + command.data_bytes;
+    if (indirect) record_clamp(recorder, clamp);
+    if (pipeline.uses_descriptors())
+      recorder.shared.descriptors.bind(recorder.commands, Layout::rays);
+    bind(recorder, Layout::rays, form.pipeline(), recorder.table);
     const auto* table = form.regions();
     if (indirect) {
-      canvas.vk.vkCmdTraceRaysIndirectKHR(canvas.commands, table, table + 1, table + 2, table + 3,
-                                          clamp + offsetof(ClampBlock, counts));
+      recorder.vk.vkCmdTraceRaysIndirectKHR(recorder.commands, table, table + 1, table + 2,
+                                            table + 3, clamp + offsetof(ClampBlock, counts));
     } else {
-      canvas.vk.vkCmdTraceRaysKHR(canvas.commands, table, table + 1, table + 2, table + 3,
-                                  command.groups[0], command.groups[1], command.groups[2]);
+      recorder.vk.vkCmdTraceRaysKHR(recorder.commands, table, table + 1, table + 2, table + 3,
+                                    command.groups[0], command.groups[1], command.groups[2]);
     }
   }
 
@@ -242,26 +244,26 @@ class TraceEncoder final : public Encoder {
     return static_cast<const RayPipeline&>(*command.kernel);
   }
 
-  static void bind(const Canvas& canvas, Layout::Kind kind, VkPipeline pipeline,
+  static void bind(const Recorder& recorder, Layout::Kind kind, VkPipeline pipeline,
                    std::uint64_t block) {
     const spirv::LaunchConstants constants = {.block = block};
-    canvas.vk.vkCmdBindPipeline(canvas.commands,
-                                kind == Layout::rays ? VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR
-                                                     : VK_PIPELINE_BIND_POINT_COMPUTE,
-                                pipeline);
-    canvas.vk.vkCmdPushConstants(canvas.commands, canvas.shared.layout.get(kind),
-                                 Layout::stages(kind), 0, sizeof constants, &constants);
+    recorder.vk.vkCmdBindPipeline(recorder.commands,
+                                  kind == Layout::rays ? VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR
+                                                       : VK_PIPELINE_BIND_POINT_COMPUTE,
+                                  pipeline);
+    recorder.vk.vkCmdPushConstants(recorder.commands, recorder.shared.layout.get(kind),
+                                   Layout::stages(kind), 0, sizeof constants, &constants);
   }
 
-  static void record_clamp(const Canvas& canvas, std::uint64_t block) {
-    bind(canvas, Layout::compute, canvas.shared.built_ins.pipeline(BuiltIns::clamp), block);
-    canvas.vk.vkCmdDispatch(canvas.commands, 1, 1, 1);
+  static void record_clamp(const Recorder& recorder, std::uint64_t block) {
+    bind(recorder, Layout::compute, recorder.shared.built_ins.pipeline(BuiltIns::clamp), block);
+    recorder.vk.vkCmdDispatch(recorder.commands, 1, 1, 1);
     const VkMemoryBarrier counts = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
                                     VK_ACCESS_SHADER_WRITE_BIT,
                                     VK_ACCESS_INDIRECT_COMMAND_READ_BIT};
-    canvas.vk.vkCmdPipelineBarrier(canvas.commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
-                                   VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, 0, 1, &counts, 0, nullptr,
-                                   0, nullptr);
+    recorder.vk.vkCmdPipelineBarrier(recorder.commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                                     VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, 0, 1, &counts, 0, nullptr,
+                                     0, nullptr);
   }
 };
 

@@ -85,10 +85,11 @@ const Structure& target_of(const hal::Batch& batch, const hal::Command& command)
 
 class BuildEncoder final : public Encoder {
  public:
-  Needs outline(const hal::Batch& batch, const hal::Command& command,
-                hal::Digest& key) const override {
+  CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
+                       hal::Digest& key) const override {
     key = digest_of(std::span(batch.data(command), command.data_bytes), key);
-    // An address may come back in another buffer, for which a command buffer is not valid.
+    // Another buffer may later get the same address, and the command buffer is not valid for that
+    // one. So the key includes the buffers' ids.
     for (const hal::Binding& binding : batch.bindings(command)) {
       const auto* buffer = dynamic_cast<const Memory*>(binding.memory);
       const std::array id = {
@@ -100,9 +101,9 @@ class BuildEncoder final : public Encoder {
             VK_ACCESS_ACCELERATION_STRUCTURE_WRITE_BIT_KHR};
   }
 
-  void record(const Canvas& canvas, const hal::Batch& batch,
+  void record(const Recorder& recorder, const hal::Batch& batch,
               const hal::Command& command) const override {
-    record_builds(canvas, batch, std::array{&command});
+    record_builds(recorder, batch, std::array{&command});
   }
 };
 
@@ -113,7 +114,7 @@ const Encoder& build_encoder() {
   return kEncoder;
 }
 
-void record_builds(const Canvas& canvas, const hal::Batch& batch,
+void record_builds(const Recorder& recorder, const hal::Batch& batch,
                    std::span<const hal::Command* const> builds) {
   std::vector<Description> descriptions;
   descriptions.reserve(builds.size());
@@ -135,9 +136,9 @@ void record_builds(const Canvas& canvas, const hal::Batch& batch,
   }
   for (std::size_t type = 0; type < infos.size(); ++type) {
     if (infos[type].empty()) continue;
-    canvas.vk.vkCmdBuildAccelerationStructuresKHR(canvas.commands,
-                                                  static_cast<std::uint32_t>(infos[type].size()),
-                                                  infos[type].data(), ranges[type].data());
+    recorder.vk.vkCmdBuildAccelerationStructuresKHR(recorder.commands,
+                                                    static_cast<std::uint32_t>(infos[type].size()),
+                                                    infos[type].data(), ranges[type].data());
   }
 }
 

@@ -91,7 +91,7 @@ std::vector<Adapter> find_adapters() {
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   // Not OpenGL: it lacks too much, and EGL writes to stderr where there is no display.
   extras.backends = WGPUInstanceBackend_Primary;
-  // Without wgpu's check of indirect counts, which clamp.wgsl has made already.
+  // These flags leave out wgpu's check of indirect counts, since clamp.wgsl limits them already.
   extras.flags = WGPUInstanceFlag_DiscardHalLabels;
   WGPUInstanceDescriptor descriptor = {};
   descriptor.nextInChain = &extras.chain;

@@ -12,7 +12,8 @@ namespace {
 // Each major version of wgpu-native lays its structs out differently.
 constexpr std::uint32_t kMajorVersion = 29;
 
-// wgpu-native asks for the Vulkan loader by name alone, and so gets one that is loaded already.
+// wgpu-native opens the Vulkan loader by its bare name. Loading one first lets it find Plait's
+// copy.
 void preload_vulkan() {
   try {
     SharedLibrary("the Vulkan loader", {"libvulkan.so.1", support_file("libvulkan.so.1")});

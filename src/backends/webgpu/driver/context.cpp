@@ -16,7 +16,8 @@ struct Failure {
   std::string message;
 };
 
-// The first error of this thread's calls that nobody has thrown yet. The rest follow from it.
+// The first error of this thread's calls that has not been thrown yet. Later errors are only its
+// consequences, and are dropped.
 thread_local std::optional<Failure> unreported;
 
 // wgpu-native's messages start with "Validation Error\n\nCaused by:\n  In wgpuFunction\n".

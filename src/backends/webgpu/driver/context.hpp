@@ -40,7 +40,7 @@ class Context {
   /// device_lost, out_of_memory, or else `code`. wgpu-native aborts the process if it is asked to
   /// submit invalid commands, or to submit or poll on a lost device, so check before both.
   void check(Errc code, std::string_view action) const;
-  /// Whether check() would have thrown anything but device_lost. It then does not.
+  /// Whether check() would have thrown anything but device_lost. The error is forgotten.
   static bool refused();
   void lose(std::string_view reason);
   bool lost() const { return lost_; }
@@ -56,8 +56,8 @@ class Context {
   Handle<WGPUQueue> queue_;
 };
 
-/// Its memory is freed once submitted work is done with it, whatever bind group still names it.
-/// Commands that use it must be submitted before it goes.
+/// A WGPUBuffer. Submit the commands that use it before destroying it. Its memory is then freed
+/// once they are done, even if a bind group still names it.
 class Buffer {
  public:
   /// Any buffer can be copied to. Throws out_of_memory.
@@ -69,7 +69,7 @@ class Buffer {
 
   WGPUBuffer handle() const { return handle_.get(); }
   std::uint64_t bytes() const { return bytes_; }
-  /// Made up, and never used again in this process, so caches can key on it.
+  /// WebGPU has no addresses, so this is invented. It is never reused, so caches can key on it.
   std::uint64_t address() const { return address_; }
 
  private:
@@ -85,7 +85,7 @@ struct Range {
   friend auto operator<=>(const Range&, const Range&) = default;
 };
 
-/// Heap::device. Heap::staging is plain host memory.
+/// An allocation in Heap::device. Those in Heap::staging are plain host memory.
 struct DeviceMemory : hal::Memory {
   std::unique_ptr<Buffer> buffer;
 };

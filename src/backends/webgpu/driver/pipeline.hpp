@@ -31,7 +31,7 @@ void require_within(const hal::Artifact& artifact, std::uint64_t needed, std::ui
 
 /// Where a buffer parameter is found.
 struct BufferSlot {
-  std::uint32_t binding;  ///< Among those of the arguments.
+  std::uint32_t binding;  ///< An index into the command's bindings.
   std::uint32_t offset;   ///< In the argument block.
   bool written;
 };
@@ -51,7 +51,7 @@ struct Interface {
   bool compute = true;
 };
 
-/// Of group 0. Those with equal interfaces take the same bind groups.
+/// The layout of group 0. Layouts with equal interfaces take the same bind groups.
 struct BufferLayout {
   BufferLayout(const Context& context, const Interface& shape);
   /// Together with group 1, unless that is null.

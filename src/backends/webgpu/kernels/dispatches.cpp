@@ -104,7 +104,8 @@ void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const 
   }
 }
 
-// Besides clamping, this frees the dispatch to bind the WGPUBuffer that holds its counts.
+// Writes the clamped counts of each piece into a scratch buffer. That also lets the dispatch bind
+// the WGPUBuffer that holds the original counts, which WebGPU would otherwise refuse.
 const Buffer& Dispatches::clamp(const hal::Binding& counts, const GroupCounts& at_most) {
   const GroupCounts parts = count_pieces(at_most, grid_limit());
   const Context& context = encoder_.context();

@@ -23,7 +23,8 @@ class Dispatches {
   Dispatches(Encoder& encoder, Transfers& transfers, Stopwatch& stopwatch)
       : encoder_(encoder), transfers_(transfers), stopwatch_(stopwatch) {}
 
-  /// It may be held back until end_level(), so the commands in between must be independent.
+  /// The dispatch may be held back until end_level(), so the commands in between must be
+  /// independent.
   void dispatch(const hal::Batch& batch, std::uint32_t index);
   void end_level();
   void drop_held();
@@ -60,7 +61,7 @@ class Dispatches {
   Transfers& transfers_;
   Stopwatch& stopwatch_;
   std::optional<Pipeline> clamp_;  // Compiled on first use.
-  // Of the dispatch in hand. They are members so that they keep their memory.
+  // These three describe the current dispatch. They are members so that they keep their memory.
   std::vector<Range> buffers_;
   std::vector<std::byte> arguments_;
   std::vector<Bounce> bounces_;

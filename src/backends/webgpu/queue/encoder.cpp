@@ -17,10 +17,11 @@ constexpr std::size_t kCommandsPerSubmission = 256;
 
 }  // namespace
 
-Encoder::Feed::Feed(const Context& context, std::uint64_t bytes, WGPUBufferUsage usage)
+Encoder::UploadBuffer::UploadBuffer(const Context& context, std::uint64_t bytes,
+                                    WGPUBufferUsage usage)
     : buffer(context, bytes, usage) {}
 
-void Encoder::Feed::send(const Context& context) {
+void Encoder::UploadBuffer::send(const Context& context) {
   if (unsent.empty()) return;
   api().QueueWriteBuffer(context.queue(), buffer.handle(), sent, unsent.data(), unsent.size());
   sent += unsent.size();
@@ -40,22 +41,22 @@ Range Encoder::window(const Range& range) const {
   return {range.buffer, start, std::min(most, size - start)};
 }
 
-Encoder::Staged Encoder::append(Feed& feed, std::uint64_t bytes, std::uint64_t bound,
+Encoder::Staged Encoder::append(UploadBuffer& upload, std::uint64_t bytes, std::uint64_t bound,
                                 std::uint64_t alignment) {
   const std::uint64_t padded = round_up(bytes, alignment);
-  if (std::max(padded, bound) > feed.room()) {
+  if (std::max(padded, bound) > upload.room()) {
     flush();
-    feed.sent = 0;
+    upload.sent = 0;
   }
-  const std::size_t start = feed.unsent.size();
-  feed.unsent.resize(start + padded);
-  return {&feed.unsent[start], {&feed.buffer, feed.sent + start, bytes}};
+  const std::size_t start = upload.unsent.size();
+  upload.unsent.resize(start + padded);
+  return {&upload.unsent[start], {&upload.buffer, upload.sent + start, bytes}};
 }
 
 Encoder::Staged Encoder::stage(std::uint64_t bytes) { return append(data_, bytes, bytes, 4); }
 
-Encoder::Staged Encoder::stage_arguments(std::uint64_t bytes, std::uint64_t reach) {
-  return append(arguments_, bytes, reach, context_.limits().minUniformBufferOffsetAlignment);
+Encoder::Staged Encoder::stage_arguments(std::uint64_t bytes, std::uint64_t bound_bytes) {
+  return append(arguments_, bytes, bound_bytes, context_.limits().minUniformBufferOffsetAlignment);
 }
 
 WGPUBindGroup Encoder::find_group(const hal::Digest& key) const {

@@ -19,7 +19,7 @@ class Encoder {
  public:
   /// The most bytes that stage() takes.
   static constexpr std::uint64_t kStagedBytes = std::uint64_t{4} << 20;
-  /// From here on a write saves more by not being staged than an early submission costs.
+  /// A write of at least this size is not staged, although that forces an early submission.
   static constexpr std::uint64_t kDirectWriteBytes = std::uint64_t{256} << 10;
 
   explicit Encoder(const Context& context);
@@ -30,16 +30,16 @@ class Encoder {
   /// serves every view of it. The range may be empty, and has at most max_binding_bytes.
   Range window(const Range& range) const;
 
-  /// Something to bind for a shader that will not touch it.
+  /// A range to bind for a parameter that the shader will not touch.
   Range placeholder() const { return {&data_.buffer, 0, 4}; }
 
   /// Prepares the next dispatch. `arguments` is all that the shader will read of its uniform.
   void bind(const Pipeline& pipeline, std::span<const Range> buffers,
             std::span<const std::byte> arguments);
-  void bind_objects(WGPUBindGroup group);  ///< After bind().
+  void bind_objects(WGPUBindGroup group);  ///< Call it after bind().
   void dispatch(const std::array<std::uint32_t, 3>& groups);
   void dispatch_indirect(const Buffer& counts, std::uint64_t offset);
-  void end_pass();  ///< Of dispatches, if there is one.
+  void end_pass();  ///< Ends the compute pass, if one is open.
   void write_timestamp(WGPUQuerySet queries, std::uint32_t index);  ///< It ends no pass.
 
   // Offsets and sizes of these three are multiples of 4.
@@ -49,12 +49,12 @@ class Encoder {
 
   void write(std::span<const std::byte> from, const WGPUTexelCopyBufferLayout& layout,
              const WGPUTexelCopyTextureInfo& to, const WGPUExtent3D& size);
-  /// For one command of any other kind.
+  /// The native encoder, for one command that has no function here.
   WGPUCommandEncoder command();
   /// Until it is ended, nothing else may be encoded or submitted.
   Handle<WGPURenderPassEncoder> begin_pass(const WGPURenderPassDescriptor& descriptor);
 
-  // A bind group lasts until the next is added.
+  // A bind group that these three return is valid until the next one is added.
   WGPUBindGroup bind_group(const BufferLayout& layout, std::span<const Range> buffers);
   WGPUBindGroup find_group(const hal::Digest& key) const;  ///< Null if there is none.
   WGPUBindGroup add_group(const hal::Digest& key, WGPUBindGroupLayout layout,
@@ -65,10 +65,11 @@ class Encoder {
     Range range;      ///< Where commands find those bytes, until the next stage() or write().
   };
   Staged stage(std::uint64_t bytes);
-  /// The same, for a uniform that is bound with `reach` bytes. It submits unless there is room.
-  Staged stage_arguments(std::uint64_t bytes, std::uint64_t reach);
-  bool has_room(std::uint64_t reach) const {
-    return reach + kBindingAlignment <= arguments_.room();
+  /// As stage(), for a uniform that will be bound with `bound_bytes`. It submits if there is no
+  /// room.
+  Staged stage_arguments(std::uint64_t bytes, std::uint64_t bound_bytes);
+  bool has_room(std::uint64_t bound_bytes) const {
+    return bound_bytes + kBindingAlignment <= arguments_.room();
   }
 
   /// The scratch buffer numbered `slot`, with at least `bytes`. It lasts until that slot is next
@@ -81,33 +82,35 @@ class Encoder {
 
   /// Submits what is encoded. Throws execution_failed if WebGPU refuses it.
   void flush();
-  void flush_if_due();  ///< If enough is encoded for the device to start on.
+  void flush_if_due();  ///< Submits if enough is encoded to keep the device busy.
   /// Drops what is encoded and not yet submitted.
   void abandon();
   /// Frees large scratch buffers. Nothing may be encoded.
   void trim();
 
  private:
-  // Host data on its way to commands. It is sent ahead of them in one queue write, and only starts
-  // again from the front once they are submitted.
-  struct Feed {
-    Feed(const Context& context, std::uint64_t bytes, WGPUBufferUsage usage);
+  // Collects host data that commands will read. The data is sent ahead of them in one queue write.
+  // The buffer is reused from the front only after they are submitted.
+  struct UploadBuffer {
+    UploadBuffer(const Context& context, std::uint64_t bytes, WGPUBufferUsage usage);
     void send(const Context& context);
     std::uint64_t room() const { return buffer.bytes() - sent - unsent.size(); }
 
     Buffer buffer;
-    std::vector<std::byte> unsent;  // It belongs behind the first `sent` bytes.
+    std::vector<std::byte> unsent;  // These bytes go after the first `sent` bytes.
     std::uint64_t sent = 0;
   };
 
-  // `bound` bytes from their start on will lie within the buffer.
-  Staged append(Feed& feed, std::uint64_t bytes, std::uint64_t bound, std::uint64_t alignment);
+  // Reserves `bytes`, at a place where a binding of `bound` bytes fits into the buffer.
+  Staged append(UploadBuffer& upload, std::uint64_t bytes, std::uint64_t bound,
+                std::uint64_t alignment);
   WGPUCommandEncoder commands();
 
   const Api& api_ = api();
   const Context& context_;
-  Feed arguments_;
-  Feed data_;  // Apart, since a dispatch cannot use one buffer as a uniform and as storage.
+  UploadBuffer arguments_;
+  UploadBuffer
+      data_;  // Separate, since a dispatch cannot use one buffer both as a uniform and as storage.
   std::array<std::unique_ptr<Buffer>, kCounts + 1> scratch_;
   std::unordered_map<hal::Digest, Handle<WGPUBindGroup>, hal::Digest::Hash> groups_;
 

@@ -61,7 +61,7 @@ void for_each_part(const hal::Transfer& transfer, std::uint64_t limit,
   if (source_span(transfer).bytes <= limit && target_span(transfer).bytes <= limit) {
     return visit(transfer);
   }
-  // Halves whatever reaches farthest, an axis or the run itself.
+  // Cuts the transfer in two along whatever spans the most bytes: an axis, or the run itself.
   const std::uint64_t unit = transfer.pattern_bytes != 0 ? transfer.pattern_bytes : 4;
   std::uint32_t widest = transfer.rank;
   std::uint64_t farthest = transfer.run > unit ? transfer.run : 0;

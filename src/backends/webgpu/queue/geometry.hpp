@@ -8,7 +8,7 @@
 
 namespace plait::webgpu {
 
-/// From the lowest byte that one side touches to the highest.
+/// The bytes from the lowest that one side of a transfer touches to the highest.
 struct Span {
   std::uint64_t start, bytes;
 };
@@ -25,7 +25,7 @@ hal::Transfer with_packed_target(hal::Transfer transfer);
 void for_each_part(const hal::Transfer& transfer, std::uint64_t limit,
                    const std::function<void(const hal::Transfer&)>& visit);
 
-/// Both sides are host addresses.
+/// Runs a transfer whose `from` and `to` are both host addresses.
 void copy_on_host(const hal::Transfer& transfer);
 
 }  // namespace plait::webgpu

@@ -41,7 +41,7 @@ std::shared_ptr<Laps> Stopwatch::begin(const hal::Batch& batch) {
 }
 
 void Stopwatch::stamp(bool opens) {
-  if (opens) encoder_.flush_if_due();  // Or the lap would include the wait for the host.
+  if (opens) encoder_.flush_if_due();  // Submitting in mid-lap would count the wait for the host.
   encoder_.write_timestamp(queries_.get(), used_++);
 }
 

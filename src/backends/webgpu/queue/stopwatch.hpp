@@ -12,14 +12,14 @@
 
 namespace plait::webgpu {
 
-/// One batch's. The timeline delivers into it.
+/// The timestamps of one batch. A lap is a pair of them, around one or more commands.
 struct Laps {
   std::vector<hal::Timing> timings() const;
 
   float period = 1;
   std::vector<std::uint64_t> ticks;  ///< Two for each lap.
   std::vector<std::uint32_t> commands;
-  std::vector<std::size_t> ends;  ///< Of each lap's, in `commands`.
+  std::vector<std::size_t> ends;  ///< Where each lap's commands end in `commands`.
 };
 
 class Stopwatch {
@@ -28,12 +28,13 @@ class Stopwatch {
   Stopwatch(Encoder& encoder, Timeline& timeline, bool wanted);
 
   bool runs() const { return queries_ != nullptr; }
-  /// Null unless it runs. The result must last until the batch is done or abandoned.
+  /// Starts timing a batch, or returns null if timing is off. The result must last until the batch
+  /// is done or abandoned.
   std::shared_ptr<Laps> begin(const hal::Batch& batch);
   void start() {
     if (runs()) stamp(true);
   }
-  /// What was encoded since start() ran these commands.
+  /// Ends a lap, and notes that it ran these commands of the batch.
   void stop(std::span<const std::uint32_t> commands) {
     if (runs()) add_lap(commands);
   }

@@ -45,7 +45,7 @@ void Timeline::on_done(bool success, WGPUStringView message, void* timeline) {
   ++self.called_;
 }
 
-std::uint64_t Timeline::mark() {
+std::uint64_t Timeline::submit() {
   encoder_.flush();
   const auto on_mapped = [](WGPUMapAsyncStatus status, WGPUStringView message, void* self, void*) {
     on_done(status == WGPUMapAsyncStatus_Success, message, self);
@@ -96,7 +96,7 @@ void Timeline::advance() {
 void Timeline::abandon() {
   encoder_.abandon();
   while (!readbacks_.empty() && readbacks_.back().point == 0) readbacks_.pop_back();
-  const std::uint64_t point = mark();
+  const std::uint64_t point = submit();
   while (!reached(point)) {
     api().DevicePoll(context_.device(), 1, nullptr);
     advance();

@@ -1,4 +1,4 @@
-// When submitted work is done, and the delivery of what it read back. Only reached() is
+// Tracks which submitted work is done, and delivers what it read back. Only reached() is
 // thread-safe.
 //
 // The host cannot map a storage buffer. So bytes on their way to staging memory are copied to a
@@ -25,7 +25,7 @@ class Timeline {
   void read_back(const Range& from, const hal::Transfer& transfer);
 
   /// Submits all that is encoded, and returns the point at which it is done and delivered.
-  std::uint64_t mark();
+  std::uint64_t submit();
   /// Notes and delivers whatever has finished. Never blocks. Throws device_lost.
   void advance();
   bool reached(std::uint64_t point) const { return reached_ >= point; }
@@ -40,7 +40,7 @@ class Timeline {
   struct Readback {
     std::unique_ptr<Buffer> buffer;
     std::uint64_t used = 0;
-    std::uint64_t point = 0;  // Zero until it is marked.
+    std::uint64_t point = 0;  // Zero until it is submitted.
     std::vector<Delivery> deliveries = {};
   };
 
@@ -50,7 +50,8 @@ class Timeline {
 
   Context& context_;
   Encoder& encoder_;
-  // A point is a count of callbacks. They come in the order of submission, or within one poll.
+  // A point is a number of completion callbacks. Those come in the order of submission, except
+  // among the callbacks of one poll.
   std::uint64_t awaited_ = 0;
   std::uint64_t called_ = 0;
   std::atomic<std::uint64_t> reached_ = 0;

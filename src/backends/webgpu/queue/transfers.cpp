@@ -108,12 +108,12 @@ void Transfers::copy(const Range& from, const Buffer& to, std::uint64_t offset) 
   move(*from.buffer, to, transfer);
 }
 
-Side side_of(const hal::Binding& binding) {
+TransferSide side_of(const hal::Binding& binding) {
   if (binding.memory->host != nullptr) return {nullptr, binding.memory->address + binding.offset};
   return {range_of(binding).buffer, binding.offset};
 }
 
-void Transfers::copy(const Side& from, const Side& to, hal::Transfer transfer) {
+void Transfers::copy(const TransferSide& from, const TransferSide& to, hal::Transfer transfer) {
   transfer.from += from.start;
   transfer.to += to.start;
   if (from.buffer == nullptr) return upload(*to.buffer, transfer);

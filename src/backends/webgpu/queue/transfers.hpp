@@ -13,11 +13,11 @@
 namespace plait::webgpu {
 
 /// Where one side of a copy starts: in a buffer, or without one at a host address.
-struct Side {
+struct TransferSide {
   const Buffer* buffer;
   std::uint64_t start = 0;
 };
-Side side_of(const hal::Binding& binding);
+TransferSide side_of(const hal::Binding& binding);
 
 class Transfers {
  public:
@@ -25,9 +25,9 @@ class Transfers {
 
   void copy(const hal::Batch& batch, const hal::Command& command);
   void fill(const hal::Batch& batch, const hal::Command& command);
-  /// The transfer counts from the start of each side.
-  void copy(const Side& from, const Side& to, hal::Transfer transfer);
-  /// One run of `from.bytes`, at any alignment.
+  /// The transfer's `from` and `to` are offsets from the start of each side.
+  void copy(const TransferSide& from, const TransferSide& to, hal::Transfer transfer);
+  /// Copies one run of `from.bytes`, at any alignment.
   void copy(const Range& from, const Buffer& to, std::uint64_t offset);
 
  private:

@@ -29,9 +29,9 @@ bool is_single(const hal::DrawCall& draw) {
 }
 
 // The copies that a pass writes in place of buffers that it also reads.
-class StandIns {
+class WriteCopies {
  public:
-  StandIns(Encoder& encoder, Draws draws, Bindings bindings) : encoder_(encoder) {
+  WriteCopies(Encoder& encoder, Draws draws, Bindings bindings) : encoder_(encoder) {
     const auto writes = [](const hal::DrawCall& draw) {
       return pipeline_of(draw).writes_buffers();
     };
@@ -45,15 +45,17 @@ class StandIns {
         note(bindings[draw.arguments + slot.binding], read);
       }
     }
-    std::erase_if(parts_, [&](const auto& part) { return !read.contains(part.first); });
+    std::erase_if(written_ranges_,
+                  [&](const auto& written_range) { return !read.contains(written_range.first); });
     std::uint64_t bytes = kBindingAlignment;  // The start stands for empty buffers.
-    for (auto& [home, part] : parts_) {
-      part.place = bytes;
-      bytes += part.end - part.start;
+    for (auto& [home, written_range] : written_ranges_) {
+      written_range.place = bytes;
+      bytes += written_range.end - written_range.start;
     }
     copy_ = &encoder.scratch(Encoder::kWritten, bytes);
-    for (const auto& [home, part] : parts_) {
-      encoder.copy({home, part.start, part.end - part.start}, *copy_, part.place);
+    for (const auto& [home, written_range] : written_ranges_) {
+      encoder.copy({home, written_range.start, written_range.end - written_range.start}, *copy_,
+                   written_range.place);
     }
   }
 
@@ -62,21 +64,22 @@ class StandIns {
     const bool written = binding.access != Access::read;
     if (binding.bytes == 0) return written ? Range{copy_, 0, 4} : encoder_.placeholder();
     const Range home = range_of(binding);
-    const auto found = written ? parts_.find(home.buffer) : parts_.end();
-    if (found == parts_.end()) return home;
+    const auto found = written ? written_ranges_.find(home.buffer) : written_ranges_.end();
+    if (found == written_ranges_.end()) return home;
     return {copy_, found->second.place + home.offset - found->second.start, home.bytes};
   }
 
   void copy_back() const {
-    for (const auto& [home, part] : parts_) {
-      encoder_.copy({copy_, part.place, part.end - part.start}, *home, part.start);
+    for (const auto& [home, written_range] : written_ranges_) {
+      encoder_.copy({copy_, written_range.place, written_range.end - written_range.start}, *home,
+                    written_range.start);
     }
   }
 
  private:
-  // From the lowest written byte of a buffer to the highest. Nothing else runs meanwhile, so what
-  // lies between comes back as it was.
-  struct Part {
+  // The bytes of one buffer from the lowest that the pass writes to the highest. Nothing else runs
+  // meanwhile, so the unwritten bytes between them are copied back unchanged.
+  struct WrittenRange {
     std::uint64_t start = UINT64_MAX, end = 0, place = 0;
   };
 
@@ -85,14 +88,15 @@ class StandIns {
     if (binding.access == Access::read) {
       read.insert(range.buffer);
     } else if (range.bytes != 0) {
-      Part& part = parts_[range.buffer];
-      part.start = std::min(part.start, range.offset & ~(kBindingAlignment - 1));
-      part.end = std::max(part.end, round_up(range.offset + range.bytes, kBindingAlignment));
+      WrittenRange& written_range = written_ranges_[range.buffer];
+      written_range.start = std::min(written_range.start, range.offset & ~(kBindingAlignment - 1));
+      written_range.end =
+          std::max(written_range.end, round_up(range.offset + range.bytes, kBindingAlignment));
     }
   }
 
   Encoder& encoder_;
-  std::map<const Buffer*, Part> parts_;
+  std::map<const Buffer*, WrittenRange> written_ranges_;
   const Buffer* copy_ = nullptr;
 };
 
@@ -102,7 +106,7 @@ class PassEncoder {
       : encoder_(encoder),
         pass_(pass),
         bindings_(bindings),
-        stand_ins_(encoder, pass.draws(), bindings) {}
+        write_copies_(encoder, pass.draws(), bindings) {}
 
   void run() {
     begin(true);
@@ -120,11 +124,11 @@ class PassEncoder {
       rest = rest.subspan(run.size());
     }
     end();
-    stand_ins_.copy_back();
+    write_copies_.copy_back();
   }
 
  private:
-  // What WebGPU's pass has been told.
+  // The state that was last set on WebGPU's pass.
   struct Bound {
     const hal::DrawCall* draw = nullptr;  // The last.
     bool merged = false;
@@ -172,11 +176,11 @@ class PassEncoder {
   void draw_all(Draws draws, bool merged) {
     const RenderPipeline& pipeline = pipeline_of(draws[0]);
     const std::size_t bytes = pipeline.signature().block_bytes;
-    const std::size_t reach = merged ? kMergedBytes : bytes;
-    // Room for more arguments takes a submission, so the pass goes on as another.
-    const bool split = !encoder_.has_room(reach);
+    const std::size_t bound_bytes = merged ? kMergedBytes : bytes;
+    // Making room for more arguments needs a submission, so the pass is ended and begun again.
+    const bool split = !encoder_.has_room(bound_bytes);
     if (split) end();
-    const Encoder::Staged staged = encoder_.stage_arguments(draws.size() * bytes, reach);
+    const Encoder::Staged staged = encoder_.stage_arguments(draws.size() * bytes, bound_bytes);
     if (split) begin(false);
 
     const auto offset = static_cast<std::uint32_t>(staged.range.offset);
@@ -225,15 +229,15 @@ class PassEncoder {
     if (held_ != 0) issue(*bound_.draw, std::exchange(held_, 0), first_held_);
   }
 
-  // Sets `buffers_`, and turns the block's addresses into offsets there. Returns whether they are
-  // what they were.
+  // Sets `buffers_`, and turns the block's addresses into offsets within those. Returns whether
+  // `buffers_` is unchanged.
   bool place_buffers(const hal::DrawCall& draw, std::byte* block) {
     const auto& slots = pipeline_of(draw).buffers();
     bool same = buffers_.size() == slots.size();
     buffers_.resize(slots.size());
     for (std::size_t index = 0; index < slots.size(); ++index) {
       const hal::Binding& binding = bindings_[draw.arguments + slots[index].binding];
-      const Range place = stand_ins_.place_of(binding);
+      const Range place = write_copies_.place_of(binding);
       const Range window = encoder_.window(place);
       move_address(block + slots[index].offset, binding, place.offset - window.offset);
       same = std::exchange(buffers_[index], window) == window && same;
@@ -276,7 +280,8 @@ class PassEncoder {
     const std::size_t count = pipeline_of(draw).vertex_buffers();
     for (std::uint32_t slot = 0; slot < count; ++slot) {
       Range range = range_of(bindings_[draw.geometry + slot]);
-      if (range.bytes == 0) range = {range.buffer, 0, range.buffer->bytes()};  // WebGPU needs some.
+      // WebGPU refuses an empty range.
+      if (range.bytes == 0) range = {range.buffer, 0, range.buffer->bytes()};
       api_.RenderPassEncoderSetVertexBuffer(native_.get(), slot, range.buffer->handle(),
                                             range.offset, range.bytes);
     }
@@ -319,7 +324,7 @@ class PassEncoder {
   Encoder& encoder_;
   const hal::Pass& pass_;
   Bindings bindings_;
-  StandIns stand_ins_;
+  WriteCopies write_copies_;
   Handle<WGPURenderPassEncoder> native_;
   Bound bound_;
   std::vector<Range> buffers_;

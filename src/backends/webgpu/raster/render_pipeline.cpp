@@ -26,8 +26,8 @@ WGPUBlendComponent blend_component(const BlendEquation& equation) {
 }
 
 WGPUStencilFaceState stencil_face(Stencil stencil) {
-  // wgpu 29 sets Vulkan's stencil reference only if it is used, and Vulkan wants it whenever the
-  // stencil is. This use never happens.
+  // wgpu 29 sets Vulkan's stencil reference only if an operation uses it, but Vulkan needs it
+  // whenever the stencil test is on. So use it in the operation for a failure, which cannot happen.
   if (stencil != Stencil{} && stencil.compare == Compare::always) stencil.fail = StencilOp::replace;
   const auto operation = [](StencilOp op) {
     return pick(op, {WGPUStencilOperation_Keep, WGPUStencilOperation_Zero,

@@ -1,4 +1,4 @@
-// A render pipeline, which is as many of WebGPU's as its draws turn out to need.
+// A render pipeline. It makes one WebGPU pipeline for each variant that its draws need.
 #pragma once
 
 #include <array>
@@ -20,7 +20,7 @@ inline WGPUIndexFormat index_format(std::uint16_t bytes) {
               {WGPUIndexFormat_Undefined, WGPUIndexFormat_Uint16, WGPUIndexFormat_Uint32});
 }
 
-/// Only its constructor may run beside other calls.
+/// Only the constructor may run at the same time as other calls on the device.
 class RenderPipeline final : public hal::Kernel {
  public:
   /// Throws as hal::Device::create_kernel does.
@@ -45,8 +45,8 @@ class RenderPipeline final : public hal::Kernel {
   const Objects& objects() const { return objects_; }
   std::size_t vertex_buffers() const { return info_.vertex_buffers.size(); }
   bool strips() const;
-  /// Notes that so many draws could be merged, and says whether to. It is not worth a compilation
-  /// until a few have added up.
+  /// Counts draws that could be merged, and returns whether to merge them. The merged variant is
+  /// not worth compiling until a few have added up.
   bool worth_merging(std::size_t draws) const;
 
  private:

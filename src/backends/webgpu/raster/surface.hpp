@@ -29,7 +29,7 @@ class Surface final : public hal::Surface {
 
   const Context& context_;
   std::mutex& mutex_;
-  XcbWindow x11_;  // Without a connection on Wayland.
+  XcbWindow x11_;  // On Wayland its connection is null.
   Handle<WGPUSurface> native_;
   WGPUTextureFormat format_ = WGPUTextureFormat_Undefined;
   Frame frame_ = {};

@@ -15,7 +15,7 @@
 namespace plait::webgpu {
 namespace {
 
-// In a storage texture's byte of a Variant.
+// A flag in a storage texture's byte of a Variant.
 constexpr char kSharesWithReader = 0x40;
 static_assert(kFormatCount <= kSharesWithReader);
 
@@ -189,7 +189,7 @@ Objects::Layout Objects::lay_out(const Variant& variant) const {
 }
 
 WGPUBindGroup Objects::bind(Encoder& encoder, const Layout& layout, const std::byte* block) const {
-  // No group of buffers has a key that starts so.
+  // The complement keeps these keys apart from those of the buffers' bind groups.
   std::array<std::uint64_t, kMaxArguments + 1> key = {~layout.id};
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     key[index + 1] = object_at(block, slots_[index].offset).id;

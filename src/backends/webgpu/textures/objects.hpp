@@ -35,7 +35,8 @@ class Objects {
           const std::vector<std::string>& sources);
 
   bool empty() const { return slots_.empty(); }
-  /// Of formats that are filtered, and storage formats that equal their elements.
+  /// The most likely variant: sampled formats can be filtered, and storage formats match their
+  /// elements.
   Variant usual() const;
   Variant variant_of(const std::byte* block) const;
   /// Whether two argument blocks name the same objects.
@@ -43,7 +44,7 @@ class Objects {
 
   std::string adapt(std::string_view source, const Variant& variant) const;
   Layout lay_out(const Variant& variant) const;
-  /// It lasts until the encoder is next asked for a bind group.
+  /// The result is valid until the encoder is next asked for a bind group.
   WGPUBindGroup bind(Encoder& encoder, const Layout& layout, const std::byte* block) const;
 
  private:
@@ -51,7 +52,7 @@ class Objects {
     const Parameter* parameter;
     std::uint32_t offset;
     bool depth = false, loaded = false;  // As the WGSL declares it.
-    std::uint32_t samplers = 0;          // A bit for each that it is sampled with.
+    std::uint32_t samplers = 0;          // A bit for each sampler that it is sampled with.
 
     bool is_sampler() const { return parameter->object == ObjectKind::sampler; }
     bool is_storage() const { return parameter->access != Access::read; }

@@ -89,7 +89,7 @@ class TextureCopy {
     }
   }
 
-  // Between the packed bytes and the scratch buffer.
+  // The transfer of a piece between the packed bytes and the scratch buffer.
   hal::Transfer runs(const Piece& piece, bool from_packed) const {
     const std::uint64_t rows = std::uint64_t{piece.rows} * piece.slices;
     hal::Transfer transfer = {
@@ -139,7 +139,7 @@ class TextureCopy {
   Transfers& transfers_;
   const hal::TextureTransfer& copy_;
   const hal::TextureView *from_, *to_;
-  const hal::TextureView& view_;  // One of the two.
+  const hal::TextureView& view_;  // The side of the copy that is a texture.
   const FormatInfo& format_;
   Piece whole_;
   std::uint64_t row_bytes_, pitch_;
@@ -147,8 +147,9 @@ class TextureCopy {
 
 }  // namespace
 
-// WebGPU zeroes a texture just before its first use. wgpu 29 overlooks a first copy into a volume
-// that starts past slice 0, and zeroes what that wrote later. So the first use is a read.
+// WebGPU zeroes a texture just before its first use. wgpu 29 does not count a copy into a volume as
+// a use if it starts past slice 0, and later zeroes what the copy wrote. So this reads a volume
+// first.
 void clear_texture(Encoder& encoder, const hal::TextureView& whole) {
   if (whole.texture->info.dimension != Dimension::d3) return;
   const WGPUTexelCopyBufferInfo target = {

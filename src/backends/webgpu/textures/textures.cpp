@@ -79,7 +79,7 @@ Sampler::Sampler(const Context& context, const SamplerDesc& desc) {
       .magFilter = WGPUFilterMode_Nearest,
       .minFilter = WGPUFilterMode_Nearest,
       .mipmapFilter = WGPUMipmapFilterMode_Nearest,
-      // No level is below zero, and WebGPU takes no such bound.
+      // WebGPU refuses a negative bound. No level is below zero, so zero does the same.
       .lodMinClamp = std::max(desc.min_lod, 0.0F),
       .lodMaxClamp = std::max(desc.max_lod, 0.0F),
       .compare = desc.compare ? to_wgpu(*desc.compare) : WGPUCompareFunction_Undefined,

@@ -30,7 +30,7 @@ struct Sampler final : hal::Object {
   Sampler(const Context& context, const SamplerDesc& desc);
 
   Handle<WGPUSampler> native;
-  Handle<WGPUSampler> nearest;  ///< In its place, for a format that WebGPU will not filter.
+  Handle<WGPUSampler> nearest;  ///< Used instead, with a format that WebGPU will not filter.
 };
 
 inline const Texture& texture_of(const hal::TextureView& view) {

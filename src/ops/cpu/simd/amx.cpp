@@ -59,7 +59,7 @@ void multiply_tiles(Block& block, const std::byte* a, const std::byte* b, std::b
   start<1>(block.first, c + kLineBytes, step);
   start<2>(block.first, lower, step);
   start<3>(block.first, lower + kLineBytes, step);
-  Upcoming next_sums = {c + 2 * kLineBytes, step, 2 * kSide, 2 * kLineBytes};
+  PrefetchRows next_sums = {c + 2 * kLineBytes, step, 2 * kSide, 2 * kLineBytes};
   for (Index unit = 0; unit < block.units; unit += kSide, a += kLineBytes, b += kSide * kBStep) {
     load<4>(a, kAStep);
     stream<6>(b, kBStep);
@@ -78,8 +78,8 @@ void multiply_tiles(Block& block, const std::byte* a, const std::byte* b, std::b
   store<3>(lower + kLineBytes, step);
 }
 
-// A strip is one row of tiles. The tiles are released after it, so that a thread which goes on to
-// other work does not drag 8 KiB of state through every switch.
+// A strip is one row of tiles. The tiles are released after it, so that the system need not save 8
+// KiB of tile state whenever it switches this thread out.
 template <DType kElement>
 void multiply_strip(const Block& given) {
   Block block = given;

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "ops/cpu/simd/lanes.hpp"
-// After the target has been chosen.
+// This header must be included after the target has been chosen.
 #include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();

@@ -70,8 +70,8 @@ HWY_INLINE hn::Vec<D> widen(D tag, const From* from) {
   }
 }
 
-// A way to multiply says how kStep elements become one vector of the sum's type, and how two such
-// are multiplied and added to a third. Zeros must add nothing.
+// Each struct below is one way to multiply. It says how kStep elements become one vector of the
+// sum's type, and how two such vectors are multiplied and added to a third. Zeros must add nothing.
 
 /// One element in each lane.
 template <class Wide>
