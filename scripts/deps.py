@@ -94,13 +94,31 @@ def apt(scratch: Path) -> list[str]:
     return command
 
 
+@functools.cache
+def apt_for(suite: str, scratch: Path) -> list[str]:
+    """apt-get for another suite alone, on the mirror that the machine uses."""
+    main = ["--format", "$(REPO_URI)", "Label: Debian", "Component: main"]
+    mirror = run(*apt(scratch), "indextargets", *main).split()[0]
+    folder, sources = scratch / suite, scratch / f"{suite}.list"
+    (folder / "partial").mkdir(parents=True)
+    sources.write_text(f"deb {mirror} {suite} main\n")
+    command = ["apt-get", f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
+    command += [f"-oDir::Etc::SourceList={sources}", f"-oDir::Etc::SourceParts={folder}/partial"]
+    run(*command, "update")
+    return command
+
+
 def download_debian(packages: list[str], into: Path, scratch: Path) -> list[Path]:
-    names = {package.removesuffix("+") for package in packages}
+    names = {package.removesuffix("+") for package in packages if "/" not in package}
     try:
+        for package in packages:
+            if suite := package.partition("/")[2]:
+                run(*apt_for(suite, scratch), "download", package, cwd=into)
         if whole := [package for package in packages if package.endswith("+")]:
             plan = run(*apt(scratch), "install", "--simulate", "--no-install-recommends", *whole)
             names |= {line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")}
-        run(*apt(scratch), "download", *sorted(names), cwd=into)
+        if names:
+            run(*apt(scratch), "download", *sorted(names), cwd=into)
     except (SetupError, FileNotFoundError) as error:
         advice = f"On a system other than Debian 12, install its own {', '.join(packages)}."
         raise SetupError(f"{error}\n{advice}") from error
