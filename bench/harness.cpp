@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -129,6 +130,12 @@ double microseconds(const std::function<void()>& call) {
   call();
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
       .count();
+}
+
+double processor_microseconds(const std::function<void()>& call) {
+  const std::clock_t start = std::clock();
+  call();
+  return 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 double median(std::vector<double> values) {

@@ -49,6 +49,8 @@ struct Group {
 };
 
 double microseconds(const std::function<void()>& call);
+/// The processor time of all threads of the process.
+double processor_microseconds(const std::function<void()>& call);
 double median(std::vector<double> values);
 /// The median time of each call in microseconds, after `warm_ups` runs. The calls take turns, so
 /// that a change in the machine's speed reaches them all.

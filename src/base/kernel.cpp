@@ -1,4 +1,5 @@
-// What the back-end contract provides for kernels: the argument layout, and running host code.
+// What the back-end contract provides for kernels: the argument layout, and a C++ kernel's view of
+// its arguments.
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -7,25 +8,10 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "os/library.hpp"
 
 namespace plait {
 namespace hal {
 namespace {
-
-// An indirect grid with its counts read and applied.
-GridHeader resolve(const Signature& signature, const std::byte* arguments) {
-  GridHeader header;
-  std::memcpy(&header, arguments, sizeof header);
-  if (header.indirect == 0) return header;
-  const auto* counts = pointer_at<const std::uint32_t>(header.indirect);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    const std::uint64_t asked = std::uint64_t{counts[axis]} * signature.group_size[axis];
-    if (asked < header.threads[axis]) header.threads[axis] = static_cast<std::uint32_t>(asked);
-  }
-  header.indirect = 0;
-  return header;
-}
 
 std::uint32_t power_of_two_in(std::size_t size, std::size_t most) {
   return static_cast<std::uint32_t>(std::clamp<std::size_t>(size & (0 - size), 1, most));
@@ -64,43 +50,6 @@ Kernel::Kernel(std::shared_ptr<const Artifact> artifact) : artifact_(std::move(a
 }
 
 Kernel::~Kernel() = default;
-
-HostKernel::HostKernel(std::shared_ptr<const Artifact> source) : Kernel(std::move(source)) {
-  if (artifact().callable) return;
-  object_ = load_object(artifact().code, kCpuEntryName);
-  entry_ = reinterpret_cast<CpuEntry>(object_.get());
-}
-
-std::uint64_t HostKernel::pieces(const std::byte* arguments) const {
-  const auto threads = resolve(signature(), arguments).threads;
-  const auto& size = signature().group_size;
-  if (entry_ == nullptr) {
-    return divide_up(std::uint64_t{threads[0]} * threads[1] * threads[2],
-                     std::uint64_t{size[0]} * size[1] * size[2]);
-  }
-  std::uint64_t count = 1;
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (threads[axis] != size[axis]) count *= divide_up(threads[axis], size[axis]);
-  }
-  return count;
-}
-
-void HostKernel::run(const std::byte* arguments, std::uint64_t first, std::uint64_t last) const {
-  std::vector<std::byte> direct;
-  if (reinterpret_cast<const GridHeader*>(arguments)->indirect != 0) {
-    const GridHeader header = resolve(signature(), arguments);
-    direct.assign(arguments, arguments + signature().block_bytes);
-    std::memcpy(direct.data(), &header, sizeof header);
-    arguments = direct.data();
-  }
-  if (entry_ != nullptr) return entry_(arguments, first, last);
-
-  const auto& threads = reinterpret_cast<const GridHeader*>(arguments)->threads;
-  const auto& size = signature().group_size;
-  const std::uint64_t step = std::uint64_t{size[0]} * size[1] * size[2];
-  const std::uint64_t total = std::uint64_t{threads[0]} * threads[1] * threads[2];
-  artifact().callable({first * step, std::min(last * step, total), &signature(), arguments});
-}
 
 }  // namespace hal
 

@@ -4,7 +4,7 @@ target_sources(plait_objects PRIVATE
   buffer/mapped_copy.cpp
   buffer/mapping.cpp
   buffer/staging.cpp
-  buffer/unified_memory.cpp
+  buffer/step_mappings.cpp
   buffer/views.cpp
   checked/checked_batch.cpp
   checked/checker.cpp
@@ -12,6 +12,7 @@ target_sources(plait_objects PRIVATE
   checked/mistakes.cpp
   checked/regions.cpp
   common/failure.cpp
+  common/internal.cpp
   common/layout.cpp
   common/numbers.cpp
   common/settings.cpp
@@ -20,23 +21,32 @@ target_sources(plait_objects PRIVATE
   device/kernel.cpp
   device/library.cpp
   device/registry.cpp
+  list/copy_command.cpp
   list/draft.cpp
   list/operands.cpp
   list/pass.cpp
   list/recording.cpp
+  list/recording_copy.cpp
   list/transfers.cpp
   list/unsubmitted_writes.cpp
   lower/implicit_reads.cpp
+  lower/pipeline.cpp
   lower/plan.cpp
+  lower/poison.cpp
   lower/temporaries.cpp
+  lower/texels.cpp
   lower/unified_copies.cpp
   profile/hooks.cpp
   profile/log.cpp
   profile/profiler.cpp
   queue/completion.cpp
+  queue/exit.cpp
   queue/outcome.cpp
   queue/queue.cpp
+  queue/refusals.cpp
+  queue/structure_order.cpp
   queue/submit.cpp
+  queue/threads.cpp
   queue/waiting.cpp
   raster/render.cpp
   raster/render_pipeline.cpp
@@ -47,6 +57,7 @@ target_sources(plait_objects PRIVATE
   rays/builds.cpp
   rays/pipelines.cpp
   rays/structures.cpp
+  record/buffer_replacements.cpp
   record/commands.cpp
   record/dispatch.cpp
   record/mlp.cpp
@@ -54,12 +65,18 @@ target_sources(plait_objects PRIVATE
   record/objects.cpp
   record/operation_calls.cpp
   record/program.cpp
+  record/ray_checks.cpp
   record/schedule.cpp
   record/texture_replacements.cpp
   state/allocation.cpp
+  state/bindless_handles.cpp
   state/device_state.cpp
+  state/kernel_state.cpp
   state/resource.cpp
+  state/structure_state.cpp
+  state/texture_state.cpp
   state/tracker.cpp
+  state/unified_memory.cpp
 )
 plait_embed(plait_objects inspect_slang checked/inspect.slang)
 

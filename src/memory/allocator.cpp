@@ -86,7 +86,7 @@ void Allocator::release(Block& block) noexcept {
   stats_.cached += block.capacity_;
   pool(block.memory->heap).classes[block.capacity_].push(block);
   cache_.push(block);
-  if (stats_.cached > stats_.cache_limit) settle(session, kSearchDepth);
+  if (stats_.cached > stats_.cache_limit) free_excess(session, kSearchDepth);
 }
 
 std::unique_ptr<hal::Memory> Allocator::acquire_mapped(std::size_t charge, std::size_t copy_bytes) {
@@ -207,7 +207,7 @@ std::unique_ptr<hal::Memory> Allocator::ask_system(Session& session, hal::Heap h
 }
 
 Block& Allocator::adopt(hal::Memory& memory, std::uint64_t offset, std::size_t size) {
-  Block& block = *(blocks_[{&memory, offset}] = hooks_.make_block());
+  Block& block = *(blocks_[{memory.address + offset, &memory}] = hooks_.make_block());
   block.memory = &memory;
   block.offset = offset;
   block.capacity_ = size;
@@ -218,7 +218,7 @@ void Allocator::uncache(Block& block) {
   pool(block.memory->heap).classes[block.capacity_].remove(block);
   cache_.remove(block);
   stats_.cached -= block.capacity_;
-  if (std::exchange(block.doomed_, false)) --doomed_;
+  if (std::exchange(block.trimmed_, false)) --trimmed_count_;
 }
 
 // Returns the memory that has come free, if any has.
@@ -226,20 +226,21 @@ std::unique_ptr<hal::Memory> Allocator::evict(Block& block) {
   uncache(block);
   Pool& own = pool(block.memory->heap);
   if (own.classes[block.capacity_].oldest == nullptr) own.classes.erase(block.capacity_);
-  const auto node = blocks_.extract({block.memory, block.offset});
+  const auto node = blocks_.extract({block.memory->address + block.offset, block.memory});
   if (block.own_) return std::move(block.own_);
   return own.slabs.give_back({block.memory, block.offset}, block.capacity_);
 }
 
-// Giving up after `most_busy` keeps this cheap while much is in flight. Those go to the back, so
-// the next call looks at others, and the end of each one's work brings such a call.
+// It gives up after meeting `most_busy` blocks that work still uses, which keeps it cheap while
+// much is in flight. Those blocks move to the back, so that the next call looks at others.
+// collect() calls it again whenever work ends.
 void Allocator::shrink_cache(Session& session, std::size_t bytes, std::size_t most_busy) {
   const Block* const last = cache_.newest;
   for (bool more = last != nullptr;
-       more && most_busy != 0 && (stats_.cached > bytes || doomed_ != 0);) {
+       more && most_busy != 0 && (stats_.cached > bytes || trimmed_count_ != 0);) {
     Block& block = *cache_.oldest;
     more = &block != last;
-    const bool wanted = stats_.cached > bytes || block.doomed_;
+    const bool wanted = stats_.cached > bytes || block.trimmed_;
     if (wanted && is_idle(block)) {
       session.discard(evict(block));
       continue;
@@ -250,41 +251,32 @@ void Allocator::shrink_cache(Session& session, std::size_t bytes, std::size_t mo
   }
 }
 
-void Allocator::settle(Session& session, std::size_t most_busy) {
-  owes_ = true;  // First, so that work that ends meanwhile sees it.
+void Allocator::free_excess(Session& session, std::size_t most_busy) {
+  has_pending_frees_ = true;  // First, so that work that ends meanwhile sees it.
   shrink_cache(session, stats_.cache_limit, most_busy);
-  owes_ = doomed_ != 0 || stats_.cached > stats_.cache_limit;
+  has_pending_frees_ = trimmed_count_ != 0 || stats_.cached > stats_.cache_limit;
 }
 
 void Allocator::collect() noexcept {
-  if (!owes_) return;
+  if (!has_pending_frees_) return;
   Session session(mutex_);
-  settle(session, kSearchDepth);
+  free_excess(session, kSearchDepth);
 }
 
 void Allocator::trim() {
   Session session(mutex_);
   for (Block* block = cache_.oldest; block != nullptr; block = block->in_cache_.newer) {
-    if (!std::exchange(block->doomed_, true)) ++doomed_;
+    if (!std::exchange(block->trimmed_, true)) ++trimmed_count_;
   }
-  settle(session);
+  free_excess(session);
 }
 
 void Allocator::visit_block_at(std::uint64_t address, const std::function<void(Block&)>& visit) {
   const std::lock_guard lock(mutex_);
-  for (auto at = blocks_.begin(); at != blocks_.end();) {
-    hal::Memory* memory = at->first.first;
-    const std::uint64_t offset = address - memory->address;
-    if (offset >= memory->bytes) {
-      at = blocks_.upper_bound({memory, kSaturated});
-      continue;
-    }
-    const auto after = blocks_.upper_bound({memory, offset});
-    if (after == at) return;
-    Block& block = *std::prev(after)->second;
-    if (offset < block.offset + block.capacity_) visit(block);
-    return;
-  }
+  const auto after = blocks_.lower_bound({saturating_add(address, 1), nullptr});
+  if (after == blocks_.begin()) return;
+  const auto& [start, block] = *std::prev(after);
+  if (address - start.first < block->capacity_) visit(*block);
 }
 
 void Allocator::set_limit(std::size_t bytes) {
@@ -296,7 +288,7 @@ void Allocator::set_limit(std::size_t bytes) {
 void Allocator::set_cache_limit(std::size_t bytes) {
   Session session(mutex_);
   stats_.cache_limit = bytes;
-  settle(session);
+  free_excess(session);
 }
 
 void Allocator::reset_peak() {

@@ -41,7 +41,7 @@ class Block {
   std::size_t capacity_ = 0, charge_ = 0;
   std::unique_ptr<hal::Memory> own_;  // Null for a piece of a slab.
   Links in_class_, in_cache_;
-  bool doomed_ = false;  // Trimmed while it was busy.
+  bool trimmed_ = false;  // Trimmed while it was busy.
 };
 
 /// Thread-safe.
@@ -107,17 +107,18 @@ class Allocator {
   void uncache(Block& block);
   std::unique_ptr<hal::Memory> evict(Block& block);
   void shrink_cache(Session& session, std::size_t bytes, std::size_t most_busy = SIZE_MAX);
-  void settle(Session& session, std::size_t most_busy = SIZE_MAX);
+  void free_excess(Session& session, std::size_t most_busy = SIZE_MAX);
   [[noreturn]] void refuse(std::size_t bytes) const;
 
   Hooks hooks_;
   mutable SpinLock mutex_;
   std::array<Pool, 3> pools_;
-  std::map<std::pair<hal::Memory*, std::uint64_t>, std::unique_ptr<Block>> blocks_;
+  // By address. Back ends without real addresses may give one to several Memories.
+  std::map<std::pair<std::uint64_t, hal::Memory*>, std::unique_ptr<Block>> blocks_;
   List<&Block::in_cache_> cache_;
   MemoryStats stats_;
-  std::size_t doomed_ = 0;
-  std::atomic<bool> owes_ = false;  // Busy blocks are to be freed.
+  std::size_t trimmed_count_ = 0;
+  std::atomic<bool> has_pending_frees_ = false;  // Busy blocks are to be freed.
 };
 
 }  // namespace plait::memory

@@ -9,6 +9,7 @@
 #include "base/math.hpp"
 #include "core/common/internal.hpp"
 #include "core/common/layout.hpp"
+#include "core/device/library.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/state/kernel_state.hpp"
 #include "os/location.hpp"

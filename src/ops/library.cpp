@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
 #include "core/common/numbers.hpp"
+#include "core/device/library.hpp"
 #include "core/state/kernel_state.hpp"
 #include "ops/operations.hpp"
 

@@ -1,5 +1,6 @@
 target_sources(plait_objects PRIVATE
   detection.cpp
+  host_kernel.cpp
   macos.cpp
   posix/files.cpp
   posix/library.cpp

@@ -19,9 +19,14 @@
 
 namespace plait {
 
-/// A C++ kernel whose pieces differ from one dispatch to the next cannot be judged by its last one.
-/// It has this as its last parameter: a float that says how long a piece takes.
-inline constexpr const char* kCostParameter = "(nanoseconds per piece)";
+struct CpuCall;
+
+/// The callable of a C++ kernel whose pieces differ in cost from one dispatch to the next, so that
+/// the last dispatch predicts nothing. Its last parameter is a float: a piece's nanoseconds.
+struct KernelWithCost {
+  void (*run)(const CpuCall& call);
+  void operator()(const CpuCall& call) const { run(call); }
+};
 
 class ThreadPool {
  public:

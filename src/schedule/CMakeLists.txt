@@ -2,5 +2,6 @@ target_sources(plait_objects PRIVATE
   cells.cpp
   footprint.cpp
   graph.cpp
+  overlap_index.cpp
   summary.cpp
 )

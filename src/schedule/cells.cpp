@@ -6,13 +6,16 @@
 namespace plait::schedule {
 namespace {
 
-// Past these, a rectangle counts as the range that bounds it.
+// Past these, a rectangle among others of another pitch counts as the range that bounds it.
 constexpr std::uint64_t kMostRowsOfOne = 4096;
 constexpr std::size_t kMostRowsOfAll = std::size_t{1} << 22;
 
+// Past this many rows for each member, an island of one pitch is left uncut.
+constexpr std::size_t kMostRowsOfEach = 16;
+
 struct Member {
   std::uint64_t begin;
-  std::uint32_t space, accessed;
+  std::uint32_t space, index;  // The second counts the listing's accesses.
   const Footprint* bytes;
 };
 
@@ -31,7 +34,7 @@ class Cutter {
     const auto same = [&](const Member& member) { return *member.bytes == *members[0].bytes; };
     if (std::all_of(members.begin(), members.end(), same)) {
       const Cells::Slice slice = add_plain_island();
-      for (const Member& member : members) cells_.slices[member.accessed] = slice;
+      for (const Member& member : members) cells_.slices[member.index] = slice;
       return;
     }
 
@@ -44,13 +47,16 @@ class Cutter {
     }
     ends_.clear();
     for (std::size_t at = 0; at < members.size(); ++at) {
-      Cells::Slice& slice = cells_.slices[members[at].accessed];
+      Cells::Slice& slice = cells_.slices[members[at].index];
       if (at > 0 && *members[at].bytes == *members[at - 1].bytes) {
-        slice = cells_.slices[members[at - 1].accessed];
+        slice = cells_.slices[members[at - 1].index];
         continue;
       }
       const std::size_t before = ends_.size() / 2;
       add_rows(members.subspan(at), one_pitch);
+      if (one_pitch && ends_.size() / 2 > kMostRowsOfEach * members.size()) {
+        return leave_uncut(members);
+      }
       slice = {static_cast<std::uint32_t>(cells_.ranges.size() + before),
                static_cast<std::uint32_t>(ends_.size() / 2 - before)};
     }
@@ -63,6 +69,12 @@ class Cutter {
     return static_cast<std::uint32_t>(cells_.island_sizes.size() - 1);
   }
 
+  void leave_uncut(std::span<const Member> members) {
+    for (const Member& member : members)
+      cells_.slices[member.index] = {cells_.uncut_islands, 0, true};
+    ++cells_.uncut_islands;
+  }
+
   // Adds the rows of members[0] that matter.
   void add_rows(std::span<const Member> members, bool one_pitch) {
     const Footprint& bytes = *members[0].bytes;
@@ -70,8 +82,9 @@ class Cutter {
       ends_.push_back(bytes.begin + row * bytes.pitch);
       ends_.push_back(ends_.back() + bytes.run);
     };
-    if (bytes.dense() || cells_.ranges.size() + ends_.size() / 2 > kMostRowsOfAll ||
-        (!one_pitch && bytes.rows > kMostRowsOfOne)) {
+    if (bytes.dense() ||
+        (!one_pitch && (bytes.rows > kMostRowsOfOne ||
+                        cells_.ranges.size() + ends_.size() / 2 > kMostRowsOfAll))) {
       ends_.push_back(bytes.begin);
       ends_.push_back(bytes.end());
     } else if (!one_pitch) {
@@ -113,16 +126,17 @@ class Cutter {
 }  // namespace
 
 Cells cut_into_cells(const Listing& listing) {
-  // Most buffers are only ever used whole, and need no sorting.
+  // Most buffers are only ever used whole, and need no sorting. A few commands of a long list skip
+  // that test, since its table has a place for every buffer of the list.
   struct Space {
     const Footprint* first = nullptr;
     bool uniform = true;
     Cells::Slice slice;
   };
-  std::vector<Space> spaces(listing.spaces);
   std::size_t count = 0;
-  for (const Item& item : listing.items) {
-    count += item.access_count;
+  for (const Item& item : listing.items) count += item.access_count;
+  std::vector<Space> spaces(listing.spaces <= 4 * count ? listing.spaces : 0);
+  for (const Item& item : spaces.empty() ? std::span<const Item>() : listing.items) {
     for (const RangeAccess& accessed : listing.accesses(item)) {
       Space& space = spaces[accessed.space];
       if (space.first == nullptr) space.first = &accessed.bytes;
@@ -138,12 +152,12 @@ Cells cut_into_cells(const Listing& listing) {
   for (const Item& item : listing.items) {
     for (const RangeAccess& accessed : listing.accesses(item)) {
       const std::uint32_t own = index++;
-      Space& space = spaces[accessed.space];
       if (accessed.bytes.empty()) continue;
-      if (!space.uniform) {
+      if (spaces.empty() || !spaces[accessed.space].uniform) {
         members.push_back({accessed.bytes.begin, accessed.space, own, &accessed.bytes});
         continue;
       }
+      Space& space = spaces[accessed.space];
       if (space.slice.count == 0) space.slice = cutter.add_plain_island();
       cells.slices[own] = space.slice;
     }

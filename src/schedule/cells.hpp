@@ -16,14 +16,19 @@ struct Cells {
   };
   struct Slice {
     std::uint32_t first = 0, count = 0;
+    /// Its island has no cells, because rows and columns would cut it into too many. `first` then
+    /// numbers the island among those of that kind.
+    bool uncut = false;
   };
 
   std::vector<std::uint32_t> island_sizes;
+  std::uint32_t uncut_islands = 0;
   std::vector<Range> ranges;
-  std::vector<Slice> slices;  ///< Of `ranges`, for the listing's touches in their order.
+  std::vector<Slice> slices;  ///< Of `ranges`, for the listing's accesses in their order.
 
-  std::span<const Range> of(std::size_t accessed) const {
-    return {ranges.data() + slices[accessed].first, slices[accessed].count};
+  std::span<const Range> of(const Slice& slice) const {
+    return slice.uncut ? std::span<const Range>()
+                       : std::span(ranges.data() + slice.first, slice.count);
   }
 };
 

@@ -1,6 +1,7 @@
 // Each island has a segment tree over its cells, which knows who last wrote each cell and who has
 // read or accumulated into it since. Those sets share their structure, and one that grows large is
 // replaced by a join node. So many slice writes followed by many whole reads stay linear.
+// An island that has no cells keeps the same history in an OverlapIndex.
 #include "schedule/graph.hpp"
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 
 #include "base/hash.hpp"
 #include "schedule/cells.hpp"
+#include "schedule/overlap_index.hpp"
 
 namespace plait::schedule {
 namespace {
@@ -133,9 +135,9 @@ class Nodes {
   std::vector<Union> unions_;
 };
 
-class History {
+class CellHistory {
  public:
-  History(const Cells& cells, Nodes& nodes) : sizes_(cells.island_sizes), nodes_(nodes) {
+  CellHistory(const Cells& cells, Nodes& nodes) : sizes_(cells.island_sizes), nodes_(nodes) {
     std::uint32_t count = 0;
     for (const std::uint32_t size : sizes_) {
       roots_.push_back(count);
@@ -237,25 +239,79 @@ class History {
   std::vector<Branch> branches_;
 };
 
+// The same for the islands that have no cells.
+class FootprintHistory {
+ public:
+  FootprintHistory(const Cells& cells, Nodes& nodes)
+      : islands_(cells.uncut_islands), nodes_(nodes) {}
+
+  void find(std::uint32_t island, const RangeAccess& accessed, std::vector<Set>& found) {
+    const Island& own = islands_[island];
+    // A write that covers the access follows all earlier commands that the access conflicts with.
+    Set least = kEmpty;
+    for (const Write& write : own.latest_writes) {
+      if (contains(write.bytes, accessed.bytes)) least = std::max(least, write.command);
+    }
+    const OverlapIndex::Join join = [&](std::span<const OverlapIndex::Id> members) {
+      return nodes_.add(nullptr, std::vector<Set>(members.begin(), members.end()));
+    };
+    ids_.clear();
+    for (const Access earlier : kAccesses) {
+      if (!conflict(earlier, accessed.access)) continue;
+      own.by_access[static_cast<std::size_t>(earlier)].collect(accessed.bytes, ids_, join, least);
+    }
+    found.insert(found.end(), ids_.begin(), ids_.end());
+  }
+
+  void add(std::uint32_t island, const RangeAccess& accessed, Set command) {
+    Island& own = islands_[island];
+    if (accessed.access == Access::write) {
+      for (OverlapIndex& index : own.by_access) index.erase_within(accessed.bytes);
+      own.latest_writes[own.writes++ % own.latest_writes.size()] = {accessed.bytes, command};
+    }
+    own.by_access[static_cast<std::size_t>(accessed.access)].insert(accessed.bytes, command);
+  }
+
+ private:
+  struct Write {
+    Footprint bytes;
+    Set command = kEmpty;
+  };
+  struct Island {
+    std::array<OverlapIndex, kAccesses.size()> by_access;
+    std::array<Write, 8> latest_writes;
+    std::size_t writes = 0;
+  };
+
+  std::vector<Island> islands_;
+  Nodes& nodes_;
+  std::vector<OverlapIndex::Id> ids_;
+};
+
 }  // namespace
 
 hal::Graph build_graph(const Listing& listing) {
   const Cells cells = cut_into_cells(listing);
   Nodes nodes(listing.items.size());
-  History history(cells, nodes);
+  CellHistory history(cells, nodes);
+  FootprintHistory uncut(cells, nodes);
   std::vector<Set> found;
   std::size_t first_access = 0;
   for (const Item& item : listing.items) {
     const auto accesses = listing.accesses(item);
     found.clear();
     for (std::size_t at = 0; at < accesses.size(); ++at) {
-      for (const auto& range : cells.of(first_access + at)) {
+      const Cells::Slice& slice = cells.slices[first_access + at];
+      if (slice.uncut) uncut.find(slice.first, accesses[at], found);
+      for (const auto& range : cells.of(slice)) {
         history.find(range, accesses[at].access, found);
       }
     }
     const Set command = nodes.add(&item, found);
     for (std::size_t at = 0; at < accesses.size(); ++at) {
-      for (const auto& range : cells.of(first_access + at)) {
+      const Cells::Slice& slice = cells.slices[first_access + at];
+      if (slice.uncut) uncut.add(slice.first, accesses[at], command);
+      for (const auto& range : cells.of(slice)) {
         history.add(range, accesses[at].access, command);
       }
     }

@@ -17,6 +17,8 @@ struct RangeAccess {
   Footprint bytes;
   std::uint32_t space;  ///< Footprints in different spaces never meet. Numbered from zero.
   Access access;
+
+  friend bool operator==(const RangeAccess&, const RangeAccess&) = default;
 };
 
 struct Item {

@@ -1,6 +1,7 @@
 #include "schedule/summary.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <tuple>
 
 namespace plait::schedule {
@@ -21,15 +22,19 @@ bool any_overlap(std::span<const Footprint> a, std::span<const Footprint> b) {
   return false;
 }
 
-// The touches that are not empty and do not repeat the one before of their kind, sorted.
+// The accesses that are not empty, sorted. Most repeats are left out, which saves sorting them.
 std::vector<RangeAccess> distinct_accesses(const Listing& listing) {
+  constexpr std::size_t kPlacesPerItem = 32;
   std::vector<RangeAccess> accesses;
-  std::vector<const Footprint*> latest(listing.spaces * kAccesses.size());
+  std::vector<const RangeAccess*> latest(std::bit_ceil(
+      std::min(listing.spaces * kAccesses.size(), listing.items.size() * kPlacesPerItem)));
   for (const Item& item : listing.items) {
     for (const RangeAccess& accessed : listing.accesses(item)) {
-      auto& before = latest[accessed.space * kAccesses.size() + static_cast<int>(accessed.access)];
-      if (accessed.bytes.empty() || (before != nullptr && *before == accessed.bytes)) continue;
-      before = &accessed.bytes;
+      const std::size_t place =
+          accessed.space * kAccesses.size() + static_cast<int>(accessed.access);
+      const RangeAccess*& before = latest[place & (latest.size() - 1)];
+      if (accessed.bytes.empty() || (before != nullptr && *before == accessed)) continue;
+      before = &accessed;
       accesses.push_back(accessed);
     }
   }
@@ -51,12 +56,6 @@ bool merge(Footprint& into, const Footprint& next) {
 }
 
 }  // namespace
-
-bool Usage::conflicts_with(const Footprint& bytes, Access access) const {
-  return std::any_of(kAccesses.begin(), kAccesses.end(), [&](Access own) {
-    return conflict(own, access) && any_overlap(of(own), {&bytes, 1});
-  });
-}
 
 bool Usage::conflicts_with(const Usage& other) const {
   if (end <= other.begin || other.end <= begin) return false;

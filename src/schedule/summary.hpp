@@ -20,8 +20,11 @@ struct Usage {
   std::span<const Footprint> of(Access access) const {
     return by_access[static_cast<std::size_t>(access)];
   }
+  std::size_t footprints() const {
+    return by_access[0].size() + by_access[1].size() + by_access[2].size();
+  }
   bool only_reads() const { return of(Access::write).empty() && of(Access::accumulate).empty(); }
-  bool conflicts_with(const Footprint& bytes, Access access) const;
+
   /// May say yes wrongly where both have hundreds of interleaved tiles.
   bool conflicts_with(const Usage& other) const;
   /// Whether it writes all that `other` touches. May miss it.

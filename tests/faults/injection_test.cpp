@@ -318,6 +318,31 @@ TEST_P(Injection, ExitWaitsForACallThatIsStillInTheDriver) {
   EXPECT_EXIT(exit_during_a_poll(device), testing::ExitedWithCode(0), "");
 }
 
+// During each launch one more list arrives behind it, as it would from a busy thread.
+TEST_P(Injection, SubmitReturnsWhileLaterListsKeepComing) {
+  constexpr uint32_t kLists = 200;
+  const auto injector = std::make_shared<Injector>();
+  const Device faulty = open_faulty(device, injector);
+  const auto x = faulty.buffer<uint32_t>(4);
+  faulty.synchronize();
+  const auto submit_fill = [&](uint32_t value) {
+    auto list = faulty.commands();
+    list.fill(x, value);
+    list.submit();
+  };
+  std::atomic<uint32_t> launches = 0, on_this_thread = 0;
+  injector->on_submit = [&, own = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() == own) ++on_this_thread;
+    if (const uint32_t count = ++launches; count < kLists) submit_fill(count + 1);
+  };
+  submit_fill(1);
+  EXPECT_LE(on_this_thread, 8U);
+  while (launches < kLists) faulty.synchronize();
+  faulty.synchronize();
+  injector->on_submit = nullptr;
+  EXPECT_THAT(x.read(), Each(kLists));
+}
+
 TEST_P(Injection, ALossFailsWhatWaitsForAnEventOrACommit) {
   const auto injector = std::make_shared<Injector>();
   const Scene scene = {open_faulty(device, injector), Device::open("cpu")};

@@ -191,6 +191,7 @@ class Faulty final : public hal::Device {
   }
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override {
+    if (injector_.on_submit) injector_.on_submit();
     std::vector<hal::Fence*> real;
     for (hal::Fence* fence : after) real.push_back(static_cast<Fence*>(fence)->real.get());
     return std::make_unique<Fence>(setup_.injector, next().submit(batch, real), setup_.discrete);

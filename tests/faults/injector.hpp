@@ -37,6 +37,7 @@ struct Injector {
   std::atomic<int> alive = 0;          ///< Devices and fences.
   std::atomic<int> dropped_early = 0;  ///< Fences of running work, while the device was well.
   std::function<void()> on_poll;       ///< Runs in each Fence::done, if it is set before the first.
+  std::function<void()> on_submit;     ///< Likewise, in each Device::submit.
 };
 
 /// A device of its own on top of `real`, which must be otherwise idle. With `discrete`, it has

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <set>
 
+#include "schedule/cells.hpp"
 #include "schedule/listing.hpp"
 #include "schedule/summary.hpp"
 
@@ -90,38 +91,80 @@ TEST(Strided, CoversAndOverlapsMatchTheBytes) {
   }
 }
 
-TEST(Graph, OrdersExactlyWhatConflictsInTheFewestLevels) {
-  std::size_t joins = 0;
-  for (std::uint32_t seed = 0; seed < 60; ++seed) {
-    const TestList list = random_list(seed, kCommands);
-    const Listing listing = list.listing();
-    std::vector<Commands> expected(kCommands);
-    std::vector<std::size_t> levels(kCommands);
-    for (std::size_t after = 0; after < kCommands; ++after) {
-      for (std::size_t before = 0; before < after; ++before) {
-        if (!conflicts(listing.accesses(list.items[before]), listing.accesses(list.items[after])))
-          continue;
-        expected[after] |= Commands(expected[before]).set(before);
-        levels[after] = std::max(levels[after], levels[before] + 1);
-      }
-    }
-    const hal::Graph graph = build_graph(listing);
-    std::vector<Commands> reached(graph.nodes.size());
-    for (std::size_t node = 0, level = 0; node < graph.nodes.size(); ++node) {
-      while (node == graph.level_ends[level]) ++level;
-      for (const std::uint32_t before : graph.predecessors(node)) {
-        ASSERT_LT(before, node);
-        reached[node] |= reached[before];
-      }
-      const std::uint32_t command = graph.nodes[node].command;
-      joins += command == hal::Graph::kJoin ? 1 : 0;
-      if (command == hal::Graph::kJoin) continue;
-      ASSERT_EQ(reached[node], expected[command]) << "seed " << seed << ", command " << command;
-      ASSERT_EQ(level, levels[command]) << "seed " << seed << ", command " << command;
-      reached[node].set(command);
+// Compares its graph with brute force, and counts the joins.
+void check_graph(const TestList& list, std::uint32_t seed, std::size_t& joins) {
+  const Listing listing = list.listing();
+  std::vector<Commands> expected(kCommands);
+  std::vector<std::size_t> levels(kCommands);
+  for (std::size_t after = 0; after < kCommands; ++after) {
+    for (std::size_t before = 0; before < after; ++before) {
+      if (!conflicts(listing.accesses(list.items[before]), listing.accesses(list.items[after])))
+        continue;
+      expected[after] |= Commands(expected[before]).set(before);
+      levels[after] = std::max(levels[after], levels[before] + 1);
     }
   }
+  const hal::Graph graph = build_graph(listing);
+  std::vector<Commands> reached(graph.nodes.size());
+  for (std::size_t node = 0, level = 0; node < graph.nodes.size(); ++node) {
+    while (node == graph.level_ends[level]) ++level;
+    for (const std::uint32_t before : graph.predecessors(node)) {
+      ASSERT_LT(before, node);
+      reached[node] |= reached[before];
+    }
+    const std::uint32_t command = graph.nodes[node].command;
+    joins += command == hal::Graph::kJoin ? 1 : 0;
+    if (command == hal::Graph::kJoin) continue;
+    ASSERT_EQ(reached[node], expected[command]) << "seed " << seed << ", command " << command;
+    ASSERT_EQ(level, levels[command]) << "seed " << seed << ", command " << command;
+    reached[node].set(command);
+  }
+}
+
+TEST(Graph, OrdersExactlyWhatConflictsInTheFewestLevels) {
+  std::size_t joins = 0;
+  for (std::uint32_t seed = 0; seed < 60; ++seed)
+    check_graph(random_list(seed, kCommands), seed, joins);
   EXPECT_GT(joins, 0);
+}
+
+TEST(Graph, IsAsExactForRowsAmongTallColumns) {
+  constexpr std::uint64_t kSide = 200;
+  std::size_t joins = 0;
+  for (std::uint32_t seed = 0; seed < 30; ++seed) {
+    std::mt19937 random(seed);
+    TestList list;
+    for (std::size_t command = 0; command < kCommands; ++command) {
+      const std::uint64_t at = random() % kSide;
+      const Footprint row = {at * kSide + random() % 9, 1 + random() % (kSide + 20)};
+      const Footprint column = {at + random() % 9 * kSide, 1 + random() % (seed % 3 == 0 ? 100 : 4),
+                                kSide, kSide};
+      const bool in_phases = seed % 2 == 0;
+      const bool is_row = in_phases ? command / 43 % 2 == 0 : random() % 2 == 0;
+      const Access phase = is_row ? Access::write : Access::read;
+      list.add({{is_row ? row : column, 0, in_phases ? phase : kAccesses[random() % 3]}});
+    }
+    ASSERT_EQ(cut_into_cells(list.listing()).uncut_islands, 1) << seed;
+    check_graph(list, seed, joins);
+  }
+  EXPECT_GT(joins, 0);
+}
+
+TEST(Graph, AFactorisationByRowsAndColumnsStaysNearlyLinear) {
+  constexpr std::uint64_t kSide = 2000;
+  TestList list;
+  for (std::uint64_t at = 0; at + 2 < kSide; ++at) {
+    const std::uint64_t corner = at * kSide + at, rest = kSide - at - 1;
+    const Footprint row = {corner + 1, rest}, column = {corner + kSide, 1, kSide, rest};
+    list.add({{{corner, 1}, 0, Access::read}, {column, 0, Access::write}});
+    list.add({{row, 0, Access::read},
+              {column, 0, Access::read},
+              {{corner + kSide + 1, rest, kSide, rest}, 0, Access::write}});
+  }
+  EXPECT_LT(cut_into_cells(list.listing()).ranges.size(), 16 * list.accesses.size());
+  const hal::Graph graph = build_graph(list.listing());
+  EXPECT_EQ(graph.level_ends.size(), list.items.size());
+  EXPECT_LT(graph.edges.size(), 8 * list.items.size());
 }
 
 TEST(Graph, EdgesStayLinearWhereManyDependOnMany) {

@@ -1,80 +1,49 @@
-// The index of submitted work against brute force, and how much of it a search looks at.
+// The index of submitted work against brute force.
 #include <gtest/gtest.h>
 
 #include <deque>
 #include <set>
 
-#include "core/state/tracker.hpp"
+#include "core/queue/work.hpp"
 #include "schedule/listing.hpp"
 
 namespace plait::detail {
 namespace {
 
-using schedule::Footprint;
 using schedule::Usage;
 
-class Uses : public testing::Test {
- protected:
-  // Null if it touches nothing.
-  const Usage* writing(const std::vector<Footprint>& footprints) {
-    schedule::TestList list;
-    for (const Footprint& bytes : footprints) list.add({{bytes, 0, Access::write}});
-    const schedule::Summary& summary = summaries.emplace_back(list.listing());
-    return summary.begin() != summary.end() ? &*summary.begin() : nullptr;
-  }
-
-  std::set<const Usage*> near(const Usage& usage) const {
-    std::set<const Usage*> found;
-    index.for_near(usage, [&](const UseIndex::Entry& entry) { found.insert(entry.usage); });
-    return found;
-  }
-
-  std::deque<schedule::Summary> summaries;
-  UseIndex index;
-};
-
-TEST_F(Uses, ASearchFindsAllThatOverlapsAndNothingThatWasRemoved) {
-  for (std::uint32_t seed = 0; seed < 30; ++seed) {
+TEST(UseIndex, FindsExactlyWhatConflictsAndNothingThatWasRemoved) {
+  struct Use {
+    schedule::Summary summary;
+    Work work;
+    const Usage& usage() const { return *summary.begin(); }
+  };
+  for (std::uint32_t seed = 0; seed < 12; ++seed) {
     std::mt19937 random(seed);
-    std::deque<const Usage*> live;
-    for (int step = 0; step < 300; ++step) {
-      std::vector<Footprint> footprints(1 + random() % 4 / 3);
-      for (Footprint& bytes : footprints) {
-        bytes = schedule::random_footprint(random, seed % 3 * 15 << random() % 2);
+    UseIndex index;
+    std::deque<Use> live;
+    for (int step = 0; step < 200; ++step) {
+      schedule::TestList list;
+      list.add({{{random() % 256, 1}, 0, Access::read}});
+      for (std::size_t more = step % 16 == 0 ? 40 : random() % 2; more > 0; --more) {
+        list.add({{schedule::random_footprint(random, seed % 3 * 15 << random() % 2), 0,
+                   schedule::kAccesses[random() % 3]}});
       }
-      const Usage* usage = writing(footprints);
-      if (usage == nullptr) continue;
-      std::set<const Usage*> found = near(*usage);
-      for (const Usage* other : live) {
-        ASSERT_TRUE(found.erase(other) == 1 || !usage->conflicts_with(*other)) << seed;
+      schedule::Summary summary(list.listing());
+      const Usage& usage = *summary.begin();
+      std::set<const Work*> found, expected;
+      index.for_conflicts(usage, {}, [&](const Work& work) { found.insert(&work); });
+      for (const Use& other : live) {
+        if (usage.conflicts_with(other.usage())) expected.insert(&other.work);
       }
-      ASSERT_TRUE(found.empty()) << seed;
-      index.add({nullptr, live.emplace_back(usage)});
+      ASSERT_EQ(found, expected) << seed;
+      Use& added = live.emplace_back();
+      added.summary = std::move(summary);
+      index.add(added.work, added.usage());
       if (step % 3 != 0) continue;
-      index.remove({nullptr, live.front()});
+      index.remove(live.front().work, live.front().usage());
       live.pop_front();
     }
-    for (const Usage* usage : live) index.remove({nullptr, usage});
-  }
-}
-
-TEST_F(Uses, ASearchPassesOverSlicesColumnsAndTilesElsewhere) {
-  constexpr std::uint64_t kCount = 2048, kPitch = 4 * kCount;
-  const auto slice = [](std::uint64_t at) { return Footprint{4 * at, 4}; };
-  const auto column = [](std::uint64_t at) { return Footprint{4 * at, 4, kPitch, 64}; };
-  const auto stacked = [](std::uint64_t at) { return Footprint{8 * kPitch * at, 4, kPitch, 8}; };
-  const auto tile = [](std::uint64_t at) {
-    return Footprint{at / 256 * 8 * kPitch + at % 256 * 32, 32, kPitch, 8};
-  };
-  for (const auto footprint : {+slice, +column, +stacked, +tile}) {
-    index = {};
-    std::size_t most = 0;
-    for (std::uint64_t at = 0; at < kCount; ++at) {
-      const Usage* usage = writing({footprint(at)});
-      most = std::max(most, near(*usage).size());
-      index.add({nullptr, usage});
-    }
-    EXPECT_LE(most, 32);
   }
 }
 

@@ -128,6 +128,7 @@ struct Command {
   std::uint32_t first_binding, binding_count;
   std::array<std::uint32_t, 3> groups;
   Op op;
+  bool inserted;  ///< The core added it, so messages do not count it among the list's commands.
 };
 
 /// A 128-bit hash, wide enough to stand for what it was made of.

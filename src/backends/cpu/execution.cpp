@@ -359,9 +359,7 @@ class Fence final : public hal::Fence {
 }  // namespace
 
 Kernel::Kernel(std::shared_ptr<const hal::Artifact> source) : HostKernel(std::move(source)) {
-  const auto& parameters = signature().parameters;
-  if (!parameters.empty() && parameters.back().name == kCostParameter &&
-      parameters.back().size == sizeof(float) && !parameters.back().access) {
+  if (artifact().callable.target<KernelWithCost>() != nullptr) {
     cost_offset_ = signature().placements.back().offset;
   }
 }

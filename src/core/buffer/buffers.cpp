@@ -55,7 +55,8 @@ class External final : public Allocation {
   std::size_t mapped_charge = 0;
 
  private:
-  // Bytes that no other import covers may come back as other memory, so they lose their poison.
+  // Bytes that no other import covers may come back as other memory, so they stop counting as
+  // failed.
   void leave_imports() {
     const QueueLock lock;
     const std::uint64_t end = origin + bytes;

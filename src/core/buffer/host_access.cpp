@@ -5,7 +5,10 @@
 #include "base/error.hpp"
 #include "core/buffer/staging.hpp"
 #include "core/common/layout.hpp"
+#include "core/lower/pipeline.hpp"
 #include "core/queue/queue.hpp"
+#include "core/queue/submit.hpp"
+#include "core/queue/waiting.hpp"
 
 namespace plait {
 namespace detail {
@@ -19,7 +22,7 @@ bool with_claim(const BufferView& view, Access access, WaitPolicy wait_policy, c
   const char* what = access == Access::read ? "read" : "write";
   const auto list = RecordingPool::take(*view.allocation.device);
   list->append(draft_claim(*list, view, access));
-  const auto work = submit({.recording = list, .wait_policy = wait_policy, .what = what}).work;
+  const auto work = submit(lower(list), {.wait_policy = wait_policy, .what = what}).work;
   if (!work) return false;
   await(*work, Work::State::running);
   if (work->state == Work::State::running) {
@@ -40,18 +43,9 @@ bool with_claim(const BufferView& view, Access access, WaitPolicy wait_policy, c
 
 }  // namespace
 
-SubmitResult submit_once(const std::shared_ptr<Recording>& list, SubmitRequest request) {
-  const std::shared_ptr<Recording> whole =
-      list->has_implicit_reads() ? with_implicit_reads(*list) : list;
-  request.recording = whole;
-  SubmitResult result = submit(std::move(request));
-  whole->hand_over(result.stalled);
-  return result;
-}
-
 void read_back(const std::shared_ptr<Recording>& list) {
   const auto work =
-      submit({.recording = list, .wait_policy = WaitPolicy::will_wait, .what = "read"}).work;
+      submit(lower(list), {.wait_policy = WaitPolicy::will_wait, .what = "read"}).work;
   await(*work, Work::State::settled);
   if (work->failure) work->failure->raise();
 }

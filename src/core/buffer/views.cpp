@@ -45,11 +45,6 @@ std::array<std::uint64_t, 2> reach(const Shape& shape, const Shape& strides) {
 
 }  // namespace
 
-void detail::refuse_empty(const char* type) {
-  fail(Errc::invalid_argument, "the {} is an empty handle: default-constructed, or moved from",
-       type);
-}
-
 DType AnyBuffer::dtype() const { return Internal::layout(*this).dtype; }
 std::size_t AnyBuffer::size() const { return Internal::layout(*this).count; }
 std::size_t AnyBuffer::element_bytes() const { return Internal::layout(*this).element_bytes; }

@@ -10,8 +10,6 @@
 #include <plait/hal/device.hpp>
 #include <plait/hal/timers.hpp>
 
-#include "core/list/unsubmitted_writes.hpp"
-
 namespace plait::detail {
 
 class CheckedBatch;
@@ -34,8 +32,6 @@ class Checker final : public hal::Device, private hal::Timers {
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override;
   void* family(std::string_view name) override;
-
-  OpenLists open_lists;
 
  private:
   class Fence;

@@ -2,7 +2,7 @@
 #include "base/error.hpp"
 #include "compiler/checked.hpp"
 #include "core/checked/checked_batch.hpp"
-#include "core/checked/poison.hpp"
+#include "core/common/recorded_index.hpp"
 
 namespace plait::detail {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -7,8 +8,8 @@
 
 namespace plait::detail {
 
-/// Whether the process has begun to exit, so that drivers may have shut down.
-bool exiting();
+/// Set once the process has begun to exit, after which drivers may have shut down.
+inline std::atomic<bool> exit_has_begun = false;
 
 /// Leaves a back end's object alone in a forked child and during exit, where its driver is gone.
 struct BackendDeleter {
@@ -16,7 +17,7 @@ struct BackendDeleter {
 
   template <class T>
   void operator()(T* object) const {
-    if (generation == fork_generation() && !exiting()) delete object;
+    if (generation == fork_generation() && !exit_has_begun) delete object;
   }
 };
 

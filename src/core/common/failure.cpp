@@ -48,22 +48,25 @@ void FailedBytes::add(const schedule::Footprint& bytes, Generation generation,
   }
 }
 
-void FailedBytes::remove(const schedule::Footprint& bytes) {
+void FailedBytes::remove(const schedule::Footprint& bytes, Ranges* removed) {
   if (bytes.empty()) return;
-  if (bytes.rows > kMostRows) return remove(bytes.begin, bytes.end());
+  if (bytes.rows > kMostRows) return remove(bytes.begin, bytes.end(), removed);
   for (std::uint64_t row = 0; row < bytes.rows && !empty(); ++row) {
-    remove(bytes.begin + row * bytes.pitch, bytes.begin + row * bytes.pitch + bytes.run);
+    remove(bytes.begin + row * bytes.pitch, bytes.begin + row * bytes.pitch + bytes.run, removed);
   }
 }
 
-void FailedBytes::remove(std::uint64_t begin, std::uint64_t end) {
+void FailedBytes::remove(std::uint64_t begin, std::uint64_t end, Ranges* removed) {
   for (const std::uint64_t cut : {begin, end}) {
     const auto after = ranges_.lower_bound(cut);
     if (after == ranges_.begin()) continue;
     Range& before = std::prev(after)->second;
     if (before.end > cut) ranges_[cut] = {std::exchange(before.end, cut), before.failure};
   }
-  ranges_.erase(ranges_.lower_bound(begin), ranges_.lower_bound(end));
+  for (auto at = ranges_.lower_bound(begin); at != ranges_.end() && at->first < end;) {
+    auto range = ranges_.extract(at++);
+    if (removed != nullptr) removed->insert(std::move(range));
+  }
 }
 
 void FailedBytes::forget_before(Generation generation) {

@@ -14,8 +14,8 @@
 
 namespace plait::detail {
 
-/// Why one list failed. Those that follow from one cause are numbered, and seeing one counts as
-/// seeing those before it.
+/// Why one list failed. The failures that follow from one cause are numbered. Reporting one to the
+/// user counts as reporting those before it.
 class Failure {
  public:
   explicit Failure(Error own) : error(own), cause_(std::make_shared<Cause>(std::move(own))) {}
@@ -46,35 +46,39 @@ class Failure {
 class UnreportedFailures {
  public:
   void add(const std::shared_ptr<Failure>& failure);
-  /// And counts the others as seen. Does nothing if all have been.
+  /// Throws the oldest that nobody has seen, if there is one, and counts the others as seen.
   void raise_oldest();
 
  private:
   std::vector<std::shared_ptr<Failure>> failures_;
 };
 
-/// The bytes of one allocation that failed work was to write. Poison of an earlier generation
-/// does not count.
+/// The bytes of one allocation that failed work was to write. Using them fails too, until something
+/// overwrites them. Those of an earlier generation do not count.
 class FailedBytes {
  public:
   /// The block's owner and, for a Program's temporary, the submission.
   using Generation = std::pair<std::uint64_t, std::uint64_t>;
 
-  bool empty() const { return ranges_.empty(); }
-  void add(const schedule::Footprint& bytes, Generation generation,
-           const std::shared_ptr<Failure>& failure);
-  void remove(const schedule::Footprint& bytes);
-  void forget_before(Generation generation);
-  std::shared_ptr<Failure> find(const schedule::Footprint& bytes) const;
-
- private:
   struct Range {
     std::uint64_t end;
     std::shared_ptr<Failure> failure;
   };
-  void remove(std::uint64_t begin, std::uint64_t end);
+  using Ranges = std::map<std::uint64_t, Range>;  ///< By their first bytes.
 
-  std::map<std::uint64_t, Range> ranges_;
+  bool empty() const { return ranges_.empty(); }
+  void add(const schedule::Footprint& bytes, Generation generation,
+           const std::shared_ptr<Failure>& failure);
+  /// Moves what it removes to `removed`, if given, so that `restore` can put it back.
+  void remove(const schedule::Footprint& bytes, Ranges* removed = nullptr);
+  void restore(Ranges& removed) { ranges_.merge(removed); }
+  void forget_before(Generation generation);
+  std::shared_ptr<Failure> find(const schedule::Footprint& bytes) const;
+
+ private:
+  void remove(std::uint64_t begin, std::uint64_t end, Ranges* removed = nullptr);
+
+  Ranges ranges_;
   Generation generation_;
 };
 

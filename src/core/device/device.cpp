@@ -3,7 +3,7 @@
 
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
-#include "core/queue/submit.hpp"
+#include "core/queue/waiting.hpp"
 #include "core/record/commands_state.hpp"
 
 namespace plait {

@@ -1,4 +1,6 @@
 // Libraries, their shaders, and the ways to load them.
+#include "core/device/library.hpp"
+
 #include <map>
 #include <set>
 
@@ -8,8 +10,8 @@
 #include "compiler/bundle.hpp"
 #include "compiler/module.hpp"
 #include "compiler/workers.hpp"
-#include "core/checked/checker.hpp"
 #include "core/common/internal.hpp"
+#include "core/common/settings.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
 

@@ -12,7 +12,11 @@
 #include "core/checked/checker.hpp"
 #include "core/common/internal.hpp"
 #include "core/device/capabilities.hpp"
-#include "core/queue/submit.hpp"
+#include "core/list/recording.hpp"
+#include "core/list/unsubmitted_writes.hpp"
+#include "core/profile/hooks.hpp"
+#include "core/queue/exit.hpp"
+#include "core/queue/waiting.hpp"
 #include "os/detection.hpp"
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
@@ -119,17 +123,33 @@ std::map<std::size_t, DeviceInfo> devices_if_any(const Backend& backend) {
   }
 }
 
+hal::Traits completed_traits(hal::Traits traits, const std::string& backend, std::size_t ordinal,
+                             Capabilities mask) {
+  traits.info.backend = backend;
+  settle_capabilities(traits.info, mask);
+  // Cooperative vectors are NVIDIA's, so a mask without that asks for the portable neural layers.
+  if (traits.target.format == hal::Format::spirv && !mask.contains(Capability::nvidia)) {
+    traits.target.arch.clear();
+  }
+  traits.info.id = text("{}:{}", backend, ordinal);
+  return traits;
+}
+
 Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
   DeviceOptions options = narrowed(profiling::with_environment(asked), backend.name);
   options.checked |= environment_switch("PLAIT_CHECK");
   const std::optional<ForcedOrder> forced = forced_order();
   std::unique_ptr<hal::Device> opened = backend.provider->open(ordinal, options);
   if (options.checked) opened = std::make_unique<Checker>(std::move(opened));
+  hal::Traits traits =
+      completed_traits(opened->traits(), backend.name, ordinal, options.capabilities);
   const std::shared_ptr<DeviceState> state(
-      new DeviceState(std::move(opened), backend.name, ordinal, options.capabilities),
+      new DeviceState(std::move(opened), std::move(traits), {wait_for_released, fail_lost_gates}),
       BackendDeleter());
+  state->recordings = std::make_shared<RecordingPool>();
   state->checker = dynamic_cast<Checker*>(state->backend.get());
-  state->plans.forced = forced;
+  if (options.checked) state->open_lists = std::make_shared<OpenLists>();
+  state->forced_order = forced;
   profiling::attach(*state, options);
   const std::lock_guard lock(registry().mutex);
   // Exit handlers run last in, first out, so this one runs while the driver is still there.

@@ -12,7 +12,7 @@
 
 namespace plait::detail {
 
-std::shared_ptr<const HostCall> seal(HostCall host_call) {
+std::shared_ptr<HostCall> seal(HostCall host_call) {
   static std::atomic<std::uint64_t> serial = 1;
   auto sealed = std::make_shared<HostCall>(std::move(host_call));
   sealed->native.id = serial++;
@@ -112,11 +112,15 @@ void Draft::relocate(std::size_t operand, Allocation& to, std::int64_t shift) {
   own.allocation = &to;
   own.bytes.begin += shift;
   if (!host_call) return;
-  HostCall moved = *host_call;
-  Layout layout = Internal::layout(moved.uses[operand].buffer);
+  if (relocated_call != host_call.get()) {
+    const std::shared_ptr<HostCall> copy = seal(*host_call);
+    relocated_call = copy.get();
+    host_call = copy;
+  }
+  AnyBuffer& view = relocated_call->uses[operand].buffer;
+  Layout layout = Internal::layout(view);
   layout.first_byte += shift;
-  moved.uses[operand].buffer = Internal::buffer(to.share(), layout);
-  host_call = seal(std::move(moved));
+  view = Internal::buffer(to.share(), layout);
 }
 
 }  // namespace plait::detail

@@ -15,6 +15,7 @@
 #include <plait/hal/batch.hpp>
 
 #include "base/pod_vector.hpp"
+#include "core/state/operand.hpp"
 #include "schedule/footprint.hpp"
 
 namespace plait::detail {
@@ -22,7 +23,7 @@ namespace plait::detail {
 class EventState;
 class KernelState;
 
-/// Who carries a command, or a piece of submitted work, out.
+/// The kinds of commands and of submitted work, by who carries them out.
 enum class Kind : std::uint8_t {
   batch,   ///< The back end.
   step,    ///< One of Plait's threads.
@@ -32,7 +33,7 @@ enum class Kind : std::uint8_t {
   marker,  ///< Nobody: it ends when all before it has.
 };
 
-/// What a command needs that is not plain data.
+/// What a host step, a native command, a wait or a signal needs that is not plain data.
 struct HostCall {
   std::vector<Use> uses;
   std::shared_ptr<const std::function<void(void* stream, std::span<const Use>)>> body;
@@ -43,39 +44,18 @@ struct HostCall {
   bool between_devices = false;  ///< The step is Plait's own copy from one to another.
 };
 
-/// Points `native` at the callout's own uses, under a new id.
-std::shared_ptr<const HostCall> seal(HostCall host_call);
-
-struct Operand {
-  /// Beside the ArgFlags: `bytes` is a superset.
-  static constexpr std::uint8_t kInexact = 0x80;
-  /// Likewise: the command sets all of `bytes`, and reads none.
-  static constexpr std::uint8_t kOverwrites = 0x40;
-  /// Likewise, in checked mode: it is the first use of a temporary, whose memory is to be poisoned.
-  static constexpr std::uint8_t kFresh = 0x20;
-  /// Likewise, of a built-in kernel's input: its elements lie otherwise than the output's, so the
-  /// two are not the same view even where they have the same bytes.
-  static constexpr std::uint16_t kUnlikeOutput = 0x100;
-  /// In place of `address_at`. The first three are a draw's buffers that are no parameters.
-  static constexpr std::uint16_t kVertices = 0xfffc, kIndices = 0xfffd, kCounts = 0xfffe,
-                                 kNoAddress = 0xffff;
-
-  bool has_address() const { return address_at < kVertices; }
-
-  Allocation* allocation;
-  schedule::Footprint bytes;  ///< Within the allocation.
-  Access access;
-  std::uint16_t address_at;  ///< Where the command's data holds its address.
-  std::uint16_t flags;
-};
+/// Moves it to the heap, points `native` at its body and uses, and gives that a new id.
+std::shared_ptr<HostCall> seal(HostCall host_call);
 
 struct Draft {
   Kind kind = Kind::batch;
   hal::Op op = hal::Op::none;
+  bool inserted = false;  ///< See hal::Command.
   std::array<std::uint32_t, 3> groups = {};
   const std::shared_ptr<KernelState>* kernel = nullptr;
   const hal::Kernel* variant = nullptr;  ///< Or the pipeline of a draw, which has no `kernel`.
   std::shared_ptr<const HostCall> host_call;
+  HostCall* relocated_call = nullptr;  ///< The same, once `relocate` has made it a private copy.
   PodVector<Operand> operands;
   PodVector<std::byte> data;
 
@@ -83,10 +63,12 @@ struct Draft {
   void begin(Kind new_kind, hal::Op new_op, std::size_t data_bytes) {
     kind = new_kind;
     op = new_op;
+    inserted = false;
     groups = {};
     kernel = nullptr;
     variant = nullptr;
     if (host_call) host_call = nullptr;
+    relocated_call = nullptr;
     operands.clear();
     data.clear();
     const std::size_t bytes = (data_bytes + 15) & ~std::size_t{15};

@@ -8,6 +8,7 @@
 #include "core/list/draft.hpp"
 #include "core/list/recording.hpp"
 #include "core/state/allocation.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait::detail {
 
@@ -16,6 +17,13 @@ inline Operand make_operand(Allocation& allocation, const Layout& layout, Access
   const schedule::Cover bytes = cover(layout);
   return {&allocation, bytes.footprint, access, static_cast<std::uint16_t>(address_at),
           static_cast<std::uint8_t>(flags | (bytes.exact ? 0 : Operand::kInexact))};
+}
+
+/// Writes the view into the draft's data at `address_at`, and returns its operand.
+inline Operand place_texture(Draft& draft, const Subtexture& view, std::size_t address_at,
+                             hal::ViewUse use, Access access, std::uint16_t flags = 0) {
+  draft.store(address_at, view.argument(use));
+  return {view.texture, view.parts, access, static_cast<std::uint16_t>(address_at), flags};
 }
 
 /// The operand's bytes within the root of its allocation.

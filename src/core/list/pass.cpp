@@ -47,48 +47,6 @@ void put(PodVector<std::byte>& vector, const T& value) {
   std::memcpy(vector.grow(sizeof value), &value, sizeof value);
 }
 
-void copy_pass(const Recording& from, std::size_t command, Recording& to,
-               const std::function<void(Draft&)>& change) {
-  const hal::Pass& old = pass_of(from, command);
-  Draft& draft = to.draft();
-  const auto load = [&](std::size_t first, std::size_t count) {
-    for (std::size_t at = first; at < first + count; ++at) {
-      draft.operands.push_back(from.operand(command, at));
-    }
-  };
-  draft.begin(Kind::batch, hal::Op::render, sizeof old);
-  draft.store(0, old);
-  std::size_t attachments = old.color_count + (old.depth.object != nullptr ? 1 : 0);
-  for (const hal::Pass::Color& color : old.colors) {
-    attachments += color.resolve.object != nullptr ? 1 : 0;
-  }
-  load(0, attachments);
-  change(draft);
-
-  PassState pass(to);
-  std::shared_ptr<const PipelineState> pipeline;
-  std::uint32_t state = UINT32_MAX;
-  for (const hal::DrawCall& draw : old.draws()) {
-    if (!pipeline || pipeline->kernel.get() != draw.pipeline) {
-      pipeline = std::static_pointer_cast<const PipelineState>(from.held(draw.pipeline));
-    }
-    if (std::exchange(state, draw.state) != draw.state) pass.change_state() = old.states()[state];
-    const hal::Signature& signature = draw.pipeline->signature();
-    const std::size_t geometry =
-        pipeline->vertex_buffers.size() + (draw.index_bytes != 0 ? 1 : 0) + draw.indirect;
-    draft.begin(Kind::batch, hal::Op::render, signature.block_bytes);
-    draft.variant = draw.pipeline;
-    std::memcpy(draft.data.data(), old.data() + draw.block, signature.block_bytes);
-    load(draw.geometry, geometry);
-    load(draw.arguments, std::count_if(signature.parameters.begin(), signature.parameters.end(),
-                                       [](const Parameter& each) { return each.access; }));
-    change(draft);
-    pass.use(pipeline);
-    pass.add(draw, geometry);
-  }
-  pass.finish();
-}
-
 }  // namespace
 
 PassState::PassState(Recording& into)
@@ -137,10 +95,18 @@ void PassState::check_attachments(const Draft& draft, std::size_t operand) const
   }
 }
 
+// Draws mostly go through a buffer in order, and then the bounds decide.
+bool PassState::Uses::overlap(const schedule::Footprint& bytes) {
+  if (bytes.end() <= begin || end <= bytes.begin) return false;
+  for (const schedule::Footprint& earlier : unindexed) index.insert(earlier, ++indexed);
+  unindexed.clear();
+  return index.find(bytes).has_value();
+}
+
 void PassState::note(const Allocation& root, const schedule::Footprint& bytes, Access access) {
   Uses& uses = uses_[&root][static_cast<std::size_t>(access)];
-  if (bytes.empty() || (!uses.footprints.empty() && uses.footprints.back() == bytes)) return;
-  uses.footprints.push_back(bytes);
+  if (bytes.empty() || (!uses.unindexed.empty() && uses.unindexed.back() == bytes)) return;
+  uses.unindexed.push_back(bytes);
   uses.begin = std::min(uses.begin, bytes.begin);
   uses.end = std::max(uses.end, bytes.end());
 }
@@ -157,13 +123,8 @@ void PassState::check_other_draws(const Draft& draft) {
     const Operand& own = draft.operands[operand];
     const schedule::Footprint bytes = in_root(own);
     for (const Access access : schedule::kAccesses) {
-      const Uses& uses = uses_[own.allocation->root][static_cast<std::size_t>(access)];
-      if (!schedule::conflict(access, own.access) || bytes.end() <= uses.begin ||
-          uses.end <= bytes.begin ||
-          std::none_of(uses.footprints.begin(), uses.footprints.end(),
-                       [&](const schedule::Footprint& other) { return overlap(other, bytes); })) {
-        continue;
-      }
+      Uses& uses = uses_[own.allocation->root][static_cast<std::size_t>(access)];
+      if (!schedule::conflict(access, own.access) || !uses.overlap(bytes)) continue;
       fail(Errc::invalid_argument,
            "{} is {}, which an earlier draw of the pass {}, and draws are not ordered; start "
            "another pass, or mark both accumulating() if they only use atomics",
@@ -238,14 +199,6 @@ std::size_t PassState::finish() {
   std::memcpy(list.data(command_), &whole, sizeof whole);
   finished_ = true;
   return command_;
-}
-
-void copy_command(const Recording& from, std::size_t command, Recording& to,
-                  const std::function<void(Draft&)>& change) {
-  if (from.command(command).op == hal::Op::render) return copy_pass(from, command, to, change);
-  from.load(command, to.draft());
-  change(to.draft());
-  to.append(to.draft());
 }
 
 }  // namespace plait::detail

@@ -1,11 +1,11 @@
-// A pass is one command, which grows at the end of its recording. Each draw is checked as a draft
-// of its own, by the code that checks dispatches. To change a pass, it is taken apart into such
-// drafts and put together again, so there is one set of rules.
+// A render pass is one command, which grows at the end of its recording. Each draw is checked as a
+// draft of its own, by the code that checks dispatches. To change a pass, it is taken apart into
+// such drafts and put together again, so there is one set of rules.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -14,6 +14,7 @@
 
 #include "core/list/recording.hpp"
 #include "core/state/pipeline_state.hpp"
+#include "schedule/overlap_index.hpp"
 
 namespace plait::detail {
 
@@ -46,8 +47,12 @@ class PassState {
  private:
   // What the draws so far do to one allocation.
   struct Uses {
-    std::vector<schedule::Footprint> footprints;
-    std::uint64_t begin = UINT64_MAX, end = 0;
+    bool overlap(const schedule::Footprint& bytes);
+
+    std::uint64_t begin = UINT64_MAX, end = 0;  // Bound all of them.
+    std::vector<schedule::Footprint> unindexed;
+    schedule::OverlapIndex index;
+    std::uint64_t indexed = 0;
   };
 
   void change_pipeline(const std::shared_ptr<const PipelineState>& pipeline);
@@ -73,10 +78,11 @@ class PassState {
   bool writes_ = false;
 };
 
-/// Appends a command of `from` to `to`, after `change` has seen its draft: for a pass, that of its
-/// attachments and then each draw's.
-void copy_command(const Recording& from, std::size_t command, Recording& to,
-                  const std::function<void(Draft&)>& change);
+/// How many of the pass's operands, from `draw.arguments` on, are the draw's arguments.
+inline std::size_t argument_operands(const hal::DrawCall& draw) {
+  return std::ranges::count_if(draw.pipeline->signature().parameters,
+                               [](const Parameter& each) { return each.access.has_value(); });
+}
 
 inline const hal::Pass& pass_of(const Recording& list, std::size_t command) {
   return *reinterpret_cast<const hal::Pass*>(list.data(command));

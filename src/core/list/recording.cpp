@@ -4,10 +4,11 @@
 #include <atomic>
 #include <bit>
 
+#include "base/math.hpp"
 #include "core/list/unsubmitted_writes.hpp"
-#include "core/rays/rays.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
+#include "core/state/structure_state.hpp"
 
 namespace plait::detail {
 namespace {
@@ -43,32 +44,40 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
                          allocation.scratch, Slot::RefKind::hold});
   allocation.hold();
   list_.index.insert(&allocation, slot);
-  list_.has_temporaries |= allocation.kind == Allocation::Kind::temporary;
-  list_.has_host_copies |= allocation.host_copy.get() != nullptr;
-  list_.has_implicit_reads |= allocation.has_implicit_reads;
-  list_.has_structures |= allocation.is_structure;
+  list_.has.temporaries |= allocation.kind == Allocation::Kind::temporary;
+  list_.has.placed_temporaries |= allocation.scratch;
+  list_.has.host_copies |= allocation.host_copy.get() != nullptr;
+  if (allocation.noun != nullptr) {
+    list_.has.textures |= allocation.object_kind == ObjectKind::texture;
+    list_.has.structures |= allocation.is_structure;
+    list_.has.implicit_reads |= allocation.has_implicit_reads;
+  }
   return slot;
 }
 
-void Recording::hold(Allocation& allocation) { slot_of(allocation); }
+std::uint32_t Recording::hold(Allocation& allocation) { return slot_of(allocation); }
 
 void Recording::note_use(const hal::Kernel& kernel) {
   if (kernel.signature().features.has(Feature::bindless)) {
-    list_.uses_handles = list_.has_implicit_reads = list_.has_extras = true;
+    list_.has.handles = list_.has.implicit_reads = list_.has_extras = true;
   }
 }
 
 void Recording::hold(const hal::Kernel& pipeline, const std::shared_ptr<const void>& owner) {
   if (list_.index.find(&pipeline) != kNone) return;
-  list_.pipelines.push_back(owner);
+  list_.pipelines.emplace_back(&pipeline, owner);
   list_.index.insert(&pipeline, static_cast<std::uint32_t>(list_.pipelines.size() - 1));
   note_use(pipeline);
 }
 
 void Recording::hold_handles() {
   const std::uint64_t version = device_->handles.version();
-  if (!list_.uses_handles || version == list_.handles_version) return;
-  device_->handles.hold_in(*this, list_.handles_version);
+  if (!list_.has.handles || version == list_.handles_version) return;
+  const auto is_new = [&](const Allocation& resource) { return find_slot(resource) == kNone; };
+  for (const AllocationHandle& added :
+       device_->handles.added_after(list_.handles_version, is_new)) {
+    hold(*added.get());
+  }
   list_.handles_version = version;
 }
 
@@ -132,6 +141,7 @@ inline void Recording::set_command(std::size_t command, const Draft& draft,
   own.binding_count = count;
   own.groups = draft.groups;
   own.op = draft.op;
+  own.inserted = draft.inserted;
   if (own.data_bytes != 0)
     std::memcpy(&list_.data[own.data_offset], draft.data.data(), own.data_bytes);
   const std::uint64_t kernel = draft.variant != nullptr ? draft.variant->id() : 0;
@@ -229,6 +239,7 @@ void Recording::load(std::size_t command, Draft& into) const {
   const hal::Command& own = list_.commands[command];
   const Note& note = list_.notes[command];
   into.begin(note.kind, own.op, 0);
+  into.inserted = own.inserted;
   into.groups = own.groups;
   into.variant = own.kernel;
   if (note.kernel != kNone) into.kernel = &list_.kernels[note.kernel];
@@ -249,16 +260,6 @@ Operand Recording::operand(std::size_t command, std::size_t index) const {
   bytes.begin = binding.offset - allocation->offset;
   if (bytes.dense()) bytes.run = binding.bytes;
   return {allocation, bytes, binding.access, address.address_at, address.flags};
-}
-
-void Recording::copy_from(const Recording& other) {
-  try {
-    list_ = other.list_;
-  } catch (...) {
-    list_.slots.clear();
-    throw;
-  }
-  for (const Slot& slot : list_.slots) slot.allocation->hold();
 }
 
 void Recording::hand_over(bool stalled) noexcept {
@@ -286,8 +287,8 @@ void Recording::clear() noexcept {
             list_.address_slots, list_.data, list_.slots, list_.kernels, list_.host_calls,
             list_.pipelines, list_.index);
   list_.staged_bytes = list_.handles_version = 0;
-  list_.has_structures = list_.has_temporaries = list_.has_host_copies = list_.uses_handles =
-      list_.has_implicit_reads = list_.has_extras = false;
+  list_.has = {};
+  list_.has_extras = false;
   draft_.host_call = nullptr;
   chunk_ = {};
 }
@@ -331,7 +332,7 @@ hal::Batch Recording::batch(const hal::Graph& graph) const {
 
 std::shared_ptr<Recording> RecordingPool::take(DeviceState& device) {
   static std::atomic<std::uint64_t> serial = 1;
-  RecordingPool& pool = device.recordings;
+  RecordingPool& pool = *device.recordings;
   std::unique_ptr<Recording> recording;
   if (const auto lock = lock_briskly(pool.mutex_); !pool.spare_.empty()) {
     recording = std::move(pool.spare_.back());
@@ -350,7 +351,7 @@ void RecordingPool::give_back(Recording* recording) noexcept {
   std::unique_ptr<Recording> spare(recording);
   spare->clear();
   device->allocator.collect();
-  RecordingPool& pool = device->recordings;
+  RecordingPool& pool = *device->recordings;
   const std::size_t bytes = spare->capacity_bytes();
   const auto lock = lock_briskly(pool.mutex_);
   if (pool.spare_.size() < kMostSpares && pool.spare_bytes_ + bytes <= kMostSpareBytes) {

@@ -19,12 +19,13 @@ namespace plait::detail {
 class DeviceState;
 class UnsubmittedWrites;
 
-/// An allocation that a recording uses. Its index is the scheduler's space for those it is root of.
+/// An allocation that a recording uses.
 struct Slot {
   Allocation* allocation;
   std::uint64_t generation;
-  std::uint32_t space;
+  std::uint32_t space;  ///< The slot of its root, which is the scheduler's name for it.
   bool scratch;
+  /// How the recording counts in the allocation; see Recording::hand_over.
   enum class RefKind : std::uint8_t { hold, pending, stalled } ref;
 };
 
@@ -36,31 +37,36 @@ class Recording {
     std::size_t offset;
   };
 
-  /// What a pass keeps apart until it ends. It is here so that it keeps its memory.
+  /// The draws and states of the open render pass, which join its data when it ends. They are here
+  /// so that their memory is pooled.
   struct PassScratch {
     PodVector<std::byte> draws, states;
     bool open = false;
+  };
+  /// What the list has, so that steps which concern only such lists can be skipped.
+  struct Contents {
+    bool temporaries = false;         ///< That have no memory yet.
+    bool placed_temporaries = false;  ///< That have.
+    bool host_copies = false;         ///< See Allocation::host_copy.
+    bool textures = false;
+    bool structures = false;
+    bool handles = false;         ///< A kernel or a pipeline uses bindless handles.
+    bool implicit_reads = false;  ///< A command reads more than it names.
   };
   static constexpr std::uint32_t kNone = PointerIndex::kMissing;
 
   DeviceState& device() const { return *device_; }
   std::uint64_t serial() const { return serial_; }
   std::size_t size() const { return list_.commands.size(); }
-  bool has_temporaries() const { return list_.has_temporaries; }
-  bool has_host_copies() const { return list_.has_host_copies; }
-  bool has_host_calls() const { return !list_.host_calls.empty(); }
-  bool has_structures() const { return list_.has_structures; }
-  /// Whether a command reads more than it names; see reach.hpp.
-  bool has_implicit_reads() const { return list_.has_implicit_reads; }
-  void forget_implicit_reads() { list_.has_implicit_reads = false; }
+  const Contents& has() const { return list_.has; }
   std::size_t staged_bytes() const { return list_.staged_bytes; }
 
   /// Scratch for the next command.
   Draft& draft() { return draft_; }
   PassScratch& pass() { return pass_; }
   Staged stage(std::size_t bytes);
-  void count_staged(std::size_t bytes) { list_.staged_bytes += bytes; }
-  /// Tells `ledger`, if there is one, of all commands from now on.
+
+  /// Tells `unsubmitted`, if there is one, of all commands from now on.
   void report_to(UnsubmittedWrites* unsubmitted) {
     unsubmitted_ = unsubmitted;
     if (unsubmitted != nullptr) list_.has_extras = true;
@@ -70,12 +76,15 @@ class Recording {
   /// Adds to the last command, all or nothing.
   void extend(std::span<const Operand> operands, std::span<const std::byte> data);
   void add_operands(std::size_t command, std::span<const Operand> operands);
-  /// Holds what no command names.
-  void hold(Allocation& allocation);
+  void add_flag(std::size_t command, std::size_t operand, std::uint16_t flag) {
+    list_.address_slots[list_.commands[command].first_binding + operand].flags |= flag;
+  }
+  /// Holds what no command names. Returns its slot.
+  std::uint32_t hold(Allocation& allocation);
   /// Holds `owner`, which keeps a pipeline that the commands' data points to.
   void hold(const hal::Kernel& pipeline, const std::shared_ptr<const void>& owner);
   const std::shared_ptr<const void>& held(const hal::Kernel* pipeline) const {
-    return list_.pipelines[list_.index.find(pipeline)];
+    return list_.pipelines[list_.index.find(pipeline)].second;
   }
   /// If a command uses bindless handles, holds all that has one now.
   void hold_handles();
@@ -86,9 +95,14 @@ class Recording {
   /// `into` refers to this recording until either changes.
   void load(std::size_t command, Draft& into) const;
   Operand operand(std::size_t command, std::size_t index) const;
-  /// Makes an empty recording the same as `other`.
-  void copy_from(const Recording& other);
-  /// Once it has been submitted, for the only time: its memory may go to a new owner.
+  /// Makes an empty recording the same as `other`. If `memory` is given, it has the allocation that
+  /// is to replace the temporary in each slot, or null for a temporary that no command names.
+  void copy_from(const Recording& other, std::span<Allocation* const> memory = {});
+  /// For a list that is made of the commands of `other`: takes over what no command names, which is
+  /// the resources behind handles, and the count of staged bytes.
+  void inherit_from(const Recording& other);
+  /// To be called after its only submission. Its holds become counts of pending work, so that a
+  /// buffer's memory can go to a new owner while the work is still running.
   void hand_over(bool stalled) noexcept;
 
   schedule::Listing listing() const;
@@ -104,7 +118,7 @@ class Recording {
   const hal::Command& command(std::size_t index) const { return list_.commands[index]; }
   const HostCall* host_call(std::size_t command) const;
   std::string name(std::size_t command) const;
-  /// Whether it sets every byte of the touch with this index without reading any.
+  /// Whether it sets every byte of an access without reading any. That counts in `all_accesses`.
   bool overwrites(std::size_t command, std::size_t accessed) const;
   hal::Batch batch(const hal::Graph& graph) const;
 
@@ -133,14 +147,12 @@ class Recording {
     std::vector<Slot> slots;
     std::vector<std::shared_ptr<KernelState>> kernels;
     std::vector<std::shared_ptr<const HostCall>> host_calls;
-    std::vector<std::shared_ptr<const void>> pipelines;
+    std::vector<std::pair<const hal::Kernel*, std::shared_ptr<const void>>> pipelines;
     PointerIndex index;                 // Of slots, kernels and pipelines.
     std::uint64_t handles_version = 0;  // Up to which it holds them.
     std::size_t staged_bytes = 0;
-    bool has_temporaries = false, has_host_copies = false, uses_handles = false,
-         has_implicit_reads = false;
-    bool has_structures = false;
-    bool has_extras = false;  // It uses handles or has a ledger. Recording asks only this.
+    Contents has;
+    bool has_extras = false;  // It uses handles or reports its writes. One test covers both.
   };
 
   std::uint32_t slot_of(Allocation& allocation);
@@ -151,6 +163,8 @@ class Recording {
   void write_operands(std::span<const Operand> operands);
   void keep_operands(std::size_t count);
   void set_command(std::size_t command, const Draft& draft, std::size_t first_operand);
+  void add_addresses(const Recording& other, std::size_t command,
+                     std::span<Allocation* const> memory);
   void clear() noexcept;
   std::size_t capacity_bytes() const;
 

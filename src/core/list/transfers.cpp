@@ -55,6 +55,12 @@ Draft& draft_staged(Recording& list, std::span<const std::byte> from, Layout lay
 BufferView::BufferView(const AnyBuffer& buffer)
     : allocation(Internal::allocation(buffer)), layout(Internal::layout(buffer)) {}
 
+schedule::Footprint bytes_in_root(const BufferView& view) {
+  schedule::Footprint bytes = cover(view.layout).footprint;
+  bytes.begin += view.allocation.origin;
+  return bytes;
+}
+
 void check_size(const char* what, std::size_t bytes, const BufferView& view) {
   if (bytes == bytes_in(view.layout)) return;
   fail(Errc::invalid_argument, "{}: the host has {} bytes, but the view of {} has {} ({} of {})",

@@ -18,6 +18,9 @@ struct BufferView {
   const Layout& layout;
 };
 
+/// Its footprint within the root of its allocation.
+schedule::Footprint bytes_in_root(const BufferView& view);
+
 // Each of these leaves the command in list.draft().
 
 /// The two have one shape and element size.

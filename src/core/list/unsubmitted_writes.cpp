@@ -1,9 +1,11 @@
 #include "core/list/unsubmitted_writes.hpp"
 
+#include <algorithm>
 #include <exception>
 
 #include "base/error.hpp"
 #include "core/common/settings.hpp"
+#include "core/list/recording.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {
@@ -15,15 +17,15 @@ void OpenLists::check_read(const char* what, const Allocation& root,
     const std::lock_guard own(unsubmitted->mutex_);
     const auto found = unsubmitted->writes_.find(&root);
     if (unsubmitted->warned_ || found == unsubmitted->writes_.end()) continue;
-    for (const UnsubmittedWrites::Write& write : found->second) {
-      if (!overlap(write.bytes, bytes)) continue;
-      warn(
-          text("{}: {} would be written by {}, command {} of a list that has not been submitted; "
-               "this sees the old contents",
-               what, root.name(), write.name, write.command));
-      unsubmitted->warned_ = true;
-      break;
-    }
+    std::vector<std::uint64_t> places;
+    found->second.index.collect(bytes, places);
+    if (places.empty()) continue;
+    const UnsubmittedWrites::Write& write = found->second.in_order[std::ranges::min(places)];
+    warn(
+        text("{}: {} would be written by {}, command {} of a list that has not been submitted; "
+             "this sees the old contents",
+             what, root.name(), write.name, write.command));
+    unsubmitted->warned_ = true;
   }
 }
 
@@ -59,15 +61,20 @@ void UnsubmittedWrites::note(std::size_t command, const std::string& name,
     if (operand.access == Access::read) continue;
     schedule::Footprint bytes = operand.bytes;
     bytes.begin += operand.allocation->origin;
-    std::vector<Write>& writes = writes_[operand.allocation->root];
-    if (writes.empty() || !(writes.back().bytes == bytes)) writes.push_back({bytes, command, name});
+    auto& [in_order, index] = writes_[operand.allocation->root];
+    if (!in_order.empty() && in_order.back().bytes == bytes) continue;
+    in_order.push_back({bytes, command, name});
+    index.insert(bytes, in_order.size() - 1);
   }
 }
 
 void UnsubmittedWrites::truncate(std::size_t count) noexcept {
   const std::lock_guard lock(mutex_);
   for (auto& [root, writes] : writes_) {
-    while (!writes.empty() && writes.back().command >= count) writes.pop_back();
+    auto& [in_order, index] = writes;
+    for (; !in_order.empty() && in_order.back().command >= count; in_order.pop_back()) {
+      index.erase(in_order.back().bytes, in_order.size() - 1);
+    }
   }
 }
 

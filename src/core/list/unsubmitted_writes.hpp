@@ -1,5 +1,5 @@
-// What the lists that are still being recorded would write. Another thread may ask while a list
-// grows, so this is kept apart from the recording, under a lock.
+// For checked mode: what the lists that are still being recorded would write. Another thread may
+// ask while a list grows, so this is kept apart from the recording, under a lock.
 #pragma once
 
 #include <cstddef>
@@ -11,13 +11,14 @@
 #include <vector>
 
 #include "core/list/draft.hpp"
+#include "schedule/overlap_index.hpp"
 
 namespace plait::detail {
 
 class UnsubmittedWrites;
 class Recording;
 
-/// Those of one device. Thread-safe.
+/// The lists of one device that are being recorded. Thread-safe.
 class OpenLists {
  public:
   /// Warns, once for each list, if one would write these bytes of `root`. `what` is the call.
@@ -54,6 +55,10 @@ class UnsubmittedWrites {
     std::size_t command;
     std::string name;
   };
+  struct Writes {
+    std::vector<Write> in_order;
+    schedule::OverlapIndex index;  // Of places in `in_order`.
+  };
 
   OpenLists& all_;
   Recording& list_;
@@ -61,7 +66,7 @@ class UnsubmittedWrites {
   bool settled_ = false;
   std::mutex mutex_;
   bool warned_ = false;
-  std::unordered_map<const Allocation*, std::vector<Write>> writes_;  // By root.
+  std::unordered_map<const Allocation*, Writes> writes_;  // By root.
 };
 
 }  // namespace plait::detail

@@ -1,8 +1,10 @@
-#include "core/lower/implicit_reads.hpp"
-
+// Which textures have a handle can change between recording and submission, and between the
+// submissions of a Program, so these reads are added last.
 #include <algorithm>
+#include <map>
 
 #include "core/list/pass.hpp"
+#include "core/lower/passes.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/resource.hpp"
 
@@ -21,17 +23,24 @@ bool uses_handles(const Recording& list, std::size_t index) {
                      [&](const hal::DrawCall& draw) { return bindless(draw.pipeline); });
 }
 
-// Within a list, a read matters only if the list writes the same resource. Other lists are ordered
-// against a whole batch. So thousands of textures are added to one command, not to each.
-class Expansion {
+// Within a batch, a read matters only if the list writes the same resource, and other work is
+// ordered against the batch as a whole. So only the first command of a batch gets all the reads of
+// a source, which may be thousands of textures. The others get those that the list writes.
+class ReadAdder {
  public:
-  explicit Expansion(Recording& list) : list_(list), written_(list.listing().spaces) {
+  explicit ReadAdder(Recording& list) : list_(list), written_(list.listing().spaces) {
     for (const schedule::RangeAccess& accessed : list.listing().all_accesses) {
       if (accessed.access != Access::read) written_[accessed.space] = true;
     }
+    for (std::size_t command = 0; command < list.size(); ++command) {
+      has_steps_ |= list.kind(command) == Kind::step;
+    }
   }
 
-  void expand(std::size_t command) {
+  // A wait or a signal ends a batch.
+  void end_batch() { sources_.clear(); }
+
+  void add_to(std::size_t command) {
     reads_.clear();
     if (uses_handles(list_, command)) add(nullptr, command);
     const schedule::Listing listing = list_.listing();
@@ -54,10 +63,13 @@ class Expansion {
     Source& source = at->second;
     if (std::exchange(source.command, command) == command) return;
     if (first && resource != nullptr) resource->add_implicit_reads(source.reads);
-    if (first && resource == nullptr) source.reads = list_.device().handles.reads_of(list_);
+    if (first && resource == nullptr) {
+      source.reads = list_.device().handles.reads(
+          [&](const Allocation& each) { return list_.find_slot(each) != Recording::kNone; });
+    }
     reads_.insert(reads_.end(), source.reads.begin(), source.reads.end());
-    // Waits, signals and host steps cut a list into several batches.
-    if (!first || list_.has_host_calls()) return;
+    // Host steps cut a list into batches at places that only the plan knows.
+    if (!first || has_steps_) return;
     std::erase_if(source.reads, [&](const Operand& read) {
       const std::uint32_t slot = list_.find_slot(*read.allocation->root);
       return slot >= written_.size() || !written_[slot];
@@ -66,67 +78,24 @@ class Expansion {
 
   Recording& list_;
   std::vector<bool> written_;
+  bool has_steps_ = false;
   std::map<const Resource*, Source> sources_;
   std::vector<Operand> reads_;
 };
 
 }  // namespace
 
-void BindlessHandles::add(Resource& resource, const schedule::Footprint& part) {
-  const std::lock_guard lock(mutex_);
-  if (resource.handle_version == 0) {
-    entries_.emplace(version_ + 1, Entry{&resource, {}});
-    resource.handle_version = ++version_;
-  }
-  if (!part.empty()) entries_.at(resource.handle_version).parts.push_back(part);
-}
-
-void BindlessHandles::remove(const Resource& resource) noexcept {
-  const std::lock_guard lock(mutex_);
-  entries_.erase(resource.handle_version);
-}
-
-void BindlessHandles::hold_in(Recording& list, std::uint64_t version) {
-  std::vector<AllocationHandle> found;  // Dropped unlocked: each may be its resource's last.
-  {
-    const std::lock_guard lock(mutex_);
-    for (auto at = entries_.upper_bound(version); at != entries_.end(); ++at) {
-      Resource& resource = *at->second.resource;
-      if (list.find_slot(resource) != Recording::kNone) continue;
-      AllocationHandle& handle = found.emplace_back();
-      std::uint32_t users = resource.users;
-      while (users != 0 && !resource.users.compare_exchange_weak(users, users + 1)) {
-      }
-      if (users != 0) handle = AllocationHandle(&resource);
-    }
-  }
-  for (const AllocationHandle& handle : found) {
-    if (handle.get() != nullptr) list.hold(*handle.get());
-  }
-}
-
-std::vector<Operand> BindlessHandles::reads_of(const Recording& list) {
-  std::vector<Operand> reads;
-  const std::lock_guard lock(mutex_);
-  for (const auto& [version, entry] : entries_) {
-    if (list.find_slot(*entry.resource) == Recording::kNone) continue;
-    for (const schedule::Footprint& part : entry.parts) {
-      reads.push_back({entry.resource, part, Access::read, Operand::kNoAddress, 0});
-    }
-  }
-  return reads;
-}
-
-std::shared_ptr<Recording> with_implicit_reads(const Recording& list) {
+std::shared_ptr<Recording> add_implicit_reads(const Recording& list) {
   auto whole = RecordingPool::take(list.device());
   whole->copy_from(list);
   whole->hold_handles();
-  Expansion expansion(*whole);
+  ReadAdder adder(*whole);
   for (std::size_t command = 0; command < list.size(); ++command) {
     const hal::Op op = list.command(command).op;
-    if (op == hal::Op::dispatch || op == hal::Op::render) expansion.expand(command);
+    if (op == hal::Op::dispatch || op == hal::Op::render) adder.add_to(command);
+    if (list.kind(command) == Kind::gate || list.kind(command) == Kind::signal) adder.end_batch();
   }
-  whole->forget_implicit_reads();
+
   return whole;
 }
 

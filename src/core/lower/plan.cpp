@@ -4,7 +4,7 @@
 
 #include "base/hash.hpp"
 #include "core/checked/graphs.hpp"
-#include "os/threads.hpp"
+#include "core/state/device_state.hpp"
 
 namespace plait::detail {
 namespace {
@@ -123,18 +123,19 @@ std::vector<Item> effective_items(const Recording& recording) {
   return items;
 }
 
-std::shared_ptr<const Plan> PlanCache::plan_for(const Recording& recording) {
+hal::Digest shape_of(const Recording& recording) {
   const schedule::Listing listing = recording.listing();
-  const Digest key = digest_of(listing.items, digest_of(listing.all_accesses));
-  if (const auto lock = lock_briskly(mutex_); const auto* found = plans_.find(key)) return *found;
+  return digest_of(listing.items, digest_of(listing.all_accesses));
+}
 
-  auto plan = std::make_shared<const Plan>(Planner(recording, forced).plan());
-  constexpr std::size_t kWeightOfEntry = 16;
-  std::vector<std::shared_ptr<const Plan>> evicted;
-  const auto lock = lock_briskly(mutex_);
-  evicted =
-      plans_.put(key, plan, kWeightOfEntry + listing.items.size() + listing.all_accesses.size());
-  return plan;
+std::size_t size_of_shape(const Recording& recording) {
+  return recording.size() + recording.listing().all_accesses.size();
+}
+
+std::shared_ptr<const Plan> plan_for(const Recording& recording) {
+  DeviceState& device = recording.device();
+  return device.plans.get(shape_of(recording), size_of_shape(recording),
+                          [&] { return Planner(recording, device.forced_order).plan(); });
 }
 
 }  // namespace plait::detail

@@ -1,18 +1,16 @@
 // How a list runs: the parts that the queue orders, each with its graph. A plan depends only on the
-// list's pattern of accesses, so lists that repeat one share it.
+// list's shape, so lists that repeat a shape share it.
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <vector>
 
-#include "base/lru.hpp"
-#include "core/common/settings.hpp"
 #include "core/list/recording.hpp"
 #include "schedule/summary.hpp"
 
 namespace plait::detail {
 
+/// Commands that are handed over together. Waits, signals and host steps are parts of their own.
 struct Part {
   Kind kind;
   std::vector<schedule::Item> items;  ///< In a legal order. Only a batch has several.
@@ -26,16 +24,13 @@ using Plan = std::vector<Part>;
 /// The commands that do something, without waits and signals.
 std::vector<schedule::Item> effective_items(const Recording& recording);
 
-/// Thread-safe.
-class PlanCache {
- public:
-  std::shared_ptr<const Plan> plan_for(const Recording& recording);
+/// A digest of the list's shape: its kernels, and which bytes of which slot each command accesses.
+/// Addresses, values and grids are no part of it.
+hal::Digest shape_of(const Recording& recording);
+/// How many commands and operands it has.
+std::size_t size_of_shape(const Recording& recording);
 
-  std::optional<ForcedOrder> forced;  ///< Set when the device is opened.
-
- private:
-  std::mutex mutex_;
-  LruCache<std::shared_ptr<const Plan>> plans_{std::size_t{1} << 19};  // By commands and operands.
-};
+/// Schedules the list, unless the device has a plan for its shape already.
+std::shared_ptr<const Plan> plan_for(const Recording& recording);
 
 }  // namespace plait::detail

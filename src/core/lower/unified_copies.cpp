@@ -1,12 +1,13 @@
-#include "core/lower/unified_copies.hpp"
-
 #include "core/common/layout.hpp"
 #include "core/list/transfers.hpp"
+#include "core/lower/passes.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {
+namespace {
 
-std::shared_ptr<Recording> unified_copies(const Recording& list, const Part& part, bool inward) {
+// The copies count as writes in both directions, so that they are ordered against every other use.
+PlannedList copies_for(const Recording& list, const Part& part, bool inward) {
   auto copies = RecordingPool::take(list.device());
   for (const schedule::Usage& usage : part.summary) {
     Allocation& root = *list.slot(usage.space).allocation;
@@ -26,6 +27,19 @@ std::shared_ptr<Recording> unified_copies(const Recording& list, const Part& par
         copies->append(draft);
       }
     }
+  }
+  return copies->size() != 0 ? PlannedList{copies, plan_for(*copies)} : PlannedList{};
+}
+
+}  // namespace
+
+std::vector<UnifiedCopies> make_unified_copies(const PlannedList& list) {
+  std::vector<UnifiedCopies> copies;
+  for (const Part& part : *list.plan) {
+    copies.emplace_back();
+    if (part.kind != Kind::batch) continue;
+    copies.back() = {copies_for(*list.recording, part, true),
+                     copies_for(*list.recording, part, false)};
   }
   return copies;
 }

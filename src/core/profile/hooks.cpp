@@ -17,7 +17,7 @@
 #include "core/common/internal.hpp"
 #include "core/common/settings.hpp"
 #include "core/profile/profiler.hpp"
-#include "core/queue/submit.hpp"
+#include "core/queue/exit.hpp"
 
 namespace plait {
 namespace profiling {
@@ -152,6 +152,17 @@ class Reports {
   std::uint32_t devices_ = 0;
 };
 
+// It is called before admission, while the list's buffers cannot have a new owner.
+void observe(std::span<const std::shared_ptr<Work>> works) {
+  for (const auto& work : works) {
+    work->observer = std::make_unique<WorkProfile>();
+    if (domain() != nullptr && (work->kind == Kind::batch || work->kind == Kind::step)) {
+      WorkProfile::of(*work).label = label_for(*work);
+    }
+  }
+  if (Profiler* profiler = works[0]->device->profiler.get()) profiler->prepare(works);
+}
+
 Profiler& profiler_of(const Device& device, const char* what) {
   const detail::DeviceState& state = *detail::Internal::state(device, "device");
   if (state.inherited()) state.check();
@@ -176,7 +187,7 @@ DeviceOptions with_environment(DeviceOptions options) {
 }
 
 void attach(detail::DeviceState& device, const DeviceOptions& options) {
-  device.observed = options.profile || (wants_labels(options) && domain() != nullptr);
+  if (options.profile || (wants_labels(options) && domain() != nullptr)) device.observe = observe;
   if (!options.profile) return;
   origin();
   const auto close = [](const Profiler* profiler) {
@@ -187,31 +198,21 @@ void attach(detail::DeviceState& device, const DeviceOptions& options) {
   process_wide<Reports>().add(*device.profiler);
 }
 
-void prepare(std::span<const std::shared_ptr<Work>> works) {
-  for (const auto& work : works) {
-    work->profile = std::make_shared<WorkProfile>();
-    if (domain() != nullptr && (work->kind == Kind::batch || work->kind == Kind::step)) {
-      work->profile->label = label_for(*work);
-    }
-  }
-  if (Profiler* profiler = works[0]->device->profiler.get()) profiler->prepare(works);
-}
-
-void retire(Work& work) noexcept {
+void WorkProfile::retires(Work& work) noexcept {
   try {
     if (Profiler* profiler = work.device->profiler.get()) profiler->retire(work);
   } catch (...) {  // NOLINT(bugprone-empty-catch): the work has run, and only goes uncounted.
   }
 }
 
-void Launching::begin() noexcept {
-  if (!profile_->label.empty()) push_range(profile_->label);
-  profile_->launched = nanoseconds_now();
+void WorkProfile::launch_begins() noexcept {
+  if (!label.empty()) push_range(label);
+  launched = nanoseconds_now();
 }
 
-void Launching::end() noexcept {
-  profile_->returned = nanoseconds_now();
-  if (!profile_->label.empty()) pop_range();
+void WorkProfile::launch_ends() noexcept {
+  returned = nanoseconds_now();
+  if (!label.empty()) pop_range();
 }
 
 }  // namespace profiling

@@ -174,7 +174,7 @@ void Profiler::prepare(std::span<const std::shared_ptr<Work>> works) {
   chains->epoch = epoch_;
   sample_memory(*works[0]->device);
   for (const auto& work : works) {
-    WorkProfile& profile = *work->profile;
+    WorkProfile& profile = WorkProfile::of(*work);
     profile.chains = chains;
     if (work->kind == Kind::step) {
       profile.entries = {entry_for(*work, work->part->items[0].command)};
@@ -185,7 +185,7 @@ void Profiler::prepare(std::span<const std::shared_ptr<Work>> works) {
       }
     }
   }
-  works.back()->profile->ends_list = true;
+  WorkProfile::of(*works.back()).ends_list = true;
 }
 
 Front Profiler::add(const Work& work, const WorkProfile::Entry& entry, std::int64_t start,
@@ -205,7 +205,7 @@ Front Profiler::add(const Work& work, const WorkProfile::Entry& entry, std::int6
   } else {
     ++trace_.left_out;
   }
-  std::vector<Chains::Link>& links = work.profile->chains->links;
+  std::vector<Chains::Link>& links = WorkProfile::of(work).chains->links;
   links.push_back({before.link, entry.row, slice, end - start});
   return {end, slice, before.path + end - start, static_cast<std::uint32_t>(links.size() - 1)};
 }
@@ -233,8 +233,8 @@ Front Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings
     for (const std::uint32_t earlier : graph.predecessors(node)) front.join(fronts_[earlier]);
     if (const std::uint32_t command = graph.nodes[node].command; command != hal::Graph::kJoin) {
       hal::Timing own = by_command_[command];
-      if (own.start == INT64_MAX) own.start = own.end = work.profile->launched;
-      front = add(work, work.profile->entries[node], own.start, own.end, front);
+      if (own.start == INT64_MAX) own.start = own.end = WorkProfile::of(work).launched;
+      front = add(work, WorkProfile::of(work).entries[node], own.start, own.end, front);
       for (const std::uint32_t earlier : graph.predecessors(node)) {
         add_arrow(fronts_[earlier].slice, front.slice);
       }
@@ -245,7 +245,7 @@ Front Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings
 }
 
 Front Profiler::add_batch(const Work& work, Front before) {
-  const WorkProfile& profile = *work.profile;
+  const WorkProfile& profile = WorkProfile::of(work);
   const std::int64_t now = nanoseconds_now();
   std::vector<hal::Timing> timings;
   if (timers_ != nullptr) timings = timers_->timings(*work.resources.fence);
@@ -271,11 +271,11 @@ void Profiler::end_list(const WorkProfile& last) {
 }
 
 void Profiler::retire(Work& work) {
-  WorkProfile& profile = *work.profile;
+  WorkProfile& profile = WorkProfile::of(work);
   const auto lock = lock_briskly(mutex_);
   if (profile.chains->epoch != epoch_) return;
   const auto front_of = [&](const Work& earlier) {
-    const WorkProfile* other = earlier.profile.get();
+    const auto* other = static_cast<const WorkProfile*>(earlier.observer.get());
     if (other == nullptr || !other->chains || other->chains->epoch != epoch_) return Front();
     return other->chains == profile.chains ? other->front
                                            : Front{other->front.end, other->front.slice};

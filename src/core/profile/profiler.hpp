@@ -7,8 +7,8 @@
 
 #include <plait/hal/timers.hpp>
 
-#include "core/profile/hooks.hpp"
 #include "core/profile/log.hpp"
+#include "core/queue/work.hpp"
 
 namespace plait::profiling {
 
@@ -34,11 +34,20 @@ struct Chains {
 };
 
 /// What is known of one Work.
-struct WorkProfile {
+struct WorkProfile final : detail::WorkObserver {
   struct Entry {
     std::uint32_t row = kNone, writes = kNone;
     std::uint64_t bytes = 0;
   };
+
+  /// Of work that has an observer.
+  static WorkProfile& of(const detail::Work& work) {
+    return static_cast<WorkProfile&>(*work.observer);
+  }
+
+  void launch_begins() noexcept override;
+  void launch_ends() noexcept override;
+  void retires(detail::Work& work) noexcept override;
 
   std::string label;  ///< Empty unless a tool is listening.
   std::int64_t launched = 0, returned = 0;

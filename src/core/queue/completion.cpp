@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
 #include "core/queue/outcome.hpp"
-#include "core/queue/submit.hpp"
 #include "core/queue/waiting.hpp"
 
 namespace plait {
@@ -82,7 +81,8 @@ bool Event::wait_for(std::uint64_t value, std::chrono::nanoseconds timeout) cons
       check_may_wait(lock, {coming}, "Event::wait", deadline == Clock::time_point::max());
     }
   }
-  for (; event.value < value; lock.pause(deadline)) {
+  const auto decided = [&] { return event.value >= value || event.failure_for(value); };
+  for (; event.value < value; lock.pause(decided, deadline)) {
     if (const auto failure = event.failure_for(value)) failure->raise();
     if (Clock::now() >= deadline) return false;
   }
@@ -91,8 +91,8 @@ bool Event::wait_for(std::uint64_t value, std::chrono::nanoseconds timeout) cons
 
 Event Device::event() const {
   check();
-  // BindlessHandles and signals share this pointer. Waits hold the state itself, and fail once it
-  // is gone.
+  // Handles and recorded signals share the outer pointer, and recorded waits hold the inner one. So
+  // when the outer one goes, nothing can signal the event any more, and its waits fail.
   const auto state = std::make_shared<EventState>();
   const auto abandon = [state](EventState* event) {
     if (event->generation != fork_generation()) return;

@@ -8,8 +8,6 @@
 namespace plait::detail {
 namespace {
 
-using FailedBytesBySpace = std::map<std::uint32_t, FailedBytes>;
-
 bool any_has_failed = false;  // Guarded by the queue's lock.
 
 FailedBytes::Generation generation(const Work& work, const schedule::Usage& usage) {
@@ -17,31 +15,39 @@ FailedBytes::Generation generation(const Work& work, const schedule::Usage& usag
   return {slot.generation, slot.scratch ? work.submission : 0};
 }
 
-FailedBytesBySpace failed_bytes_near(const Work& work) {
-  FailedBytesBySpace found;
+// What the work's commands overwrite of the failed bytes in each space.
+using Overwritten = std::map<std::uint32_t, FailedBytes::Ranges>;
+
+// Has an empty entry for each space in which the work comes near failed bytes.
+Overwritten spaces_with_failed_bytes(const Work& work) {
+  Overwritten found;
   if (!any_has_failed || work.part == nullptr || work.role != Work::Role::user) return found;
   for (const schedule::Usage& usage : work.part->summary) {
-    FailedBytes& failed_bytes = work.tracker(usage).failed_bytes;
-    if (failed_bytes.empty()) continue;
-    failed_bytes.forget_before(generation(work, usage));
-    if (failed_bytes.find({usage.begin, usage.end - usage.begin}))
-      found.emplace(usage.space, failed_bytes);
+    FailedBytes& failed = work.tracker(usage).failed_bytes;
+    if (failed.empty()) continue;
+    failed.forget_before(generation(work, usage));
+    if (failed.find({usage.begin, usage.end - usage.begin})) found[usage.space];
   }
   return found;
 }
 
-// Goes through the commands in order, since one may overwrite what the next reads.
-std::shared_ptr<Failure> replay(const Work& work, FailedBytesBySpace& failed_bytes) {
-  if (failed_bytes.empty()) return nullptr;
+FailedBytes& failed_bytes_in(const Work& work, std::uint32_t space) {
+  return work.resources.recording->slot(space).allocation->tracker.failed_bytes;
+}
+
+// Goes through the commands in order, since one may overwrite what the next reads. It moves what
+// they overwrite from the trackers to `overwritten`.
+std::shared_ptr<Failure> first_failed_input(const Work& work, Overwritten& overwritten) {
   const Recording& recording = *work.resources.recording;
   for (const schedule::Item& item : work.part->items) {
     for (std::size_t at = item.first_access; at < item.first_access + item.access_count; ++at) {
       const schedule::RangeAccess& accessed = recording.listing().all_accesses[at];
-      const auto own = failed_bytes.find(accessed.space);
-      if (own == failed_bytes.end()) continue;
+      const auto removed = overwritten.find(accessed.space);
+      if (removed == overwritten.end()) continue;
+      FailedBytes& failed = failed_bytes_in(work, accessed.space);
       if (recording.overwrites(item.command, at)) {
-        own->second.remove(accessed.bytes);
-      } else if (auto failure = own->second.find(accessed.bytes)) {
+        failed.remove(accessed.bytes, &removed->second);
+      } else if (auto failure = failed.find(accessed.bytes)) {
         return std::make_shared<Failure>(*failure,
                                          "what that work was to write cannot be used until write, "
                                          "upload, fill or copy sets it anew");
@@ -49,6 +55,18 @@ std::shared_ptr<Failure> replay(const Work& work, FailedBytesBySpace& failed_byt
     }
   }
   return nullptr;
+}
+
+// If the work `has_run` and has no failed input, the bytes that it overwrote stop counting as
+// failed.
+std::shared_ptr<Failure> check_inputs(const Work& work, bool has_run) {
+  Overwritten overwritten = spaces_with_failed_bytes(work);
+  if (overwritten.empty()) return nullptr;
+  auto failure = first_failed_input(work, overwritten);
+  if (failure || !has_run) {
+    for (auto& [space, ranges] : overwritten) failed_bytes_in(work, space).restore(ranges);
+  }
+  return failure;
 }
 
 void mark_failed_bytes(const Work& work, const schedule::Usage& usage) {
@@ -61,20 +79,10 @@ void mark_failed_bytes(const Work& work, const schedule::Usage& usage) {
 
 }  // namespace
 
-std::shared_ptr<Failure> find_failed_input(const Work& work) {
-  FailedBytesBySpace failed_bytes = failed_bytes_near(work);
-  return replay(work, failed_bytes);
-}
+std::shared_ptr<Failure> find_failed_input(const Work& work) { return check_inputs(work, false); }
 
 void record_outcome(Work& work) {
-  if (!work.failure) {
-    FailedBytesBySpace failed_bytes = failed_bytes_near(work);
-    work.failure = replay(work, failed_bytes);
-    if (work.failure) failed_bytes.clear();
-    for (auto& [space, left] : failed_bytes) {
-      work.resources.recording->slot(space).allocation->tracker.failed_bytes = std::move(left);
-    }
-  }
+  if (!work.failure) work.failure = check_inputs(work, true);
   if (!work.failure) return;
   any_has_failed = true;
   work.device->unreported.add(work.failure);

@@ -1,7 +1,8 @@
 #include "core/queue/queue.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
-#include "core/buffer/mapping.hpp"
 #include "core/queue/outcome.hpp"
 
 namespace plait::detail {
@@ -9,8 +10,8 @@ namespace {
 
 using State = Work::State;
 
-// How long a thread spins for another's move, which is mostly less than a sleep would take.
-constexpr std::chrono::microseconds kSpin(30);
+// How many launches of later submissions a thread takes on before it passes the rest to another.
+constexpr int kMostLaterLaunches = 4;
 
 // Calls the back end. Null if it does not throw.
 template <class Call>
@@ -25,10 +26,39 @@ std::shared_ptr<Failure> attempt(DeviceState& device, const Call& call) {
   }
 }
 
-void count_in(Queue& queue, Work& work) {
+// Once it waits for no gate.
+void enter_backlog(Queue& queue, Work& work) {
   ++queue.waiting;
-  ++work.device->backlog;
-  work.device->backlog_staged += work.staged_bytes;
+  ++work.device->backlog.entered.works;
+  work.device->backlog.entered.staged_bytes += work.staged_bytes;
+}
+
+class ObservedLaunch {
+ public:
+  explicit ObservedLaunch(const Work& work) : observer_(work.observer.get()) {
+    if (observer_ != nullptr) observer_->launch_begins();
+  }
+  ObservedLaunch(const ObservedLaunch&) = delete;
+  ObservedLaunch& operator=(const ObservedLaunch&) = delete;
+  ~ObservedLaunch() {
+    if (observer_ != nullptr) observer_->launch_ends();
+  }
+
+ private:
+  WorkObserver* observer_;
+};
+
+// Null if it succeeds.
+std::shared_ptr<Failure> run_step(const Work& work) {
+  const ObservedLaunch observed(work);
+  const NoWaitScope scope("a host step");
+  const HostCall& step = *work.host_call();
+  try {
+    (*step.body)(nullptr, step.uses);
+    return nullptr;
+  } catch (...) {
+    return std::make_shared<Failure>(current_error(step.name));
+  }
 }
 
 }  // namespace
@@ -36,53 +66,6 @@ void count_in(Queue& queue, Work& work) {
 QueueLock::~QueueLock() {
   flush();
   release();
-}
-
-void QueueLock::release() {
-  using Watcher = Queue::Watcher;
-  bool wake_watcher = false;
-  if (!queue.frontier.empty() && queue.watcher != Watcher::alert) {
-    if (queue.watcher == Watcher::unborn) start_thread("plait-watch", watch_fences);
-    wake_watcher = queue.watcher != Watcher::dozing || queue.impatient();
-    if (wake_watcher) queue.watcher = Watcher::alert;
-  }
-  const bool wake_sleepers = moved_ && queue.sleepers != 0;
-  if (std::exchange(moved_, false))
-    queue.changes.store(queue.changes + 1, std::memory_order_relaxed);
-  if (spent_device_) ++queue.closers;
-  lock_.unlock();
-  if (wake_watcher) queue.watcher_needed.notify_one();
-  if (wake_sleepers) queue.changed.notify_all();
-  if (!spent_device_) return;
-  spent_device_ = nullptr;
-  --queue.closers;
-}
-
-void QueueLock::pause(Clock::time_point deadline) {
-  if (has_deferred_actions() || moved_) {
-    flush();
-    return unlocked([] {});
-  }
-  const std::uint64_t seen = queue.changes;
-  const auto moved = [&] { return queue.changes.load(std::memory_order_relaxed) != seen; };
-  unlocked([&] { spin_until(kSpin, moved); });
-  ++queue.sleepers;
-  if (deadline == Clock::time_point::max()) {
-    queue.changed.wait(lock_, moved);
-  } else {
-    queue.changed.wait_until(lock_, deadline, moved);
-  }
-  --queue.sleepers;
-}
-
-void QueueLock::rest(Queue::Watcher mode, Clock::duration time) {
-  queue.watcher = mode;
-  if (mode == Queue::Watcher::asleep) {
-    queue.watcher_needed.wait(lock_);
-  } else {
-    queue.watcher_needed.wait_for(lock_, time);
-  }
-  queue.watcher = Queue::Watcher::alert;
 }
 
 void QueueLock::order(Work& before, Work& after, bool carries_failure) {
@@ -106,11 +89,25 @@ void QueueLock::order(Work& before, Work& after, bool carries_failure) {
   after.stalls += before.stalled() ? 1 : 0;
 }
 
+JoinWorks QueueLock::join_for(const Work& user) {
+  return
+      [this, device = user.device.get()](std::span<const std::uint64_t> members) -> std::uint64_t {
+        const auto is_stalled = [](std::uint64_t id) { return pointer_at<Work>(id)->stalled(); };
+        if (!std::ranges::all_of(members, is_stalled)) return 0;
+        const auto join = std::make_shared<Work>();
+        join->device = device->shared_from_this();
+        for (const std::uint64_t id : members) order(*pointer_at<Work>(id), *join);
+        admit(join);
+        return address_of(join.get());
+      };
+}
+
 void QueueLock::track(Work& work) {
   if (work.part == nullptr) return;
+  const JoinWorks join = join_for(work);
   for (const schedule::Usage& usage : work.part->summary) {
     Tracker& tracker = work.tracker(usage);
-    tracker.for_conflicts(usage, [&](Work& before) { order(before, work); });
+    tracker.for_conflicts(usage, join, [&](Work& before) { order(before, work); });
     if (work.role == Work::Role::user) tracker.supersede(usage);
     tracker.add(work, usage);
   }
@@ -123,9 +120,10 @@ void QueueLock::admit(const std::shared_ptr<Work>& work) {
     ++work->blockers;
     ++work->stalls;
   }
-  if (!work->stalled()) count_in(queue, *work);
+  if (!work->stalled()) enter_backlog(queue, *work);
   if (work->kind == Kind::signal) {
-    work->host_call()->event->signals.emplace(work->host_call()->value, work.get());
+    work->event_entry =
+        work->host_call()->event->signals.emplace(work->host_call()->value, work.get());
   }
   if (work->blockers == 0) start(*work);
   if (work->kind != Kind::gate) return;
@@ -137,7 +135,7 @@ void QueueLock::admit(const std::shared_ptr<Work>& work) {
   if (auto failure = event.failure_for(wanted); failure || event.value >= wanted) {
     open(*work, failure);
   } else {
-    event.gates.emplace(wanted, work.get());
+    work->event_entry = event.gates.emplace(wanted, work.get());
   }
 }
 
@@ -145,26 +143,23 @@ void QueueLock::open(Work& gate, const std::shared_ptr<Failure>& failure) {
   if (!std::exchange(gate.shut, false)) return;
   if (failure && !gate.failure)
     gate.failure = std::make_shared<Failure>(*failure, "so the event was not signalled");
-  moved_ = true;
+  advanced_ = true;
   for (std::vector<Work*> freed = {&gate}; !freed.empty();) {
     Work& work = *freed.back();
     freed.pop_back();
     if (--work.stalls != 0) continue;
-    count_in(queue, work);
+    enter_backlog(queue, work);
     for (const Work::Edge& edge : work.dependents) freed.push_back(edge.after);
   }
   unblock(gate);
 }
 
-// Once open, a gate fails as it starts.
+// Opening such a gate starts it, and start() fails all work of a lost device. That failure then
+// reaches the rest of the gate's list.
 void QueueLock::open_lost_gates() {
   for (const auto& gate : queue.unsettled) {
     if (!gate->shut || !gate->device->lost()) continue;
-    if (const HostCall* wait = gate->host_call()) {
-      auto own = wait->event->gates.lower_bound(wait->value);
-      while (own->second != gate.get()) ++own;
-      wait->event->gates.erase(own);
-    }
+    if (const HostCall* wait = gate->host_call()) wait->event->gates.erase(gate->event_entry);
     open(*gate, nullptr);
   }
 }
@@ -178,11 +173,11 @@ void QueueLock::raise(EventState& event, std::uint64_t value) {
 void QueueLock::fail_event(EventState& event, std::uint64_t value,
                            std::shared_ptr<Failure> failure) {
   if (value > event.value) event.failures[value] = std::move(failure);
-  open_gates(event, UINT64_MAX);
+  open_gates(event, value);
 }
 
 void QueueLock::open_gates(EventState& event, std::uint64_t up_to) {
-  moved_ = true;
+  advanced_ = true;
   std::vector<std::pair<Work*, std::shared_ptr<Failure>>> decided;
   for (auto at = event.gates.begin(); at != event.gates.end() && at->first <= up_to;) {
     auto failure = event.failure_for(at->first);
@@ -206,14 +201,14 @@ void QueueLock::start(Work& work) {
   if (!work.failure && work.device->lost()) {
     work.failure = std::make_shared<Failure>(work.device->loss());
   }
-  // Work that is chained behind running work learns of poison only when it retires.
+  // Work that is chained behind running work learns of failed inputs only when it retires.
   if (!work.failure && work.unretired == 0) work.failure = find_failed_input(work);
   if (work.failure ||
       (work.kind != Kind::batch && work.kind != Kind::step && work.kind != Kind::claim)) {
     end(work, nullptr);
   } else if (work.kind == Kind::claim) {
     work.state = State::running;
-    moved_ = true;
+    advanced_ = true;
   } else {
     launches_.push(work);
   }
@@ -224,10 +219,7 @@ void QueueLock::launch(Work& work) {
     work.state = State::running;
     return unlocked([&] {
       run_detached([&work] {
-        auto failure = [&] {
-          const profiling::Launching launching(work.profile.get());
-          return run_step(*work.host_call());
-        }();
+        auto failure = run_step(work);
         QueueLock().end(work, std::move(failure));
       });
     });
@@ -246,13 +238,13 @@ void QueueLock::launch(Work& work) {
     failure = attempt(*work.device, [&] {
       work.device->check();
       {
-        const profiling::Launching launching(work.profile.get());
+        const ObservedLaunch observed(work);
         fence = work.device->backend->submit(work.batch, after);
       }
       if (!fence) fail(Errc::execution_failed, "the back end's submit returned no fence");
       notifies = fence->notify([own = work.shared_from_this()] {
         QueueLock lock;
-        own->fence_spoke = true;
+        own->fence_notified = true;
         lock.poll(*own, false);
       });
     });
@@ -265,12 +257,12 @@ void QueueLock::launch(Work& work) {
   work.resources.fence = std::move(fence);
   work.state = State::running;
   work.polled = !notifies;
-  moved_ = true;
+  advanced_ = true;
   watch(work);
   for (Work::Edge& edge : work.dependents) {
     if (edge.chained && std::exchange(edge.blocks, false)) unblock(*edge.after);
   }
-  if (work.fence_spoke) poll(work, false);
+  if (work.fence_notified) poll(work, false);
 }
 
 void QueueLock::watch(Work& work) {
@@ -322,16 +314,16 @@ void QueueLock::retire_soon(Work& work) {
 
 void QueueLock::retire(Work& work) {
   record_outcome(work);
-  if (work.profile) profiling::retire(work);
+  if (work.observer) work.observer->retires(work);
   if (queue.untracked == &work) {
     queue.untracked = nullptr;
   } else if (work.part != nullptr) {
     for (const schedule::Usage& usage : work.part->summary) work.tracker(usage).remove(work, usage);
   }
   work.state = State::retired;
-  moved_ = true;
-  --work.device->backlog;
-  work.device->backlog_staged -= work.staged_bytes;
+  advanced_ = true;
+  ++work.device->backlog.retired.works;
+  work.device->backlog.retired.staged_bytes += work.staged_bytes;
   if (!work.callbacks.empty() || !work.resumptions.empty()) --queue.listeners;
   if (work.resources.timeline && work.resources.timeline->last.get() == &work)
     work.resources.timeline->last = nullptr;
@@ -340,9 +332,7 @@ void QueueLock::retire(Work& work) {
   if (work.kind == Kind::signal) {
     EventState& event = *work.host_call()->event;
     const std::uint64_t value = work.host_call()->value;
-    auto own = event.signals.lower_bound(value);
-    while (own->second != &work) ++own;
-    event.signals.erase(own);
+    event.signals.erase(work.event_entry);
     work.failure ? fail_event(event, value, work.failure) : raise(event, value);
   }
   for (const Work::Edge& edge : work.dependents) {
@@ -377,20 +367,33 @@ void QueueLock::clean_up(Work& work) {
 
 void QueueLock::settle(Work& work) {
   work.state = State::settled;
-  moved_ = true;
+  advanced_ = true;
   spent_device_ = std::move(work.device);
   for (auto& resume : std::exchange(work.resumptions, {})) run_unbounded(std::move(resume));
   queue.unsettled.erase(work.position);
 }
 
 // Launches go first, since cleaning up may take long.
-void QueueLock::flush() {
-  while (has_deferred_actions())
-    launches_.first != nullptr ? launch(launches_.pop()) : clean_up(clean_ups_.pop());
+void QueueLock::do_deferred_action() {
+  launches_.first != nullptr ? launch(launches_.pop()) : clean_up(clean_ups_.pop());
 }
 
-void QueueLock::search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit) {
-  const std::uint64_t mark = ++queue.searches;
+// Launching one batch frees those that other threads have chained behind it meanwhile. A thread
+// that launched all of them would never return while the others keep submitting.
+void QueueLock::flush() {
+  const std::uint64_t latest = queue.submissions;
+  for (int later = 0; has_deferred_actions();) {
+    const Work* next = launches_.first;
+    if (next != nullptr && next->submission > latest && ++later > kMostLaterLaunches) {
+      hand_off_launches();
+    } else {
+      do_deferred_action();
+    }
+  }
+}
+
+void QueueLock::search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit) const {
+  const std::uint64_t mark = queue.searches;
   while (!starts.empty()) {
     Work& work = *starts.back();
     starts.pop_back();

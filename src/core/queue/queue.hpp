@@ -1,11 +1,13 @@
-// The order of all submitted work in the process, and the moves that advance it.
+// The order of all submitted work in the process, and the steps that advance it.
 //
 // There is one lock for all devices, so that events and copies between them need no protocol. It
-// is never held while a driver or a user's code runs: a QueueLock collects such chores, and the
-// thread whose move made them necessary does them.
+// is never held while a driver or a user's code runs. A QueueLock collects the launches and
+// clean-ups that its steps make necessary, and carries them out, unlocked, in flush() and when it
+// is destroyed. That is where work reaches the driver.
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 
 #include "core/queue/work.hpp"
@@ -13,18 +15,31 @@
 namespace plait::detail {
 
 struct Queue {
-  enum class Watcher : std::uint8_t { unborn, asleep, dozing, alert };
+  /// The state of the thread that polls the fences which nobody waits on.
+  enum class Watcher : std::uint8_t {
+    unstarted,
+    asleep,  ///< Until it is woken.
+    dozing,  ///< It polls every few milliseconds.
+    alert,   ///< It polls continuously.
+  };
 
-  /// Someone needs to know at once when a fence is done.
-  bool impatient() const { return waiting != 0 || listeners != 0; }
+  /// A thread in QueueLock::pause. It is woken only once what it waits for has happened.
+  struct Sleeper {
+    const std::function<bool()>& ready;
+    std::condition_variable wake = {};
+    std::atomic<bool> woken = false;
+  };
+
+  /// Whether someone needs to know at once when a fence is done.
+  bool needs_prompt_polling() const { return waiting != 0 || listeners != 0; }
 
   std::mutex mutex;
-  std::condition_variable changed, watcher_needed;
-  std::atomic<std::uint64_t> changes = 0;
+  std::condition_variable watcher_needed;
+  std::uint64_t changes = 0;  ///< Rises whenever work has advanced.
   /// Threads that may be in a driver for work that has settled: they poll its fence, or let go of
   /// its device and so perhaps close it.
   std::atomic<std::size_t> closers = 0;
-  std::size_t sleepers = 0;
+  std::vector<Sleeper*> sleepers;
   std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
   /// Running work whose fence is to be polled, and all of whose predecessors have retired.
   std::vector<Work*> frontier;
@@ -36,7 +51,7 @@ struct Queue {
   /// if someone looks at them before it retires, so submitting and waiting costs the same however
   /// many buffers a list has.
   Work* untracked = nullptr;
-  Watcher watcher = Watcher::unborn;
+  Watcher watcher = Watcher::unstarted;
 };
 
 /// Holds the queue's lock.
@@ -50,13 +65,17 @@ class QueueLock {
   /// Makes `after`, which has not been admitted yet, wait for `before`.
   static void order(Work& before, Work& after, bool carries_failure = false);
   /// Orders it behind what it conflicts with, and adds it to its allocations' histories.
-  static void track(Work& work);
+  void track(Work& work);
+  /// For finding what `user` conflicts with. It joins only work behind gates, of which there can be
+  /// any amount. Back-pressure limits the rest, which a join would keep from being chained.
+  JoinWorks join_for(const Work& user);
   /// To be called before looking at any Tracker's work.
   void catch_up() {
     if (queue.untracked != nullptr) track(*std::exchange(queue.untracked, nullptr));
   }
+  /// Enters work that has been ordered, and starts it if nothing blocks it.
   void admit(const std::shared_ptr<Work>& work);
-  /// Its own part is over.
+  /// The work's own part is over. It retires once all before it has.
   void end(Work& work, std::shared_ptr<Failure> failure);
   void open(Work& gate, const std::shared_ptr<Failure>& failure);
   /// Fails the gates that hold work of a lost device, which would otherwise wait in vain.
@@ -67,15 +86,20 @@ class QueueLock {
   /// Asks the fence of running work, unlocked, and ends the work if it is done.
   bool poll(Work& work, bool block);
 
-  /// Does the chores so far. Others may move meanwhile.
+  /// Ends all work whose fence is done.
+  void poll_frontier();
+
+  /// Does the launches and clean-ups so far. Other threads may take the lock meanwhile.
   void flush();
-  /// Flushes, then sleeps until someone has moved. It may return early.
-  void pause(Clock::time_point deadline = Clock::time_point::max());
-  /// For the watcher.
-  void rest(Queue::Watcher mode, Clock::duration time);
+  /// Flushes, or sleeps until `ready()`, which other threads call under the lock. It may return
+  /// early.
+  void pause(const std::function<bool()>& ready,
+             Clock::time_point deadline = Clock::time_point::max());
 
   /// Calls `visit` on `starts`, and on the unretired work before each for which it returns true.
-  void search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit);
+  /// It leaves out what was visited since begin_search().
+  void search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit) const;
+  void begin_search() { ++queue.searches; }
 
   template <class Call>
   void unlocked(const Call& call) noexcept {
@@ -101,7 +125,13 @@ class QueueLock {
   bool has_deferred_actions() const {
     return launches_.first != nullptr || clean_ups_.first != nullptr;
   }
+  /// Runs on the watcher thread for as long as the process lives.
+  [[noreturn]] static void watch_fences();
+  void rest(Queue::Watcher mode, Clock::duration time);
+  void do_deferred_action();
   void release();
+  void wake_sleepers();
+  void hand_off_launches();
   void unblock(Work& work);
   void start(Work& work);
   void launch(Work& work);
@@ -116,10 +146,13 @@ class QueueLock {
   std::unique_lock<std::mutex> lock_;
   DeferredActions launches_, clean_ups_;
   std::vector<Work*> ended_;
-  bool retiring_ = false, moved_ = false;
+  bool retiring_ = false, advanced_ = false;
 };
 
-/// Polls the frontier for as long as the process lives.
-[[noreturn]] void watch_fences();
+/// How long to sleep between polls: not at all at first, then a fraction of the time waited so far.
+Clock::duration poll_interval(Clock::duration waited);
+
+/// Soon, on another thread: QueueLock::open_lost_gates.
+void fail_lost_gates();
 
 }  // namespace plait::detail

@@ -1,31 +1,29 @@
-// What the public classes ask of the queue: to take a list, and to wait.
+// Hands a list to the queue.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
+#include "core/lower/lowered_list.hpp"
 #include "core/queue/work.hpp"
 
 namespace plait::detail {
 
-/// What the submitter will put up with.
+/// What the submitter is going to do about earlier work that the list must follow.
 enum class WaitPolicy : std::uint8_t {
-  any,
-  will_wait,      ///< Throws if that could not be done here, or could never end.
-  if_free,        ///< Declines if any work is in the way.
-  if_not_stalled  ///< Declines if work behind a gate is in the way.
+  any,            ///< Nothing: it goes on. Only back-pressure can block it.
+  will_wait,      ///< It will wait. Throws if that is forbidden here, or could never end.
+  if_free,        ///< The list is declined if there is any such work.
+  if_not_stalled  ///< The list is declined if any such work is behind a gate.
 };
 
 struct SubmitRequest {
-  std::shared_ptr<const Recording> recording = {};
-  std::shared_ptr<const Plan> plan = {};  ///< Looked up if it is missing.
   std::shared_ptr<Timeline> timeline = {};
-  std::uint64_t replay = 0;  ///< Of the first part; the others count on from there.
-  bool deferred = false;
+  bool deferred = false;  ///< The list is held until its gate is opened.
   WaitPolicy wait_policy = WaitPolicy::any;
-  const char* what = "submit";
-  bool obeys_forced_order =
-      false;  ///< It is a user's list, and so heeds PLAIT_SERIAL and PLAIT_SHUFFLE.
+  const char* what = "submit";  ///< The call, for messages.
+  /// It is a user's list, to which PLAIT_SERIAL and PLAIT_SHUFFLE apply.
+  bool obeys_forced_order = false;
 };
 
 struct SubmitResult {
@@ -35,19 +33,9 @@ struct SubmitResult {
 };
 
 /// Gives the list its place in the order. If it throws, nothing has changed.
-SubmitResult submit(SubmitRequest request);
+SubmitResult submit(LoweredList list, SubmitRequest request);
 
-/// Waits, on any thread, until the work has reached `state` or the time has run out.
-bool await(Work& work, Work::State state, Clock::time_point deadline = Clock::time_point::max());
-/// The same for a user, who gets an error in place of a hang, and then the work's failure.
-bool wait(Work& work, const char* what, Clock::time_point deadline = Clock::time_point::max());
-/// For the work of `device` so far, or only that on `timeline`.
-void join(DeviceState& device, Timeline* timeline);
-/// Joins, then throws a failure that nobody has seen.
-void synchronize(DeviceState& device, Timeline* timeline);
-/// For the work that can finish without the host. Does nothing where waiting is forbidden.
-void wait_for_released(DeviceState& device);
-/// Makes exit() let running work finish first. To be called once a driver has been loaded.
-void drain_at_exit();
+/// Lowers and submits a list that will not come back, and lets its memory go to new owners.
+SubmitResult submit_once(const std::shared_ptr<Recording>& list, SubmitRequest request);
 
 }  // namespace plait::detail

@@ -10,11 +10,24 @@
 
 #include <vector>
 
+#include "core/lower/plan.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {
 
-/// All but the atomics are guarded by the queue's lock.
+/// Follows one Work, for a profiler.
+class WorkObserver {
+ public:
+  virtual ~WorkObserver() = default;
+  /// These two come around the call that hands a batch to its back end, or that runs a host step.
+  virtual void launch_begins() noexcept = 0;
+  virtual void launch_ends() noexcept = 0;
+  /// Its outcome is known. The queue's lock is held.
+  virtual void retires(Work& work) noexcept = 0;
+};
+
+/// All but the atomics are guarded by the queue's lock. docs/architecture.md shows how it moves
+/// through its states.
 struct Work : std::enable_shared_from_this<Work> {
   enum class State : std::uint8_t {
     held,       ///< Behind other work, or a gate that is shut.
@@ -40,15 +53,17 @@ struct Work : std::enable_shared_from_this<Work> {
     std::shared_ptr<hal::Fence> fence;
   };
 
+  /// Whether it is a shut gate, or is ordered behind one. Only the user can then make it finish.
   bool stalled() const { return stalls != 0; }
   bool retired() const { return state >= State::retired; }
   /// Of a step, a gate or a signal; null for the gate of a Deferred.
   const HostCall* host_call() const {
     return part != nullptr ? resources.recording->host_call(part->items[0].command) : nullptr;
   }
-  Tracker& tracker(const schedule::Usage& usage) const {
-    return resources.recording->slot(usage.space).allocation->tracker;
+  Allocation& root(const schedule::Usage& usage) const {
+    return *resources.recording->slot(usage.space).allocation;
   }
+  Tracker& tracker(const schedule::Usage& usage) const { return root(usage).tracker; }
 
   Kind kind = Kind::marker;
   Role role = Role::user;
@@ -56,7 +71,7 @@ struct Work : std::enable_shared_from_this<Work> {
   const std::uint32_t generation = fork_generation();
   std::shared_ptr<DeviceState> device;  ///< Until it has settled.
   const DeviceState* peer = nullptr;    ///< The other device of a copy between two.
-  const Timeline* stream = nullptr;     ///< Only to be compared.
+
   HeldResources resources;
   const Part* part = nullptr;
   hal::Batch batch;
@@ -65,22 +80,26 @@ struct Work : std::enable_shared_from_this<Work> {
 
   std::vector<std::shared_ptr<Work>> before;
   std::vector<Edge> dependents;
-  std::uint32_t blockers = 0;   ///< What keeps it from launching.
-  std::uint32_t unretired = 0;  ///< Of `before`.
-  std::uint32_t stalls = 0;     ///< Of `before`, those behind a shut gate; or it is one.
-  std::uint64_t visited = 0;
+  std::uint32_t blockers =
+      0;  ///< It starts at zero. Counts the edges that block, and its own gate.
+  std::uint32_t unretired = 0;  ///< It can retire at zero. Counts the unretired work in `before`.
+  std::uint32_t stalls = 0;     ///< Counts the stalled work in `before`, and its own gate.
+  std::uint64_t visited = 0;    ///< The last search that met it.
 
   std::shared_ptr<Failure> failure;  ///< Fixed once it has retired.
   std::vector<std::function<void(const Error*)>> callbacks;
-  std::vector<std::function<void()>> resumptions;
-  std::uint64_t enqueuer = 0;  ///< Of the gate of a Deferred.
-  bool shut = false;
-  bool polled = false;       ///< Its fence will not say when it is done.
-  bool fence_spoke = false;  ///< It did, while the work was still launching.
+  std::vector<std::function<void()>> resumptions;  ///< Of coroutines, once it has settled.
+  std::uint64_t enqueuer = 0;   ///< Of the gate of a Deferred: the thread that made it.
+  bool shut = false;            ///< Of a gate.
+  bool polled = false;          ///< Its fence will not say when it is done.
+  bool fence_notified = false;  ///< Its fence has said so, perhaps while it was still launching.
+  bool driven = false;          ///< A thread waits for it with no timeout, and will advance it.
   std::size_t frontier_index = 0;
   Work* next_deferred = nullptr;
-  std::list<std::shared_ptr<Work>>::iterator position;
-  std::shared_ptr<profiling::WorkProfile> profile;  ///< Only if its device is observed.
+  std::list<std::shared_ptr<Work>>::iterator position;  ///< In Queue::unsettled.
+  std::multimap<std::uint64_t, Work*>::iterator
+      event_entry;  ///< Among an event's gates or signals.
+  std::unique_ptr<WorkObserver> observer;
 };
 
 /// Guarded by the queue's lock, but for `value`.

@@ -116,8 +116,8 @@ class AttachmentDraft {
 
   hal::ObjectArgument place(const Subtexture& view, std::size_t at, bool overwritten) {
     add_operand(list_, draft_,
-                view.place(draft_, at, hal::ViewUse::attachment, Access::write,
-                           overwritten ? Operand::kOverwrites : 0));
+                place_texture(draft_, view, at, hal::ViewUse::attachment, Access::write,
+                              overwritten ? Operand::kOverwrites : 0));
     return draft_.load<hal::ObjectArgument>(at);
   }
 

@@ -7,9 +7,9 @@
 #include <plait/surface.hpp>
 
 #include "base/error.hpp"
-#include "core/buffer/host_access.hpp"
 #include "core/common/internal.hpp"
 #include "core/list/operands.hpp"
+#include "core/queue/submit.hpp"
 #include "core/queue/waiting.hpp"
 #include "core/state/texture_state.hpp"
 
@@ -29,7 +29,8 @@ class SurfaceState {
   SurfaceState(const SurfaceState&) = delete;
   SurfaceState& operator=(const SurfaceState&) = delete;
   ~SurfaceState() {
-    if (!last_ || resource_.device->inherited() || exiting() || NoWaitScope::place() != nullptr) {
+    if (!last_ || resource_.device->inherited() || exit_has_begun ||
+        NoWaitScope::place() != nullptr) {
       return;
     }
     const bool held = [&] {
@@ -114,8 +115,8 @@ class SurfaceState {
     draft.begin(Kind::batch, hal::Op::present, sizeof(hal::TextureTransfer));
     draft.store(0, hal::TextureTransfer{.to = {0, &backend()}, .extent = frame.extent()});
     add_operand(*list, draft,
-                frame.place(draft, offsetof(hal::TextureTransfer, from), hal::ViewUse::transfer,
-                            Access::read));
+                place_texture(draft, frame, offsetof(hal::TextureTransfer, from),
+                              hal::ViewUse::transfer, Access::read));
     Operand window = resource_.whole(Access::write);
     window.flags = Operand::kOverwrites;
     draft.operands.push_back(window);

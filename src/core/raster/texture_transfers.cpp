@@ -1,7 +1,5 @@
 // Moving texels: copies, uploads, readback and mip generation. Each level is a command of its own,
 // so its dependencies are exact and a back end has no offsets to work out.
-#include "core/raster/texture_transfers.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -9,7 +7,8 @@
 #include "core/buffer/host_access.hpp"
 #include "core/common/internal.hpp"
 #include "core/list/operands.hpp"
-#include "core/list/pass.hpp"
+#include "core/list/transfers.hpp"
+#include "core/queue/submit.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/state/texture_state.hpp"
 
@@ -126,16 +125,16 @@ void finish_transfer(Recording& list, const Box& box) {
 void add_source(Recording& list, const Box& box) {
   list.draft().store(offsetof(hal::TextureTransfer, from_origin), box.origin);
   add_operand(list, list.draft(),
-              box.level->place(list.draft(), offsetof(hal::TextureTransfer, from),
-                               hal::ViewUse::transfer, Access::read));
+              place_texture(list.draft(), *box.level, offsetof(hal::TextureTransfer, from),
+                            hal::ViewUse::transfer, Access::read));
 }
 
 void add_target(Recording& list, const Box& box) {
   list.draft().store(offsetof(hal::TextureTransfer, to_origin), box.origin);
   add_operand(
       list, list.draft(),
-      box.level->place(list.draft(), offsetof(hal::TextureTransfer, to), hal::ViewUse::transfer,
-                       Access::write, box.whole() ? Operand::kOverwrites : 0));
+      place_texture(list.draft(), *box.level, offsetof(hal::TextureTransfer, to),
+                    hal::ViewUse::transfer, Access::write, box.whole() ? Operand::kOverwrites : 0));
 }
 
 // Between the box and the bytes of `buffer` from `offset`.
@@ -154,10 +153,6 @@ void record_packed(Recording& list, const Box& box, Allocation& buffer, std::uin
   finish_transfer(list, box);
 }
 
-bool is_aligned(const Allocation& buffer, std::uint64_t offset, Format format) {
-  return (buffer.offset + offset) % std::max(info_of(format).bytes, 4U) == 0;
-}
-
 void copy_packed(Commands& commands, const Texture& texture, const AnyBuffer& buffer,
                  const Region& region, bool inward) {
   Recording& list = recording_of(commands);
@@ -174,7 +169,7 @@ void copy_packed(Commands& commands, const Texture& texture, const AnyBuffer& bu
   all_or_nothing(list, [&] {
     auto offset = static_cast<std::uint64_t>(side.layout.first_byte);
     for (const Box& box : boxes) {
-      if (box.bytes() == 0 || is_aligned(side.allocation, offset, texture.format())) {
+      if (box.bytes() == 0 || texels_are_aligned(side.allocation, offset, texture.format())) {
         record_packed(list, box, side.allocation, offset, inward);
       } else {
         const AnyBuffer bounce = commands.temporary(DType::opaque, {box.bytes()});
@@ -211,47 +206,6 @@ void record_between(Recording& list, hal::Op op, const Box& from, const Box& to)
 }
 
 }  // namespace
-
-std::optional<std::size_t> detail::unaligned_texels(const Draft& draft) {
-  if (draft.op != hal::Op::copy_texture) return {};
-  const std::size_t operand = draft.operands[0].allocation->noun == nullptr ? 0 : 1;
-  const Operand& buffer = draft.operands[operand];
-  const auto& texture = static_cast<const TextureState&>(*draft.operands[1 - operand].allocation);
-  if (buffer.allocation->noun != nullptr ||
-      is_aligned(*buffer.allocation, buffer.bytes.begin, texture.info.format)) {
-    return {};
-  }
-  return operand;
-}
-
-std::shared_ptr<Recording> detail::with_aligned_texels(const Recording& list) {
-  auto copy = RecordingPool::take(list.device());
-  Draft draft;
-  for (std::size_t command = 0; command < list.size(); ++command) {
-    std::optional<std::size_t> operand;
-    if (list.command(command).op == hal::Op::copy_texture) {
-      list.load(command, draft);
-      operand = unaligned_texels(draft);
-    }
-    if (!operand) {
-      copy_command(list, command, *copy, [](Draft&) {});
-      continue;
-    }
-    const Operand buffer = draft.operands[*operand];
-    const Layout layout = byte_layout(buffer.bytes.run, buffer.bytes.begin);
-    const Layout aligned = packed(layout);
-    const AllocationHandle block =
-        allocate_block(list.device(), hal::Heap::device, buffer.bytes.run, false);
-    const BufferView home = {*buffer.allocation, layout};
-    const BufferView bounce = {*block.get(), aligned};
-    const bool inward = buffer.access == Access::read;
-    if (inward) copy->append(draft_copy(*copy, home, bounce));
-    draft.relocate(*operand, bounce.allocation, -layout.first_byte);
-    copy->append(draft);
-    if (!inward) copy->append(draft_copy(*copy, bounce, home));
-  }
-  return copy;
-}
 
 void Commands::copy(const AnyBuffer& from, const Texture& to, const Region& region) {
   copy_packed(*this, to, from, region, true);

@@ -4,10 +4,8 @@
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
-#include "base/math.hpp"
 #include "compiler/link.hpp"
 #include "core/common/internal.hpp"
-#include "core/rays/rays.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
 #include "core/state/structure_state.hpp"
@@ -87,51 +85,7 @@ class Assembly {
   hal::RayPipelineInfo info_;
 };
 
-void check_grid(const DeviceState& device, const Draft& draft) {
-  const hal::RayLimits& limits = require_rays(device, "a trace").limits();
-  const auto& [x, y, z] = draft.groups;
-  if (x > limits.extent[0] || y > limits.extent[1] || z > limits.extent[2] ||
-      saturating_multiply(std::uint64_t{x} * y, z) > limits.threads) {
-    fail(Errc::unsupported,
-         "{}: {} x {} x {} threads are past what device {} traces at once: {} x {} x {}, and {} in "
-         "all",
-         draft.name(), x, y, z, device.traits.info.id, limits.extent[0], limits.extent[1],
-         limits.extent[2], limits.threads);
-  }
-  if (!limits.indirect && draft.load<hal::GridHeader>(0).indirect != 0) {
-    fail(Errc::unsupported, "{}: device {} cannot trace an indirect grid", draft.name(),
-         device.traits.info.id);
-  }
-}
-
-// The offsets that TraceRay adds are known only on the device.
-void check_hit_groups(const Draft& draft, std::size_t operand) {
-  const auto& groups = static_cast<const hal::RayPipeline&>(*draft.variant).info.hit_groups;
-  if (groups.empty()) return;
-  const StructureState& top = StructureState::of(*draft.operands[operand].allocation);
-  for (const auto& [group, boxes, instance] : top.hit_groups) {
-    if (group >= groups.size()) {
-      fail(Errc::invalid_argument,
-           "{}: instance {} of {} has hit group {}, but the pipeline has {}", draft.name(operand),
-           instance, top.name(), group, groups.size());
-    }
-    if (boxes != (groups[group].intersection != kNone)) {
-      fail(Errc::invalid_argument,
-           "{}: instance {} of {} is of {}, but its hit group, {}, has {} intersection shader",
-           draft.name(operand), instance, top.name(), boxes ? "boxes" : "triangles", group,
-           boxes ? "no" : "an");
-    }
-  }
-}
-
 }  // namespace
-
-void detail::check_trace(const Draft& draft) {
-  check_grid((*draft.kernel)->device(), draft);
-  for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
-    if (draft.operands[operand].allocation->is_structure) check_hit_groups(draft, operand);
-  }
-}
 
 Kernel Device::ray_pipeline(const RayPipelineDesc& desc) const {
   const auto& device = Internal::state(*this, "device");

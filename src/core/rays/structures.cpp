@@ -168,23 +168,6 @@ Level make(const std::shared_ptr<DeviceState>& device, hal::Rays& rays, hal::Str
 
 }  // namespace
 
-hal::Rays& detail::require_rays(const DeviceState& device, const char* what) {
-  device.check();
-  const hal::Features& features = device.traits.features;
-  void* family = device.backend->family(hal::Rays::kName);
-  if (family == nullptr ||
-      !(features.has(Feature::ray_tracing) || features.has(Feature::ray_query))) {
-    fail(Errc::unsupported, "{} needs the feature ray_tracing or ray_query, which device {} lacks",
-         what, device.traits.info.id);
-  }
-  return *static_cast<hal::Rays*>(family);
-}
-
-StructureState& StructureState::of(const Structure& structure) {
-  if (!structure) refuse_empty("structure");
-  return of(*Internal::allocation(structure));
-}
-
 BottomLevel Device::bottom_level(const BottomLevelDesc& desc) const {
   const auto& device = Internal::state(*this, "device");
   hal::Rays& rays = require_rays(*device, "bottom_level");

@@ -1,12 +1,12 @@
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
-#include "core/buffer/host_access.hpp"
 #include "core/buffer/staging.hpp"
-#include "core/checked/checker.hpp"
+#include "core/buffer/step_mappings.hpp"
 #include "core/common/internal.hpp"
 #include "core/list/operands.hpp"
-#include "core/lower/temporaries.hpp"
+#include "core/lower/pipeline.hpp"
+#include "core/queue/submit.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/record/dispatch.hpp"
 #include "core/state/kernel_state.hpp"
@@ -69,23 +69,20 @@ void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
   move_in({bounce.get(), bytes}, to);
 }
 
-// The recording that is to run. The list keeps its own until that has been accepted.
-std::shared_ptr<Recording> runnable(const Commands& commands, bool at_once) {
-  const Recording& list = recording_of(commands);
-  if (!list.has_temporaries()) return Internal::state(commands, "list")->recording;
-  const auto placed = place_temporaries(list);
-  return at_once ? with_poison(placed) : placed;
-}
-
 [[gnu::noinline]] void begin(CommandsState& state) {
   auto recording = RecordingPool::take(*state.device);
-  if (Checker* checker = state.device->checker) {
-    state.unsubmitted = std::make_unique<UnsubmittedWrites>(checker->open_lists, *recording);
+  if (const auto& open_lists = state.device->open_lists) {
+    state.unsubmitted = std::make_unique<UnsubmittedWrites>(*open_lists, *recording);
   }
   state.recording = std::move(recording);
 }
 
-// Once the recording has been accepted.
+const std::shared_ptr<Recording>& shared_recording_of(const Commands& commands) {
+  recording_of(commands);
+  return Internal::state(commands, "list")->recording;
+}
+
+// Call it only once the recording has been accepted: a list that was refused keeps its commands.
 void end(CommandsState& state) {
   if (state.unsubmitted) std::exchange(state.unsubmitted, nullptr)->settle();
   state.recording = nullptr;
@@ -180,7 +177,9 @@ AnyBuffer Commands::make_temporary(DType dtype, std::size_t element_bytes, const
 
 void Commands::host(std::vector<Use> uses, std::function<void(std::span<const Use>)> step) {
   if (!step) fail(Errc::invalid_argument, "host: the step is an empty function");
-  Body body = [step = std::move(step)](void*, std::span<const Use> bound) { step(bound); };
+  Body body = [step = std::move(step)](void*, std::span<const Use> bound) {
+    with_step_mappings(bound, [&] { step(bound); });
+  };
   record_host_call(recording_of(*this), Kind::step,
                    with_body("host step", std::move(uses), std::move(body)));
 }
@@ -211,10 +210,10 @@ Device Commands::device() const {
   return Internal::make<Device>(Internal::state(*this, "list")->device);
 }
 
-Schedule Commands::schedule() const { return make_schedule(recording_of(*this)); }
+Schedule Commands::schedule() const { return make_schedule(shared_recording_of(*this)); }
 
 Submission Commands::submit() {
-  const auto list = runnable(*this, true);
+  const auto& list = shared_recording_of(*this);
   SubmitResult result =
       submit_once(list, {.timeline = state_->timeline, .obeys_forced_order = true});
   end(*state_);
@@ -222,7 +221,7 @@ Submission Commands::submit() {
 }
 
 Deferred Commands::enqueue() {
-  const auto list = runnable(*this, true);
+  const auto& list = shared_recording_of(*this);
   SubmitResult result = submit_once(list, {.timeline = state_->timeline,
                                            .deferred = true,
                                            .what = "enqueue",
@@ -233,7 +232,8 @@ Deferred Commands::enqueue() {
 }
 
 Program Commands::finish() {
-  Program program = make_program(*Internal::state(*this, "list"), runnable(*this, false));
+  auto placed = run_passes(Phase::finish, shared_recording_of(*this));
+  Program program = make_program(*state_, std::move(placed));
   end(*state_);
   return program;
 }

@@ -21,7 +21,7 @@ struct CommandsState {
 Commands make_commands(std::shared_ptr<DeviceState> device, std::shared_ptr<Timeline> timeline);
 /// What a call on `commands` records into. Throws if the list cannot be used now.
 Recording& recording_of(const Commands& commands);
-Schedule make_schedule(const Recording& list);
+Schedule make_schedule(const std::shared_ptr<Recording>& recording);
 Program make_program(const CommandsState& list, std::shared_ptr<Recording> recording);
 
 }  // namespace plait::detail

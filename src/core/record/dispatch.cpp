@@ -7,9 +7,9 @@
 #include "core/common/internal.hpp"
 #include "core/common/numbers.hpp"
 #include "core/list/operands.hpp"
-#include "core/rays/rays.hpp"
 #include "core/record/mlp.hpp"
 #include "core/record/objects.hpp"
+#include "core/record/ray_checks.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
 
@@ -201,8 +201,9 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
 }
 
 // The usual argument, which needs none of the above: a dense, unmarked view of the declared type,
-// in an ordinary buffer of the list's device. Returns false for any other.
-bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter& parameter,
+// in an ordinary buffer of the list's device or a temporary of the list.
+// Returns false for any other.
+bool pack_usual_buffer(const Recording& list, Draft& draft, const Parameter& parameter,
                        const hal::Placement& placement, const ArgView& arg) {
   if (arg.buffer == nullptr || !*arg.buffer || arg.flags != 0 || parameter.rank != 0 ||
       parameter.object != ObjectKind::none) {
@@ -212,9 +213,14 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
   const Layout& layout = Internal::layout(*arg.buffer);
   const std::size_t bytes = bytes_in(layout);
   const auto first = static_cast<std::uint64_t>(layout.first_byte);
-  if (!layout.dense || layout.dtype != parameter.dtype || layout.element_bytes != parameter.size ||
-      allocation.kind != Allocation::Kind::cached || allocation.device.get() != &device ||
-      (first & (placement.alignment - 1)) != 0 || bytes > device.traits.info.max_binding_bytes) {
+  const DeviceState& device = list.device();
+  const bool ordinary =
+      allocation.kind == Allocation::Kind::cached
+          ? allocation.device.get() == &device
+          : allocation.kind == Allocation::Kind::temporary && allocation.list == list.serial();
+  if (!ordinary || !layout.dense || layout.dtype != parameter.dtype ||
+      layout.element_bytes != parameter.size || (first & (placement.alignment - 1)) != 0 ||
+      bytes > device.traits.info.max_binding_bytes) {
     return false;
   }
   draft.operands.push_back({&allocation,
@@ -234,7 +240,7 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
     const hal::Placement& placement = signature.placements[index];
     if (!parameter.access) {
       pack_value(draft, parameter, placement.offset, args[index]);
-    } else if (!pack_usual_buffer(list.device(), draft, parameter, placement, args[index])) {
+    } else if (!pack_usual_buffer(list, draft, parameter, placement, args[index])) {
       pack_buffer(list, draft, parameter, placement, draft.operands.size(), args[index]);
     }
   }
@@ -311,8 +317,9 @@ bool pack_usual_buffer(const DeviceState& device, Draft& draft, const Parameter&
   }
 }
 
-// A Program may move a built-in kernel's views onto each other, when their strides are forgotten.
-// What overlaps already is the operation's own doing.
+// A Program can rebind an input of a built-in kernel onto its output. The views' strides are no
+// longer known then, so this notes now which inputs lie otherwise than the output. An input that is
+// the output already is left unmarked: the operation has checked that case itself.
 [[gnu::noinline]] void mark_unlike_inputs(Draft& draft, std::span<const ArgView> args) {
   const auto layout_of = [&](std::size_t operand) -> const Layout* {
     const Parameter* parameter = draft.parameter_of(operand);
@@ -359,11 +366,6 @@ void check_together(Draft& draft) {
 
 }  // namespace
 
-bool is_built_in(const hal::Kernel& kernel) {
-  const std::vector<Parameter>& parameters = kernel.signature().parameters;
-  return !parameters.empty() && takes_any_view(parameters[0]);
-}
-
 void check_call(const Recording& list, const KernelState& kernel, std::size_t arguments) {
   const hal::Artifact& artifact = kernel.plain().artifact();
   if (&kernel.device() != &list.device()) {
@@ -391,7 +393,7 @@ void draft_dispatch(const Recording& list, Draft& draft, const std::shared_ptr<K
   pack_arguments(list, draft, signature, args);
   pack_grid(list, draft, grid);
   check_together(draft);
-  if (is_built_in(kernel->plain())) mark_unlike_inputs(draft, args);
+  if (kernel->is_built_in()) mark_unlike_inputs(draft, args);
 }
 
 void draft_arguments(const Recording& list, Draft& draft, std::span<const ArgView> args) {

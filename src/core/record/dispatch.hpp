@@ -13,9 +13,6 @@
 
 namespace plait::detail {
 
-/// Whether it is one of the built-in operations' kernels, whose arguments depend on each other.
-bool is_built_in(const hal::Kernel& kernel);
-
 /// Throws unless the kernel is of the list's device and takes so many arguments.
 void check_call(const Recording& list, const KernelState& kernel, std::size_t arguments);
 

@@ -80,9 +80,9 @@ Operand place_object(Draft& draft, const Parameter& parameter, std::size_t offse
   if (parameter.object == ObjectKind::texture) {
     const auto& view = *static_cast<const Subtexture*>(Internal::part(object_in(arg)));
     check_texture(draft, parameter, view);
-    return view.as(parameter.dimension)
-        .place(draft, offset, stored ? hal::ViewUse::storage : hal::ViewUse::sampled,
-               accumulates ? Access::accumulate : *parameter.access);
+    return place_texture(draft, view.as(parameter.dimension), offset,
+                         stored ? hal::ViewUse::storage : hal::ViewUse::sampled,
+                         accumulates ? Access::accumulate : *parameter.access);
   }
   if (parameter.object == ObjectKind::sampler &&
       static_cast<const SamplerState&>(resource).compares != parameter.depth) {

@@ -1,37 +1,25 @@
 // A Program is a recording that its submissions share. The first change after one copies it.
 #include <algorithm>
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
+#include "core/list/copy_command.hpp"
 #include "core/list/operands.hpp"
 #include "core/list/pass.hpp"
-#include "core/list/transfers.hpp"
-#include "core/lower/temporaries.hpp"
+#include "core/lower/pipeline.hpp"
 #include "core/queue/submit.hpp"
-#include "core/raster/texture_transfers.hpp"
-#include "core/rays/rays.hpp"
+#include "core/record/buffer_replacements.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/record/dispatch.hpp"
+#include "core/record/ray_checks.hpp"
 #include "core/record/texture_replacements.hpp"
 
 namespace plait {
 namespace detail {
 namespace {
-
-using Replacement = std::pair<AnyBuffer, AnyBuffer>;
-
-void check_replacement(const Replacement& replacement) {
-  const BufferView from = replacement.first;
-  const BufferView to = replacement.second;
-  if (!lie_alike(from.layout, to.layout)) {
-    fail(Errc::invalid_argument, "rebind: {} is {}, but its replacement, {}, is {}",
-         from.allocation.name(), describe(from.layout), to.allocation.name(), describe(to.layout));
-  }
-}
 
 // After some of its operands were replaced.
 void recheck(const Recording& list, Draft& draft) {
@@ -56,9 +44,10 @@ class ProgramState {
       : device_(list.device),
         timeline_(list.timeline),
         recording_(std::move(recording)),
-        plan_(device_->plans.plan_for(*recording_)),
+
         operations_(list.operations.located_in(*list.recording)) {
     become_user();
+    plan_for(*recording_);  // So that the first submission finds the plan in the cache.
   }
 
   // In a forked child the mutex may be held by a thread that is gone.
@@ -67,64 +56,20 @@ class ProgramState {
     return std::unique_lock(mutex_);
   }
 
-  SubmitRequest request() {
-    static std::atomic<std::uint64_t> serial = 1;
-    if (!plan_) {
-      // Lets go of replaced buffers, and numbers the rest as a fresh recording would.
-      if (std::exchange(has_leftovers_, false)) {
-        recording_ = rewritten([](Draft&, std::size_t) {});
-        become_user();
-      }
-      plan_ = device_->plans.plan_for(*recording_);
-    }
-    SubmitRequest request = {
-        .recording = recording_, .plan = plan_, .timeline = timeline_, .obeys_forced_order = true};
-    if (device_->checker != nullptr || unaligned_) {
-      if (replay_ == 0) {
-        extended_ = with_poison(unaligned_ ? with_aligned_texels(*recording_) : recording_);
-      }
-      request.recording = extended_;
-      request.plan = device_->plans.plan_for(*extended_);
-    }
-    if (replay_ == 0) replay_ = serial.fetch_add(request.plan->size() + 1);
+  LoweredList lowered() {
+    // Lets go of the buffers that `set` replaced, and numbers the rest as a fresh recording would.
+    if (has_leftovers_) adopt(rewritten([](Draft&, std::size_t) {}));
     shared_ = true;
-    request.replay = replay_;
-    return request;
+    return lowering_.lower(recording_);
   }
 
-  const Recording& recording() const { return *recording_; }
+  const std::shared_ptr<Timeline>& timeline() const { return timeline_; }
 
-  void rebind(std::span<const Replacement> replacements) {
-    std::for_each(replacements.begin(), replacements.end(), check_replacement);
-    std::vector<char> used(replacements.size());
-    bool unaligned = false;
-    auto changed = rewritten([&](Draft& draft, std::size_t) {
-      bool moved = false;
-      for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
-        const auto index = replacement_for(draft, operand, replacements);
-        if (!index) continue;
-        const BufferView to = replacements[*index].second;
-        const std::int64_t shift =
-            to.layout.first_byte - BufferView(replacements[*index].first).layout.first_byte;
-        draft.relocate(operand, to.allocation, shift);
-        check_operand(*recording_, draft, operand);
-        used[*index] = 1;
-        moved = true;
-      }
-      if (moved) recheck(*recording_, draft);
-      unaligned |= unaligned_texels(draft).has_value();
-    });
-    for (std::size_t index = 0; index < used.size(); ++index) {
-      if (used[index] != 0) continue;
-      fail(Errc::invalid_argument,
-           "rebind: the program uses no view of {}; was it replaced before?",
-           BufferView(replacements[index].first).allocation.name());
-    }
-    adopt(std::move(changed));
-    unaligned_ = unaligned;
-  }
+  const std::shared_ptr<Recording>& recording() const { return recording_; }
 
-  void rebind(TextureReplacements replacements) {
+  // With BufferReplacements or TextureReplacements.
+  template <class Replacements>
+  void rebind(Replacements replacements) {
     auto changed = rewritten([&](Draft& draft, std::size_t) {
       if (replacements.apply(*recording_, draft)) recheck(*recording_, draft);
     });
@@ -186,7 +131,7 @@ class ProgramState {
       const auto& [at, bytes] = found->second;
       std::copy(bytes.begin(), bytes.end(), recording_->data(command) + draw.block + at);
     }
-    replay_ = 0;
+    lowering_.values_changed();
   }
 
   std::span<const hal::DrawCall> draws_of(std::size_t command) const {
@@ -200,14 +145,14 @@ class ProgramState {
       fail(Errc::invalid_argument, "set: command {} of the program's {} is no dispatch", command,
            recording_->size());
     }
-    if (is_built_in(*recording_->command(command).kernel)) {
+    unshare();
+    recording_->load(command, draft_);
+    if ((*draft_.kernel)->is_built_in()) {
       fail(Errc::invalid_argument,
            "set: command {} is part of a built-in operation; use rebind, or dispatch the operation "
            "from ops::library",
            command);
     }
-    unshare();
-    recording_->load(command, draft_);
     const bool accesses_differ = change(*recording_, draft_);
     store(command, draft_, accesses_differ);
   }
@@ -215,10 +160,9 @@ class ProgramState {
  private:
   void store(std::size_t command, const Draft& draft, bool accesses_differ) {
     recording_->replace(command, draft);
-    replay_ = 0;
-    if (!accesses_differ) return;
+    if (!accesses_differ) return lowering_.values_changed();
+    lowering_.shape_changed();
     for (const Operand& operand : draft.operands) used_.push_back(operand.allocation->share());
-    plan_ = nullptr;
     has_leftovers_ = true;
   }
 
@@ -232,10 +176,8 @@ class ProgramState {
 
   void adopt(std::shared_ptr<Recording> changed) {
     recording_ = std::move(changed);
-    extended_ = nullptr;
+    lowering_.shape_changed();
     become_user();
-    plan_ = nullptr;
-    replay_ = 0;
     shared_ = has_leftovers_ = false;
   }
 
@@ -259,21 +201,6 @@ class ProgramState {
     }
   }
 
-  static std::optional<std::size_t> replacement_for(const Draft& draft, std::size_t operand,
-                                                    std::span<const Replacement> replacements) {
-    std::optional<std::size_t> found;
-    for (std::size_t index = 0; index < replacements.size(); ++index) {
-      const BufferView whole = replacements[index].first;
-      if (!is_view_of(draft, operand, &whole.allocation, whole.layout)) continue;
-      if (found && !draft.operands[operand].bytes.empty()) {
-        fail(Errc::invalid_argument, "rebind: {} is a view of both replacement {} and {}",
-             draft.name(operand), *found, index);
-      }
-      found = index;
-    }
-    return found;
-  }
-
   // `change` gets each draft, and the index of its command.
   std::shared_ptr<Recording> rewritten(
       const std::function<void(Draft&, std::size_t)>& change) const {
@@ -289,15 +216,12 @@ class ProgramState {
   std::shared_ptr<Timeline> timeline_;
   std::mutex mutex_;
   std::shared_ptr<Recording> recording_;
-  // What runs while replay_ lasts, if that has more commands: poison, or copies of unaligned
-  // texels.
-  std::shared_ptr<Recording> extended_;
-  std::shared_ptr<const Plan> plan_;
+  ProgramLowering lowering_;
   OperationCalls operations_;
   std::vector<AllocationHandle> used_;
   Draft draft_;
-  std::uint64_t replay_ = 0;
-  bool shared_ = false, has_leftovers_ = false, unaligned_ = false;
+  bool shared_ = false;         // A submission may be using the recording.
+  bool has_leftovers_ = false;  // It holds buffers that `set` has replaced.
 };
 
 Program make_program(const CommandsState& list, std::shared_ptr<Recording> recording) {
@@ -311,14 +235,16 @@ using namespace detail;
 Submission Program::submit() {
   ProgramState& state = *Internal::state(*this, "program");
   auto lock = state.lock();
-  SubmitRequest request = state.request();
+  LoweredList list = state.lowered();
   lock.unlock();
-  return Internal::make<Submission>(detail::submit(std::move(request)).work);
+  return Internal::make<Submission>(
+      detail::submit(std::move(list), {.timeline = state.timeline(), .obeys_forced_order = true})
+          .work);
 }
 
 void Program::rebind(std::span<const std::pair<AnyBuffer, AnyBuffer>> replacements) {
   const auto lock = Internal::state(*this, "program")->lock();
-  state_->rebind(replacements);
+  state_->rebind(BufferReplacements(replacements));
 }
 
 void Program::set(std::size_t command, std::string_view parameter, const Arg& argument) {
@@ -345,7 +271,7 @@ void Program::set(std::size_t command, std::size_t draw, std::string_view parame
   const auto lock = Internal::state(*this, "program")->lock();
   if (!state_->is_pass(command)) {
     fail(Errc::invalid_argument, "set: command {} of the program's {} is no pass", command,
-         state_->recording().size());
+         state_->recording()->size());
   }
   if (const std::size_t draws = state_->draws_of(command).size(); draw >= draws) {
     fail(Errc::invalid_argument, "set: there is no draw {} among the {} of command {}", draw, draws,

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
+#include "core/lower/pipeline.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/state/texture_state.hpp"
 
@@ -94,8 +95,9 @@ std::string dot_string(std::string_view label) {
 
 }  // namespace
 
-Schedule detail::make_schedule(const Recording& list) {
-  if (list.has_implicit_reads()) return make_schedule(*with_implicit_reads(list));
+Schedule detail::make_schedule(const std::shared_ptr<Recording>& recording) {
+  const std::shared_ptr<Recording> whole = run_passes(Phase::submission, recording);
+  const Recording& list = *whole;
   auto state = std::make_shared<ScheduleState>();
   schedule::Listing listing = list.listing();
   state->items.assign(listing.items.begin(), listing.items.end());

@@ -1,5 +1,6 @@
 #include "core/record/texture_replacements.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/error.hpp"
@@ -19,9 +20,10 @@ bool contains(const hal::ViewInfo& outer, const hal::ViewInfo& inner) {
 
 TextureReplacements::TextureReplacements(std::span<const std::pair<Texture, Texture>> pairs)
     : pairs_(pairs), used_(pairs.size()) {
-  for (const auto& [first, second] : pairs) {
-    const Subtexture& from = subtexture(first);
-    const Subtexture& to = subtexture(second);
+  for (std::size_t index = 0; index < pairs.size(); ++index) {
+    const Subtexture& from = subtexture(pairs[index].first);
+    const Subtexture& to = subtexture(pairs[index].second);
+    by_parts_[from.texture].insert(from.parts, index);
     if (describe(from) == describe(to)) continue;
     fail(Errc::invalid_argument, "rebind_textures: {} is {}, but its replacement, {}, is {}",
          from.name(), describe(from), to.name(), describe(to));
@@ -32,12 +34,15 @@ bool TextureReplacements::apply(const Recording& list, Draft& draft) {
   bool changed = false;
   for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
     Operand& own = draft.operands[operand];
-    if (own.allocation->object_kind != ObjectKind::texture) continue;
+    const auto parts = by_parts_.find(own.allocation);
+    if (parts == by_parts_.end()) continue;
+    std::vector<std::uint64_t> candidates;
+    parts->second.collect(own.bytes, candidates);
+    std::ranges::sort(candidates);
     hal::ViewInfo range = hal::view_in(draft.load<hal::ObjectArgument>(own.address_at))->info;
     std::optional<std::size_t> found;
-    for (std::size_t index = 0; index < pairs_.size(); ++index) {
-      const Subtexture& from = subtexture(pairs_[index].first);
-      if (from.texture != own.allocation || !contains(from.info, range)) continue;
+    for (const std::size_t index : candidates) {
+      if (!contains(subtexture(pairs_[index].first).info, range)) continue;
       if (found) {
         fail(Errc::invalid_argument, "rebind_textures: {} is a view of both replacement {} and {}",
              draft.name(operand), *found, index);
@@ -54,7 +59,8 @@ bool TextureReplacements::apply(const Recording& list, Draft& draft) {
       fail(Errc::invalid_argument, "rebind_textures: {} takes cubes, and its part of {} is none",
            draft.name(operand), to.name());
     }
-    own = to.texture->part(range).place(draft, own.address_at, range.use, own.access, own.flags);
+    own = place_texture(draft, to.texture->part(range), own.address_at, range.use, own.access,
+                        own.flags);
     check_operand(list, draft, operand);
     used_[*found] = changed = true;
   }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include <plait/texture.hpp>
 
 #include "core/list/recording.hpp"
+#include "schedule/overlap_index.hpp"
 
 namespace plait::detail {
 
@@ -22,6 +24,7 @@ class TextureReplacements {
 
  private:
   std::span<const std::pair<Texture, Texture>> pairs_;
+  std::unordered_map<const Allocation*, schedule::OverlapIndex> by_parts_;  // Of the pairs.
   std::vector<bool> used_;
 };
 

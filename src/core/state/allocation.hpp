@@ -20,17 +20,18 @@ class Allocation : public memory::Block {
  public:
   enum class Kind : std::uint8_t {
     cached,     ///< From the device's allocator, to which it returns while work still uses it.
-    staging,    ///< Plait's own. It is not tracked, since each byte has one use.
-    temporary,  ///< A name for memory that its list finds when it is submitted.
-    external,   ///< On the heap. It lasts until its work has finished.
+    staging,    ///< Plait's own. Its uses are not ordered, since each byte has only one.
+    temporary,  ///< It has no memory: lowering puts a cached allocation in its place.
+    external,   ///< An import, a file or a Resource. It lasts until its work has finished.
   };
 
   explicit Allocation(Kind own_kind) : kind(own_kind) {}
 
   /// Starts its life with one user.
   AllocationHandle begin(std::shared_ptr<DeviceState> owner, std::size_t size);
-  /// Another user. The caller has a hold.
+  /// Adds a user. The caller must have a hold or a handle.
   AllocationHandle share();
+  /// A hold keeps it alive, as a handle does, but AnyBuffer::unique does not count it.
   void hold() noexcept { holds.fetch_add(1, std::memory_order_relaxed); }
   void let_go() noexcept;
 
@@ -40,14 +41,15 @@ class Allocation : public memory::Block {
   const Kind kind;
   bool read_only = false, mappable = false;
   ObjectKind object_kind = ObjectKind::none;  ///< Of a Resource: the parameters that take it.
-  bool has_implicit_reads = false;            ///< See Resource::reach.
+  bool has_implicit_reads = false;            ///< See Resource::add_implicit_reads.
   bool is_structure = false;
   const char* noun = nullptr;  ///< Only a Resource has one.
   bool scratch = false;        ///< It holds temporaries, whose contents last for one submission.
-  std::atomic<std::uint32_t> users = 0;  ///< BindlessHandles.
+  std::atomic<std::uint32_t> users = 0;  ///< Handles to it.
   std::atomic<std::uint32_t> holds = 0;  ///< Recordings, and one for all the users.
   std::shared_ptr<DeviceState> device;
-  /// Whose tracker orders its uses, and where it begins there. Imports share one.
+  /// The allocation whose tracker orders its uses, and the byte at which it begins there. All
+  /// imports of foreign memory share one root.
   Allocation* root = this;
   std::uint64_t origin = 0;
   std::uint64_t generation = 0;  ///< Rises with each owner of the block.

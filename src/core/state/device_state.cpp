@@ -4,30 +4,16 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "core/device/capabilities.hpp"
-#include "core/queue/queue.hpp"
-#include "core/queue/submit.hpp"
+#include "os/pages.hpp"
 
 namespace plait::detail {
 namespace {
 
 constexpr std::size_t kStagingCacheBytes = std::size_t{256} << 20;
 
-hal::Traits named(hal::Traits traits, const std::string& backend, std::size_t ordinal,
-                  Capabilities mask) {
-  traits.info.backend = backend;
-  settle_capabilities(traits.info, mask);
-  // Cooperative vectors are NVIDIA's, so a mask without that asks for the portable neural layers.
-  if (traits.target.format == hal::Format::spirv && !mask.contains(Capability::nvidia)) {
-    traits.target.arch.clear();
-  }
-  traits.info.id = text("{}:{}", backend, ordinal);
-  return traits;
-}
-
-memory::Allocator::Hooks hooks(DeviceState& device, Allocation::Kind kind) {
+memory::Allocator::Hooks allocator_hooks(DeviceState& device, Allocation::Kind kind) {
   return {[kind] { return std::make_unique<Allocation>(kind); },
-          [&device] { wait_for_released(device); },
+          [&device] { device.queue_hooks.wait_for_work(device); },
           [&device](hal::Heap heap, std::size_t bytes) { return device.allocate(heap, bytes); }};
 }
 
@@ -38,17 +24,19 @@ std::size_t capacity(const DeviceInfo& info) {
 
 }  // namespace
 
-DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
-                         std::size_t ordinal, Capabilities mask)
+DeviceState::DeviceState(std::unique_ptr<hal::Device> opened, hal::Traits completed,
+                         QueueHooks hooks)
     : backend(std::move(opened)),
-      traits(named(backend->traits(), backend_name, ordinal, mask)),
+      traits(std::move(completed)),
       interop(static_cast<hal::Interop*>(backend->family(hal::Interop::kName))),
       raster(traits.features.has(Feature::raster)
                  ? static_cast<hal::Raster*>(backend->family(hal::Raster::kName))
                  : nullptr),
-      allocator(hooks(*this, Allocation::Kind::cached), capacity(traits.info),
+      queue_hooks(hooks),
+      allocator(allocator_hooks(*this, Allocation::Kind::cached), capacity(traits.info),
                 capacity(traits.info) / 4),
-      staging(hooks(*this, Allocation::Kind::staging), physical_memory(), kStagingCacheBytes) {
+      staging(allocator_hooks(*this, Allocation::Kind::staging), physical_memory(),
+              kStagingCacheBytes) {
   imports.hold();
 }
 
@@ -57,7 +45,7 @@ void DeviceState::note(const Error& error) {
   std::call_once(losing_, [&] {
     why_lost_ = error.what();
     lost_ = true;
-    run_unbounded([] { QueueLock().open_lost_gates(); });
+    queue_hooks.on_loss();
   });
 }
 

@@ -1,39 +1,68 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include <plait/hal/device.hpp>
 
-#include "core/buffer/unified_memory.hpp"
 #include "core/common/attached_objects.hpp"
 #include "core/common/backend_ptr.hpp"
-#include "core/list/recording.hpp"
-#include "core/lower/implicit_reads.hpp"
-#include "core/lower/plan.hpp"
-#include "core/profile/hooks.hpp"
+#include "core/common/settings.hpp"
+#include "core/common/shape_cache.hpp"
 #include "core/state/allocation.hpp"
+#include "core/state/bindless_handles.hpp"
+#include "core/state/unified_memory.hpp"
 #include "memory/allocator.hpp"
 
 namespace plait::hal {
 class Raster;
 }
 
+namespace plait::profiling {
+class Profiler;
+}
+
 namespace plait::detail {
 
+// The layers above keep these for each device. device/registry.cpp puts a device together.
 class Checker;
+class OpenLists;
+class RecordingPool;
+struct Part;
+struct TemporaryLayout;
+struct Work;
+
+/// What a device needs from the queue.
+struct QueueHooks {
+  /// Returns once the work that can finish without the host has.
+  void (*wait_for_work)(DeviceState& device);
+  /// Called once a device is lost. Any lock may be held.
+  void (*on_loss)();
+};
+
+/// The work of a device that waits for no gate, which back-pressure limits. The totals only rise.
+struct Backlog {
+  struct Totals {
+    std::uint64_t works = 0, staged_bytes = 0;
+  };
+  Totals entered, retired;
+};
 
 /// The order of one Stream's lists.
 struct Timeline {
   BackendPtr<hal::Stream> native;  ///< Only with Interop.
   bool borrowed = false;
   // Guarded by the queue's lock.
-  std::shared_ptr<Work> last;
+  std::shared_ptr<Work> last;                 ///< Until it has retired.
+  std::deque<std::weak_ptr<Work>> unsettled;  ///< The oldest first. Some may have settled.
   UnreportedFailures unreported;
 };
 
@@ -41,9 +70,9 @@ struct Timeline {
 /// may be destroyed on any thread.
 class DeviceState : public std::enable_shared_from_this<DeviceState> {
  public:
-  DeviceState(std::unique_ptr<hal::Device> opened, const std::string& backend_name,
-              std::size_t ordinal, Capabilities mask);
+  DeviceState(std::unique_ptr<hal::Device> opened, hal::Traits completed, QueueHooks hooks);
 
+  /// Whether it was opened before fork(), and this is the child.
   bool inherited() const { return generation_ != fork_generation(); }
   /// Throws device_lost once it is lost, and in a forked child.
   void check() const {
@@ -77,25 +106,29 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   const hal::Traits traits;
   hal::Interop* const interop;
   hal::Raster* const raster;  ///< Null without Feature::raster.
+  const QueueHooks queue_hooks;
   memory::Allocator allocator, staging;
   Allocation imports{Allocation::Kind::external};  ///< The root of foreign memory, by address.
   UnifiedMemory unified{*this};
   std::mutex files_mutex;
   std::map<std::uint64_t, Allocation*> files;     ///< Mapped ones, by address.
   std::shared_ptr<profiling::Profiler> profiler;  ///< Null unless it is profiled.
-  bool observed = false;                          ///< By that, or by a tool that takes labels.
-  RecordingPool recordings;
-  PlanCache plans;
+  /// Gives the works of a list their observers. Null unless the device is profiled or labelled.
+  void (*observe)(std::span<const std::shared_ptr<Work>> works) = nullptr;
+  std::shared_ptr<RecordingPool> recordings;
+  ShapeCache<std::vector<Part>> plans;
+  ShapeCache<TemporaryLayout> temporary_layouts;
+  std::optional<ForcedOrder> forced_order;
   AttachedObjects attached;
   BindlessHandles handles;
-  Checker* checker = nullptr;  ///< In checked mode, `backend`. Set when the device is opened.
+  Checker* checker = nullptr;             ///< In checked mode, the same as `backend`.
+  std::shared_ptr<OpenLists> open_lists;  ///< Only in checked mode.
 
   // Guarded by the queue's lock.
-  std::size_t backlog = 0;         ///< Unfinished work that waits for no gate.
-  std::size_t backlog_staged = 0;  ///< Bytes of staging memory that it holds.
+  Backlog backlog;
   std::multiset<std::pair<std::uint64_t, std::uint64_t>> imported;  ///< Each import's two ends.
   UnreportedFailures unreported;
-  std::weak_ptr<Work> last_in_forced_order;  ///< In a forced order: what the next list follows.
+  std::weak_ptr<Work> last_in_forced_order;  ///< What the next list follows.
 
  private:
   [[noreturn]] void refuse() const;

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <mutex>
 
 #include <plait/hal/kernel.hpp>
 
-#include <plait/compile_options.hpp>
 #include <plait/kernel.hpp>
 
 #include "core/common/backend_ptr.hpp"
@@ -31,14 +29,8 @@ struct Operation {
   bool keeps_names = false;
 };
 
-/// A library of `operations`, which must last as long as the process.
-Library make_library(std::shared_ptr<DeviceState> device, std::span<const Operation> operations);
-
 /// Checked mode leaves Plait's own kernels alone.
 enum class Trust : std::uint8_t { none, own };
-
-Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
-                     Trust trust, const CompileOptions& options = {});
 
 /// Throws unsupported if the code needs a feature that the device lacks.
 void check_features(const hal::Artifact& artifact, const DeviceState& device);
@@ -62,6 +54,8 @@ class KernelState {
   KernelState(std::shared_ptr<DeviceState> device, const Operation& operation);
 
   const Operation* operation() const { return operation_; }
+  /// Whether it is a kernel of the built-in operations, whose arguments depend on each other.
+  bool is_built_in() const { return built_in_; }
   const DeviceState& device() const { return *device_; }
   const hal::Kernel& plain() const { return *plain_; }
   /// Has in_place() call `refuse`, which throws. Only before the kernel is shared.
@@ -76,7 +70,7 @@ class KernelState {
   BackendPtr<hal::Kernel> create(std::shared_ptr<const hal::Artifact> artifact) const;
 
   std::shared_ptr<DeviceState> device_;
-  Trust trust_ = Trust::own;
+  bool built_in_ = false;
   BackendPtr<hal::Kernel> plain_, in_place_;
   Compile compile_in_place_;
   const Operation* operation_ = nullptr;

@@ -2,8 +2,6 @@
 
 #include <atomic>
 
-#include "core/queue/submit.hpp"
-
 namespace plait::detail {
 
 void identify(hal::Object& object) {
@@ -20,7 +18,7 @@ Resource::~Resource() {
 void Resource::charge(std::size_t size) { charge_ += device->allocator.charge(size); }
 
 void Resource::make_room() {
-  wait_for_released(*device);
+  device->queue_hooks.wait_for_work(*device);
   device->allocator.trim();
 }
 

@@ -1,6 +1,7 @@
 // Textures, samplers, surfaces and acceleration structures are allocations too, so they are held,
-// ordered and poisoned by the code that does it for buffers. Their "bytes" are only a numbering of
-// the parts that are ordered apart: a texture has one for each mip level of each layer.
+// ordered and marked as failed by the code that does it for buffers. Their "bytes" are only a
+// numbering of the parts that are ordered apart: a texture has one for each mip level of each
+// layer.
 #pragma once
 
 #include <cstddef>
@@ -11,9 +12,9 @@
 #include <plait/hal/batch.hpp>
 
 #include "core/common/backend_ptr.hpp"
-#include "core/list/draft.hpp"
 #include "core/state/allocation.hpp"
 #include "core/state/device_state.hpp"
+#include "core/state/operand.hpp"
 
 namespace plait::detail {
 
@@ -42,8 +43,8 @@ class Resource : public Allocation {
   void adopt(std::unique_ptr<hal::Object> made);
   hal::Object& object() const { return *object_; }
 
-  /// Adds what a dispatch or a draw that takes it also reads and holds. It is asked at every
-  /// submission, if `reaches` is set; the resource must keep the answers alive.
+  /// Adds what a dispatch or a draw that takes it also reads and holds. It is called only if
+  /// `has_implicit_reads` is set. The answer must not change, and the resource must keep it alive.
   virtual void add_implicit_reads(std::vector<Operand>& /*reads*/) const {}
 
   /// All of it. If the command's data has its ObjectArgument, that is at `address_at`.

@@ -14,13 +14,18 @@ namespace plait::detail {
 /// Throws unsupported on a device without structures.
 hal::Rays& require_rays(const DeviceState& device, const char* what);
 
+/// `data` is that of a build command.
+bool is_refit(const std::byte* data);
+/// "build of bottom level 'teapot'".
+std::string build_name(const Allocation& structure, const std::byte* data);
+
 /// All but `built` is fixed once a handle to it exists.
 class StructureState final : public Resource {
  public:
   struct Input {
     AnyBuffer primitives, indices;
   };
-  /// Instances that agree in these two are alike to a pipeline.
+  /// A pipeline is checked against each pair of hit group and kind of geometry, not each instance.
   struct HitGroupUse {
     std::uint32_t group;
     bool boxes;

@@ -1,6 +1,7 @@
 // What a Texture and a Sampler are handles to.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <map>
@@ -33,9 +34,7 @@ struct Subtexture {
 
   /// The back end's view, which is made on first use.
   hal::ObjectArgument argument(hal::ViewUse use) const;
-  /// Writes the view into the draft's data at `address_at`, and returns its operand.
-  Operand place(Draft& draft, std::size_t address_at, hal::ViewUse use, Access access,
-                std::uint16_t flags = 0) const;
+
   std::string name() const;  ///< "texture 'sky'", and which part if it is not all.
 };
 
@@ -69,6 +68,11 @@ class SamplerState final : public Resource {
 
 inline bool is_cube(Dimension dimension) {
   return dimension == Dimension::cube || dimension == Dimension::cube_array;
+}
+
+/// Whether back ends can copy texels to and from this offset of a buffer.
+inline bool texels_are_aligned(const Allocation& buffer, std::uint64_t offset, Format format) {
+  return (buffer.offset + offset) % std::max(info_of(format).bytes, 4U) == 0;
 }
 
 /// Throws invalid_argument for an empty handle.

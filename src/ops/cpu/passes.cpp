@@ -8,13 +8,13 @@ namespace plait::ops::cpu {
 
 KernelDesc describe_pass(std::size_t inputs, std::size_t plan_bytes,
                          void (*run)(const CpuCall& call)) {
-  KernelDesc desc = {.group_size = {1, 1, 1}, .cpu = run};
+  KernelDesc desc = {.group_size = {1, 1, 1}, .cpu = KernelWithCost{run}};
   for (std::size_t input = 0; input < inputs; ++input) {
     desc.parameters.push_back(any_view(text("input {}", input), Access::read));
   }
   desc.parameters.push_back(any_view("out", Access::write));
   desc.parameters.push_back({"plan", std::nullopt, DType::opaque, plan_bytes});
-  desc.parameters.push_back(value<float>(kCostParameter));
+  desc.parameters.push_back(value<float>("nanoseconds per piece"));
   return desc;
 }
 

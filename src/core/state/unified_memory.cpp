@@ -1,9 +1,9 @@
-#include "core/buffer/unified_memory.hpp"
-#include "core/checked/poison.hpp"
+#include "core/state/unified_memory.hpp"
 
 #include <algorithm>
 
 #include "base/math.hpp"
+#include "core/checked/poison.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {

@@ -1,0 +1,120 @@
+// How threads share the queue: giving up its lock, sleeping and waking, and the watcher thread.
+#include <algorithm>
+#include <thread>
+
+#include "core/queue/queue.hpp"
+
+namespace plait::detail {
+
+using namespace std::chrono_literals;
+
+void QueueLock::release() {
+  using Watcher = Queue::Watcher;
+  bool wake_watcher = false;
+  if (!queue.frontier.empty() && queue.watcher != Watcher::alert) {
+    if (queue.watcher == Watcher::unstarted) start_thread("plait-watch", watch_fences);
+    wake_watcher = queue.watcher != Watcher::dozing || queue.needs_prompt_polling();
+    if (wake_watcher) queue.watcher = Watcher::alert;
+  }
+  if (std::exchange(advanced_, false)) {
+    ++queue.changes;
+    if (!queue.sleepers.empty()) wake_sleepers();
+  }
+  if (spent_device_) ++queue.closers;
+  lock_.unlock();
+  if (wake_watcher) queue.watcher_needed.notify_one();
+  if (!spent_device_) return;
+  spent_device_ = nullptr;
+  --queue.closers;
+}
+
+// A sleeper may return as soon as it has the lock, so it is notified before the lock is released.
+void QueueLock::wake_sleepers() {
+  std::erase_if(queue.sleepers, [](Queue::Sleeper* sleeper) {
+    if (!sleeper->ready()) return false;
+    sleeper->woken.store(true, std::memory_order_relaxed);
+    sleeper->wake.notify_one();
+    return true;
+  });
+}
+
+void QueueLock::pause(const std::function<bool()>& ready, Clock::time_point deadline) {
+  // Most waits are over sooner than a thread could fall asleep.
+  constexpr auto kSpin = 30us;
+  if (has_deferred_actions()) return flush();
+  if (ready()) return;
+  Queue::Sleeper sleeper = {ready};
+  queue.sleepers.push_back(&sleeper);
+  const auto woken = [&] { return sleeper.woken.load(std::memory_order_relaxed); };
+  const bool has_processor = queue.sleepers.size() < processor_count();
+  unlocked([&] {
+    if (has_processor) spin_until(kSpin, woken);
+  });
+  if (deadline == Clock::time_point::max()) {
+    sleeper.wake.wait(lock_, woken);
+  } else if (!sleeper.wake.wait_until(lock_, deadline, woken)) {
+    std::erase(queue.sleepers, &sleeper);
+  }
+}
+
+void QueueLock::hand_off_launches() {
+  run_unbounded([launches = launches_] {
+    QueueLock lock;
+    lock.launches_ = launches;
+    while (lock.has_deferred_actions()) lock.do_deferred_action();
+  });
+  launches_ = {};
+}
+
+Clock::duration poll_interval(Clock::duration waited) {
+  return waited < 200us ? 0us : std::min<Clock::duration>(waited / 8, 1ms);
+}
+
+void QueueLock::poll_frontier() {
+  for (std::size_t at = 0; at < queue.frontier.size();) {
+    const bool done = poll(*queue.frontier[at], false);
+    flush();
+    if (!done) ++at;
+  }
+}
+
+void QueueLock::rest(Queue::Watcher mode, Clock::duration time) {
+  queue.watcher = mode;
+  if (mode == Queue::Watcher::asleep) {
+    queue.watcher_needed.wait(lock_);
+  } else {
+    queue.watcher_needed.wait_for(lock_, time);
+  }
+  queue.watcher = Queue::Watcher::alert;
+}
+
+void QueueLock::watch_fences() {
+  // Waking a thread costs as much as a launch. So this one polls on a timer while there is
+  // traffic, and is woken only for work that something is waiting on.
+  constexpr auto kDoze = 2ms;
+  constexpr auto kIdleBeforeSleep = 200ms;
+  const NoWaitScope scope("a destructor that Plait runs");
+  QueueLock lock;
+  std::uint64_t changes = 0;
+  for (auto last_change = Clock::now();;) {
+    if (!exit_has_begun) lock.poll_frontier();
+    lock.unlocked([] {});
+    const auto now = Clock::now();
+    if (std::exchange(changes, lock.queue.changes) != lock.queue.changes) last_change = now;
+    if (lock.queue.frontier.empty() && now - last_change > kIdleBeforeSleep) {
+      lock.rest(Queue::Watcher::asleep, {});
+    } else if (lock.queue.frontier.empty() || !lock.queue.needs_prompt_polling()) {
+      lock.rest(Queue::Watcher::dozing, kDoze);
+    } else if (const auto interval = poll_interval(now - last_change); interval != 0us) {
+      lock.rest(Queue::Watcher::alert, interval);
+    } else {
+      lock.unlocked(std::this_thread::yield);
+    }
+  }
+}
+
+void fail_lost_gates() {
+  run_unbounded([] { QueueLock().open_lost_gates(); });
+}
+
+}  // namespace plait::detail

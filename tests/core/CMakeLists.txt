@@ -1,0 +1,1 @@
+plait_add_conformance_test(conformance_core_test INTERNAL SOURCES growth_test.cpp lowering_test.cpp)

@@ -1,0 +1,94 @@
+// What lowering works out once, and what it must work out again.
+#include "conformance/fixture.hpp"
+#include "core/common/internal.hpp"
+#include "core/lower/pipeline.hpp"
+#include "core/record/commands_state.hpp"
+
+namespace plait::test {
+namespace {
+
+using detail::Internal;
+
+PLAIT_SUITE(Lowering);
+
+std::uint64_t shapes_analysed(const Device& device) {
+  const detail::DeviceState& state = *Internal::state(device, "device");
+  return state.plans.misses() + state.temporary_layouts.misses();
+}
+
+// Passes `input` through a chain of temporaries, of which the last has `last_size` elements.
+void record_relay(Commands& list, const Buffer<uint32_t>& input, const Buffer<uint32_t>& output,
+                  std::size_t last_size) {
+  Buffer<uint32_t> latest = input;
+  for (int step = 0; step < 6; ++step) {
+    const auto next = list.temporary<uint32_t>(step == 5 ? last_size : input.size());
+    list.copy(latest, next.slice(0, input.size()));
+    latest = next.slice(0, input.size());
+  }
+  list.copy(latest, output);
+}
+
+TEST_P(Lowering, AListWithTemporariesIsNotScheduledAgain) {
+  std::uint64_t analysed = 0;
+  for (uint32_t round = 0; round < 4; ++round) {
+    const auto input = device.buffer_from(iota(64, round));
+    const auto output = device.buffer<uint32_t>(64);
+    auto list = device.commands();
+    record_relay(list, input, output, 64);
+    list.submit();
+    EXPECT_EQ(output.read(), iota(64, round));
+    if (round == 0) analysed = shapes_analysed(device);
+  }
+  EXPECT_EQ(shapes_analysed(device), analysed);
+}
+
+TEST_P(Lowering, TheSizeOfATemporaryIsPartOfTheShape) {
+  const auto input = device.buffer_from(iota(64));
+  for (const std::size_t last_size : {64, 100'000}) {
+    auto list = device.commands();
+    record_relay(list, input, input, last_size);
+    const detail::LoweredList lowered = detail::lower(Internal::state(list, "list")->recording);
+    EXPECT_EQ(lowered.recording->operand(5, 1).allocation->bytes, 4 * last_size);
+    list.submit();
+  }
+}
+
+TEST_P(Lowering, AProgramWithHandlesKeepsItsReplayUntilItReadsSomethingElse) {
+  REQUIRE_FEATURE(Feature::bindless);
+  const Kernel peek = kernel(R"([shader("compute")] [numthreads(1, 1, 1)]
+      void peek(StructuredBuffer<Texture2D.Handle> images, RWStructuredBuffer<float4> seen) {
+        seen[0] = images[0].Load(int3(0));
+      })",
+                             "peek");
+  const auto texture = [&] { return device.texture({.width = 1, .height = 1}); };
+  const Texture first = texture();
+  auto list = device.commands();
+  list.dispatch(peek, threads(1), device.buffer_from(std::vector{first.handle()}),
+                device.buffer<float>(4));
+  const auto& recording = Internal::state(list, "list")->recording;
+
+  detail::ProgramLowering lowering;
+  const detail::LoweredList once = lowering.lower(recording);
+  EXPECT_NE(once.replay, 0U);
+  EXPECT_EQ(lowering.lower(recording).replay, once.replay);
+  EXPECT_EQ(lowering.lower(recording).recording, once.recording);
+
+  device.synchronize();
+  const std::size_t active = device.memory().active;
+  Texture late = texture();
+  late.handle();
+  const std::uint64_t with_late = lowering.lower(recording).replay;
+  EXPECT_NE(with_late, once.replay);
+  EXPECT_EQ(lowering.lower(recording).replay, with_late);
+
+  late = {};
+  device.synchronize();
+  EXPECT_EQ(device.memory().active, active);
+  late = texture();
+  late.handle();
+  EXPECT_NE(lowering.lower(recording).replay, with_late);
+  list.submit();
+}
+
+}  // namespace
+}  // namespace plait::test
