@@ -7,17 +7,18 @@ endif()
 find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
 find_path(PLAIT_NANOBIND nanobind/src/nb_combined.cpp HINTS "${PLAIT_DEPS}/nanobind" ${Python_SITELIB})
 if(NOT Python_FOUND OR NOT PLAIT_NANOBIND OR NOT TARGET plait_deps::dlpack)
-  set(level WARNING)
+  set(level STATUS)
   if(SKBUILD)
     set(level FATAL_ERROR)
   endif()
-  message(${level} "The Python package needs the headers of Python 3.11 or later, nanobind and DLPack")
+  message(${level} "The Python package needs the headers of Python 3.11 or later, and nanobind and "
+    "DLPack from `scripts/deps.py extras`")
   return()
 endif()
 set(nanobind "${PLAIT_NANOBIND}/nanobind")
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-set_source_files_properties(src/direct_call.cpp src/dispatch.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(src/dispatch.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 # _plait_add_python_module(TARGET FOLDER HEADERS ABI)
 # nanobind_add_module knows of one Python, and staging builds for a second.

@@ -6,12 +6,13 @@
 #include <plait/ops/library.hpp>
 
 #include "base/error.hpp"
-#include "base/location.hpp"
 #include "base/math.hpp"
-#include "core/commands_state.hpp"
-#include "core/internal.hpp"
-#include "core/kernel_state.hpp"
-#include "core/layout.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/layout.hpp"
+#include "core/device/library.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/state/kernel_state.hpp"
+#include "os/location.hpp"
 
 namespace plait::ops {
 namespace {
@@ -23,7 +24,8 @@ thread_local std::vector<Choice>* choices = nullptr;
 
 detail::CommandsState& state_of(const Commands& list) { return *Internal::state(list, "list"); }
 
-// A share would keep the device alive for ever. Whatever uses an attachment holds the device too.
+// A pointer to the device that does not own it. The device's attachments hold this, and an owning
+// pointer would keep the device alive for ever. Whoever uses an attachment holds the device anyway.
 std::shared_ptr<detail::DeviceState> unowned(const Commands& list) {
   return {std::shared_ptr<void>(), state_of(list).device.get()};
 }
@@ -46,7 +48,8 @@ schedule::Strided bytes_of(const AnyBuffer& view) {
   return detail::strided(layout);
 }
 
-// A call has checked its own views, but a Program may be bound to others.
+// A call has checked that its own views do not overlap. A Program may be bound to others later, so
+// a kernel that cannot work in place refuses that itself.
 template <class Make>
 const Kernel& kept_kernel(const Call& call, std::string_view key, InPlace in_place,
                           const Make& make) {
@@ -81,7 +84,7 @@ void Call::undo() const {
   try {
     throw;
   } catch (const Error& error) {
-    // The user called this operation, and not one that it is built on.
+    // The error names the operation that the user called, and not one that it is built on.
     std::string_view cause = error.what();
     if (cause.starts_with("ops::")) cause.remove_prefix(cause.find(' ') + 1);
     fail(error.code(), "ops::{}: {}", name_, cause);
@@ -90,7 +93,7 @@ void Call::undo() const {
 
 const hal::Traits& Call::traits() const { return state_of(list_).device->traits; }
 
-detail::AttachedObjects& Call::attachments() const { return state_of(list_).device->attachments; }
+detail::AttachedObjects& Call::attachments() const { return state_of(list_).device->attached; }
 
 void Call::check(const AnyBuffer& view, const char* name, Access access) const {
   if (!view) fail(Errc::invalid_argument, "'{}' is an empty handle", name);

@@ -4,15 +4,15 @@
 #include <plait/ops.hpp>
 
 #include "base/error.hpp"
-#include "core/internal.hpp"
-#include "core/kernel_state.hpp"
-#include "core/numbers.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/numbers.hpp"
+#include "core/device/library.hpp"
+#include "core/state/kernel_state.hpp"
 #include "ops/operations.hpp"
 
 namespace plait::ops {
 namespace {
 
-using detail::ArgView;
 using detail::Operation;
 
 struct Reader {

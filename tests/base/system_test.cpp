@@ -1,7 +1,7 @@
 // Running other programs, and writing files.
-#include "base/files.hpp"
-#include "base/process.hpp"
 #include "common/errors.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
 
 namespace plait::test {
 namespace {
@@ -31,6 +31,16 @@ TEST(Process, WritingToOneThatLeftRaisesNoSignal) {
   const auto deadline = std::chrono::steady_clock::now() + 60s;
   ASSERT_EQ(process.finish(deadline), "");
   EXPECT_FALSE(process.send("hello", deadline));
+}
+
+TEST(Workspace, LeavesFoldersThatAreInUseOrOfAnotherKind) {
+  const Workspace first;
+  const TemporaryFolder other;
+  write_file_atomically(first / "file", "first");
+  write_file_atomically(other / "file", "other");
+  const Workspace second;
+  EXPECT_EQ(read_file(first / "file"), "first");
+  EXPECT_EQ(read_file(other / "file"), "other");
 }
 
 TEST(Files, FailedWriteKeepsWhatWasThere) {

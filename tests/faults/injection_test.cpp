@@ -3,10 +3,10 @@
 
 #include <plait/ops.hpp>
 
-#include "base/files.hpp"
 #include "conformance/fixture.hpp"
 #include "embedded/scenario.hpp"
 #include "faults/injector.hpp"
+#include "os/files.hpp"
 
 namespace plait::test {
 namespace {
@@ -316,6 +316,31 @@ TEST_P(Injection, ExitWaitsForACallThatIsStillInTheDriver) {
   if (GetParam() != "cpu") GTEST_SKIP() << "exit is the core's";
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(exit_during_a_poll(device), testing::ExitedWithCode(0), "");
+}
+
+// During each launch one more list arrives behind it, as it would from a busy thread.
+TEST_P(Injection, SubmitReturnsWhileLaterListsKeepComing) {
+  constexpr uint32_t kLists = 200;
+  const auto injector = std::make_shared<Injector>();
+  const Device faulty = open_faulty(device, injector);
+  const auto x = faulty.buffer<uint32_t>(4);
+  faulty.synchronize();
+  const auto submit_fill = [&](uint32_t value) {
+    auto list = faulty.commands();
+    list.fill(x, value);
+    list.submit();
+  };
+  std::atomic<uint32_t> launches = 0, on_this_thread = 0;
+  injector->on_submit = [&, own = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() == own) ++on_this_thread;
+    if (const uint32_t count = ++launches; count < kLists) submit_fill(count + 1);
+  };
+  submit_fill(1);
+  EXPECT_LE(on_this_thread, 8U);
+  while (launches < kLists) faulty.synchronize();
+  faulty.synchronize();
+  injector->on_submit = nullptr;
+  EXPECT_THAT(x.read(), Each(kLists));
 }
 
 TEST_P(Injection, ALossFailsWhatWaitsForAnEventOrACommit) {

@@ -4,8 +4,8 @@
 #include <plait/hal/rays.hpp>
 #include <plait/hal/timers.hpp>
 
-#include "core/device_state.hpp"
-#include "core/internal.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/device_state.hpp"
 
 namespace plait::test {
 namespace {
@@ -191,6 +191,7 @@ class Faulty final : public hal::Device {
   }
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> after) override {
+    if (injector_.on_submit) injector_.on_submit();
     std::vector<hal::Fence*> real;
     for (hal::Fence* fence : after) real.push_back(static_cast<Fence*>(fence)->real.get());
     return std::make_unique<Fence>(setup_.injector, next().submit(batch, real), setup_.discrete);

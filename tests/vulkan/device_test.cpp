@@ -9,10 +9,10 @@
 #include <plait/plait.hpp>
 
 #include "backends/vulkan/device.hpp"
-#include "base/files.hpp"
 #include "common/environment.hpp"
 #include "common/errors.hpp"
 #include "common/loss.hpp"
+#include "os/files.hpp"
 #include "vulkan/kernels.hpp"
 
 namespace plait::vulkan {
@@ -20,24 +20,43 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using enum Work;
+using enum QueueRole;
 
 constexpr VkQueueFlags kTransfer = VK_QUEUE_TRANSFER_BIT;
 constexpr VkQueueFlags kCompute = VK_QUEUE_COMPUTE_BIT | kTransfer;
 constexpr VkQueueFlags kUniversal = VK_QUEUE_GRAPHICS_BIT | kCompute;
+constexpr std::uint32_t kAmd = 0x1002, kNvidia = 0x10de;
 
 TEST(Queues, EveryKindOfEngineIsUsed) {
   using Families = std::vector<VkQueueFamilyProperties>;
   using Place = QueuePlace;
-  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}), ElementsAre(Place{0, 0, compute}));
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}, kNvidia), ElementsAre(Place{0, 0, compute}));
   EXPECT_THAT(choose_queues(Families{{kUniversal, 16},
                                      {kTransfer | VK_QUEUE_VIDEO_DECODE_BIT_KHR, 7},
                                      {kTransfer, 3},
-                                     {kCompute, 2}}),
+                                     {kCompute, 2}},
+                            kNvidia),
               ElementsAre(Place{0, 0, compute}, Place{3, 0, compute}, Place{3, 1, compute},
                           Place{2, 0, upload}, Place{2, 1, download}));
-  EXPECT_EQ(choose_queues(Families{{kCompute, 64}, {kTransfer, 64}}).size(), kMaxQueues);
-  EXPECT_THAT(choose_queues(Families{{kTransfer, 2}}), IsEmpty());
+  EXPECT_EQ(choose_queues(Families{{kCompute, 64}, {kTransfer, 64}}, kAmd).size(), kMaxQueues);
+  EXPECT_THAT(choose_queues(Families{{kTransfer, 2}}, kAmd), IsEmpty());
+}
+
+TEST(Queues, OnAmdComputeStaysOffTheGraphicsQueueIfThereIsAnother) {
+  using Families = std::vector<VkQueueFamilyProperties>;
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}}, kAmd),
+              ElementsAre(QueuePlace{0, 0, compute}));
+  EXPECT_THAT(choose_queues(Families{{kUniversal, 1}, {kCompute, 1}}, kAmd),
+              ElementsAre(QueuePlace{0, 0, graphics}, QueuePlace{1, 0, compute}));
+
+  SharedState shared(adapters().front());
+  const std::uint32_t family = shared.context.queues[0].family;
+  shared.context.queues = {{family, 0, graphics}, {family, 0, compute}};
+  Queues queues(shared.context);
+  EXPECT_EQ(&queues.choose(graphics, {}).queue(), &queues.graphics());
+  for (const QueueRole role : {compute, upload, download}) {
+    EXPECT_NE(&queues.choose(role, {}).queue(), &queues.graphics());
+  }
 }
 
 /// Fills of one buffer, all in one level.
@@ -64,26 +83,26 @@ struct Fills {
 };
 
 TEST(Queues, APartGoesByItsOwnCommandsAndNotByItsLists) {
-  Workshop workshop(adapters().front());
-  const auto memory = workshop.allocator.allocate(hal::Heap::shared, 256);
+  SharedState shared(adapters().front());
+  const auto memory = shared.allocator.allocate(hal::Heap::shared, 256);
   Fills part(*memory, 1, 1);
   part.commands.push_back({.op = hal::Op::render});
-  EXPECT_EQ(work_of(part.batch()), compute);
+  EXPECT_EQ(role_for(part.batch()), compute);
   part.graph.nodes[0].command = 1;
-  EXPECT_EQ(work_of(part.batch()), Work::graphics);
+  EXPECT_EQ(role_for(part.batch()), QueueRole::graphics);
 }
 
 // A software device has one queue, so here it stands in for four.
 TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
-  Workshop workshop(adapters().front());
-  const std::uint32_t family = workshop.context.queues[0].family;
-  workshop.context.queues = {
+  SharedState shared(adapters().front());
+  const std::uint32_t family = shared.context.queues[0].family;
+  shared.context.queues = {
       {family, 0, compute}, {family, 0, compute}, {family, 0, upload}, {family, 0, download}};
-  const auto memory = workshop.allocator.allocate(hal::Heap::shared, 1 << 20);
-  RecordingCache cache(workshop);
+  const auto memory = shared.allocator.allocate(hal::Heap::shared, 1 << 20);
+  CommandBufferCache cache(shared);
   const auto ones = cache.take(Fills(*memory, 1, 1).batch(), family);
   const auto twos = cache.take(Fills(*memory, 1, 2).batch(), family);
-  Queues queues(workshop.context);
+  Queues queues(shared.context);
 
   Point first;
   Queue* idle = nullptr;
@@ -107,10 +126,10 @@ TEST(Queues, IndependentWorkSpreadsOutAndDependentWorkFollows) {
 }
 
 TEST(Queues, ALossThatNoWaiterIsToldOfEndsTheWait) {
-  Workshop workshop(adapters().front());
-  Queues queues(workshop.context);
+  SharedState shared(adapters().front());
+  Queues queues(shared.context);
   // This driver takes one batch and never runs it.
-  VolkDeviceTable& vk = workshop.context.vk;
+  VolkDeviceTable& vk = shared.context.vk;
   vk.vkQueueSubmit = [](auto...) { return VK_SUCCESS; };
   const Point end = queues.graphics().submit(VK_NULL_HANDLE, {});
   vk.vkQueueSubmit = [](auto...) { return VK_ERROR_DEVICE_LOST; };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <cstring>
-
 #include "backends/cuda/segments.hpp"
 #include "base/error.hpp"
 
@@ -16,22 +14,15 @@ void launch_in_pieces(const Function& function, const hal::Batch& batch,
                       const hal::Command& command, CUstream stream) {
   std::vector<std::byte> block(batch.data(command), batch.data(command) + command.data_bytes);
   hal::Command piece = command;
-  std::array<std::uint32_t, 3> first = {};
-  for (std::size_t carry = 0; carry < 3;) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      piece.groups[axis] = std::min(command.groups[axis] - first[axis], kMostGroups[axis]);
-    }
-    std::memcpy(&block[offsetof(hal::GridHeader, first_group)], first.data(), sizeof first);
+  for_each_piece(command.groups, kMostGroups, [&](GroupCounts first, GroupCounts count) {
+    piece.groups = count;
+    set_first_group(block.data(), first);
     Launch(function, piece, block.data()).enqueue(stream, false);
-    for (carry = 0; carry < 3 && (first[carry] += piece.groups[carry]) == command.groups[carry];
-         ++carry) {
-      first[carry] = 0;
-    }
-  }
+  });
 }
 
-// `after_kernel`: the last thing on the stream is a kernel that waits at its entry. Returns whether
-// that is still so.
+// Launches one node. `after_kernel` says that the last thing on the stream is a kernel that waits
+// at its entry. Returns whether that is true afterwards.
 bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
                  CUstream stream, bool after_kernel, CUdeviceptr stamp = 0) {
   const std::uint32_t index = batch.graph->nodes[node].command;
@@ -55,9 +46,10 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
   return false;
 }
 
-// The same. Its end has a stamp of its own, as the next command may be long in coming.
+// As launch_node, with timestamps. The end gets a stamp of its own, because the host may pause
+// before it launches the next command.
 bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
-                  CUstream stream, bool after_kernel, const Timesheet& sheet) {
+                  CUstream stream, bool after_kernel, const BatchStamps& batch_stamps) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
   const hal::Command& command = batch.commands[index];
@@ -67,25 +59,26 @@ bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& 
     return stamper.waits_at_entry;
   };
   if (route_of(batch, command) != Route::kernel || !functions.of(command)->takes_stamp) {
-    after_kernel = stamp(sheet.start_of(node));
+    after_kernel = stamp(batch_stamps.start_of(node));
   }
-  after_kernel = launch_node(batch, node, functions, stream, after_kernel, sheet.start_of(node));
-  return stamp(sheet.end_of(node));
+  after_kernel =
+      launch_node(batch, node, functions, stream, after_kernel, batch_stamps.start_of(node));
+  return stamp(batch_stamps.end_of(node));
 }
 
 // Each direction of the bus gets a lane, so that neither waits behind kernels.
-Folded choose_lanes(const hal::Batch& batch, Stretch stretch) {
-  std::vector<std::uint8_t> pinned(stretch.size());
-  for (std::uint32_t node = stretch.first; node < stretch.last; ++node) {
+Folded choose_lanes(const hal::Batch& batch, NodeRange range) {
+  std::vector<std::uint8_t> pinned(range.size());
+  for (std::uint32_t node = range.first; node < range.last; ++node) {
     const std::uint32_t index = batch.graph->nodes[node].command;
     if (index == hal::Graph::kJoin || batch.commands[index].op != hal::Op::copy) continue;
     const Route route = route_of(batch, batch.commands[index]);
-    pinned[node - stretch.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
+    pinned[node - range.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
   }
   // Crossing between streams costs the host about as much as a launch.
-  Folded folded = fold(*batch.graph, stretch, kDirectWidth, pinned);
-  return folded.waits.size() <= 16 + stretch.size() / 16 ? folded
-                                                         : fold(*batch.graph, stretch, 1, pinned);
+  Folded folded = fold(*batch.graph, range, kDirectWidth, pinned);
+  return folded.waits.size() <= 16 + range.size() / 16 ? folded
+                                                       : fold(*batch.graph, range, 1, pinned);
 }
 
 }  // namespace
@@ -98,14 +91,15 @@ void enqueue_native(const hal::NativeCall& call, CUstream stream) {
   }
 }
 
-void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& functions,
-                     Track& track, const Timesheet* sheet) {
+void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
+                     StreamSet& streams, const BatchStamps* batch_stamps) {
   const auto launch = [&](std::uint32_t node, CUstream stream, bool early) {
-    return sheet != nullptr ? launch_timed(batch, node, functions, stream, early, *sheet)
-                            : launch_node(batch, node, functions, stream, early);
+    return batch_stamps != nullptr
+               ? launch_timed(batch, node, functions, stream, early, *batch_stamps)
+               : launch_node(batch, node, functions, stream, early);
   };
-  if (stretch.size() == 1) {
-    launch(stretch.first, track.stream(), false);
+  if (range.size() == 1) {
+    launch(range.first, streams.stream(), false);
     return;
   }
   const Driver& api = driver();
@@ -116,33 +110,33 @@ void launch_directly(const hal::Batch& batch, Stretch stretch, const Functions& 
   const auto wait = [&](CUstream stream, CUevent event) {
     check(api.cuStreamWaitEvent(stream, event, 0), "ordering two streams");
   };
-  const Folded folded = choose_lanes(batch, stretch);
+  const Folded folded = choose_lanes(batch, range);
   const auto forks = [](const Folded::Node& node) {
     return node.lane != 0 && node.previous == Folded::kNone && node.wait_count == 0;
   };
   if (std::any_of(folded.nodes.begin(), folded.nodes.end(), forks))
-    record(track.event(0), track.stream());
+    record(streams.event(0), streams.stream());
 
   struct Lane {
-    bool open = false;  // Nothing waits for its last node.
+    bool open = false;  // No other lane waits for this lane's last node, so the main stream must.
     bool after_kernel = false;
   };
   std::vector<Lane> lanes(kDirectWidth + 2);
-  std::vector<CUevent> events(folded.waits.empty() ? 0 : stretch.size());
+  std::vector<CUevent> events(folded.waits.empty() ? 0 : range.size());
   std::size_t events_used = 1;
-  for (std::uint32_t at = 0; at < stretch.size(); ++at) {
+  for (std::uint32_t at = 0; at < range.size(); ++at) {
     const Folded::Node& node = folded.nodes[at];
-    CUstream stream = track.lane(node.lane);
+    CUstream stream = streams.lane(node.lane);
     Lane& lane = lanes[node.lane];
-    if (forks(node)) wait(stream, track.event(0));
+    if (forks(node)) wait(stream, streams.event(0));
     for (const std::uint32_t before : folded.waits_of(node)) wait(stream, events[before]);
     const bool early = lane.after_kernel && node.wait_count == 0;
-    lane.after_kernel = launch(stretch.first + at, stream, early) && !node.awaited;
+    lane.after_kernel = launch(range.first + at, stream, early) && !node.awaited;
     lane.open = !node.awaited;
-    if (node.awaited) events[at] = record(track.event(events_used++), stream);
+    if (node.awaited) events[at] = record(streams.event(events_used++), stream);
   }
   for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
-    if (lanes[lane].open) wait(track.stream(), record(track.event(0), track.lane(lane)));
+    if (lanes[lane].open) wait(streams.stream(), record(streams.event(0), streams.lane(lane)));
   }
 }
 

@@ -1,8 +1,8 @@
 #include "backends/cuda/driver.hpp"
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/threads.hpp"
+#include "os/library.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cuda {
 namespace {
@@ -36,7 +36,7 @@ Driver load() {
   return api;
 }
 
-// After these, every call in the process fails.
+// After one of these errors, every CUDA call in the process fails.
 bool is_sticky(CUresult result) {
   switch (result) {
     case CUDA_ERROR_DEINITIALIZED:
@@ -52,6 +52,10 @@ bool is_sticky(CUresult result) {
     case CUDA_ERROR_INVALID_ADDRESS_SPACE:
     case CUDA_ERROR_INVALID_PC:
     case CUDA_ERROR_LAUNCH_FAILED:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_TENSOR_MEMORY_LEAK:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
       return true;
     default:
       return false;

@@ -11,28 +11,27 @@ namespace {
 
 constexpr std::uint32_t kNone = Folded::kNone;
 
-class Folder {
+class LaneAssigner {
  public:
-  Folder(const hal::Graph& graph, Stretch stretch, std::uint32_t width)
+  LaneAssigner(const hal::Graph& graph, NodeRange range, std::uint32_t width)
       : graph_(graph),
-        stretch_(stretch),
+        range_(range),
         width_(width),
         lanes_(width + 2),
         clocks_(lanes_.size()),
         need_(lanes_.size()) {
-    result_.nodes.reserve(stretch.size());
-    clock_of_.reserve(stretch.size());
+    result_.nodes.reserve(range.size());
+    clock_of_.reserve(range.size());
   }
 
   Folded run(std::span<const std::uint8_t> pinned) && {
-    auto level =
-        std::upper_bound(graph_.level_ends.begin(), graph_.level_ends.end(), stretch_.first);
-    for (std::uint32_t node = stretch_.first; node < stretch_.last; ++level) {
-      const std::uint32_t end = std::min(*level, stretch_.last);
-      level_start_ = node - stretch_.first;
+    auto level = std::upper_bound(graph_.level_ends.begin(), graph_.level_ends.end(), range_.first);
+    for (std::uint32_t node = range_.first; node < range_.last; ++level) {
+      const std::uint32_t end = std::min(*level, range_.last);
+      level_start_ = node - range_.first;
       quota_ = static_cast<std::uint32_t>(divide_up(end - node, width_));
       for (; node < end; ++node) {
-        const std::uint8_t pin = pinned.empty() ? 0 : pinned[node - stretch_.first];
+        const std::uint8_t pin = pinned.empty() ? 0 : pinned[node - range_.first];
         place(node, pin != 0 ? width_ + pin - 1 : kNone);
       }
     }
@@ -41,15 +40,16 @@ class Folder {
 
  private:
   struct Lane {
-    std::uint32_t end = 0;   // Its last node plus one, as in a clock.
-    std::uint32_t load = 0;  // Nodes of that one's level.
+    // The index of the lane's last node plus one, as a vector clock stores it.
+    std::uint32_t end = 0;
+    std::uint32_t load = 0;  // How many nodes the lane has in the level of its last node.
   };
 
   std::uint32_t load(std::uint32_t lane) const {
     return lanes_[lane].end > level_start_ ? lanes_[lane].load : 0;
   }
 
-  // What `node` knows of `lane`.
+  // The entry for `lane` in the vector clock of `node`.
   std::uint32_t time(std::uint32_t node, std::uint32_t lane) const {
     return result_.nodes[node].lane == lane ? node + 1 : clocks_[clock_of_[node] + lane];
   }
@@ -59,7 +59,8 @@ class Folder {
       need_[lane] = std::max(need_[lane], time(node, lane));
   }
 
-  // Best is a lane that ends in something the node waits for anyway, then an unused one.
+  // Prefers a lane whose last node the new node has to wait for anyway, then an unused lane, then
+  // the least loaded one.
   std::uint32_t choose(std::uint32_t preferred) const {
     if (preferred < width_ && need_[preferred] == lanes_[preferred].end) return preferred;
     std::uint32_t best = 0;
@@ -73,22 +74,22 @@ class Folder {
 
   void place(std::uint32_t node, std::uint32_t lane) {
     auto before = graph_.predecessors(node);
-    before = before.subspan(std::lower_bound(before.begin(), before.end(), stretch_.first) -
+    before = before.subspan(std::lower_bound(before.begin(), before.end(), range_.first) -
                             before.begin());
-    const std::uint32_t latest = before.empty() ? kNone : before.back() - stretch_.first;
+    const std::uint32_t latest = before.empty() ? kNone : before.back() - range_.first;
     const std::uint32_t preferred = before.empty() ? kNone : result_.nodes[latest].lane;
     if (lane == kNone && preferred < width_ && lanes_[preferred].end == latest + 1 &&
         std::all_of(
             before.begin(), before.end() - 1,
             [&](std::uint32_t other) {
-              other -= stretch_.first;
+              other -= range_.first;
               return time(latest, result_.nodes[other].lane) > other;
             })) {
       return append(preferred, clock_of_[latest], 0);
     }
 
     std::fill(need_.begin(), need_.end(), 0);
-    for (const std::uint32_t other : before) learn(other - stretch_.first);
+    for (const std::uint32_t other : before) learn(other - range_.first);
     if (lane == kNone) lane = choose(preferred);
     const std::uint32_t previous = lanes_[lane].end - 1;
     missing_.clear();
@@ -122,10 +123,11 @@ class Folder {
   }
 
   const hal::Graph& graph_;
-  Stretch stretch_;
+  NodeRange range_;
   std::uint32_t width_, level_start_ = 0, quota_ = 1;
   std::vector<Lane> lanes_;
-  std::vector<std::uint32_t> clocks_;  // The first is all zeroes.
+  // The vector clocks, one after another. The first is all zeroes.
+  std::vector<std::uint32_t> clocks_;
   std::vector<std::size_t> clock_of_;
   std::vector<std::uint32_t> need_, missing_;
   Folded result_;
@@ -133,9 +135,9 @@ class Folder {
 
 }  // namespace
 
-Folded fold(const hal::Graph& graph, Stretch stretch, std::uint32_t width,
+Folded fold(const hal::Graph& graph, NodeRange range, std::uint32_t width,
             std::span<const std::uint8_t> pinned) {
-  return Folder(graph, stretch, width).run(pinned);
+  return LaneAssigner(graph, range, width).run(pinned);
 }
 
 }  // namespace plait::cuda

@@ -7,23 +7,24 @@
 #include <list>
 
 #include "base/error.hpp"
-#include "base/threads.hpp"
+#include "os/threads.hpp"
 
 namespace plait::cuda {
 
 struct GraphCache::Entry {
-  // Among those that need not wait for another launch, the one that needs the least patching.
-  Instance* best_free(const hal::Batch& batch, Stretch stretch, const Mark& mark,
-                      std::span<Mark* const> after) {
+  // Returns the graph that needs the least patching, among those that would not have to wait for a
+  // launch on another stream. Null if there is none.
+  Instance* best_free(const hal::Batch& batch, NodeRange range, const BatchEnd& batch_end,
+                      std::span<BatchEnd* const> after) {
     Instance* best = nullptr;
     for (Instance& own : instances) {
-      const Mark* last = own.last.get();
-      if (own.taken || (last != nullptr && !last->done && last->track != mark.track &&
+      const BatchEnd* last = own.last.get();
+      if (own.taken || (last != nullptr && !last->done && last->streams != batch_end.streams &&
                         std::find(after.begin(), after.end(), last) == after.end())) {
         continue;
       }
       if (batch.replay != 0 && own.graph->replay() == batch.replay) return &own;
-      if (best == nullptr || own.graph->resembles(batch, stretch)) best = &own;
+      if (best == nullptr || own.graph->resembles(batch, range)) best = &own;
     }
     return best;
   }
@@ -40,13 +41,15 @@ struct GraphCache::Entry {
   std::list<Instance> instances;
   std::size_t misses = 0;
   bool building = false;
-  std::size_t graphs_paid_for = 0;  // Guarded by the cache's lock.
+  // How many graphs the cache has counted for this entry. The cache's lock guards it.
+  std::size_t graphs_paid_for = 0;
 };
 
 namespace {
 
-constexpr std::size_t kMostNodes = 1 << 17;  // In all graphs, and in segments that may get one.
-constexpr std::size_t kNodesPerGraph = 32;   // What a graph costs however small it is.
+// The limit on nodes in the cache, whether or not their segment has a graph yet.
+constexpr std::size_t kMostNodes = 1 << 17;
+constexpr std::size_t kNodesPerGraph = 32;  // What a graph costs however small it is.
 constexpr std::size_t kMostCuts = 1 << 14;
 constexpr std::size_t kMostInstances = 16;
 constexpr std::uint32_t kDirectLaunches = 3;
@@ -100,7 +103,7 @@ void build_later(const std::shared_ptr<Context>& context,
       const Context::Scope scope(*context);
       (*held)->instantiate();
     } catch (const std::exception&) {
-      return;  // The segment goes on launching directly, where a real fault will show.
+      return;  // The segment keeps launching directly. If the device has failed, that reports it.
     }
     const std::lock_guard lock(entry->mutex);
     entry->instances.push_back({std::move(*held), nullptr});
@@ -142,27 +145,29 @@ std::shared_ptr<GraphCache::Entry> GraphCache::entry_for(const Segment& segment,
   auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   if (entry->graphs_paid_for < graphs) {
     entry->graphs_paid_for = graphs;
-    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.stretch.size()));
+    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.range.size()));
   }
   return entry;
 }
 
 GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segment,
-                                    const Functions& functions, const std::shared_ptr<Mark>& mark,
-                                    std::span<Mark* const> after) {
+                                    const Functions& functions,
+                                    const std::shared_ptr<BatchEnd>& batch_end,
+                                    std::span<BatchEnd* const> after) {
   if (segment.direct) return {};
   auto entry = entry_for(segment, 1);
   auto lock = lock_briskly(entry->mutex);
-  Instance* best = entry->best_free(batch, segment.stretch, *mark, after);
+  Instance* best = entry->best_free(batch, segment.range, *batch_end, after);
   // Two Programs of one shape would otherwise patch each other's graph in turn.
   const bool own_graph =
       best != nullptr && (batch.replay == 0 || best->graph->replay() == batch.replay);
   const bool missed = !own_graph && (best == nullptr || entry->has_come_back(batch.replay));
-  // The times of direct launches would include the host's pauses between them.
+  // A Program gets a graph at once. So does a timed batch, since the times of direct launches would
+  // include the host's pauses between them.
   const bool at_once = (batch.replay != 0 || functions.stamps) && entry->instances.empty();
   if (at_once || (missed && !entry->building && entry->instances.size() < kMostInstances &&
                   ++entry->misses > kDirectLaunches)) {
-    auto graph = std::make_unique<Graph>(context_, batch, segment.stretch, functions);
+    auto graph = std::make_unique<Graph>(context_, batch, segment.range, functions);
     entry_for(segment, entry->instances.size() + 1);
     if (at_once || graph->has_native_commands()) {
       best = &entry->instances.emplace_back(Instance{std::move(graph), nullptr});
@@ -173,7 +178,7 @@ GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segm
   }
   if (best == nullptr) return {};
   best->taken = true;
-  best->last = mark;
+  best->last = batch_end;
   return {entry, *best};
 }
 

@@ -48,7 +48,7 @@ bool is_plain(const Function& function, const std::array<std::uint32_t, 3>& grou
 
 }  // namespace
 
-// The two arrays are filled only as far as they are used.
+// For speed, `pointers_` and `words_` are set only as far as the launch reads them.
 Launch::Launch(const Function& function, const hal::Command& command, const std::byte* data,
                CUdeviceptr stamp)
     : stamp_(stamp) {

@@ -3,8 +3,8 @@
 #include "backends/cuda/direct.hpp"
 #include "backends/cuda/graph_cache.hpp"
 #include "backends/cuda/memory.hpp"
-#include "base/detection.hpp"
 #include "base/error.hpp"
+#include "os/detection.hpp"
 
 namespace plait::cuda {
 namespace {
@@ -13,6 +13,17 @@ CUdevice device_at(std::size_t ordinal) {
   CUdevice device = 0;
   check(driver().cuDeviceGet(&device, static_cast<int>(ordinal)), "finding a device");
   return device;
+}
+
+// 75 for compute capability 7.5.
+int generation_of_device(CUdevice device) {
+  return 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+         attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+}
+
+EarlyLaunch early_launch_for(CUdevice device, Capabilities mask) {
+  const bool on = generation_of_device(device) >= 90 && mask.contains(Capability::hopper);
+  return on ? EarlyLaunch::on : EarlyLaunch::off;
 }
 
 DeviceInfo describe(CUdevice device) {
@@ -24,64 +35,63 @@ DeviceInfo describe(CUdevice device) {
   info.max_buffer_bytes = info.max_binding_bytes = info.memory;
   info.max_group_threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   info.subgroup_size = attribute(device, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
-  info.capabilities.detected =
-      nvidia_capabilities(attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  const int generation = generation_of_device(device);
+  info.capabilities.detected = nvidia_capabilities(generation / 10, generation % 10);
   return info;
 }
 
 class Stream final : public hal::Stream {
  public:
   template <class... Args>
-  explicit Stream(const Args&... args) : track(args...) {}
-  void* native() const override { return track.stream(); }
+  explicit Stream(const Args&... args) : streams(args...) {}
+  void* native() const override { return streams.stream(); }
 
-  Track track;
+  StreamSet streams;
   std::mutex mutex;  // Independent parts of one list may be submitted at the same time.
 };
 
 class Fence final : public hal::Fence {
  public:
-  Fence(Tracks& tracks, std::shared_ptr<Mark> end, std::unique_ptr<Timesheet> times)
-      : mark(std::move(end)), sheet(std::move(times)), tracks_(tracks) {}
+  Fence(StreamPool& pool, std::shared_ptr<BatchEnd> end, std::unique_ptr<BatchStamps> times)
+      : batch_end(std::move(end)), batch_stamps(std::move(times)), stream_pool_(pool) {}
 
   bool done() override {
-    const Context::Scope scope(*mark->context);
-    return tracks_.done(*mark);
+    const Context::Scope scope(*batch_end->context);
+    return stream_pool_.done(*batch_end);
   }
   void wait() override {
-    const Context::Scope scope(*mark->context);
-    tracks_.wait(*mark);
+    const Context::Scope scope(*batch_end->context);
+    stream_pool_.wait(*batch_end);
   }
 
-  const std::shared_ptr<Mark> mark;
-  const std::unique_ptr<Timesheet> sheet;  // Null unless the device is profiled.
+  const std::shared_ptr<BatchEnd> batch_end;
+  const std::unique_ptr<BatchStamps> batch_stamps;  // Null unless the device is profiled.
 
  private:
-  Tracks& tracks_;
+  StreamPool& stream_pool_;
 };
 
 class Device final : public hal::Device, public hal::Interop, public hal::Timers {
  public:
   Device(CUdevice device, Capabilities mask, bool timed)
       : context_(std::make_shared<Context>(device)),
-        functions_{std::make_shared<const Function>(context_)},
-        tracks_(context_),
+        early_(early_launch_for(device, mask)),
+        functions_{std::make_shared<const Function>(context_, early_)},
+        stream_pool_(context_),
         graphs_(context_) {
-    const int major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-    const int minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    const int generation = generation_of_device(device);
     traits_.info = describe(device);
-    traits_.target = {hal::Format::cuda, text("sm_{}{}", major, minor)};
-    if (major >= 9 && !mask.contains(Capability::hopper)) traits_.target.arch = "compute_80";
+    traits_.target = {hal::Format::cuda, text("sm_{}", generation)};
+    if (generation >= 90 && early_ == EarlyLaunch::off) traits_.target.arch = "compute_80";
     traits_.features = {Feature::float16,       Feature::float64, Feature::int8,
                         Feature::int16,         Feature::int64,   Feature::subgroups,
                         Feature::native_interop};
-    if (major >= 8) traits_.features.add(Feature::bfloat16);
+    if (generation >= 80) traits_.features.add(Feature::bfloat16);
     traits_.max_foreign_groups = kMostGroups;
     traits_.shared_memory = traits_.orders_batches = true;
     if (!timed) return;
     functions_.stamps = std::make_shared<StampPool>(context_, hal::Heap::device);
-    sheets_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
+    host_stamps_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
   }
 
   const hal::Traits& traits() const override { return traits_; }
@@ -93,40 +103,41 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
 
   std::unique_ptr<hal::Kernel> create_kernel(
       std::shared_ptr<const hal::Artifact> artifact) override {
-    return std::make_unique<Kernel>(context_, std::move(artifact));
+    return std::make_unique<Kernel>(context_, std::move(artifact), early_);
   }
 
   std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
                                      std::span<hal::Fence* const> fences) override {
     const Context::Scope scope(*context_);
-    std::vector<Mark*> after;
+    std::vector<BatchEnd*> after;
     after.reserve(fences.size());
-    for (hal::Fence* fence : fences) after.push_back(static_cast<Fence*>(fence)->mark.get());
+    for (hal::Fence* fence : fences) after.push_back(static_cast<Fence*>(fence)->batch_end.get());
     auto* stream = static_cast<Stream*>(batch.stream);
     const auto lock =
         stream != nullptr ? std::unique_lock(stream->mutex) : std::unique_lock<std::mutex>();
-    Track* wanted = stream != nullptr ? &stream->track : nullptr;
-    auto sheet = sheets_ ? std::make_unique<Timesheet>(*sheets_, *batch.graph) : nullptr;
-    const auto mark = tracks_.begin(after, wanted);
+    StreamSet* wanted = stream != nullptr ? &stream->streams : nullptr;
+    auto batch_stamps =
+        host_stamps_ ? std::make_unique<BatchStamps>(*host_stamps_, *batch.graph) : nullptr;
+    const auto batch_end = stream_pool_.begin(after, wanted);
     try {
-      launch(batch, mark, after, sheet.get());
+      launch(batch, batch_end, after, batch_stamps.get());
     } catch (...) {
-      mark->track->drain();
-      mark->done = true;
-      tracks_.finish(mark, wanted == nullptr);
+      batch_end->streams->drain();
+      batch_end->done = true;
+      stream_pool_.finish(batch_end, wanted == nullptr);
       throw;
     }
-    tracks_.finish(mark, wanted == nullptr);
-    return std::make_unique<Fence>(tracks_, mark, std::move(sheet));
+    stream_pool_.finish(batch_end, wanted == nullptr);
+    return std::make_unique<Fence>(stream_pool_, batch_end, std::move(batch_stamps));
   }
 
   void* family(std::string_view name) override {
-    if (name == Timers::kName && sheets_) return static_cast<Timers*>(this);
+    if (name == Timers::kName && host_stamps_) return static_cast<Timers*>(this);
     return name == Interop::kName ? static_cast<Interop*>(this) : nullptr;
   }
 
   std::vector<hal::Timing> timings(hal::Fence& fence) override {
-    return static_cast<Fence&>(fence).sheet->read();
+    return static_cast<Fence&>(fence).batch_stamps->read();
   }
 
   std::unique_ptr<hal::Stream> create_stream() override {
@@ -156,29 +167,31 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   bool addresses_host() const override { return false; }
 
  private:
-  void launch(const hal::Batch& batch, const std::shared_ptr<Mark>& mark,
-              std::span<Mark* const> after, Timesheet* sheet) {
-    Stretch direct = {0, 0};  // Neighbours that have no graph are launched as one.
+  void launch(const hal::Batch& batch, const std::shared_ptr<BatchEnd>& batch_end,
+              std::span<BatchEnd* const> after, BatchStamps* batch_stamps) {
+    NodeRange direct = {0, 0};  // Neighbours that have no graph are launched as one.
     const auto flush = [&] {
-      if (direct.size() != 0) launch_directly(batch, direct, functions_, *mark->track, sheet);
+      if (direct.size() != 0)
+        launch_directly(batch, direct, functions_, *batch_end->streams, batch_stamps);
     };
     const auto segments = graphs_.segments_of(batch);
     for (const Segment& segment : *segments) {
-      const auto loan = graphs_.borrow(batch, segment, functions_, mark, after);
+      const auto loan = graphs_.borrow(batch, segment, functions_, batch_end, after);
       if (loan.graph() != nullptr) {
         flush();
-        loan.graph()->launch(batch, segment.stretch, mark->track->stream(), sheet);
-        direct.first = segment.stretch.last;
+        loan.graph()->launch(batch, segment.range, batch_end->streams->stream(), batch_stamps);
+        direct.first = segment.range.last;
       }
-      direct.last = segment.stretch.last;
+      direct.last = segment.range.last;
     }
     flush();
   }
 
   std::shared_ptr<Context> context_;
+  EarlyLaunch early_;
   Functions functions_;
-  std::shared_ptr<StampPool> sheets_;
-  Tracks tracks_;
+  std::shared_ptr<StampPool> host_stamps_;
+  StreamPool stream_pool_;
   GraphCache graphs_;
   hal::Traits traits_;
 };
@@ -195,6 +208,16 @@ class Provider final : public hal::Provider {
     for (std::size_t ordinal = 0; ordinal < found.size(); ++ordinal)
       found[ordinal] = describe(device_at(ordinal));
     return found;
+  }
+
+  // Driver 580 still runs older GPUs, for which CUDA 13 compiles nothing. They keep their ordinals,
+  // so that "cuda:N" is the device that other CUDA libraries call N.
+  void check_usable(std::size_t ordinal) override {
+    const int generation = generation_of_device(device_at(ordinal));
+    if (generation >= 75) return;
+    fail(Errc::backend_unavailable,
+         "{} has compute capability {}.{}, and CUDA 13 needs 7.5 or later; open it as 'vulkan'",
+         describe(device_at(ordinal)).adapter, generation / 10, generation % 10);
   }
 
   std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {

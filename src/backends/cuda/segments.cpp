@@ -12,8 +12,8 @@ namespace {
 constexpr std::uint32_t kSegmentNodes = 256;
 constexpr std::uint32_t kProgramSegmentNodes = 4096;
 constexpr std::uint32_t kFewestBetweenDirect = 4;
-// Equal segments of one list get graphs of their own, so that each keeps its arguments. Past this
-// many they share them again.
+// Equal segments of one list get separate graphs, so that each keeps its arguments. Beyond this
+// many, they share graphs.
 constexpr std::uint32_t kMostCopies = 16;
 constexpr std::uint64_t kEngineBytes = 64 << 10;
 constexpr std::uint64_t kBytesPerLaunch = 64 << 10;  // What the bus moves while the host launches.
@@ -32,7 +32,7 @@ class Cutter {
 
   std::vector<Segment> run() && {
     const auto count = static_cast<std::uint32_t>(graph_.nodes.size());
-    std::vector<Stretch> direct_levels;
+    std::vector<NodeRange> direct_levels;
     std::uint64_t bus_bytes = 0;
     for (std::uint32_t first = 0; const std::uint32_t end : graph_.level_ends) {
       bool direct = false;
@@ -47,11 +47,12 @@ class Cutter {
       if (direct) direct_levels.push_back({first, end});
       first = end;
     }
-    // Where the transfers hide the launches, overlapping with them is worth more than a graph.
+    // If the copies take longer than the launches, a graph saves nothing. Direct launches then let
+    // the kernels overlap with the copies.
     if (bus_bytes >= kBytesPerLaunch * count) direct_levels = {{0, count}};
 
     std::uint32_t next = 0;
-    for (const Stretch& level : direct_levels) {
+    for (const NodeRange& level : direct_levels) {
       add_between({next, level.first});
       add_direct(level);
       next = level.last;
@@ -61,50 +62,49 @@ class Cutter {
   }
 
  private:
-  void add_between(Stretch stretch) {
-    stretch.size() < kFewestBetweenDirect ? add_direct(stretch) : add_graphs(stretch);
+  void add_between(NodeRange range) {
+    range.size() < kFewestBetweenDirect ? add_direct(range) : add_graphs(range);
   }
 
-  void add_direct(Stretch stretch) {
-    if (stretch.size() == 0) return;
-    if (segments_.empty() || !segments_.back().direct) segments_.push_back({stretch, true, {}});
-    segments_.back().stretch.last = stretch.last;
+  void add_direct(NodeRange range) {
+    if (range.size() == 0) return;
+    if (segments_.empty() || !segments_.back().direct) segments_.push_back({range, true, {}});
+    segments_.back().range.last = range.last;
   }
 
-  void add_graphs(Stretch stretch) {
+  void add_graphs(NodeRange range) {
     const std::uint32_t most = batch_.replay != 0 ? kProgramSegmentNodes : kSegmentNodes;
-    while (stretch.size() != 0) {
-      const std::uint32_t end =
-          stretch.size() > most ? best_cut(stretch.first, most) : stretch.last;
-      segments_.push_back({{stretch.first, end}, false, key_of({stretch.first, end})});
-      stretch.first = end;
+    while (range.size() != 0) {
+      const std::uint32_t end = range.size() > most ? best_cut(range.first, most) : range.last;
+      segments_.push_back({{range.first, end}, false, key_of({range.first, end})});
+      range.first = end;
     }
   }
 
-  // Between two levels, at a place that the kernels around it choose. After an inserted command the
-  // cuts therefore soon fall where they did before.
+  // Cuts between two levels, at a place that depends only on the nearby kernels. So when a command
+  // is inserted into a list, the later cuts stay where they were.
   std::uint32_t best_cut(std::uint32_t first, std::uint32_t most) const {
     std::uint32_t best = first + most;
     std::uint64_t lowest = UINT64_MAX;
     const auto& ends = graph_.level_ends;
     for (auto end = std::lower_bound(ends.begin(), ends.end(), first + most / 2);
          *end <= first + most; ++end) {
-      std::uint64_t mark = 0;
+      std::uint64_t batch_end = 0;
       for (std::uint32_t node = *end - 3; node <= *end; ++node)
-        mark = (mark + identity(batch_, node)) * 0x9e3779b97f4a7c15;
-      if (mark > lowest) continue;
-      lowest = mark;
+        batch_end = (batch_end + identity(batch_, node)) * 0x9e3779b97f4a7c15;
+      if (batch_end > lowest) continue;
+      lowest = batch_end;
       best = *end;
     }
     return best;
   }
 
-  Digest key_of(Stretch stretch) {
+  Digest key_of(NodeRange range) {
     words_.clear();
-    for (std::uint32_t node = stretch.first; node < stretch.last; ++node) {
+    for (std::uint32_t node = range.first; node < range.last; ++node) {
       words_.push_back(identity(batch_, node));
       for (const std::uint32_t before : graph_.predecessors(node)) {
-        if (before >= stretch.first) words_.push_back(std::uint64_t{1} << 63 | (node - before));
+        if (before >= range.first) words_.push_back(std::uint64_t{1} << 63 | (node - before));
       }
     }
     Digest key = digest_of(words_);
@@ -123,12 +123,9 @@ class Cutter {
 
 Route route_of(const hal::Batch& batch, const hal::Command& command) {
   if (command.op == hal::Op::dispatch) {
-    const auto& groups = command.groups;
-    return groups[0] > kMostGroups[0] || groups[1] > kMostGroups[1] || groups[2] > kMostGroups[2]
-               ? Route::direct
-               : Route::kernel;
+    return fits_in_one_piece(command.groups, kMostGroups) ? Route::kernel : Route::direct;
   }
-  // Only a Program brings the same function back.
+  // Capturing pays only in a Program, since only there does the same function run again.
   if (command.op == hal::Op::native)
     return command.native->capturable && batch.replay != 0 ? Route::captured : Route::direct;
   if (command.op == hal::Op::copy && batch.transfer(command).rank == 0 &&

@@ -6,8 +6,8 @@
 
 #include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/spirv/names.hpp"
-#include "base/detection.hpp"
 #include "base/error.hpp"
+#include "os/detection.hpp"
 
 namespace plait::vulkan {
 namespace {

@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/location.hpp"
+#include "os/library.hpp"
+#include "os/location.hpp"
 
 namespace plait::vulkan {
 namespace {
 
 const std::vector<const char*>& instance_extensions() {
-  // Never destroyed: a surface may be made while static objects are.
+  // Never destroyed, since a surface may be made while static objects are being destroyed.
   static const auto* const chosen = [] {
     const auto offered =
         enumerate<VkExtensionProperties>(vkEnumerateInstanceExtensionProperties, nullptr);

@@ -13,18 +13,21 @@ namespace plait::vulkan {
 inline constexpr std::uint32_t kMaxComputeQueues = 8;
 inline constexpr std::uint32_t kMaxQueues = kMaxComputeQueues + 2;
 
-/// No queue is for graphics alone: that work goes to the first, whose family can do it.
-enum class Work { compute, upload, download, graphics };
+/// What a batch needs, and what a queue is used for. Graphics batches go to the first queue, whose
+/// role is `graphics` only if it is to get nothing else.
+enum class QueueRole { compute, upload, download, graphics };
 
 /// A queue that the device is created with, and what it is for.
 struct QueuePlace {
   std::uint32_t family, index;
-  Work work;
+  QueueRole role;
   friend bool operator==(const QueuePlace&, const QueuePlace&) = default;
 };
 
-/// The compute queues in order of preference, then at most one for each direction of transfer.
-std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families);
+/// The queues that run shaders, in order of preference, then at most one for each direction of
+/// transfer. `vendor` is the PCI identifier.
+std::vector<QueuePlace> choose_queues(std::span<const VkQueueFamilyProperties> families,
+                                      std::uint32_t vendor);
 
 class Context {
  public:
@@ -33,7 +36,7 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context();
 
-  /// For functions that are newer than volk's table. Sets it to null if the device lacks it.
+  /// Loads a function that volk's table lacks. It becomes null if the device lacks it too.
   template <class Function>
   void load(Function& function, const char* name) const {
     function = reinterpret_cast<Function>(vkGetDeviceProcAddr(device, name));
@@ -41,7 +44,7 @@ class Context {
 
   const Adapter& adapter;
   std::vector<QueuePlace> queues;
-  std::vector<std::uint32_t> families;  ///< Of `queues`, each once.
+  std::vector<std::uint32_t> families;  ///< The families of `queues`, each once.
   VkDevice device = VK_NULL_HANDLE;
   VolkDeviceTable vk = {};
 };
@@ -56,7 +59,7 @@ class Owned {
   ~Owned() { (context_.vk.*Destroy)(context_.device, handle_, nullptr); }
 
   Handle get() const { return handle_; }
-  Handle* out() { return &handle_; }  ///< For the call that creates it.
+  Handle* out() { return &handle_; }  ///< Where the call that creates the object puts it.
 
  private:
   const Context& context_;

@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "backends/webgpu/kernel.hpp"
-#include "backends/webgpu/passes.hpp"
-#include "backends/webgpu/surface.hpp"
-#include "backends/webgpu/texture_copies.hpp"
+#include "backends/webgpu/kernels/kernel.hpp"
+#include "backends/webgpu/raster/passes.hpp"
+#include "backends/webgpu/raster/surface.hpp"
+#include "backends/webgpu/textures/texture_copies.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 
@@ -160,11 +160,11 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
       start = end;
     }
     stopwatch_.collect();
-    auto fence = std::make_unique<Fence>(*this, timeline_.mark(), laps);
+    auto fence = std::make_unique<Fence>(*this, timeline_.submit(), laps);
     encoder_.trim();
     return fence;
   } catch (...) {
-    dispatches_.abandon();
+    dispatches_.drop_held();
     timeline_.abandon();
     throw;
   }

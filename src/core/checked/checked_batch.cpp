@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "compiler/checked.hpp"
+#include "shader/checked.hpp"
 #include "core/checked/graphs.hpp"
 #include "core/checked/regions.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 using Node = GraphBuilder::Node;
 using Nodes = std::vector<Node>;
 
-constexpr std::uint64_t kInspectionBytes = compiler::kViolationBytes;  // Reports stay aligned.
+constexpr std::uint64_t kInspectionBytes = shader::kReportBytes;  // Reports stay aligned.
 // Past this, dispatches take turns in the same memory.
 constexpr std::uint64_t kCopiesAtOnce = std::uint64_t{64} << 20;
 
@@ -99,7 +99,7 @@ class CheckedBatch::Writer {
     for (std::size_t node = 0; node < nodes.size(); ++node) {
       const WatchedKernel* kernel = watched(original_, nodes[node]);
       if (kernel != nullptr && kernel->inspector == nullptr) {
-        reports += compiler::report_bytes(kernel->signature());
+        reports += shader::kReportBytes;
       }
       for (const Region& region : regions_[node]) {
         reports += (2 + region.views.size()) * kInspectionBytes;
@@ -182,7 +182,7 @@ class CheckedBatch::Writer {
 
   Node with_report(const WatchedKernel& kernel, const Nodes& after) {
     const hal::Binding report =
-        new_report({Finding::Kind::index}, compiler::report_bytes(kernel.signature()));
+        new_report({Finding::Kind::index}, shader::kReportBytes);
     const std::vector<Parameter>& parameters = kernel.signature().parameters;
     const auto is_bound = [](const Parameter& each) { return each.access.has_value(); };
     hal::Command command = load();

@@ -5,10 +5,10 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "compiler/checked.hpp"
+#include "shader/checked.hpp"
 #include "compiler/module.hpp"
 #include "core/checked/checked_batch.hpp"
-#include "core/checked/settings.hpp"
+#include "core/common/settings.hpp"
 #include "embedded/inspect_slang.hpp"
 
 namespace plait::detail {
@@ -121,9 +121,9 @@ const hal::Kernel* Checker::inspector() {
 std::unique_ptr<hal::Kernel> Checker::create_watched(
     std::shared_ptr<const hal::Artifact> artifact) {
   auto inner = backend_->create_kernel(artifact);
-  if (artifact->generated && compiler::has_report(artifact->signature)) {
+  if (artifact->generated && shader::has_report(artifact->signature)) {
     auto outer = std::make_shared<hal::Artifact>(*artifact);
-    compiler::remove_report(outer->signature);
+    shader::remove_report(outer->signature);
     return std::make_unique<WatchedKernel>(std::move(outer), std::move(inner), nullptr);
   }
   const auto& parameters = artifact->signature.parameters;

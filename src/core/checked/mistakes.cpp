@@ -1,8 +1,8 @@
 // The messages of checked mode.
 #include "base/error.hpp"
-#include "compiler/checked.hpp"
+#include "shader/checked.hpp"
 #include "core/checked/checked_batch.hpp"
-#include "core/checked/poison.hpp"
+#include "core/common/recorded_index.hpp"
 
 namespace plait::detail {
 namespace {
@@ -37,7 +37,7 @@ struct View {
   }
 };
 
-std::string describe(const compiler::Violation& violation, const View& view) {
+std::string describe(const shader::Violation& violation, const View& view) {
   const std::string& name = view.parameter.name;
   if (view.parameter.rank != 0) {
     const Shape shape = view.shape();
@@ -71,7 +71,7 @@ Error mistake_of(const Finding& finding, const std::byte* report, const hal::Bat
     return Error(code, text("{}: {}", name_of(finding.command, original), what));
   };
   if (finding.kind == Finding::Kind::index) {
-    const auto violation = load<compiler::Violation>(report);
+    const auto violation = load<shader::Violation>(report);
     // Code that is not checked, such as a pointer's, can write anywhere.
     if (violation.parameter() >= signature.parameters.size() ||
         !signature.parameters[violation.parameter()].access) {

@@ -14,10 +14,10 @@
 
 #include "base/error.hpp"
 #include "base/profiling.hpp"
-#include "core/checked/settings.hpp"
-#include "core/internal.hpp"
+#include "core/common/internal.hpp"
+#include "core/common/settings.hpp"
 #include "core/profile/profiler.hpp"
-#include "core/queue.hpp"
+#include "core/queue/exit.hpp"
 
 namespace plait {
 namespace profiling {
@@ -50,7 +50,7 @@ void pop_range() {}
 // "saxpy -> y, copy -> z and 3 more".
 std::string label_for(const Work& work) {
   constexpr std::size_t kMostNamed = 4;
-  const detail::Recording& recording = *work.cargo.recording;
+  const detail::Recording& recording = *work.resources.recording;
   const std::span<const schedule::Item> items = work.part->items;
   std::string label;
   for (const schedule::Item& item : items.first(std::min(items.size(), kMostNamed))) {
@@ -152,6 +152,17 @@ class Reports {
   std::uint32_t devices_ = 0;
 };
 
+// It is called before admission, while the list's buffers cannot have a new owner.
+void observe(std::span<const std::shared_ptr<Work>> works) {
+  for (const auto& work : works) {
+    work->observer = std::make_unique<WorkProfile>();
+    if (domain() != nullptr && (work->kind == Kind::batch || work->kind == Kind::step)) {
+      WorkProfile::of(*work).label = label_for(*work);
+    }
+  }
+  if (Profiler* profiler = works[0]->device->profiler.get()) profiler->prepare(works);
+}
+
 Profiler& profiler_of(const Device& device, const char* what) {
   const detail::DeviceState& state = *detail::Internal::state(device, "device");
   if (state.inherited()) state.check();
@@ -176,7 +187,7 @@ DeviceOptions with_environment(DeviceOptions options) {
 }
 
 void attach(detail::DeviceState& device, const DeviceOptions& options) {
-  device.observed = options.profile || (wants_labels(options) && domain() != nullptr);
+  if (options.profile || (wants_labels(options) && domain() != nullptr)) device.observe = observe;
   if (!options.profile) return;
   origin();
   const auto close = [](const Profiler* profiler) {
@@ -187,31 +198,21 @@ void attach(detail::DeviceState& device, const DeviceOptions& options) {
   process_wide<Reports>().add(*device.profiler);
 }
 
-void prepare(std::span<const std::shared_ptr<Work>> works) {
-  for (const auto& work : works) {
-    work->sheet = std::make_shared<Sheet>();
-    if (domain() != nullptr && (work->kind == Kind::batch || work->kind == Kind::step)) {
-      work->sheet->label = label_for(*work);
-    }
-  }
-  if (Profiler* profiler = works[0]->device->profiler.get()) profiler->prepare(works);
-}
-
-void retire(Work& work) noexcept {
+void WorkProfile::retires(Work& work) noexcept {
   try {
     if (Profiler* profiler = work.device->profiler.get()) profiler->retire(work);
   } catch (...) {  // NOLINT(bugprone-empty-catch): the work has run, and only goes uncounted.
   }
 }
 
-void Launching::begin() noexcept {
-  if (!sheet_->label.empty()) push_range(sheet_->label);
-  sheet_->launched = nanoseconds_now();
+void WorkProfile::launch_begins() noexcept {
+  if (!label.empty()) push_range(label);
+  launched = nanoseconds_now();
 }
 
-void Launching::end() noexcept {
-  sheet_->returned = nanoseconds_now();
-  if (!sheet_->label.empty()) pop_range();
+void WorkProfile::launch_ends() noexcept {
+  returned = nanoseconds_now();
+  if (!label.empty()) pop_range();
 }
 
 }  // namespace profiling

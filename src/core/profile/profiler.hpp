@@ -7,8 +7,8 @@
 
 #include <plait/hal/timers.hpp>
 
-#include "core/profile/hooks.hpp"
 #include "core/profile/log.hpp"
+#include "core/queue/work.hpp"
 
 namespace plait::profiling {
 
@@ -34,11 +34,20 @@ struct Chains {
 };
 
 /// What is known of one Work.
-struct Sheet {
+struct WorkProfile final : detail::WorkObserver {
   struct Entry {
     std::uint32_t row = kNone, writes = kNone;
     std::uint64_t bytes = 0;
   };
+
+  /// Of work that has an observer.
+  static WorkProfile& of(const detail::Work& work) {
+    return static_cast<WorkProfile&>(*work.observer);
+  }
+
+  void launch_begins() noexcept override;
+  void launch_ends() noexcept override;
+  void retires(detail::Work& work) noexcept override;
 
   std::string label;  ///< Empty unless a tool is listening.
   std::int64_t launched = 0, returned = 0;
@@ -73,14 +82,14 @@ class Profiler {
   void align(std::span<const hal::Timing> timings, std::int64_t earliest, std::int64_t latest);
   std::uint32_t name_index(std::string_view name);
   std::uint32_t row_index(Heading heading);
-  Sheet::Entry entry_for(const detail::Work& work, std::uint32_t index);
+  WorkProfile::Entry entry_for(const detail::Work& work, std::uint32_t index);
   void sample_memory(const detail::DeviceState& device);
-  Front add(const detail::Work& work, const Sheet::Entry& entry, std::int64_t start,
+  Front add(const detail::Work& work, const WorkProfile::Entry& entry, std::int64_t start,
             std::int64_t end, Front before);
   void add_arrow(std::uint32_t from, std::uint32_t to);
   Front add_batch(const detail::Work& work, Front before);
   Front add_graph(const detail::Work& work, std::span<const hal::Timing> timings, Front before);
-  void end_list(const Sheet& last);
+  void end_list(const WorkProfile& last);
 
   hal::Timers* const timers_;  // Null if the back end has none.
   mutable std::mutex mutex_;

@@ -5,13 +5,13 @@
 #include <plait/render.hpp>
 
 #include "base/error.hpp"
-#include "core/commands_state.hpp"
-#include "core/dispatch.hpp"
-#include "core/internal.hpp"
-#include "core/objects.hpp"
-#include "core/operands.hpp"
-#include "core/raster/pass.hpp"
-#include "core/raster/texture_state.hpp"
+#include "core/common/internal.hpp"
+#include "core/list/operands.hpp"
+#include "core/list/pass.hpp"
+#include "core/record/commands_state.hpp"
+#include "core/record/dispatch.hpp"
+#include "core/record/objects.hpp"
+#include "core/state/texture_state.hpp"
 
 namespace plait {
 
@@ -116,8 +116,8 @@ class AttachmentDraft {
 
   hal::ObjectArgument place(const Subtexture& view, std::size_t at, bool overwritten) {
     add_operand(list_, draft_,
-                view.place(draft_, at, hal::ViewUse::attachment, Access::write,
-                           overwritten ? Operand::kOverwrites : 0));
+                place_texture(draft_, view, at, hal::ViewUse::attachment, Access::write,
+                              overwritten ? Operand::kOverwrites : 0));
     return draft_.load<hal::ObjectArgument>(at);
   }
 
@@ -299,16 +299,6 @@ std::size_t RenderPass::draw_views(const RenderPipeline& pipeline, const Draw& w
   const std::size_t geometry = draft.operands.size();
   draft_arguments(list, draft, args.subspan(vertex_buffers));
   return state_.add(draw, geometry);
-}
-
-std::size_t RenderPass::draw_args(const RenderPipeline& pipeline, const Draw& what,
-                                  std::span<const Arg> args) {
-  std::array<ArgView, kMaxVertexBuffers + kMaxArguments> views;
-  if (args.size() > views.size()) {
-    refuse_count(*Internal::state(pipeline, "render pipeline"), args.size());
-  }
-  std::transform(args.begin(), args.end(), views.begin(), view_of<Arg>);
-  return draw_views(pipeline, what, std::span(views).first(args.size()));
 }
 
 void RenderPass::viewport(const Viewport& viewport) {

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "base/error.hpp"
-#include "base/library.hpp"
-#include "base/location.hpp"
+#include "os/library.hpp"
+#include "os/location.hpp"
 
 namespace plait::shader {
 namespace {

@@ -85,10 +85,11 @@ const Structure& target_of(const hal::Batch& batch, const hal::Command& command)
 
 class BuildEncoder final : public Encoder {
  public:
-  Needs plan(const hal::Batch& batch, const hal::Command& command,
-             hal::Digest& key) const override {
+  CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
+                       hal::Digest& key) const override {
     key = digest_of(std::span(batch.data(command), command.data_bytes), key);
-    // An address may come back in another buffer, for which a command buffer is not valid.
+    // Another buffer may later get the same address, and the command buffer is not valid for that
+    // one. So the key includes the buffers' ids.
     for (const hal::Binding& binding : batch.bindings(command)) {
       const auto* buffer = dynamic_cast<const Memory*>(binding.memory);
       const std::array id = {
@@ -100,9 +101,9 @@ class BuildEncoder final : public Encoder {
             VK_ACCESS_ACCELERATION_STRUCTURE_WRITE_BIT_KHR};
   }
 
-  void record(const Canvas& canvas, const hal::Batch& batch,
+  void record(const Recorder& recorder, const hal::Batch& batch,
               const hal::Command& command) const override {
-    record_builds(canvas, batch, std::array{&command});
+    record_builds(recorder, batch, std::array{&command});
   }
 };
 
@@ -113,7 +114,7 @@ const Encoder& build_encoder() {
   return kEncoder;
 }
 
-void record_builds(const Canvas& canvas, const hal::Batch& batch,
+void record_builds(const Recorder& recorder, const hal::Batch& batch,
                    std::span<const hal::Command* const> builds) {
   std::vector<Description> descriptions;
   descriptions.reserve(builds.size());
@@ -135,14 +136,14 @@ void record_builds(const Canvas& canvas, const hal::Batch& batch,
   }
   for (std::size_t type = 0; type < infos.size(); ++type) {
     if (infos[type].empty()) continue;
-    canvas.vk.vkCmdBuildAccelerationStructuresKHR(canvas.commands,
-                                                  static_cast<std::uint32_t>(infos[type].size()),
-                                                  infos[type].data(), ranges[type].data());
+    recorder.vk.vkCmdBuildAccelerationStructuresKHR(recorder.commands,
+                                                    static_cast<std::uint32_t>(infos[type].size()),
+                                                    infos[type].data(), ranges[type].data());
   }
 }
 
-Rays::Rays(Workshop& workshop) : workshop_(workshop) {
-  const Adapter& adapter = workshop.context.adapter;
+Rays::Rays(SharedState& shared) : shared_(shared) {
+  const Adapter& adapter = shared.context.adapter;
   if (!adapter.features.acceleration.accelerationStructure) return;
   VkPhysicalDeviceAccelerationStructurePropertiesKHR structures = {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR};
@@ -169,17 +170,17 @@ hal::StructureSizes Rays::measure(const hal::StructureInfo& info) const {
   for (const hal::Geometry& geometry : info.geometries) counts.push_back(geometry.count);
   VkAccelerationStructureBuildSizesInfoKHR sizes = {
       VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_SIZES_INFO_KHR};
-  workshop_.context.vk.vkGetAccelerationStructureBuildSizesKHR(
-      workshop_.context.device, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &description.info,
+  shared_.context.vk.vkGetAccelerationStructureBuildSizesKHR(
+      shared_.context.device, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &description.info,
       counts.data(), &sizes);
   return {sizes.accelerationStructureSize, sizes.buildScratchSize, sizes.updateScratchSize};
 }
 
 std::unique_ptr<hal::Structure> Rays::create_structure(const hal::StructureInfo& info) {
-  const Context& context = workshop_.context;
+  const Context& context = shared_.context;
   const std::size_t bytes = measure(info).bytes;
   auto structure = std::make_unique<Structure>(context);
-  structure->storage = workshop_.allocator.allocate(hal::Heap::device, round_up(bytes, 256));
+  structure->storage = shared_.allocator.allocate(hal::Heap::device, round_up(bytes, 256));
   if (!structure->storage) return nullptr;
   const VkAccelerationStructureCreateInfoKHR create = {
       .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_CREATE_INFO_KHR,

@@ -1,0 +1,92 @@
+// Streams, and knowing when a batch on one has ended.
+//
+// A batch goes on the stream of a batch that it depends on, or else on an idle stream. Its end gets
+// an event only when something has to tell it apart from the end of the stream. So a lone dispatch
+// and wait costs one launch and one stream synchronisation.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "backends/cuda/driver.hpp"
+
+namespace plait::cuda {
+
+class StreamSet;
+
+/// The end of one batch.
+struct BatchEnd {
+  BatchEnd(std::shared_ptr<Context> owner, StreamSet& on)
+      : context(std::move(owner)), streams(&on) {}
+  BatchEnd(const BatchEnd&) = delete;
+  BatchEnd& operator=(const BatchEnd&) = delete;
+  ~BatchEnd() {
+    if (event != nullptr) context->give_back(event);
+  }
+
+  const std::shared_ptr<Context> context;
+  /// Once there is an event, the set may be gone, so this pointer may only be compared.
+  StreamSet* const streams;
+  std::atomic<CUevent> event = nullptr;
+  std::atomic<bool> done = false;
+};
+
+/// A stream, with the side streams that direct launches spread over.
+class StreamSet {
+ public:
+  explicit StreamSet(std::shared_ptr<Context> context);
+  StreamSet(std::shared_ptr<Context> context, CUstream borrowed);
+  StreamSet(const StreamSet&) = delete;
+  StreamSet& operator=(const StreamSet&) = delete;
+  ~StreamSet();
+
+  /// Lane 0 is the stream itself.
+  CUstream lane(std::size_t index);
+  CUstream stream() const { return stream_; }
+  /// A scratch event. It may be recorded again once the waits for it have been enqueued.
+  CUevent event(std::size_t index);
+  /// Waits for all lanes, and ignores errors.
+  void drain() noexcept;
+
+ private:
+  friend class StreamPool;
+
+  std::shared_ptr<Context> context_;
+  CUstream stream_;
+  std::vector<CUstream> sides_;
+  std::vector<CUevent> events_;
+  bool borrowed_ = false;
+  // Guarded by the pool's lock.
+  std::shared_ptr<BatchEnd> last_;
+  std::uint64_t last_use_ = 0;
+  std::size_t waiters_ = 0;
+  bool taken_ = false;
+};
+
+/// Thread-safe. The context must be current.
+class StreamPool {
+ public:
+  explicit StreamPool(std::shared_ptr<Context> context) : context_(std::move(context)) {}
+
+  /// Chooses streams for a batch and makes them wait for `after`. They are the caller's until
+  /// finish(). `wanted` is a set outside the pool that must be used, or null.
+  std::shared_ptr<BatchEnd> begin(std::span<BatchEnd* const> after, StreamSet* wanted);
+  void finish(const std::shared_ptr<BatchEnd>& batch_end, bool pooled);
+
+  bool done(BatchEnd& batch_end);
+  void wait(BatchEnd& batch_end);
+
+ private:
+  StreamSet& choose(std::span<BatchEnd* const> after);
+  void record(BatchEnd& batch_end);
+
+  std::shared_ptr<Context> context_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<StreamSet>> pool_;
+  std::uint64_t uses_ = 0;
+};
+
+}  // namespace plait::cuda

@@ -1,0 +1,239 @@
+#include "backends/webgpu/kernels/dispatches.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "backends/common/merge.hpp"
+#include "backends/webgpu/kernels/merging.hpp"
+#include "base/error.hpp"
+#include "base/math.hpp"
+#include "embedded/webgpu_clamp.hpp"
+
+namespace plait::webgpu {
+namespace {
+
+// The uniform of clamp.wgsl.
+struct ClampArguments {
+  std::array<std::uint32_t, 3> at_most;
+  std::uint32_t first_word;
+  std::array<std::uint32_t, 3> parts;
+  std::uint32_t part_groups;
+};
+
+constexpr std::uint32_t kClampThreads = 64;
+// Every part of an indirect grid is encoded, however few of them the counts will reach.
+constexpr std::uint64_t kMaxIndirectParts = std::uint64_t{1} << 20;
+
+// Equal for dispatches that may be merged.
+struct MergeKey {
+  const Kernel* kernel;
+  GroupCounts groups;
+  std::span<const Range> buffers;
+
+  friend bool operator==(const MergeKey& a, const MergeKey& b) {
+    return a.kernel == b.kernel && a.groups == b.groups && std::ranges::equal(a.buffers, b.buffers);
+  }
+  friend bool operator<(const MergeKey& a, const MergeKey& b) {
+    if (a.kernel != b.kernel) return std::less()(a.kernel, b.kernel);
+    if (a.groups != b.groups) return a.groups < b.groups;
+    return std::ranges::lexicographical_compare(a.buffers, b.buffers);
+  }
+};
+
+bool overlap(const hal::Binding& a, const hal::Binding& b) {
+  return a.memory == b.memory &&
+         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+}
+
+}  // namespace
+
+void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
+                                   const std::byte* block) {
+  arguments_.assign(block, block + kernel.signature().block_bytes);
+  for (const BufferSlot& slot : kernel.buffers()) {
+    const hal::Binding& binding = bindings[slot.binding];
+    if (binding.bytes == 0) {
+      buffers_.push_back(encoder_.placeholder());
+      continue;
+    }
+    const Range& window = buffers_.emplace_back(encoder_.window(range_of(binding)));
+    move_address(&arguments_[slot.offset], binding, binding.offset - window.offset);
+  }
+}
+
+Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t index) {
+  const hal::Binding& binding = bindings[index];
+  const Range home = range_of(binding);
+  const bool written = binding.access != Access::read;
+  for (const hal::Binding& other : bindings) {
+    const bool same = other.offset == binding.offset && other.bytes == binding.bytes;
+    if (same || !written || other.access == Access::read || !overlap(binding, other)) continue;
+    fail(Errc::unsupported,
+         "dispatch '{}': two written buffers of a WGSL kernel may partly overlap only if both "
+         "start at multiples of {} bytes",
+         kernel.artifact().name, encoder_.context().limits().minStorageBufferOffsetAlignment);
+  }
+  auto found = std::find_if(bounces_.begin(), bounces_.end(),
+                            [&](const Bounce& earlier) { return earlier.home == home; });
+  if (found == bounces_.end()) {
+    found = bounces_.insert(found, {home, &encoder_.scratch(index, home.bytes), false});
+    transfers_.copy(home, *found->copy, 0);
+  }
+  found->written |= written;
+  return {found->copy, 0, round_up(home.bytes, 4)};
+}
+
+void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block) {
+  const Convention& convention = kernel.convention();
+  arguments_.assign(convention.uniform_bytes, std::byte{0});
+  for (const auto& [from, to, bytes] : convention.fields) {
+    std::memcpy(&arguments_[to], block + from, bytes);
+  }
+  const std::uint64_t alignment = encoder_.context().limits().minStorageBufferOffsetAlignment;
+  for (std::size_t index = 0; index < bindings.size(); ++index) {
+    const hal::Binding& binding = bindings[index];
+    const std::uint64_t least = convention.least_bytes[index];
+    if (binding.bytes == 0) {
+      buffers_.push_back({&encoder_.scratch(index, least), 0, least});
+    } else if (binding.offset % alignment != 0 || binding.bytes % 4 != 0) {
+      buffers_.push_back(bounce(kernel, bindings, index));
+    } else {
+      buffers_.push_back(range_of(binding));
+    }
+  }
+}
+
+// Writes the clamped counts of each piece into a scratch buffer. That also lets the dispatch bind
+// the WGPUBuffer that holds the original counts, which WebGPU would otherwise refuse.
+const Buffer& Dispatches::clamp(const hal::Binding& counts, const GroupCounts& at_most) {
+  const GroupCounts parts = count_pieces(at_most, grid_limit());
+  const Context& context = encoder_.context();
+  const std::uint64_t total = std::uint64_t{parts[0]} * parts[1] * parts[2];
+  if (total > kMaxIndirectParts) {
+    fail(Errc::unsupported,
+         "an indirect grid of at most {} x {} x {} groups takes {} WebGPU dispatches, and the "
+         "limit is {}; lower at_most",
+         at_most[0], at_most[1], at_most[2], total, kMaxIndirectParts);
+  }
+  if (!clamp_) {
+    clamp_.emplace(context, "clamp", embedded::webgpu_clamp(), "main",
+                   Interface{2, sizeof(ClampArguments)});
+  }
+  const Buffer& clamped = encoder_.scratch(Encoder::kCounts, total * sizeof(GroupCounts));
+  const std::array windows = {encoder_.window(range_of(counts)),
+                              Range{&clamped, 0, clamped.bytes()}};
+  const ClampArguments arguments = {
+      at_most, static_cast<std::uint32_t>((counts.offset - windows[0].offset) / 4), parts,
+      context.limits().maxComputeWorkgroupsPerDimension};
+  encoder_.bind(*clamp_, windows, std::as_bytes(std::span(&arguments, 1)));
+  encoder_.dispatch({static_cast<std::uint32_t>(divide_up(total, kClampThreads)), 1, 1});
+  return clamped;
+}
+
+GroupCounts Dispatches::grid_limit() const {
+  const std::uint32_t most = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
+  return {most, most, most};
+}
+
+void Dispatches::hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command) {
+  held_.push_back({&kernel, groups, command, held_buffers_.size(), held_blocks_.size()});
+  held_buffers_.insert(held_buffers_.end(), buffers_.begin(), buffers_.end());
+  held_blocks_.insert(held_blocks_.end(), arguments_.begin(), arguments_.end());
+}
+
+std::span<const Range> Dispatches::buffers_of(const Held& held) const {
+  return std::span(held_buffers_).subspan(held.first_buffer, held.kernel->buffers().size());
+}
+
+void Dispatches::run_merged(std::span<const Held> layers) {
+  const Held& first = layers.front();
+  const Kernel& kernel = *first.kernel;
+  const std::size_t bytes = kernel.signature().block_bytes;
+  if (!kernel.worth_merging(layers.size() - 1)) {
+    for (const Held& held : layers) {
+      stopwatch_.start();
+      encoder_.bind(kernel.pipeline(), buffers_of(held), {&held_blocks_[held.block], bytes});
+      encoder_.dispatch(held.groups);
+      stopwatch_.stop({&held.command, 1});
+    }
+    return;
+  }
+  const auto count = static_cast<std::uint32_t>(layers.size());
+  arguments_.resize(count * bytes);
+  merged_commands_.clear();
+  for (std::uint32_t layer = 0; layer < count; ++layer) {
+    std::memcpy(&arguments_[layer * bytes], &held_blocks_[layers[layer].block], bytes);
+    // The kernel adds this to its group's index, so each layer sees itself at z = 0.
+    set_first_group(&arguments_[layer * bytes], {0, 0, 0 - layer});
+    merged_commands_.push_back(layers[layer].command);
+  }
+  const Pipeline& merged = kernel.merged(encoder_.context());
+  stopwatch_.start();
+  encoder_.bind(merged, buffers_of(first), arguments_);
+  encoder_.dispatch({first.groups[0], first.groups[1], count});
+  stopwatch_.stop(merged_commands_);
+}
+
+void Dispatches::end_level() {
+  merge_alike(
+      std::span(held_),
+      [&](const Held& held) { return MergeKey{held.kernel, held.groups, buffers_of(held)}; },
+      [&](const Held& held) {
+        return std::min<std::size_t>(most_layers(held.groups, grid_limit()),
+                                     kMergedBytes / held.kernel->signature().block_bytes);
+      },
+      [&](std::span<const Held> layers) { run_merged(layers); });
+  drop_held();
+}
+
+void Dispatches::drop_held() {
+  held_.clear();
+  held_buffers_.clear();
+  held_blocks_.clear();
+}
+
+void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
+  const hal::Command& command = batch.commands[index];
+  const auto& kernel = static_cast<const Kernel&>(*command.kernel);
+  const bool generated = kernel.artifact().generated;
+  const Bindings bindings = batch.bindings(command);
+  buffers_.clear();
+  bounces_.clear();
+  if (generated) {
+    prepare_generated(kernel, bindings, batch.data(command));
+  } else {
+    stopwatch_.start();
+    prepare_foreign(kernel, bindings.first(kernel.buffers().size()), batch.data(command));
+  }
+
+  const GroupCounts limit = grid_limit();
+  const bool direct = batch.header(command).indirect == 0;
+  const Objects& objects = kernel.objects();
+  if (generated && direct && objects.empty() && fits_in_one_piece(command.groups, limit)) {
+    return hold(kernel, command.groups, index);
+  }
+  if (generated) stopwatch_.start();
+  const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups);
+  const Kernel::Variant* variant =
+      objects.empty() ? nullptr
+                      : &kernel.variant(encoder_.context(), objects.variant_of(arguments_.data()));
+  // wgpu 29 loses track of a texture's parts when one compute pass takes them up one after another.
+  if (variant != nullptr) encoder_.end_pass();
+  std::uint64_t done = 0;
+  for_each_piece(command.groups, limit, [&](GroupCounts first, GroupCounts count) {
+    if (generated) set_first_group(arguments_.data(), first);
+    encoder_.bind(variant != nullptr ? variant->pipeline : kernel.pipeline(), buffers_, arguments_);
+    if (variant != nullptr)
+      encoder_.bind_objects(objects.bind(encoder_, variant->objects, arguments_.data()));
+    if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(GroupCounts));
+    encoder_.dispatch(count);
+  });
+
+  for (const auto& [home, copy, written] : bounces_) {
+    if (written) transfers_.copy({copy, 0, home.bytes}, *home.buffer, home.offset);
+  }
+  stopwatch_.stop({&index, 1});
+}
+
+}  // namespace plait::webgpu

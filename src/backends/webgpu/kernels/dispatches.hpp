@@ -1,0 +1,75 @@
+// Dispatches: arguments at any offset, grids of any size, and indirect grids.
+//
+// wgpu puts a barrier between any two dispatches that bind one buffer, even independent ones. So
+// the dispatches of a level are held back, and those with the same kernel, bindings and grid are
+// merged.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/common/grid.hpp"
+#include "backends/webgpu/kernels/kernel.hpp"
+#include "backends/webgpu/queue/encoder.hpp"
+#include "backends/webgpu/queue/stopwatch.hpp"
+#include "backends/webgpu/queue/transfers.hpp"
+
+namespace plait::webgpu {
+
+class Dispatches {
+ public:
+  Dispatches(Encoder& encoder, Transfers& transfers, Stopwatch& stopwatch)
+      : encoder_(encoder), transfers_(transfers), stopwatch_(stopwatch) {}
+
+  /// The dispatch may be held back until end_level(), so the commands in between must be
+  /// independent.
+  void dispatch(const hal::Batch& batch, std::uint32_t index);
+  void end_level();
+  void drop_held();
+
+ private:
+  using Bindings = std::span<const hal::Binding>;
+
+  // A foreign kernel's buffer that WebGPU cannot bind where it lies, and so is bound as a copy.
+  struct Bounce {
+    Range home;
+    const Buffer* copy;
+    bool written;
+  };
+
+  struct Held {
+    const Kernel* kernel;
+    GroupCounts groups;
+    std::uint32_t command;
+    std::size_t first_buffer;  // In held_buffers_.
+    std::size_t block;         // An offset into held_blocks_.
+  };
+
+  // These two set `buffers_` and `arguments_`.
+  void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
+  void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
+  Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
+  void hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command);
+  void run_merged(std::span<const Held> layers);
+  std::span<const Range> buffers_of(const Held& held) const;
+  GroupCounts grid_limit() const;
+  const Buffer& clamp(const hal::Binding& counts, const GroupCounts& at_most);
+
+  Encoder& encoder_;
+  Transfers& transfers_;
+  Stopwatch& stopwatch_;
+  std::optional<Pipeline> clamp_;  // Compiled on first use.
+  // These three describe the current dispatch. They are members so that they keep their memory.
+  std::vector<Range> buffers_;
+  std::vector<std::byte> arguments_;
+  std::vector<Bounce> bounces_;
+  // The level's dispatches that are held back, with their bindings and argument blocks.
+  std::vector<Held> held_;
+  std::vector<Range> held_buffers_;
+  std::vector<std::byte> held_blocks_;
+  std::vector<std::uint32_t> merged_commands_;
+};
+
+}  // namespace plait::webgpu

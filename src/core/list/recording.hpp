@@ -1,0 +1,194 @@
+// A list of checked commands, already in the form that back ends take. Recording only appends:
+// dependencies are found at submission, and only for a pattern of accesses that is new.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/pointer_index.hpp"
+#include "core/list/draft.hpp"
+#include "schedule/graph.hpp"
+
+namespace plait::detail {
+
+class DeviceState;
+class UnsubmittedWrites;
+
+/// An allocation that a recording uses.
+struct Slot {
+  Allocation* allocation;
+  std::uint64_t generation;
+  std::uint32_t space;  ///< The slot of its root, which is the scheduler's name for it.
+  bool scratch;
+  /// How the recording counts in the allocation; see Recording::hand_over.
+  enum class RefKind : std::uint8_t { hold, pending, stalled } ref;
+};
+
+class Recording {
+ public:
+  /// Staging memory that lasts as long as the recording, once a command uses it.
+  struct Staged {
+    Allocation* allocation;
+    std::size_t offset;
+  };
+
+  /// The draws and states of the open render pass, which join its data when it ends. They are here
+  /// so that their memory is pooled.
+  struct PassScratch {
+    PodVector<std::byte> draws, states;
+    bool open = false;
+  };
+  /// What the list has, so that steps which concern only such lists can be skipped.
+  struct Contents {
+    bool temporaries = false;         ///< That have no memory yet.
+    bool placed_temporaries = false;  ///< That have.
+    bool host_copies = false;         ///< See Allocation::host_copy.
+    bool textures = false;
+    bool structures = false;
+    bool handles = false;         ///< A kernel or a pipeline uses bindless handles.
+    bool implicit_reads = false;  ///< A command reads more than it names.
+  };
+  static constexpr std::uint32_t kNone = PointerIndex::kMissing;
+
+  DeviceState& device() const { return *device_; }
+  std::uint64_t serial() const { return serial_; }
+  std::size_t size() const { return list_.commands.size(); }
+  const Contents& has() const { return list_.has; }
+  std::size_t staged_bytes() const { return list_.staged_bytes; }
+
+  /// Scratch for the next command.
+  Draft& draft() { return draft_; }
+  PassScratch& pass() { return pass_; }
+  Staged stage(std::size_t bytes);
+
+  /// Tells `unsubmitted`, if there is one, of all commands from now on.
+  void report_to(UnsubmittedWrites* unsubmitted) {
+    unsubmitted_ = unsubmitted;
+    if (unsubmitted != nullptr) list_.has_extras = true;
+  }
+  /// Returns the command's index.
+  std::size_t append(const Draft& draft);
+  /// Adds to the last command, all or nothing.
+  void extend(std::span<const Operand> operands, std::span<const std::byte> data);
+  void add_operands(std::size_t command, std::span<const Operand> operands);
+  void add_flag(std::size_t command, std::size_t operand, std::uint16_t flag) {
+    list_.address_slots[list_.commands[command].first_binding + operand].flags |= flag;
+  }
+  /// Holds what no command names. Returns its slot.
+  std::uint32_t hold(Allocation& allocation);
+  /// Holds `owner`, which keeps a pipeline that the commands' data points to.
+  void hold(const hal::Kernel& pipeline, const std::shared_ptr<const void>& owner);
+  const std::shared_ptr<const void>& held(const hal::Kernel* pipeline) const {
+    return list_.pipelines[list_.index.find(pipeline)].second;
+  }
+  /// If a command uses bindless handles, holds all that has one now.
+  void hold_handles();
+  /// Forgets all commands but the first `count`. What the others used stays held.
+  void truncate(std::size_t count) noexcept;
+  /// `draft` is the same command with other arguments.
+  void replace(std::size_t command, const Draft& draft);
+  /// `into` refers to this recording until either changes.
+  void load(std::size_t command, Draft& into) const;
+  Operand operand(std::size_t command, std::size_t index) const;
+  /// Makes an empty recording the same as `other`. If `memory` is given, it has the allocation that
+  /// is to replace the temporary in each slot, or null for a temporary that no command names.
+  void copy_from(const Recording& other, std::span<Allocation* const> memory = {});
+  /// For a list that is made of the commands of `other`: takes over what no command names, which is
+  /// the resources behind handles, and the count of staged bytes.
+  void inherit_from(const Recording& other);
+  /// To be called after its only submission. Its holds become counts of pending work, so that a
+  /// buffer's memory can go to a new owner while the work is still running.
+  void hand_over(bool stalled) noexcept;
+
+  schedule::Listing listing() const;
+  const Slot& slot(std::uint32_t index) const { return list_.slots[index]; }
+  std::uint32_t find_slot(const Allocation& allocation) const {
+    return list_.index.find(&allocation);
+  }
+  std::byte* data(std::size_t index) { return list_.data.data() + command(index).data_offset; }
+  const std::byte* data(std::size_t index) const {
+    return list_.data.data() + command(index).data_offset;
+  }
+  Kind kind(std::size_t command) const { return list_.notes[command].kind; }
+  const hal::Command& command(std::size_t index) const { return list_.commands[index]; }
+  const HostCall* host_call(std::size_t command) const;
+  std::string name(std::size_t command) const;
+  /// Whether it sets every byte of an access without reading any. That counts in `all_accesses`.
+  bool overwrites(std::size_t command, std::size_t accessed) const;
+  hal::Batch batch(const hal::Graph& graph) const;
+
+ private:
+  friend class RecordingPool;
+  struct Note {
+    std::uint32_t kernel, host_call;
+    Kind kind;
+  };
+  struct AddressSlot {
+    std::uint32_t slot;
+    std::uint16_t address_at;
+    std::uint16_t flags;
+  };
+  struct List {
+    // By command.
+    PodVector<hal::Command> commands;
+    PodVector<schedule::Item> items;
+    PodVector<Note> notes;
+    // By operand.
+    PodVector<hal::Binding> bindings;
+    PodVector<schedule::RangeAccess> accesses;
+    PodVector<AddressSlot> address_slots;
+
+    PodVector<std::byte> data;
+    std::vector<Slot> slots;
+    std::vector<std::shared_ptr<KernelState>> kernels;
+    std::vector<std::shared_ptr<const HostCall>> host_calls;
+    std::vector<std::pair<const hal::Kernel*, std::shared_ptr<const void>>> pipelines;
+    PointerIndex index;                 // Of slots, kernels and pipelines.
+    std::uint64_t handles_version = 0;  // Up to which it holds them.
+    std::size_t staged_bytes = 0;
+    Contents has;
+    bool has_extras = false;  // It uses handles or reports its writes. One test covers both.
+  };
+
+  std::uint32_t slot_of(Allocation& allocation);
+  std::uint32_t add_slot(Allocation& allocation);
+  std::uint32_t index_of(const std::shared_ptr<KernelState>& kernel);
+  void note_use(const hal::Kernel& kernel);
+  void note_extras(const Draft* draft, std::span<const Operand> operands);
+  void write_operands(std::span<const Operand> operands);
+  void keep_operands(std::size_t count);
+  void set_command(std::size_t command, const Draft& draft, std::size_t first_operand);
+  void add_addresses(const Recording& other, std::size_t command,
+                     std::span<Allocation* const> memory);
+  void clear() noexcept;
+  std::size_t capacity_bytes() const;
+
+  std::shared_ptr<DeviceState> device_;
+  std::uint64_t serial_ = 0;
+  List list_;
+  UnsubmittedWrites* unsubmitted_ = nullptr;
+  Draft draft_;
+  PassScratch pass_;
+  AllocationHandle chunk_;
+  std::size_t chunk_used_ = 0;
+};
+
+/// Keeps emptied recordings with their memory, so that the steady state allocates none.
+class RecordingPool {
+ public:
+  static std::shared_ptr<Recording> take(DeviceState& device);
+
+ private:
+  static void give_back(Recording* recording) noexcept;
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Recording>> spare_;
+  std::size_t spare_bytes_ = 0;
+};
+
+}  // namespace plait::detail

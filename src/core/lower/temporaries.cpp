@@ -1,0 +1,159 @@
+// A temporary takes over another's memory only if it is first used after the other's last use, both
+// in the order of recording and in that of levels. The new dependencies then all point from a lower
+// level to a higher one, so the list keeps its levels.
+#include <algorithm>
+#include <map>
+
+#include "base/hash.hpp"
+#include "core/lower/passes.hpp"
+#include "core/lower/plan.hpp"
+#include "core/state/device_state.hpp"
+
+namespace plait::detail {
+
+/// Which temporaries share a block of memory. It depends only on the list's shape and their sizes.
+struct TemporaryLayout {
+  struct Place {
+    std::uint32_t slot;
+    std::size_t block;
+    std::size_t first_command;  ///< SIZE_MAX if only empty dispatches use it.
+  };
+
+  std::vector<std::size_t> block_bytes;
+  std::vector<Place> places;
+};
+
+namespace {
+
+constexpr int kMostCandidates = 64;
+
+struct Lifetime {
+  bool named = false;  // By any command, even one that does nothing.
+  std::uint32_t slot = 0;
+  std::size_t bytes = 0;
+  std::size_t first_command = SIZE_MAX, last_command = 0;
+  std::size_t first_level = SIZE_MAX, last_level = 0;
+};
+
+// In the order of their first commands.
+std::vector<Lifetime> find_lifetimes(const Recording& list) {
+  schedule::Listing listing = list.listing();
+  std::vector<Lifetime> lifetimes(listing.spaces);
+  for (const schedule::RangeAccess& accessed : listing.all_accesses) {
+    const Allocation& allocation = *list.slot(accessed.space).allocation;
+    if (allocation.kind != Allocation::Kind::temporary) continue;
+    lifetimes[accessed.space] = {true, accessed.space, allocation.bytes};
+  }
+
+  const std::vector<schedule::Item> items = effective_items(list);
+  const auto all_items = std::exchange(listing.items, items);
+  const hal::Graph graph = schedule::build_graph(listing);
+  for (std::size_t node = 0, level = 0; node < graph.nodes.size(); ++node) {
+    while (node == graph.level_ends[level]) ++level;
+    const std::size_t command = graph.nodes[node].command;
+    if (command == hal::Graph::kJoin) continue;
+    for (const schedule::RangeAccess& accessed : listing.accesses(all_items[command])) {
+      Lifetime& own = lifetimes[accessed.space];
+      own.first_command = std::min(own.first_command, command);
+      own.last_command = std::max(own.last_command, command);
+      own.first_level = std::min(own.first_level, level);
+      own.last_level = level;
+    }
+  }
+  std::erase_if(lifetimes, [](const Lifetime& own) { return !own.named; });
+  std::ranges::stable_sort(lifetimes, {}, &Lifetime::first_command);
+  return lifetimes;
+}
+
+TemporaryLayout lay_out_temporaries(const std::vector<Lifetime>& lifetimes) {
+  TemporaryLayout result;
+  struct Tenancy {
+    std::size_t block, last_level;
+  };
+  std::multimap<std::size_t, Tenancy> busy;   // By last command.
+  std::multimap<std::size_t, Tenancy> ended;  // By size, the newest first.
+  for (const Lifetime& own : lifetimes) {
+    // Only empty dispatches use it. A Program may give them a grid, so it shares with nothing.
+    if (own.first_command == SIZE_MAX) {
+      result.places.push_back({own.slot, result.block_bytes.size(), SIZE_MAX});
+      result.block_bytes.push_back(std::max<std::size_t>(own.bytes, 1));
+      continue;
+    }
+    for (; !busy.empty() && busy.begin()->first < own.first_command; busy.erase(busy.begin())) {
+      const std::size_t bytes = result.block_bytes[busy.begin()->second.block];
+      ended.emplace_hint(ended.lower_bound(bytes), bytes, busy.begin()->second);
+    }
+    // The smallest block that fits, or else the largest, which then grows.
+    const auto search = [&](auto at, const auto& end) {
+      for (int tried = 0; at != end && tried < kMostCandidates; ++at, ++tried) {
+        if (at->second.last_level < own.first_level) return at;
+      }
+      return end;
+    };
+    const auto fitting = ended.lower_bound(own.bytes);
+    auto chosen = search(fitting, ended.end());
+    if (chosen == ended.end()) {
+      const auto smaller = search(std::make_reverse_iterator(fitting), ended.rend());
+      if (smaller != ended.rend()) chosen = std::prev(smaller.base());
+    }
+    std::size_t block = result.block_bytes.size();
+    if (chosen != ended.end()) {
+      block = ended.extract(chosen).mapped().block;
+    } else {
+      result.block_bytes.push_back(1);
+    }
+    result.block_bytes[block] = std::max(result.block_bytes[block], own.bytes);
+    result.places.push_back({own.slot, block, own.first_command});
+    busy.emplace(own.last_command, Tenancy{block, own.last_level});
+  }
+  return result;
+}
+
+std::shared_ptr<const TemporaryLayout> layout_for(const Recording& list) {
+  std::vector<std::uint64_t> sizes(list.listing().spaces, UINT64_MAX);
+  for (std::uint32_t slot = 0; slot < sizes.size(); ++slot) {
+    const Allocation& allocation = *list.slot(slot).allocation;
+    if (allocation.kind == Allocation::Kind::temporary) sizes[slot] = allocation.bytes;
+  }
+  return list.device().temporary_layouts.get(
+      digest_of(sizes, shape_of(list)), size_of_shape(list),
+      [&] { return lay_out_temporaries(find_lifetimes(list)); });
+}
+
+void mark_first_uses(const Recording& list, const TemporaryLayout& layout, Recording& placed) {
+  const schedule::Listing listing = list.listing();
+  std::vector<std::size_t> first_commands(listing.spaces, SIZE_MAX);
+  for (const TemporaryLayout::Place& place : layout.places)
+    first_commands[place.slot] = place.first_command;
+  for (const schedule::Item& item : listing.items) {
+    for (std::size_t operand = 0; operand < item.access_count; ++operand) {
+      if (first_commands[listing.accesses(item)[operand].space] != item.command) continue;
+      placed.add_flag(item.command, operand, Operand::kFresh);
+    }
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Recording> place_temporaries(const Recording& list) {
+  // Implicit reads can change the levels. Adding them keeps the numbers of the slots.
+  const auto layout = layout_for(list.has().implicit_reads ? *add_implicit_reads(list) : list);
+  std::vector<AllocationHandle> blocks;
+  blocks.reserve(layout->block_bytes.size());
+  for (const std::size_t bytes : layout->block_bytes) {
+    Allocation& block =
+        *blocks.emplace_back(allocate_block(list.device(), hal::Heap::device, bytes, false)).get();
+    block.label = "temporary";
+    block.scratch = true;
+  }
+  std::vector<Allocation*> memory(list.listing().spaces);
+  for (const TemporaryLayout::Place& place : layout->places)
+    memory[place.slot] = blocks[place.block].get();
+
+  auto placed = RecordingPool::take(list.device());
+  placed->copy_from(list, memory);
+  if (list.device().checker != nullptr) mark_first_uses(list, *layout, *placed);
+  return placed;
+}
+
+}  // namespace plait::detail
