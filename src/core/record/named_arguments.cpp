@@ -13,7 +13,7 @@
 namespace plait {
 namespace {
 
-constexpr std::size_t kMostCallArguments = kMaxVertexBuffers + kMaxArguments;
+constexpr std::size_t kMostCallArguments = detail::kMaxVertexBuffers + kMaxArguments;
 using CallArguments = std::array<ArgView, kMostCallArguments>;
 
 /// What is called: a kernel or a render pipeline.

@@ -100,7 +100,7 @@ void match_values(wgsl::Shader& shader, const hal::Artifact& artifact,
   }
   const Type& type = shader.type(variable->type);
   std::vector<Type::Member> members = type.members;
-  if (values.size() == 1 && members.size() != 1) members = {{variable->name, &type, 0, 0}};
+  if (values.size() == 1 && members.size() != 1) members = {{variable->name, &type, 0}};
   if (members.size() != values.size()) {
     refuse(artifact, "the uniform '{}' must be a struct of {} members, one for each value{}",
            variable->name, values.size(),
