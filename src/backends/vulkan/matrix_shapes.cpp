@@ -58,7 +58,7 @@ Product product_of(const spirv::Module& module, const spirv::Instruction& multip
   auto number = [&](spirv::Id constant) { return module.value_of(constant).value_or(0); };
   return {{number(result[3]), number(result[4]), number(operand(2)[4])},
           {spirv::scalar_of(module, operand(2)[1]), spirv::scalar_of(module, operand(3)[1]),
-           scalar_of(module, operand(4)[1]), scalar_of(module, result[1])},
+           spirv::scalar_of(module, operand(4)[1]), spirv::scalar_of(module, result[1])},
           number(result[2])};
 }
 
