@@ -23,7 +23,8 @@ install(FILES
 set(licenses share/licenses/plait)
 install(FILES LICENSE NOTICE.md DESTINATION ${licenses})
 set(packages cli11 fmt glslang libhwy libpng libvulkan-headers libvulkan-loader libvulkan-volk-dev
-  nlohmann_json nvidia_nvtx slangpy spirv-headers spirv-tools vulkan-memory-allocator wgpu xxhash zlib)
+  nlohmann_json nvidia_nvtx slangtorch spirv-headers spirv-tools vulkan-memory-allocator wgpu xxhash
+  zlib)
 if(PLAIT_WITH_CUDA)
   list(APPEND packages nvidia_cuda_nvrtc nvidia_cuda_runtime)
 endif()

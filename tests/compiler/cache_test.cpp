@@ -76,6 +76,40 @@ TEST_F(Compiling, ChangedImportIsRebuiltButALoadedModuleStays) {
   EXPECT_EQ(loaded->compile(request("k"))->code, before);
 }
 
+TEST_F(Compiling, AnEditThatLeavesTheKernelAloneMakesNoNewCode) {
+  const auto before = build();
+  const fs::path dumps = fs::path(put("dumps/keep", "")).parent_path();
+  const ScopedVariable dumping("PLAIT_DUMP_DIR", dumps);
+  const auto dumped = [&] { return std::distance(fs::directory_iterator(dumps), {}) - 1; };
+  put("factor.slang", "// A comment.\n\npublic static const int kFactor = 1 + 1;");
+  EXPECT_EQ(build(), before);
+  EXPECT_EQ(dumped(), 0);
+  set_factor(3);
+  build();
+  EXPECT_GT(dumped(), 0);
+}
+
+TEST_F(Compiling, IncludeFoldersAreSearchedInOrder) {
+  put("first/size.h", "#define SIZE 8");
+  put("second/size.h", "#define SIZE 16");
+  const std::string root = put("k.slang", "#include \"size.h\"\n[numthreads(SIZE, 1, 1)] void k() {}");
+  const auto size_with = [&](const std::vector<fs::path>& folders) {
+    return open_module(root, {.include_dirs = folders})->compile(request("k"))->signature.group_size[0];
+  };
+  EXPECT_EQ(size_with({folder / "first", folder / "second"}), 8U);
+  EXPECT_EQ(size_with({folder / "none", folder / "second"}), 16U);
+  put("none/size.h", "#define SIZE 32");
+  EXPECT_EQ(size_with({folder / "none", folder / "second"}), 32U);
+  EXPECT_THAT([&] { size_with({}); }, FailsWith(Errc::compile_failed, "size.h"));
+}
+
+TEST_F(Compiling, ASuffixDoesNotChangeTheLanguage) {
+  const auto module = open_module(put("k.comp", kMacros + "KERNEL k(RWStructuredBuffer<int> y) {}"));
+  EXPECT_EQ(module->compile(request("k"))->signature.parameters.size(), 1U);
+  const std::string broken = put("broken.frag", "int x = ;");
+  EXPECT_THAT([&] { open_module(broken); }, FailsWith(Errc::compile_failed, broken + ":1:"));
+}
+
 TEST_F(Compiling, DamagedEntriesAreRebuilt) {
   const auto good = build();
   for (const bool cut : {false, true}) {

@@ -19,9 +19,7 @@ typealias Floats = RWStructuredBuffer<float>;
 struct Wide { bool flag; double value; };
 struct Sized { float values[kLength]; };
 struct Base { float a; };
-struct Derived : Base { float b; };
-struct Columns { column_major float2x3 m; };
-struct Holder { Floats inside; };
+struct Link { Link* next; };
 void unreached() { GroupMemoryBarrierWithGroupSync(); }
 
 KERNEL kinds(ID, StructuredBuffer<float3> a, RWStructuredBuffer<Atomic<uint>> b, uniform int2 c,
@@ -39,12 +37,11 @@ KERNEL precise(ID, Floats y) { y[id] = float(double(y[id]) / 3.1); }
 KERNEL twice<T : __BuiltinArithmeticType>(ID, RWStructuredBuffer<T> y) { y[id] = y[id] + y[id]; }
 
 KERNEL texels(Buffer<float> t) {}
-KERNEL constants(ConstantBuffer<Base> c) {}
-KERNEL pointer(uniform float* p) {}
-KERNEL nested(uniform Holder h) {}
-KERNEL derived(RWStructuredBuffer<Derived> d) {}
-KERNEL columns(uniform Columns c) {}
-KERNEL padded(RWStructuredBuffer<float3, Std430DataLayout> p) {}
+KERNEL blocks(ConstantBuffer<Base> c[2]) {}
+KERNEL linked(RWStructuredBuffer<Link> l) {}
+KERNEL padded(uniform Ptr<float3, Access.Read, AddressSpace.Device, Std430DataLayout> p) {}
+KERNEL many(Floats all[32]) {}
+KERNEL varying(uint x : PLACE) {}
 KERNEL heavy(uniform float values[1024], uniform int more) {}
 [shader("vertex")] float4 vertex() : SV_Position { return 0; }
 )");
@@ -136,12 +133,11 @@ TEST(Reflection, RefusesBadTypeArguments) {
 
 TEST(Reflection, RefusesWhatADispatchCannotPassByName) {
   for (const auto& [name, part] : {std::pair{"texels", "Buffer<float>"},
-                                   {"constants", "`uniform`"},
-                                   {"pointer", "StructuredBuffer"},
-                                   {"nested", "parameter of its own"},
-                                   {"derived", "Derived"},
-                                   {"columns", "column_major"},
-                                   {"padded", "Std430DataLayout"},
+{"blocks", "in an array"},
+{"linked", "store an index"},
+{"padded", "C layout"},
+{"many", "the limit is 31"},
+{"varying", "'x' is neither"},
                                    {"heavy", "4100 bytes"}}) {
     EXPECT_THAT(compiling(name), FailsWith(Errc::unsupported, part));
   }
@@ -157,12 +153,14 @@ TEST(Reflection, RefusesTooManyParameters) {
   EXPECT_THAT(compiling_source(source + ") {}"), FailsWith(Errc::unsupported, "32 parameters"));
 }
 
-TEST(Reflection, RefusesGlobalParametersWithTheRemedy) {
-  EXPECT_THAT(compiling_source("RWStructuredBuffer<int> y; KERNEL k() { y[0] = 1; }"),
-              FailsWith(Errc::unsupported, "'y' is a global parameter; make it a parameter"));
-  EXPECT_THAT(compiling_source("[SpecializationConstant] const int n = 1;"
-                               "KERNEL k(RWStructuredBuffer<int> y) { y[0] = n; }"),
-              FailsWith(Errc::unsupported, "extern static const"));
+TEST(Reflection, CountsOnlyTheGlobalsThatAreReached) {
+  std::string source;
+  for (int i = 0; i < 40; ++i) source += text("uniform int a{};", i);
+  const auto module = module_from_source(
+      kMacros + source + "KERNEL k(RWStructuredBuffer<int> y) { y[0] = a39; }");
+  EXPECT_THAT(module->compile(request("k"))->signature.parameters,
+              ElementsAre(Is("y", Access::write, DType::i32, 4, 0),
+                          Is("a39", std::nullopt, DType::i32, 4, 0)));
 }
 
 TEST(Source, ThatIsNoTextIsRefused) {

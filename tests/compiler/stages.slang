@@ -152,7 +152,7 @@ KERNEL normalised(RWTexture2D<unorm float4> t) {}
 KERNEL halves(Texture2D<half4> t) {}
 KERNEL one_axis(Texture1D t) {}
 KERNEL combined(Sampler2D t) {}
-KERNEL listed(Texture2D t[2]) {}
+KERNEL listed(Texture2D t[]) {}
 KERNEL writing_handle(uniform RWTexture2D<float>.Handle t) {}
 [shader("vertex")] float4 wide(double t) : SV_Position { return float(t); }
 [shader("vertex")] float4 viewed(uint t : SV_ViewID) : SV_Position { return t; }

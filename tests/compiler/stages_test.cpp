@@ -228,7 +228,7 @@ TEST(Parameters, ThatNoDeviceHasAreRefusedByName) {
                                    {"halves", "float, int or uint"},
                                    {"one_axis", "Texture1D"},
                                    {"combined", "SamplerState"},
-                                   {"listed", "Handle"},
+                                   {"listed", "handles"},
                                    {"writing_handle", "read-only texture"},
                                    {"wide", "double"},
                                    {"relayed", "handle"},

@@ -10,6 +10,7 @@ plait_add_helper(plait-slang SOURCES
   parameters.cpp
   session.cpp
   slots.cpp
+  spirv.cpp
   stages.cpp
   tasks.cpp
   types.cpp
@@ -19,6 +20,7 @@ plait_add_helper(plait-slang SOURCES
 )
 target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt plait_deps::spirv
   Threads::Threads)
+plait_embed(plait-slang slang_builtins ../slang/builtins.slang)
 if(PLAIT_WITH_CUDA)
   target_sources(plait-slang PRIVATE nvrtc.cpp ../../os/posix/library.cpp)
   target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)

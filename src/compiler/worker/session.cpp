@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "embedded/slang_builtins.hpp"
 #include "os/files.hpp"
 
 namespace plait::compiler {
@@ -25,6 +26,17 @@ slang::IGlobalSession& global_session() {
     return created;
   }();
   return *session;
+}
+
+// The macros that send calls to slang/builtins.slang. Loading that takes longer than compiling a
+// small kernel, so it waits for a source that could call it.
+std::vector<slang::PreprocessorMacroDesc> stand_ins(const Order& order) {
+  if (order.task != Task::translate || !has_text(order.files, "fmod")) return {};
+  static bool loaded = false;
+  if (!std::exchange(loaded, true)) {
+    global_session().addBuiltins("plait_builtins", embedded::slang_builtins().data());
+  }
+  return {{"fmod", "plait_fmod"}};
 }
 
 // Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in
@@ -157,6 +169,11 @@ void check(bool succeeded, const Owned<slang::IBlob>& diagnostics, Errc code) {
   fail(code, "{}", errors.empty() ? "Slang failed without saying why" : errors);
 }
 
+bool has_text(const std::vector<SourceFile>& files, std::string_view part) {
+  return std::ranges::any_of(
+      files, [&](const SourceFile& file) { return file.text.find(part) != std::string::npos; });
+}
+
 std::string path_for_slang(const std::string& path) {
   const bool has_suffix = path.find('.', path.rfind('/') + 1) != std::string::npos;
   return has_suffix && !path.ends_with(".slang") ? path + ".slang" : path;
@@ -178,7 +195,7 @@ Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
   Owned<ISlangUnknown> storage;
   global_session().parseCommandLineArguments(static_cast<int>(options.size()), options.data(),
                                              &description, storage.put());
-  std::vector<slang::PreprocessorMacroDesc> macros;
+  std::vector<slang::PreprocessorMacroDesc> macros = stand_ins(order);
   for (const Macro& macro : order.settings.macros) {
     macros.push_back({macro.name.c_str(), macro.text.c_str()});
   }

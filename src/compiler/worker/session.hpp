@@ -40,6 +40,9 @@ std::string text_of(const Owned<slang::IBlob>& blob);
 void check(bool succeeded, const Owned<slang::IBlob>& diagnostics,
            Errc code = Errc::compile_failed);
 
+/// Only for skipping work that cannot matter to a source without `part`.
+bool has_text(const std::vector<SourceFile>& files, std::string_view part);
+
 /// Slang would read a file named like GLSL as GLSL, so it is told another name for the root.
 std::string path_for_slang(const std::string& path);
 

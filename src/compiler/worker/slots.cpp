@@ -1,40 +1,24 @@
 #include "compiler/worker/slots.hpp"
 
-#include <cstring>
 #include <map>
-#include <span>
-#include <spirv/unified1/spirv.hpp11>
 #include <utility>
 
 #include "base/error.hpp"
+#include "compiler/worker/spirv.hpp"
 
 namespace plait::compiler {
 namespace {
 
-using Words = std::span<const std::uint32_t>;
 using enum spv::Op;
 
-constexpr std::size_t kHeaderWords = 5;
-
-template <class Visit>
-void for_each_instruction(Words spirv, const Visit& visit) {
-  for (Words rest = spirv.subspan(kHeaderWords); !rest.empty();) {
-    const std::size_t length = rest[0] >> spv::WordCountShift;
-    if (length == 0 || length > rest.size())
-      fail(Errc::compile_failed, "Slang's SPIR-V is cut off");
-    visit(static_cast<spv::Op>(rest[0] & spv::OpCodeMask), rest.first(length));
-    rest = rest.subspan(length);
-  }
-}
-
-bool is_decoration(spv::Op op, Words words, spv::Decoration kind) {
+bool is_decoration(spv::Op op, SpirvWords words, spv::Decoration kind) {
   return op == OpDecorate && words[2] == static_cast<std::uint32_t>(kind);
 }
 
 // By the variables' ids. The heap is left out.
-std::map<std::uint32_t, shader::Slot> slots_in(Words spirv) {
+std::map<std::uint32_t, shader::Slot> slots_in(SpirvWords spirv) {
   std::map<std::uint32_t, shader::Slot> slots;
-  for_each_instruction(spirv, [&](spv::Op op, Words words) {
+  for_each_instruction(spirv, [&](spv::Op op, SpirvWords words) {
     if (is_decoration(op, words, spv::Decoration::DescriptorSet)) slots[words[1]].set = words[3];
     if (is_decoration(op, words, spv::Decoration::Binding)) slots[words[1]].binding = words[3];
     if (op != OpVariable) return;
@@ -93,17 +77,14 @@ std::uint32_t Slots::find(shader::Slot original, std::string_view name) const {
 void Slots::apply(std::vector<std::uint32_t>& spirv) const {
   const std::map<std::uint32_t, shader::Slot> slots = slots_in(spirv);
   std::map<std::uint32_t, std::string> names;
-  std::vector<std::uint32_t> out(spirv.begin(), spirv.begin() + kHeaderWords);
+  std::vector<std::uint32_t> out(spirv.begin(), spirv.begin() + kSpirvHeaderWords);
   const auto decorate = [&](std::uint32_t id, spv::Decoration kind, std::uint32_t value) {
     out.insert(out.end(), {4U << spv::WordCountShift | static_cast<std::uint32_t>(OpDecorate), id,
                            static_cast<std::uint32_t>(kind), value});
   };
   bool decorated = false;
-  for_each_instruction(spirv, [&](spv::Op op, Words words) {
-    if (op == OpName && slots.contains(words[1])) {
-      const auto* name = reinterpret_cast<const char*>(&words[2]);
-      names[words[1]].assign(name, strnlen(name, words.subspan(2).size_bytes()));
-    }
+  for_each_instruction(spirv, [&](spv::Op op, SpirvWords words) {
+    if (op == OpName && slots.contains(words[1])) names[words[1]] = name_in(words);
     // Every variable with a slot, or else its block's type, has a decoration.
     if (op == OpDecorate && !std::exchange(decorated, true)) {
       for (const auto& [id, original] : slots) {

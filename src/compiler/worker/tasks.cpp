@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "compiler/worker/parameters.hpp"
 #include "compiler/worker/session.hpp"
+#include "compiler/worker/spirv.hpp"
 #include "compiler/worker/stages.hpp"
 #include "compiler/worker/types.hpp"
 
@@ -15,7 +16,7 @@ namespace {
 
 using Declaration = slang::DeclReflection;
 
-// The source that was last surveyed or translated. Its other kernels usually come next.
+// The source that was last translated. Its other kernels usually come next.
 struct Recent {
   std::string key;
   std::unique_ptr<Session> session;
@@ -62,29 +63,26 @@ bool is_specialization_constant(slang::VariableReflection& variable, slang::IMod
 // Slang leaves `precise` out of its SPIR-V, and keeps it only in its own form of a module. Listing
 // that is slow, so it is done only where the word occurs.
 bool uses_precise(const Session& session, const std::vector<SourceFile>& files) {
-  const auto has_word = [](const SourceFile& file) {
-    return file.text.find("precise") != std::string::npos;
-  };
   const auto has_decoration = [](slang::IModule* module) {
     Owned<slang::IBlob> listing;
     module->disassemble(listing.put());
     return text_of(listing).find("[precise]") != std::string::npos;
   };
-  return std::ranges::any_of(files, has_word) &&
+  return has_text(files, "precise") &&
          std::ranges::any_of(session.modules(), has_decoration);
 }
 
 Survey survey(const Order& order) {
-  auto session = std::make_unique<Session>(order);
+  const Session session(order);
   Survey found;
-  session->list_files(found);
-  for_each_entry_point(session->root(), [&](const std::string& name, auto& entry) {
+  session.list_files(found);
+  for_each_entry_point(session.root(), [&](const std::string& name, auto& entry) {
     const std::optional<Stage> stage = stage_of(*entry.get());
     if (!stage) return;
     found.names.push_back(name);
     found.stages.push_back(*stage);
   });
-  for (slang::IModule* module : session->modules()) {
+  for (slang::IModule* module : session.modules()) {
     walk(*module->getModuleReflection(), "", [&](Declaration& child, const std::string& prefix) {
       if (child.getKind() != Declaration::Kind::Variable) return;
       slang::VariableReflection& variable = *child.asVariable();
@@ -95,8 +93,7 @@ Survey survey(const Order& order) {
                                  special || variable.hasDefaultValue(), special});
     });
   }
-  found.precise = uses_precise(*session, found.files);
-  recent() = {encode(found.files, order.settings), std::move(session)};
+  found.precise = uses_precise(session, found.files);
   return found;
 }
 
@@ -182,6 +179,7 @@ Translation translate(const Order& order) {
   reflect_stage(*layout, result.interface);
   // Before the parameters, since a constant without a value is reported here and only puzzles them.
   result.spirv = spirv_of(*program.get());
+  refuse_ref_accessors(result.spirv);
   reflect_parameters(*layout, result);
   return result;
 }

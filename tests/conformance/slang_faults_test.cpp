@@ -1,0 +1,112 @@
+// What Slang gets wrong before its SPIR-V. docs/slang-faults.md lists what Plait cannot repair, and
+// a test of one of those fails once Slang has mended it: then strike it from that page.
+#include <limits>
+
+#include "conformance/fixture.hpp"
+
+namespace plait::test {
+namespace {
+
+class SlangFaults : public Conformance {
+ protected:
+  /// Runs `body` on the buffer `y`, which starts with `values`.
+  std::vector<float> run(const std::string& declarations, const std::string& body,
+                         const std::vector<float>& values) const {
+    const auto y = device.buffer_from(values);
+    const std::string source =
+        declarations + "\n[numthreads(1, 1, 1)] void k(RWStructuredBuffer<float> y) {" + body + "}";
+    auto list = device.commands();
+    list.dispatch(kernel(source, "k"), threads(1), y);
+    list.submit();
+    return y.read();
+  }
+};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(SlangFaults);
+INSTANTIATE_TEST_SUITE_P(, SlangFaults, testing::ValuesIn(backends_under_test()),
+                         [](const auto& info) { return info.param; });
+
+constexpr const char* kMended = "Slang has mended this";
+
+TEST_P(SlangFaults, FmodHasAGradientByItsDivisor) {
+  EXPECT_THAT(run("[Differentiable] float f(float a, float b) {"
+                  "  return fmod(a, b) + 10 * fmod(float2(a), float2(b)).y; }",
+                  "var a = diffPair(y[0], 0.0); var b = diffPair(y[1], 0.0);"
+                  "y[2] = fwd_diff(f)(a, diffPair(y[1], 1.0)).d; y[3] = f(y[0], y[1]);"
+                  "bwd_diff(f)(a, b, 1.0); y[0] = a.d; y[1] = b.d;",
+                  {10, 3, 0, 0}),
+              ElementsAre(11, -33, -33, 11));
+}
+
+TEST_P(SlangFaults, MatricesAndSelectsThatOnceFailedAreRight) {
+  EXPECT_THAT(run("",
+                  "uint3x3 bits = uint3x3(0); bits[1][0] = asuint(y[0]);"
+                  "let v = float3(y[0], y[1], y[2]);"
+                  "y[1] = bit_cast<float3x3>(bits)[1][0]; y[2] = select(v < 0.5, 0, v / v).z;",
+                  {2, 0, 3}),
+              ElementsAre(2, 2, 1));
+}
+
+TEST_P(SlangFaults, ARefAccessorIsRefusedByName) {
+  EXPECT_ERROR(run("struct S { float kept; property open : float { ref { return kept; } } };",
+                   "S s = {y[0]}; s.open += 2; y[0] = s.kept;", {1}),
+               Errc::unsupported, "'S.open.ref'");
+}
+
+TEST_P(SlangFaults, CodeForAnotherLanguageIsRefused) {
+  for (const char* function : {"void f(out float x) { __target_switch { case cuda: x = 1; } }",
+                               "void f(out float x) { __intrinsic_asm \"*$0 = 1\"; }"}) {
+    EXPECT_ERROR(run(function, "f(y[0]);", {0}), Errc::compile_failed, "CUDA C++ kernel");
+  }
+  EXPECT_THAT(run("", "__target_switch { case cuda: y[0] = 1; case spirv: y[0] = 2; }", {0}),
+              ElementsAre(2));
+}
+
+TEST_P(SlangFaults, AValueMinusItselfIsStillZero) {
+  EXPECT_THAT(run("", "let x = y[0]; y[0] = x - x;", {std::numeric_limits<float>::infinity()}),
+              ElementsAre(0))
+      << kMended;
+}
+
+TEST_P(SlangFaults, CountofAnArrayIsStillItsAlignment) {
+  EXPECT_THAT(run("", "float a[7]; y[0] = countof(a); y[1] = a.getCount();", {0, 0}),
+              ElementsAre(4, 7))
+      << kMended;
+}
+
+TEST_P(SlangFaults, LargeUnsignedConstantsStillFoldAsSigned) {
+  EXPECT_THAT(run("", "uint64_t most = 0xFFFFFFFFFFFFFFFFull, few = 36; y[0] = few < most ? 1 : 2;",
+                  {0}),
+              ElementsAre(2))
+      << kMended;
+}
+
+TEST_P(SlangFaults, TheGradientOfAMeanAfterALoopIsStillWrong) {
+  const auto gradient = [&](const std::string& attribute) {
+    return run("[Differentiable] float f(float2 p) { float2 sum = 0; float mass = 0;" + attribute +
+                   "for (int i = 1; i <= 3; ++i) { float w = p.y * i; sum += p * w; mass += w; }"
+                   "float2 mean = sum / mass; return 2 * mean.x + 5 * mean.y; }",
+               "var p = diffPair(float2(y[0], y[1]), float2(0)); bwd_diff(f)(p, 1.0); y[0] = p.d.y;",
+               {1.5, 2})[0];
+  };
+  const auto right = testing::FloatNear(5, 1e-3F);
+  EXPECT_THAT(gradient("[ForceUnroll]"), right);
+  EXPECT_THAT(gradient("[MaxIters(3)]"), testing::Not(right)) << kMended;
+}
+
+TEST_P(SlangFaults, SomeGradientsStillDoNotCompile) {
+  const std::string body = "var v = diffPair(y[0], 0.0); bwd_diff(f)(v, int(y[0]), 1.0); y[0] = v.d;";
+  EXPECT_ERROR(run("[Differentiable] float f(float v, no_diff int n) { float sum = 0;"
+                   "[MaxIters(9)] for (int i = -n; i <= n; ++i) sum += v * v * i; return sum; }",
+                   body, {1}),
+               Errc::compile_failed, "")
+      << kMended;
+  EXPECT_ERROR(run("struct S : IDifferentiable { float side;"
+                   "  property area : float { [Differentiable] get { return side * side; } } };"
+                   "[Differentiable] float f(float v, no_diff int n) { S s = {v}; return s.area; }",
+                   body, {1}),
+               Errc::compile_failed, "")
+      << kMended;
+}
+
+}  // namespace
+}  // namespace plait::test
