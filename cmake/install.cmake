@@ -22,7 +22,7 @@ install(FILES
 # keeps. Whoever supplies a dependency from elsewhere has its licence there too.
 set(licenses share/licenses/plait)
 install(FILES LICENSE NOTICE.md DESTINATION ${licenses})
-set(packages cli11 fmt glslang libhwy libpng libvulkan-headers libvulkan-loader libvulkan-volk-dev
+set(packages cli11 fmt libhwy libpng libvulkan-headers libvulkan-loader libvulkan-volk-dev
   nlohmann_json nvidia_nvtx slangtorch spirv-headers spirv-tools vulkan-memory-allocator wgpu xxhash
   zlib)
 if(PLAIT_WITH_CUDA)
