@@ -1,4 +1,4 @@
-// What the compiler reads: bundles, its cache, users' sources and Slang's output.
+// What the compiler reads: bundles and its cache.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -7,8 +7,7 @@
 #include "compiler/bundle.hpp"
 #include "compiler/bundle/format.hpp"
 #include "compiler/cache.hpp"
-#include "compiler/cpu/translate.hpp"
-#include "compiler/subscripts.hpp"
+#include "compiler/protocol.hpp"
 #include "fuzz.hpp"
 
 namespace fuzz {
@@ -49,7 +48,7 @@ void round_trip(std::string_view input) {
 void cache(std::string_view input) {
   input.remove_prefix(std::min(input.size(), sizeof(Digest)));
   round_trip<Survey>(input);
-  round_trip<Reflection>(input);
+  round_trip<Translation>(input);
   round_trip<hal::Artifact>(input);
   round_trip<CudaCode>(input);
 }
@@ -60,28 +59,10 @@ void capabilities(std::string_view input) {
   require(Capabilities::parse(to_string(set)) == set);
 }
 
-void subscripts(std::string_view input) {
-  canonical_name(input);
-  for (const Subscript& found : find_subscripts({{"in.slang", std::string(input), true}})) {
-    require(found.begin <= found.end && found.end < input.size());
-  }
-}
-
-void translator(std::string_view input) {
-  const host::KernelShape shape = {.group_size = {64, 1, 1},
-                                   .whole_groups = input.size() % 2 == 0,
-                                   .buffers = {{32, false}, {48, true}}};
-  accepts<Error>([&] { host::translate(input, shape); });
-}
-
 }  // namespace
 
 Targets targets() {
-  return {{"bundle", bundle},
-          {"cache", cache},
-          {"capabilities", capabilities},
-          {"subscripts", subscripts},
-          {"translator", translator}};
+  return {{"bundle", bundle}, {"cache", cache}, {"capabilities", capabilities}};
 }
 
 }  // namespace fuzz

@@ -113,7 +113,7 @@ def read_all(folder: Path, pattern: str) -> list[bytes]:
 def compiled(work: Path) -> dict[str, list[bytes]]:
     """What Plait and glslang make of small kernels."""
     (work / "seed.slang").write_text(SLANG)
-    settings = {**os.environ, "PLAIT_CACHE_DIR": str(work), "PLAIT_DUMP_DIR": str(work)}
+    settings = {**os.environ, "PLAIT_CACHE_DIR": str(work)}
     for targets in ("x86-64", "wgsl"):
         command = ["plait", "compile", "seed.slang", "-t", targets, "-o", f"{targets}.plait"]
         subprocess.run(command, cwd=work, env=settings, check=True)
@@ -123,12 +123,9 @@ def compiled(work: Path) -> dict[str, list[bytes]]:
             options = ["--quiet", "-V", "--target-env", f"vulkan{version}"]
             command = [sys.argv[2], *options, str(shader), "-o", f"{name}{version}.spv"]
             subprocess.run(command, cwd=work, check=name == "saxpy", capture_output=True)
-    emitted = read_all(work, "*.emitted")
-    cuda = [code for code in emitted if b"__global__" in code]
     return {
         "bundle": read_all(work, "*.plait") + read_all(ROOT, "tests/bundle/stages.plait"),
         "cache": read_all(work, "kernels/*"),
-        "translator": cuda,
         "spirv": read_all(work, "*.spv"),
     }
 
@@ -145,7 +142,6 @@ def main() -> None:
         "png": pictures,
         "picture": [*pictures, jpeg()],
         "capabilities": ["serial, avx2,hopper", "-amx,gpus,-cpus", "none,any"],
-        "subscripts": [SLANG, '#define A(i) a[i] \\\n + b["]"[0]]\nfloat c[4]; // d[e]\n'],
         "wgsl": [WGSL],
         "safetensors": [safetensors()],
         "config": ['{"model_type":"gpt2","n_embd":64,"n_head":4,"layer_norm_epsilon":1e-5}'],
