@@ -9,7 +9,6 @@
 #include <unordered_set>
 
 #include "base/error.hpp"
-#include "base/math.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/constants.hpp"
@@ -19,8 +18,8 @@
 #include "compiler/target.hpp"
 #include "compiler/workers.hpp"
 #include "embedded/plait_slang.hpp"
-#include "shader/checked.hpp"
 #include "os/files.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -80,19 +79,6 @@ void require_stages(const hal::Features& needed, hal::Format format) {
        format == hal::Format::wgsl   ? "WebGPU"
        : format == hal::Format::cuda ? "CUDA"
                                      : "the CPU");
-}
-
-void check_group(const hal::Signature& signature) {
-  constexpr std::uint64_t kLargestGroup = 1024;
-  const auto [x, y, z] = signature.group_size;
-  const std::uint64_t threads = saturating_multiply(std::uint64_t{x} * y, z);
-  if (threads == 0) {
-    fail(Errc::invalid_argument, "every extent of [numthreads] must be a constant above zero");
-  }
-  if (threads > kLargestGroup) {
-    fail(Errc::unsupported, "its group of {} x {} x {} has more than {} threads", x, y, z,
-         kLargestGroup);
-  }
 }
 
 // For Plait's own Slang files.
@@ -238,7 +224,6 @@ class SlangModule final : public Module {
         generator.profile != nullptr ? generator.profile(target) : shader::Profile{},
         {.fast_math = fast_math_, .precise = survey_.precise, .checked = request.variant.checked});
     if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
-    check_group(form.signature);
     require_stages(form.signature.features, target.format);
     const Variant variant = {.in_place = request.variant.in_place,
                              .checked = shader::has_report(form.signature)};
@@ -271,8 +256,10 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source,
   }
   if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
   const SourceFile root = {std::move(path), std::move(source)};
+  Settings settings = {.include_dirs = {options.include_dirs.begin(), options.include_dirs.end()}};
+  for (const auto& [name, value] : options.defines) settings.macros.push_back({name, value});
   try {
-    return std::make_shared<SlangModule>(survey_of(root, {}), Settings{}, false);
+    return std::make_shared<SlangModule>(survey_of(root, settings), settings, options.fast_math);
   } catch (const Error& error) {
     fail(error.code(), "'{}' does not compile:\n{}", root.path, error.what());
   }

@@ -92,9 +92,12 @@ TEST_F(Compiling, AnEditThatLeavesTheKernelAloneMakesNoNewCode) {
 TEST_F(Compiling, IncludeFoldersAreSearchedInOrder) {
   put("first/size.h", "#define SIZE 8");
   put("second/size.h", "#define SIZE 16");
-  const std::string root = put("k.slang", "#include \"size.h\"\n[numthreads(SIZE, 1, 1)] void k() {}");
+  const std::string root =
+      put("k.slang", "#include \"size.h\"\n[numthreads(SIZE, 1, 1)] void k() {}");
   const auto size_with = [&](const std::vector<fs::path>& folders) {
-    return open_module(root, {.include_dirs = folders})->compile(request("k"))->signature.group_size[0];
+    return open_module(root, {.include_dirs = folders})
+        ->compile(request("k"))
+        ->signature.group_size[0];
   };
   EXPECT_EQ(size_with({folder / "first", folder / "second"}), 8U);
   EXPECT_EQ(size_with({folder / "none", folder / "second"}), 16U);
@@ -104,7 +107,8 @@ TEST_F(Compiling, IncludeFoldersAreSearchedInOrder) {
 }
 
 TEST_F(Compiling, ASuffixDoesNotChangeTheLanguage) {
-  const auto module = open_module(put("k.comp", kMacros + "KERNEL k(RWStructuredBuffer<int> y) {}"));
+  const auto module =
+      open_module(put("k.comp", kMacros + "KERNEL k(RWStructuredBuffer<int> y) {}"));
   EXPECT_EQ(module->compile(request("k"))->signature.parameters.size(), 1U);
   const std::string broken = put("broken.frag", "int x = ;");
   EXPECT_THAT([&] { open_module(broken); }, FailsWith(Errc::compile_failed, broken + ":1:"));

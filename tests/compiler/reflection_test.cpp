@@ -133,11 +133,11 @@ TEST(Reflection, RefusesBadTypeArguments) {
 
 TEST(Reflection, RefusesWhatADispatchCannotPassByName) {
   for (const auto& [name, part] : {std::pair{"texels", "Buffer<float>"},
-{"blocks", "in an array"},
-{"linked", "store an index"},
-{"padded", "C layout"},
-{"many", "the limit is 31"},
-{"varying", "'x' is neither"},
+                                   {"blocks", "in an array"},
+                                   {"linked", "store an index"},
+                                   {"padded", "C layout"},
+                                   {"many", "the limit is 31"},
+                                   {"varying", "'x' is neither"},
                                    {"heavy", "4100 bytes"}}) {
     EXPECT_THAT(compiling(name), FailsWith(Errc::unsupported, part));
   }
@@ -156,8 +156,8 @@ TEST(Reflection, RefusesTooManyParameters) {
 TEST(Reflection, CountsOnlyTheGlobalsThatAreReached) {
   std::string source;
   for (int i = 0; i < 40; ++i) source += text("uniform int a{};", i);
-  const auto module = module_from_source(
-      kMacros + source + "KERNEL k(RWStructuredBuffer<int> y) { y[0] = a39; }");
+  const auto module =
+      module_from_source(kMacros + source + "KERNEL k(RWStructuredBuffer<int> y) { y[0] = a39; }");
   EXPECT_THAT(module->compile(request("k"))->signature.parameters,
               ElementsAre(Is("y", Access::write, DType::i32, 4, 0),
                           Is("a39", std::nullopt, DType::i32, 4, 0)));

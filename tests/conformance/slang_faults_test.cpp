@@ -74,19 +74,20 @@ TEST_P(SlangFaults, CountofAnArrayIsStillItsAlignment) {
 }
 
 TEST_P(SlangFaults, LargeUnsignedConstantsStillFoldAsSigned) {
-  EXPECT_THAT(run("", "uint64_t most = 0xFFFFFFFFFFFFFFFFull, few = 36; y[0] = few < most ? 1 : 2;",
-                  {0}),
-              ElementsAre(2))
+  EXPECT_THAT(
+      run("", "uint64_t most = 0xFFFFFFFFFFFFFFFFull, few = 36; y[0] = few < most ? 1 : 2;", {0}),
+      ElementsAre(2))
       << kMended;
 }
 
 TEST_P(SlangFaults, TheGradientOfAMeanAfterALoopIsStillWrong) {
   const auto gradient = [&](const std::string& attribute) {
-    return run("[Differentiable] float f(float2 p) { float2 sum = 0; float mass = 0;" + attribute +
-                   "for (int i = 1; i <= 3; ++i) { float w = p.y * i; sum += p * w; mass += w; }"
-                   "float2 mean = sum / mass; return 2 * mean.x + 5 * mean.y; }",
-               "var p = diffPair(float2(y[0], y[1]), float2(0)); bwd_diff(f)(p, 1.0); y[0] = p.d.y;",
-               {1.5, 2})[0];
+    return run(
+        "[Differentiable] float f(float2 p) { float2 sum = 0; float mass = 0;" + attribute +
+            "for (int i = 1; i <= 3; ++i) { float w = p.y * i; sum += p * w; mass += w; }"
+            "float2 mean = sum / mass; return 2 * mean.x + 5 * mean.y; }",
+        "var p = diffPair(float2(y[0], y[1]), float2(0)); bwd_diff(f)(p, 1.0); y[0] = p.d.y;",
+        {1.5, 2})[0];
   };
   const auto right = testing::FloatNear(5, 1e-3F);
   EXPECT_THAT(gradient("[ForceUnroll]"), right);
@@ -94,7 +95,8 @@ TEST_P(SlangFaults, TheGradientOfAMeanAfterALoopIsStillWrong) {
 }
 
 TEST_P(SlangFaults, SomeGradientsStillDoNotCompile) {
-  const std::string body = "var v = diffPair(y[0], 0.0); bwd_diff(f)(v, int(y[0]), 1.0); y[0] = v.d;";
+  const std::string body =
+      "var v = diffPair(y[0], 0.0); bwd_diff(f)(v, int(y[0]), 1.0); y[0] = v.d;";
   EXPECT_ERROR(run("[Differentiable] float f(float v, no_diff int n) { float sum = 0;"
                    "[MaxIters(9)] for (int i = -n; i <= n; ++i) sum += v * v * i; return sum; }",
                    body, {1}),

@@ -61,8 +61,6 @@ void capabilities(std::string_view input) {
 
 }  // namespace
 
-Targets targets() {
-  return {{"bundle", bundle}, {"cache", cache}, {"capabilities", capabilities}};
-}
+Targets targets() { return {{"bundle", bundle}, {"cache", cache}, {"capabilities", capabilities}}; }
 
 }  // namespace fuzz

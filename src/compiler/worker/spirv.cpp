@@ -10,7 +10,8 @@ namespace plait::compiler {
 void for_each_instruction(SpirvWords spirv, const std::function<void(spv::Op, SpirvWords)>& visit) {
   for (SpirvWords rest = spirv.subspan(kSpirvHeaderWords); !rest.empty();) {
     const std::size_t length = rest[0] >> spv::WordCountShift;
-    if (length == 0 || length > rest.size()) fail(Errc::compile_failed, "Slang's SPIR-V is cut off");
+    if (length == 0 || length > rest.size())
+      fail(Errc::compile_failed, "Slang's SPIR-V is cut off");
     visit(static_cast<spv::Op>(rest[0] & spv::OpCodeMask), rest.first(length));
     rest = rest.subspan(length);
   }

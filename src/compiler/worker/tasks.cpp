@@ -68,8 +68,7 @@ bool uses_precise(const Session& session, const std::vector<SourceFile>& files) 
     module->disassemble(listing.put());
     return text_of(listing).find("[precise]") != std::string::npos;
   };
-  return has_text(files, "precise") &&
-         std::ranges::any_of(session.modules(), has_decoration);
+  return has_text(files, "precise") && std::ranges::any_of(session.modules(), has_decoration);
 }
 
 Survey survey(const Order& order) {
