@@ -1,5 +1,6 @@
 plait_add_test(webgpu_test INTERNAL SOURCES
   backend_test.cpp
   foreign_test.cpp
+  sharing_test.cpp
   target_test.cpp
 )

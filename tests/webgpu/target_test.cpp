@@ -1,6 +1,7 @@
-// What the WGSL target has to build out of words, where other targets have it from Slang.
+// What the WGSL target has to build out of words, or keep from WGSL's own evaluation of constants.
 #include <cmath>
 
+#include "backends/webgpu/driver/context.hpp"
 #include "webgpu/support.hpp"
 
 namespace plait::test {
@@ -78,7 +79,60 @@ void wide(RWStructuredBuffer<uint64_t> out, uniform int64_t value) {
 }
 
 [shader("compute")] [numthreads(1, 1, 1)]
-void wide_atomic(RWStructuredBuffer<uint64_t> out) { InterlockedAdd(out[0], 1ull); }
+void wide_atomic(uint id : SV_DispatchThreadID, RWByteAddressBuffer out) {
+  out.InterlockedAddI64(0, 0x100000002ll);
+  out.InterlockedMax(8, id);
+  out.InterlockedAdd(12, 3);
+  if (id == 0) out.Store(20, 7u);
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void small(uint id : SV_DispatchThreadID, StructuredBuffer<int8_t> a, RWStructuredBuffer<int16_t> out,
+           uniform int8_t b) {
+  int8_t x = a[id];
+  int8_t results[] = {x + b, x * b, x / b, x % b, x >> 2, min(x, b), abs(x), int8_t(uint8_t(x) >> 1)};
+  for (int i = 0; i < 8; ++i) out[id * 8 + i] = results[(i + id) % 8];
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void either(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> even, RWStructuredBuffer<uint> odd) {
+  var chosen = even;
+  if (id % 2 == 1) chosen = odd;
+  chosen[id / 2] += id;
+  InterlockedAdd(chosen[2], 1);
+}
+
+static const float kTable[] = {1.5, 1.0 / 0.0, 0.0 / 0.0, -0.0};
+
+[shader("compute")] [numthreads(4, 1, 1)]
+void tabled(uint id : SV_DispatchThreadID, RWStructuredBuffer<float> out) { out[id] = kTable[id]; }
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void as_written(RWStructuredBuffer<float> out, uniform float big, uniform float one, uniform float nan,
+                uniform int turns) {
+  float sum = big, lost = 0;
+  for (int i = 0; i < turns; ++i) {
+    float y = one - lost;
+    float t = sum + y;
+    lost = (t - sum) - y;
+    sum = t;
+  }
+  out[0] = sum;
+  out[1] = (big + one) - big;
+  out[2] = (one * 1.25 + 12582912.0) - 12582912.0;
+  out[3] = float(big + one > big);
+  out[4] = float(nan != one) + float(nan != nan) + float(isnan(nan * 0));
+  float stepped = big;
+  for (int i = 0; i < 4; ++i) stepped += 1;
+  out[5] = stepped;
+}
+
+[shader("compute")] [numthreads(4, 1, 1)]
+void scans(uint lane : SV_GroupIndex, StructuredBuffer<int> data, RWStructuredBuffer<int> out) {
+  out[lane] = WavePrefixMin(data[lane]);
+  out[4 + lane] = int(WaveMatch(data[lane] > 0).x);
+  if (lane != 1) out[8 + lane] = WavePrefixBitOr(data[lane] & 15);
+}
 
 [shader("compute")] [numthreads(4, 4, 4)]
 void waves(uint3 id : SV_GroupThreadID, RWStructuredBuffer<uint> out) {
@@ -90,7 +144,10 @@ void waves(uint3 id : SV_GroupThreadID, RWStructuredBuffer<uint> out) {
 }
 
 [shader("compute")] [numthreads(1, 1, 1)]
-void doubles(RWStructuredBuffer<double> out) { out[0] = 1; }
+void doubles(RWStructuredBuffer<double> out, uniform double x) { out[0] = x + 1e-12; }
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void prints(RWStructuredBuffer<uint> out) { printf("%d", out[0]); }
 )";
 
 struct Target : testing::Test {
@@ -160,8 +217,55 @@ TEST_F(Target, WideIntegersKeepEveryBit) {
   const auto out = device.buffer<std::uint64_t>(3);
   run("wide", 1, out, std::numeric_limits<std::int64_t>::min());
   EXPECT_THAT(out.read(), ElementsAre(0x7000000000000001U, 1U, 0xffffff0000000000U));
-  EXPECT_THAT([&] { library.kernel("wide_atomic"); },
-              FailsWith(Errc::unsupported, "an atomic operation on u64"));
+}
+
+TEST_F(Target, AtomicsOfBothWidthsShareOneBuffer) {
+  const webgpu::Context context(webgpu::find_adapters().front());
+  if (!context.has(WGPUNativeFeature_ShaderInt64AtomicAllOps)) GTEST_SKIP();
+  const auto out = device.buffer_from(std::vector<std::uint32_t>{0, 0, 0, 0, 9, 9});
+  run("wide_atomic", 5, out);
+  EXPECT_THAT(out.read(), ElementsAre(10, 5, 4, 15, 9, 7));
+}
+
+TEST_F(Target, NarrowIntegersWrapAndKeepTheirSigns) {
+  const std::vector<std::int8_t> values = {0, -128, -7, 127, 100, -1};
+  const auto out = device.buffer<std::int16_t>(41).slice(1, 40);
+  constexpr std::int8_t kOther = -3;
+  run("small", 5, device.buffer_from(values).slice(1, 5), out, kOther);
+  std::vector<std::int16_t> expected;
+  for (int id = 0; id < 5; ++id) {
+    const int x = static_cast<int>(values[id + 1]);
+    const std::array results = {x + kOther, x * kOther,          x / kOther,  x % kOther,
+                                x >> 2,     std::min(x, -3), std::abs(x), (x & 0xff) >> 1};
+    for (int i = 0; i < 8; ++i) expected.push_back(static_cast<std::int8_t>(results[(i + id) % 8]));
+  }
+  EXPECT_EQ(out.read(), expected);
+}
+
+TEST_F(Target, AThreadMayChooseItsBuffer) {
+  const auto even = device.buffer<std::uint32_t>(3), odd = device.buffer<std::uint32_t>(3);
+  run("either", 4, even, odd);
+  EXPECT_THAT(even.read(), ElementsAre(0, 2, 2));
+  EXPECT_THAT(odd.read(), ElementsAre(1, 3, 2));
+}
+
+TEST_F(Target, ATableMayHoldInfinityAndNan) {
+  const auto out = device.buffer<float>(4);
+  run("tabled", 4, out);
+  EXPECT_THAT(out.read(), ElementsAre(1.5, INFINITY, testing::IsNan(), 0));
+}
+
+TEST_F(Target, TheDriverCannotRegroupFloats) {
+  const auto out = device.buffer<float>(6);
+  run("as_written", 1, out, 16777216.0F, 1.0F, NAN, 1000);
+  EXPECT_THAT(out.read(), ElementsAre(16778216.0F, 0, 1, 0, 3, 16777216.0F));
+}
+
+TEST_F(Target, ScansThatWgslLacksSkipInactiveLanes) {
+  if (!device.supports(Feature::subgroups)) GTEST_SKIP();
+  const auto out = device.buffer<std::int32_t>(12);
+  run("scans", 4, device.buffer_from(std::vector{1, 2, -4, 8}), out);
+  EXPECT_THAT(out.read(), ElementsAre(INT32_MAX, 1, 1, -4, 11, 11, 4, 11, 0, 0, 1, 13));
 }
 
 TEST_F(Target, SubgroupsWorkInGroupsOfThreeDimensions) {
@@ -173,8 +277,15 @@ TEST_F(Target, SubgroupsWorkInGroupsOfThreeDimensions) {
   EXPECT_THAT(out.read(), Each(1U));
 }
 
-TEST_F(Target, MissingTypesAreRefusedByName) {
-  EXPECT_THAT([&] { library.kernel("doubles"); }, FailsWith(Errc::unsupported, "float64"));
+TEST_F(Target, DoublesKeepEveryBit) {
+  if (!device.supports(Feature::float64)) GTEST_SKIP();
+  const auto out = device.buffer<double>(1);
+  run("doubles", 1, out, 1.0);
+  EXPECT_NEAR(out.read()[0], 1 + 1e-12, 1e-15);
+}
+
+TEST_F(Target, WhatWgslLacksIsRefusedByName) {
+  EXPECT_THAT([&] { library.kernel("prints"); }, FailsWith(Errc::unsupported, "printf"));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ target_sources(plait_objects PRIVATE
   kernels/foreign.cpp
   kernels/kernel.cpp
   kernels/merging.cpp
+  kernels/sharing.cpp
   queue/encoder.cpp
   queue/geometry.cpp
   queue/stopwatch.cpp

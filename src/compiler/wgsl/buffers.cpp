@@ -90,7 +90,9 @@ void Buffers::note(const Instruction& access, Word parameter) {
 
 void Buffers::declare(Word parameter, const Buffer& buffer) {
   const auto& [name, cell, quads] = buffer;
-  const bool written = form_.signature.parameters.at(parameter).access != Access::read;
+  // A draw cannot have a buffer as writable that it also takes vertices from.
+  const bool writable = form_.signature.stage == Stage::compute ||
+                        form_.signature.parameters.at(parameter).access != Access::read;
   const std::string unit = quads ? "vec4<u32>" : "u32";
   std::string get = text("{}[at / {}u]", name, quads ? 16 : std::max(cell.bits / 8, 4U));
   std::string set = get + " = bits";
@@ -104,14 +106,13 @@ void Buffers::declare(Word parameter, const Buffer& buffer) {
     get = text("u32({} >> (at % 8u * 8u))", get);
     set = text("{}_set_part(at, bits, 0xffffffffu)", name);
   }
-  // A draw cannot have a buffer as writable that it also takes vertices from.
   code_.add_global(text("@group(0) @binding({}) var<storage, {}> {}: array<{}>;",
                         binding_of(form_.signature, parameter, false),
-                        written || form_.signature.stage == Stage::compute ? "read_write" : "read",
+                        writable ? "read_write" : "read",
                         name, cell.bits != 0 ? cell.type() : unit));
   const char* noun = quads ? "quad" : "word";
   code_.add_global(text("fn {}_{}(at: u32) -> {} {{ return {}; }}", name, noun, unit, get));
-  if (!written) return;
+  if (!writable) return;
   code_.add_global(text("fn {}_set_{}(at: u32, bits: {}) {{ {}; }}", name, noun, unit, set));
 }
 

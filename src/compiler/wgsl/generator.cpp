@@ -26,6 +26,7 @@ void generate_wgsl(const Job& job, hal::Artifact& artifact) {
   if (form.signature.stage == Stage::compute) {
     shader::guard_grid(form, {.indirect = false, .flat = flat});
   }
+  shader::define_functions(form);
   shader::widen_narrow_integers(form);
   if (!form.fast_math) wgsl_text::keep_roundings(form);
   shader::limit_exits_to_one_level(form);

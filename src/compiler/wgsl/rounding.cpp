@@ -92,17 +92,18 @@ class RoundingKeeper {
     const unsigned outer = traits_of(user), inner = traits_of(user[at]);
     if (comparison) return (inner & kSum) != 0 && is_compared_with_term(user[at], user[1 - at]);
     if (outer == 0) return false;
-    if (user.exact && inner != 0) return true;
     // x - x, x / x and x * 0 are NaN for some x, and x + 0 is not x for -0.
     if (is_constant(user[at])) return form_.real_at(user[at]) == 0;
     if ((user.op == Op::OpFSub || user.op == Op::OpFDiv) && at == 1 && user[0] == user[1]) {
       return true;
     }
     const bool fused = user.is(GLSLstd450Fma);
-    if (fused && at < 2) {
-      return inner == (kProduct | kHasConstant) && is_constant(user[1 - at]);
+    if ((outer & kProduct) != 0 || (fused && at < 2)) {  // It is a factor.
+      const bool by_constant = is_constant(user[1 - at]);
+      if (user.exact) return (inner & kProduct) != 0 || (inner != 0 && by_constant);
+      return by_constant && (inner & kHasConstant) != 0;
     }
-    if ((outer & kProduct) != 0) return (inner & outer) == (kProduct | kHasConstant);
+    if (user.exact) return inner != 0;
     if ((inner & kProduct) != 0 && !fused) return true;
     if ((inner & kSum) == 0) return false;
     return ((inner | outer) & kHasDifference) != 0 || (inner & outer & kHasConstant) != 0;

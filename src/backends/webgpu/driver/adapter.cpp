@@ -35,7 +35,15 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
   };
   limits.maxImmediateSize = 0;  // Not needed, and it would take a feature.
   if (enable(WGPUFeatureName_ShaderF16)) traits.features.add(Feature::float16);
-  if (enable(WGPUNativeFeature_ShaderInt64)) traits.features.add(Feature::int64);
+  // Kernels compute these in 32 bits.
+  for (const Feature narrow : {Feature::int8, Feature::int16, Feature::bfloat16}) {
+    traits.features.add(narrow);
+  }
+  if (enable(WGPUNativeFeature_ShaderInt64)) {
+    traits.features.add(Feature::int64);
+    // A double comes from its two words by way of a u64.
+    if (enable(WGPUNativeFeature_ShaderF64)) traits.features.add(Feature::float64);
+  }
   if (enable(WGPUNativeFeature_Subgroup)) traits.features.add(Feature::subgroups);
   if (enable(WGPUFeatureName_IndirectFirstInstance) &&
       enable(WGPUNativeFeature_TextureAdapterSpecificFormatFeatures)) {
@@ -54,7 +62,8 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
   for (const WGPUNativeFeature name :
        {WGPUNativeFeature_TextureFormat16bitNorm, WGPUNativeFeature_VertexWritableStorage,
         WGPUNativeFeature_SubgroupVertex, WGPUNativeFeature_ShaderEarlyDepthTest,
-        WGPUNativeFeature_MultisampleArray}) {
+        WGPUNativeFeature_MultisampleArray, WGPUNativeFeature_SubgroupBarrier,
+ WGPUNativeFeature_ShaderInt64AtomicMinMax, WGPUNativeFeature_ShaderInt64AtomicAllOps}) {
     enable(name);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "backends/common/merge.hpp"
@@ -60,6 +61,27 @@ void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
     const Range& window = buffers_.emplace_back(encoder_.window(range_of(binding)));
     move_address(&arguments_[slot.offset], binding, binding.offset - window.offset);
   }
+}
+
+const Kernel& Dispatches::for_overlaps(const Kernel& kernel, Bindings bindings) {
+  const std::vector<BufferSlot>& slots = kernel.buffers();
+  sharing_.clear();
+  for (std::size_t second = 1; second < slots.size(); ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      if (!(slots[first].written || slots[second].written) ||
+          !overlap(bindings[slots[first].binding], bindings[slots[second].binding]) ||
+          buffers_[first] != buffers_[second]) {
+        continue;
+      }
+      if (sharing_.empty()) {
+        sharing_.resize(slots.size());
+        std::iota(sharing_.begin(), sharing_.end(), std::uint8_t{0});
+      }
+      const std::uint8_t joining = sharing_[second], joined = sharing_[first];
+      std::ranges::replace(sharing_, joining, joined);
+    }
+  }
+  return sharing_.empty() ? kernel : kernel.shared(encoder_.context(), sharing_);
 }
 
 Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t index) {
@@ -195,17 +217,18 @@ void Dispatches::drop_held() {
 
 void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
   const hal::Command& command = batch.commands[index];
-  const auto& kernel = static_cast<const Kernel&>(*command.kernel);
-  const bool generated = kernel.artifact().generated;
+  const auto& given = static_cast<const Kernel&>(*command.kernel);
+  const bool generated = given.artifact().generated;
   const Bindings bindings = batch.bindings(command);
   buffers_.clear();
   bounces_.clear();
   if (generated) {
-    prepare_generated(kernel, bindings, batch.data(command));
+    prepare_generated(given, bindings, batch.data(command));
   } else {
     stopwatch_.start();
-    prepare_foreign(kernel, bindings.first(kernel.buffers().size()), batch.data(command));
+    prepare_foreign(given, bindings.first(given.buffers().size()), batch.data(command));
   }
+  const Kernel& kernel = generated ? for_overlaps(given, bindings) : given;
 
   const GroupCounts limit = grid_limit();
   const bool direct = batch.header(command).indirect == 0;

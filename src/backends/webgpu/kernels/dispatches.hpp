@@ -50,6 +50,8 @@ class Dispatches {
   // These two set `buffers_` and `arguments_`.
   void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
+  // The variant of a generated kernel for the buffers in `buffers_` that overlap.
+  const Kernel& for_overlaps(const Kernel& kernel, Bindings bindings);
   Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
   void hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command);
   void run_merged(std::span<const Held> layers);
@@ -61,10 +63,11 @@ class Dispatches {
   Transfers& transfers_;
   Stopwatch& stopwatch_;
   std::optional<Pipeline> clamp_;  // Compiled on first use.
-  // These three describe the current dispatch. They are members so that they keep their memory.
+  // These four describe the current dispatch. They are members so that they keep their memory.
   std::vector<Range> buffers_;
   std::vector<std::byte> arguments_;
   std::vector<Bounce> bounces_;
+  Sharing sharing_;
   // The level's dispatches that are held back, with their bindings and argument blocks.
   std::vector<Held> held_;
   std::vector<Range> held_buffers_;

@@ -58,6 +58,24 @@ std::uint64_t group_shared_bytes(wgsl::Shader& shader, const Declaration& entry)
   return bytes;
 }
 
+// No Feature stands for these.
+void require_functions(const Context& context, const wgsl::Shader& shader,
+                       const hal::Artifact& artifact) {
+  const auto require = [&](WGPUNativeFeature feature, const char* what) {
+    if (context.has(feature)) return;
+    fail(Errc::unsupported, "kernel '{}' needs {}, which this device lacks", artifact.name, what);
+  };
+  const wgsl::Tokens tokens = shader.tokens();
+  for (std::size_t at = 0; at < tokens.size(); ++at) {
+    if (tokens[at] == "subgroupBarrier") {
+      require(WGPUNativeFeature_SubgroupBarrier, "barriers within a wave");
+    } else if (wgsl::matches(tokens, at, "atomic < u64") ||
+               wgsl::matches(tokens, at, "atomic < i64")) {
+      require(WGPUNativeFeature_ShaderInt64AtomicAllOps, "64-bit atomics");
+    }
+  }
+}
+
 }  // namespace
 
 Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> source)
@@ -80,6 +98,7 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   wgsl::Edits edits;
   if (code.generated) {
     interface.uniform_bytes = signature().block_bytes;
+    require_functions(context, shader, code);
   } else {
     match_group_size(shader, entry, code);
     convention_ = match_signature(shader, entry, code);
@@ -101,6 +120,15 @@ const Kernel::Variant& Kernel::variant(const Context& context, const Objects::Va
       context, artifact().name, objects_.adapt(source_of(artifact()), key), artifact().entry,
       {static_cast<std::uint32_t>(buffers_.size()), signature().block_bytes}, layout.handle.get());
   return variants_.emplace(key, Variant{std::move(layout), std::move(made)}).first->second;
+}
+
+const Kernel& Kernel::shared(const Context& context, const Sharing& sharing) const {
+  if (const auto found = shared_.find(sharing); found != shared_.end()) return *found->second;
+  auto rewritten = std::make_shared<hal::Artifact>(artifact());
+  const std::string source = share_variables(source_of(artifact()), artifact(), sharing);
+  const auto bytes = std::as_bytes(std::span(source));
+  rewritten->code.assign(bytes.begin(), bytes.end());
+  return *shared_.emplace(sharing, std::make_unique<Kernel>(context, rewritten)).first->second;
 }
 
 const Pipeline& Kernel::merged(const Context& context) const {

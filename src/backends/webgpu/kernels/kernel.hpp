@@ -13,6 +13,7 @@
 
 #include "backends/webgpu/driver/pipeline.hpp"
 #include "backends/webgpu/kernels/foreign.hpp"
+#include "backends/webgpu/kernels/sharing.hpp"
 #include "backends/webgpu/textures/objects.hpp"
 
 namespace plait::webgpu {
@@ -34,6 +35,9 @@ class Kernel : public hal::Kernel {
   /// Of a kernel with objects. It is compiled on first use. Not thread-safe.
   const Variant& variant(const Context& context, const Objects::Variant& key) const;
 
+  /// A generated kernel after share_variables. It is compiled on first use. Not thread-safe.
+  const Kernel& shared(const Context& context, const Sharing& sharing) const;
+
   /// A generated kernel without objects, after merge_dispatches. It is compiled on first use. Not
   /// thread-safe.
   const Pipeline& merged(const Context& context) const;
@@ -47,6 +51,7 @@ class Kernel : public hal::Kernel {
   Convention convention_;
   std::optional<Pipeline> pipeline_;
   mutable std::map<Objects::Variant, Variant> variants_;
+  mutable std::map<Sharing, std::unique_ptr<const Kernel>> shared_;
   mutable std::optional<Pipeline> merged_;
   mutable std::size_t mergeable_ = 0;
 };
