@@ -108,8 +108,8 @@ void Buffers::declare(Word parameter, const Buffer& buffer) {
   }
   code_.add_global(text("@group(0) @binding({}) var<storage, {}> {}: array<{}>;",
                         binding_of(form_.signature, parameter, false),
-                        writable ? "read_write" : "read",
-                        name, cell.bits != 0 ? cell.type() : unit));
+                        writable ? "read_write" : "read", name,
+                        cell.bits != 0 ? cell.type() : unit));
   const char* noun = quads ? "quad" : "word";
   code_.add_global(text("fn {}_{}(at: u32) -> {} {{ return {}; }}", name, noun, unit, get));
   if (!writable) return;

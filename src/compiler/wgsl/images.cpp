@@ -37,11 +37,6 @@ const std::map<Op, const char*> kDerivatives = {
     {Op::OpFwidthCoarse, "fwidthCoarse"},
 };
 
-bool compares(Op op) {
-  return op == Op::OpImageSampleDrefImplicitLod || op == Op::OpImageSampleDrefExplicitLod ||
-         op == Op::OpImageDrefGather;
-}
-
 Id texture_in(const Form& form, Id id) {
   while (form[id].op == Op::OpSampledImage || form[id].op == Op::OpImage) id = form[id][0];
   return id;
@@ -190,15 +185,11 @@ class ImageOperation {
     if (texture_.dtype == DType::u32 || texture_.dtype == DType::i32) {
       fail(Errc::unsupported, "WGSL cannot sample a texture of integers; use Load or Gather");
     }
-    if (level == 0 && gradient == 0 && form_.signature.stage != Stage::fragment) {
-      fail(Errc::unsupported,
-           "only a fragment shader has the derivatives that Sample needs; use SampleLevel, "
-           "SampleGrad or SampleCmpLevelZero");
-    }
     if (texture_.depth && bias + gradient != 0) {
       lacks("SampleGrad or SampleBias for a depth texture");
     }
-    if (compares(op)) {
+    if (op == Op::OpImageSampleDrefImplicitLod || op == Op::OpImageSampleDrefExplicitLod) {
+      if (!texture_.depth) lacks("comparison with a texture that is no DepthTexture");
       if (level == 0) return {"textureSampleCompare", ", " + at(2)};
       if (form_.constant_at(instruction_[level]) != 0) lacks("comparison at a level other than 0");
       return {"textureSampleCompareLevel", ", " + at(2)};
@@ -233,24 +224,16 @@ class ImageOperation {
   std::map<ImageOperandsShift, std::size_t> options_;
 };
 
-template <class Test>
-std::set<Word> textures_of(const Code& code, const Test& test) {
-  std::set<Word> found;
-  for_each_instruction(code.form, [&](Id, const Instruction& instruction) {
-    if (!test(instruction.op)) return;
-    const std::set<Word>& textures = code.sources(texture_in(code.form, instruction[0]));
-    found.insert(textures.begin(), textures.end());
-  });
-  return found;
-}
-
 }  // namespace
-
-std::set<Word> compared_textures(const Code& code) { return textures_of(code, compares); }
 
 void declare_objects(Code& code) {
   const Form& form = code.form;
-  const std::set<Word> loaded = textures_of(code, [](Op op) { return op == Op::OpImageRead; });
+  std::set<Word> loaded;
+  for_each_instruction(form, [&](Id, const Instruction& instruction) {
+    if (instruction.op != Op::OpImageRead) return;
+    const std::set<Word>& textures = code.sources(instruction[0]);
+    loaded.insert(textures.begin(), textures.end());
+  });
   for_each_instruction(form, [&](Id, const Instruction& instruction) {
     if (!instruction.is(Intrinsic::object)) return;
     const Word parameter = form.literal_at(instruction[0]);

@@ -5,9 +5,6 @@
 
 namespace plait::compiler::wgsl_text {
 
-/// The parameters that are sampled with a comparison. WGSL can do that only with a depth texture.
-std::set<Word> compared_textures(const Code& code);
-
 /// Declares the textures and samplers that the code uses. A storage texture that is never read is
 /// write-only, which more formats allow.
 void declare_objects(Code& code);

@@ -161,11 +161,8 @@ class Printer {
 
 }  // namespace
 
-std::string print(Form& form, bool flat) {
+std::string print(const Form& form, bool flat) {
   Code code(form);
-  for (const Word texture : compared_textures(code)) {
-    form.signature.parameters.at(texture).depth = true;
-  }
   declare_objects(code);
   Printer printer(code, flat);
   for (std::size_t index = form.functions.size(); index-- > 0;) printer.print_function(index);

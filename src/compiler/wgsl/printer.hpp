@@ -7,7 +7,7 @@
 namespace plait::compiler::wgsl_text {
 
 /// Takes a form after widen_narrow_integers, limit_exits_to_one_level and, for a compute kernel,
-/// guard_grid with this `flat`. Marks the textures that it compares as depth textures.
-std::string print(Form& form, bool flat);
+/// guard_grid with this `flat`.
+std::string print(const Form& form, bool flat);
 
 }  // namespace plait::compiler::wgsl_text
