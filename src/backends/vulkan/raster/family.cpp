@@ -21,8 +21,9 @@ hal::RasterLimits Raster::limits() const {
       .color_targets = std::min<std::uint32_t>(device.maxColorAttachments, hal::kMaxColorTargets),
       .vertex_buffers = device.maxVertexInputBindings,
       .vertex_attributes = device.maxVertexInputAttributes,
+      // RADV allows the largest offset that 32 bits hold.
       .vertex_stride =
-          std::min(device.maxVertexInputBindingStride, device.maxVertexInputAttributeOffset + 1)};
+          std::min(device.maxVertexInputBindingStride - 1, device.maxVertexInputAttributeOffset) + 1};
 }
 
 FormatSupport Raster::support(Format format) const {
