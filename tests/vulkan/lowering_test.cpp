@@ -26,7 +26,8 @@ constexpr const char* kKernels = R"(
 #define ID uint id : SV_DispatchThreadID
 KERNEL reverse(ID, RWStructuredBuffer<float4> y) { y[id] = y[id].wzyx; }
 KERNEL halves(ID, RWStructuredBuffer<uint> y) { y[id] = f32tof16(f16tof32(y[id]) + 1); }
-KERNEL coherent(ID, globallycoherent RWStructuredBuffer<uint> y) { y[id] = y[id + 64]; }
+globallycoherent RWStructuredBuffer<uint> seen;
+KERNEL coherent(ID) { seen[id] = seen[id + 64]; }
 KERNEL doubles(ID, RWStructuredBuffer<double> y) { y[id] = 1 / y[id]; }
 
 groupshared Atomic<T> partial[2];

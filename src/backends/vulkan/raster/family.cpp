@@ -23,7 +23,8 @@ hal::RasterLimits Raster::limits() const {
       .vertex_attributes = device.maxVertexInputAttributes,
       // RADV allows the largest offset that 32 bits hold.
       .vertex_stride =
-          std::min(device.maxVertexInputBindingStride - 1, device.maxVertexInputAttributeOffset) + 1};
+          std::min(device.maxVertexInputBindingStride - 1, device.maxVertexInputAttributeOffset) +
+          1};
 }
 
 FormatSupport Raster::support(Format format) const {
