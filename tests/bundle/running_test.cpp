@@ -9,6 +9,7 @@
 
 #include "common/errors.hpp"
 #include "compiler/bundle.hpp"
+#include "options.plait.hpp"
 #include "os/files.hpp"
 
 namespace plait {
@@ -61,6 +62,15 @@ TEST(Bundle, TheDefaultTargetsServeEveryDeviceFromBytesThatAreThenDropped) {
     const Library library = device.load(std::vector(bundle.bytes));
     expect_swaps(device, library);
   }
+}
+
+TEST(Bundle, CMakePassesCompileOptions) {
+  const Device device = Device::open("cpu");
+  const auto y = device.buffer_from(std::vector{10.0F});
+  auto list = device.commands();
+  list.dispatch(device.load(bundle_test_kernels::options()).kernel("scale"), threads(1), y);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(31));
 }
 
 void expect_draws(const Device& device, const Library& library) {

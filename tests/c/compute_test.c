@@ -209,6 +209,33 @@ static void a_program_takes_new_arguments_grids_and_buffers(Fixture* f) {
   REFUSED(plait_program_set(program, command, &(plait_arg){.name = "x"}), "`arg->buffer` is null");
 }
 
+static void compile_options_reach_the_source(Fixture* f) {
+  const char* const folder = test_file("c");
+  const plait_define defines[] = {{"ON", NULL}, {"AMOUNT", "2.5"}};
+  const plait_compile_options options = {.struct_size = sizeof options,
+                                         .fast_math = 1,
+                                         .include_dirs = &folder,
+                                         .include_dir_count = 1,
+                                         .defines = defines,
+                                         .define_count = COUNT(defines)};
+  const char* const source =
+      "#include \"kernels.slang\"\n"
+      "struct Sums { RWStructuredBuffer<float> y; }\n"
+      "ParameterBlock<Sums> sums;\n"
+      "[shader(\"compute\")] [numthreads(1, 1, 1)]\n"
+      "void add(uniform uint at) { sums.y[at] += ON * AMOUNT * kScale; }";
+  plait_library* library;
+  plait_kernel* kernel;
+  OK(plait_device_compile_with(f->device, source, &options, &library));
+  OK(plait_library_kernel(keep(library), "add", NULL, 0, &kernel));
+  const plait_grid grid = {.rank = 1, .extent = {1}};
+  const plait_arg args[] = {{.name = "sums.y", .buffer = f->y},
+                            {.name = "at", .kind = PLAIT_ARG_UNSIGNED, .integer = 2}};
+  OK(plait_commands_dispatch(f->list, keep(kernel), &grid, args, COUNT(args), NULL));
+  OK(run(f));
+  HOLDS(f->y, float, 10, 20, 32.5F, 40);
+}
+
 const Test kComputeTests[] = {TEST(devices_describe_themselves),
                               TEST(a_library_tells_its_signatures),
                               TEST(arguments_go_by_position_and_by_name),
@@ -218,4 +245,5 @@ const Test kComputeTests[] = {TEST(devices_describe_themselves),
                               TEST(a_bundle_loads_from_bytes_that_are_then_dropped),
                               TEST(operations_take_views_and_numbers),
                               TEST(a_program_takes_new_arguments_grids_and_buffers),
+                              TEST(compile_options_reach_the_source),
                               {NULL, NULL}};

@@ -280,6 +280,24 @@ class Running(Case):
         self.fails("--define A is given twice", "run", "k.slang", "--define=A", "--define=A=2")
         self.fails("no name for a macro", "compile", "k.slang", "--define", "=2")
 
+    def test_compile_options_and_nested_names(self) -> None:
+        (self.folder / "far").mkdir()
+        (self.folder / "far/base.h").write_text("#define BASE (ON * SUM)")
+        (self.folder / "k.slang").write_text("""#include "base.h"
+            struct Layer { RWStructuredBuffer<int> bias; }
+            uniform Layer layers[2];
+            [shader("compute")] [numthreads(1, 1, 1)]
+            void k() { layers[1].bias[0] = BASE + layers[0].bias[0]; }""")
+        options = ("-Ifar", "--define", "ON", "--define", "SUM=(max(3, 4) + 1)", "--fast-math")
+        self.succeeds("compile", "k.slang", "-t", "cpu", "--depfile", "k.d", *options)
+        self.assertIn("base.h", (self.folder / "k.d").read_text())
+        self.save("x.npy", np.array([10], "i4"))
+        values = ("layers[0].bias=x.npy", "layers[1].bias=zeros:1", "-o", "layers[1].bias=y.npy")
+        for start in (("k.slang", *options), ("k.plait",)):
+            self.succeeds("run", *start, *values)
+            self.holds("y.npy", np.array([15], "i4"))
+            (self.folder / "y.npy").unlink()
+
     def test_a_lone_entry_point_needs_no_name_and_tensors_keep_their_axes(self) -> None:
         source = b"""import plait;
             [shader("compute")] [numthreads(4, 4, 1)]

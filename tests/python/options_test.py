@@ -63,6 +63,59 @@ def test_a_parameter_may_be_named_like_those_of_dispatch(device):
     assert out.numpy().tolist() == [321]
 
 
+def test_folders_and_macros_reach_sources_and_bundles(tmp_path):
+    (tmp_path / "far").mkdir()
+    (tmp_path / "far/base.h").write_text("#define BASE (SCALE * 100)")
+    source = tmp_path / "k.slang"
+    source.write_text("""#include "base.h"
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void k(RWStructuredBuffer<TYPE> y) {
+    #if !OFF
+      y[0] += BASE + HALF;
+    #endif
+    }""")
+    options = {
+        "include_dirs": [tmp_path / "far"],
+        "defines": {"TYPE": "float", "SCALE": np.int32(3), "HALF": 0.5, "OFF": False},
+        "fast_math": True,
+    }
+    device = plait.Device("cpu")
+    bundle = plait.compile_bundle(source, targets=["cpu"], **options)
+    assert tmp_path / "far/base.h" in bundle.sources
+    y = device.buffer("f32", 1)
+    with device.commands() as commands:
+        for library in (
+            device.load(source, **options),
+            device.compile(source.read_text(), **options),
+            device.load(bundle.bytes),
+        ):
+            commands.dispatch(library.kernel("k"), ONE, y)
+    assert y.numpy().tolist() == [3 * 300.5]
+    with refused("base.h", plait.Errc.compile_failed):
+        device.load(source, defines=options["defines"])
+
+
+def test_nested_parameters_go_by_their_dotted_names(device):
+    source = """
+    struct Layer { StructuredBuffer<int> bias; }
+    struct Material { RWStructuredBuffer<int> weights; }
+    uniform Layer layers[2];
+    ParameterBlock<Material> material;
+    [shader("compute")] [numthreads(1, 1, 1)]
+    void k() { material.weights[0] = layers[0].bias[0] + 10 * layers[1].bias[0]; }"""
+    out = device.buffer("i32", 1)
+    arguments = {f"layers[{index}].bias": device.buffer_from([index + 1]) for index in (1, 0)}
+    commands = device.commands()
+    kernel = device.compile(source).kernel("k")
+    step = commands.dispatch(kernel, ONE, **arguments, **{"material.weights": out})
+    program = commands.finish()
+    program.submit()
+    assert out.numpy().tolist() == [21]
+    program.set(step, "layers[1].bias", device.buffer_from([7]))
+    program.submit()
+    assert out.numpy().tolist() == [71]
+
+
 def test_bad_options_are_refused():
     device = plait.Device("cpu")
     for defines, why in [
