@@ -1,32 +1,22 @@
-// What only the host target promises: its plans, its math, its toolchain and its corners.
+// What only the host target promises: its grid, its math and its corners.
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
 #include <bit>
 #include <cmath>
-#include <filesystem>
-#include <numeric>
 
 #include <plait/dtype.hpp>
 #include <plait/error.hpp>
 
-#include "base/error.hpp"
-#include "common/environment.hpp"
 #include "common/errors.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
-#include "compiler/cpu/toolchain.hpp"
-#include "compiler/cpu/translate.hpp"
 #include "host/launch.hpp"
-#include "os/process.hpp"
 
 namespace plait::test {
 namespace {
 
-using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::Not;
 using Words = std::vector<std::uint32_t>;
 
 const compiler::Module& kernels() {
@@ -113,8 +103,24 @@ KERNEL(1, 1, 1) wrap(StructuredBuffer<uint8_t> a, StructuredBuffer<int16_t2> b,
   x[2] = int(b[0].x + abs(b[0].y));
   x[3] = int(uint8_t(half(a[1])) / (a[0] + uint8_t(60)));
 }
-uint foreign() { __intrinsic_asm "__nanosleep(1)"; }
-KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) { x[0] = foreign(); }
+KERNEL(1, 1, 1) fused(RWStructuredBuffer<float> x) { x[0] = fma(x[0], x[0], x[1]); }
+KERNEL(64, 1, 1) remember(uint lane : SV_GroupIndex, RWStructuredBuffer<uint> x, uniform uint n) {
+  uint last[1];
+  for (uint turn = 0; turn < n; ++turn) {
+    if (turn % 3 == lane % 3) {
+      if (turn >= 3) x[lane] += last[turn / n];
+      last[turn / n] = turn;
+    }
+    GroupMemoryBarrierWithGroupSync();
+  }
+}
+KERNEL(1, 1, 1) tick(RWStructuredBuffer<uint2> x, uniform uint at) { x[at] = getRealtimeClock(); }
+KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) {
+  x[0] = spirv_asm {
+    OpCapability ShaderSMBuiltinsNV; OpExtension "SPV_NV_shader_sm_builtins";
+    result:$$uint = OpLoad builtin(SMIDNV:uint)
+  };
+}
 )slang");
   return *module;
 }
@@ -240,119 +246,31 @@ TEST(HostTarget, TwoWritableArgumentsMayBeOneBuffer) {
   for (std::uint32_t i = 0; i < x.size(); ++i) ASSERT_EQ(x[i], i / 2 + i % 2);
 }
 
-TEST(HostTarget, NamesAnIntrinsicThatItLacks) {
-  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, FailsWith(Errc::unsupported, "'__nanosleep'"));
-}
-
-TEST(HostToolchain, SaysWhatToDoWithoutACompiler) {
-  const auto find = [] { compiler::host::Toolchain("native"); };
-  const ScopedVariable path("PATH", "/nonexistent");
-  const ScopedVariable unset("PLAIT_CXX", "");
-  EXPECT_THAT(find, FailsWith(Errc::compile_failed, "needs a C++ compiler"));
-  const ScopedVariable wrong("PLAIT_CXX", "no-such-compiler");
-  EXPECT_THAT(find, FailsWith(Errc::compile_failed, "'no-such-compiler'"));
-}
-
-TEST(HostToolchain, ClangBuildsTheSameKernels) {
-  if (find_program("clang++").empty()) GTEST_SKIP() << "clang++ is not installed";
-  const std::string usual = compiler::host::Toolchain("native").identity();
-  const ScopedVariable clang("PLAIT_CXX", "clang++");
-  if (!usual.starts_with(find_program("clang++"))) {
-    EXPECT_NE(compiler::host::Toolchain("native").identity(), usual);
+TEST(HostTarget, FmaRoundsOnceOnEveryInstructionSet) {
+  for (const std::string& set : compiler::instruction_sets()) {
+    if (!compiler::can_run(set)) continue;
+    std::vector<float> x = {1 + 0x1p-12f, -(1 + 0x1p-11f)};
+    Launch(kernels(), "fused", {}, set)({1, 1, 1}, x);
+    EXPECT_EQ(x[0], 0x1p-24f) << set;
   }
-  expect_exact_grid(Launch(kernels(), "place"));
-  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, FailsWith(Errc::unsupported, "'__nanosleep'"));
 }
 
-// A compiler that runs `commands` first.
-std::string compiler_with(const std::string& path, const std::string& commands) {
-  const std::string identity = compiler::host::Toolchain("native").identity();
-  write_file_atomically(path, text("#!/bin/sh\n{}\nexec '{}' \"$@\"\n", commands,
-                                   identity.substr(0, identity.find(' '))));
-  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
-  return path;
+TEST(HostTarget, AVariableKeepsEachLanesValueBetweenTurns) {
+  Words x(64);
+  Launch(kernels(), "remember")({64, 1, 1}, x, 9U);
+  for (std::uint32_t lane = 0; lane < 64; ++lane) ASSERT_EQ(x[lane], lane % 3 * 2 + 3) << lane;
 }
 
-TEST(HostToolchain, TriesSaferOptionsWhenTheCompilerCrashes) {
-  const TemporaryFolder folder;
-  for (const std::string levels : {"3", "23"}) {
-    const std::string crash = text("case \"$*\" in *\\ -O[{}]\\ *) kill -KILL $$;; esac", levels);
-    const ScopedVariable fragile("PLAIT_CXX", compiler_with(folder / levels, crash));
-    expect_exact_grid(Launch(kernels(), "place"));
-  }
-  const ScopedVariable broken("PLAIT_CXX", compiler_with(folder / "all", "echo $*; exit 4"));
-  EXPECT_THAT([] { Launch(kernels(), "place"); }, FailsWith(Errc::compile_failed, " -O3 "));
+TEST(HostTarget, TheClockAdvances) {
+  std::vector<std::uint64_t> ticks(2);
+  const Launch launch(kernels(), "tick");
+  launch({1, 1, 1}, ticks, 0U);
+  launch({1, 1, 1}, ticks, 1U);
+  EXPECT_GT(ticks[1], ticks[0]);
 }
 
-TEST(HostToolchain, StopsACompilerThatHangsAndDoubtsOneThatWritesNothing) {
-  const TemporaryFolder folder;
-  const auto build_with = [&](const std::string& commands) {
-    const ScopedVariable mock("PLAIT_CXX", compiler_with(folder / "compiler", commands));
-    compiler::host::Toolchain("native").build("", true);
-  };
-  EXPECT_THAT([&] { build_with("exit 0"); }, FailsWith(Errc::compile_failed, "wrote no code"));
-  const ScopedVariable limit("PLAIT_COMPILE_TIMEOUT", "1");
-  EXPECT_THAT([&] { build_with("sleep 100"); },
-              FailsWith(Errc::compile_failed, "stopped after 1 s"));
-}
-
-TEST(HostToolchain, LeavesOutThePassThatCrashesInGcc13) {
-  const TemporaryFolder folder;
-  const auto options = [&](const std::string& version) {
-    const std::string script = text("[ $# = 1 ] && echo {} && exit; echo $*; exit 4", version);
-    const ScopedVariable mock("PLAIT_CXX", compiler_with(folder / version, script));
-    Launch(kernels(), "place");
-  };
-  const auto leaves_out = FailsWith(Errc::compile_failed, "-fdisable-tree-fre5");
-  EXPECT_THAT([&] { options("13.3.0"); }, leaves_out);
-  EXPECT_THAT([&] { options("14.2.0"); },
-              AllOf(FailsWith(Errc::compile_failed, "-O3"), Not(leaves_out)));
-}
-
-// The kernel's own part of the C++ for an entry point with this body.
-std::string plan_of(const std::string& body) {
-  const std::string code = compiler::host::translate(
-      "__device__ __shared__ FixedArray<float, 64> s_0;\nextern \"C\" __global__ void k() {" +
-          body + "}",
-      {.group_size = {64, 1, 1}, .whole_groups = true});
-  return code.substr(code.find("void plait_run("));
-}
-
-TEST(HostPlan, LeavesAStrayBraceForTheCompilerToRefuse) {
-  EXPECT_THAT(compiler::host::translate("}; extern \"C\" __global__ void k() {}", {}),
-              HasSubstr("void plait_run("));
-}
-
-TEST(HostPlan, RefusesACallWithTooFewArguments) {
-  EXPECT_THAT([] { plan_of("float * _S1 = (plait_element((y_0))); *_S1 = 1.0f;"); },
-              FailsWith(Errc::compile_failed, "too few arguments"));
-}
-
-TEST(HostPlan, UniformLoopNeedsNoMaskThoughItsCounterIsShared) {
-  const std::string plan = plan_of(R"(
-    uint i_0 = threadIdx.x + 1U;
-    for(;;) { if(i_0 < 64U) { } else { break; } (*&s_0)[i_0] = 1.0f; i_0 = i_0 * 2U; }
-    i_0 = 32U;
-    for(;;) { if(i_0 > 0U) { } else { break; } __syncthreads(); i_0 = i_0 >> int(1); })");
-  EXPECT_THAT(plan, AllOf(Not(HasSubstr("plait_resume")), Not(HasSubstr("_lanes"))));
-}
-
-TEST(HostPlan, IndicesAreRecomputedAndOnlyLoadedValuesKept) {
-  const std::string plan = plan_of(R"(
-    uint next_0 = threadIdx.x * 2U + 1U;
-    float kept_0 = (*&s_0)[next_0];
-    __syncthreads();
-    (*&s_0)[next_0 - 1U] = kept_0;)");
-  EXPECT_THAT(plan, AllOf(HasSubstr("kept_0_c1_lanes"), Not(HasSubstr("next_0_c1_lanes")),
-                          HasSubstr("2 * plait_step")));
-}
-
-TEST(HostPlan, RefusesTextThatSlangDoesNotWrite) {
-  EXPECT_THAT([] { plan_of("for(int i = 0; i < 2; ++i) { }"); },
-              FailsWith(Errc::compile_failed, "cannot read"));
-  EXPECT_THAT([] { plan_of("f(1;"); }, FailsWith(Errc::compile_failed, "unclosed"));
-  EXPECT_THAT([] { plan_of("float * _S1 = plait_element; *_S1 = 1.0f;"); },
-              FailsWith(Errc::compile_failed, "lacks a bracket"));
+TEST(HostTarget, NamesAnInstructionThatItLacks) {
+  EXPECT_THAT([] { Launch(kernels(), "gpu_only"); }, FailsWith(Errc::unsupported, "SMIDNV"));
 }
 
 }  // namespace

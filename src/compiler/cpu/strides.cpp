@@ -105,7 +105,7 @@ class Widener {
   Id replace_in_offset(Builder& builder, Id offset, Word tensor, const Change& change) const {
     const Instruction& made = form_[offset];
     Ids operands = made.operands;
-    if (made.op == Op::OpIAdd) {
+    if (made.op == Op::OpIAdd || made.op == Op::OpBitcast) {
       for (Id& term : operands) term = replace_in_offset(builder, term, tensor, change);
     } else if (made.op == Op::OpIMul) {
       const std::size_t index = is_stride_of(tensor, form_[made[0]]) ? 1 : 0;
