@@ -28,6 +28,8 @@ void align_vectors(shader::Form& form) {
     if (type == nullptr || access.alignment >= widest_access(type)) return;
     const shader::Instruction& root = form[root_of(form, access[0])];
     if (!root.is(shader::Intrinsic::buffer)) return;
+    // A raw buffer has no elements, and its kernel states each alignment.
+    if (signature.parameters.at(form.literal_at(root[0])).size == 0) return;
     const shader::Word parameter = form.literal_at(root[0]);
     const shader::Word width = widest_access(type);
     packed |= signature.parameters.at(parameter).size % width != 0 ||
