@@ -1,5 +1,6 @@
 #include "compiler/cuda/generator.hpp"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/cuda_twin.hpp"
@@ -43,14 +44,24 @@ shader::Id needs_header(shader::Builder& code) {
   return call_prelude(code, "seldom", types.boolean, {bits});
 }
 
-void wait_and_release(shader::Builder& code) { call_prelude(code, "wait_and_release"); }
+// What needs no memory is done while the kernel before is still running.
+void wait_before_memory(shader::Form& form) {
+  shader::Nodes& body = form.entry().body;
+  const auto first = std::ranges::find_if(body, [&](const shader::Node& node) {
+    return node.kind != shader::Node::Kind::instruction ||
+           effect_of(form[node.value]) != shader::Effect::none;
+  });
+  shader::Nodes wait;
+  shader::Builder code(form, wait);
+  call_prelude(code, "wait_and_release");
+  body.insert(first, wait.begin(), wait.end());
+}
 
 // Threads past the edge may leave before the wait, since a group's first thread is never one.
 void guard_launch(shader::Form& form) {
   using shader::Builder;
-  guard_grid(form, {.needs_header = needs_header,
-                    .before_header = [](Builder& code) { call_prelude(code, "wait_and_stamp"); },
-                    .before_body = wait_and_release});
+  guard_grid(form, {.exact = true, .needs_header = needs_header,
+                    .before_header = [](Builder& code) { call_prelude(code, "wait_and_stamp"); }});
 }
 
 // Even that one test and the grid's edge cost a short kernel several percent. So it gets a twin
@@ -67,7 +78,7 @@ std::optional<shader::Form> plain_twin(const shader::Form& form) {
   if (count > kMostInstructions || has_table || form.functions.size() > 1) return std::nullopt;
   shader::Form twin = form;
   twin.signature.whole_groups = true;
-  guard_grid(twin, {.splits = false, .indirect = false, .before_body = wait_and_release});
+  guard_grid(twin, {.splits = false, .indirect = false});
   return twin;
 }
 
@@ -79,6 +90,7 @@ void generate_cuda(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   align_vectors(form);
   add_lane_masks(form);
+  wait_before_memory(form);
   std::optional<shader::Form> twin = plain_twin(form);
   guard_launch(form);
   artifact.entry = symbol_for(artifact.name);

@@ -20,11 +20,10 @@ class GridGuard {
     Nodes start;
     Builder b(form_, start);
     place_thread(b);
-    Id runs = form_.boolean(true);
     const Id first = read_header(b);
+    Id runs = b.load(counted_);
     for (Word axis = 0; axis < 3; ++axis) {
-      const Id launched = b.built_in(BuiltIn::WorkgroupId, axis);
-      group_[axis] = b.binary(OpIAdd, launched, b.load(b.chain(first, form_.u32(axis))));
+      group_[axis] = group(b, first, axis);
       runs = b.binary(OpLogicalAnd, runs, is_inside(b, axis));
     }
     rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& one) {
@@ -33,7 +32,6 @@ class GridGuard {
       return value != 0 ? builder.bitcast(value, one.type) : id;
     });
     b.branch(runs, [&](Builder& inside) {
-      if (rules_.before_body) rules_.before_body(inside);
       for (Node& node : form_.entry().body) inside.append(std::move(node));
     });
     form_.entry().body = std::move(start);
@@ -61,11 +59,14 @@ class GridGuard {
     }
   }
 
-  /// Returns an array with the first group. `counts_` gets the indirect counts.
+  /// Returns an array with the first group. `counts_` gets the indirect counts, and `counted_`
+  /// whether they include this group.
   Id read_header(Builder& b) {
     const Type* three = form_.types.array(form_.types.u32, 3);
     const Id first = form_.variable(three);
     counts_ = form_.variable(three);
+    counted_ = form_.variable(form_.types.boolean);
+    b.store(counted_, form_.boolean(true));
     const auto set = [&](Builder& in, Id array, const auto& value) {
       for (Word axis = 0; axis < 3; ++axis) in.store(in.chain(array, form_.u32(axis)), value(axis));
     };
@@ -82,23 +83,31 @@ class GridGuard {
       in.branch(in.compare(OpINotEqual, indirect, in.like(indirect, 0)), [&](Builder& given) {
         const Id address = given.op(OpConvertUToPtr, form_.types.address, {indirect});
         set(given, counts_, [&](Word axis) { return given.load(given.step(address, form_.u32(axis), 4), form_.types.u32); });
+        Id counted = form_.boolean(true);
+        for (Word axis = 0; axis < 3; ++axis) {
+          const Id below = given.compare(OpULessThan, group(given, first, axis), count(given, axis));
+          counted = given.binary(OpLogicalAnd, counted, below);
+        }
+        given.store(counted_, counted);
       });
     });
     return first;
   }
 
+  Id group(Builder& b, Id first, Word axis) {
+    const Id launched = b.built_in(BuiltIn::WorkgroupId, axis);
+    return b.binary(OpIAdd, launched, b.load(b.chain(first, form_.u32(axis))));
+  }
   Id count(Builder& b, Word axis) { return b.load(b.chain(counts_, form_.u32(axis))); }
   Id group_start(Builder& b, Word axis) { return b.binary(OpIMul, group_[axis], form_.u32(size_[axis])); }
 
   Id is_inside(Builder& b, Word axis) {
-    const Id counted = rules_.indirect ? b.compare(OpULessThan, group_[axis], count(b, axis)) : form_.boolean(true);
-    if (form_.signature.whole_groups) return counted;
+    if (form_.signature.whole_groups || (rules_.exact && size_[axis] == 1)) return form_.boolean(true);
     const Id start = group_start(b, axis), extent = threads(b, axis);
     // Where the group's size does not divide 2^32, the index of a thread past the grid can wrap.
-    const Id inside = std::has_single_bit(size_[axis])
+    return std::has_single_bit(size_[axis])
                           ? b.compare(OpULessThan, b.binary(OpIAdd, start, local_[axis]), extent)
                           : b.compare(OpULessThan, local_[axis], b.binary(OpISub, extent, start));
-    return b.binary(OpLogicalAnd, counted, inside);
   }
 
   Id provide(Builder& b, BuiltIn which, Word axis) {
@@ -126,7 +135,7 @@ class GridGuard {
   const GridRules& rules_;
   std::array<Word, 3> size_;
   Axes group_ = {}, local_ = {};
-  Id counts_ = 0;
+  Id counts_ = 0, counted_ = 0;
 };
 
 }  // namespace

@@ -50,11 +50,11 @@ struct GridRules {
   bool indirect =
       true;           ///< The kernel reads indirect counts, and whole groups may be past the grid.
   bool flat = false;  ///< The group is launched with all of its threads along x.
+  bool exact = false;  ///< No group is launched wholly past the header's `threads`.
   /// If set, `first_group` and the indirect counts are only read where the bool that it builds
   /// holds, and then after the code of `before_header`.
   std::function<Id(Builder&)> needs_header = {};
   Builder::Body before_header = {};
-  Builder::Body before_body = {};  ///< Runs in the threads that are inside the grid.
 };
 void guard_grid(Form& form, const GridRules& rules);
 
