@@ -60,7 +60,8 @@ void wait_before_memory(shader::Form& form) {
 // Threads past the edge may leave before the wait, since a group's first thread is never one.
 void guard_launch(shader::Form& form) {
   using shader::Builder;
-  guard_grid(form, {.exact = true, .needs_header = needs_header,
+  guard_grid(form, {.exact = true,
+                    .needs_header = needs_header,
                     .before_header = [](Builder& code) { call_prelude(code, "wait_and_stamp"); }});
 }
 

@@ -83,6 +83,11 @@ class CudaPrinter final : public c::Printer {
       case Op::OpLoad:
       case Op::OpStore:
         return access(instruction);
+      // NVRTC would compute the dialect's & and | in integers.
+      case Op::OpLogicalAnd:
+        return text("{} && {}", name(instruction[0]), name(instruction[1]));
+      case Op::OpLogicalOr:
+        return text("{} || {}", name(instruction[0]), name(instruction[1]));
       case Op::OpControlBarrier:
         return barrier(instruction);
       case Op::OpMemoryBarrier:

@@ -14,7 +14,8 @@ using Axes = std::array<Id, 3>;
 
 class GridGuard {
  public:
-  GridGuard(Form& form, const GridRules& rules) : form_(form), rules_(rules), size_(form.signature.group_size) {}
+  GridGuard(Form& form, const GridRules& rules)
+      : form_(form), rules_(rules), size_(form.signature.group_size) {}
 
   void run() {
     Nodes start;
@@ -28,7 +29,8 @@ class GridGuard {
     }
     rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& one) {
       if (!one.is(Intrinsic::built_in)) return id;
-      const Id value = provide(builder, BuiltIn{form_.literal_at(one[0])}, form_.literal_at(one[1]));
+      const Id value =
+          provide(builder, BuiltIn{form_.literal_at(one[0])}, form_.literal_at(one[1]));
       return value != 0 ? builder.bitcast(value, one.type) : id;
     });
     b.branch(runs, [&](Builder& inside) {
@@ -76,16 +78,21 @@ class GridGuard {
     b.branch(needed, [&](Builder& in) {
       if (rules_.before_header) rules_.before_header(in);
       if (rules_.splits) {
-        set(in, first, [&](Word axis) { return header(in, offsetof(hal::GridHeader, first_group), axis); });
+        set(in, first,
+            [&](Word axis) { return header(in, offsetof(hal::GridHeader, first_group), axis); });
       }
       if (!rules_.indirect) return;
-      const Id indirect = in.argument(form_.types.u64, kHeader, offsetof(hal::GridHeader, indirect));
+      const Id indirect =
+          in.argument(form_.types.u64, kHeader, offsetof(hal::GridHeader, indirect));
       in.branch(in.compare(OpINotEqual, indirect, in.like(indirect, 0)), [&](Builder& given) {
         const Id address = given.op(OpConvertUToPtr, form_.types.address, {indirect});
-        set(given, counts_, [&](Word axis) { return given.load(given.step(address, form_.u32(axis), 4), form_.types.u32); });
+        set(given, counts_, [&](Word axis) {
+          return given.load(given.step(address, form_.u32(axis), 4), form_.types.u32);
+        });
         Id counted = form_.boolean(true);
         for (Word axis = 0; axis < 3; ++axis) {
-          const Id below = given.compare(OpULessThan, group(given, first, axis), count(given, axis));
+          const Id below =
+              given.compare(OpULessThan, group(given, first, axis), count(given, axis));
           counted = given.binary(OpLogicalAnd, counted, below);
         }
         given.store(counted_, counted);
@@ -99,15 +106,18 @@ class GridGuard {
     return b.binary(OpIAdd, launched, b.load(b.chain(first, form_.u32(axis))));
   }
   Id count(Builder& b, Word axis) { return b.load(b.chain(counts_, form_.u32(axis))); }
-  Id group_start(Builder& b, Word axis) { return b.binary(OpIMul, group_[axis], form_.u32(size_[axis])); }
+  Id group_start(Builder& b, Word axis) {
+    return b.binary(OpIMul, group_[axis], form_.u32(size_[axis]));
+  }
 
   Id is_inside(Builder& b, Word axis) {
-    if (form_.signature.whole_groups || (rules_.exact && size_[axis] == 1)) return form_.boolean(true);
+    if (form_.signature.whole_groups || (rules_.exact && size_[axis] == 1))
+      return form_.boolean(true);
     const Id start = group_start(b, axis), extent = threads(b, axis);
     // Where the group's size does not divide 2^32, the index of a thread past the grid can wrap.
     return std::has_single_bit(size_[axis])
-                          ? b.compare(OpULessThan, b.binary(OpIAdd, start, local_[axis]), extent)
-                          : b.compare(OpULessThan, local_[axis], b.binary(OpISub, extent, start));
+               ? b.compare(OpULessThan, b.binary(OpIAdd, start, local_[axis]), extent)
+               : b.compare(OpULessThan, local_[axis], b.binary(OpISub, extent, start));
   }
 
   Id provide(Builder& b, BuiltIn which, Word axis) {
@@ -119,11 +129,13 @@ class GridGuard {
       case BuiltIn::GlobalInvocationId:
         return b.binary(OpIAdd, group_start(b, axis), local_.at(axis));
       case BuiltIn::LocalInvocationIndex: {
-        const Id row = b.binary(OpIAdd, b.binary(OpIMul, local_[2], form_.u32(size_[1])), local_[1]);
+        const Id row =
+            b.binary(OpIAdd, b.binary(OpIMul, local_[2], form_.u32(size_[1])), local_[1]);
         return b.binary(OpIAdd, b.binary(OpIMul, row, form_.u32(size_[0])), local_[0]);
       }
       case BuiltIn::NumWorkgroups: {
-        const Id last = b.binary(OpUDiv, b.binary(OpISub, threads(b, axis), form_.u32(1)), form_.u32(size_.at(axis)));
+        const Id last = b.binary(OpUDiv, b.binary(OpISub, threads(b, axis), form_.u32(1)),
+                                 form_.u32(size_.at(axis)));
         return b.math(GLSLstd450UMin, {b.binary(OpIAdd, last, form_.u32(1)), count(b, axis)});
       }
       default:

@@ -48,8 +48,8 @@ void find_requirements(Form& form);
 struct GridRules {
   bool splits = true;  ///< `first_group` may be other than zero.
   bool indirect =
-      true;           ///< The kernel reads indirect counts, and whole groups may be past the grid.
-  bool flat = false;  ///< The group is launched with all of its threads along x.
+      true;            ///< The kernel reads indirect counts, and whole groups may be past the grid.
+  bool flat = false;   ///< The group is launched with all of its threads along x.
   bool exact = false;  ///< No group is launched wholly past the header's `threads`.
   /// If set, `first_group` and the indirect counts are only read where the bool that it builds
   /// holds, and then after the code of `before_header`.
