@@ -31,10 +31,9 @@ double short_float_value(std::uint64_t bits, int fraction) {
   const int exponent = static_cast<int>(bits & 0x7fff) >> fraction;
   const int units = static_cast<int>(bits) & ((1 << fraction) - 1);
   const double special = units == 0 ? INFINITY : NAN;
-  const double size = exponent > 2 * bias
-                          ? special
-                          : std::ldexp(units + (exponent == 0 ? 0 : 1 << fraction),
-                                       std::max(exponent, 1) - bias - fraction);
+  const double size = exponent > 2 * bias ? special
+                                          : std::ldexp(units + (exponent == 0 ? 0 : 1 << fraction),
+                                                       std::max(exponent, 1) - bias - fraction);
   return (bits & 0x8000) != 0 ? -size : size;
 }
 
@@ -95,8 +94,8 @@ double Form::real_at(Id id) const {
 }
 
 bool is_atomic(Op op) {
-  return between(op, OpAtomicLoad, OpAtomicXor) || op == OpAtomicFAddEXT ||
-         op == OpAtomicFMinEXT || op == OpAtomicFMaxEXT;
+  return between(op, OpAtomicLoad, OpAtomicXor) || op == OpAtomicFAddEXT || op == OpAtomicFMinEXT ||
+         op == OpAtomicFMaxEXT;
 }
 
 bool is_subgroup_operation(Op op) {
@@ -110,12 +109,14 @@ Effect effect_of(const Instruction& instruction) {
   if (op == OpIntrinsic || op == OpExtInst || op == OpFunctionCall) {
     return instruction.type != nullptr ? Effect::none : Effect::action;
   }
-  if (between(op, OpVectorExtractDynamic, OpSampledImage) || between(op, OpConvertFToU, OpBitCount) ||
-      op == OpAccessChain || op == OpImage || op == OpCopyLogical) {
+  if (between(op, OpVectorExtractDynamic, OpSampledImage) ||
+      between(op, OpConvertFToU, OpBitCount) || op == OpAccessChain || op == OpImage ||
+      op == OpCopyLogical) {
     return Effect::none;
   }
   if (op == OpLoad) return instruction.coherent ? Effect::action : Effect::reads;
-  const bool image = between(op, OpImageSampleImplicitLod, OpImageQuerySamples) && op != OpImageWrite;
+  const bool image =
+      between(op, OpImageSampleImplicitLod, OpImageQuerySamples) && op != OpImageWrite;
   return image || between(op, OpDPdx, OpFwidthCoarse) || is_subgroup_operation(op) ? Effect::reads
                                                                                    : Effect::action;
 }
@@ -144,7 +145,9 @@ Ids variables_in(const Form& form, const Nodes& nodes) {
   std::set<Id> found;
   for_each_instruction(form, nodes, [&](Id, const Instruction& instruction) {
     for (const Id operand : instruction.operands) {
-      if (form[operand].op == OpVariable) found.insert(operand);
+      // A target may have taken the chains out of the tree.
+      const Id root = form[operand].op == OpAccessChain ? root_of(form, operand) : operand;
+      if (form[root].op == OpVariable) found.insert(root);
     }
   });
   return {found.begin(), found.end()};

@@ -114,6 +114,10 @@ KERNEL(64, 1, 1) remember(uint lane : SV_GroupIndex, RWStructuredBuffer<uint> x,
     GroupMemoryBarrierWithGroupSync();
   }
 }
+static const uint kPrimes[4] = {2, 3, 5, 7};
+KERNEL(64, 1, 1) look_up(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> x) {
+  x[id] = kPrimes[x[id]];
+}
 KERNEL(1, 1, 1) tick(RWStructuredBuffer<uint2> x, uniform uint at) { x[at] = getRealtimeClock(); }
 KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) {
   x[0] = spirv_asm {
@@ -259,6 +263,12 @@ TEST(HostTarget, AVariableKeepsEachLanesValueBetweenTurns) {
   Words x(64);
   Launch(kernels(), "remember")({64, 1, 1}, x, 9U);
   for (std::uint32_t lane = 0; lane < 64; ++lane) ASSERT_EQ(x[lane], lane % 3 * 2 + 3) << lane;
+}
+
+TEST(HostTarget, ReadsAConstantTable) {
+  Words x = {3, 0, 2};
+  Launch(kernels(), "look_up")({3, 1, 1}, x);
+  EXPECT_THAT(x, ElementsAre(7, 2, 5));
 }
 
 TEST(HostTarget, TheClockAdvances) {

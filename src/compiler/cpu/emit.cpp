@@ -205,26 +205,16 @@ class Emitter : public c::Printer {
   }
 
   void declare_group_state() {
-    std::set<Id> all;
-    for (const Node& node : program_.body()) {
-      for_each_node_in(node, [&](const Node& inner) {
-        if (inner.kind != Kind::instruction) return;
-        all.insert(inner.value);
-        for (const Id operand : form[inner.value].operands) all.insert(root_of(form, operand));
-      });
-    }
-    for (const Id id : all) {
+    const std::string each_lane = text("[{}]", lanes_);
+    for_each_instruction(form, program_.body(), [&](Id id, const Instruction& value) {
+      if (!program_.residences[id].stored) return;
+      declare_storage(c::type_name(value.type) + each_lane, Printer::name(id));
+    });
+    for (const Id id : variables_in(form, program_.body())) {
       const Residence& where = program_.residences[id];
-      const std::string each_lane = text("[{}]", lanes_);
-      if (form[id].op != Op::OpVariable) {
-        if (where.stored)
-          declare_storage(c::type_name(form[id].type) + each_lane, Printer::name(id));
-      } else if (where.stored) {
-        declare_storage(declaration(id, each_lane), Printer::name(id));
-      } else if (form[id].type->storage == shader::StorageClass::Private) {
-        continue;
-      } else if (!is_function_variable(form, id) || is_long_array(id)) {
-        declare_storage(declaration(id, ""), name(id));
+      if (form[id].type->storage == shader::StorageClass::Private) continue;
+      if (where.stored || !is_function_variable(form, id) || is_long_array(id)) {
+        declare_storage(declaration(id, where.stored ? each_lane : ""), Printer::name(id));
       } else if (!where.varying) {
         line(declaration(id, name(id)) + ";");
       }
