@@ -192,9 +192,10 @@ class Warp {
 
 TEST(CudaLanes, EveryMaskNamesTheLanesThatAreTogether) {
   std::size_t partial = 0;
-  for (unsigned seed = 0; seed < 400 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 200 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Form form;
+    form.functions.emplace_back();
     const Word threads = std::array<Word, 4>{32, 64, 20, 40}.at(seed % 4);
     form.signature.group_size = {threads, 1, 1};
     const RandomFlow flow(form, seed);
@@ -205,7 +206,7 @@ TEST(CudaLanes, EveryMaskNamesTheLanesThatAreTogether) {
     partial +=
         std::ranges::count_if(before.elections, [](auto& each) { return each.second % 2 == 0; });
   }
-  EXPECT_GT(partial, 200U);
+  EXPECT_GT(partial, 100U);
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ KERNEL odd(ID, StructuredBuffer<Odd> x, RWStructuredBuffer<Odd> y, uniform Odd o
 }
 KERNEL bytes(ID, ByteAddressBuffer x, RWStructuredBuffer<float4> y) { y[id] = x.Load<float4>(4 * id); }
 KERNEL pair(ID, RWStructuredBuffer<Pair> y) { y[id].b = y[id].b * y[id].a; }
-static const float kGrid[2][2] = {{1, 2}, {3, 4}};
-KERNEL table(ID, RWStructuredBuffer<float> y) { y[id] = kGrid[id][id / 2]; }
+static const float kRow[4] = {1, 2, 3, 4};
+KERNEL table(ID, RWStructuredBuffer<float> y) { y[id] = kRow[id]; }
 KERNEL arithmetic(RWStructuredBuffer<float> y) {
   precise float product = y[0] * y[1];
   precise float sum = product + y[2];
@@ -44,8 +44,9 @@ KERNEL together(ID, uint group : SV_GroupID, RWStructuredBuffer<float> y, unifor
 KERNEL apart(ID, RWStructuredBuffer<uint> y) {
   if (y[id] != 0) y[id] = WaveActiveSum(id);
 }
+globallycoherent RWStructuredBuffer<uint> d;
 KERNEL atomics(RWStructuredBuffer<Atomic<float>> a, RWStructuredBuffer<Atomic<half>> b,
-               RWStructuredBuffer<Atomic<int64_t>> c, globallycoherent RWStructuredBuffer<uint> d) {
+               RWStructuredBuffer<Atomic<int64_t>> c) {
   a[0].add(a[1].max(2));
   b[0].add(b[1].min(2.0h));
   c[0].min(-1);

@@ -90,6 +90,7 @@ shader::Profile cuda_profile(const hal::Target& /*target*/) {
 void generate_cuda(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   align_vectors(form);
+  artifact.signature.placements = form.signature.placements;
   add_lane_masks(form);
   wait_before_memory(form);
   std::optional<shader::Form> twin = plain_twin(form);
