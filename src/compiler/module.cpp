@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <stdexcept>
 #include <unordered_set>
 
 #include "base/error.hpp"
@@ -130,6 +131,9 @@ class SlangModule final : public Module {
       const bool lines = std::string_view(error.what()).find('\n') != std::string_view::npos;
       fail(error.code(), "kernel '{}' of '{}':{}{}", request.name, survey_.files[0].path,
            lines ? '\n' : ' ', error.what());
+    } catch (const std::out_of_range& error) {
+      fail(Errc::compile_failed, "kernel '{}' of '{}': Slang's SPIR-V is not as Plait expects ({})",
+           request.name, survey_.files[0].path, error.what());
     }
   }
 

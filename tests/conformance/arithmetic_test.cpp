@@ -180,9 +180,14 @@ TEST_P(Arithmetic, AMatrixKeepsItsBitsThroughACast) {
     numbers[2][1] = x[1];
     let bits = bit_cast<uint3x3>(numbers);
     y[0] = bits[2][1];
-    y[1] = bits[1][2];)"};
-  EXPECT_THAT(results_of<uint32_t>(device, casting, std::vector{1.0F, -2.0F}, 2),
-              ElementsAre(0xC0000000U, 0x3F800000U));
+    y[1] = bits[1][2];
+    var tall = float4x2(x[0]);
+    tall[2][1] = x[1];
+    let wide = bit_cast<uint2x4>(tall);
+    y[2] = wide[1][1];
+    y[3] = wide[1][3];)"};
+  EXPECT_THAT(results_of<uint32_t>(device, casting, std::vector{1.0F, -2.0F}, 4),
+              ElementsAre(0xC0000000U, 0x3F800000U, 0xC0000000U, 0x3F800000U));
 }
 
 }  // namespace

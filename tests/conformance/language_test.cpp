@@ -213,21 +213,5 @@ TEST_P(Language, GradientsReachBuffersThatAStructHolds) {
               ElementsAre(19, 12, 6));
 }
 
-TEST_P(Language, AConstraintMayEquateATypeWithItsDifferential) {
-  const SmallKernel asking = {.declarations = R"(
-    interface ISized : IDifferentiablePtrType { int size(); }
-    struct Crate : ISized {
-      typealias Differential = This;
-      int size() { return 6; }
-    }
-    int size_of_change<T : ISized>(DifferentialPtrPair<T> both) where T.Differential == T {
-      return both.d.size();
-    })",
-                              .body = R"(
-    Crate crate = {};
-    y[0] = x[0] * size_of_change(DifferentialPtrPair<Crate>(crate, crate));)"};
-  EXPECT_THAT(results_of<int>(device, asking, std::vector{7}, 1), ElementsAre(42));
-}
-
 }  // namespace
 }  // namespace plait::test

@@ -152,6 +152,12 @@ class FunctionReader {
   void add_operands(const ParsedInstruction& from, std::size_t first, std::size_t end,
                     Instruction& to) {
     for (std::size_t at = first; at < end; ++at) {
+      if (from.is_id.at(at) && functions_.contains(from[at])) {
+        fail(Errc::unsupported,
+             "it passes the function '{}' to an instruction, a feature of "
+             "NVIDIA's cooperative matrices that Plait lacks",
+             declared_.text_of(from[at]));
+      }
       to.operands.push_back(from.is_id.at(at) ? value(from[at]) : form_.literal(from[at]));
     }
   }
@@ -163,6 +169,20 @@ class FunctionReader {
     if ((mask & word(Mask::Aligned)) != 0) to.alignment = from[operands + 1];
     to.coherent =
         (mask & word(Mask::Volatile | Mask::MakePointerAvailable | Mask::MakePointerVisible)) != 0;
+  }
+
+  // For a bit_cast of a matrix of floats, Slang takes every element from the first row, by an index
+  // that runs on past that row's end.
+  void carry_into_next_rows(Instruction& extract, Builder& builder) {
+    const Instruction row = form_[extract.operands[0]];
+    if (row.op != OpCompositeExtract || row.operands.size() != 2 ||
+        form_[row.operands[0]].type->kind != Type::Kind::matrix) {
+      return;
+    }
+    const Word index = form_.literal_at(extract.operands[1]), lanes = row.type->count;
+    if (index < lanes) return;
+    const Word right_row = form_.literal_at(row.operands[1]) + index / lanes;
+    extract.operands = {builder.extract(row.operands[0], right_row), form_.literal(index % lanes)};
   }
 
   /// Returns false for debug information.
@@ -212,6 +232,10 @@ class FunctionReader {
         to.operands = {form_.literal(functions_.at(from[0]))};
         add_operands(from, 1, from.operands.size(), to);
         break;
+      case OpCompositeExtract:
+        add_operands(from, 0, from.operands.size(), to);
+        carry_into_next_rows(to, builder);
+        break;
       case OpCooperativeMatrixLengthKHR:  // Its operand is a type, which a value stands for.
         to.operands = {declared_.zero(declared_.type(from[0]))};
         break;
@@ -259,7 +283,8 @@ Form read_spirv(std::span<const Word> code, std::span<const SpecializationValue>
   Form form;
   const std::vector<ParsedInstruction> parsed = parse_spirv(code);
   const auto find = [&](auto from, Op op) {
-    return std::find_if(from, parsed.end(), [&](const ParsedInstruction& one) { return one.op == op; });
+    return std::find_if(from, parsed.end(),
+                        [&](const ParsedInstruction& one) { return one.op == op; });
   };
   const Code head(parsed.begin(), find(parsed.begin(), OpFunction));
   Declarations declared(form, head, constants);
@@ -283,7 +308,8 @@ Form read_spirv(std::span<const Word> code, std::span<const SpecializationValue>
   }
   for (auto start = find(parsed.begin(), OpFunction); start != parsed.end();) {
     const auto end = find(start, OpFunctionEnd);
-    FunctionReader(form, declared, indices).read({start, end}, form.functions[index_of(start->result)]);
+    FunctionReader(form, declared, indices)
+        .read({start, end}, form.functions[index_of(start->result)]);
     start = find(end, OpFunction);
   }
   return form;
