@@ -111,7 +111,7 @@ Effect effect_of(const Instruction& instruction) {
   }
   if (between(op, OpVectorExtractDynamic, OpSampledImage) ||
       between(op, OpConvertFToU, OpBitCount) || op == OpAccessChain || op == OpImage ||
-      op == OpCopyLogical) {
+      op == OpCopyLogical || op == OpArrayLength) {
     return Effect::none;
   }
   if (op == OpLoad) return instruction.coherent ? Effect::action : Effect::reads;

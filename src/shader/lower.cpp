@@ -17,6 +17,7 @@ Form lower(std::span<const Word> spirv, const Interface& interface, const Profil
   bind_varyings(form, interface);
   scalarize(form);
   simplify(form);
+  resolve_chosen_resources(form);
   define_arithmetic(form, profile);
   simplify(form);
   find_requirements(form);

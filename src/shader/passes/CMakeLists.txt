@@ -2,6 +2,7 @@ target_sources(plait_objects PRIVATE
   arguments.cpp
   arithmetic.cpp
   checks.cpp
+  chosen_resources.cpp
   contract.cpp
   exits.cpp
   forward.cpp

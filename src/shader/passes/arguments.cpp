@@ -328,23 +328,10 @@ class ArgumentBinder {
            is_device_pointer(place.type) ? form_.types.address : place.type, model);
   }
 
-  Id count_at(Id address, Word stride) {
-    const Instruction& root = form_[root_of(form_, address)];
-    if (root.op == OpSelect) {
-      const Id yes = count_at(root[1], stride), no = count_at(root[2], stride);
-      return b_->select(root[0], yes, no);
-    }
-    if (!root.is(Intrinsic::buffer)) {
-      fail(Errc::unsupported, "it asks for the length of a buffer that a variable holds");
-    }
-    const Word index = form_.literal_at(root[0]);
-    const Id count = b_->argument(form_.types.u32, index, offsetof(hal::BufferArgument, count));
-    return parameters_.at(index).size == 1 ? b_->binary(OpUDiv, count, form_.u32(stride)) : count;
-  }
-
+  // resolve_chosen_resources finishes it, once it is known which buffers the address can be of.
   Id length(const Place& buffer, const Instruction& one) {
     const Word stride = buffer.type->part(form_.literal_at(one[1]))->stride;
-    return b_->convert(count_at(buffer.address, stride), one.type);
+    return b_->op(OpArrayLength, one.type, {buffer.address, form_.literal(stride)});
   }
 
   // Only atomics may point at a texel, but Slang also does it for `texture[place].a += 1`.

@@ -29,6 +29,10 @@ void scalarize(Form& form);
 /// Folds constants, passes stored values on to loads, and removes repeated and dead code.
 void simplify(Form& form);
 
+/// Turns variables that hold a buffer or an object into selections among parameters, and
+/// OpArrayLength into the count of the buffer that is selected.
+void resolve_chosen_resources(Form& form);
+
 /// Guards each access to a buffer, and adds the report as the last parameter.
 void check_indices(Form& form);
 
