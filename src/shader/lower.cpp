@@ -22,7 +22,8 @@ Form lower(std::span<const Word> spirv, const Interface& interface, const Profil
   simplify(form);
   find_requirements(form);
   if (options.checked && can_check(form.signature)) check_indices(form);
-  rewrite(form, [](Builder&, Id id, Instruction& one) { return one.is(Intrinsic::axis) ? one[0] : id; });
+  rewrite(form,
+          [](Builder&, Id id, Instruction& one) { return one.is(Intrinsic::axis) ? one[0] : id; });
   if (profile.has_fma && !options.precise) contract(form);
   simplify(form);
   return form;

@@ -25,6 +25,10 @@ TEST_P(Manual, kernels) {
   list.submit();
   EXPECT_THAT(y.read(), ElementsAre(13, 27, 38, 52));
 
+#include "kernels/globals.inc"
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(3, 5, 7, 9));
+
   REQUIRE_FEATURE(plait::Feature::float16);
 #include "kernels/constants.inc"
   EXPECT_EQ(scale.group_size()[0], 128U);

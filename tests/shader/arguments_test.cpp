@@ -21,7 +21,9 @@ Form bound(const std::string& body) {
     %element_f32 = OpTypePointer StorageBuffer %f32
     %pair = OpTypeStruct %f32 %f32  %uniforms = OpTypePointer Uniform %pair
     %uniform_f32 = OpTypePointer Uniform %f32  %values = OpVariable %uniforms Uniform)");
-  const auto records = [](const char* name) { return Parameter{name, Access::write, DType::opaque, 12}; };
+  const auto records = [](const char* name) {
+    return Parameter{name, Access::write, DType::opaque, 12};
+  };
   const shader::Interface interface = {
       .bindings = {{.parameter = records("a"), .alignment = 4, .resource = {0, 0}},
                    {.parameter = records("b"), .alignment = 4, .global = "b", .resource = {0, 1}},
@@ -38,8 +40,9 @@ constexpr const char* kStoreOfAValue = R"(
 TEST(Arguments, AnElementBecomesAnAddressAndGlobalsThatAreNotReachedGo) {
   Form form = bound(kStoreOfAValue);
   simplify(form);
-  EXPECT_THAT(form.signature.parameters, testing::ElementsAre(testing::Field(&Parameter::name, "a"),
-                                                              testing::Field(&Parameter::name, "y")));
+  EXPECT_THAT(form.signature.parameters,
+              testing::ElementsAre(testing::Field(&Parameter::name, "a"),
+                                   testing::Field(&Parameter::name, "y")));
   EXPECT_EQ(text_of(form), R"(
   %0 = Workgroup u32
   %1:f32 = argument <1> 0:u32

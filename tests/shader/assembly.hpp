@@ -30,7 +30,8 @@ inline shader::Form form_of(const std::string& body, const std::string& declarat
     %shared_i32 = OpTypePointer Workgroup %i32  %i = OpVariable %shared_i32 Workgroup
     %shared_f32 = OpTypePointer Workgroup %f32  %f = OpVariable %shared_f32 Workgroup
     )" + declarations + "\n%main = OpFunction %void None %procedure %start = OpLabel\n" +
-                                                   body + "\nOpReturn OpFunctionEnd\n" + functions));
+                                                   body + "\nOpReturn OpFunctionEnd\n" +
+                                                   functions));
 }
 
 /// The form's text after its first line.

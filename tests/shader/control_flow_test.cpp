@@ -35,7 +35,8 @@ struct RandomGraph {
     for (std::size_t block = 0; block < edges.size(); ++block) {
       const std::string number = std::to_string(block);
       numbers += " %n" + number + " = OpConstant %u32 " + number;
-      body += label(block) + " = OpLabel OpStore %u %n" + number + " %s" + number + " = OpLoad %i32 %i";
+      body +=
+          label(block) + " = OpLabel OpStore %u %n" + number + " %s" + number + " = OpLoad %i32 %i";
       if (edges[block].empty()) break;
       body += random() % 2 == 0 ? " OpSelectionMerge" + any_label() + " None"
                                 : " OpLoopMerge" + any_label() + any_label() + " None";
@@ -80,7 +81,9 @@ struct Walker {
     if (node.kind == Node::Kind::instruction) return execute(node.value);
     if (node.kind == Node::Kind::branch) return run(node.arms[values[node.value] != 0 ? 0 : 1]);
     std::size_t arm = 0;
-    while (arm < node.cases.size() && !testing::Value(node.cases[arm], testing::Contains(values[node.value]))) ++arm;
+    while (arm < node.cases.size() &&
+           !testing::Value(node.cases[arm], testing::Contains(values[node.value])))
+      ++arm;
     shader::Label label = run(node.arms[arm]);
     while (node.kind == Node::Kind::loop && label == 0) label = run(node.arms[0]);
     return label == node.label ? 0 : label;
@@ -114,7 +117,10 @@ void expect_exits_of_one_level(const Nodes& nodes, shader::Label innermost, bool
     const bool captures = node.kind == Node::Kind::loop || node.kind == Node::Kind::choice;
     EXPECT_TRUE(node.kind != Node::Kind::exit || node.label == innermost);
     for (const Nodes& arm : node.arms) {
-      expect_exits_of_one_level(arm, is_block ? node.label : captures && !alone ? 0 : innermost,
+      expect_exits_of_one_level(arm,
+                                is_block             ? node.label
+                                : captures && !alone ? 0
+                                                     : innermost,
                                 is_block && arm.size() == 1);
     }
   }

@@ -10,8 +10,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 TEST(Inline, APointerArgumentBecomesTheCallersVariable) {
-  Form form = form_of("%r = OpFunctionCall %void %set %u", "%setter = OpTypeFunction %void %shared_u32",
-                      R"(%set = OpFunction %void None %setter  %p = OpFunctionParameter %shared_u32
+  Form form =
+      form_of("%r = OpFunctionCall %void %set %u", "%setter = OpTypeFunction %void %shared_u32",
+              R"(%set = OpFunction %void None %setter  %p = OpFunctionParameter %shared_u32
                          %l = OpLabel  OpStore %p %c2  OpReturn OpFunctionEnd)");
   inline_calls(form, {});
   EXPECT_EQ(text_of(form), "\n  %0 = Workgroup u32\n  OpStore %0 2:u32\n");
@@ -25,7 +26,8 @@ TEST(Inline, RecursionIsRefusedByName) {
 TEST(Inline, CallsThatDoubleAtEachLevelAreRefusedWithoutBeingMade) {
   std::string functions;
   for (int level = 0; level <= 40; ++level) {
-    const std::string own = std::to_string(level), call = " = OpFunctionCall %void %g" + std::to_string(level + 1);
+    const std::string own = std::to_string(level),
+                      call = " = OpFunctionCall %void %g" + std::to_string(level + 1);
     functions += " %g" + own + " = OpFunction %void None %procedure %l" + own + " = OpLabel";
     functions += level < 40 ? " %a" + own + call + " %b" + own + call : " OpStore %u %c1";
     functions += " OpReturn OpFunctionEnd";
@@ -45,7 +47,8 @@ TEST(LargeValues, CopyingALongArrayTakesALoop) {
 
 TEST(LargeValues, AValueKeepsWhatItsArrayHeldWhenItWasLoaded) {
   Form form = form_of(R"(%x = OpLoad %long %a  %first = OpAccessChain %shared_u32 %a %c0
-                         OpStore %first %c1  %old = OpCompositeExtract %u32 %x 0  OpStore %u %old)", R"(
+                         OpStore %first %c1  %old = OpCompositeExtract %u32 %x 0  OpStore %u %old)",
+                      R"(
     %n = OpConstant %u32 1000  %long = OpTypeArray %u32 %n  %p = OpTypePointer Workgroup %long
     %a = OpVariable %p Workgroup)");
   keep_large_values_in_memory(form);
@@ -54,23 +57,25 @@ TEST(LargeValues, AValueKeepsWhatItsArrayHeldWhenItWasLoaded) {
 
 TEST(Scalarize, AnArrayOfStructsBecomesAnArrayForEachField) {
   Form form = form_of(R"(%a = OpVariable %p Function  %x = OpLoad %u32 %u
-                         %lane = OpAccessChain %local_f32 %a %x %c1 %c1  %y = OpLoad %f32 %lane)", R"(
+                         %lane = OpAccessChain %local_f32 %a %x %c1 %c1  %y = OpLoad %f32 %lane)",
+                      R"(
     %s = OpTypeStruct %u32 %f32x2  %two = OpTypeArray %s %c2  %p = OpTypePointer Function %two
     %local_f32 = OpTypePointer Function %f32)");
   scalarize(form);
   EXPECT_EQ(text_of(form), R"(
-  %0 = Function f32[4]
-  %1 = Workgroup u32
-  %2:u32 = OpLoad %1
+  %0 = Workgroup u32
+  %1 = Function f32[4]
+  %2:u32 = OpLoad %0
   %3:u32 = OpIMul %2 2:u32
   %4:u32 = OpIAdd %3 1:u32
-  %5:f32* = OpAccessChain %0 %4
+  %5:f32* = OpAccessChain %1 %4
   %6:f32 = OpLoad %5
 )");
 }
 
 TEST(Scalarize, ADotProductIsWrittenOut) {
-  Form form = form_of(R"(%x = OpLoad %f32 %f  %y = OpLoad %f32 %f  %v = OpCompositeConstruct %f32x2 %x %y
+  Form form =
+      form_of(R"(%x = OpLoad %f32 %f  %y = OpLoad %f32 %f  %v = OpCompositeConstruct %f32x2 %x %y
                          %d = OpDot %f32 %v %v  OpStore %f %d)");
   scalarize(form);
   EXPECT_THAT(text_of(form), HasSubstr(R"(
@@ -102,7 +107,8 @@ TEST(Simplify, ALoopDoesNotSeeOnlyTheValueFromBeforeIt) {
 
 TEST(Simplify, ALocalArrayOfConstantsBecomesATable) {
   Form form = form_of(R"(%a = OpVariable %p Function  OpStore %a %pair  %x = OpLoad %u32 %u
-                         %at = OpAccessChain %local_u32 %a %x  %y = OpLoad %u32 %at  OpStore %u %y)", R"(
+                         %at = OpAccessChain %local_u32 %a %x  %y = OpLoad %u32 %at  OpStore %u %y)",
+                      R"(
     %two = OpTypeArray %u32 %c2  %p = OpTypePointer Function %two  %pair = OpConstantComposite %two %c2 %c1)");
   scalarize(form);
   simplify(form);
@@ -113,11 +119,13 @@ TEST(Simplify, ALocalArrayOfConstantsBecomesATable) {
 TEST(Arithmetic, AShiftCountsModuloTheWidth) {
   Form form = form_of("%x = OpLoad %u32 %u  %y = OpShiftLeftLogical %u32 %x %x");
   define_arithmetic(form, {});
-  EXPECT_THAT(text_of(form), HasSubstr("%2:u32 = OpBitwiseAnd %1 31:u32\n  %3:u32 = OpShiftLeftLogical %1 %2"));
+  EXPECT_THAT(text_of(form),
+              HasSubstr("%2:u32 = OpBitwiseAnd %1 31:u32\n  %3:u32 = OpShiftLeftLogical %1 %2"));
 }
 
 TEST(Arithmetic, NoSignedRemainderReachesADriver) {
-  Form form = form_of("%x = OpLoad %i32 %i  %y = OpSRem %i32 %x %five", "%five = OpConstant %i32 5");
+  Form form =
+      form_of("%x = OpLoad %i32 %i  %y = OpSRem %i32 %x %five", "%five = OpConstant %i32 5");
   define_arithmetic(form, {});
   EXPECT_THAT(text_of(form), HasSubstr(R"(= OpSDiv %1 5:i32
   %4:i32 = OpIMul %3 5:i32
@@ -164,7 +172,8 @@ TEST(Grid, ThreadsPastTheEdgeDoNothingUnlessGroupsAreWhole) {
 
 TEST(Narrow, BytesAreAddedAsWords) {
   Form form = form_of(R"(%x = OpLoad %u32 %u  %low = OpUConvert %u8 %x  %sum = OpIAdd %u8 %low %low
-                         %y = OpUConvert %u32 %sum  OpStore %u %y)", "%u8 = OpTypeInt 8 0");
+                         %y = OpUConvert %u32 %sum  OpStore %u %y)",
+                      "%u8 = OpTypeInt 8 0");
   widen_narrow_integers(form);
   simplify(form);
   EXPECT_THAT(text_of(form), Not(HasSubstr(":u8")));

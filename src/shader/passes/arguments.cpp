@@ -136,7 +136,8 @@ class ArgumentBinder {
 
   Id parameter(const Place& place, Intrinsic kind, const Type* type) {
     return choose(place, [&](Word element) {
-      return b_->intrinsic(kind, type, {form_.literal(parameters_.of_descriptor(place.slot, element))});
+      return b_->intrinsic(kind, type,
+                           {form_.literal(parameters_.of_descriptor(place.slot, element))});
     });
   }
 
@@ -150,14 +151,17 @@ class ArgumentBinder {
   // Each choice becomes one for every element of the array, whose numbers are `step` apart.
   void choose_element(Place& place, Id index, Word count, Word step) {
     if (count == 0 || count * place.choices.size() > kMaxArguments) {
-      fail(Errc::unsupported, "it indexes an array of resources that is unbounded or longer than {}; "
-           "use handles, or one buffer", kMaxArguments);
+      fail(Errc::unsupported,
+           "it indexes an array of resources that is unbounded or longer than {}; "
+           "use handles, or one buffer",
+           kMaxArguments);
     }
     std::vector<Place::Choice> choices;
     for (const auto& [outer, number] : place.choices) {
       for (Word element = 0; element < count; ++element) {
         const Id same = b_->compare(OpIEqual, index, b_->like(index, element));
-        choices.push_back({outer != 0 ? b_->binary(OpLogicalAnd, outer, same) : same, number + element * step});
+        choices.push_back(
+            {outer != 0 ? b_->binary(OpLogicalAnd, outer, same) : same, number + element * step});
       }
     }
     place.choices = std::move(choices);
@@ -200,11 +204,13 @@ class ArgumentBinder {
       advance(place, form_.u32(place.layout.offset), 1, 0);
     } else if (whole.kind == Type::Kind::matrix) {
       const Word lane = place.type->scalar()->bytes();
-      const Word apart = place.layout.matrix_stride != 0 ? place.layout.matrix_stride : place.type->bytes();
+      const Word apart =
+          place.layout.matrix_stride != 0 ? place.layout.matrix_stride : place.type->bytes();
       place.lane_stride = place.layout.transposed ? apart : 0;
       advance(place, index, place.layout.transposed ? lane : apart, whole.count);
     } else if (whole.kind == Type::Kind::vector) {
-      advance(place, index, place.lane_stride != 0 ? place.lane_stride : place.type->bytes(), whole.count);
+      advance(place, index, place.lane_stride != 0 ? place.lane_stride : place.type->bytes(),
+              whole.count);
     } else {
       advance(place, index, whole.stride, whole.count != 0 ? whole.count : kElements);
     }
@@ -231,7 +237,8 @@ class ArgumentBinder {
     const auto place = place_of(operand);
     if (!place) return operand;
     if (place->kind == Place::Kind::memory) return place->address;
-    if (place->kind == Place::Kind::texel && form_[operand].op == OpImageTexelPointer) return operand;
+    if (place->kind == Place::Kind::texel && form_[operand].op == OpImageTexelPointer)
+      return operand;
     fail(Errc::unsupported, "it takes the address of a uniform value or of a resource");
   }
 
@@ -266,8 +273,9 @@ class ArgumentBinder {
   }
 
   static bool is_one_access(const Place& place) {
-    return !place.type->is_composite() || (place.kind == Place::Kind::memory &&
-                                           place.type->kind == Type::Kind::vector && place.lane_stride == 0);
+    return !place.type->is_composite() ||
+           (place.kind == Place::Kind::memory && place.type->kind == Type::Kind::vector &&
+            place.lane_stride == 0);
   }
 
   Id access(const Place& place, Instruction made, const Type* type, const Instruction& model) {
@@ -290,8 +298,9 @@ class ArgumentBinder {
     }
     const Type* type = is_device_pointer(place.type) ? form_.types.address : place.type;
     if (place.kind == Place::Kind::descriptor) {
- return parameter(place, type == form_.types.address ? Intrinsic::buffer : Intrinsic::object, type);
-}
+      return parameter(place, type == form_.types.address ? Intrinsic::buffer : Intrinsic::object,
+                       type);
+    }
     if (place.kind == Place::Kind::heap) {
       const bool sampled = type->op == OpTypeImage && type->words.at(4) == 1 &&
                            type->words.at(0) != word(spv::Dim::Buffer);
@@ -302,7 +311,8 @@ class ArgumentBinder {
     const Type* stored = type == form_.types.boolean ? form_.types.integer(8) : type;
     const Id value =
         place.kind == Place::Kind::memory
-            ? access(place, {.op = OpLoad, .type = stored, .operands = {place.address}}, stored, model)
+            ? access(place, {.op = OpLoad, .type = stored, .operands = {place.address}}, stored,
+                     model)
             : choose(place, [&](Word offset) {
                 return parameters_.read(*b_, stored, place.slot, offset, place.index);
               });
@@ -337,12 +347,14 @@ class ArgumentBinder {
   // Only atomics may point at a texel, but Slang also does it for `texture[place].a += 1`.
   Id point_at_texel(Id id, Instruction& one, const Place& image) {
     one.operands[0] = load(image, one);
-    places_[id] = {.kind = Place::Kind::texel, .type = one.type->element, .address = one[0], .index = one[1]};
+    places_[id] = {
+        .kind = Place::Kind::texel, .type = one.type->element, .address = one[0], .index = one[1]};
     return one.type->element->is_scalar() ? id : 0;
   }
 
   Id read_texel(const Place& place) {
-    return b_->op(OpImageRead, form_.types.vector(place.type->scalar(), 4), {place.address, place.index});
+    return b_->op(OpImageRead, form_.types.vector(place.type->scalar(), 4),
+                  {place.address, place.index});
   }
 
   Id load_texel(const Place& place) {
@@ -371,6 +383,8 @@ class ArgumentBinder {
 
 }  // namespace
 
-void bind_arguments(Form& form, const Interface& interface) { ArgumentBinder(form, interface).run(); }
+void bind_arguments(Form& form, const Interface& interface) {
+  ArgumentBinder(form, interface).run();
+}
 
 }  // namespace plait::shader

@@ -20,7 +20,8 @@ class ChosenResources {
   void run() {
     while (find_candidates()) {
     }
-    rewrite(form_, form_.entry(), [&](Builder& b, Id id, Instruction& one) { return visit(b, id, one); });
+    rewrite(form_, form_.entry(),
+            [&](Builder& b, Id id, Instruction& one) { return visit(b, id, one); });
   }
 
  private:
@@ -64,7 +65,8 @@ class ChosenResources {
 
   Id number_of(Builder& b, Id value) {
     const Instruction& made = form_[value];
-    if (made.op != OpSelect) return form_.u32(made.op == OpIntrinsic ? form_.literal_at(made[0]) : 0);
+    if (made.op != OpSelect)
+      return form_.u32(made.op == OpIntrinsic ? form_.literal_at(made[0]) : 0);
     const Id yes = number_of(b, made[1]), no = number_of(b, made[2]);
     return b.select(made[0], yes, no);
   }
@@ -74,7 +76,8 @@ class ChosenResources {
     const Word count = form_.type_of(variable)->element->count;
     Id& numbers = numbers_[variable];
     if (numbers == 0) {
-      numbers = form_.variable(count == 0 ? form_.types.u32 : form_.types.array(form_.types.u32, count));
+      numbers =
+          form_.variable(count == 0 ? form_.types.u32 : form_.types.array(form_.types.u32, count));
     }
     return pointer == variable ? numbers : b.chain(numbers, form_[pointer][1]);
   }
@@ -95,7 +98,8 @@ class ChosenResources {
   }
 
   Id visit(Builder& b, Id id, Instruction& one) {
-    if (one.op == OpArrayLength) return b.convert(length(b, one[0], form_.literal_at(one[1])), one.type);
+    if (one.op == OpArrayLength)
+      return b.convert(length(b, one[0], form_.literal_at(one[1])), one.type);
     const Id variable = one.op == OpLoad || one.op == OpStore ? variable_of(one[0]) : 0;
     const std::set<Word>& candidates = candidates_[variable];
     if (candidates.empty() || candidates.contains(kOther)) return id;
@@ -106,7 +110,9 @@ class ChosenResources {
     Id chosen = 0;
     for (const Word parameter : candidates) {
       const Id value = b.intrinsic(kind, one.type, {form_.literal(parameter)});
-      chosen = chosen == 0 ? value : b.select(b.compare(OpIEqual, number, form_.u32(parameter)), value, chosen);
+      chosen = chosen == 0
+                   ? value
+                   : b.select(b.compare(OpIEqual, number, form_.u32(parameter)), value, chosen);
     }
     return chosen;
   }
