@@ -18,33 +18,41 @@ void temporaries(const Device& device) {
         y[id.x] = x[id.x] + 1;
       })")
                            .kernel("relay");
-  // The ordinary list goes back and forth between two buffers, as the temporaries' memory does.
   std::array<Buffer<float>, kChains> ends;
-  std::array<Buffer<float>, 2 * kChains> between;
   for (auto& buffer : ends) buffer = device.buffer<float>(kElements);
-  for (auto& buffer : between) buffer = device.buffer<float>(kElements);
   std::size_t runs = 0;
-  const auto run = [&](bool temporary) {
+  // With `renew`, each dispatch writes a new buffer. Otherwise a chain alternates between two.
+  const auto run = [&](bool temporary, bool renew) {
     auto list = device.commands();
-    std::array<Buffer<float>, kChains> latest = ends;
+    std::array<Buffer<float>, 2 * kChains> between;
+    const auto after = [&](std::size_t index) -> Buffer<float>& {
+      return between[index % between.size()];
+    };
     for (std::size_t index = 0; index < kDispatches; ++index) {
-      Buffer<float> next = index + kChains >= kDispatches ? ends[index % kChains]
-                           : temporary                    ? list.temporary<float>(kElements)
-                                                          : between[index % between.size()];
-      list.dispatch(relay, threads(kElements), latest[index % kChains], next);
-      latest[index % kChains] = std::move(next);
+      if (renew || !after(index)) {
+        after(index) = temporary ? list.temporary<float>(kElements)
+                                 : device.buffer<float>(kElements, {.zeroed = false});
+      }
+      list.dispatch(relay, threads(kElements),
+                    index < kChains ? ends[index] : after(index - kChains),
+                    index + kChains < kDispatches ? after(index) : ends[index % kChains]);
     }
     list.submit().wait();
     ++runs;
   };
-  const std::vector<double> times = medians({[&] { run(true); }, [&] { run(false); }});
+  for (const bool renew : {false, true}) {
+    const std::vector<double> times =
+        medians({[&] { run(true, renew); }, [&] { run(false, renew); }});
+    report({renew ? "8 chains, with a new temporary for each dispatch"
+                  : "8 chains through 16 temporaries",
+            "us/dispatch", times[0] / kDispatches, "ordinary buffers", times[1] / kDispatches,
+            at_most(1.2)});
+  }
   const std::size_t count = runs * kDispatches / kChains;
   for (const auto& buffer : ends) {
     require(buffer.read() == std::vector(kElements, static_cast<float>(count)),
             "a chain lost a count");
   }
-  report({"8 chains, with a new temporary for each dispatch", "us/dispatch", times[0] / kDispatches,
-          "ordinary buffers", times[1] / kDispatches, at_most(1.2)});
 }
 
 // Each list is one dispatch, which its thread waits for.

@@ -43,8 +43,9 @@ struct Queue {
   std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
   /// Running work whose fence is to be polled, and all of whose predecessors have retired.
   std::vector<Work*> frontier;
-  std::size_t waiting = 0;    ///< Held work that waits for no gate.
-  std::size_t listeners = 0;  ///< Work with callbacks, and threads under back-pressure.
+  std::size_t waiting = 0;        ///< Held work that waits for no gate.
+  std::size_t listeners = 0;      ///< Work with callbacks, and threads that rely on the watcher.
+  std::size_t fence_waiters = 0;  ///< Threads that wait for a fence which must be polled.
   std::uint64_t searches = 0, submissions = 0;
   std::size_t mappings = 0;
   /// Work that was submitted with nothing else in flight. It enters its allocations' histories only

@@ -27,6 +27,29 @@ std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
   return works;
 }
 
+// Waits for a change in work that follows none. Waiting on a fence that must be polled takes a
+// processor, or makes the driver wake the thread for every other batch too. So only a few threads
+// do that. Any more sleep, and the watcher polls for all of them.
+template <class Advanced>
+void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
+  constexpr std::size_t kMostOnFences = 4;
+  constexpr std::chrono::milliseconds kLongestSleep(
+      20);  // The watcher may be in a user's destructor.
+  if (work.state != State::running || !work.polled) {
+    if (!lock.poll(work, true)) lock.pause(std::cref(advanced));
+    return;
+  }
+  if (++lock.queue.fence_waiters <= kMostOnFences) {
+    lock.poll(work, true);
+  } else {
+    ++lock.queue.listeners;
+    lock.pause(std::cref(advanced), deadline_after(kLongestSleep));
+    --lock.queue.listeners;
+    lock.poll(work, false);
+  }
+  --lock.queue.fence_waiters;
+}
+
 // Callbacks may wait for their own work, which cannot settle until they return.
 State final_state() { return NoWaitScope::place() != nullptr ? State::retired : State::settled; }
 
@@ -105,7 +128,7 @@ bool await(QueueLock& lock, Work& work, State state, Clock::time_point deadline)
       const std::shared_ptr<Work>& before = deepest.before[frame.next];
       path.push_back({before, 0, claim(*before)});
     } else if (forever) {
-      if (!lock.poll(deepest, true)) lock.pause(std::cref(advanced));
+      await_step(lock, deepest, advanced);
     } else if (!lock.poll(deepest, false)) {
       const auto now = Clock::now();
       if (now >= deadline) return work.state >= state;

@@ -42,7 +42,8 @@ AllocationHandle Allocation::share() {
 void Allocation::let_go() noexcept {
   if (holds.fetch_sub(1, std::memory_order_acq_rel) != 1 || device->inherited()) return;
   if (kind == Kind::temporary || kind == Kind::external) {
-    const std::shared_ptr<DeviceState> owner = device;
+    // The destructors of external allocations use the device, and then release its memory.
+    const std::shared_ptr<DeviceState> owner = kind == Kind::external ? device : nullptr;
     delete this;
     return;
   }
