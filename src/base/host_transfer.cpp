@@ -16,7 +16,7 @@ void repeat(std::byte* to, std::uint64_t bytes, std::span<const std::byte> patte
     std::memset(to, static_cast<int>(pattern[0]), bytes);
     return;
   }
-  // Doubles what is there, up to a size that stays in the nearest cache.
+  // Each copy doubles the filled part, up to a size that stays in the nearest cache.
   std::memcpy(to, pattern.data(), pattern.size());
   for (std::uint64_t done = pattern.size(), step = done; done < bytes;) {
     std::memcpy(to + done, to, std::min(step, bytes - done));
@@ -58,7 +58,8 @@ void HostTransfer::move(std::int64_t from, std::int64_t to, std::uint64_t bytes)
   if (!pattern_.empty()) return repeat(target, bytes, pattern_);
   const auto* source = pointer_at<const std::byte>(transfer_.from + from);
   if (bytes == 4) {
-    std::memcpy(target, source, 4);  // A transposed matrix; with a known size this is no call.
+    std::memcpy(target, source,
+                4);  // A constant size is inlined. Transposed matrices have this one.
   } else {
     std::memcpy(target, source, bytes);
   }

@@ -11,7 +11,7 @@ namespace plait {
 
 class HostTransfer {
  public:
-  /// A fill where there is a pattern. Both must outlive this.
+  /// It is a fill if `pattern` is not empty. Both must outlive this.
   explicit HostTransfer(const hal::Transfer& transfer, std::span<const std::byte> pattern = {});
 
   std::uint64_t pieces() const { return pieces_; }

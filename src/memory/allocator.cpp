@@ -252,7 +252,7 @@ void Allocator::shrink_cache(Session& session, std::size_t bytes, std::size_t mo
 }
 
 void Allocator::free_excess(Session& session, std::size_t most_busy) {
-  has_pending_frees_ = true;  // First, so that work that ends meanwhile sees it.
+  has_pending_frees_ = true;  // Set first, so that collect() sees it if work ends meanwhile.
   shrink_cache(session, stats_.cache_limit, most_busy);
   has_pending_frees_ = trimmed_count_ != 0 || stats_.cached > stats_.cache_limit;
 }

@@ -13,7 +13,8 @@ inline constexpr std::size_t kMostFileBytes = std::size_t{1} << 30;
 /// The most bytes that a file may have, given its first few.
 using SizeLimit = std::size_t (*)(std::string_view start);
 
-/// Throws io with the path and the system's reason, or the limit, which is else kMostFileBytes.
+/// Throws io, with the path and the system's reason, or if the file is past its limit. The default
+/// limit is kMostFileBytes.
 std::string read_file(const std::string& path, SizeLimit limit = nullptr);
 std::optional<std::string> try_read_file(const std::string& path);
 
@@ -26,8 +27,8 @@ std::string file_stamp(const std::string& path);
 /// The folder `name` in Plait's cache, created if need be. The cache is PLAIT_CACHE_DIR, or plait
 /// in the XDG cache. Empty if there is none, or if another user could plant code in it.
 std::string cache_folder(std::string_view name);
-/// Removes the entries of that folder, which are named by 32 hex digits, that were used longest
-/// ago, until the rest take at most `bytes`.
+/// Removes the least recently used entries of that folder, until the rest take at most `bytes`. An
+/// entry is a file whose name is 32 hex digits.
 void trim_cache(std::string_view folder, std::uint64_t bytes);
 
 /// A private folder that is removed with everything in it. Throws io.

@@ -7,8 +7,8 @@
 
 namespace plait {
 
-/// For sections of a few dozen nanoseconds, where a mutex's second atomic operation, or its
-/// sleeping, shows.
+/// For critical sections of a few dozen nanoseconds. A mutex would cost them a second atomic
+/// operation, and sometimes a sleep.
 class SpinLock {
  public:
   void lock() {

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::chrono::microseconds kSpin(200);
 constexpr std::chrono::microseconds kStandInPeriod(500);
-constexpr int kStandInPatience = 100;  // Periods without a push before it sleeps for good.
+constexpr int kIdlePeriodsBeforeSleep = 100;  // Periods without a push before it sleeps for good.
 constexpr std::size_t kSearchDepth = 64;
 
 thread_local std::size_t own_seat = 0;
@@ -58,7 +58,7 @@ bool ThreadPool::Mailbox::deliver(Task offered) {
   return true;
 }
 
-// Closes it, unless something has come, which it then runs.
+// Runs the item if one has been delivered, and returns true. Otherwise it closes the mailbox.
 bool ThreadPool::Mailbox::collect() {
   for (auto seen = state.load(); seen != full; seen = state.load()) {
     if (seen == open && state.compare_exchange_strong(seen, closed)) return false;
@@ -70,8 +70,9 @@ bool ThreadPool::Mailbox::collect() {
 
 std::size_t ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
   for (Mailbox& mailbox : mailboxes_) __builtin_prefetch(&mailbox, 1);
-  std::size_t found = count != 0 && guest_.only == &job && guest_.deliver({&job, item}) ? 1 : 0;
-  // On the second round come those that were just finishing their last share.
+  std::size_t found =
+      count != 0 && helper_mailbox_.only == &job && helper_mailbox_.deliver({&job, item}) ? 1 : 0;
+  // The second round finds the threads that were still finishing an item during the first.
   for (int round = 0; round < 2; ++round) {
     for (Mailbox& mailbox : mailboxes_) {
       if (found == count) return found;
@@ -83,20 +84,21 @@ std::size_t ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
 
 void ThreadPool::help(const Job& job, const std::atomic<bool>& done) {
   const Job* nobody = nullptr;
-  const bool is_guest = guest_.only.compare_exchange_strong(nobody, &job);
+  const bool is_guest = helper_mailbox_.only.compare_exchange_strong(nobody, &job);
   for (auto last_work = Clock::now(); !done;) {
-    if (is_guest) guest_.state = Mailbox::open;
-    spin_until(kSpin,
-               [&] { return done || has_items() || (is_guest && guest_.state != Mailbox::open); });
-    const bool collected = is_guest && guest_.collect();
-    if (is_guest) guest_.state = Mailbox::closed;
+    if (is_guest) helper_mailbox_.state = Mailbox::open;
+    spin_until(kSpin, [&] {
+      return done || has_items() || (is_guest && helper_mailbox_.state != Mailbox::open);
+    });
+    const bool collected = is_guest && helper_mailbox_.collect();
+    if (is_guest) helper_mailbox_.state = Mailbox::closed;
     if (collected || run_queued(job)) {
       last_work = Clock::now();
     } else if (!done && Clock::now() - last_work >= kSpin) {
       break;
     }
   }
-  if (is_guest) guest_.only = nullptr;
+  if (is_guest) helper_mailbox_.only = nullptr;
 }
 
 bool ThreadPool::run_queued(const Job& job) {
@@ -125,12 +127,12 @@ void ThreadPool::run(const std::deque<Task>::iterator& at, std::unique_lock<Spin
 
 std::size_t ThreadPool::running() const {
   const auto full = [](const Mailbox& mailbox) { return mailbox.state == Mailbox::full; };
-  return running_ + (full(guest_) ? 1 : 0) +
+  return running_ + (full(helper_mailbox_) ? 1 : 0) +
          std::count_if(mailboxes_.begin(), mailboxes_.end(), full);
 }
 
-// Spins, and runs what is offered, until something is queued or, returning false, time is up.
-bool ThreadPool::linger(Mailbox& mailbox) {
+// Spins, and runs what is delivered. Returns true once something is queued, and false on a timeout.
+bool ThreadPool::spin_for_work(Mailbox& mailbox) {
   for (;;) {
     mailbox.state = Mailbox::open;
     const bool called = spin_until(kSpin, [&] {
@@ -145,8 +147,8 @@ bool ThreadPool::linger(Mailbox& mailbox) {
 
 void ThreadPool::work(Mailbox& mailbox) {
   for (;;) {
-    const bool called = has_items() || linger(mailbox);
-    // Many may be called at once. Whoever misses the lock spins on, rather than sleep on it.
+    const bool called = has_items() || spin_for_work(mailbox);
+    // Many threads may see the same new item. Those that miss the lock go on spinning.
     std::unique_lock lock(mutex_, std::defer_lock);
     called ? void(lock.try_lock()) : lock.lock();
     if (!lock.owns_lock()) {
@@ -165,7 +167,8 @@ void ThreadPool::stand_in() {
   std::unique_lock lock(mutex_);
   for (int quiet = 0;;) {
     const std::uint64_t seen = pushes_;
-    stand_in_asleep_ = tasks_.empty() && (quiet > kStandInPatience || processor_count() == 1);
+    stand_in_asleep_ =
+        tasks_.empty() && (quiet > kIdlePeriodsBeforeSleep || processor_count() == 1);
     if (stand_in_asleep_) {
       needed_.wait(lock);
     } else {

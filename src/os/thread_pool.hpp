@@ -1,8 +1,9 @@
 // The threads that run CPU kernels, shared by all devices.
 //
 // A thread that waits for its work takes part in it, so one processor is left to such a thread.
-// The worker that would use that processor only looks in now and then, and stands in if nobody
-// came. That keeps a short list free of system calls, and the machine from being oversubscribed.
+// The worker that would use that processor is the stand-in: it checks the queue on a timer, and
+// runs items only if no waiting thread has come. That keeps a short list free of system calls, and
+// the machine from being oversubscribed.
 #pragma once
 
 #include <atomic>
@@ -41,14 +42,15 @@ class ThreadPool {
   /// Calls job.run(item) once for each of `items`, in any order and on any thread.
   void push(Job& job, std::span<const std::uint32_t> items);
   /// Has up to `count` idle threads call job.run(item), and returns how many it found. It is
-  /// quicker than push, as they get it by hand and take no lock; but one may start late, so the
-  /// item must not depend on any of them.
+  /// quicker than push, since each gets the item in its own mailbox and takes no lock. But a thread
+  /// may start late, so the job must not rely on any of them.
   std::size_t offer(Job& job, std::uint32_t item, std::size_t count);
   std::size_t sleeping() const { return sleeping_.load(std::memory_order_relaxed); }
   /// Runs items of `job` on this thread until `done`, or until there have been none for a while.
   void help(const Job& job, const std::atomic<bool>& done);
 
-  /// Below processor_count(), and the same every time for one thread. Not unique.
+  /// A number for the calling thread, below processor_count(). It never changes, but other threads
+  /// may have the same one.
   static std::size_t seat();
 
  private:
@@ -57,6 +59,8 @@ class ThreadPool {
     std::uint32_t item;
   };
 
+  // Where a spinning thread is handed one item. Its owner opens it, and a sender claims and fills
+  // it.
   struct alignas(64) Mailbox {
     enum State : std::uint8_t { closed, open, claimed, full };
     std::atomic<State> state = closed;
@@ -69,7 +73,7 @@ class ThreadPool {
 
   bool has_items() const { return queued_.load(std::memory_order_relaxed) != 0; }
   bool run_queued(const Job& job);
-  bool linger(Mailbox& mailbox);
+  bool spin_for_work(Mailbox& mailbox);
   std::size_t running() const;
   void run(const std::deque<Task>::iterator& at, std::unique_lock<SpinLock>& lock);
   [[noreturn]] void work(Mailbox& mailbox);
@@ -79,7 +83,7 @@ class ThreadPool {
   std::condition_variable_any filled_, needed_;
   std::deque<Task> tasks_;
   std::vector<Mailbox> mailboxes_ = std::vector<Mailbox>(processor_count() - 1);
-  Mailbox guest_;
+  Mailbox helper_mailbox_;
   std::atomic<std::size_t> sleeping_ = 0;
   std::uint64_t pushes_ = 0;
   bool started_ = false, stand_in_asleep_ = false;

@@ -164,18 +164,18 @@ std::uint64_t thread_serial() {
 
 void run_together(std::size_t threads, const std::function<void()>& body) {
   if (threads <= 1) return body();
-  struct Crew {
+  struct Team {
     std::mutex mutex;
     std::condition_variable left;
     std::size_t inside = 0;
     bool closed = false;
     std::exception_ptr error;
   };
-  const auto crew = std::make_shared<Crew>();
-  const auto take_part = [crew, &body] {
-    std::unique_lock lock(crew->mutex);
-    if (crew->closed) return;
-    ++crew->inside;
+  const auto team = std::make_shared<Team>();
+  const auto take_part = [team, &body] {
+    std::unique_lock lock(team->mutex);
+    if (team->closed) return;
+    ++team->inside;
     lock.unlock();
     std::exception_ptr error;
     try {
@@ -184,15 +184,15 @@ void run_together(std::size_t threads, const std::function<void()>& body) {
       error = std::current_exception();
     }
     lock.lock();
-    if (!crew->error) crew->error = std::move(error);
-    if (--crew->inside == 0) crew->left.notify_all();
+    if (!team->error) team->error = std::move(error);
+    if (--team->inside == 0) team->left.notify_all();
   };
   for (std::size_t other = 1; other < threads; ++other) run_detached(take_part);
   take_part();
-  std::unique_lock lock(crew->mutex);
-  crew->closed = true;
-  crew->left.wait(lock, [&] { return crew->inside == 0; });
-  if (crew->error) std::rethrow_exception(std::exchange(crew->error, nullptr));
+  std::unique_lock lock(team->mutex);
+  team->closed = true;
+  team->left.wait(lock, [&] { return team->inside == 0; });
+  if (team->error) std::rethrow_exception(std::exchange(team->error, nullptr));
 }
 
 NoWaitScope::NoWaitScope(const char* place) : outer_(std::exchange(no_wait_place, place)) {}

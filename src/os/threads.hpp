@@ -58,7 +58,7 @@ std::uint64_t thread_serial();
 /// once all calls have. Rethrows the first exception.
 void run_together(std::size_t threads, const std::function<void()>& body);
 
-/// One turn of a spin loop.
+/// Tells the processor that this is a spin loop.
 inline void relax() {
 #if defined(__x86_64__)
   __builtin_ia32_pause();
@@ -67,11 +67,11 @@ inline void relax() {
 #endif
 }
 
-/// Spins until `ready()`, or returns false after `patience`.
+/// Spins until `ready()`, or returns false after `limit`.
 template <class Ready>
-bool spin_until(std::chrono::nanoseconds patience, const Ready& ready) {
+bool spin_until(std::chrono::nanoseconds limit, const Ready& ready) {
   if (ready()) return true;
-  for (const auto end = Clock::now() + patience; Clock::now() < end;) {
+  for (const auto end = Clock::now() + limit; Clock::now() < end;) {
     for (int turn = 0; turn < 16; ++turn) {
       if (ready()) return true;
       relax();
@@ -80,7 +80,8 @@ bool spin_until(std::chrono::nanoseconds patience, const Ready& ready) {
   return false;
 }
 
-/// For mutexes that are held for less time than it takes to fall asleep.
+/// Spins a little before it sleeps, for mutexes that are held for less time than falling asleep
+/// takes.
 inline void lock_briskly(std::unique_lock<std::mutex>& lock) {
   for (int turn = 0; turn < 200; ++turn) {
     if (lock.try_lock()) return;

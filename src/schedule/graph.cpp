@@ -59,7 +59,7 @@ class Nodes {
   }
 
   hal::Graph in_level_order() const {
-    // Joins were made in case they were needed.
+    // Joins that no command came to follow are left out.
     std::vector<char> needed(nodes_.size());
     hal::Graph graph;
     for (std::size_t at = nodes_.size(); at-- > 0;) {

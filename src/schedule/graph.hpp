@@ -27,7 +27,7 @@ struct Item {
   std::uint64_t identity;  ///< What it adds to Graph::shape.
 };
 
-/// Some of a list's commands, in the order of their recording.
+/// Some of a list's commands, in the order of their recording. An Item is one of them.
 struct Listing {
   std::span<const Item> items;
   std::span<const RangeAccess> all_accesses;

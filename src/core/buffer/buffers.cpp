@@ -16,7 +16,7 @@ using namespace detail;
 
 namespace {
 
-// Memory that is not the allocator's to recycle.
+// An import, a mapped file or an empty buffer. Its memory does not go to the allocator's cache.
 class External final : public Allocation {
  public:
   External() : Allocation(Kind::external) {}
@@ -98,7 +98,8 @@ AnyBuffer new_buffer(const std::shared_ptr<DeviceState>& device, const Layout& l
   return Internal::buffer(std::move(handle), layout);
 }
 
-// The caller's lock keeps the object from being destroyed, but not from being released.
+// The caller's lock keeps the object alive, but another thread may be dropping its last hold. So
+// this adds a hold only if there is one still.
 AllocationHandle share_if_held(Allocation& allocation) {
   for (std::uint32_t holds = allocation.holds; holds != 0;) {
     if (!allocation.holds.compare_exchange_weak(holds, holds + 1)) continue;

@@ -16,7 +16,8 @@ namespace {
 
 constexpr std::size_t kLargeTransfer = std::size_t{4} << 20;
 
-// Runs `body` as the view's `access`, unless the queue declines.
+// Takes a place in the order for that access to the view, and runs `body` when its turn comes.
+// Returns false if the wait policy declines it.
 template <class Body>
 bool with_claim(const BufferView& view, Access access, WaitPolicy wait_policy, const Body& body) {
   const char* what = access == Access::read ? "read" : "write";
@@ -60,7 +61,7 @@ void initialise(Allocation& allocation, std::byte value) {
   const auto list = RecordingPool::take(*allocation.device);
   list->append(draft_fill(*list, {allocation, all}, std::array{value}));
   const auto work = submit_once(list, {}).work;
-  // A new shared buffer can be mapped at once.
+  // The user may map a new shared buffer at once, which unfinished work would forbid.
   if (allocation.mappable) await(*work, Work::State::settled);
 }
 

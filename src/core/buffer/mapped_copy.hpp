@@ -10,7 +10,8 @@
 namespace plait::detail {
 
 /// A host copy of part of an allocation that the host cannot address. Bytes are fetched when they
-/// are first mapped, so views that overlap see each other's writes. The caller has a claim on them.
+/// are first mapped, so views that overlap see each other's writes. The caller must keep
+/// conflicting work away from them.
 class MappedCopy {
  public:
   /// The bytes are those of the allocation's root.

@@ -15,7 +15,7 @@ namespace plait {
 namespace detail {
 namespace {
 
-// What a Mapping's copies share. Where the host cannot address the memory, it maps a copy.
+// The state behind a Mapping. If the host cannot address the memory, it maps a copy.
 class MappedView {
  public:
   MappedView(const AnyBuffer& buffer, Access access)

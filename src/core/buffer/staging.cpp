@@ -47,7 +47,7 @@ class StagingBuffer {
   StagingBuffer& operator=(const StagingBuffer&) = delete;
   ~StagingBuffer() {
     try {
-      land();
+      finish_copy();
     } catch (...) {  // NOLINT(bugprone-empty-catch): another error is on its way.
     }
   }
@@ -57,19 +57,19 @@ class StagingBuffer {
     return memory_.get()->host;
   }
 
-  void send(const BufferView& view, bool inward) {
+  void start_copy(const BufferView& view, bool to_device) {
     bytes();
     const Layout layout = packed(view.layout);
     const BufferView staged = {*memory_.get(), layout};
     list_ = RecordingPool::take(device_);
-    list_->append(inward ? draft_copy(*list_, staged, view) : draft_copy(*list_, view, staged));
-    // Every list of one copy has the same graph.
+    list_->append(to_device ? draft_copy(*list_, staged, view) : draft_copy(*list_, view, staged));
+    // All lists of a single copy have the same graph, so it is built once.
     static const auto* const graph = new hal::Graph(schedule::build_graph(list_->listing()));
     batch_ = list_->batch(*graph);
     noting_errors([&] { fence_ = device_.backend->submit(batch_, {}); });
   }
 
-  void land() {
+  void finish_copy() {
     if (const auto fence = std::move(fence_)) noting_errors([&] { fence->wait(); });
   }
 
@@ -88,7 +88,7 @@ class StagingBuffer {
   std::unique_ptr<hal::Fence> fence_;
 };
 
-// A dense view, cut up.
+// A dense view, cut into pieces of kStagingChunkBytes.
 struct Chunks {
   const BufferView& view;
   std::size_t bytes = bytes_in(view.layout);
@@ -97,14 +97,14 @@ struct Chunks {
   std::size_t size(std::size_t index) const {
     return std::min(kStagingChunkBytes, bytes - index * kStagingChunkBytes);
   }
-  std::array<StagingBuffer, 2> stagings() const {
+  std::array<StagingBuffer, 2> pair() const {
     DeviceState& device = *view.allocation.device;
     return {StagingBuffer(device, size(0)), StagingBuffer(device, size(0))};
   }
-  void send(StagingBuffer& staging, std::size_t index, bool inward) const {
+  void start_copy(StagingBuffer& staging, std::size_t index, bool to_device) const {
     const Layout layout =
         byte_layout(size(index), view.layout.first_byte + index * kStagingChunkBytes);
-    staging.send({view.allocation, layout}, inward);
+    staging.start_copy({view.allocation, layout}, to_device);
   }
 };
 
@@ -118,23 +118,22 @@ void move_out(const BufferView& from, std::span<std::byte> to) {
   }
   if (!from.layout.dense) {
     StagingBuffer staging(*from.allocation.device, to.size());
-    staging.send(from, false);
-    staging.land();
+    staging.start_copy(from, false);
+    staging.finish_copy();
     std::memcpy(to.data(), staging.bytes(), to.size());
     return;
   }
   const Chunks chunks = {from};
   share_out(to.size(), chunks.count(), [&](const auto& take) {
-    auto stagings = chunks.stagings();
+    auto pair = chunks.pair();
     std::array<std::size_t, 2> index = {};
     bool more = take(index[0]);
-    if (more) chunks.send(stagings[0], index[0], false);
+    if (more) chunks.start_copy(pair[0], index[0], false);
     for (std::size_t own = 0; more; own ^= 1) {
       more = take(index[own ^ 1]);
-      if (more) chunks.send(stagings[own ^ 1], index[own ^ 1], false);
-      stagings[own].land();
-      std::memcpy(&to[index[own] * kStagingChunkBytes], stagings[own].bytes(),
-                  chunks.size(index[own]));
+      if (more) chunks.start_copy(pair[own ^ 1], index[own ^ 1], false);
+      pair[own].finish_copy();
+      std::memcpy(&to[index[own] * kStagingChunkBytes], pair[own].bytes(), chunks.size(index[own]));
     }
   });
 }
@@ -148,8 +147,8 @@ void move_in(std::span<const std::byte> from, const BufferView& to) {
   if (!to.layout.dense) {
     StagingBuffer staging(*to.allocation.device, from.size());
     std::memcpy(staging.bytes(), from.data(), from.size());
-    staging.send(to, true);
-    return staging.land();
+    staging.start_copy(to, true);
+    return staging.finish_copy();
   }
   const auto copy = [&](std::size_t offset, std::span<std::byte> chunk) {
     std::memcpy(chunk.data(), &from[offset], chunk.size());
@@ -160,18 +159,18 @@ void move_in(std::span<const std::byte> from, const BufferView& to) {
 void move_in(const ChunkSource& from, const BufferView& to) {
   const Chunks chunks = {to};
   share_out(chunks.bytes, chunks.count(), [&](const auto& take) {
-    auto stagings = chunks.stagings();
+    auto pair = chunks.pair();
     for (std::size_t index = 0, own = 0; take(index); own ^= 1) {
       const std::size_t offset = index * kStagingChunkBytes;
       if (to.allocation.host != nullptr) {
         from(offset, {to.allocation.host + to.layout.first_byte + offset, chunks.size(index)});
         continue;
       }
-      stagings[own].land();
-      from(offset, {stagings[own].bytes(), chunks.size(index)});
-      chunks.send(stagings[own], index, true);
+      pair[own].finish_copy();
+      from(offset, {pair[own].bytes(), chunks.size(index)});
+      chunks.start_copy(pair[own], index, true);
     }
-    for (StagingBuffer& staging : stagings) staging.land();
+    for (StagingBuffer& staging : pair) staging.finish_copy();
   });
 }
 

@@ -1,5 +1,6 @@
-// Moves bytes between the host and a view, now, and outside the queue's order: the caller has a
-// claim on the view. Large transfers go through pinned chunks, on several threads.
+// Moves bytes between the host and a view at once, bypassing the queue. The caller must keep
+// conflicting work away from the view. Large transfers go through pinned chunks, on several
+// threads.
 #pragma once
 
 #include <cstddef>

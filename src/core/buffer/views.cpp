@@ -73,7 +73,7 @@ void* AnyBuffer::native() const {
 }
 
 bool AnyBuffer::unique() const {
-  // Imported memory has owners that Plait cannot count.
+  // An import is never unique, since its memory has owners that Plait cannot count.
   const detail::Allocation& allocation = Internal::allocation(*this);
   return allocation.users.load() == 1 && allocation.root == &allocation && !allocation.read_only;
 }

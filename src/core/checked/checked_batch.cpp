@@ -17,7 +17,8 @@ using Node = GraphBuilder::Node;
 using Nodes = std::vector<Node>;
 
 constexpr std::uint64_t kInspectionBytes = compiler::kViolationBytes;  // Reports stay aligned.
-// Past this, dispatches take turns in the same memory.
+// If the guarded copies of a batch need more than this, later dispatches reuse earlier ones'
+// memory.
 constexpr std::uint64_t kCopiesAtOnce = std::uint64_t{64} << 20;
 
 const WatchedKernel* watched(const hal::Batch& batch, const hal::Graph::Node& node) {
@@ -57,7 +58,7 @@ hal::Binding as(hal::Binding binding, Access access) {
   return binding;
 }
 
-// Each differs from the others, so that copying from one zone to another shows.
+// Each guard zone has its own pattern, so that copying from one zone to another shows.
 std::uint8_t pattern_of(std::size_t zone) { return static_cast<std::uint8_t>(0xa1 + zone); }
 
 }  // namespace
@@ -317,7 +318,7 @@ std::uint64_t CheckedBatch::copy_bytes(const hal::Batch& original, hal::Device& 
 }
 
 const hal::Batch& CheckedBatch::prepare(const hal::Batch& original) {
-  // Apart from the core's numbers, which batches without checks keep.
+  // Batches without checks keep the core's replay numbers, so these start far above those.
   static std::atomic<std::uint64_t> serial = std::uint64_t{1} << 63;
   if (original.replay == 0 || original.replay != replay_) {
     replay_ = 0;

@@ -81,7 +81,8 @@ class Checker::Fence final : public hal::Fence {
   bool notify(const std::function<void()>& ended) override { return inner_->notify(ended); }
 
  private:
-  // The original batch lasts only until someone has seen the fence done.
+  // The original batch may be gone once a caller has seen the fence done, so the first caller keeps
+  // the verdict.
   void raise() {
     const std::lock_guard lock(mutex_);
     if (!std::exchange(judged_, true)) mistake_ = batch_->first_mistake(original_);
@@ -109,7 +110,7 @@ const hal::Kernel* Checker::inspector() {
   try {
     inspector_ = backend_->create_kernel(inspector_for(traits().target));
   } catch (const Error& error) {
-    // Any other fault may pass, and must not turn the checks off for good.
+    // Any other error may be temporary, and must not turn the checks off for good.
     if (error.code() != Errc::compile_failed && error.code() != Errc::unsupported) throw;
     warn(text("foreign and bundled kernels go unchecked, since that takes a kernel of Plait's: {}",
               error.what()));
@@ -160,7 +161,7 @@ void* Checker::family(std::string_view name) {
   return found != nullptr && name == hal::Timers::kName ? static_cast<hal::Timers*>(this) : found;
 }
 
-// What was added around a command counts as pieces of it.
+// The time of the checks around a command counts as that command's.
 std::vector<hal::Timing> Checker::timings(hal::Fence& fence) {
   auto& timers = *static_cast<hal::Timers*>(backend_->family(hal::Timers::kName));
   const auto* own = dynamic_cast<const Fence*>(&fence);
@@ -171,7 +172,8 @@ std::vector<hal::Timing> Checker::timings(hal::Fence& fence) {
   return all;
 }
 
-// A Program's batches are kept as they are, for as long as there is room.
+// Prefers the batch that was prepared for this replay, which needs no work, and then one that
+// belongs to no Program.
 std::unique_ptr<CheckedBatch> Checker::take(std::uint64_t replay) {
   const std::lock_guard lock(spare_mutex_);
   const auto find = [&](std::uint64_t wanted) {

@@ -11,7 +11,7 @@ namespace plait::detail {
 /// The least that a guard zone has.
 inline constexpr std::uint64_t kGuardBytes = 4096;
 
-/// Bytes that move as one, so that views which overlap still do.
+/// Overlapping views are copied as one region, so that they overlap in the copy too.
 struct Region {
   struct View {
     std::uint32_t parameter, binding;

@@ -1,4 +1,4 @@
-// Device and Stream, but for what makes buffers and kernels.
+// Device and Stream. The methods that make buffers, kernels and textures are beside those.
 #include <plait/device.hpp>
 
 #include "base/error.hpp"

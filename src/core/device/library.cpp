@@ -55,7 +55,8 @@ class LibraryState {
     } catch (const Error& error) {
       if (error.code() != Errc::unsupported && error.code() != Errc::compile_failed) throw;
       if (compiler::is_out_of_time(error)) throw;
-      // Its report may be one binding too many. If the fault is the kernel's, this throws it.
+      // The buffer for reports may have taken the kernel past a limit, so try without checks. If
+      // the kernel itself is at fault, that throws too.
       request.variant.checked = false;
       entry.kernel = build(request);
       warn(text("kernel '{}' gets guard zones, since its indices cannot be checked: {}", name,

@@ -246,7 +246,7 @@ std::vector<BackendInfo> backends() {
 }
 
 Device Device::open(std::string_view id, DeviceOptions options) {
-  environment_mask();  // A malformed one is no fault of any device.
+  environment_mask();  // Throws here if it is malformed, so that no device gets the blame.
   if (id != "auto") return open_named(id, options);
   const char* chosen = std::getenv("PLAIT_DEVICE");
   if (chosen == nullptr || *chosen == 0 || id == chosen) return open_best(options);

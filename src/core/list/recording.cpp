@@ -21,7 +21,8 @@ constexpr std::size_t kMostSpareBytes = std::size_t{128} << 20;
 
 Recording::Staged Recording::stage(std::size_t bytes) {
   if (chunk_.get() == nullptr || bytes > chunk_.get()->bytes - chunk_used_) {
-    // A list that uploads once gets just that, in one of a few sizes; later chunks are shared.
+    // The first chunk is small, since many lists upload only once. Later ones are large enough for
+    // many uploads. Sizes are rounded so that the allocator can reuse the chunks.
     const std::size_t least = chunk_.get() == nullptr ? 256 : kChunkBytes;
     const std::size_t size = bytes > 8 * kChunkBytes ? round_up(bytes, kChunkBytes)
                                                      : std::bit_ceil(std::max(bytes, least));
@@ -151,7 +152,7 @@ inline void Recording::set_command(std::size_t command, const Draft& draft,
 }
 
 std::size_t Recording::append(const Draft& draft) {
-  // First all that can throw.
+  // All that can throw comes first, so that a failure adds no command.
   write_operands(draft.operands);
   Note note = {draft.kernel != nullptr ? index_of(*draft.kernel) : kNone, kNone, draft.kind};
   if (draft.host_call) {
@@ -188,7 +189,8 @@ void Recording::extend(std::span<const Operand> operands, std::span<const std::b
   list_.items[size() - 1].access_count = own.binding_count;
 }
 
-// A command's operands are contiguous, so its own move to the end first.
+// A command's operands must be contiguous, so those that it has already are first copied to the
+// end.
 void Recording::add_operands(std::size_t command, std::span<const Operand> operands) {
   hal::Command& own = list_.commands[command];
   schedule::Item& item = list_.items[command];

@@ -1,5 +1,5 @@
 // A list of checked commands, already in the form that back ends take. Recording only appends:
-// dependencies are found at submission, and only for a pattern of accesses that is new.
+// dependencies are found at submission, and only for a shape that is new.
 #pragma once
 
 #include <cstddef>

@@ -29,7 +29,12 @@ void Recording::copy_from(const Recording& other, std::span<Allocation* const> m
   }
   for (const auto& [pipeline, owner] : from.pipelines) hold(*pipeline, owner);
   if (memory.empty()) {
-    for (const Slot& slot : from.slots) hold(*slot.allocation);
+    list_.has = from.has;
+    list_.slots = from.slots;
+    for (const Slot& slot : list_.slots) slot.allocation->hold();
+    for (std::uint32_t slot = 0; slot < from.slots.size(); ++slot) {
+      list_.index.insert(from.slots[slot].allocation, slot);
+    }
     return;
   }
 

@@ -9,7 +9,7 @@
 
 namespace plait::detail {
 
-/// A view that need not have a handle.
+/// A view of an allocation that, unlike an AnyBuffer, is borrowed and counts as no user.
 struct BufferView {
   BufferView(const AnyBuffer& buffer);  // NOLINT(google-explicit-constructor)
   BufferView(Allocation& of, const Layout& where) : allocation(of), layout(where) {}
@@ -27,7 +27,7 @@ schedule::Footprint bytes_in_root(const BufferView& view);
 Draft& draft_copy(Recording& list, const BufferView& from, const BufferView& to);
 Draft& draft_fill(Recording& list, const BufferView& to, std::span<const std::byte> element);
 Draft& draft_upload(Recording& list, std::span<const std::byte> from, const BufferView& to);
-/// The calling thread's own access.
+/// For an access that the calling thread makes itself; see Kind::claim.
 Draft& draft_claim(Recording& list, const BufferView& view, Access access);
 
 /// Throws unless `bytes` is what the view holds.

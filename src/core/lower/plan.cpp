@@ -66,8 +66,9 @@ class Planner {
     add_part(std::move(part));
   }
 
-  // Host steps cut the commands into phases. Within a phase, the commands that its steps wait for
-  // go first and alone, so that the rest runs beside the steps.
+  // Host steps cut the commands into phases, each of which has three groups: the commands that its
+  // steps wait for, the other commands, and the steps. The second group can then run beside the
+  // steps.
   void add_section(std::vector<Item> items) {
     if (forced_)
       return add_in_sequence(forced_->seed ? shuffled(listing(items), *forced_->seed) : items);

@@ -1,4 +1,5 @@
-// The profiler's ways out: the public functions, what the environment asks for, and NVTX.
+// The profiler's outputs: the public functions, the reports that the environment asks for, and
+// NVTX.
 #include "core/profile/hooks.hpp"
 
 #ifdef PLAIT_HAS_NVTX
@@ -89,14 +90,14 @@ class Reports {
     }
     [[maybe_unused]] static const bool registered = [] {
       std::atexit([] { process_wide<Reports>().close(nullptr); });
-      detail::drain_at_exit();  // So that it comes first.
+      detail::drain_at_exit();  // Registered last, so that work finishes before the reports.
       return true;
     }();
     const std::lock_guard lock(mutex_);
     requests_.push_back(std::move(request));
   }
 
-  /// All that are left, if `profiler` is null.
+  /// Makes the profiler's report, or all that are left if `profiler` is null.
   void close(const Profiler* profiler) noexcept {
     const std::lock_guard lock(mutex_);
     requests_.remove_if([&](const Request& request) {
@@ -104,7 +105,8 @@ class Reports {
       warn_of([&] { fulfil(request); });
       return true;
     });
-    // Each write is of all devices so far, so a program that opens thousands waits for its exit.
+    // Each write repeats all earlier devices. So after the first few, the file is written only at
+    // exit.
     constexpr std::uint32_t kWrittenAtOnce = 16;
     if (profiler != nullptr && devices_ > kWrittenAtOnce) return;
     for (auto& entry : files_) {

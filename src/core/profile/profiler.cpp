@@ -60,7 +60,7 @@ std::string_view written_label(const Work& work, std::uint32_t command) {
   return {};
 }
 
-void Front::join(const Front& other) {
+void Predecessors::join(const Predecessors& other) {
   if (other.end > end) {
     end = other.end;
     slice = other.slice;
@@ -85,7 +85,8 @@ Profiler::Profiler(detail::DeviceState& device)
   if (timers_ != nullptr) calibrate(*device.backend);
 }
 
-// The ends of later batches may be noticed milliseconds late, but these are waited for.
+// Finds the offset between the device's clock and the host's. It runs batches of its own and waits
+// for them, since the end of other work may be noticed milliseconds late.
 void Profiler::calibrate(hal::Device& backend) {
   const auto memory = backend.allocate(hal::Heap::device, 256);
   if (!memory) return;
@@ -106,7 +107,7 @@ void Profiler::calibrate(hal::Device& backend) {
     fence->wait();
     const std::int64_t seen = nanoseconds_now();
     const std::vector<hal::Timing> timings = timers_->timings(*fence);
-    // A clock that is behind the host's starts from the latest that it could be.
+    // If the device's clock is behind the host's, start from the largest offset that is possible.
     if (round == 0 && !timings.empty() && timings[0].start < submitted) {
       offset_ = seen - timings[0].end;
     }
@@ -188,8 +189,8 @@ void Profiler::prepare(std::span<const std::shared_ptr<Work>> works) {
   WorkProfile::of(*works.back()).ends_list = true;
 }
 
-Front Profiler::add(const Work& work, const WorkProfile::Entry& entry, std::int64_t start,
-                    std::int64_t end, Front before) {
+Predecessors Profiler::add(const Work& work, const WorkProfile::Entry& entry, std::int64_t start,
+                           std::int64_t end, Predecessors before) {
   start = std::max(start, before.end);
   end = std::max(start, end);
   Row& row = totals_.rows[entry.row];
@@ -215,7 +216,8 @@ void Profiler::add_arrow(std::uint32_t from, std::uint32_t to) {
   trace_.arrows.push_back({from, to});
 }
 
-Front Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings, Front before) {
+Predecessors Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings,
+                                 Predecessors before) {
   const hal::Graph& graph = *work.batch.graph;
   by_command_.resize(std::max(by_command_.size(), work.batch.commands.size()));
   for (const hal::Graph::Node& node : graph.nodes) {
@@ -226,25 +228,25 @@ Front Profiler::add_graph(const Work& work, std::span<const hal::Timing> timings
     whole.start = std::min(whole.start, piece.start + offset_);
     whole.end = std::max(whole.end, piece.end + offset_);
   }
-  Front last = before;
-  fronts_.clear();
+  Predecessors last = before;
+  by_node_.clear();
   for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
-    Front front = before;
-    for (const std::uint32_t earlier : graph.predecessors(node)) front.join(fronts_[earlier]);
+    Predecessors latest = before;
+    for (const std::uint32_t earlier : graph.predecessors(node)) latest.join(by_node_[earlier]);
     if (const std::uint32_t command = graph.nodes[node].command; command != hal::Graph::kJoin) {
       hal::Timing own = by_command_[command];
       if (own.start == INT64_MAX) own.start = own.end = WorkProfile::of(work).launched;
-      front = add(work, WorkProfile::of(work).entries[node], own.start, own.end, front);
+      latest = add(work, WorkProfile::of(work).entries[node], own.start, own.end, latest);
       for (const std::uint32_t earlier : graph.predecessors(node)) {
-        add_arrow(fronts_[earlier].slice, front.slice);
+        add_arrow(by_node_[earlier].slice, latest.slice);
       }
     }
-    last.join(fronts_.emplace_back(front));
+    last.join(by_node_.emplace_back(latest));
   }
   return last;
 }
 
-Front Profiler::add_batch(const Work& work, Front before) {
+Predecessors Profiler::add_batch(const Work& work, Predecessors before) {
   const WorkProfile& profile = WorkProfile::of(work);
   const std::int64_t now = nanoseconds_now();
   std::vector<hal::Timing> timings;
@@ -264,7 +266,7 @@ Front Profiler::add_batch(const Work& work, Front before) {
 void Profiler::end_list(const WorkProfile& last) {
   const std::vector<Chains::Link> links = std::move(last.chains->links);
   if (!links.empty()) ++totals_.submissions;
-  for (std::uint32_t at = last.front.link; at != kNone; at = links[at].previous) {
+  for (std::uint32_t at = last.so_far.link; at != kNone; at = links[at].previous) {
     totals_.rows[links[at].row].critical += links[at].time;
     if (links[at].slice != kNone) trace_.slices[links[at].slice].critical = true;
   }
@@ -274,21 +276,21 @@ void Profiler::retire(Work& work) {
   WorkProfile& profile = WorkProfile::of(work);
   const auto lock = lock_briskly(mutex_);
   if (profile.chains->epoch != epoch_) return;
-  const auto front_of = [&](const Work& earlier) {
+  const auto predecessors_of = [&](const Work& earlier) {
     const auto* other = static_cast<const WorkProfile*>(earlier.observer.get());
-    if (other == nullptr || !other->chains || other->chains->epoch != epoch_) return Front();
-    return other->chains == profile.chains ? other->front
-                                           : Front{other->front.end, other->front.slice};
+    if (other == nullptr || !other->chains || other->chains->epoch != epoch_) return Predecessors();
+    return other->chains == profile.chains ? other->so_far
+                                           : Predecessors{other->so_far.end, other->so_far.slice};
   };
-  for (const auto& earlier : work.before) profile.front.join(front_of(*earlier));
+  for (const auto& earlier : work.before) profile.so_far.join(predecessors_of(*earlier));
 
   if (!work.failure && !profile.entries.empty()) {
     const auto first = static_cast<std::uint32_t>(trace_.slices.size());
-    profile.front = work.kind == Kind::step ? add(work, profile.entries[0], profile.launched,
-                                                  profile.returned, profile.front)
-                                            : add_batch(work, profile.front);
+    profile.so_far = work.kind == Kind::step ? add(work, profile.entries[0], profile.launched,
+                                                   profile.returned, profile.so_far)
+                                             : add_batch(work, profile.so_far);
     for (const auto& earlier : work.before) {
-      if (first != trace_.slices.size()) add_arrow(front_of(*earlier).slice, first);
+      if (first != trace_.slices.size()) add_arrow(predecessors_of(*earlier).slice, first);
     }
   }
   profile.entries = {};
@@ -307,7 +309,8 @@ void Profiler::reset() {
   trace_ = {};
 }
 
-// These two work on a copy, as the queue's lock is held by whoever waits for this one.
+// These two work on a copy. A thread that waits for the profiler's lock holds the queue's, so it
+// must not wait long.
 Profile Profiler::summary(bool by_grid) const {
   std::unique_lock lock(mutex_);
   const Totals totals = totals_;

@@ -12,14 +12,14 @@
 
 namespace plait::profiling {
 
-/// What the commands behind some others need to know of those.
-struct Front {
+/// What a command needs to know of all the commands before it.
+struct Predecessors {
   std::int64_t end = INT64_MIN;  ///< Of the last to finish,
   std::uint32_t slice = kNone;   ///< which is this one.
   std::int64_t path = 0;         ///< The length of their submission's slowest chain,
   std::uint32_t link = kNone;    ///< which ends here.
 
-  void join(const Front& other);
+  void join(const Predecessors& other);
 };
 
 /// The chains of one submission.
@@ -55,7 +55,7 @@ struct WorkProfile final : detail::WorkObserver {
   std::shared_ptr<Chains> chains;
   bool ends_list = false;
   std::vector<Entry> entries;  ///< By node, or the one of a host step.
-  Front front;
+  Predecessors so_far;         ///< Includes the work itself, once it has retired.
 };
 
 /// Thread-safe.
@@ -84,11 +84,12 @@ class Profiler {
   std::uint32_t row_index(Heading heading);
   WorkProfile::Entry entry_for(const detail::Work& work, std::uint32_t index);
   void sample_memory(const detail::DeviceState& device);
-  Front add(const detail::Work& work, const WorkProfile::Entry& entry, std::int64_t start,
-            std::int64_t end, Front before);
+  Predecessors add(const detail::Work& work, const WorkProfile::Entry& entry, std::int64_t start,
+                   std::int64_t end, Predecessors before);
   void add_arrow(std::uint32_t from, std::uint32_t to);
-  Front add_batch(const detail::Work& work, Front before);
-  Front add_graph(const detail::Work& work, std::span<const hal::Timing> timings, Front before);
+  Predecessors add_batch(const detail::Work& work, Predecessors before);
+  Predecessors add_graph(const detail::Work& work, std::span<const hal::Timing> timings,
+                         Predecessors before);
   void end_list(const WorkProfile& last);
 
   hal::Timers* const timers_;  // Null if the back end has none.
@@ -102,7 +103,7 @@ class Profiler {
   std::size_t labels_ = 0;  // Of `names_`, those that were added for a buffer.
   // Scratch.
   std::vector<hal::Timing> by_command_;
-  std::vector<Front> fronts_;
+  std::vector<Predecessors> by_node_;
 };
 
 /// The first buffer with a label that the command writes; empty if there is none.

@@ -34,8 +34,9 @@ void drain() {
   exit_has_begun = true;
 }
 
-// A static that a driver or a layer first needs after a device was opened is destroyed before
-// drain() runs. The main thread's thread_locals go before any static, so the work ends there.
+// A driver or a layer may construct a static after drain() was registered, and that static is
+// destroyed before drain() runs. The main thread's thread_locals are destroyed before any static,
+// so one of those finishes the work in time.
 struct EarlyDrain {
   ~EarlyDrain() {
     if (drains_at_exit) finish_work();

@@ -21,7 +21,7 @@ using Overwritten = std::map<std::uint32_t, FailedBytes::Ranges>;
 // Has an empty entry for each space in which the work comes near failed bytes.
 Overwritten spaces_with_failed_bytes(const Work& work) {
   Overwritten found;
-  if (!any_has_failed || work.part == nullptr || work.role != Work::Role::user) return found;
+  if (work.part == nullptr || work.role != Work::Role::user) return found;
   for (const schedule::Usage& usage : work.part->summary) {
     FailedBytes& failed = work.tracker(usage).failed_bytes;
     if (failed.empty()) continue;
@@ -79,10 +79,12 @@ void mark_failed_bytes(const Work& work, const schedule::Usage& usage) {
 
 }  // namespace
 
-std::shared_ptr<Failure> find_failed_input(const Work& work) { return check_inputs(work, false); }
+std::shared_ptr<Failure> find_failed_input(const Work& work) {
+  return any_has_failed ? check_inputs(work, false) : nullptr;
+}
 
 void record_outcome(Work& work) {
-  if (!work.failure) work.failure = check_inputs(work, true);
+  if (any_has_failed && !work.failure) work.failure = check_inputs(work, true);
   if (!work.failure) return;
   any_has_failed = true;
   work.device->unreported.add(work.failure);

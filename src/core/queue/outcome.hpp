@@ -1,4 +1,4 @@
-// What work's success or failure does to the memory that it wrote, and to those who listen.
+// What the success or failure of work means for the bytes that it was to write, and for callbacks.
 #pragma once
 
 #include <functional>

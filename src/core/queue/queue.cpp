@@ -64,7 +64,7 @@ std::shared_ptr<Failure> run_step(const Work& work) {
 }  // namespace
 
 QueueLock::~QueueLock() {
-  flush();
+  if (has_deferred_actions()) flush();
   release();
 }
 
@@ -77,7 +77,8 @@ void QueueLock::order(Work& before, Work& after, bool carries_failure) {
     before.dependents.back().carries_failure |= carries_failure;
     return;
   }
-  // A back end may read staging memory as early as when it is handed the batch.
+  // A copy of unified memory is never chained: a back end may read the host's side as soon as it is
+  // handed the batch.
   const bool chained = before.kind == Kind::batch && after.kind == Kind::batch &&
                        before.device == after.device && after.device->traits.orders_batches &&
                        after.role != Work::Role::copy_in;
@@ -300,7 +301,8 @@ void QueueLock::end(Work& work, std::shared_ptr<Failure> failure) {
   if (work.unretired == 0) retire_soon(work);
 }
 
-// Retiring one may end many, so this loops where it would otherwise recurse.
+// Retiring one work may let a long chain of others retire, so this loops where it would otherwise
+// recurse.
 void QueueLock::retire_soon(Work& work) {
   if (std::exchange(retiring_, true)) return ended_.push_back(&work);
   retire(work);

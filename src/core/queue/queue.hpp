@@ -70,7 +70,7 @@ class QueueLock {
   /// For finding what `user` conflicts with. It joins only work behind gates, of which there can be
   /// any amount. Back-pressure limits the rest, which a join would keep from being chained.
   JoinWorks join_for(const Work& user);
-  /// To be called before looking at any Tracker's work.
+  /// Tracks Queue::untracked. Call it before looking at any Tracker's work.
   void catch_up() {
     if (queue.untracked != nullptr) track(*std::exchange(queue.untracked, nullptr));
   }
@@ -82,7 +82,8 @@ class QueueLock {
   /// Fails the gates that hold work of a lost device, which would otherwise wait in vain.
   void open_lost_gates();
   void raise(EventState& event, std::uint64_t value);
-  /// It will not reach `value` the way that it was meant to.
+  /// The signal that was to raise the event to `value` has failed. Waits that relied on it fail
+  /// too.
   void fail_event(EventState& event, std::uint64_t value, std::shared_ptr<Failure> failure);
   /// Asks the fence of running work, unlocked, and ends the work if it is done.
   bool poll(Work& work, bool block);
@@ -143,7 +144,8 @@ class QueueLock {
   void clean_up(Work& work);
   void settle(Work& work);
 
-  std::shared_ptr<DeviceState> spent_device_;  // It may be the last holder.
+  std::shared_ptr<DeviceState>
+      spent_device_;  // Released unlocked, since that may close the device.
   std::unique_lock<std::mutex> lock_;
   DeferredActions launches_, clean_ups_;
   std::vector<Work*> ended_;

@@ -53,7 +53,7 @@ class Admission {
     const std::shared_ptr<Work> previous = timeline != nullptr ? timeline->last : nullptr;
     if (timeline != nullptr) {
       forget_settled(*timeline);
-      timeline->unsettled.insert(timeline->unsettled.end(), works_.begin(), works_.end());
+      for (const auto& work : works_) timeline->unsettled.emplace_back(work);
       timeline->last = works_.back();
     }
     for (std::size_t at = 0; at < works_.size(); ++at) {
@@ -95,8 +95,8 @@ class Admission {
     }
   }
 
-  // In a forced order all work follows that before it, but never what waits at a shut gate, which
-  // a later list may be the one to open.
+  // In a forced order each work follows the one before it. Stalled work is left out, since a later
+  // list may be the one that opens its gate.
   void apply_forced_order(std::size_t index) {
     Work& work = *works_[index];
     if (index != 0) QueueLock::order(*works_[index - 1], work);

@@ -50,7 +50,8 @@ void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
   --lock.queue.fence_waiters;
 }
 
-// Callbacks may wait for their own work, which cannot settle until they return.
+// The state that `wait` waits for. A callback may wait for its own work, which cannot settle until
+// the callback returns, so there it is enough that the work has retired.
 State final_state() { return NoWaitScope::place() != nullptr ? State::retired : State::settled; }
 
 }  // namespace

@@ -91,7 +91,8 @@ void order_zeroing(const Subtexture& whole) {
                                          Operand::kOverwrites));
   draft.store(offsetof(hal::TextureTransfer, extent), whole.extent());
   list->append(draft);
-  // A back end prepares a texture as it clears it, so one that it refused to clear is of no use.
+  // A back end finishes setting up a texture when it first clears it. If that failed, the texture
+  // is unusable.
   const auto work = submit_once(list, {.what = "texture"}).work;
   if (work->retired() && work->failure) work->failure->raise();
 }

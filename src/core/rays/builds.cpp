@@ -37,7 +37,7 @@ void record_build(Commands& commands, const Structure& structure, bool refit) {
     fail(Errc::invalid_argument, "refit: {} was not made refittable; build it instead",
          state.name());
   }
-  // Its memory is then shared with other builds, as far as that adds no barrier.
+  // As a temporary, the scratch memory is shared with other builds, as far as that adds no barrier.
   const std::size_t bytes = refit ? state.sizes.refit_scratch : state.sizes.build_scratch;
   const AnyBuffer scratch = commands.temporary(DType::u8, {std::max<std::size_t>(bytes, 256)});
 

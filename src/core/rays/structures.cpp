@@ -17,7 +17,7 @@ using namespace detail;
 
 namespace {
 
-// A build's data holds each geometry's addresses, and an operand finds its own by 16 bits.
+// A build's data holds the addresses of all geometries, and Operand::address_at has only 16 bits.
 constexpr std::size_t kMostGeometries = 4000;
 constexpr std::uint32_t kMostId = (1 << 24) - 1;
 constexpr std::size_t kRecordFloats = sizeof(hal::InstanceRecord) / sizeof(float);

@@ -32,7 +32,8 @@ namespace {
 
 constexpr std::size_t kIndirectAt = offsetof(hal::GridHeader, indirect);
 
-// The built-in operations' kernels, which are told the type and the strides by a value.
+// Some parameters of the built-in kernels declare no element size. They take any view, and a value
+// tells the kernel its type and strides.
 bool takes_any_view(const Parameter& parameter) {
   return parameter.size == 0 && parameter.object == ObjectKind::none;
 }

@@ -10,7 +10,8 @@
 namespace plait::detail {
 namespace {
 
-// What an operation writes is an output. What it reads is an input, unless no input has it.
+// The arguments that an operand may be a view of. A written operand belongs to an output. A read
+// one belongs to an input, or to an output if it lies in no input.
 std::vector<OperationArgument*> owners_of(const Draft& draft, std::size_t operand,
                                           std::span<OperationArgument> arguments) {
   std::vector<OperationArgument*> inputs, outputs;
@@ -21,7 +22,8 @@ std::vector<OperationArgument*> owners_of(const Draft& draft, std::size_t operan
   return draft.operands[operand].access == Access::read && !inputs.empty() ? inputs : outputs;
 }
 
-// Where inputs overlap, an operation that is one kernel passes each whole, perhaps by its own name.
+// Narrows down the owners of an operand that lies in several inputs. An operation that is a single
+// kernel passes each input whole, and may give its parameter the same name.
 void narrow(const Draft& draft, std::size_t operand, std::vector<OperationArgument*>& owners) {
   const OperationArgument& any = *owners.front();
   if (any.last != any.first + 1 || draft.variant == nullptr) return;
@@ -83,7 +85,8 @@ bool OperationArgument::move(const Recording& list, Draft& draft, std::size_t co
     const auto begin = static_cast<std::int64_t>(draft.operands[place.operand].bytes.begin);
     draft.relocate(place.operand, Internal::allocation(to),
                    Internal::layout(to).first_byte + place.offset - begin);
-    // An empty operand that stands for an absent one would take the blame for the view.
+    // An empty operand may be a placeholder for an absent argument. Checking it would make an error
+    // name the wrong parameter.
     if (!draft.operands[place.operand].bytes.empty() || layout.count == 0) {
       check_operand(list, draft, place.operand);
     }

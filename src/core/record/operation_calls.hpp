@@ -42,7 +42,7 @@ class OperationCalls {
   void note(const Operation& operation, std::span<const ArgView> args, std::size_t first,
             std::size_t last);
   void clear() { arguments_.clear(); }
-  /// A copy that knows the arguments' sites in `list`, whose temporaries have no memory yet.
+  /// A copy that knows the arguments' places in `list`, whose temporaries have no memory yet.
   OperationCalls located_in(const Recording& list) const;
 
   bool begins_at(std::size_t command) const { return !of(command).empty(); }

@@ -193,7 +193,8 @@ class ProgramState {
     }));
   }
 
-  // A buffer that a Program will read again is not unique().
+  // The Program counts as a user of its buffers, since one that it will read again must not be
+  // unique().
   void become_user() {
     used_.clear();
     for (std::uint32_t slot = 0; slot < recording_->listing().spaces; ++slot) {

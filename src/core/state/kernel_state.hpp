@@ -29,7 +29,7 @@ struct Operation {
   bool keeps_names = false;
 };
 
-/// Checked mode leaves Plait's own kernels alone.
+/// Whether kernels are Plait's own. Checked mode leaves those alone, and Program::set refuses them.
 enum class Trust : std::uint8_t { none, own };
 
 /// Throws unsupported if the code needs a feature that the device lacks.

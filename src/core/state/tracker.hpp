@@ -37,7 +37,7 @@ class UseIndex {
       remove_from_many({&work, &usage});
     }
   }
-  /// Forgets what `by` overwrites.
+  /// Forgets the uses that `by` overwrites.
   void remove_superseded(const schedule::Usage& by);
 
   /// Visits the work that conflicts with `usage`, some perhaps twice, and some through `join`.
