@@ -343,6 +343,30 @@ TEST_P(Injection, SubmitReturnsWhileLaterListsKeepComing) {
   EXPECT_THAT(x.read(), Each(kLists));
 }
 
+// Only a few threads wait on polled fences. The others rely on them, or on the watcher.
+TEST_P(Injection, ManyThreadsWaitForFencesThatMustBePolled) {
+  constexpr uint32_t kThreads = 16, kRounds = 20;
+  const Device faulty = open_faulty(device, std::make_shared<Injector>(), true);
+  const auto shared = faulty.buffer<uint32_t>(1 << 14);
+  std::vector<std::future<void>> all(kThreads);
+  for (auto& thread : all) {
+    thread = std::async(std::launch::async, [&] {
+      const auto own = faulty.buffer<uint32_t>(shared.size());
+      for (uint32_t round = 0; round < kRounds; ++round) {
+        auto list = faulty.commands();
+        list.fill(own, round);
+        if (round % 2 == 0) {
+          list.copy(own, shared);
+          list.copy(shared, own);
+        }
+        list.submit().wait();
+        EXPECT_THAT(own.slice(100, 2).read(), Each(round));
+      }
+    });
+  }
+  for (auto& thread : all) thread.get();
+}
+
 TEST_P(Injection, ALossFailsWhatWaitsForAnEventOrACommit) {
   const auto injector = std::make_shared<Injector>();
   const Scene scene = {open_faulty(device, injector), Device::open("cpu")};

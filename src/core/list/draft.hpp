@@ -53,8 +53,8 @@ struct Draft {
   bool inserted = false;  ///< See hal::Command.
   std::array<std::uint32_t, 3> groups = {};
   const std::shared_ptr<KernelState>* kernel = nullptr;
-  const hal::Kernel* variant =
-      nullptr;  ///< `kernel`'s plain or in-place code, or a draw's pipeline.
+  /// The plain or in-place code of `kernel`, or the pipeline of a draw.
+  const hal::Kernel* variant = nullptr;
   std::shared_ptr<const HostCall> host_call;
   HostCall* relocated_call = nullptr;  ///< The same, once `relocate` has made it a private copy.
   PodVector<Operand> operands;

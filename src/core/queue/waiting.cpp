@@ -33,8 +33,8 @@ std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
 template <class Advanced>
 void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
   constexpr std::size_t kMostOnFences = 4;
-  constexpr std::chrono::milliseconds kLongestSleep(
-      20);  // The watcher may be in a user's destructor.
+  // The watcher may be held up, in a user's destructor, so sleepers also poll now and then.
+  constexpr std::chrono::milliseconds kLongestSleep(20);
   if (work.state != State::running || !work.polled) {
     if (!lock.poll(work, true)) lock.pause(std::cref(advanced));
     return;

@@ -80,10 +80,9 @@ struct Work : std::enable_shared_from_this<Work> {
 
   std::vector<std::shared_ptr<Work>> before;
   std::vector<Edge> dependents;
-  std::uint32_t blockers =
-      0;  ///< It starts at zero. Counts the edges that block, and its own gate.
-  std::uint32_t unretired = 0;  ///< It can retire at zero. Counts the unretired work in `before`.
-  std::uint32_t stalls = 0;     ///< Counts the stalled work in `before`, and its own gate.
+  std::uint32_t blockers = 0;   ///< Edges that block it, and its own gate. At zero it starts.
+  std::uint32_t unretired = 0;  ///< Unretired work in `before`. At zero it can retire.
+  std::uint32_t stalls = 0;     ///< Stalled work in `before`, and its own gate.
   std::uint64_t visited = 0;    ///< The last search that met it.
 
   std::shared_ptr<Failure> failure;  ///< Fixed once it has retired.

@@ -44,7 +44,6 @@ class ProgramState {
       : device_(list.device),
         timeline_(list.timeline),
         recording_(std::move(recording)),
-
         operations_(list.operations.located_in(*list.recording)) {
     become_user();
     plan_for(*recording_);  // So that the first submission finds the plan in the cache.

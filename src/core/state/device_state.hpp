@@ -108,8 +108,8 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   hal::Raster* const raster;  ///< Null without Feature::raster.
   const QueueHooks queue_hooks;
   memory::Allocator allocator, staging;
-  Allocation imports{
-      Allocation::Kind::external};  ///< The root of all foreign memory, whose bytes are addresses.
+  /// The root of all foreign memory. Its bytes are numbered by their addresses.
+  Allocation imports{Allocation::Kind::external};
   UnifiedMemory unified{*this};
   std::mutex files_mutex;
   std::map<std::uint64_t, Allocation*> files;     ///< Mapped ones, by address.
