@@ -227,7 +227,9 @@ class ParameterReader {
       if (is_argument(parameter)) walk(parameter, own);
     }
     Variable& globals = *program_.getGlobalParamsVarLayout();
-    read_globals(contents_of(*globals.getTypeLayout()), enter_scope(globals, kGlobalBlock));
+    // The slots of globals do not count from that of their scope.
+    read_globals(contents_of(*globals.getTypeLayout()),
+ {.block = enter_scope(globals, kGlobalBlock).block});
     slots_.apply(translation_.spirv);
   }
 
