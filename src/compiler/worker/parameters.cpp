@@ -270,7 +270,8 @@ class ParameterReader {
       return;
     }
     if (!is_block(layout) || contents_of(layout).getName() != nullptr) {
-      place.global = variable.getName();
+      // Two namespaces may have one of this name.
+      place.global = text("{} {}", variable.getName(), translation_.interface.bindings.size());
       return walk(variable, place);
     }
     // The members of a cbuffer are globals.
