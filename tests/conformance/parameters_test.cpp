@@ -91,7 +91,7 @@ KERNEL arrays(ID, uniform Term terms[2], Words outs[2]) {
 
 struct Span { uint* first; uint count; };
 KERNEL pointers(ID, uniform Ptr<Line, Access.Read> lines, uniform Span span) {
-  uint* last = span.first + span.count - 1;
+  uint* last = span.first + span.count - 1u;
   *(last - id) = lines[id].slope + lines->start;
 }
 
@@ -110,6 +110,14 @@ KERNEL layouts(StructuredBuffer<Derived> derived, uniform Columns columns,
   out[1] = uint(columns.m[0][1]);
   out[2] = padded[1].x;
   out[3] = sized[1].words[kLength - 1];
+}
+
+struct Spread { uint near; [vk::offset(16)] uint far; };
+struct Mixed { uint first; uint3 lanes; Words out; };
+ConstantBuffer<Mixed, Std140DataLayout> mixed;
+cbuffer Packed { uint late : packoffset(c1.y); uint early : packoffset(c0); };
+KERNEL offsets(StructuredBuffer<Spread> spread, uniform Spread one, uniform uint after) {
+  mixed.out[0] = spread[1].far + one.far + after + mixed.first + mixed.lanes.y + late + 2 * early;
 }
 )";
 
@@ -166,6 +174,17 @@ TEST_P(Parameters, LayoutsAreAsDeclared) {
   run(device, kernel(kNested, "layouts", {{"kLength", 2}}), 1, triples,
       std::array<float, 6>{0, 1, 2, 3, 4, 5}, device.buffer_from(iota(8)), triples, out);
   EXPECT_THAT(out.read(), ElementsAre(10, 2, 4, 50));
+}
+
+TEST_P(Parameters, OffsetsAreAsDeclared) {
+  struct Spread {
+    uint32_t near, gap[3], far;
+  };
+  const auto spread = device.buffer_from(std::vector<Spread>{{}, {5, {}, 9}});
+  const auto out = device.buffer<uint32_t>(1);
+  run(device, kernel(kNested, "offsets"), 1, spread, Spread{0, {}, 10}, 200, 3000,
+      std::array<uint32_t, 3>{0, 40'000, 0}, out, 500'000, 3'000'000);
+  EXPECT_THAT(out.read(), ElementsAre(6'543'219));
 }
 
 constexpr std::string_view kConstantKinds = R"(

@@ -5,6 +5,7 @@ if(PLAIT_SLANG_WORKER)
 endif()
 
 plait_add_helper(plait-slang SOURCES
+  layouts.cpp
   main.cpp
   objects.cpp
   parameters.cpp

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "compiler/worker/layouts.hpp"
 #include "compiler/worker/objects.hpp"
 #include "compiler/worker/slots.hpp"
 #include "compiler/worker/stages.hpp"
@@ -31,16 +32,17 @@ constexpr const char* kGlobalBlock = "globalParams";
 
 // Where the walk through a parameter stands.
 struct Place {
-  std::string name;            ///< "lights[2].color"
-  std::string path;            ///< The same without indices, as Slang names its variables.
-  std::string global;          ///< As in Binding.
+  std::string name = {};       ///< "lights[2].color"
+  std::string path = {};       ///< The same without indices, as Slang names its variables.
+  std::string global = {};     ///< As in Binding.
   Slot slot = {0, 0};          ///< In Slang's numbers.
   std::uint32_t next_set = 0;  ///< That a ParameterBlock here gets.
   std::uint32_t element = 0;
   bool in_array = false;
   Slot block = {};
   std::uint32_t offset = 0;
-  std::string refusal = {};  ///< Why nothing here can be passed.
+  std::vector<Step> steps = {};  ///< From the block.
+  std::string refusal = {};      ///< Why nothing here can be passed.
 };
 
 // Thrown for a leaf that cannot be passed.
@@ -167,25 +169,14 @@ Data data_of(Layout& layout, Type& type, slang::ProgramLayout& program) {
 }
 
 // Sets the type of a value, or of a buffer's elements.
-void set_type(Binding& binding, const Data& data, Type& type) {
+void describe_data(Layout& layout, Type& type, slang::ProgramLayout& program, Binding& binding) {
+  const Data data = data_of(layout, type, program);
   if (data.size == 0 || data.size > kLargestType) {
     refuse(type, "its size must be known, above zero, and at most 1 GiB");
   }
   binding.parameter.dtype = data.dtype;
   binding.parameter.size = data.size;
-  if (binding.parameter.access) binding.alignment = data.alignment;
-}
-
-// In the layout that it was declared with.
-void describe_data(Layout& layout, Type& type, slang::ProgramLayout& program, Binding& binding) {
-  Data data = data_of(layout, type, program);
-  data.size = binding.parameter.access ? layout.getStride() : layout.getSize();
-  // Outside the C layout a bool is a word.
-  if (layout.getAlignment() >= 4) {
-    if (data.dtype == DType::boolean) data.dtype = DType::u32;
-    data.alignment = std::max(data.alignment, 4U);
-  }
-  set_type(binding, data, type);
+  binding.alignment = data.alignment;
 }
 
 void describe_buffer(Layout& layout, slang::ProgramLayout& program, Binding& binding) {
@@ -212,6 +203,34 @@ bool has_counter(Layout& layout) {
   return access == SLANG_RESOURCE_ACCESS_APPEND || access == SLANG_RESOURCE_ACCESS_CONSUME;
 }
 
+struct Leaf {
+  Binding binding;
+  std::vector<Step> steps;
+};
+
+// Gives it the size and the offset that the code uses, where the source asks for another layout.
+Binding settle(const Leaf& leaf, const Layouts& layouts) {
+  Binding binding = leaf.binding;
+  Parameter& parameter = binding.parameter;
+  const bool bytes = parameter.size < binding.alignment;  // As in a byte buffer alone.
+  if (parameter.access && parameter.object == ObjectKind::none && !bytes) {
+    parameter.size = layouts.element_stride(binding.resource).value_or(parameter.size);
+  }
+  if (const auto extent = layouts.locate(binding.block, leaf.steps)) {
+    binding.offset = static_cast<std::uint32_t>(extent->offset);
+    if (!parameter.access) parameter.size = round_up(extent->size, binding.alignment);
+    if (parameter.rank != 0 && extent->size != 2 * parameter.rank * sizeof(std::int64_t)) {
+      fail(Errc::unsupported, "tensor '{}' must be in a block with the C layout", parameter.name);
+    }
+  }
+  // Outside the C layout a bool is a word.
+  if (parameter.size != leaf.binding.parameter.size && parameter.size % 4 == 0) {
+    if (parameter.dtype == DType::boolean) parameter.dtype = DType::u32;
+    binding.alignment = std::max(binding.alignment, 4U);
+  }
+  return binding;
+}
+
 class ParameterReader {
  public:
   ParameterReader(slang::ProgramLayout& program, Translation& translation)
@@ -229,8 +248,10 @@ class ParameterReader {
     Variable& globals = *program_.getGlobalParamsVarLayout();
     // The slots of globals do not count from that of their scope.
     read_globals(contents_of(*globals.getTypeLayout()),
- {.block = enter_scope(globals, kGlobalBlock).block});
+                 {.block = enter_scope(globals, kGlobalBlock).block});
     slots_.apply(translation_.spirv);
+    const Layouts layouts(translation_.spirv);
+    for (Leaf& leaf : leaves_) translation_.interface.bindings.push_back(settle(leaf, layouts));
   }
 
  private:
@@ -254,6 +275,7 @@ class ParameterReader {
       place.block = slots_.add(enter(place, container).slot, place.path);
     }
     place.offset = 0;
+    place.steps.clear();
     return enter(place, *layout.getElementVarLayout());
   }
 
@@ -271,7 +293,7 @@ class ParameterReader {
     }
     if (!is_block(layout) || contents_of(layout).getName() != nullptr) {
       // Two namespaces may have one of this name.
-      place.global = text("{} {}", variable.getName(), translation_.interface.bindings.size());
+      place.global = text("{} {}", variable.getName(), leaves_.size());
       return walk(variable, place);
     }
     // The members of a cbuffer are globals.
@@ -283,8 +305,11 @@ class ParameterReader {
   void walk(Variable& variable, Place place) {
     place = enter(place, variable);
     // What a struct inherits is in a field whose name no source can spell.
-    const char* name = variable.getName();
-    if (name != nullptr && name[0] != '$') place = named(place, name);
+    const std::string_view name = variable.getName();
+    const bool base = name.starts_with('$');
+    if (!base) place = named(place, name);
+    place.steps.push_back(
+        {base ? "base" : std::string(name), offset_of(variable, Category::Uniform)});
     walk(*variable.getTypeLayout(), declared_type(variable), place);
   }
 
@@ -325,6 +350,7 @@ class ParameterReader {
       part.name += text("[{}]", i);
       part.element = static_cast<std::uint32_t>(before * count + i);
       part.offset += static_cast<std::uint32_t>(i * stride);
+      part.steps.push_back({"", static_cast<std::uint32_t>(i)});
       walk(element, type, part);
     }
   }
@@ -357,13 +383,13 @@ class ParameterReader {
       if (slot.set != Slot::kNone) slots_.refuse(slot, message);
       return;
     }
-    translation_.interface.bindings.push_back(binding);
+    leaves_.push_back({binding, place.steps});
     if (layout.getKind() != Kind::Resource || !has_counter(layout)) return;
     binding.parameter = {place.name + ".counter", Access::write, DType::i32, sizeof(std::int32_t)};
     binding.alignment = sizeof(std::int32_t);
     binding.resource =
         slots_.add({place.slot.set, place.slot.binding + 1}, place.path + ".counter");
-    translation_.interface.bindings.push_back(binding);
+    leaves_.push_back({binding, place.steps});
   }
 
   static std::string path_of_resource(Layout& layout, const Place& place) {
@@ -398,7 +424,6 @@ class ParameterReader {
     }
   }
 
-  // Reflection lays out a pointer's target by other rules than the SPIR-V does.
   void describe_pointer(Layout& layout, Type& type, Binding& binding) const {
     slang::GenericReflection& arguments = *type.getGenericContainer();
     Type& target = *arguments.getConcreteType(arguments.getTypeParameter(0));
@@ -412,7 +437,7 @@ class ParameterReader {
       binding.parameter.size = 1;
       return;
     }
-    set_type(binding, data_of(*layout.getElementTypeLayout(), target, program_), target);
+    describe_data(*layout.getElementTypeLayout(), target, program_, binding);
   }
 
   // Its pointer is to an array of rows, which says its shape.
@@ -441,6 +466,7 @@ class ParameterReader {
   slang::ProgramLayout& program_;
   Translation& translation_;
   Slots slots_;
+  std::vector<Leaf> leaves_;
 };
 
 }  // namespace

@@ -23,6 +23,8 @@ std::map<std::uint32_t, shader::Slot> slots_in(SpirvWords spirv) {
     if (is_decoration(op, words, spv::Decoration::Binding)) slots[words[1]].binding = words[3];
     if (op != OpVariable) return;
     const auto storage = static_cast<spv::StorageClass>(words[3]);
+    // An entry point's own append buffer has no decoration.
+    if (storage == spv::StorageClass::StorageBuffer) slots.try_emplace(words[2]);
     if (storage == spv::StorageClass::PushConstant) slots[words[2]] = {Slots::kPushConstants};
     if (storage == spv::StorageClass::ShaderRecordBufferKHR) {
       slots[words[2]] = {Slots::kShaderRecord};

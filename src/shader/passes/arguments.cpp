@@ -217,9 +217,17 @@ class ArgumentBinder {
     return place;
   }
 
+  // Slang makes `pointer - n` by negating n in its own type, which may be unsigned.
+  Id distance(Id index) {
+    const Word bits = form_.type_of(index)->bits;
+    const bool negated = form_[index].op == OpSNegate || (form_.constant_at(index) && bits >= 32);
+    return negated ? b_->convert(index, form_.types.integer(bits, true)) : index;
+  }
+
   Place follow(Place place, const Instruction& chain) {
     std::size_t next = 1;
-    if (chain.op == OpPtrAccessChain) advance(place, chain[next++], strides_[chain[0]], 0);
+    if (chain.op == OpPtrAccessChain)
+      advance(place, distance(chain[next++]), strides_[chain[0]], 0);
     for (; next < chain.operands.size(); ++next) place = part(std::move(place), chain[next]);
     return place;
   }
