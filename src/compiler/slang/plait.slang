@@ -50,13 +50,15 @@ public struct Tensor<T, let N : int> { PLAIT_TENSOR(StructuredBuffer, PLAIT_READ
 /// The same, and writable.
 public struct RWTensor<T, let N : int> { PLAIT_TENSOR(RWStructuredBuffer, PLAIT_WRITE) }
 
-// The compiler knows this by its name, and checks the index in checked mode.
+// The compiler knows this by its name, and checks the index in checked mode. `given` is that index
+// in its own type, which may be wider.
 [noinline]
-TensorIndex plait_axis(TensorIndex index, TensorIndex extent) { return index; }
+TensorIndex plait_axis<I>(TensorIndex index, TensorIndex extent, I given) { return index; }
 
 [ForceInline]
 TensorIndex offset_along<I : __BuiltinIntegerType>(I index, int64_t extent, int64_t stride) {
-  return plait_axis(__intCast<TensorIndex>(index), TensorIndex(extent)) * TensorIndex(stride);
+  return plait_axis(__intCast<TensorIndex>(index), TensorIndex(extent), index) *
+         TensorIndex(stride);
 }
 
 [ForceInline]

@@ -157,7 +157,10 @@ std::string Code::constant(Id id) {
     return text("  let k{} = {};\n", id, expression);
   };
   if (of->kind == Type::Kind::boolean) return let(bits != 0 ? "true" : "false");
-  if (of->kind == Type::Kind::address) return let("vec2(0xffffffffu, 0u)");
+  if (of->kind == Type::Kind::address) {
+    if (bits != 0) lacks("way to make a pointer of an integer");
+    return let("vec2(0xffffffffu, 0u)");
+  }
   if (of->is_integer()) return let(integer_literal(of->bits, bits));
   if (const auto real = std::bit_cast<float>(static_cast<Word>(bits));
       of->bits == 32 && (std::isnormal(real) || bits == 0)) {

@@ -21,7 +21,8 @@ struct Check {
 
 class IndexChecker {
  public:
-  explicit IndexChecker(Form& form) : form_(form), report_(word(form.signature.parameters.size())) {}
+  explicit IndexChecker(Form& form)
+      : form_(form), report_(word(form.signature.parameters.size())) {}
 
   void run() {
     rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& one) {
@@ -44,7 +45,8 @@ class IndexChecker {
     const Type* type = form_.type_of(index);
     const Type* wide = type->bits == 64 ? form_.types.u64 : form_.types.u32;
     const Id count = b.argument(wide, parameter, kCount);
-    Id below = b.compare(OpULessThan, b.convert(index, wide), b.binary(OpUDiv, count, b.like(count, divisor)));
+    Id below = b.compare(OpULessThan, b.convert(index, wide),
+                         b.binary(OpUDiv, count, b.like(count, divisor)));
     if (type->bits == 64) return below;
     const Id huge = b.compare(OpINotEqual, b.argument(wide, parameter, kCount + 4), form_.u32(0));
     below = b.binary(OpLogicalOr, below, huge);
@@ -62,15 +64,21 @@ class IndexChecker {
     const Instruction& extent = form_[made[1]];
     const auto at = extent.is(Intrinsic::argument) ? form_.constant_at(extent[1]) : std::nullopt;
     const Word axis = word((at.value_or(16) - sizeof(hal::BufferArgument)) / sizeof(std::int64_t));
-    checks.push_back({b.compare(OpULessThan, made[0], made[1]), form_.u32(axis << 8), made[0]});
+    const Id index = form_.type_of(made.operands.back())->bits > made.type->bits
+                         ? made.operands.back()
+                         : made[0];
+    const Id inside = b.compare(OpULessThan, index, b.convert(made[1], form_.type_of(index)));
+    checks.push_back({inside, form_.u32(axis << 8), index});
   }
 
-  std::vector<Check> checks_in(Builder& b, Word parameter, const std::vector<const Instruction*>& steps, Word bytes) {
+  std::vector<Check> checks_in(Builder& b, Word parameter,
+                               const std::vector<const Instruction*>& steps, Word bytes) {
     const Parameter& buffer = form_.signature.parameters.at(parameter);
     std::vector<Check> checks;
     if (buffer.rank != 0) {
       if (!steps.empty()) find_axes(b, (*steps.back())[1], checks);
-      for (Check& check : checks) check.site = b.binary(OpBitwiseOr, check.site, site(parameter, 0));
+      for (Check& check : checks)
+        check.site = b.binary(OpBitwiseOr, check.site, site(parameter, 0));
       return checks;
     }
     if (!steps.empty() && form_.literal_at((*steps.back())[3]) == kElements) {
@@ -90,16 +98,21 @@ class IndexChecker {
       offset = b.binary(OpIAdd, offset, b.binary(OpIMul, b.convert((*step)[1], wide), stride));
     }
     const Id size = form_.constant(wide, buffer.size);
-    const Id last = b.binary(OpSDiv, b.binary(OpIAdd, offset, form_.constant(wide, bytes - 1)), size);
+    const Id last =
+        b.binary(OpSDiv, b.binary(OpIAdd, offset, form_.constant(wide, bytes - 1)), size);
     const Id before = b.compare(OpSLessThan, offset, form_.constant(wide, 0));
-    const Id first = b.binary(OpSDiv, b.binary(OpISub, offset, form_.constant(wide, buffer.size - 1)), size);
+    const Id first =
+        b.binary(OpSDiv, b.binary(OpISub, offset, form_.constant(wide, buffer.size - 1)), size);
     const Id index = b.select(before, first, last);
-    return {{is_below_count(b, index, parameter, 1), site(parameter, buffer.dtype == DType::opaque && buffer.size == 1 ? 1 : 0), index}};
+    return {{is_below_count(b, index, parameter, 1),
+             site(parameter, buffer.dtype == DType::opaque && buffer.size == 1 ? 1 : 0), index}};
   }
 
   /// `steps` lead from `address` to the access, the last one first.
-  std::vector<Check> checks_of(Builder& b, Id address, Word bytes, std::vector<const Instruction*> steps = {}) {
-    for (; form_[address].is(Intrinsic::step); address = form_[address][0]) steps.push_back(&form_[address]);
+  std::vector<Check> checks_of(Builder& b, Id address, Word bytes,
+                               std::vector<const Instruction*> steps = {}) {
+    for (; form_[address].is(Intrinsic::step); address = form_[address][0])
+      steps.push_back(&form_[address]);
     const Instruction& root = form_[address];
     if (root.is(Intrinsic::buffer)) return checks_in(b, form_.literal_at(root[0]), steps, bytes);
     std::vector<Check> checks;
@@ -116,8 +129,12 @@ class IndexChecker {
   void report(Builder& b, const Check& check) {
     const Type* u32 = form_.types.u32;
     const Id start = b.intrinsic(Intrinsic::buffer, form_.types.address, {form_.literal(report_)});
-    const auto at = [&](Builder& in, Word index) { return in.step(start, form_.u32(index), 4, kElements); };
-    const Id taken = b.op(OpAtomicExchange, u32, {at(b, 0), form_.u32(word(spv::Scope::Device)), form_.u32(0), form_.u32(1)});
+    const auto at = [&](Builder& in, Word index) {
+      return in.step(start, form_.u32(index), 4, kElements);
+    };
+    const Id taken =
+        b.op(OpAtomicExchange, u32,
+             {at(b, 0), form_.u32(word(spv::Scope::Device)), form_.u32(0), form_.u32(1)});
     b.branch(b.compare(OpIEqual, taken, form_.u32(0)), [&](Builder& first) {
       const Type* type = form_.type_of(check.index);
       const Id low = first.convert(check.index, u32);
@@ -137,7 +154,8 @@ class IndexChecker {
     const Type* type = form_.type_of(access);
     Ids results;
     for (Word lane = 0; type != nullptr && lane < type->lanes(); ++lane) {
-      b.store(results.emplace_back(form_.variable(type->scalar())), form_.constant(type->scalar(), 0));
+      b.store(results.emplace_back(form_.variable(type->scalar())),
+              form_.constant(type->scalar(), 0));
     }
     Id inside = form_.boolean(true);
     for (const Check& check : checks) inside = b.binary(OpLogicalAnd, inside, check.inside);
