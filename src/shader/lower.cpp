@@ -11,6 +11,7 @@ Form lower(std::span<const Word> spirv, const Interface& interface, const Profil
   Form form = read_spirv(spirv, interface.constants);
   form.signature.stage = interface.stage;
   form.fast_math = options.fast_math;
+  compute_exp2_in_doubles(form);
   inline_calls(form, profile.natives);
   keep_large_values_in_memory(form);
   bind_arguments(form, interface);

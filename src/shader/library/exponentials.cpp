@@ -115,7 +115,7 @@ Value pow(Value x, Value y) {
   const Value undefined =
       is_nan(x) || is_nan(y) || (has_sign(x) && !whole && is_finite(x) && !is_zero(x));
   const Value result = select(undefined, not_a_number(x), negated_if(odd && has_sign(x), size));
-  return select(is_zero(y) || equal(bits_of(x), one), 1, result);
+  return select(is_zero(y) || equal(bits_of(x), one), 1, select(equal(bits_of(y), one), x, result));
 }
 
 Value sinh(Value x) {

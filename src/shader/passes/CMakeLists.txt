@@ -4,6 +4,7 @@ target_sources(plait_objects PRIVATE
   checks.cpp
   chosen_resources.cpp
   contract.cpp
+  double_exp2.cpp
   exits.cpp
   forward.cpp
   grid.cpp

@@ -9,6 +9,9 @@
 
 namespace plait::shader {
 
+/// Mends Slang's `exp2` of a double.
+void compute_exp2_in_doubles(Form& form);
+
 /// Leaves only calls of large functions of scalars. Calls of `natives` become Intrinsic::native.
 void inline_calls(Form& form, const std::set<std::string>& natives);
 
