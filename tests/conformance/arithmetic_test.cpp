@@ -86,6 +86,18 @@ TEST_P(Arithmetic, NanIsUnequalToEverything) {
               ElementsAre(1, 1, 0, 1, 1));
 }
 
+TEST_P(Arithmetic, TheLesserOrGreaterOfANumberAndNanIsTheNumber) {
+  const SmallKernel choosing = {.body = R"(
+    y[0] = max(1.5, x[0]);
+    y[1] = max(x[0], -1.5);
+    y[2] = min(x[1], x[0]);
+    y[3] = min(x[0], x[1]);
+    y[4] = saturate(x[0]);
+    y[5] = isnan(max(x[0], x[2]));)"};
+  EXPECT_THAT(results_of<float>(device, choosing, std::vector{kNotANumber, 4.0F, kNotANumber}, 6),
+              ElementsAre(1.5F, -1.5F, 4, 4, 0, 1));
+}
+
 TEST_P(Arithmetic, CompensatedSummationKeepsItsCorrection) {
   const SmallKernel summing = {.body = R"(
     float total = x[0], error = 0;

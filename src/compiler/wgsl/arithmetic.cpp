@@ -130,6 +130,15 @@ std::string against_infinity(Code& code, Id real, std::string_view comparison) {
   return text("(bitcast<u32>(f32({})) & 0x7fffffffu) {} 0x7f800000u", code.value(real), comparison);
 }
 
+// wgpu's min and max may return the NaN of a number and a NaN.
+std::string preferring_numbers(Code& code, const Instruction& instruction, std::string result) {
+  for (const std::size_t side : {0, 1}) {
+    result = text("select({}, {}, {})", result, code.value(instruction[1 - side]),
+                  against_infinity(code, instruction[side], ">"));
+  }
+  return result;
+}
+
 std::string conversion(Code& code, const Instruction& instruction) {
   const Id from = instruction[0];
   const Type* to = instruction.type;
@@ -167,7 +176,9 @@ std::string arithmetic(Code& code, const Instruction& instruction) {
     return text("{}({})", found->second, at(0));
   }
   if (const auto found = kFunctions.find(instruction.math); found != kFunctions.end()) {
-    return apply_function(code, instruction, found->second);
+    const std::string call = apply_function(code, instruction, found->second);
+    const bool is_extreme = instruction.is(GLSLstd450NMin) || instruction.is(GLSLstd450NMax);
+    return is_extreme && !code.form.fast_math ? preferring_numbers(code, instruction, call) : call;
   }
   if (instruction.is(Intrinsic::unpack_half)) return text("unpack2x16float({}).x", at(0));
   switch (op) {
