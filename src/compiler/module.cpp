@@ -147,7 +147,8 @@ class SlangModule final : public Module {
   Specialisation specialise(const Request& request) const {
     Specialisation kernel = {.name = canonical_name(request.name)};
     const std::string entry = kernel.name.substr(0, kernel.name.find('<'));
-    if (std::find(survey_.names.begin(), survey_.names.end(), entry) == survey_.names.end()) {
+    // In a source that marks no entry point, any function may be asked for.
+    if (!survey_.names.empty() && std::ranges::count(survey_.names, entry) == 0) {
       fail(Errc::missing_kernel,
            "there is no such entry point; those for compute, a draw or rays are: {}",
            quoted_list(survey_.names));

@@ -7,10 +7,7 @@ plait_add_test(compiler_test INTERNAL SOURCES
 if(PLAIT_WITH_CUDA)
   target_sources(compiler_test PRIVATE cuda_lanes_test.cpp cuda_test.cpp)
 endif()
-# The back ends bring the validators.
-if(PLAIT_WITH_VULKAN)
-  set_property(SOURCE stages_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS PLAIT_CHECK_SPIRV)
-endif()
+# The back end brings the validator.
 if(PLAIT_WITH_WEBGPU)
   set_property(SOURCE stages_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS PLAIT_CHECK_WGSL)
 endif()

@@ -103,7 +103,10 @@ TEST(Reflection, FindsTheFeaturesThatTheCodeUses) {
   EXPECT_TRUE(signature("summed").features.has(Feature::subgroups));
   EXPECT_TRUE(signature("precise").features.has(Feature::float64));
   EXPECT_TRUE(signature("twice<half>").features.has(Feature::float16));
-  EXPECT_FALSE(signature("portable").features.has(Feature::int64));
+  // Every device of the other targets has int64.
+  EXPECT_EQ(signature("portable").features.bits & ~hal::Features{Feature::int64}.bits, 0U);
+  const Request for_webgpu = {"portable", {}, {}, {hal::Format::wgsl}};
+  EXPECT_EQ(kernels().compile(for_webgpu)->signature.features.bits, 0U);
 }
 
 TEST(Reflection, EqualRequestsShareOneArtifact) {
@@ -161,6 +164,13 @@ TEST(Reflection, CountsOnlyTheGlobalsThatAreReached) {
   EXPECT_THAT(module->compile(request("k"))->signature.parameters,
               ElementsAre(Is("y", Access::write, DType::i32, 4, 0),
                           Is("a39", std::nullopt, DType::i32, 4, 0)));
+}
+
+TEST(Source, ThatMarksNoEntryPointOffersAnyFunction) {
+  const auto module = module_from_source("RWStructuredBuffer<int> y; void plain() { y[0] = 1; }");
+  EXPECT_THAT(module->compile(request("plain"))->signature.group_size, ElementsAre(1, 1, 1));
+  EXPECT_THAT([&] { module->compile(request("y")); },
+              FailsWith(Errc::missing_kernel, "marks none"));
 }
 
 TEST(Source, ThatIsNoTextIsRefused) {

@@ -1,14 +1,12 @@
 // Textures, the stages of draws and rays, and linking. What the code computes is tested on devices.
-#include <cstring>
+#include <algorithm>
 
 #include "compiler/link.hpp"
 #include "compiler/serial.hpp"
-#include "compiler/spirv/code.hpp"
 #include "compiler/support.hpp"
+#include "shader/spirv/module.hpp"
+#include "shader/spirv/tools.hpp"
 
-#ifdef PLAIT_CHECK_SPIRV
-#include "backends/vulkan/spirv/validate.hpp"
-#endif
 #ifdef PLAIT_CHECK_WGSL
 #include "backends/webgpu/driver/adapter.hpp"
 #include "backends/webgpu/driver/pipeline.hpp"
@@ -45,14 +43,14 @@ std::vector<Artifact> linked(std::initializer_list<const char*> names, Format fo
   return link(parts);
 }
 
-void expect_valid([[maybe_unused]] const Artifact& artifact) {
-#ifdef PLAIT_CHECK_SPIRV
+shader::spirv::Module module_of(const Artifact& artifact) {
+  return shader::spirv::Module(shader::spirv::to_words(artifact->code));
+}
+
+void expect_valid(const Artifact& artifact) {
   if (artifact->target.format == Format::spirv) {
-    std::vector<std::uint32_t> words(artifact->code.size() / 4);
-    std::memcpy(words.data(), artifact->code.data(), artifact->code.size());
-    EXPECT_EQ(vulkan::spirv::find_fault(words), "") << artifact->name;
+    EXPECT_EQ(shader::find_fault(shader::spirv::to_words(artifact->code)), "") << artifact->name;
   }
-#endif
 #ifdef PLAIT_CHECK_WGSL
   if (artifact->target.format == Format::wgsl) {
     static const auto* const context = new webgpu::Context(webgpu::find_adapters().front());
@@ -78,10 +76,7 @@ std::vector<std::string> objects_of(const Artifact& artifact) {
 }
 
 bool has_capability(const Artifact& artifact, spv::Capability capability) {
-  for (const auto& one : SpirvCode(code_of(artifact)).instructions) {
-    if (one.op == spv::Op::OpCapability && one.has(0, capability)) return true;
-  }
-  return false;
+  return std::ranges::count(module_of(artifact).capabilities, capability) != 0;
 }
 
 class Stages : public testing::TestWithParam<Format> {};
@@ -136,14 +131,17 @@ TEST_P(Stages, LinkingGivesOneBlockAndMatchesVaryings) {
 }
 
 TEST(Linking, MovesWhatTheCodeReads) {
-  SpirvCode code(code_of(linked({"place", "paint"}, Format::spirv)[1]));
   std::vector<std::uint32_t> offsets;
-  for (const auto* note : code.block_offsets()) offsets.push_back((*note)[3]);
+  for (const auto& note : module_of(linked({"place", "paint"}, Format::spirv)[1]).annotations) {
+    if (note.op == spv::Op::OpMemberDecorate && note[2] == shader::word(spv::Decoration::Offset)) {
+      offsets.push_back(note[3]);
+    }
+  }
   EXPECT_THAT(offsets, testing::IsSupersetOf({88, 104, 84, 120, 80}));
 
   const std::vector<Artifact> wgsl = linked({"place", "paint"}, Format::wgsl);
   for (const Artifact& stage : wgsl) {
-    EXPECT_THAT(code_of(stage), AllOf(HasSubstr("@location(0) @interpolate(linear)"),
+    EXPECT_THAT(code_of(stage), AllOf(HasSubstr("@location(0) @interpolate(linear, center)"),
                                       HasSubstr("@location(1) @interpolate(perspective, centroid)"),
                                       HasSubstr("@location(3) @interpolate(flat)"),
                                       HasSubstr("@binding(2) var<uniform>")));

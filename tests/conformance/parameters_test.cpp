@@ -95,6 +95,9 @@ KERNEL pointers(ID, uniform Ptr<Line, Access.Read> lines, uniform Span span) {
   *(last - id) = lines[id].slope + lines->start;
 }
 
+struct Tail { uint last; uint words[]; };
+KERNEL tail(uniform Tail* list, uniform void* any) { list.words[list.last] = *(uint*)any; }
+
 KERNEL evens(ID, AppendStructuredBuffer<uint> kept) {
   if (id % 2 == 0) kept.Append(id + 1);
 }
@@ -155,6 +158,12 @@ TEST_P(Parameters, APointerTakesAView) {
   const auto out = device.buffer<uint32_t>(4);
   run(device, pointers, 2, lines, out.slice(1, 3), 2);
   EXPECT_THAT(out.read(), ElementsAre(0, 12, 11, 0));
+}
+
+TEST_P(Parameters, APointerToNoFixedSizeTakesBytes) {
+  const auto list = device.buffer_from(iota(3, 1));
+  run(device, kernel(kNested, "tail"), 1, list, device.buffer_from(iota(1, 9)));
+  EXPECT_THAT(list.read(), ElementsAre(1, 2, 9));
 }
 
 TEST_P(Parameters, AnAppendBufferIsItsElementsAndACounter) {

@@ -433,11 +433,16 @@ class ParameterReader {
     if (!is_named(rules, "DefaultDataLayout") && !is_named(rules, "CDataLayout")) {
       refuse(type, "what a pointer reaches has the C layout; use a StructuredBuffer for another");
     }
+    Layout& reached = *layout.getElementTypeLayout();
     if (name_of(target) == "void") {
       binding.parameter.size = 1;
-      return;
+    } else if (reached.getSize() == SLANG_UNBOUNDED_SIZE) {
+      // A struct that ends in an array of any length takes bytes.
+      binding.parameter.size = 1;
+      binding.alignment = data_of(reached, target, program_).alignment;
+    } else {
+      describe_data(reached, target, program_, binding);
     }
-    describe_data(*layout.getElementTypeLayout(), target, program_, binding);
   }
 
   // Its pointer is to an array of rows, which says its shape.

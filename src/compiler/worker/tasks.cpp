@@ -144,17 +144,31 @@ Owned<slang::IComponentType> specialise(slang::IEntryPoint& entry, const std::st
   return specialised;
 }
 
+Owned<slang::IEntryPoint> find_entry_point(slang::IModule& module, const std::string& name) {
+  Owned<slang::IEntryPoint> entry;
+  for_each_entry_point(module, [&](const std::string& its_name, auto& candidate) {
+    if (its_name == name) entry = std::move(candidate);
+  });
+  if (entry.get() == nullptr) {
+    Owned<slang::IBlob> diagnostics;
+    module.findAndCheckEntryPoint(name.c_str(), SLANG_STAGE_COMPUTE, entry.put(),
+                                  diagnostics.put());
+  }
+  if (entry.get() == nullptr || !stage_of(*entry.get())) {
+    fail(Errc::missing_kernel,
+         "there is no such entry point, and the source marks none for "
+         "compute, a draw or rays");
+  }
+  return entry;
+}
+
 Translation translate(const Order& order) {
   if (std::string key = encode(order.files, order.settings); key != recent().key) {
     recent() = {std::move(key), std::make_unique<Session>(order)};
   }
   Session& session = *recent().session;
   const std::string name = order.name.substr(0, order.name.find('<'));
-  Owned<slang::IEntryPoint> entry;
-  for_each_entry_point(session.root(), [&](const std::string& its_name, auto& candidate) {
-    if (its_name == name) entry = std::move(candidate);
-  });
-  if (entry.get() == nullptr) fail(Errc::missing_kernel, "there is no such entry point");
+  const Owned<slang::IEntryPoint> entry = find_entry_point(session.root(), name);
   const Stage stage = stage_of(*entry.get()).value_or(Stage::compute);
   if (stage != Stage::compute) {
     Order marked = order;
