@@ -13,7 +13,7 @@ namespace plait::webgpu {
 
 /// For each buffer of a kernel, one of those that it shares with, the same for them all. They must
 /// be bound to the same range.
-using Sharing = std::vector<std::uint8_t>;
+using Sharing = std::vector<std::uint32_t>;
 
 /// Rewrites a generated kernel. Throws unsupported if two of the buffers need atomic operations
 /// that one variable cannot have.
