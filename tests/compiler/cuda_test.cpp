@@ -22,6 +22,7 @@ KERNEL look_up(ID, RWStructuredBuffer<float> y, uniform Table table) { y[id] = t
 KERNEL odd(ID, StructuredBuffer<Odd> x, RWStructuredBuffer<Odd> y, uniform Odd one, uniform bool b) {
   y[id] = b ? one : x[id];
   y[0].d = WaveActiveSum(mul(one.g, x[1].d)) + WaveActiveBallot(b) + WaveMatch(id);
+  y[1].d = WaveMultiPrefixCountBits(b, WaveMatch(id));
 }
 KERNEL bytes(ID, ByteAddressBuffer x, RWStructuredBuffer<float4> y) { y[id] = x.Load<float4>(4 * id); }
 KERNEL pair(ID, RWStructuredBuffer<Pair> y) { y[id].b = y[id].b * y[id].a; }

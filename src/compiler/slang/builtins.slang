@@ -34,3 +34,8 @@ public matrix<T, R, C> plait_fmod<T : __BuiltinFloatingPointType, let R : int, l
   [ForceUnroll] for (int i = 0; i < R; ++i) result[i] = plait_fmod(x[i], y[i]);
   return result;
 }
+
+// Slang has no SPIR-V for WaveMultiPrefixCountBits.
+public uint plait_multi_prefix_count_bits(bool value, uint4 mask) {
+  return WaveMultiPrefixSum(uint(value), mask);
+}

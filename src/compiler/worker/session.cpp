@@ -31,12 +31,16 @@ slang::IGlobalSession& global_session() {
 // The macros that send calls to slang/builtins.slang. Loading that takes longer than compiling a
 // small kernel, so it waits for a source that could call it.
 std::vector<slang::PreprocessorMacroDesc> stand_ins(const Order& order) {
-  if (order.task != Task::translate || !has_text(order.files, "fmod")) return {};
+  std::vector<slang::PreprocessorMacroDesc> macros = {
+      {"fmod", "plait_fmod"}, {"WaveMultiPrefixCountBits", "plait_multi_prefix_count_bits"}};
+  std::erase_if(macros, [&](const slang::PreprocessorMacroDesc& macro) {
+    return order.task != Task::translate || !has_text(order.files, macro.name);
+  });
   static bool loaded = false;
-  if (!std::exchange(loaded, true)) {
+  if (!macros.empty() && !std::exchange(loaded, true)) {
     global_session().addBuiltins("plait_builtins", embedded::slang_builtins().data());
   }
-  return {{"fmod", "plait_fmod"}};
+  return macros;
 }
 
 // Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in

@@ -17,8 +17,9 @@ struct Plan {
 }
 
 #if defined(PLAIT_CUDA) && defined(OPS_F32)
-// The target has its own, quicker code for a function of this name.
-[noinline] float plait_quick_exp(float x) { return exp(x); }
+// The target has its own, quicker code for a function of this name. Slang would inline a body
+// that is one call.
+[noinline] float plait_quick_exp(float x) { return exp2(x * 1.442695); }
 [ForceInline] Number4 exp_of(Number4 v) { return OPS_MAP(Number4, plait_quick_exp, v); }
 #else
 [ForceInline] Number4 exp_of(Number4 v) { return exp(v); }
