@@ -54,6 +54,7 @@ KERNEL atomics(RWStructuredBuffer<Atomic<float>> a, RWStructuredBuffer<Atomic<ha
   d[0] = d[1];
 }
 KERNEL talk(ID) { printf("\"); */ %n%d %s ??/\n", id); }
+[shader("compute")] [numthreads(1, 1, 128)] void deep(RWStructuredBuffer<uint> y) { y[0] = 1; }
 groupshared float large[16384];
 KERNEL greedy(ID, RWStructuredBuffer<float> y) { large[id] = 1; y[id] = large[id * 7]; }
 )slang");
@@ -75,7 +76,7 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
   ASSERT_NE(release, std::string::npos);
   EXPECT_THAT(ptx.substr(entry, wait - entry), Not(ContainsRegex("(ld|st)\\.(global|[usfbv])")));
   const std::size_t last_wait = ptx.rfind("griddepcontrol.wait;", release);
-  EXPECT_THAT(ptx.substr(last_wait, release - last_wait), Not(HasSubstr("bra")));
+  EXPECT_GT(last_wait, ptx.find("@first st.u64"));
   EXPECT_GT(ptx.find("ld.global.v4"), release);
   EXPECT_THAT(ptx, Not(HasSubstr(".nc")));
   EXPECT_THAT(text_of(compile("saxpy", "compute_75")->code), Not(HasSubstr("griddepcontrol")));
@@ -86,9 +87,9 @@ TEST(Cuda, AShortKernelHasATwinThatTestsNothing) {
   const std::string ptx = text_of(artifact->code);
   const std::size_t twin = ptx.find(".entry " + artifact->entry + "_plain(");
   ASSERT_NE(twin, std::string::npos);
-  EXPECT_THAT(
-      ptx.substr(twin, ptx.find("ret;", twin) - twin),
-      AllOf(HasSubstr("griddepcontrol.wait;"), HasSubstr("st.global"), Not(HasSubstr("setp"))));
+  EXPECT_THAT(ptx.substr(twin, ptx.find("ret;", twin) - twin),
+              AllOf(HasSubstr("griddepcontrol.wait;"), HasSubstr("st.global"),
+                    Not(ContainsRegex("setp|launch_dependents"))));
 }
 
 TEST(Cuda, LoadsVectorsWhole) {
@@ -150,6 +151,10 @@ TEST(Cuda, AFormatStaysText) { EXPECT_THAT(ptx_of("talk"), HasSubstr("vprintf"))
 
 TEST(Cuda, RefusesMoreSharedMemoryThanItHas) {
   EXPECT_THAT([] { compile("greedy"); }, FailsWith(Errc::unsupported, "65536 bytes"));
+}
+
+TEST(Cuda, RefusesGroupsThatAreTooDeep) {
+  EXPECT_THAT([] { compile("deep"); }, FailsWith(Errc::unsupported, "128 threads along z"));
 }
 
 TEST(Cuda, CompilesCudaCpp) {

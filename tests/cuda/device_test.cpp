@@ -91,9 +91,9 @@ TEST_F(Cuda, AGraphFollowsAGridOnAndOffTheEdgeOfAGroup) {
                           .compile(R"([shader("compute")] [numthreads(64, 1, 1)]
       void bump(uint i : SV_DispatchThreadID, RWStructuredBuffer<uint> y) { y[i] += i; })")
                           .kernel("bump");
-  auto y = device.buffer<uint32_t>(4096);
+  auto y = device.buffer<uint32_t>(1 << 20);
   through_promotion([&](uint32_t round) {
-    const uint32_t count = 256 * round + round % 2;
+    const uint32_t count = 64 * (8192 + round) + round % 2;
     auto list = device.commands();
     list.fill(y, 0);
     for (int turn = 0; turn < 8; ++turn) list.dispatch(bump, threads(count), y);

@@ -32,10 +32,11 @@ TransferWords in_words(const hal::Transfer& transfer, const std::byte* pattern) 
   return job;
 }
 
-// Whether every thread of every group is inside the grid, and has the index that the hardware
-// gives.
-bool is_plain(const Function& function, const std::array<std::uint32_t, 3>& groups,
-              const std::byte* block) {
+bool suits_twin(const Function& function, const std::array<std::uint32_t, 3>& groups,
+                const std::byte* block) {
+  // A small grid gains more from letting its successor start early, which the twin does not.
+  constexpr std::uint64_t kFewestGroups = 8192;
+  if (std::uint64_t{groups[0]} * groups[1] * groups[2] < kFewestGroups) return false;
   hal::GridHeader header;
   std::memcpy(&header, block, sizeof header);
   bool plain = header.indirect == 0;
@@ -69,7 +70,7 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
   const auto& size = function.group_size;
   node_ = {function.handle,       groups[0],        groups[1], groups[2], size[0], size[1], size[2],
            function.shared_bytes, pointers_.data(), nullptr,   nullptr,   nullptr};
-  if (function.plain_twin != nullptr && stamp == 0 && is_plain(function, groups, data)) {
+  if (function.plain_twin != nullptr && stamp == 0 && suits_twin(function, groups, data)) {
     node_.func = function.plain_twin;
   }
 }

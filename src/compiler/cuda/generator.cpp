@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/cuda_twin.hpp"
+#include "base/error.hpp"
 #include "compiler/cuda/alignment.hpp"
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/nvrtc.hpp"
@@ -14,6 +15,8 @@
 
 namespace plait::compiler {
 namespace {
+
+constexpr std::uint32_t kDeepestGroup = 64;
 
 // Profilers show this.
 std::string symbol_for(const std::string& name) {
@@ -45,7 +48,7 @@ shader::Id needs_header(shader::Builder& code) {
 }
 
 // What needs no memory is done while the kernel before is still running.
-void wait_before_memory(shader::Form& form) {
+void wait_before_memory(shader::Form& form, const char* how) {
   shader::Nodes& body = form.entry().body;
   const auto first = std::ranges::find_if(body, [&](const shader::Node& node) {
     return node.kind != shader::Node::Kind::instruction ||
@@ -53,20 +56,21 @@ void wait_before_memory(shader::Form& form) {
   });
   shader::Nodes wait;
   shader::Builder code(form, wait);
-  call_prelude(code, "wait_and_release");
+  call_prelude(code, how);
   body.insert(first, wait.begin(), wait.end());
 }
 
 // Threads past the edge may leave before the wait, since a group's first thread is never one.
 void guard_launch(shader::Form& form) {
   using shader::Builder;
+  wait_before_memory(form, "wait_and_release");
   guard_grid(form, {.exact = true,
                     .needs_header = needs_header,
                     .before_header = [](Builder& code) { call_prelude(code, "wait_and_stamp"); }});
 }
 
-// Even that one test and the grid's edge cost a short kernel several percent. So it gets a twin
-// without either, for the launches that the host knows to need neither.
+// Those tests cost a short kernel a few percent on a large grid. So it gets a twin without them,
+// for the launches that the host knows to need none.
 std::optional<shader::Form> plain_twin(const shader::Form& form) {
   constexpr std::size_t kMostInstructions = 400;
   std::size_t count = 0;
@@ -79,6 +83,7 @@ std::optional<shader::Form> plain_twin(const shader::Form& form) {
   if (count > kMostInstructions || has_table || form.functions.size() > 1) return std::nullopt;
   shader::Form twin = form;
   twin.signature.whole_groups = true;
+  wait_before_memory(twin, "wait");
   guard_grid(twin, {.splits = false, .indirect = false});
   return twin;
 }
@@ -89,10 +94,13 @@ shader::Profile cuda_profile(const hal::Target& /*target*/) {
 
 void generate_cuda(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
+  if (const std::uint32_t depth = form.signature.group_size[2]; depth > kDeepestGroup) {
+    fail(Errc::unsupported, "its groups have {} threads along z, and CUDA allows {}", depth,
+         kDeepestGroup);
+  }
   align_vectors(form);
   artifact.signature.placements = form.signature.placements;
   add_lane_masks(form);
-  wait_before_memory(form);
   std::optional<shader::Form> twin = plain_twin(form);
   guard_launch(form);
   artifact.entry = symbol_for(artifact.name);

@@ -40,26 +40,30 @@ PLAIT_FUNCTION u32 plait_lane() {
   return lane;
 }
 
-// The clobbers keep every access behind the wait.
-PLAIT_FUNCTION void plait_wait() {
+// Every grid waits for its predecessor: one that did not could finish first, and let its successor
+// overtake that. The clobber keeps every access behind the wait.
+PLAIT_FUNCTION void plait_native_wait() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
-// Every grid waits for its predecessor: one that did not could finish first, and let its successor
-// overtake that.
+// The successor may start once every group has released it or ended. An H100 takes about 1.2 ns for
+// each group of 256 threads that releases, longer than a short kernel needs. So only the last groups
+// do, as the others will have ended by then.
 PLAIT_FUNCTION void plait_native_wait_and_release() {
-  plait_wait();
 #if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+  const u32 rows = (gridDim.z - 1 - blockIdx.z) * gridDim.y + gridDim.y - blockIdx.y;
+  const u32 groups_left = rows * gridDim.x - blockIdx.x;
+  plait_native_wait();
+  if (groups_left <= 2048) asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }
 
 // The profiler's stamp is the time at which the wait was over. Only the store is predicated, so that
 // no warp enters the kernel divided.
 PLAIT_FUNCTION void plait_wait_and_stamp(u64* stamp) {
-  plait_wait();
+  plait_native_wait();
   if (stamp == nullptr || (blockIdx.x | blockIdx.y | blockIdx.z) != 0) return;
   asm volatile("{ .reg .pred first; .reg .u64 now; setp.eq.u32 first, %1, 0;"
                "@first mov.u64 now, %%globaltimer; @first st.u64 [%0], now; }"
