@@ -112,6 +112,30 @@ TEST_F(Lowering, IeeeResultsAreAskedForWhereTheyAreOffered) {
   EXPECT_THAT(lower("doubles").capabilities, Not(Contains(Capability::SignedZeroInfNanPreserve)));
 }
 
+TEST_F(Lowering, AForeignShaderMayAskForIeeeResults) {
+  auto artifact = std::make_shared<hal::Artifact>(
+      hal::Artifact{.name = "strict",
+                    .code = shader::spirv::to_bytes(shader::assemble_spirv(R"(
+          OpCapability Shader
+          OpCapability SignedZeroInfNanPreserve
+          OpMemoryModel Logical GLSL450
+          OpEntryPoint GLCompute %main "main"
+          OpExecutionMode %main LocalSize 1 1 1
+          OpExecutionMode %main SignedZeroInfNanPreserve 32
+          %void = OpTypeVoid
+          %type = OpTypeFunction %void
+          %main = OpFunction %void None %type
+          %start = OpLabel
+          OpReturn
+          OpFunctionEnd)")),
+                    .generated = false});
+  EXPECT_THAT(spirv::Module(Shader(adapter, artifact).lower(true)).capabilities,
+              Contains(Capability::SignedZeroInfNanPreserve));
+  adapter.modes.keeps_specials = {true, false, true};
+  EXPECT_THAT([&] { Shader(adapter, artifact).lower(true); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("for floats of 32 bits")));
+}
+
 TEST_F(Lowering, GroupMemoryIsNotPrivateUnderVulkansMemoryModel) {
   if (!adapter.traits.features.has(Feature::cooperative_matrices)) GTEST_SKIP();
   const auto found = accesses(lower("matrices"), spv::StorageClass::Workgroup, Op::OpTypeFloat, 2);

@@ -28,8 +28,8 @@ void generate_spirv(const Job& job, hal::Artifact& artifact) {
     form.signature.features.add(Feature::cooperative_vectors);
   }
   artifact.entry = shader::kSpirvEntryName;
+  job.dump("spv", {reinterpret_cast<const char*>(code.data()), artifact.code.size()});
   if (const std::string fault = shader::find_fault(code); !fault.empty()) {
-    job.dump("invalid.spv", {reinterpret_cast<const char*>(code.data()), artifact.code.size()});
     fail(Errc::compile_failed, "kernel '{}' is not valid for Vulkan: {}", artifact.name, fault);
   }
 }

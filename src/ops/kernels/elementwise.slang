@@ -49,7 +49,7 @@ Number apply(Function function, Number a, Number b, Number c) {
     case Function.Abs: return abs(a);
     case Function.Sign: return is_nan(a) ? a : Number(int(a > 0) - int(a < 0));
 #ifdef OPS_I32
-    case Function.Divide: return b == 0 ? 0 : b == -1 ? -a : a / b;
+    case Function.Divide: return b == 0 ? 0 : a / b;
 #else
     case Function.Divide: return a / b;
     case Function.Floor: return floor(a);
