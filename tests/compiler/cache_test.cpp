@@ -106,6 +106,18 @@ TEST_F(Compiling, IncludeFoldersAreSearchedInOrder) {
   EXPECT_THAT([&] { size_with({}); }, FailsWith(Errc::compile_failed, "size.h"));
 }
 
+TEST_F(Compiling, AKernelMayCallOneThatItImports) {
+  put("parts/inner.slang",
+      "[numthreads(8, 1, 1)] public void first(RWStructuredBuffer<int> y) { y[0] = 1; }");
+  put("parts/outer.slang",
+      "import inner;\n[numthreads(4, 1, 1)] public void second(RWStructuredBuffer<int> y) { "
+      "first(y); }");
+  const auto module =
+      open_module(put("k.slang", "import parts.outer;" + kMacros +
+                                     "KERNEL k(RWStructuredBuffer<int> y) { second(y); }"));
+  EXPECT_EQ(module->compile(request("k"))->signature.group_size[0], 64U);
+}
+
 TEST_F(Compiling, ASuffixDoesNotChangeTheLanguage) {
   const auto module =
       open_module(put("k.comp", kMacros + "KERNEL k(RWStructuredBuffer<int> y) {}"));

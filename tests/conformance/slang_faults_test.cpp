@@ -46,6 +46,15 @@ TEST_P(SlangFaults, MatricesAndSelectsThatOnceFailedAreRight) {
               ElementsAre(2, 2, 1));
 }
 
+TEST_P(SlangFaults, AKernelMayCallAnother) {
+  EXPECT_THAT(
+      run("[shader(\"compute\")] [numthreads(8, 1, 1)]"
+          "void put(uint id : SV_DispatchThreadID, RWStructuredBuffer<float> y) { y[id] += 1; }"
+          "[numthreads(16, 1, 1)] bool stray(float x) { return x > 1; }",
+          "put(1, y); if (stray(y[1])) put(0, y);", {0, 5}),
+      ElementsAre(1, 6));
+}
+
 TEST_P(SlangFaults, ARefAccessorIsRefusedByName) {
   EXPECT_ERROR(run("struct S { float kept; property open : float { ref { return kept; } } };",
                    "S s = {y[0]}; s.open += 2; y[0] = s.kept;", {1}),

@@ -6,6 +6,7 @@ endif()
 
 plait_add_helper(plait-slang SOURCES
   layouts.cpp
+  leaves.cpp
   main.cpp
   objects.cpp
   parameters.cpp

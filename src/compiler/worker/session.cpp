@@ -183,7 +183,8 @@ std::string path_for_slang(const std::string& path) {
   return has_suffix && !path.ends_with(".slang") ? path + ".slang" : path;
 }
 
-Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
+Session::Session(const Order& order, const EntryPoint* only)
+    : files_(std::make_unique<Files>(order)) {
   // Slang's optimiser is not shipped. One entry point that only some targets can run must not
   // spoil its file, so capabilities are left to Plait.
   const std::string heap = text("{}", shader::Slot::kHeap);
@@ -218,10 +219,39 @@ Session::Session(const Order& order) : files_(std::make_unique<Files>(order)) {
   const SourceFile& root = order.files.at(0);
   std::string name = stem_of(root.path);
   if (name.empty() || name.starts_with(kPlaitModule)) name = "user_" + name;
+  if (only != nullptr) {
+    load_for(*only, name, root);
+    return;
+  }
   Owned<slang::IBlob> diagnostics;
   root_ = session_->loadModuleFromSourceString(name.c_str(), path_for_slang(root.path).c_str(),
                                                as_utf8_lines(root.text).c_str(), diagnostics.put());
   check(root_ != nullptr, diagnostics);
+}
+
+// Only this older interface can keep Slang from looking for entry points.
+void Session::load_for(const EntryPoint& entry, const std::string& name, const SourceFile& root) {
+  session_->createCompileRequest(request_.put());
+  request_->setCompileFlags(SLANG_COMPILE_FLAG_NO_CODEGEN);
+  const auto add = [&](const char* module, const std::string& path, const std::string& source) {
+    const int unit = request_->addTranslationUnit(SLANG_SOURCE_LANGUAGE_SLANG, module);
+    request_->addTranslationUnitSourceString(unit, path.c_str(), as_utf8_lines(source).c_str());
+    return unit;
+  };
+  for (slang::IModule* module : entry.imports) {
+    const auto file = std::ranges::find(files_->known, module->getFilePath(), &SourceFile::path);
+    if (file != files_->known.end()) add(module->getName(), file->path, file->text);
+  }
+  const int unit = add(name.c_str(), path_for_slang(root.path), root.text);
+  // Every other stage is named by its attribute.
+  request_->addEntryPoint(unit, entry.name.c_str(),
+                          entry.stage == Stage::compute ? SLANG_STAGE_COMPUTE : SLANG_STAGE_NONE);
+  if (SLANG_FAILED(request_->compile())) {
+    fail(Errc::compile_failed, "{}", errors_in(request_->getDiagnosticOutput()));
+  }
+  Owned<slang::IModule> module;
+  request_->getModule(unit, module.put());
+  root_ = module.get();
 }
 
 Session::~Session() = default;

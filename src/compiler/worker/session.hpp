@@ -53,8 +53,15 @@ class Files;
 
 class Session {
  public:
-  /// Throws compile_failed if the source has errors.
-  explicit Session(const Order& order);
+  struct EntryPoint {
+    std::string name;  ///< With its namespaces.
+    Stage stage;
+    std::vector<slang::IModule*> imports;  ///< Of another session, each after those that it needs.
+  };
+
+  /// Throws compile_failed if the source has errors. With `only`, the other entry points of the
+  /// root and of its `imports` are plain functions.
+  explicit Session(const Order& order, const EntryPoint* only = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -68,8 +75,11 @@ class Session {
   Owned<slang::IComponentType> link(slang::IComponentType* entry, const std::string& constants);
 
  private:
+  void load_for(const EntryPoint& entry, const std::string& name, const SourceFile& root);
+
   std::unique_ptr<Files> files_;
   Owned<slang::ISession> session_;
+  Owned<slang::ICompileRequest> request_;  ///< Owns the root if it has only one entry point.
   slang::IModule* root_ = nullptr;
   int linked_ = 0;
 };

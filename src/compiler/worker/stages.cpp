@@ -120,7 +120,7 @@ void reflect_stage(slang::ProgramLayout& program, shader::Interface& interface) 
            parameter.getName());
     }
     if (stage == Stage::compute) {
-      if (!uses(parameter, Category::VaryingInput)) continue;
+      if (!uses(parameter, Category::VaryingInput) || is_handle(declared_type(parameter))) continue;
       fail(Errc::unsupported,
            "parameter '{}' is neither a system value nor an argument; declare data `uniform`, in a "
            "parameter that holds no system value",

@@ -162,13 +162,43 @@ Owned<slang::IEntryPoint> find_entry_point(slang::IModule& module, const std::st
   return entry;
 }
 
+// Whether the name of another entry point occurs anywhere but in its declaration.
+bool may_call_entry_point(slang::IModule& module, const std::string& own,
+                          const std::vector<SourceFile>& files) {
+  bool may = false;
+  for_each_entry_point(module, [&](const std::string& name, auto& /*entry*/) {
+    int found = 0;
+    for (const SourceFile& file : files) {
+      const std::string& source = file.text;
+      for (auto at = source.find(name); at != std::string::npos; at = source.find(name, at + 1)) {
+        if ((at == 0 || !is_word(source[at - 1])) && !is_word(source[at + name.size()])) ++found;
+      }
+    }
+    may = may || (name != own && found > 1);
+  });
+  return may;
+}
+
+// With its namespaces.
+std::string qualified(slang::IModule& module, const std::string& name) {
+  std::optional<std::string> shortest;
+  walk(*module.getModuleReflection(), "", [&](Declaration& child, const std::string& prefix) {
+    if (child.getName() != nullptr && child.getName() == name &&
+        (!shortest || prefix.size() < shortest->size())) {
+      shortest = prefix;
+    }
+  });
+  return shortest.value_or("") + name;
+}
+
 Translation translate(const Order& order) {
   if (std::string key = encode(order.files, order.settings); key != recent().key) {
     recent() = {std::move(key), std::make_unique<Session>(order)};
   }
-  Session& session = *recent().session;
+  Session* session = recent().session.get();
+  std::optional<Session> alone;
   const std::string name = order.name.substr(0, order.name.find('<'));
-  const Owned<slang::IEntryPoint> entry = find_entry_point(session.root(), name);
+  Owned<slang::IEntryPoint> entry = find_entry_point(session->root(), name);
   const Stage stage = stage_of(*entry.get()).value_or(Stage::compute);
   if (stage != Stage::compute) {
     Order marked = order;
@@ -176,9 +206,21 @@ Translation translate(const Order& order) {
       return translate(marked);
     }
   }
+  // Slang never finishes an entry point that calls another. Loading the source again costs time, so
+  // only a source that might do that pays.
+  std::vector<slang::IModule*> called = session->modules();
+  std::erase_if(called, [&](slang::IModule* module) {
+    return !may_call_entry_point(*module, module == &session->root() ? name : "", order.files);
+  });
+  if (!called.empty()) {
+    std::erase(called, &session->root());
+    const Session::EntryPoint only = {qualified(session->root(), name), stage, called};
+    session = &alone.emplace(order, &only);
+    entry = find_entry_point(session->root(), name);
+  }
   const auto specialised = specialise(*entry.get(), order.name.substr(name.size()));
-  const auto program =
-      session.link(specialised.get() != nullptr ? specialised.get() : entry.get(), order.constants);
+  const auto program = session->link(specialised.get() != nullptr ? specialised.get() : entry.get(),
+                                     order.constants);
 
   Owned<slang::IBlob> diagnostics;
   slang::ProgramLayout* layout = program->getLayout(0, diagnostics.put());

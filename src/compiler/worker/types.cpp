@@ -30,6 +30,10 @@ slang::TypeReflection& declared_type(slang::VariableLayoutReflection& variable) 
   return hidden ? *type : *variable.getTypeLayout()->getType();
 }
 
+std::size_t length_of(slang::TypeReflection& array, slang::ProgramLayout& program) {
+  return array.getElementCount(reinterpret_cast<SlangReflection*>(&program));
+}
+
 DType scalar_dtype(slang::TypeReflection& type) {
   using Scalar = slang::TypeReflection::ScalarType;
   static constexpr std::array<std::pair<Scalar, DType>, 13> kScalars = {{

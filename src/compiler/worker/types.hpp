@@ -19,6 +19,9 @@ bool is_handle(slang::TypeReflection& type);
 /// With its type arguments applied.
 slang::TypeReflection& declared_type(slang::VariableLayoutReflection& variable);
 
+/// Of an array or a vector, with link-time constants applied.
+std::size_t length_of(slang::TypeReflection& array, slang::ProgramLayout& program);
+
 /// Opaque for anything but a scalar that the host has too.
 DType scalar_dtype(slang::TypeReflection& type);
 

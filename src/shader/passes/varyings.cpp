@@ -143,8 +143,12 @@ class VaryingBinder {
       form_.interpolations[port.location] = interpolation;
     }
     const auto read_lane = [&](Word lane) {
-      const Id carried = builder.intrinsic(Intrinsic::input, form_.types.of(port.dtype),
-                                           {form_.literal(port.location), form_.literal(lane)});
+      const Type* carrier = form_.types.of(port.dtype);
+      const Id carried =
+          interface_.stage == Stage::compute
+              ? builder.argument(carrier, port.location, lane * carrier->bytes())
+              : builder.intrinsic(Intrinsic::input, carrier,
+                                  {form_.literal(port.location), form_.literal(lane)});
       return carry(builder, carried, type->scalar());
     };
     return type->is_scalar() ? read_lane(0) : construct(builder, type, read_lane);
@@ -189,7 +193,8 @@ void list_ports(Form& form, const Interface& interface) {
 
 void bind_varyings(Form& form, const Interface& interface) {
   if (traces(interface.stage)) return;
-  list_ports(form, interface);
+  // The inputs of a kernel are arguments, and their locations are those in the signature.
+  if (interface.stage != Stage::compute) list_ports(form, interface);
   // WebGPU has no bounded depth, so a wrong promise must not matter on Vulkan either.
   std::erase_if(form.modes, [](const auto& mode) {
     return mode.kind == spv::ExecutionMode::DepthGreater ||
