@@ -162,7 +162,7 @@ Owned<slang::IEntryPoint> find_entry_point(slang::IModule& module, const std::st
   return entry;
 }
 
-// Whether the name of another entry point occurs anywhere but in its declaration.
+// Whether the name of another entry point stands before a bracket anywhere but in its declaration.
 bool may_call_entry_point(slang::IModule& module, const std::string& own,
                           const std::vector<SourceFile>& files) {
   bool may = false;
@@ -171,7 +171,10 @@ bool may_call_entry_point(slang::IModule& module, const std::string& own,
     for (const SourceFile& file : files) {
       const std::string& source = file.text;
       for (auto at = source.find(name); at != std::string::npos; at = source.find(name, at + 1)) {
-        if ((at == 0 || !is_word(source[at - 1])) && !is_word(source[at + name.size()])) ++found;
+        const std::size_t next = source.find_first_not_of(" \t\r\n", at + name.size());
+        const bool opens =
+            next != std::string::npos && (source[next] == '(' || source[next] == '<');
+        if (opens && (at == 0 || !is_word(source[at - 1]))) ++found;
       }
     }
     may = may || (name != own && found > 1);
