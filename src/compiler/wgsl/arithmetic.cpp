@@ -139,6 +139,17 @@ std::string preferring_numbers(Code& code, const Instruction& instruction, std::
   return result;
 }
 
+// The built-in selects a half of the word by itself, which GPUs do at no cost.
+std::string unpack_half(Code& code, Id word) {
+  const auto applies = [&](Op op, std::uint64_t constant) {
+    return code.form[word].op == op && code.form.constant_at(code.form[word][1]) == constant;
+  };
+  if (applies(Op::OpBitwiseAnd, 0xffff)) word = code.form[word][0];
+  const bool upper = applies(Op::OpShiftRightLogical, 16);
+  return text("unpack2x16float({}).{}", code.value(upper ? code.form[word][0] : word),
+              upper ? 'y' : 'x');
+}
+
 std::string conversion(Code& code, const Instruction& instruction) {
   const Id from = instruction[0];
   const Type* to = instruction.type;
@@ -180,7 +191,7 @@ std::string arithmetic(Code& code, const Instruction& instruction) {
     const bool is_extreme = instruction.is(GLSLstd450NMin) || instruction.is(GLSLstd450NMax);
     return is_extreme && !code.form.fast_math ? preferring_numbers(code, instruction, call) : call;
   }
-  if (instruction.is(Intrinsic::unpack_half)) return text("unpack2x16float({}).x", at(0));
+  if (instruction.is(Intrinsic::unpack_half)) return unpack_half(code, instruction[0]);
   switch (op) {
     case Op::OpSNegate:
       return text("{} - {}", integer_literal(instruction.type->bits, 0), at(0));

@@ -38,7 +38,9 @@ std::string scalar_of_words(Code& code, const Type* scalar, const Read& word,
     return code.from_bits(scalar, text("(u64({}) << 32u) | u64({})", word(4), word(0)));
   }
   if (scalar->bits == 32) return code.from_bits(scalar, word(0));
-  return code.from_bits(scalar, text("({} >> {}) & {}u", word(0), shift, (1U << scalar->bits) - 1));
+  const std::string low = text("{} >> {}", word(0), shift);
+  if (scalar->dtype() == DType::f16) return code.from_bits(scalar, low);
+  return text("({}) & {}u", low, (1U << scalar->bits) - 1);
 }
 
 std::string shift_at(const std::string& at) { return text("(({}) % 4u * 8u)", at); }

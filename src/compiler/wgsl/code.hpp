@@ -41,6 +41,7 @@ class Code {
   std::string offset(Id address);
 
   /// The bits of a scalar are a u64 if it has 64, and otherwise a u32 with zeros above them.
+  /// A half does not need those zeros.
   std::string to_bits(const Type* scalar, const std::string& expression);
   std::string from_bits(const Type* scalar, const std::string& bits);
 

@@ -31,6 +31,7 @@ void generate_wgsl(const Job& job, hal::Artifact& artifact) {
   if (!form.fast_math) wgsl_text::keep_roundings(form);
   shader::limit_exits_to_one_level(form);
   const std::string code = wgsl_text::print(form, flat);
+  job.dump("wgsl", code);
   const auto bytes = std::as_bytes(std::span(code));
   artifact.code.assign(bytes.begin(), bytes.end());
   artifact.entry = wgsl_text::kEntryName;
