@@ -118,8 +118,8 @@ TEST(Bundle, HoldsEveryStageAndTheFirstSuchFileStillDraws) {
 }
 
 TEST(Bundle, ATargetThatCannotRunAKernelFailsOnlyIfItWasNamed) {
-  const std::string source = data_file("version1.slang");
-  const std::vector<Specialisation> kernels = {{"swap<double>"}};
+  const std::string source = data_file("follow.slang");
+  const std::vector<Specialisation> kernels = {{"follow"}};
   EXPECT_THAT([&] { compile_bundle(source, {{"spirv", "wgsl"}, kernels}); },
               FailsWith(Errc::unsupported, "target wgsl"));
 
@@ -127,9 +127,9 @@ TEST(Bundle, ATargetThatCannotRunAKernelFailsOnlyIfItWasNamed) {
   EXPECT_THAT(bundle.omissions, Contains(HasSubstr("left out wgsl")));
   const auto module = compiler::open_bundle(
       {reinterpret_cast<const char*>(bundle.bytes.data()), bundle.bytes.size()}, "b");
-  EXPECT_THAT([&] { module->compile({"swap<double>", {}, {}, {hal::Format::wgsl, ""}}); },
-              FailsWith(Errc::unsupported, "swap<double>"));
-  EXPECT_FALSE(module->compile({"swap<double>", {}, {}, {hal::Format::spirv, ""}})->code.empty());
+  EXPECT_THAT([&] { module->compile({"follow", {}, {}, {hal::Format::wgsl, ""}}); },
+              FailsWith(Errc::unsupported, "follow"));
+  EXPECT_FALSE(module->compile({"follow", {}, {}, {hal::Format::spirv, ""}})->code.empty());
 }
 
 TEST(Bundle, MistakesAreNamed) {

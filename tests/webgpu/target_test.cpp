@@ -1,7 +1,8 @@
 // What the WGSL target has to build out of words, or keep from WGSL's own evaluation of constants.
 #include <cmath>
 
-#include "backends/webgpu/driver/context.hpp"
+#include "backends/webgpu/driver/pipeline.hpp"
+#include "compiler/module.hpp"
 #include "webgpu/support.hpp"
 
 namespace plait::test {
@@ -67,6 +68,7 @@ void halves(RWStructuredBuffer<half> out, uniform half value) {
   out[0] = -value;
   out[1] = half(-1.0 / 0.0);
   out[2] = half(0.0 / 0.0);
+  out[4] = half(float(half(float(value) * 1e30)) * 1e-30);
   out[3] = half(isfinite(value) && !isnan(value) && !isinf(value));
 }
 
@@ -127,6 +129,25 @@ void as_written(RWStructuredBuffer<float> out, uniform float big, uniform float 
   out[5] = stepped;
 }
 
+[shader("compute")] [numthreads(1, 1, 1)]
+void accumulate(StructuredBuffer<float> x, RWStructuredBuffer<float> out, uniform int count) {
+  float sum = 0, dot = 0, product = 1;
+  for (int i = 0; i < count; ++i) {
+    sum += x[i] + x[i + 1];
+    dot += x[i] * x[i + 1];
+    product *= x[i];
+  }
+  out[0] = sum;
+  out[1] = dot;
+  out[2] = product;
+}
+
+[shader("compute")] [numthreads(2, 1, 1)]
+void choose(uint id : SV_DispatchThreadID, Texture2D<float> textures[2], SamplerState nearest,
+            RWStructuredBuffer<float> out) {
+  out[id] = textures[id].SampleLevel(nearest, 0.25, 0) + textures[1 - id].Load(0, int2(1, 0));
+}
+
 [shader("compute")] [numthreads(4, 1, 1)]
 void scans(uint lane : SV_GroupIndex, StructuredBuffer<int> data, RWStructuredBuffer<int> out) {
   out[lane] = WavePrefixMin(data[lane]);
@@ -141,6 +162,11 @@ void waves(uint3 id : SV_GroupThreadID, RWStructuredBuffer<uint> out) {
   out[(id.z * 4 + id.y) * 4 + id.x] += uint(
       WavePrefixCountBits(true) == lane && WaveIsFirstLane() == (lane == 0) &&
       WaveReadLaneAt(lane, int(lanes - 1)) == lanes - 1 && WaveActiveAllEqual(lanes));
+}
+
+[shader("compute")] [numthreads(4, 1, 1)]
+void wide_waves(uint lane : SV_GroupIndex, RWStructuredBuffer<int64_t> out) {
+  out[lane] = WaveActiveMin(out[lane]) + WavePrefixSum(out[lane]);
 }
 
 [shader("compute")] [numthreads(1, 1, 1)]
@@ -205,11 +231,11 @@ TEST_F(Target, NegationTakesItsWholeOperand) {
 
 TEST_F(Target, HalvesLeaveTheirNeighboursAlone) {
   if (!device.supports(Feature::float16)) GTEST_SKIP();
-  const auto out = device.buffer_from(std::vector<f16>(6, 7.0F));
-  run("halves", 1, out.slice(1, 4), f16(1.5F));
+  const auto out = device.buffer_from(std::vector<f16>(7, 7.0F));
+  run("halves", 1, out.slice(1, 5), f16(1.5F));
   const std::vector<f16> halves = out.read();
   EXPECT_THAT(std::vector<float>(halves.begin(), halves.end()),
-              ElementsAre(7, -1.5, -INFINITY, testing::IsNan(), 1, 7));
+              ElementsAre(7, -1.5, -INFINITY, testing::IsNan(), 1, INFINITY, 7));
 }
 
 TEST_F(Target, WideIntegersKeepEveryBit) {
@@ -261,6 +287,31 @@ TEST_F(Target, TheDriverCannotRegroupFloats) {
   EXPECT_THAT(out.read(), ElementsAre(16778216.0F, 0, 1, 0, 3, 16777216.0F));
 }
 
+TEST(Wgsl, PlainSumsAndProductsAreNotHiddenFromTheDriver) {
+  const auto hides = [](const char* name, bool fast_math) {
+    const auto module = compiler::module_from_source(kTargetSource, {.fast_math = fast_math});
+    const auto artifact = module->compile({name, {}, {}, {hal::Format::wgsl, ""}});
+    return webgpu::source_of(*artifact).find('^') != std::string::npos;
+  };
+  EXPECT_FALSE(hides("accumulate", false));
+  EXPECT_TRUE(hides("as_written", false));
+  EXPECT_FALSE(hides("as_written", true));
+}
+
+TEST_F(Target, AThreadMayChooseItsTexture) {
+  const auto texture = [&](const std::vector<float>& texels) {
+    Texture made = device.texture({.format = Format::r32_float, .width = 2});
+    Commands list = device.commands();
+    list.copy(device.buffer_from(texels), made);
+    list.submit();
+    return made;
+  };
+  const auto out = device.buffer<float>(2);
+  run("choose", 2, texture({1, 2}), texture({10, 20}), device.sampler({.filter = Filter::nearest}),
+      out);
+  EXPECT_THAT(out.read(), ElementsAre(21, 12));
+}
+
 TEST_F(Target, ScansThatWgslLacksSkipInactiveLanes) {
   if (!device.supports(Feature::subgroups)) GTEST_SKIP();
   const auto out = device.buffer<std::int32_t>(12);
@@ -275,6 +326,14 @@ TEST_F(Target, SubgroupsWorkInGroupsOfThreeDimensions) {
   list.dispatch(library.kernel("waves"), groups(1), out);
   list.submit();
   EXPECT_THAT(out.read(), Each(1U));
+}
+
+TEST_F(Target, WavesCombineWideIntegers) {
+  if (!device.supports(Feature::subgroups) || !device.supports(Feature::int64)) GTEST_SKIP();
+  constexpr std::int64_t kLarge = std::int64_t{1} << 40;
+  const auto out = device.buffer_from(std::vector<std::int64_t>{kLarge, -kLarge, 3, 4});
+  run("wide_waves", 4, out);
+  EXPECT_THAT(out.read(), ElementsAre(-kLarge, 0, -kLarge, 3 - kLarge));
 }
 
 TEST_F(Target, DoublesKeepEveryBit) {

@@ -115,7 +115,7 @@ class Printer {
     using Mask = spv::MemorySemanticsMask;
     if (form_.signature.stage != Stage::compute) lacks("barriers outside compute kernels");
     if (form_.constant_at(barrier[0]) == shader::word(spv::Scope::Subgroup)) {
-      return code_.line("subgroupBarrier();");
+      lacks("barrier for one wave that orders memory; use one for the group");
     }
     const auto orders = [&](Mask memory) {
       return (form_.constant_at(barrier.operands.back()).value_or(~0U) & shader::word(memory)) != 0;

@@ -88,6 +88,9 @@ class RoundingKeeper {
   bool must_hide(const Instruction& user, std::size_t at) const {
     const Type* type = form_.type_of(user[at]);
     if (type == nullptr || !type->is_floating()) return false;
+    // A driver would cancel this rounding against a later widening, such as that of a half's store.
+    const Instruction& made = form_[user[at]];
+    if (made.op == Op::OpFConvert && form_.type_of(made[0])->bits > type->bits) return true;
     const bool comparison = user.op >= Op::OpFOrdEqual && user.op <= Op::OpFUnordGreaterThanEqual;
     const unsigned outer = traits_of(user), inner = traits_of(user[at]);
     if (comparison) return (inner & kSum) != 0 && is_compared_with_term(user[at], user[1 - at]);

@@ -184,6 +184,8 @@ class SubgroupOperation {
   std::string takes_part() {
     const auto in_partition = [&] { return text("plait_has_lane({}, lane)", at(3)); };
     switch (operation()) {
+      case GroupOperation::Reduce:
+        return "true";
       case GroupOperation::InclusiveScan:
         return "lane <= " + lane();
       case GroupOperation::ExclusiveScan:
@@ -212,8 +214,9 @@ class SubgroupOperation {
     const bool scans =
         kind == GroupOperation::InclusiveScan || kind == GroupOperation::ExclusiveScan;
     std::string result = text("total{}", id_);
-    if (kind == GroupOperation::Reduce ||
-        (scans && (combination.name == "Add" || combination.name == "Mul"))) {
+    const bool has_scan = combination.name == "Add" || combination.name == "Mul";
+    // wgpu does not ask Vulkan for subgroup operations on 64 bits.
+    if (type->bits == 32 && (kind == GroupOperation::Reduce || (scans && has_scan))) {
       constexpr std::array kKinds = {"", "Inclusive", "Exclusive"};
       result =
           text("subgroup{}{}({})", kKinds.at(shader::word(kind)), combination.name, widened(at(2)));

@@ -62,8 +62,8 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
   for (const WGPUNativeFeature name :
        {WGPUNativeFeature_TextureFormat16bitNorm, WGPUNativeFeature_VertexWritableStorage,
         WGPUNativeFeature_SubgroupVertex, WGPUNativeFeature_ShaderEarlyDepthTest,
-        WGPUNativeFeature_MultisampleArray, WGPUNativeFeature_SubgroupBarrier,
-        WGPUNativeFeature_ShaderInt64AtomicMinMax, WGPUNativeFeature_ShaderInt64AtomicAllOps}) {
+        WGPUNativeFeature_MultisampleArray, WGPUNativeFeature_ShaderInt64AtomicMinMax,
+        WGPUNativeFeature_ShaderInt64AtomicAllOps}) {
     enable(name);
   }
 

@@ -58,20 +58,15 @@ std::uint64_t group_shared_bytes(wgsl::Shader& shader, const Declaration& entry)
   return bytes;
 }
 
-// No Feature stands for these.
-void require_functions(const Context& context, const wgsl::Shader& shader,
-                       const hal::Artifact& artifact) {
-  const auto require = [&](WGPUNativeFeature feature, const char* what) {
-    if (context.has(feature)) return;
-    fail(Errc::unsupported, "kernel '{}' needs {}, which this device lacks", artifact.name, what);
-  };
+// No Feature stands for them.
+void require_wide_atomics(const Context& context, const wgsl::Shader& shader,
+                          const hal::Artifact& artifact) {
+  if (context.has(WGPUNativeFeature_ShaderInt64AtomicAllOps)) return;
   const wgsl::Tokens tokens = shader.tokens();
   for (std::size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens[at] == "subgroupBarrier") {
-      require(WGPUNativeFeature_SubgroupBarrier, "barriers within a wave");
-    } else if (wgsl::matches(tokens, at, "atomic < u64") ||
-               wgsl::matches(tokens, at, "atomic < i64")) {
-      require(WGPUNativeFeature_ShaderInt64AtomicAllOps, "64-bit atomics");
+    if (wgsl::matches(tokens, at, "atomic < u64") || wgsl::matches(tokens, at, "atomic < i64")) {
+      fail(Errc::unsupported, "kernel '{}' needs 64-bit atomics, which this device lacks",
+           artifact.name);
     }
   }
 }
@@ -98,7 +93,7 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   wgsl::Edits edits;
   if (code.generated) {
     interface.uniform_bytes = signature().block_bytes;
-    require_functions(context, shader, code);
+    require_wide_atomics(context, shader, code);
   } else {
     match_group_size(shader, entry, code);
     convention_ = match_signature(shader, entry, code);
