@@ -130,6 +130,26 @@ std::string against_infinity(Code& code, Id real, std::string_view comparison) {
   return text("(bitcast<u32>(f32({})) & 0x7fffffffu) {} 0x7f800000u", code.value(real), comparison);
 }
 
+// wgpu's min and max may return the NaN of a number and a NaN.
+std::string preferring_numbers(Code& code, const Instruction& instruction, std::string result) {
+  for (const std::size_t side : {0, 1}) {
+    result = text("select({}, {}, {})", result, code.value(instruction[1 - side]),
+                  against_infinity(code, instruction[side], ">"));
+  }
+  return result;
+}
+
+// The built-in selects a half of the word by itself, which GPUs do at no cost.
+std::string unpack_half(Code& code, Id word) {
+  const auto applies = [&](Op op, std::uint64_t constant) {
+    return code.form[word].op == op && code.form.constant_at(code.form[word][1]) == constant;
+  };
+  if (applies(Op::OpBitwiseAnd, 0xffff)) word = code.form[word][0];
+  const bool upper = applies(Op::OpShiftRightLogical, 16);
+  return text("unpack2x16float({}).{}", code.value(upper ? code.form[word][0] : word),
+              upper ? 'y' : 'x');
+}
+
 std::string conversion(Code& code, const Instruction& instruction) {
   const Id from = instruction[0];
   const Type* to = instruction.type;
@@ -167,9 +187,11 @@ std::string arithmetic(Code& code, const Instruction& instruction) {
     return text("{}({})", found->second, at(0));
   }
   if (const auto found = kFunctions.find(instruction.math); found != kFunctions.end()) {
-    return apply_function(code, instruction, found->second);
+    const std::string call = apply_function(code, instruction, found->second);
+    const bool is_extreme = instruction.is(GLSLstd450NMin) || instruction.is(GLSLstd450NMax);
+    return is_extreme && !code.form.fast_math ? preferring_numbers(code, instruction, call) : call;
   }
-  if (instruction.is(Intrinsic::unpack_half)) return text("unpack2x16float({}).x", at(0));
+  if (instruction.is(Intrinsic::unpack_half)) return unpack_half(code, instruction[0]);
   switch (op) {
     case Op::OpSNegate:
       return text("{} - {}", integer_literal(instruction.type->bits, 0), at(0));

@@ -5,6 +5,8 @@ if(PLAIT_SLANG_WORKER)
 endif()
 
 plait_add_helper(plait-slang SOURCES
+  layouts.cpp
+  leaves.cpp
   main.cpp
   objects.cpp
   parameters.cpp
