@@ -163,7 +163,7 @@ TEST_F(Lowering, FloatAdditionIsReplacedOnlyWhereItIsMissing) {
 
 // lavapipe has none of these for doubles, so there the loops run.
 TEST_F(Lowering, AtomicsOnDoublesAddUp) {
-  const Device device = Device::open("vulkan");
+  const plait::Device device = plait::Device::open("vulkan");
   const auto y = device.buffer<double>(3);
   Commands list = device.commands();
   list.dispatch(device.compile(kernels_of("double")).kernel("sums"), threads(64), y);
