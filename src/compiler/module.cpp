@@ -69,8 +69,8 @@ void dump(Digest key, std::string_view suffix, std::string_view bytes) {
 void require_stages(const hal::Features& needed, hal::Format format) {
   if (format == hal::Format::spirv) return;
   std::string lacking;
-  for (const Feature feature :
-       {Feature::ray_tracing, Feature::ray_query, Feature::bindless, Feature::raster, Feature::cooperative_matrices}) {
+  for (const Feature feature : {Feature::ray_tracing, Feature::ray_query, Feature::bindless,
+                                Feature::raster, Feature::cooperative_matrices}) {
     if (!needed.has(feature) || (feature == Feature::raster && format == hal::Format::wgsl))
       continue;
     lacking += text("{}the feature {}", lacking.empty() ? "" : " and ", to_string(feature));
