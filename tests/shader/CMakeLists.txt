@@ -2,4 +2,5 @@ plait_add_test(shader_test INTERNAL SOURCES
   arguments_test.cpp
   control_flow_test.cpp
   passes_test.cpp
+  varyings_test.cpp
 )
