@@ -103,17 +103,18 @@ TEST_P(SlangFaults, TheGradientOfAMeanAfterALoopIsStillWrong) {
   EXPECT_THAT(gradient("[MaxIters(3)]"), testing::Not(right)) << kMended;
 }
 
-TEST_P(SlangFaults, AnEqualityConstraintStillHidesMembers) {
-  const auto size_by = [&](const std::string& statements) {
+TEST_P(SlangFaults, AnEqualityConstraintStillDependsOnTheModulesName) {
+  const auto size_in = [&](const std::string& module) {
     return run(
-        "interface ISized : IDifferentiablePtrType { int size(); }"
-        "struct Crate : ISized { typealias Differential = This; int size() { return 6; } };"
-        "int size_of<T : ISized>(DifferentialPtrPair<T> both) where T.Differential == T {" +
-            statements + "}",
+        module +
+            "interface ISized : IDifferentiablePtrType { int size(); }"
+            "struct Crate : ISized { typealias Differential = This; int size() { return 6; } };"
+            "int size_of<T : ISized>(DifferentialPtrPair<T> both) where T.Differential == T {"
+            "  return both.d.size(); }",
         "Crate crate = {}; y[0] *= size_of(DifferentialPtrPair<Crate>(crate, crate));", {7});
   };
-  EXPECT_THAT(size_by("T change = both.d; return change.size();"), ElementsAre(42));
-  EXPECT_ERROR(size_by("return both.d.size();"), Errc::compile_failed, "not a member") << kMended;
+  EXPECT_THAT(size_in(""), ElementsAre(42));
+  EXPECT_ERROR(size_in("module boxes;"), Errc::compile_failed, "not a member") << kMended;
 }
 
 TEST_P(SlangFaults, SomeGradientsStillDoNotCompile) {

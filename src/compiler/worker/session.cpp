@@ -217,8 +217,8 @@ Session::Session(const Order& order, const EntryPoint* only)
   }
 
   const SourceFile& root = order.files.at(0);
-  std::string name = stem_of(root.path);
-  if (name.empty() || name.starts_with(kPlaitModule)) name = "user_" + name;
+  // Slang misapplies `where T.Differential == T` in a module whose name sorts before "core".
+  const std::string name = "user_" + stem_of(root.path);
   if (only != nullptr) {
     load_for(*only, name, root);
     return;
