@@ -49,7 +49,8 @@ Id Builder::math(GLSLstd450 function, Ids arguments) {
 }
 
 Id Builder::intrinsic(Intrinsic kind, const Type* type, Ids operands) {
-  return emit({.op = OpIntrinsic, .type = type, .operands = std::move(operands), .intrinsic = kind});
+  return emit(
+      {.op = OpIntrinsic, .type = type, .operands = std::move(operands), .intrinsic = kind});
 }
 
 Id Builder::convert(Id value, const Type* type) {

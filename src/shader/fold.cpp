@@ -19,7 +19,7 @@ std::int64_t sign_extended(Bits bits, Word width) {
 std::optional<Bits> integer_result(Op op, Bits a, Bits b, Word width) {
   const std::int64_t sa = sign_extended(a, width), sb = sign_extended(b, width);
   switch (op) {
-    // clang-format off
+      // clang-format off
     case OpIAdd: return a + b;
     case OpISub: return a - b;
     case OpIMul: return a * b;
@@ -119,7 +119,8 @@ class Folder {
     const bool adds = op == OpIAdd || op == OpISub || op == OpBitwiseXor || disjunction ||
                       (op >= OpShiftRightLogical && op <= OpShiftLeftLogical);
     const bool multiplies = op == OpIMul || op == OpUDiv || op == OpSDiv;
-    if ((adds && is(right, 0)) || (multiplies && is(right, 1)) || (conjunction && is(right, ones))) {
+    if ((adds && is(right, 0)) || (multiplies && is(right, 1)) ||
+        (conjunction && is(right, ones))) {
       return b_.bitcast(left, type_);
     }
     if ((op == OpIMul || conjunction) && is(right, 0)) return form_.constant(type_, 0);
@@ -205,10 +206,10 @@ class Folder {
       if (index.type->bits != 64 || (!converted && index.op != OpBitcast)) break;
       const Type* from = form_.type_of(index[0]);
       if (!from->is_integer()) break;
-      it_.operands[1] = index.op == OpBitcast
-                            ? index[0]
-                            : b_.bitcast(index[0],
-                                         form_.types.integer(from->bits, index.op == OpSConvert));
+      it_.operands[1] =
+          index.op == OpBitcast
+              ? index[0]
+              : b_.bitcast(index[0], form_.types.integer(from->bits, index.op == OpSConvert));
     }
     const auto bytes = small_offset(it_);
     if (!bytes) return 0;

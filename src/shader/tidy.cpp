@@ -71,7 +71,8 @@ class Tidier {
       if (arm.empty() || arm.back().kind != Kind::exit || !tail.has(arm.back().label)) continue;
       const auto rest = std::next(nodes.begin(), static_cast<std::ptrdiff_t>(at) + 1);
       Nodes& other = nodes[at].arms[1 - side];
-      other.insert(other.end(), std::make_move_iterator(rest), std::make_move_iterator(nodes.end()));
+      other.insert(other.end(), std::make_move_iterator(rest),
+                   std::make_move_iterator(nodes.end()));
       nodes.erase(rest, nodes.end());
       changed_ = true;
     }
@@ -144,8 +145,8 @@ void tidy_control_flow(Form& form, Function& function) {
   if (Tidier().run(function.body) || function.result == 0) return;
   // It never returns, and the code of its result is gone.
   const Type* type = form.type_of(function.result);
-  function.result =
-      type->is_scalar() ? form.constant(type, 0) : form.add({.op = Op::OpConstantNull, .type = type});
+  function.result = type->is_scalar() ? form.constant(type, 0)
+                                      : form.add({.op = Op::OpConstantNull, .type = type});
 }
 
 }  // namespace plait::shader

@@ -58,8 +58,9 @@ Types::Types()
       address(intern({.kind = Type::Kind::address, .bits = 64})) {}
 
 const Type* Types::intern(Type type) {
-  const Type*& known = pool_->interned[{type.kind, type.bits, type.is_signed, type.element,
-                                        type.count, type.stride, type.storage, type.op, type.words}];
+  const Type*& known =
+      pool_->interned[{type.kind, type.bits, type.is_signed, type.element, type.count, type.stride,
+                       type.storage, type.op, type.words}];
   if (known == nullptr) known = add_distinct(std::move(type));
   return known;
 }

@@ -9,26 +9,21 @@
 
 // cuda.h has macros that rename some of these to their current versions. They apply both to this
 // list and to every call, so the names agree.
-#define PLAIT_CUDA_FUNCTIONS(X)                                                                    \
-  X(cuInit)                                                                                        \
-  X(cuThreadExchangeStreamCaptureMode)                                                             \
-  X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(   \
-      cuDeviceTotalMem) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                        \
-      X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(    \
-          cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync)             \
-          X(cuPointerGetAttributes) X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) \
-              X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuFuncGetParamInfo)                    \
-                  X(cuLaunchKernelEx) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCtx)       \
-                      X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent)                 \
-                          X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate)           \
-                              X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)                   \
-                                  X(cuEventSynchronize) X(cuGraphCreate) X(cuGraphDestroy)         \
-                                      X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode)               \
-                                          X(cuGraphAddChildGraphNode) X(cuGraphAddDependencies)    \
-                                              X(cuGraphInstantiate) X(cuGraphExecDestroy)          \
-                                                  X(cuGraphLaunch)                                 \
-                                                      X(cuGraphExecKernelNodeSetParams)            \
-                                                          X(cuGraphExecChildGraphNodeSetParams)
+// clang-format off
+#define PLAIT_CUDA_FUNCTIONS(X) \
+  X(cuInit) X(cuThreadExchangeStreamCaptureMode) X(cuGetErrorName) X(cuGetErrorString) \
+  X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceTotalMem) \
+  X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuMemAlloc) X(cuMemFree) \
+  X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyAsync) X(cuPointerGetAttributes) \
+  X(cuModuleLoadDataEx) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) \
+  X(cuFuncSetAttribute) X(cuFuncGetParamInfo) X(cuLaunchKernelEx) X(cuStreamCreate) \
+  X(cuStreamDestroy) X(cuStreamGetCtx) X(cuStreamQuery) X(cuStreamSynchronize) \
+  X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate) \
+  X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuGraphCreate) \
+  X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode) X(cuGraphAddChildGraphNode) \
+  X(cuGraphAddDependencies) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams)
 // clang-format on
 
 namespace plait::cuda {

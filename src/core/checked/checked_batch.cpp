@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "shader/checked.hpp"
 #include "core/checked/graphs.hpp"
 #include "core/checked/regions.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {
@@ -182,8 +182,7 @@ class CheckedBatch::Writer {
   }
 
   Node with_report(const WatchedKernel& kernel, const Nodes& after) {
-    const hal::Binding report =
-        new_report({Finding::Kind::index}, shader::kReportBytes);
+    const hal::Binding report = new_report({Finding::Kind::index}, shader::kReportBytes);
     const std::vector<Parameter>& parameters = kernel.signature().parameters;
     const auto is_bound = [](const Parameter& each) { return each.access.has_value(); };
     hal::Command command = load();

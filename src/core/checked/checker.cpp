@@ -5,11 +5,11 @@
 #include <optional>
 
 #include "base/error.hpp"
-#include "shader/checked.hpp"
 #include "compiler/module.hpp"
 #include "core/checked/checked_batch.hpp"
 #include "core/common/settings.hpp"
 #include "embedded/inspect_slang.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {

@@ -1,8 +1,8 @@
 // The messages of checked mode.
 #include "base/error.hpp"
-#include "shader/checked.hpp"
 #include "core/checked/checked_batch.hpp"
 #include "core/common/recorded_index.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {

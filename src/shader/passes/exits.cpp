@@ -57,7 +57,8 @@ class ExitLimiter {
     if (flags_.contains(block.label)) builder.store(flags_[block.label], form_.boolean(false));
     builder.append(std::move(block));
     for (const Label label : scope.passing) {
-      builder.branch(builder.load(flags_[label]), [&](Builder& on) { leave(on, label, outer, false); });
+      builder.branch(builder.load(flags_[label]),
+                     [&](Builder& on) { leave(on, label, outer, false); });
     }
   }
 
@@ -72,7 +73,8 @@ class ExitLimiter {
       } else if (node.kind == Kind::block) {
         visit_block(builder, std::move(node), scope, last);
       } else if (node.kind == Kind::loop || (node.kind == Kind::choice && has_exit(node))) {
-        Node block = {.kind = Kind::block, .label = form_.add_label(), .arms = std::vector<Nodes>(1)};
+        Node block = {
+            .kind = Kind::block, .label = form_.add_label(), .arms = std::vector<Nodes>(1)};
         block.arms[0].push_back(std::move(node));
         visit_block(builder, std::move(block), scope, last);
       } else {

@@ -25,7 +25,8 @@ class Forwarder {
     });
     visit_list(function.body);
     replace(function.result);
-    rewrite(form_, function, [&](Builder&, Id id, Instruction&) { return overwritten_.contains(id) ? 0 : id; });
+    rewrite(form_, function,
+            [&](Builder&, Id id, Instruction&) { return overwritten_.contains(id) ? 0 : id; });
     return changed_;
   }
 
@@ -116,8 +117,8 @@ class Forwarder {
   static std::size_t arm_for(const Node& node, std::uint64_t selector) {
     if (node.kind == Node::Kind::branch) return selector != 0 ? 0 : 1;
     std::size_t arm = 0;
-    while (arm < node.cases.size() &&
-           std::find(node.cases[arm].begin(), node.cases[arm].end(), selector) == node.cases[arm].end()) {
+    while (arm < node.cases.size() && std::find(node.cases[arm].begin(), node.cases[arm].end(),
+                                                selector) == node.cases[arm].end()) {
       ++arm;
     }
     return arm;

@@ -116,12 +116,13 @@ class Inliner {
       if (node.kind == Node::Kind::instruction) {
         Instruction made = form_[node.value];
         for (Id& operand : made.operands) operand = value(operand, instance);
-        const Id result =
-            made.op == OpFunctionCall ? call(std::move(made), builder) : builder.emit(std::move(made));
+        const Id result = made.op == OpFunctionCall ? call(std::move(made), builder)
+                                                    : builder.emit(std::move(made));
         instance.values[node.value] = result;
         continue;
       }
-      Node twin = {node.kind,  value(node.value, instance), 0, std::vector<Nodes>(node.arms.size()),
+      Node twin = {node.kind,  value(node.value, instance),
+                   0,          std::vector<Nodes>(node.arms.size()),
                    node.cases, node.unroll};
       if (node.kind == Node::Kind::block) instance.labels[node.label] = form_.add_label();
       if (node.label != 0) twin.label = instance.labels.at(node.label);
@@ -137,7 +138,8 @@ class Inliner {
     const Word callee = form_.literal_at(made[0]);
     const Function& function = originals_[callee];
     const Ids arguments(made.operands.begin() + 1, made.operands.end());
-    if (function.name == "plait_axis") return builder.intrinsic(Intrinsic::axis, made.type, arguments);
+    if (function.name == "plait_axis")
+      return builder.intrinsic(Intrinsic::axis, made.type, arguments);
     if (natives_.contains(function.name)) {
       made.operands[0] = form_.string(function.name);
       return builder.intrinsic(Intrinsic::native, made.type, made.operands);
@@ -168,6 +170,8 @@ class Inliner {
 
 }  // namespace
 
-void inline_calls(Form& form, const std::set<std::string>& natives) { Inliner(form, natives).run(); }
+void inline_calls(Form& form, const std::set<std::string>& natives) {
+  Inliner(form, natives).run();
+}
 
 }  // namespace plait::shader

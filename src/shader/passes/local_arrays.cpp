@@ -31,7 +31,8 @@ class LocalArrays {
     for_each_instruction(form_, function.body, [&](Id, const Instruction& one) { note(one); });
     std::erase_if(arrays_, [&](auto& entry) { return !choose(entry.first, arrays_[entry.first]); });
     if (arrays_.empty()) return false;
-    rewrite(form_, function, [&](Builder& builder, Id id, Instruction& one) { return visit(builder, id, one); });
+    rewrite(form_, function,
+            [&](Builder& builder, Id id, Instruction& one) { return visit(builder, id, one); });
     return true;
   }
 
@@ -76,10 +77,12 @@ class LocalArrays {
     }
     Ids values;
     for (const auto& [index, value] : array.stored) values.push_back(value);
-    if (type->element->is_scalar() &&
-        std::all_of(values.begin(), values.end(), [&](Id id) { return form_[id].op == OpConstant; })) {
+    if (type->element->is_scalar() && std::all_of(values.begin(), values.end(), [&](Id id) {
+          return form_[id].op == OpConstant;
+        })) {
       array.table = form_.variable(type, StorageClass::Private);
-      form_[array.table].operands = {form_.add({.op = OpConstantComposite, .type = type, .operands = values})};
+      form_[array.table].operands = {
+          form_.add({.op = OpConstantComposite, .type = type, .operands = values})};
       return true;
     }
     if (!form_[values[0]].is(Intrinsic::argument)) return false;
@@ -87,7 +90,8 @@ class LocalArrays {
     array.offset = word(argument_offset(values[0], array.parameter).value_or(0));
     array.stride = word(argument_offset(values.at(1), array.parameter).value_or(0)) - array.offset;
     for (Word index = 0; index < type->count; ++index) {
-      if (argument_offset(values[index], array.parameter) != array.offset + index * array.stride) return false;
+      if (argument_offset(values[index], array.parameter) != array.offset + index * array.stride)
+        return false;
     }
     return true;
   }
@@ -106,8 +110,9 @@ class LocalArrays {
     if (one.op == OpStore) return 0;
     if (array.table != 0) return builder.load(builder.chain(array.table, index));
     const Id bytes = builder.binary(OpIMul, index, form_.u32(array.stride));
-    return builder.intrinsic(Intrinsic::argument, one.type,
-                             {form_.literal(array.parameter), builder.binary(OpIAdd, bytes, form_.u32(array.offset))});
+    return builder.intrinsic(
+        Intrinsic::argument, one.type,
+        {form_.literal(array.parameter), builder.binary(OpIAdd, bytes, form_.u32(array.offset))});
   }
 
   Form& form_;
@@ -116,6 +121,8 @@ class LocalArrays {
 
 }  // namespace
 
-bool replace_local_arrays(Form& form, Function& function) { return LocalArrays(form).run(function); }
+bool replace_local_arrays(Form& form, Function& function) {
+  return LocalArrays(form).run(function);
+}
 
 }  // namespace plait::shader

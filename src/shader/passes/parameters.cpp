@@ -67,14 +67,15 @@ Id Parameters::read(Builder& builder, const Type* type, Slot block, Word offset,
   const Binding& binding = bindings_[index];
   offset -= binding.offset;
   if (offset < pointer_bytes(binding)) {
-    const Id address = builder.intrinsic(Intrinsic::buffer, form.types.address, {form.literal(index)});
+    const Id address =
+        builder.intrinsic(Intrinsic::buffer, form.types.address, {form.literal(index)});
     return type == form.types.address ? address : builder.op(Op::OpConvertPtrToU, type, {address});
   }
   if (binding.parameter.access) offset += sizeof(hal::BufferArgument) - pointer_bytes(binding);
   const Id at = more != 0 ? builder.binary(Op::OpIAdd, more, form.u32(offset)) : form.u32(offset);
   const bool address = type == form.types.address;
-  const Id value =
-      builder.intrinsic(Intrinsic::argument, address ? form.types.u64 : type, {form.literal(index), at});
+  const Id value = builder.intrinsic(Intrinsic::argument, address ? form.types.u64 : type,
+                                     {form.literal(index), at});
   return address ? builder.op(Op::OpConvertUToPtr, type, {value}) : value;
 }
 

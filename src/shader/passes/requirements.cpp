@@ -18,7 +18,8 @@ void need(DType dtype, hal::Features& features) {
 // Every device can load and store narrow integers, and convert them to wider ones and back.
 bool only_moves_bits(const Form& form, const Instruction& one) {
   if (one.op == OpLoad || one.op == OpStore) return form.type_of(one[0]) == form.types.address;
-  return one.is(Intrinsic::argument) || one.op == OpUConvert || one.op == OpSConvert || one.op == OpBitcast;
+  return one.is(Intrinsic::argument) || one.op == OpUConvert || one.op == OpSConvert ||
+         one.op == OpBitcast;
 }
 
 void need_type(const Type* type, bool moves, hal::Features& features) {
@@ -40,7 +41,8 @@ bool is_of_subgroups(spv::BuiltIn built_in) {
 
 void mark_as_depth(Form& form, Id image) {
   const Instruction& made = form[image];
-  if (made.is(Intrinsic::object)) form.signature.parameters.at(form.literal_at(made[0])).depth = true;
+  if (made.is(Intrinsic::object))
+    form.signature.parameters.at(form.literal_at(made[0])).depth = true;
   if (made.op == OpSampledImage) mark_as_depth(form, made[0]);
   if (made.op != OpSelect) return;
   mark_as_depth(form, made[1]);
@@ -86,8 +88,9 @@ void find_requirements(Form& form) {
   for_each_instruction(form, [&](Id, const Instruction& one) { note(form, one); });
   const bool computes = signature.stage == Stage::compute;
   if (!computes) features.add(traces(signature.stage) ? Feature::ray_tracing : Feature::raster);
-  signature.whole_groups = computes && (signature.whole_groups || features.has(Feature::subgroups) ||
-                                        features.has(Feature::cooperative_matrices));
+  signature.whole_groups =
+      computes && (signature.whole_groups || features.has(Feature::subgroups) ||
+                   features.has(Feature::cooperative_matrices));
 }
 
 }  // namespace plait::shader

@@ -69,7 +69,8 @@ class Scalarizer {
     if (is_field(type, whole_vectors)) return 1;
     if (type->kind != Type::Kind::structure) return count_fields(type->element, whole_vectors);
     std::size_t count = 0;
-    for (const Type::Member& member : type->members) count += count_fields(member.type, whole_vectors);
+    for (const Type::Member& member : type->members)
+      count += count_fields(member.type, whole_vectors);
     return count;
   }
 
@@ -100,7 +101,8 @@ class Scalarizer {
     const Type* type = form_.type_of(value);
     if (!type->is_composite()) return {value};
     Ids all;
-    for (Word part = 0; part < type->parts(); ++part) append(all, take_apart(b_->extract(value, part)));
+    for (Word part = 0; part < type->parts(); ++part)
+      append(all, take_apart(b_->extract(value, part)));
     return all;
   }
 
@@ -148,7 +150,8 @@ class Scalarizer {
     const Ids& all = leaves_[one[0]];
     if (at < one.operands.size()) return {b_->op(one.op, one.type, {all.at(offset), one[at]})};
     Ids part;
-    for (std::size_t next = 0; next < count_leaves(type); ++next) part.push_back(all.at(offset + next));
+    for (std::size_t next = 0; next < count_leaves(type); ++next)
+      part.push_back(all.at(offset + next));
     return part;
   }
 
@@ -170,9 +173,11 @@ class Scalarizer {
   void add_fields(const Type* type, Word count, StorageClass storage, Ids& fields) {
     if (is_field(type, storage == StorageClass::Workgroup)) {
       const Type* element = leaf_type(type);
-      fields.push_back(form_.variable(count == 1 ? element : form_.types.array(element, count), storage));
+      fields.push_back(
+          form_.variable(count == 1 ? element : form_.types.array(element, count), storage));
     } else if (type->kind == Type::Kind::structure) {
-      for (const Type::Member& member : type->members) add_fields(member.type, count, storage, fields);
+      for (const Type::Member& member : type->members)
+        add_fields(member.type, count, storage, fields);
     } else {
       add_fields(type->element, count * type->count, storage, fields);
     }
@@ -200,7 +205,8 @@ class Scalarizer {
       return nullptr;
     }
     Ids& fields = fields_[pointer];
-    add_fields(made.type->element, 1, shared || table ? made.type->storage : StorageClass::Function, fields);
+    add_fields(made.type->element, 1, shared || table ? made.type->storage : StorageClass::Function,
+               fields);
     const Part& whole = parts_[pointer] = {&fields, 0, made.type->element, form_.u32(0), shared};
     if (table) {
       const Ids values = leaves(made[0]);
@@ -276,7 +282,8 @@ class Scalarizer {
     if (part == nullptr) return value;
     if (is_field(part->type, part->whole_vectors)) return pointer_to(*part);
     const Id field = part->fields->at(part->first);
-    if (part->type->kind == Type::Kind::array && count_fields(part->type, part->whole_vectors) == 1 &&
+    if (part->type->kind == Type::Kind::array &&
+        count_fields(part->type, part->whole_vectors) == 1 &&
         form_.type_of(field)->element->count == part->type->count) {
       return field;
     }
@@ -300,7 +307,8 @@ class Scalarizer {
     const Type* type = one.type;
     while (type->is_composite()) type = type->part(0);
     Ids result;
-    for (std::size_t lane = 0; lane < (all_equal ? in.at(1).size() : count_leaves(one.type)); ++lane) {
+    for (std::size_t lane = 0; lane < (all_equal ? in.at(1).size() : count_leaves(one.type));
+         ++lane) {
       Instruction made = one;
       for (std::size_t at = 0; at < in.size(); ++at) {
         // The ballot of a partitioned operation stays whole.
@@ -317,10 +325,10 @@ class Scalarizer {
   Ids two_results(const Instruction& one, const std::vector<Ids>& in) {
     const bool stores = one.type->kind != Type::Kind::structure;
     const Part* part = stores ? part_at(one[1]) : nullptr;
-    const Type* second = !stores                 ? one.type->part(1)
-                         : part != nullptr       ? part->type
+    const Type* second = !stores                  ? one.type->part(1)
+                         : part != nullptr        ? part->type
                          : one.is(GLSLstd450Modf) ? one.type
-                                                 : form_.types.i32;
+                                                  : form_.types.i32;
     Ids firsts, seconds;
     for (std::size_t lane = 0; lane < in[0].size(); ++lane) {
       const Id other = one.op == OpExtInst ? 0 : in[1].at(lane);
@@ -367,7 +375,8 @@ class Scalarizer {
       return all;
     }
     if (Ids expanded = expand_vector_math(*b_, one, in); !expanded.empty()) return expanded;
-    if (!lanes || (!one.type->is_composite() && one.op != OpGroupNonUniformAllEqual)) return std::nullopt;
+    if (!lanes || (!one.type->is_composite() && one.op != OpGroupNonUniformAllEqual))
+      return std::nullopt;
     return lane_by_lane(one, in);
   }
 

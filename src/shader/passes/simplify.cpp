@@ -29,7 +29,8 @@ void remove_uncalled_functions(Form& form) {
     const Function& function = called.emplace_back(std::move(form.functions[order[next]]));
     for_each_instruction(form, function.body, [&](Id id, const Instruction& one) {
       if (one.op != Op::OpFunctionCall) return;
-      const auto [number, is_new] = numbers.try_emplace(form.literal_at(one[0]), word(order.size()));
+      const auto [number, is_new] =
+          numbers.try_emplace(form.literal_at(one[0]), word(order.size()));
       if (is_new) order.push_back(number->first);
       form[id].operands[0] = form.literal(number->second);
     });

@@ -11,7 +11,9 @@ Id high_product(Builder& b, Id x, Id y, bool is_signed) {
   const Id half = b.like(x, width / 2), mask = b.like(x, ~std::uint64_t{0} >> (64 - width / 2));
   const auto low = [&](Id value) { return b.binary(OpBitwiseAnd, value, mask); };
   const auto high = [&](Id value) { return b.binary(OpShiftRightLogical, value, half); };
-  const auto times_plus = [&](Id p, Id q, Id r) { return b.binary(OpIAdd, b.binary(OpIMul, p, q), r); };
+  const auto times_plus = [&](Id p, Id q, Id r) {
+    return b.binary(OpIAdd, b.binary(OpIMul, p, q), r);
+  };
   const Id x0 = low(x), x1 = high(x), y0 = low(y), y1 = high(y);
   const Id first = times_plus(x1, y0, high(b.binary(OpIMul, x0, y0)));
   const Id carry = high(times_plus(x0, y1, low(first)));
@@ -40,11 +42,14 @@ std::array<Id, 2> fraction_and_exponent(Builder& b, Id x, const Type* exponent_t
   const Id subnormal = b.compare(OpIEqual, field(x), number(0));
   const Id normal = b.select(subnormal, b.binary(OpFMul, x, b.real_like(x, 0x1p64)), x);
   const Id stored = field(normal);
-  const Id special = b.compare(OpUGreaterThanEqual, b.binary(OpISub, stored, number(1)), number(all - 1));
+  const Id special =
+      b.compare(OpUGreaterThanEqual, b.binary(OpISub, stored, number(1)), number(all - 1));
   const Id rest = b.binary(OpBitwiseAnd, b.bitcast(normal, integer), number(~(all << fraction)));
   const Id scaled = b.bitcast(b.binary(OpBitwiseOr, rest, number((bias - 1) << fraction)), type);
-  const Id exponent = b.binary(OpISub, stored, b.select(subnormal, number(bias + 63), number(bias - 1)));
-  return {b.select(special, x, scaled), b.convert(b.select(special, number(0), exponent), exponent_type)};
+  const Id exponent =
+      b.binary(OpISub, stored, b.select(subnormal, number(bias + 63), number(bias - 1)));
+  return {b.select(special, x, scaled),
+          b.convert(b.select(special, number(0), exponent), exponent_type)};
 }
 
 }  // namespace
@@ -58,7 +63,8 @@ bool has_two_results(const Instruction& instruction) {
 std::array<Id, 2> expand_two_results(Builder& builder, const Instruction& instruction, Id a, Id b,
                                      const Type* second) {
   const auto one_if_less = [&](Id left, Id right) {
-    return builder.select(builder.compare(OpULessThan, left, right), builder.like(a, 1), builder.like(a, 0));
+    return builder.select(builder.compare(OpULessThan, left, right), builder.like(a, 1),
+                          builder.like(a, 0));
   };
   if (instruction.op == OpIAddCarry) {
     const Id sum = builder.binary(OpIAdd, a, b);
@@ -66,14 +72,16 @@ std::array<Id, 2> expand_two_results(Builder& builder, const Instruction& instru
   }
   if (instruction.op == OpISubBorrow) return {builder.binary(OpISub, a, b), one_if_less(a, b)};
   if (instruction.op != OpExtInst) {
-    return {builder.binary(OpIMul, a, b), high_product(builder, a, b, instruction.op == OpSMulExtended)};
+    return {builder.binary(OpIMul, a, b),
+            high_product(builder, a, b, instruction.op == OpSMulExtended)};
   }
   if (instruction.is(GLSLstd450Frexp) || instruction.is(GLSLstd450FrexpStruct)) {
     return fraction_and_exponent(builder, a, second);
   }
   const Id whole = builder.math(GLSLstd450Trunc, {a});
   const Id infinite = builder.op(OpIsInf, builder.form.types.boolean, {a});
-  return {builder.select(infinite, builder.real_like(a, 0), builder.binary(OpFSub, a, whole)), whole};
+  return {builder.select(infinite, builder.real_like(a, 0), builder.binary(OpFSub, a, whole)),
+          whole};
 }
 
 }  // namespace plait::shader

@@ -129,7 +129,9 @@ class VectorMath {
     });
   }
 
-  Id is_lane(Id index, std::size_t lane) { return b_.compare(OpIEqual, index, b_.like(index, lane)); }
+  Id is_lane(Id index, std::size_t lane) {
+    return b_.compare(OpIEqual, index, b_.like(index, lane));
+  }
 
   Id lane_at(const Ids& lanes, Id index) {
     Id chosen = lanes[0];
@@ -140,7 +142,8 @@ class VectorMath {
   }
 
   Ids with_lane(const Ids& lanes, Id value, Id index) {
-    return each(lanes.size(), [&](std::size_t at) { return b_.select(is_lane(index, at), value, lanes[at]); });
+    return each(lanes.size(),
+                [&](std::size_t at) { return b_.select(is_lane(index, at), value, lanes[at]); });
   }
 
   // The same bits as scalars of another width, the lowest first.
@@ -149,10 +152,13 @@ class VectorMath {
     const Type* narrow = form_.types.integer(std::min(from_bits, to->bits));
     const Type* wide = form_.types.integer(std::max(from_bits, to->bits));
     const Word ratio = wide->bits / narrow->bits;
-    const auto shift = [&](std::size_t at) { return form_.constant(wide, at % ratio * narrow->bits); };
+    const auto shift = [&](std::size_t at) {
+      return form_.constant(wide, at % ratio * narrow->bits);
+    };
     if (from_bits > to->bits) {
       return each(parts.size() * ratio, [&](std::size_t at) {
-        const Id low = b_.binary(OpShiftRightLogical, b_.bitcast(parts[at / ratio], wide), shift(at));
+        const Id low =
+            b_.binary(OpShiftRightLogical, b_.bitcast(parts[at / ratio], wide), shift(at));
         return b_.bitcast(b_.convert(low, narrow), to);
       });
     }
@@ -176,7 +182,8 @@ class VectorMath {
 
   Id packed(const Ids& values, Word bits) {
     return reduce(OpBitwiseOr, each(values.size(), [&](std::size_t at) {
-                    const Id low = b_.op(OpBitwiseAnd, form_.types.u32, {values[at], form_.u32((1U << bits) - 1)});
+                    const Id low = b_.op(OpBitwiseAnd, form_.types.u32,
+                                         {values[at], form_.u32((1U << bits) - 1)});
                     return b_.binary(OpShiftLeftLogical, low, form_.u32(word(at) * bits));
                   }));
   }
@@ -208,14 +215,16 @@ class VectorMath {
   Ids unpack_normalised(Word bits, bool is_signed) {
     const Ids whole = fields(in_[0][0], bits, is_signed);
     return each(whole.size(), [&](std::size_t at) {
-      const Id value = b_.op(is_signed ? OpConvertSToF : OpConvertUToF, form_.types.f32, {whole[at]});
+      const Id value =
+          b_.op(is_signed ? OpConvertSToF : OpConvertUToF, form_.types.f32, {whole[at]});
       const Id unit = arithmetic(OpFDiv, value, largest(bits, is_signed));
       return is_signed ? b_.math(GLSLstd450NMax, {unit, real(-1)}) : unit;
     });
   }
 
   Ids refract(const Ids& ray, const Ids& normal, Id ratio) {
-    const Id cosine = dot(normal, ray), one = b_.real_like(cosine, 1), zero = b_.real_like(cosine, 0);
+    const Id cosine = dot(normal, ray), one = b_.real_like(cosine, 1),
+             zero = b_.real_like(cosine, 0);
     ratio = b_.convert(ratio, form_.type_of(cosine));
     const Id sine_squared = minus(one, times(cosine, cosine));
     const Id rest = minus(one, times(times(ratio, ratio), sine_squared));

@@ -18,7 +18,10 @@ namespace {
 class Structurer {
  public:
   Structurer(Form& form, std::vector<BasicBlock> blocks)
-      : form_(form), blocks_(std::move(blocks)), facts_(blocks_.size()), sites_(2 * blocks_.size()) {}
+      : form_(form),
+        blocks_(std::move(blocks)),
+        facts_(blocks_.size()),
+        sites_(2 * blocks_.size()) {}
 
   Nodes run() {
     sort();
@@ -33,11 +36,11 @@ class Structurer {
   static constexpr std::size_t kUnreached = SIZE_MAX;
 
   struct Facts {
-    std::size_t position = kUnreached;       ///< In reverse postorder.
-    std::vector<std::size_t> sources = {};   ///< Of the edges that lead here.
+    std::size_t position = kUnreached;          ///< In reverse postorder.
+    std::vector<std::size_t> sources = {};      ///< Of the edges that lead here.
     std::unordered_set<std::size_t> loop = {};  ///< The blocks of the loop that it starts.
-    std::vector<std::size_t> hints = {};     ///< The sites that annotations want it to follow.
-    Label label = 0;                         ///< If it follows a labelled block.
+    std::vector<std::size_t> hints = {};        ///< The sites that annotations want it to follow.
+    Label label = 0;                            ///< If it follows a labelled block.
     Label next_turn = 0;
   };
 
@@ -71,7 +74,8 @@ class Structurer {
       const std::size_t block = order_[position];
       facts_[block].position = position;
       if (const auto to = blocks_[block].merge) facts_.at(*to).hints.push_back(outer(block));
-      if (const auto to = blocks_[block].continue_target) facts_.at(*to).hints.push_back(inner(block));
+      if (const auto to = blocks_[block].continue_target)
+        facts_.at(*to).hints.push_back(inner(block));
     }
     facts_.back().hints.push_back(outer(0));
   }
