@@ -106,14 +106,20 @@ class Webs {
     } else if (node.kind == Kind::exit) {
       merge(leaving_[node.label], std::exchange(state, {}));
     } else if (node.kind == Kind::loop) {
-      for (Word& value : state) value = add_value({value});
-      const State head = state;
-      walk(node.arms[0], state);
-      for (std::size_t slot = 0; slot < state.size(); ++slot) {
-        values_[head[slot]].sources.push_back(state[slot]);
-      }
-      state = {};
+      walk_loop(node.arms[0], std::exchange(state, {}));
     }
+  }
+
+  void walk_loop(Nodes& body, State state) {
+    std::map<std::size_t, Word> heads;  // What each slot that the loop changes holds at its start.
+    for_each_node(body, [&](const Node& node) {
+      const auto slot = slots_.find(written_by(form_, node));
+      if (slot == slots_.end() || heads.contains(slot->second)) return;
+      heads[slot->second] = state[slot->second] = add_value({state[slot->second]});
+    });
+    walk(body, state);
+    if (state.empty()) return;
+    for (const auto& [slot, head] : heads) values_[head].sources.push_back(state[slot]);
   }
 
   Word web_of(Word value) {
@@ -171,7 +177,8 @@ class Counters {
   }
 
   void run() {
-    walk(program_.body(), {});
+    std::map<Id, Id> started;
+    walk(program_.body(), started);
     std::map<Id, Id> turned;  // For the value that a load of a counter has become, the load.
     rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& access) -> Id {
       if (moved_.contains(id)) return 0;
@@ -192,8 +199,8 @@ class Counters {
   }
 
  private:
-  // `started` has the last store to each variable since the start of the innermost loop.
-  void walk(Nodes& nodes, std::map<Id, Id> started) {
+  // `started` has the stores that certainly come before, since the start of the innermost loop.
+  void walk(Nodes& nodes, std::map<Id, Id>& started) {
     for (Node& node : nodes) {
       const Id variable = accessed_variable(form_, node);
       if (variable != 0 && form_[node.value].op == Op::OpStore) started[variable] = node.value;
@@ -203,9 +210,11 @@ class Counters {
         for (Nodes& arm : node.arms) walk(arm, started);
         continue;
       }
-      walk(node.arms[0][0].arms[0], {});
+      std::map<Id, Id> inside;
+      walk(node.arms[0][0].arms[0], inside);
       start_in(node.arms[0], started);
     }
+    for (const Node& node : nodes) started.erase(written_by(form_, node));
   }
 
   void start_in(Nodes& block, const std::map<Id, Id>& started) {
