@@ -118,6 +118,21 @@ static const uint kPrimes[4] = {2, 3, 5, 7};
 KERNEL(64, 1, 1) look_up(uint id : SV_DispatchThreadID, RWStructuredBuffer<uint> x) {
   x[id] = kPrimes[x[id]];
 }
+groupshared Atomic<float> group_total;
+KERNEL(64, 1, 1) combine(uint id : SV_DispatchThreadID, RWStructuredBuffer<Atomic<float>> floats,
+                         RWStructuredBuffer<Atomic<half>> halves,
+                         RWStructuredBuffer<Atomic<int64_t>> longs) {
+  if (id == 0) group_total.store(0);
+  GroupMemoryBarrierWithGroupSync();
+  group_total.add(0.5);
+  GroupMemoryBarrierWithGroupSync();
+  floats[0].add(group_total.load());
+  floats[1].min(-float(id));
+  halves[0].add(half(1));
+  halves[1].max(half(id));
+  longs[0].min(-(int64_t(id) << 32));
+  longs[1].compareExchange(id, id + 1);
+}
 KERNEL(1, 1, 1) tick(RWStructuredBuffer<uint2> x, uniform uint at) { x[at] = getRealtimeClock(); }
 KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) {
   x[0] = spirv_asm {
@@ -269,6 +284,16 @@ TEST(HostTarget, ReadsAConstantTable) {
   Words x = {3, 0, 2};
   Launch(kernels(), "look_up")({3, 1, 1}, x);
   EXPECT_THAT(x, ElementsAre(7, 2, 5));
+}
+
+TEST(HostTarget, AtomicsWorkOnEveryKindOfNumber) {
+  std::vector<float> floats(2);
+  std::vector<f16> halves(2, f16(0.0f));
+  std::vector<std::int64_t> longs(2);
+  Launch(kernels(), "combine")({64, 1, 1}, floats, halves, longs);
+  EXPECT_THAT(floats, ElementsAre(2048, -63));
+  EXPECT_THAT((std::vector<float>{halves[0], halves[1]}), ElementsAre(64, 63));
+  EXPECT_THAT(longs, ElementsAre(-63 * (std::int64_t{1} << 32), 64));
 }
 
 TEST(HostTarget, TheClockAdvances) {
