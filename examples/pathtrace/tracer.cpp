@@ -14,7 +14,8 @@ Tracer::Tracer(plait::Commands& list, const Scene& scene, std::uint32_t width, s
       height_(height),
       camera_(frame(scene, static_cast<float>(width) / static_cast<float>(height))) {
   const plait::Device device = list.device();
-  const plait::Library shaders = device.compile(plait::embedded::pathtrace_shaders());
+  const plait::Library shaders =
+      device.compile(plait::embedded::pathtrace_shaders(), {.fast_math = true});
   trace_ = device.ray_pipeline({.ray_generation = shaders.shader("trace"),
                                 .miss = {shaders.shader("escape")},
                                 .hit_groups = {{.closest_hit = shaders.shader("hit_triangle")},

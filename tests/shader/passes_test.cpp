@@ -116,6 +116,31 @@ TEST(Simplify, ALocalArrayOfConstantsBecomesATable) {
   EXPECT_THAT(text_of(form), Not(HasSubstr("Function")));
 }
 
+// A loop that indexes an array of `length` numbers, which is a value from before the loop.
+Form indexing_loop(int length) {
+  return form_of(R"(%copy = OpVariable %local Function  %value = OpLoad %array %a  OpBranch %turn
+                    %turn = OpLabel  %x = OpLoad %u32 %u  OpStore %copy %value
+                    %at = OpAccessChain %local_u32 %copy %x  %y = OpLoad %u32 %at  OpStore %u %y
+                    OpSwitch %y %turn 0 %end  %end = OpLabel)",
+                 "%n = OpConstant %u32 " + std::to_string(length) + R"(
+    %array = OpTypeArray %u32 %n  %local = OpTypePointer Function %array
+    %p = OpTypePointer Workgroup %array  %a = OpVariable %p Workgroup)");
+}
+
+TEST(Temporaries, AnArrayIsNotCopiedInEachTurnThatIndexesIt) {
+  for (const int length : {8, 1000}) {
+    Form form = indexing_loop(length);
+    keep_large_values_in_memory(form);
+    scalarize(form);
+    simplify(form);
+    int stores = 0;
+    for_each_instruction(
+        form, form.entry().body.back().arms.at(0),
+        [&](shader::Id, const auto& one) { stores += one.op == shader::Op::OpStore; });
+    EXPECT_EQ(stores, 1) << to_text(form);
+  }
+}
+
 TEST(Arithmetic, AShiftCountsModuloTheWidth) {
   Form form = form_of("%x = OpLoad %u32 %u  %y = OpShiftLeftLogical %u32 %x %x");
   define_arithmetic(form, {});

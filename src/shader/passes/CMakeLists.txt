@@ -16,6 +16,7 @@ target_sources(plait_objects PRIVATE
   requirements.cpp
   scalarize.cpp
   simplify.cpp
+  temporaries.cpp
   two_results.cpp
   varyings.cpp
   vector_math.cpp

@@ -8,6 +8,7 @@
 #include "base/math.hpp"
 #include "shader/builder.hpp"
 #include "shader/passes/passes.hpp"
+#include "shader/passes/temporaries.hpp"
 
 namespace plait::shader {
 namespace {
@@ -21,7 +22,9 @@ class LargeValues {
   LargeValues(Form& form, Function& function) : form_(form), function_(function) {}
 
   void run() {
-    for_each_instruction(form_, function_.body, [&](Id, const Instruction& one) { count_uses(one); });
+    for_each_instruction(form_, function_.body,
+                         [&](Id, const Instruction& one) { count_uses(one); });
+    temporaries_ = find_temporaries(form_, function_);
     find_loads_that_need_no_copy(function_.body);
     rewrite(form_, function_,
             [&](Builder& builder, Id id, Instruction& one) { return visit(builder, id, one); });
@@ -90,8 +93,9 @@ class LargeValues {
   bool never_changes(Id pointer) const {
     const Instruction& root = form_[root_of(form_, pointer)];
     const StorageClass storage = root.type->storage;
-    return root.op == OpVariable && (storage == StorageClass::Uniform ||
-                                     storage == StorageClass::PushConstant || !root.operands.empty());
+    return root.op == OpVariable &&
+           (storage == StorageClass::Uniform || storage == StorageClass::PushConstant ||
+            !root.operands.empty());
   }
 
   static Id pointer_to(Builder& builder, const Place& place) {
@@ -102,13 +106,16 @@ class LargeValues {
 
   Id load(Builder& builder, const Place& place, const Type* type) {
     if (place.root != 0) return builder.load(pointer_to(builder, place));
-    return type->is_scalar() ? form_.constant(type, 0) : form_.add({.op = OpConstantNull, .type = type});
+    return type->is_scalar() ? form_.constant(type, 0)
+                             : form_.add({.op = OpConstantNull, .type = type});
   }
 
   void copy(Builder& builder, Id to, const Place& from) {
     const Type* type = form_.type_of(to)->element;
     if (!is_large(type)) return builder.store(to, load(builder, from, type));
-    const auto copy_part = [&](Builder& at, Id index) { copy(at, at.chain(to, index), from.part(index)); };
+    const auto copy_part = [&](Builder& at, Id index) {
+      copy(at, at.chain(to, index), from.part(index));
+    };
     if (type->kind != Type::Kind::structure) return builder.repeat(type->count, copy_part);
     for (Word member = 0; member < type->parts(); ++member) copy_part(builder, form_.u32(member));
   }
@@ -142,8 +149,11 @@ class LargeValues {
     return path;
   }
 
-  // Slang copies a parameter or a constant into a variable in order to index it.
+  // Slang copies a value into a variable in order to index it.
   bool stands_for(Id variable, const Place& place) {
+    if (writes_[variable] == 1 && temporaries_.contains(variable) && copies_.contains(place.root)) {
+      return true;
+    }
     const auto is_constant = [&](Id index) { return form_.constant_at(index).has_value(); };
     const StorageClass storage = form_.type_of(variable)->storage;
     return form_[variable].op == OpVariable && writes_[variable] == 1 &&
@@ -181,8 +191,10 @@ class LargeValues {
 
   Place make(Builder& builder, Id id, const Instruction& one) {
     if (one.op == OpCopyLogical || one.op == OpCopyObject) return place_of(one[0]);
-    if (one.op == OpLoad && (uncopied_.contains(id) || never_changes(one[0]))) return place_at(one[0]);
+    if (one.op == OpLoad && (uncopied_.contains(id) || never_changes(one[0])))
+      return place_at(one[0]);
     const Id own = form_.variable(one.type);
+    copies_.insert(own);
     if (one.op == OpLoad) {
       copy(builder, own, {one[0]});
     } else if (one.op == OpCompositeInsert) {
@@ -207,7 +219,8 @@ class LargeValues {
   Function& function_;
   std::unordered_map<const Type*, std::uint64_t> sizes_;
   std::unordered_map<Id, int> uses_, writes_;
-  std::unordered_set<Id> uncopied_;
+  std::unordered_set<Id> uncopied_, temporaries_;
+  std::unordered_set<Id> copies_;  ///< The variables that this pass keeps values in.
   std::unordered_map<Id, Place> places_, aliases_;
 };
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "shader/passes/passes.hpp"
+#include "shader/passes/temporaries.hpp"
 #include "shader/tidy.hpp"
 
 namespace plait::shader {
@@ -29,7 +30,8 @@ void remove_uncalled_functions(Form& form) {
     const Function& function = called.emplace_back(std::move(form.functions[order[next]]));
     for_each_instruction(form, function.body, [&](Id id, const Instruction& one) {
       if (one.op != Op::OpFunctionCall) return;
-      const auto [number, is_new] = numbers.try_emplace(form.literal_at(one[0]), word(order.size()));
+      const auto [number, is_new] =
+          numbers.try_emplace(form.literal_at(one[0]), word(order.size()));
       if (is_new) order.push_back(number->first);
       form[id].operands[0] = form.literal(number->second);
     });
@@ -78,6 +80,7 @@ void simplify(Form& form) {
       remove_dead_code(form, function);
       again |= replace_local_arrays(form, function);
     }
+    hoist_temporaries(form, function);
     do {
       tidy_control_flow(form, function);
     } while (remove_dead_code(form, function));
