@@ -8,6 +8,7 @@
 #include "base/math.hpp"
 #include "shader/builder.hpp"
 #include "shader/passes/passes.hpp"
+#include "shader/passes/temporaries.hpp"
 
 namespace plait::shader {
 namespace {
@@ -23,6 +24,7 @@ class LargeValues {
   void run() {
     for_each_instruction(form_, function_.body,
                          [&](Id, const Instruction& one) { count_uses(one); });
+    temporaries_ = find_temporaries(form_, function_);
     find_loads_that_need_no_copy(function_.body);
     rewrite(form_, function_,
             [&](Builder& builder, Id id, Instruction& one) { return visit(builder, id, one); });
@@ -147,8 +149,11 @@ class LargeValues {
     return path;
   }
 
-  // Slang copies a parameter or a constant into a variable in order to index it.
+  // Slang copies a value into a variable in order to index it.
   bool stands_for(Id variable, const Place& place) {
+    if (writes_[variable] == 1 && temporaries_.contains(variable) && copies_.contains(place.root)) {
+      return true;
+    }
     const auto is_constant = [&](Id index) { return form_.constant_at(index).has_value(); };
     const StorageClass storage = form_.type_of(variable)->storage;
     return form_[variable].op == OpVariable && writes_[variable] == 1 &&
@@ -189,6 +194,7 @@ class LargeValues {
     if (one.op == OpLoad && (uncopied_.contains(id) || never_changes(one[0])))
       return place_at(one[0]);
     const Id own = form_.variable(one.type);
+    copies_.insert(own);
     if (one.op == OpLoad) {
       copy(builder, own, {one[0]});
     } else if (one.op == OpCompositeInsert) {
@@ -213,7 +219,8 @@ class LargeValues {
   Function& function_;
   std::unordered_map<const Type*, std::uint64_t> sizes_;
   std::unordered_map<Id, int> uses_, writes_;
-  std::unordered_set<Id> uncopied_;
+  std::unordered_set<Id> uncopied_, temporaries_;
+  std::unordered_set<Id> copies_;  ///< The variables that this pass keeps values in.
   std::unordered_map<Id, Place> places_, aliases_;
 };
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "shader/passes/passes.hpp"
+#include "shader/passes/temporaries.hpp"
 #include "shader/tidy.hpp"
 
 namespace plait::shader {
@@ -79,6 +80,7 @@ void simplify(Form& form) {
       remove_dead_code(form, function);
       again |= replace_local_arrays(form, function);
     }
+    hoist_temporaries(form, function);
     do {
       tidy_control_flow(form, function);
     } while (remove_dead_code(form, function));
