@@ -1,5 +1,7 @@
 // Thousands of lists behind an event. These count the edges between them, where the benchmarks
 // time.
+#include <numeric>
+
 #include "conformance/fixture.hpp"
 #include "conformance/steps.hpp"
 #include "core/common/internal.hpp"

@@ -1,5 +1,6 @@
 // Each scenario is run again and again, with each of its calls to the back end failing in turn.
 #include <cstdio>
+#include <future>
 
 #include <plait/ops.hpp>
 
