@@ -63,7 +63,7 @@ void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
   }
 }
 
-const Kernel& Dispatches::for_overlaps(const Kernel& kernel, Bindings bindings) {
+bool Dispatches::find_overlaps(const Kernel& kernel, Bindings bindings) {
   const std::vector<BufferSlot>& slots = kernel.buffers();
   sharing_.clear();
   for (std::size_t second = 1; second < slots.size(); ++second) {
@@ -81,7 +81,7 @@ const Kernel& Dispatches::for_overlaps(const Kernel& kernel, Bindings bindings) 
       std::ranges::replace(sharing_, joining, joined);
     }
   }
-  return sharing_.empty() ? kernel : kernel.shared(encoder_.context(), sharing_);
+  return !sharing_.empty();
 }
 
 Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t index) {
@@ -228,7 +228,8 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
     stopwatch_.start();
     prepare_foreign(given, bindings.first(given.buffers().size()), batch.data(command));
   }
-  const Kernel& kernel = generated ? for_overlaps(given, bindings) : given;
+  const bool overlaps = generated && find_overlaps(given, bindings);
+  const Kernel& kernel = overlaps ? given.shared(encoder_.context(), sharing_) : given;
 
   const GroupCounts limit = grid_limit();
   const bool direct = batch.header(command).indirect == 0;

@@ -50,8 +50,8 @@ class Dispatches {
   // These two set `buffers_` and `arguments_`.
   void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
-  // The variant of a generated kernel for the buffers in `buffers_` that overlap.
-  const Kernel& for_overlaps(const Kernel& kernel, Bindings bindings);
+  // Sets `sharing_` for the buffers in `buffers_` that overlap, and says whether any do.
+  bool find_overlaps(const Kernel& kernel, Bindings bindings);
   Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
   void hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command);
   void run_merged(std::span<const Held> layers);
