@@ -76,7 +76,7 @@ std::string seen_compiling(const std::string& kernel, const std::string& command
   const TemporaryFolder folder;
   const std::string script = text("seen='{}'\n{}", folder / "seen", commands);
   const ScopedVariable spy("PLAIT_CXX", compiler_with(folder / "compiler", script));
-  Launch(planned_kernels(), kernel);
+  const Launch compiled(planned_kernels(), kernel);
   return try_read_file(folder / "seen").value();
 }
 

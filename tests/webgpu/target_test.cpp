@@ -260,9 +260,9 @@ TEST_F(Target, NarrowIntegersWrapAndKeepTheirSigns) {
   run("small", 5, device.buffer_from(values).slice(1, 5), out, kOther);
   std::vector<std::int16_t> expected;
   for (int id = 0; id < 5; ++id) {
-    const int x = static_cast<int>(values[id + 1]);
-    const std::array results = {x + kOther, x * kOther,      x / kOther,  x % kOther,
-                                x >> 2,     std::min(x, -3), std::abs(x), (x & 0xff) >> 1};
+    const std::int8_t x = values[id + 1];
+    const std::array results = {x + kOther, x * kOther,           x / kOther,  x % kOther,
+                                x >> 2,     std::min<int>(x, -3), std::abs(x), (x & 0xff) >> 1};
     for (int i = 0; i < 8; ++i) expected.push_back(static_cast<std::int8_t>(results[(i + id) % 8]));
   }
   EXPECT_EQ(out.read(), expected);

@@ -205,6 +205,7 @@ Session::Session(const Order& order, const EntryPoint* only)
     macros.push_back({macro.name.c_str(), macro.text.c_str()});
   }
   std::vector<const char*> folders;
+  folders.reserve(order.settings.include_dirs.size());
   for (const std::string& folder : order.settings.include_dirs) folders.push_back(folder.c_str());
   description.preprocessorMacros = macros.data();
   description.preprocessorMacroCount = static_cast<SlangInt>(macros.size());

@@ -1,6 +1,7 @@
 #include "core/queue/waiting.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.hpp"
 
@@ -21,8 +22,8 @@ bool concerns(const Work& work, const DeviceState& device) {
 std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
   forget_settled(timeline);
   std::vector<std::shared_ptr<Work>> works;
-  for (auto at = timeline.unsettled.rbegin(); at != timeline.unsettled.rend(); ++at) {
-    if (auto work = at->lock()) works.push_back(std::move(work));
+  for (const auto& unsettled : std::views::reverse(timeline.unsettled)) {
+    if (auto work = unsettled.lock()) works.push_back(std::move(work));
   }
   return works;
 }
