@@ -19,8 +19,7 @@ using ::testing::Each;
 using ::testing::ElementsAre;
 using Words = std::vector<std::uint32_t>;
 
-const compiler::Module& kernels() {
-  static const auto module = compiler::module_from_source(R"slang(
+constexpr const char* kTargetKernels = R"slang(
 #define KERNEL(x, y, z) [shader("compute")] [numthreads(x, y, z)] void
 KERNEL(5, 3, 2) count(uint3 id : SV_DispatchThreadID, RWStructuredBuffer<uint> hits) {
   hits[(id.z * 8 + id.y) * 400 + id.x] += 1;
@@ -140,7 +139,10 @@ KERNEL(1, 1, 1) gpu_only(RWStructuredBuffer<uint> x) {
     result:$$uint = OpLoad builtin(SMIDNV:uint)
   };
 }
-)slang");
+)slang";
+
+const compiler::Module& kernels() {
+  static const auto module = compiler::module_from_source(kTargetKernels);
   return *module;
 }
 
