@@ -35,8 +35,8 @@ enum class Intrinsic : std::uint8_t {
   /// an integer of any width, and its type says whether it is signed. `count` is the length of the
   /// array that it selects from, kElements for a buffer's own elements, or zero if there is none.
   step,
-  /// index, extent: the index itself, which is one along an axis of a tensor. Only checks need it,
-  /// and printers never see it.
+  /// index, extent, given: the index itself, which is one along an axis of a tensor. `given` is the
+  /// same before it became a TensorIndex. Only checks need this, and printers never see it.
   axis,
   /// <parameter>: a texture, a sampler or an acceleration structure. OpSelect may choose among
   /// these, and a variable may hold one.
