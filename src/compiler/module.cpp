@@ -97,6 +97,19 @@ bool is_raw(const Parameter& parameter) {
   return parameter.access && parameter.object == ObjectKind::none && parameter.size == 0;
 }
 
+// Offsets into tensors and raw views have 64 bits wherever code has pointers, and need no feature.
+// The form does not tell them from the kernel's own integers, so then only parameters count.
+void excuse_wide_offsets(hal::Signature& signature, hal::Format format) {
+  const auto has_offsets = [](const Parameter& one) { return one.rank != 0 || is_raw(one); };
+  const auto is_wide = [](const Parameter& one) {
+    return one.dtype == DType::i64 || one.dtype == DType::u64;
+  };
+  if (format != hal::Format::wgsl && std::ranges::any_of(signature.parameters, has_offsets) &&
+      std::ranges::none_of(signature.parameters, is_wide)) {
+    signature.features.bits &= ~hal::Features{Feature::int64}.bits;
+  }
+}
+
 class SlangModule final : public Module {
  public:
   SlangModule(Survey survey, Settings settings, bool fast_math)
@@ -229,6 +242,7 @@ class SlangModule final : public Module {
         generator.profile != nullptr ? generator.profile(target) : shader::Profile{},
         {.fast_math = fast_math_, .precise = survey_.precise, .checked = request.variant.checked});
     if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
+    excuse_wide_offsets(form.signature, target.format);
     require_stages(form.signature.features, target.format);
     const Variant variant = {.in_place = request.variant.in_place,
                              .checked = shader::has_report(form.signature)};

@@ -17,9 +17,9 @@ constexpr std::uint32_t kMaxGroups = 16;
 
 class TightProvider : public hal::Provider {
  public:
-  std::vector<DeviceInfo> devices() override { return {adapter().traits.info}; }
+  std::vector<DeviceInfo> devices() override { return {adapter_.traits.info}; }
   std::unique_ptr<hal::Device> open(std::size_t /*ordinal*/, const DeviceOptions&) override {
-    auto device = std::make_unique<webgpu::Device>(adapter());
+    auto device = std::make_unique<webgpu::Device>(adapter_);
     last_opened = &device->context();
     return device;
   }
@@ -35,6 +35,8 @@ class TightProvider : public hal::Provider {
     tight.limits.maxStorageBuffersPerShaderStage = 2;
     return tight;
   }
+
+  const webgpu::Adapter adapter_ = adapter();  // Devices refer to it.
 };
 
 Device open_tight() {
