@@ -98,6 +98,48 @@ TEST_P(Arithmetic, TheLesserOrGreaterOfANumberAndNanIsTheNumber) {
               ElementsAre(1.5F, -1.5F, 4, 4, 0, 1));
 }
 
+TEST_P(Arithmetic, AnUnsignedIntegerIsItsOwnAbsoluteValue) {
+  const SmallKernel absolute = {.body = "y[0] = abs(x[0]); y[1] = abs(uint2(1, x[0])).y;"};
+  EXPECT_THAT(results_of<uint32_t>(device, absolute, std::vector{0xF0000001U}, 2),
+              testing::Each(0xF0000001U));
+}
+
+template <class T>
+void expect_quotients_with_zero(const Device& device, const std::string& type) {
+  const SmallKernel dividing = {.declarations = "typealias T = " + type + ";", .body = R"(
+    y[0] = T(x[0]) / T(0);
+    y[1] = isnan(T(x[1]) / T(0)) && isnan(T(0) / T(x[1])) ? 1 : 0;
+    y[2] = T(1) / (T(0) / T(x[0]));)"};
+  EXPECT_THAT(results_of<T>(device, dividing, std::vector<T>{-3, 0}, 3),
+              ElementsAre(-kInfinite, 1, -kInfinite))
+      << type;
+}
+
+TEST_P(Arithmetic, AConstantZeroDividesAndIsDividedLikeAnyOther) {
+  expect_quotients_with_zero<float>(device, "float");
+  if (device.supports(Feature::float16)) expect_quotients_with_zero<float>(device, "half");
+  if (device.supports(Feature::float64)) expect_quotients_with_zero<double>(device, "double");
+}
+
+TEST_P(Arithmetic, AHalfStaysRoundedWhenItIsWidenedAgain) {
+  REQUIRE_FEATURE(Feature::float16);
+  const SmallKernel narrowing = {.body = R"(
+    y[0] = half(x[0]);
+    y[1] = half(x[1]);
+    y[2] = half(int(x[1]));
+    y[3] = f16tof32(f32tof16(x[1]));)"};
+  EXPECT_THAT(results_of<float>(device, narrowing, std::vector{1.5e31F, 4097.0F}, 4),
+              ElementsAre(kInfinite, 4096, 4096, 4096));
+}
+
+TEST_P(Arithmetic, AFloatStaysRoundedWhenItIsWidenedAgain) {
+  REQUIRE_FEATURE(Feature::float64);
+  const SmallKernel narrowing = {
+      .body = "y[0] = float(x[0]); y[1] = float(int(x[0])); y[2] = float(uint(x[0]));"};
+  EXPECT_THAT(results_of<double>(device, narrowing, std::vector{0x1p25 + 1}, 3),
+              testing::Each(0x1p25));
+}
+
 TEST_P(Arithmetic, CompensatedSummationKeepsItsCorrection) {
   const SmallKernel summing = {.body = R"(
     float total = x[0], error = 0;
@@ -122,6 +164,24 @@ TEST_P(Arithmetic, PreciseRoundsEveryStep) {
   EXPECT_THAT(
       results_of<float>(device, exact, std::vector{0x1p30F, 3.0F, 1 + 0x1p-12F, 1 + 0x1p-11F}, 2),
       ElementsAre(0, 0));
+}
+
+TEST_P(Arithmetic, FastMathKeepsIntegersDefinedAndFloatsClose) {
+  const auto y = device.buffer_from(std::vector<float>{-7, 0, 0.5F, 5e9F});
+  const Library library = device.compile(R"(
+    [numthreads(1, 1, 1)] void run(RWStructuredBuffer<float> y) {
+      let x = float4(y[0], y[1], y[2], y[3]);
+      y[0] = int(x[0]) % 5 + int(x[0]) / int(x[1]);
+      y[1] = sin(x[2]) + log(x[2]) + pow(x[2], x[2]);
+      y[2] = fmod(x[0], 3 * x[2]) + min(x[1], x[2]);
+      y[3] = int(x[3]) % 1000;
+    })",
+                                         {.fast_math = true});
+  auto list = device.commands();
+  list.dispatch(library.kernel("run"), threads(1), y);
+  list.submit();
+  const float sum = std::sin(0.5F) + std::log(0.5F) + std::sqrt(0.5F);
+  EXPECT_THAT(y.read(), testing::Pointwise(testing::FloatNear(1e-3F), {-9.0F, sum, -1.0F, 647.0F}));
 }
 
 TEST_P(Arithmetic, TheRemainderOfFloatsIsExact) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "shader/builder.hpp"
 #include "shader/passes/passes.hpp"
 #include "shader/spirv/module.hpp"
 #include "shader/spirv/tools.hpp"
@@ -13,10 +14,23 @@
 namespace plait::compiler {
 namespace {
 
+// Lavapipe takes 0 / x for 0 and x / 0 for anything, but has no such shortcut for -0.
+void negate_quotients_with_zero(shader::Form& form) {
+  rewrite(form, [&](shader::Builder& builder, shader::Id id, shader::Instruction& one) {
+    if (one.op != shader::Op::OpFDiv) return id;
+    if (form.constant_at(one[0]) != 0 && form.constant_at(one[1]) != 0) return id;
+    for (shader::Id& operand : one.operands) {
+      operand = builder.op(shader::Op::OpFNegate, one.type, {operand});
+    }
+    return id;
+  });
+}
+
 void generate_spirv(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   const hal::Features& features = form.signature.features;
   shader::define_functions(form);
+  negate_quotients_with_zero(form);
   if (!features.has(Feature::int8) && !features.has(Feature::int16)) {
     shader::widen_narrow_integers(form);
   }

@@ -40,6 +40,7 @@ const std::map<Op, Spelling> kOperators = {
     {Op::OpFSub, {"-"}},
     {Op::OpFMul, {"*"}},
     {Op::OpFDiv, {"/"}},
+    {Op::OpFRem, {"%"}},
     {Op::OpFOrdEqual, {"=="}},
     {Op::OpFOrdLessThan, {"<"}},
     {Op::OpFOrdLessThanEqual, {"<="}},

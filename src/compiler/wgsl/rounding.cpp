@@ -91,6 +91,8 @@ class RoundingKeeper {
     // A driver would cancel this rounding against a later widening, such as that of a half's store.
     const Instruction& made = form_[user[at]];
     if (made.op == Op::OpFConvert && form_.type_of(made[0])->bits > type->bits) return true;
+    const bool from_integer = made.op == Op::OpConvertSToF || made.op == Op::OpConvertUToF;
+    if (from_integer && user.op == Op::OpFConvert && user.type->bits > type->bits) return true;
     const bool comparison = user.op >= Op::OpFOrdEqual && user.op <= Op::OpFUnordGreaterThanEqual;
     const unsigned outer = traits_of(user), inner = traits_of(user[at]);
     if (comparison) return (inner & kSum) != 0 && is_compared_with_term(user[at], user[1 - at]);
@@ -122,6 +124,9 @@ class RoundingKeeper {
   // WGSL cannot cast a half to its bits, so that is multiplied by an unknown one.
   Id hide(shader::Builder& builder, Id value, Id zero) const {
     const Type* type = form_.type_of(value);
+    if (type->bits == 16 && is_constant(value)) {
+      return builder.convert(hide(builder, builder.convert(value, form_.types.f32), zero), type);
+    }
     if (type->bits == 16) {
       const Id one = hide(builder, form_.real(form_.types.f32, 1), zero);
       return builder.binary(Op::OpFMul, value, builder.convert(one, type));

@@ -19,7 +19,8 @@ class Arithmetic {
 
   /// Returns what replaces the instruction, or zero if it stays. It may edit it.
   Id reduce(Instruction& one) {
-    if (one.op == OpIntrinsic || one.type == nullptr || !one.type->is_scalar() || one.operands.empty()) {
+    if (one.op == OpIntrinsic || one.type == nullptr || !one.type->is_scalar() ||
+        one.operands.empty()) {
       return 0;
     }
     if (one.op == OpSelect) return narrow_select(one);
@@ -42,14 +43,18 @@ class Arithmetic {
     const Id reduced = reduce(one);
     return reduced != 0 ? reduced : b_.emit(std::move(one));
   }
-  Id op(Op opcode, const Type* type, Ids operands) { return make({opcode, type, std::move(operands)}); }
+  Id op(Op opcode, const Type* type, Ids operands) {
+    return make({opcode, type, std::move(operands)});
+  }
   Id binary(Op opcode, Id a, Id b) { return op(opcode, type_of(a), {a, b}); }
   Id test(Op opcode, Id a, Id b) { return op(opcode, types_.boolean, {a, b}); }
   Id math(GLSLstd450 function, Ids arguments) {
     const Type* type = type_of(arguments.at(0));
     return make({OpExtInst, type, std::move(arguments), function});
   }
-  Id resize(Id value, const Type* type) { return type_of(value) == type ? value : op(OpFConvert, type, {value}); }
+  Id resize(Id value, const Type* type) {
+    return type_of(value) == type ? value : op(OpFConvert, type, {value});
+  }
   Id as_unsigned(Id value) { return b_.bitcast(value, types_.integer(type_of(value)->bits)); }
   Id extend(Id value, bool is_signed, const Type* type) {
     return b_.convert(b_.bitcast(value, types_.integer(type_of(value)->bits, is_signed)), type);
@@ -84,7 +89,8 @@ class Arithmetic {
     const Id whole = b_.op(OpIMul, one.type, {b_.op(OpSDiv, one.type, {one[0], divisor}), divisor});
     const Id rest = b_.op(OpISub, one.type, {one[0], whole});
     if (one.op == OpSRem) return rest;
-    const Id differ = b_.compare(OpSLessThan, b_.binary(OpBitwiseXor, rest, divisor), like(rest, 0));
+    const Id differ =
+        b_.compare(OpSLessThan, b_.binary(OpBitwiseXor, rest, divisor), like(rest, 0));
     const Id moves = b_.binary(OpLogicalAnd, differ, b_.compare(OpINotEqual, rest, like(rest, 0)));
     return b_.select(moves, b_.binary(OpIAdd, rest, divisor), rest);
   }
@@ -93,7 +99,8 @@ class Arithmetic {
   Id low_bits(Id model, Id count) {
     const Id all = like(model, ~std::uint64_t{0});
     const Id whole = b_.compare(OpUGreaterThanEqual, count, like(count, type_of(model)->bits));
-    return b_.select(whole, all, b_.op(OpNot, type_of(model), {binary(OpShiftLeftLogical, all, count)}));
+    return b_.select(whole, all,
+                     b_.op(OpNot, type_of(model), {binary(OpShiftLeftLogical, all, count)}));
   }
 
   Id bit_field(const Instruction& one) {
@@ -101,7 +108,8 @@ class Arithmetic {
     const Id mask = low_bits(base, count);
     if (one.op == OpBitFieldInsert) {
       const Id changed = b_.binary(OpBitwiseXor, base, binary(OpShiftLeftLogical, one[1], one[2]));
-      return b_.binary(OpBitwiseXor, base, b_.binary(OpBitwiseAnd, changed, binary(OpShiftLeftLogical, mask, one[2])));
+      return b_.binary(OpBitwiseXor, base,
+                       b_.binary(OpBitwiseAnd, changed, binary(OpShiftLeftLogical, mask, one[2])));
     }
     const Id field = b_.binary(OpBitwiseAnd, binary(OpShiftRightLogical, base, one[1]), mask);
     if (one.op == OpBitFieldUExtract) return field;
@@ -130,7 +138,8 @@ class Arithmetic {
     const Id later = b_.binary(OpBitwiseOr, high, form_.u32(32));
     result = one.op == OpBitCount
                  ? b_.binary(OpIAdd, result, high)
-                 : b_.math(one.is(GLSLstd450FindILsb) ? GLSLstd450UMin : GLSLstd450SMax, {result, later});
+                 : b_.math(one.is(GLSLstd450FindILsb) ? GLSLstd450UMin : GLSLstd450SMax,
+                           {result, later});
     return extend(result, true, one.type);
   }
 
@@ -144,8 +153,11 @@ class Arithmetic {
         const Id sign = b_.binary(OpShiftRightArithmetic, x, form_.u32(type_of(x)->bits - 1));
         return make({OpExtInst, one.type, {b_.binary(OpBitwiseXor, x, sign)}, GLSLstd450FindUMsb});
       }
+      case GLSLstd450SAbs:  // Slang writes abs of unsigned integers so too.
+        return one.type->is_signed ? 0 : b_.bitcast(x, one.type);
       case GLSLstd450SSign:
-        return b_.math(GLSLstd450SMax, {b_.math(GLSLstd450SMin, {x, like(x, 1)}), like(x, ~std::uint64_t{0})});
+        return b_.math(GLSLstd450SMax,
+                       {b_.math(GLSLstd450SMin, {x, like(x, 1)}), like(x, ~std::uint64_t{0})});
       case GLSLstd450SClamp:
         return b_.math(GLSLstd450SMin, {b_.math(GLSLstd450SMax, {x, one[1]}), one[2]});
       case GLSLstd450UClamp:
@@ -163,7 +175,8 @@ class Arithmetic {
       case OpShiftLeftLogical:
       case OpShiftRightLogical:
       case OpShiftRightArithmetic:
-        one.operands[1] = b_.binary(OpBitwiseAnd, extend(one[1], false, types_.u32), form_.u32(width - 1));
+        one.operands[1] =
+            b_.binary(OpBitwiseAnd, extend(one[1], false, types_.u32), form_.u32(width - 1));
         return 0;
       case OpUDiv:
       case OpUMod:
@@ -195,7 +208,8 @@ class Arithmetic {
   // f32tof16 needs no half.
   Id half_bits(const Instruction& one) {
     const Instruction& from = form_[one[0]];
-    if (!one.type->is_integer() || from.op != OpFConvert || from.type != types_.floating(16)) return 0;
+    if (!one.type->is_integer() || from.op != OpFConvert || from.type != types_.floating(16))
+      return 0;
     return b_.convert(b_.intrinsic(Intrinsic::pack_half, types_.u32, {from[0]}), one.type);
   }
 
@@ -205,34 +219,45 @@ class Arithmetic {
       const Id bits = b_.convert(as_unsigned(x), types_.u32);
       return b_.bitcast(b_.binary(OpShiftLeftLogical, bits, form_.u32(16)), types_.f32);
     }
-    if (made.op != OpBitcast || !type_of(made[0])->is_integer()) return b_.op(OpFConvert, types_.f32, {x});
+    if (made.op != OpBitcast || !type_of(made[0])->is_integer())
+      return b_.op(OpFConvert, types_.f32, {x});
     return b_.intrinsic(Intrinsic::unpack_half, types_.f32, {extend(made[0], false, types_.u32)});
   }
 
   Id to_bfloat16(Id x, const Type* type) {
     const Id bits = as_unsigned(x), sixteen = form_.u32(16);
-    const Id odd = b_.binary(OpBitwiseAnd, b_.binary(OpShiftRightLogical, bits, sixteen), form_.u32(1));
+    const Id odd =
+        b_.binary(OpBitwiseAnd, b_.binary(OpShiftRightLogical, bits, sixteen), form_.u32(1));
     const Id rounded = b_.binary(OpIAdd, b_.binary(OpIAdd, bits, form_.u32(0x7fff)), odd);
     const Id kept = b_.select(b_.op(OpIsNan, types_.boolean, {x}), form_.u32(0x7fc00000), rounded);
-    return b_.bitcast(b_.convert(b_.binary(OpShiftRightLogical, kept, sixteen), types_.integer(16)), type);
+    return b_.bitcast(b_.convert(b_.binary(OpShiftRightLogical, kept, sixteen), types_.integer(16)),
+                      type);
   }
 
   // An inexact result gets an odd last bit, after which rounding to fewer bits is as rounding once.
   Id double_to_odd_float(Id x) {
-    const Id nearest = b_.op(OpFConvert, types_.f32, {x}), back = b_.op(OpFConvert, type_of(x), {nearest});
-    const auto one_if = [&](Id condition) { return b_.select(condition, form_.u32(1), form_.u32(0)); };
-    const Id grew = test(OpFOrdGreaterThan, math(GLSLstd450FAbs, {back}), math(GLSLstd450FAbs, {x}));
+    const Id nearest = b_.op(OpFConvert, types_.f32, {x}),
+             back = b_.op(OpFConvert, type_of(x), {nearest});
+    const auto one_if = [&](Id condition) {
+      return b_.select(condition, form_.u32(1), form_.u32(0));
+    };
+    const Id grew =
+        test(OpFOrdGreaterThan, math(GLSLstd450FAbs, {back}), math(GLSLstd450FAbs, {x}));
     const Id toward_zero = b_.binary(OpISub, as_unsigned(nearest), one_if(grew));
-    return b_.bitcast(b_.binary(OpBitwiseOr, toward_zero, one_if(test(OpFUnordNotEqual, back, x))), types_.f32);
+    return b_.bitcast(b_.binary(OpBitwiseOr, toward_zero, one_if(test(OpFUnordNotEqual, back, x))),
+                      types_.f32);
   }
 
   // The same for an integer: what a float cannot hold becomes one bit.
   Id integer_to_odd(Id x, bool is_signed) {
-    const Id top = make({OpExtInst, types_.i32, {x}, is_signed ? GLSLstd450FindSMsb : GLSLstd450FindUMsb});
-    const Id excess = b_.math(GLSLstd450SMax, {b_.binary(OpISub, top, like(top, 22)), like(top, 0)});
+    const Id top =
+        make({OpExtInst, types_.i32, {x}, is_signed ? GLSLstd450FindSMsb : GLSLstd450FindUMsb});
+    const Id excess =
+        b_.math(GLSLstd450SMax, {b_.binary(OpISub, top, like(top, 22)), like(top, 0)});
     const Id mask = low_bits(x, excess);
     const Id sticky = b_.binary(OpIAdd, b_.binary(OpBitwiseAnd, x, mask), mask);
-    return b_.binary(OpBitwiseAnd, b_.binary(OpBitwiseOr, x, sticky), b_.op(OpNot, type_of(x), {mask}));
+    return b_.binary(OpBitwiseAnd, b_.binary(OpBitwiseOr, x, sticky),
+                     b_.op(OpNot, type_of(x), {mask}));
   }
 
   Id to_integer(const Instruction& one) {
@@ -247,9 +272,11 @@ class Arithmetic {
     const double end = std::ldexp(1.0, static_cast<int>(is_signed ? width - 1 : width));
     const Id large = test(OpFOrdGreaterThanEqual, x, real(x, end));
     const Id inside = is_signed ? test(OpFOrdLessThan, math(GLSLstd450FAbs, {x}), real(x, end))
-                                : b_.binary(OpLogicalAnd, test(OpFOrdGreaterThan, x, real(x, 0)), test(OpFOrdLessThan, x, real(x, end)));
+                                : b_.binary(OpLogicalAnd, test(OpFOrdGreaterThan, x, real(x, 0)),
+                                            test(OpFOrdLessThan, x, real(x, end)));
     Id result = b_.op(one.op, wide, {b_.select(inside, x, real(x, 0))});
-    if (is_signed) result = b_.select(test(OpFOrdLessThanEqual, x, real(x, -end)), like(result, ~most), result);
+    if (is_signed)
+      result = b_.select(test(OpFOrdLessThanEqual, x, real(x, -end)), like(result, ~most), result);
     return b_.convert(b_.select(large, like(result, most), result), one.type);
   }
 
@@ -260,7 +287,8 @@ class Arithmetic {
     }
     if (one.op == OpConvertFToS || one.op == OpConvertFToU) return to_integer(one);
     if (one.op == OpQuantizeToF16) {
-      return b_.intrinsic(Intrinsic::unpack_half, to, {b_.intrinsic(Intrinsic::pack_half, types_.u32, {one[0]})});
+      return b_.intrinsic(Intrinsic::unpack_half, to,
+                          {b_.intrinsic(Intrinsic::pack_half, types_.u32, {one[0]})});
     }
     if (!to->is_floating()) return 0;
     if (from->is_integer()) {
@@ -313,7 +341,8 @@ class Arithmetic {
       factors.insert(factors.begin(), b_.bitcast(bits, type_of(x)));
       left = b_.binary(OpISub, left, part);
     }
-    for (const Id factor : factors) x = b_.emit({.op = OpFMul, .type = type_of(x), .operands = {x, factor}, .exact = true});
+    for (const Id factor : factors)
+      x = b_.emit({.op = OpFMul, .type = type_of(x), .operands = {x, factor}, .exact = true});
     return x;
   }
 
@@ -347,7 +376,8 @@ class Arithmetic {
         return b_.select(test(OpFOrdLessThan, one[1], x), real(x, 0), real(x, 1));
       case GLSLstd450SmoothStep: {
         const Id past = binary(OpFSub, one[2], x);
-        const Id t = math(GLSLstd450NClamp, {binary(OpFDiv, past, binary(OpFSub, one[1], x)), real(x, 0), real(x, 1)});
+        const Id t = math(GLSLstd450NClamp, {binary(OpFDiv, past, binary(OpFSub, one[1], x)),
+                                             real(x, 0), real(x, 1)});
         const Id square = binary(OpFMul, t, t);
         return binary(OpFMul, square, binary(OpFSub, real(x, 3), binary(OpFMul, real(x, 2), t)));
       }
@@ -360,15 +390,19 @@ class Arithmetic {
 
   Id floating(Instruction& one) {
     const Type* type = type_of(one[0]);
-    if (type->is_bfloat16() || (type->bits == 16 && !works_on_halves(one))) return in_single_precision(one);
+    if (type->is_bfloat16() || (type->bits == 16 && !works_on_halves(one)))
+      return in_single_precision(one);
     switch (one.op) {
       case OpFMod:
-        return binary(OpFSub, one[0], binary(OpFMul, one[1], math(GLSLstd450Floor, {binary(OpFDiv, one[0], one[1])})));
+        return binary(
+            OpFSub, one[0],
+            binary(OpFMul, one[1], math(GLSLstd450Floor, {binary(OpFDiv, one[0], one[1])})));
       case OpFOrdNotEqual:  // Slang means `!=` by it, which holds for NaN.
         return one.op = OpFUnordNotEqual, 0;
       case OpFUnordEqual: {
         const Id less = test(OpFOrdLessThan, one[0], one[1]);
-        return b_.op(OpLogicalNot, one.type, {b_.binary(OpLogicalOr, less, test(OpFOrdGreaterThan, one[0], one[1]))});
+        return b_.op(OpLogicalNot, one.type,
+                     {b_.binary(OpLogicalOr, less, test(OpFOrdGreaterThan, one[0], one[1]))});
       }
       case OpFUnordLessThan:
         return negation(OpFOrdGreaterThanEqual, one);

@@ -13,9 +13,11 @@ bool ends_thread(Op op) {
          op == Op::OpIgnoreIntersectionKHR || op == Op::OpTerminateRayKHR;
 }
 
+// Mesa also merges a conversion with the next one, and so loses a rounding.
 bool may_be_contracted(const Instruction& instruction) {
   const Op op = instruction.op;
   return (op == Op::OpFAdd || op == Op::OpFSub || op == Op::OpFMul || op == Op::OpFDiv ||
+          op == Op::OpFConvert || op == Op::OpConvertSToF || op == Op::OpConvertUToF ||
           instruction.is(GLSLstd450Fma)) &&
          instruction.type->is_scalar();
 }
