@@ -54,6 +54,27 @@ TEST_P(Language, AValueThatWasReadSurvivesALaterWriteThroughInout) {
   EXPECT_THAT(results_of<int>(device, reading, std::vector{3}, 2), ElementsAre(-3, 3));
 }
 
+TEST_P(Language, ALongArrayIsReadInTheTurnAfterTheOneThatSetIt) {
+  std::string table = "static float kept[200]; static const float table[200] = {0";
+  for (int at = 1; at < 200; ++at) table += ", " + std::to_string(10 * at);
+  const SmallKernel late = {.declarations = table + "};", .body = R"(
+    for (int turn = 0; turn < x[0]; ++turn) {
+      if (turn > 0) y[0] += kept[turn];
+      kept = table;
+    })"};
+  EXPECT_THAT(results_of<float>(device, late, std::vector{4}, 1), ElementsAre(60));
+}
+
+TEST_P(Language, PrintfTakesAString) {
+  if (GetParam() != "cpu") GTEST_SKIP() << "only the CPU prints by the time that a list has run";
+  auto list = device.commands();
+  list.dispatch(kernel(R"([numthreads(1, 1, 1)] void k() { printf("<%s>", "100%d"); })", "k"),
+                threads(1));
+  testing::internal::CaptureStdout();
+  list.submit().wait();
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "<100%d>");
+}
+
 TEST_P(Language, ALocalEnumBecomesAnInteger) {
   const SmallKernel adding = {.declarations = "enum Side : uint { left = 2, right = 40 }",
                               .body = "Side side = Side.right; y[0] = x[0] + uint(side);"};

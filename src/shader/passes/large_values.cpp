@@ -62,9 +62,11 @@ class LargeValues {
       const Type* type = form_.type_of(operand);
       if (is_large(type)) ++uses_[operand];
       const bool reads = one.op == OpLoad || one.op == OpAccessChain;
-      if (!reads && type != nullptr && type->kind == Type::Kind::pointer) {
-        ++writes_[root_of(form_, operand)];
-      }
+      if (type == nullptr || type->kind != Type::Kind::pointer) continue;
+      // A read that stands before the first write can still follow it, in a loop's next turn.
+      int& writes = writes_[root_of(form_, operand)];
+      if (!reads) ++writes;
+      if (writes == 0) read_early_.insert(root_of(form_, operand));
     }
   }
 
@@ -157,6 +159,7 @@ class LargeValues {
     const auto is_constant = [&](Id index) { return form_.constant_at(index).has_value(); };
     const StorageClass storage = form_.type_of(variable)->storage;
     return form_[variable].op == OpVariable && writes_[variable] == 1 &&
+           !read_early_.contains(variable) &&
            (storage == StorageClass::Function || storage == StorageClass::Private) &&
            place.root != 0 && form_[place.root].op == OpVariable && never_changes(place.root) &&
            std::all_of(place.indices.begin(), place.indices.end(), is_constant);
@@ -219,7 +222,7 @@ class LargeValues {
   Function& function_;
   std::unordered_map<const Type*, std::uint64_t> sizes_;
   std::unordered_map<Id, int> uses_, writes_;
-  std::unordered_set<Id> uncopied_, temporaries_;
+  std::unordered_set<Id> uncopied_, temporaries_, read_early_;
   std::unordered_set<Id> copies_;  ///< The variables that this pass keeps values in.
   std::unordered_map<Id, Place> places_, aliases_;
 };

@@ -20,6 +20,8 @@ void Declarations::declare(const ParsedInstruction& instruction) {
       texts_.emplace(instruction[0], instruction.string_at(1));
       return;
     case OpString:
+      values_[id] = form_.string(instruction.string_at(0));  // printf can take it.
+      [[fallthrough]];
     case OpExtInstImport:
       texts_[id] = instruction.string_at(0);
       return;
@@ -47,7 +49,8 @@ void Declarations::declare(const ParsedInstruction& instruction) {
       if (instruction.operands.size() > 1) form_[variable].operands = {values_.at(instruction[1])};
       for (auto [note, end] = notes_.equal_range(id); note != end; ++note) {
         const Words& words = note->second->operands;
-        form_.decorations.insert({variable, {Decoration{words.at(1)}, {words.begin() + 2, words.end()}}});
+        form_.decorations.insert(
+            {variable, {Decoration{words.at(1)}, {words.begin() + 2, words.end()}}});
       }
       values_[id] = variable;
       return;
@@ -147,7 +150,8 @@ void Declarations::declare_type(const ParsedInstruction& instruction) {
       made = {.kind = Kind::integer, .bits = words.at(0), .is_signed = words.at(1) != 0};
       break;
     case OpTypeFloat:
-      made = {.kind = Kind::floating, .bits = words.at(0), .words = {words.begin() + 1, words.end()}};
+      made = {
+          .kind = Kind::floating, .bits = words.at(0), .words = {words.begin() + 1, words.end()}};
       break;
     case OpTypeVector:
     case OpTypeMatrix:
@@ -190,7 +194,8 @@ void Declarations::declare_type(const ParsedInstruction& instruction) {
 std::optional<Word> Declarations::decoration(Id target, Decoration kind) const {
   for (auto [at, end] = notes_.equal_range(target); at != end; ++at) {
     const ParsedInstruction& note = *at->second;
-    if (note.op == OpDecorate && note[1] == word(kind)) return note.operands.size() > 2 ? note[2] : 0;
+    if (note.op == OpDecorate && note[1] == word(kind))
+      return note.operands.size() > 2 ? note[2] : 0;
   }
   return std::nullopt;
 }
