@@ -46,6 +46,18 @@ void reach_tensor(Tensor<uint, 2> from, RWTensor<uint, 2> to, uniform uint how, 
   }
 }
 
+[shader("compute")] [numthreads(1, 1, 1)]
+void walk(uint* first, uint* second, uniform uint how, uniform int index) {
+  uint* both[2] = {first + 1, second + 1};
+  uint* moving = how == 1 ? first : second;
+  for (int left = abs(index); left > 0; --left) moving = moving + sign(index);
+  switch (how) {
+  case 0: first[index] = 100; break;
+  case 3: both[how - 2][index - 1] = 103; break;
+  default: *moving = 100 + how;
+  }
+}
+
 groupshared uint staged[64];
 
 [shader("compute")] [numthreads(64, 1, 1)]

@@ -183,6 +183,24 @@ TEST_P(Checked, AWideIndexDoesNotWrap) {
   }
 }
 
+TEST_P(Checked, APointerIsCheckedAgainstTheViewThatItCameFrom) {
+  const auto walk = [&](uint32_t how, int index) {
+    return run(library.kernel("walk"), threads(1), whole.slice(4, 8), whole.slice(16, 4), how,
+               index);
+  };
+  for (uint32_t how = 0; how < 4; ++how) {
+    const int size = how < 2 ? 8 : 4;
+    walk(how, size - 1).wait();
+    EXPECT_EQ(whole.read()[how < 2 ? 11 : 19], 100 + how);
+    for (const int index : {size, -1}) {
+      EXPECT_ERROR(walk(how, index).wait(), Errc::out_of_bounds,
+                   outside(index, how < 2 ? "first" : "second", std::to_string(size)));
+      EXPECT_EQ(whole.slice(20, 1).read(), iota(1, 20));
+      expect_neighbours_untouched();
+    }
+  }
+}
+
 TEST_P(Checked, EachAxisOfATensorIsChecked) {
   const AnyBuffer from = whole.view({2, 3}, {1, 2}, 4);
   const AnyBuffer to = whole.view({3, 4}, {-8, 1}, 40);

@@ -1,6 +1,7 @@
 // Checked mode. An access that is outside its buffer is not made, a load gives zero, and the first
 // thread to meet one fills in the report.
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "shader/builder.hpp"
@@ -19,14 +20,115 @@ struct Check {
   Id index = 0;  ///< Of any integer type.
 };
 
+using Steps = std::vector<const Instruction*>;
+
+/// Takes the steps off `address`, and adds them to `steps`, the last one first.
+Id take_steps(const Form& form, Id address, Steps& steps) {
+  for (; form[address].is(Intrinsic::step); address = form[address][0])
+    steps.push_back(&form[address]);
+  return address;
+}
+
+Id no_offset(Form& form) { return form.constant(form.types.integer(64, true), 0); }
+
+Id offset_after(Builder& b, Id offset, const Steps& steps) {
+  for (const Instruction* step : steps) {
+    const Id index = b.convert((*step)[1], b.form.type_of(offset));
+    offset = b.binary(OpIAdd, offset,
+                      b.binary(OpIMul, index, b.like(offset, b.form.literal_at((*step)[2]))));
+  }
+  return offset;
+}
+
+/// The buffer that an address lies in, and how many bytes past its start.
+struct Origin {
+  Id parameter = 0, offset = 0;
+};
+
+/// Gives each variable that holds an address two more, which hold the origin of that address.
+class Origins {
+ public:
+  explicit Origins(Form& form) : form_(form) {
+    for_each_instruction(form, form.entry().body, [&](Id, const Instruction& one) {
+      if (one.op == OpStore && holds_address(one[0])) note_buffers(one[1]);
+    });
+  }
+
+  /// Call it on each load and store, in the order of the program.
+  void follow(Builder& b, Id id, const Instruction& access) {
+    if (!holds_address(access[0])) return;
+    const Origin places = places_for(b, access[0]);
+    if (access.op == OpLoad) {
+      loaded_[id] = {b.load(places.parameter), b.load(places.offset)};
+      return;
+    }
+    const Origin origin = of(b, access[1]);
+    b.store(places.parameter, origin.parameter);
+    b.store(places.offset, origin.offset);
+  }
+
+  Origin of(Builder& b, Id address) {
+    Steps steps;
+    const Id start = take_steps(form_, address, steps);
+    const Instruction& root = form_[start];
+    Origin origin = {form_.u32(root.is(Intrinsic::buffer) ? form_.literal_at(root[0]) : kNoBuffer),
+                     no_offset(form_)};
+    if (const auto found = loaded_.find(start); found != loaded_.end()) origin = found->second;
+    if (root.op == OpSelect) {
+      const Origin yes = of(b, root[1]), no = of(b, root[2]);
+      origin = {b.select(root[0], yes.parameter, no.parameter),
+                b.select(root[0], yes.offset, no.offset)};
+    }
+    return {origin.parameter, offset_after(b, origin.offset, steps)};
+  }
+
+  /// The dense buffers that a variable can point into.
+  const std::set<Word>& kept() const { return kept_; }
+
+ private:
+  static constexpr Word kNoBuffer = ~Word{0};
+
+  bool holds_address(Id pointer) const {
+    const Instruction& root = form_[root_of(form_, pointer)];
+    return root.op == OpVariable && root.type->storage == StorageClass::Function &&
+           form_.type_of(pointer)->element == form_.types.address;
+  }
+
+  void note_buffers(Id address) {
+    const Instruction& root = form_[root_of(form_, address)];
+    for (std::size_t side = 1; root.op == OpSelect && side <= 2; ++side) note_buffers(root[side]);
+    if (!root.is(Intrinsic::buffer)) return;
+    const Word parameter = form_.literal_at(root[0]);
+    if (form_.signature.parameters.at(parameter).rank == 0) kept_.insert(parameter);
+  }
+
+  Origin places_for(Builder& b, Id pointer) {
+    const Id variable = root_of(form_, pointer);
+    const auto beside = [&](Id& twin, const Type* type) {
+      const Word count = form_.type_of(variable)->element->count;
+      if (twin == 0)
+        twin = form_.variable(pointer == variable ? type : form_.types.array(type, count));
+      return pointer == variable ? twin : b.chain(twin, form_[pointer][1]);
+    };
+    Origin& twins = twins_[variable];
+    return {beside(twins.parameter, form_.types.u32),
+            beside(twins.offset, form_.type_of(no_offset(form_)))};
+  }
+
+  Form& form_;
+  std::set<Word> kept_;
+  std::unordered_map<Id, Origin> twins_, loaded_;
+};
+
 class IndexChecker {
  public:
   explicit IndexChecker(Form& form)
-      : form_(form), report_(word(form.signature.parameters.size())) {}
+      : form_(form), origins_(form), report_(word(form.signature.parameters.size())) {}
 
   void run() {
     rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& one) {
       if (one.op != OpLoad && one.op != OpStore && !is_atomic(one.op)) return id;
+      if (!is_atomic(one.op)) origins_.follow(builder, id, one);
       if (form_.type_of(one[0]) != form_.types.address) return id;
       const Type* moved = one.type != nullptr ? one.type : form_.type_of(one.operands.back());
       const std::vector<Check> checks = checks_of(builder, one[0], moved->bytes());
@@ -71,8 +173,7 @@ class IndexChecker {
     checks.push_back({inside, form_.u32(axis << 8), index});
   }
 
-  std::vector<Check> checks_in(Builder& b, Word parameter,
-                               const std::vector<const Instruction*>& steps, Word bytes) {
+  std::vector<Check> checks_in(Builder& b, Word parameter, const Steps& steps, Word bytes) {
     const Parameter& buffer = form_.signature.parameters.at(parameter);
     std::vector<Check> checks;
     if (buffer.rank != 0) {
@@ -90,13 +191,13 @@ class IndexChecker {
       const Id place = b.binary(OpIMul, b.convert(index, form_.types.u32), form_.u32(stride));
       return {{is_below_count(b, index, parameter, stride), site(parameter, stride), place}};
     }
-    // Through a pointer, the first and the last byte each have to be in an element.
-    const Type* wide = form_.types.integer(64, true);
-    Id offset = form_.constant(wide, 0);
-    for (const Instruction* step : steps) {
-      const Id stride = form_.constant(wide, form_.literal_at((*step)[2]));
-      offset = b.binary(OpIAdd, offset, b.binary(OpIMul, b.convert((*step)[1], wide), stride));
-    }
+    return {check_offset(b, parameter, offset_after(b, no_offset(form_), steps), bytes)};
+  }
+
+  // Through a pointer, the first and the last byte each have to be in an element.
+  Check check_offset(Builder& b, Word parameter, Id offset, Word bytes) {
+    const Parameter& buffer = form_.signature.parameters.at(parameter);
+    const Type* wide = form_.type_of(offset);
     const Id size = form_.constant(wide, buffer.size);
     const Id last =
         b.binary(OpSDiv, b.binary(OpIAdd, offset, form_.constant(wide, bytes - 1)), size);
@@ -104,18 +205,25 @@ class IndexChecker {
     const Id first =
         b.binary(OpSDiv, b.binary(OpISub, offset, form_.constant(wide, buffer.size - 1)), size);
     const Id index = b.select(before, first, last);
-    return {{is_below_count(b, index, parameter, 1),
-             site(parameter, buffer.dtype == DType::opaque && buffer.size == 1 ? 1 : 0), index}};
+    return {is_below_count(b, index, parameter, 1),
+            site(parameter, buffer.dtype == DType::opaque && buffer.size == 1 ? 1 : 0), index};
   }
 
   /// `steps` lead from `address` to the access, the last one first.
-  std::vector<Check> checks_of(Builder& b, Id address, Word bytes,
-                               std::vector<const Instruction*> steps = {}) {
-    for (; form_[address].is(Intrinsic::step); address = form_[address][0])
-      steps.push_back(&form_[address]);
+  std::vector<Check> checks_of(Builder& b, Id address, Word bytes, Steps steps = {}) {
+    address = take_steps(form_, address, steps);
     const Instruction& root = form_[address];
     if (root.is(Intrinsic::buffer)) return checks_in(b, form_.literal_at(root[0]), steps, bytes);
     std::vector<Check> checks;
+    if (root.op == OpLoad) {
+      const Origin origin = origins_.of(b, address);
+      const Id offset = offset_after(b, origin.offset, steps);
+      for (const Word parameter : origins_.kept()) {
+        Check& check = checks.emplace_back(check_offset(b, parameter, offset, bytes));
+        const Id other = b.compare(OpINotEqual, origin.parameter, form_.u32(parameter));
+        check.inside = b.binary(OpLogicalOr, check.inside, other);
+      }
+    }
     for (std::size_t side = 1; root.op == OpSelect && side <= 2; ++side) {
       const Id other = side == 1 ? b.op(OpLogicalNot, form_.types.boolean, {root[0]}) : root[0];
       for (Check check : checks_of(b, root[side], bytes, steps)) {
@@ -178,6 +286,7 @@ class IndexChecker {
   }
 
   Form& form_;
+  Origins origins_;
   Word report_;  ///< Its index among the parameters.
 };
 
