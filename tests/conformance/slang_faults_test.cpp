@@ -46,6 +46,20 @@ TEST_P(SlangFaults, MatricesAndSelectsThatOnceFailedAreRight) {
               ElementsAre(2, 2, 1));
 }
 
+TEST_P(SlangFaults, APointerGoesBackByANarrowUnsignedInteger) {
+  REQUIRE_FEATURE(Feature::int8);
+  std::vector<float> values(256);
+  values[0] = 200;
+  values[50] = 7;
+  const auto y = device.buffer_from(values);
+  auto list = device.commands();
+  list.dispatch(
+      kernel("[numthreads(1, 1, 1)] void k(float* y) { y[0] = *(y + 250 - uint8_t(y[0])); }", "k"),
+      threads(1), y);
+  list.submit();
+  EXPECT_EQ(y.read()[0], 7);
+}
+
 TEST_P(SlangFaults, AKernelMayCallAnother) {
   EXPECT_THAT(
       run("[shader(\"compute\")] [numthreads(8, 1, 1)]"
@@ -89,6 +103,28 @@ TEST_P(SlangFaults, LargeUnsignedConstantsStillFoldAsSigned) {
       << kMended;
 }
 
+TEST_P(SlangFaults, ConstantsStillFoldByOtherRules) {
+  EXPECT_THAT(run("",
+                  "uint count = 34; float large = 4294967808.0;"
+                  "y[0] = 1u << count; y[1] = int(large); y[2] = asuint(y[2] + 0.0) >> 31;",
+                  {9, 9, -0.0F}),
+              ElementsAre(0, 512, 1))
+      << kMended;
+}
+
+TEST_P(SlangFaults, AConstantStillTiesAwayFromZeroAsItBecomesAHalf) {
+  REQUIRE_FEATURE(Feature::float16);
+  EXPECT_THAT(run("", "y[0] = half(4098.0);", {0}), ElementsAre(4100)) << kMended;
+}
+
+TEST_P(SlangFaults, CountbitsStillCountsTheSignOfANarrowInteger) {
+  REQUIRE_FEATURE(Feature::int16);
+  EXPECT_THAT(run("", "let x = int16_t(y[0]); y[0] = countbits(x); y[1] = countbits(uint16_t(x));",
+                  {-1, 0}),
+              ElementsAre(32, 16))
+      << kMended;
+}
+
 TEST_P(SlangFaults, TheGradientOfAMeanAfterALoopIsStillWrong) {
   const auto gradient = [&](const std::string& attribute) {
     return run(
@@ -115,6 +151,11 @@ TEST_P(SlangFaults, AnEqualityConstraintStillDependsOnTheModulesName) {
   };
   EXPECT_THAT(size_in(""), ElementsAre(42));
   EXPECT_ERROR(size_in("module boxes;"), Errc::compile_failed, "not a member") << kMended;
+}
+
+TEST_P(SlangFaults, PrintfStillTakesNoStringBesideAnotherValue) {
+  EXPECT_ERROR(run("", R"(printf("%s %f", "y is", y[0]);)", {0}), Errc::compile_failed, "")
+      << kMended;
 }
 
 TEST_P(SlangFaults, SomeGradientsStillDoNotCompile) {

@@ -220,8 +220,11 @@ class ArgumentBinder {
   // Slang makes `pointer - n` by negating n in its own type, which may be unsigned.
   Id distance(Id index) {
     const Word bits = form_.type_of(index)->bits;
-    const bool negated = form_[index].op == OpSNegate || (form_.constant_at(index) && bits >= 32);
-    return negated ? b_->convert(index, form_.types.integer(bits, true)) : index;
+    const Type* type = form_.types.integer(std::max(bits, 32U), true);
+    if (form_[index].op == OpSNegate) {
+      return b_->op(OpSNegate, type, {b_->convert(form_[index][0], type)});
+    }
+    return form_.constant_at(index) && bits >= 32 ? b_->convert(index, type) : index;
   }
 
   Place follow(Place place, const Instruction& chain) {
