@@ -92,7 +92,9 @@ struct Walker {
   shader::Label execute(shader::Id id) {
     const shader::Instruction& one = form[id];
     const bool shared = form.type_of(one[0])->storage == shader::StorageClass::Workgroup;
-    if (one.op == shader::Op::OpLoad) {
+    if (one.op == shader::Op::OpLogicalOr) {
+      values[id] = values[one[0]] | values[one[1]];
+    } else if (one.op == shader::Op::OpLoad) {
       values[id] = shared ? RandomGraph::selector(path.size()) : values[one[0]];
     } else {
       (shared ? path.emplace_back() : values[one[0]]) = form[one[1]].bits;

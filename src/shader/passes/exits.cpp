@@ -35,12 +35,19 @@ class ExitLimiter {
     return found;
   }
 
-  void leave(Builder& builder, Label label, Scope& scope, bool sets_flag) {
-    if (std::find(scope.same_end.begin(), scope.same_end.end(), label) == scope.same_end.end()) {
+  /// Notes that an exit from `scope` is on its way to `label`. Returns whether that lies further
+  /// out.
+  static bool passes(Label label, Scope& scope) {
+    if (std::ranges::find(scope.same_end, label) != scope.same_end.end()) return false;
+    scope.passing.insert(label);
+    return true;
+  }
+
+  void leave(Builder& builder, Label label, Scope& scope) {
+    if (passes(label, scope)) {
       Id& flag = flags_[label];
       if (flag == 0) flag = form_.variable(form_.types.boolean);
-      if (sets_flag) builder.store(flag, form_.boolean(true));
-      scope.passing.insert(label);
+      builder.store(flag, form_.boolean(true));
     }
     builder.exit(scope.label);
   }
@@ -56,9 +63,14 @@ class ExitLimiter {
     }
     if (flags_.contains(block.label)) builder.store(flags_[block.label], form_.boolean(false));
     builder.append(std::move(block));
+    if (scope.passing.empty()) return;
+    // One branch serves them all, since drivers are slow on many.
+    Id goes_on = form_.boolean(false);
     for (const Label label : scope.passing) {
-      builder.branch(builder.load(flags_[label]), [&](Builder& on) { leave(on, label, outer, false); });
+      passes(label, outer);
+      goes_on = builder.binary(Op::OpLogicalOr, goes_on, builder.load(flags_[label]));
     }
+    builder.branch(goes_on, [&](Builder& on) { on.exit(outer.label); });
   }
 
   /// With `at_end`, the list ends where the scope does.
@@ -68,11 +80,12 @@ class ExitLimiter {
     for (Node& node : nodes) {
       const bool last = at_end && &node == &nodes.back();
       if (node.kind == Kind::exit) {
-        leave(builder, node.label, scope, true);
+        leave(builder, node.label, scope);
       } else if (node.kind == Kind::block) {
         visit_block(builder, std::move(node), scope, last);
       } else if (node.kind == Kind::loop || (node.kind == Kind::choice && has_exit(node))) {
-        Node block = {.kind = Kind::block, .label = form_.add_label(), .arms = std::vector<Nodes>(1)};
+        Node block = {
+            .kind = Kind::block, .label = form_.add_label(), .arms = std::vector<Nodes>(1)};
         block.arms[0].push_back(std::move(node));
         visit_block(builder, std::move(block), scope, last);
       } else {
