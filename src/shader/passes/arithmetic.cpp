@@ -153,6 +153,8 @@ class Arithmetic {
         const Id sign = b_.binary(OpShiftRightArithmetic, x, form_.u32(type_of(x)->bits - 1));
         return make({OpExtInst, one.type, {b_.binary(OpBitwiseXor, x, sign)}, GLSLstd450FindUMsb});
       }
+      case GLSLstd450SAbs:  // Slang writes abs of unsigned integers so too.
+        return one.type->is_signed ? 0 : b_.bitcast(x, one.type);
       case GLSLstd450SSign:
         return b_.math(GLSLstd450SMax,
                        {b_.math(GLSLstd450SMin, {x, like(x, 1)}), like(x, ~std::uint64_t{0})});

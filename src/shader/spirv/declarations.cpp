@@ -20,6 +20,8 @@ void Declarations::declare(const ParsedInstruction& instruction) {
       texts_.emplace(instruction[0], instruction.string_at(1));
       return;
     case OpString:
+      values_[id] = form_.string(instruction.string_at(0));  // printf can take it.
+      [[fallthrough]];
     case OpExtInstImport:
       texts_[id] = instruction.string_at(0);
       return;
