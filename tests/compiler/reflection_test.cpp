@@ -103,8 +103,7 @@ TEST(Reflection, FindsTheFeaturesThatTheCodeUses) {
   EXPECT_TRUE(signature("summed").features.has(Feature::subgroups));
   EXPECT_TRUE(signature("precise").features.has(Feature::float64));
   EXPECT_TRUE(signature("twice<half>").features.has(Feature::float16));
-  // Every device of the other targets has int64.
-  EXPECT_EQ(signature("portable").features.bits & ~hal::Features{Feature::int64}.bits, 0U);
+  EXPECT_EQ(signature("portable").features.bits, 0U);
   const Request for_webgpu = {"portable", {}, {}, {hal::Format::wgsl}};
   EXPECT_EQ(kernels().compile(for_webgpu)->signature.features.bits, 0U);
 }
