@@ -43,12 +43,9 @@ function(plait_add_ops_kernels file)
 
     # On the CPU this is the "serial" path, so it is for the oldest instruction set.
     string(REPLACE x86_64 x86-64 targets "${CMAKE_SYSTEM_PROCESSOR}")
-    list(APPEND targets spirv)
+    list(APPEND targets spirv wgsl)
     if(PLAIT_WITH_CUDA)
       list(APPEND targets ptx)
-    endif()
-    if(NOT number STREQUAL f64)
-      list(APPEND targets wgsl)
     endif()
     if(arg_TARGETS)
       set(targets ${arg_TARGETS})
