@@ -161,6 +161,7 @@ TEST_P(Parameters, APointerTakesAView) {
 }
 
 TEST_P(Parameters, APointerToNoFixedSizeTakesBytes) {
+  REQUIRE_FEATURE(Feature::int64);
   const auto list = device.buffer_from(iota(3, 1));
   run(device, kernel(kNested, "tail"), 1, list, device.buffer_from(iota(1, 9)));
   EXPECT_THAT(list.read(), ElementsAre(1, 2, 9));
