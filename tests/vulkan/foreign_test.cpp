@@ -8,6 +8,7 @@
 
 #include "embedded/matrices_16.hpp"
 #include "embedded/matrices_8.hpp"
+#include "embedded/odd_copy.hpp"
 #include "embedded/odd_matrices.hpp"
 #include "embedded/place.hpp"
 #include "embedded/saxpy_1_6.hpp"
@@ -200,6 +201,7 @@ TEST_F(ForeignSpirv, CooperativeMatricesRunOnlyInTheSizesThatTheDeviceLists) {
                       .spirv = words_of(code)};
   };
   expect_refused(desc(embedded::odd_matrices()), Errc::unsupported, "of 3x3x3 f16 to f32, but");
+  expect_refused(desc(embedded::odd_copy()), Errc::unsupported, "matrices of 3x3, but");
 
   const std::size_t side = device.info().software ? 8 : 16;
   const auto x = device.buffer_from(std::vector<float>(2 * side * side, 1));

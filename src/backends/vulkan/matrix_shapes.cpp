@@ -72,16 +72,31 @@ void require_matrix_shapes(const Adapter& adapter, const hal::Artifact& artifact
     return;
   }
   const std::vector<Product> offered = offered_by(adapter);
+  const auto refuse = [&](std::string_view verb, const std::string& wanted) {
+    std::string others;
+    for (const Product& one : offered) others += (others.empty() ? "" : ", ") + one.describe();
+    fail(Errc::unsupported, "kernel '{}' {} cooperative matrices of {}, but {} has {}",
+         artifact.name, verb, wanted, adapter.traits.info.adapter, others);
+  };
   for (const spirv::Instructions& function : module.functions) {
     for (const spirv::Instruction& instruction : function) {
       if (instruction.op != spv::Op::OpCooperativeMatrixMulAddKHR) continue;
       const Product wanted = product_of(module, instruction);
-      if (std::find(offered.begin(), offered.end(), wanted) != offered.end()) continue;
-      std::string others;
-      for (const Product& one : offered) others += (others.empty() ? "" : ", ") + one.describe();
-      fail(Errc::unsupported, "kernel '{}' multiplies cooperative matrices of {}, but {} has {}",
-           artifact.name, wanted.describe(), adapter.traits.info.adapter, others);
+      if (std::ranges::find(offered, wanted) == offered.end()) {
+        refuse("multiplies", wanted.describe());
+      }
     }
+  }
+  // A matrix that is never multiplied must still have the size of some product's operand.
+  for (const spirv::Instruction& type : module.globals) {
+    if (type.op != spv::Op::OpTypeCooperativeMatrixKHR) continue;
+    const std::array sides = {module.value_of(type[3]).value_or(0),
+                              module.value_of(type[4]).value_or(0)};
+    const auto takes = [&](const Product& one) {
+      const auto [m, n, k] = one.size;
+      return sides == std::array{m, k} || sides == std::array{k, n} || sides == std::array{m, n};
+    };
+    if (std::ranges::none_of(offered, takes)) refuse("has", text("{}x{}", sides[0], sides[1]));
   }
 }
 

@@ -32,7 +32,7 @@ void keep_roundings_to_half(shader::Form& form) {
   using shader::Op;
   rewrite(form, [&](shader::Builder& builder, shader::Id id, shader::Instruction& one) {
     if (one.op != Op::OpFConvert || !one.type->is_floating()) return id;
-    const shader::Instruction made = form[one[0]];
+    const shader::Instruction& made = form[one[0]];
     const bool from_integer = made.op == Op::OpConvertSToF || made.op == Op::OpConvertUToF;
     const bool from_float = made.op == Op::OpFConvert && form.type_of(made[0])->bits == 32;
     if (!(from_integer || from_float) || made.type->bits != 16) return id;

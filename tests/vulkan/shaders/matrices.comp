@@ -9,6 +9,8 @@ layout(binding = 0) buffer X { float x[]; };
 void main() {
   MATRIX(float, Accumulator) sum;
   coopMatLoad(sum, x, 0, SIDE, gl_CooperativeMatrixLayoutRowMajor);
+#ifndef COPY
   sum = coopMatMulAdd(MATRIX(float16_t, A)(2), MATRIX(float16_t, B)(3), sum);
+#endif
   coopMatStore(sum, x, SIDE * SIDE, SIDE, gl_CooperativeMatrixLayoutRowMajor);
 }
