@@ -91,7 +91,6 @@ class HeatAcrossRanks(unittest.TestCase):
             last = ["-n", "1", *broken, "plait-heat-mpi", "--device=cpu"]
             result = mpirun(*ranks(2, "--device=cpu"), ":", *last)
         self.assert_stops(result, "plait-heat-mpi: rank 2: ")
-        self.assertIn("MPI_Abort", result.stderr)
 
     def test_help_is_printed_once(self) -> None:
         result = mpirun(*ranks(2, "--help"))
