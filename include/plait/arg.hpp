@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <plait/buffer.hpp>
+#include <plait/data_type.hpp>
 #include <plait/dtype.hpp>
 #include <plait/object.hpp>
 
@@ -27,7 +28,8 @@ enum ArgFlag : std::uint8_t {
   kAccumulating = 2,
   kAliased = 4,
   kObject = 8,
-  kLayer = 16
+  kLayer = 16,
+  kTyped = 32  ///< Only of a value, so it never reaches the flags of an operand.
 };
 
 }  // namespace detail
@@ -43,28 +45,39 @@ struct ArgView {
     } else if constexpr (std::is_same_v<T, Arg> || std::is_same_v<T, MlpLayer>) {
       return argument.view();
     } else if constexpr (std::is_base_of_v<AnyBuffer, T>) {
-      return {&argument, nullptr, 0, DType::opaque, 0};
+      return {&argument, nullptr, 0, DType::opaque, 0, {}};
     } else if constexpr (std::is_base_of_v<detail::ObjectHandle, T>) {
       const detail::ObjectHandle* object = &argument;
-      return {nullptr, object, 0, DType::opaque, detail::kObject};
+      return {nullptr, object, 0, DType::opaque, detail::kObject, {}};
     } else if constexpr (std::is_enum_v<T>) {
-      return {nullptr, &argument, sizeof(T), dtype_of<std::underlying_type_t<T>>(), 0};
+      return {nullptr, &argument, sizeof(T), dtype_of<std::underlying_type_t<T>>(), 0, {}};
     } else {
       static_assert(!std::is_pointer_v<T> && std::is_trivially_copyable_v<T>,
                     "an argument is a buffer, a texture, a sampler, a number or a plain struct");
-      return {nullptr, &argument, sizeof(T), dtype_of<T>(), 0};
+      if constexpr (detail::kHasParts<T>) {
+        return bytes(std::as_bytes(std::span(&argument, 1)), detail::parts_of<T>());
+      } else {
+        return {nullptr, &argument, sizeof(T), dtype_of<T>(), 0, {}};
+      }
     }
   }
   /// A value of exactly the parameter's size.
   static ArgView bytes(std::span<const std::byte> value) {
-    return {nullptr, value.data(), value.size(), DType::opaque, 0};
+    return {nullptr, value.data(), value.size(), DType::opaque, 0, {}};
   }
+  /// A value of that type, which must outlive the view too. Its fields go to the parameter's by
+  /// name.
+  static ArgView bytes(std::span<const std::byte> value, const DataType& type) {
+    return {nullptr, value.data(), value.size(), DType::opaque, detail::kTyped, &type};
+  }
+  static ArgView bytes(std::span<const std::byte> value, const DataType&& type) = delete;
 
   const AnyBuffer* buffer;  ///< Null for a value.
   const void* value;        ///< With kObject, an ObjectHandle.
   std::size_t size;
   DType dtype;  ///< Of a number; opaque for a value that is taken as bytes.
   std::uint8_t flags;
+  const DataType* type;  ///< With kTyped.
 };
 
 /// A buffer, an object such as a texture, or a value. Numbers convert to the parameter's type if
@@ -81,12 +94,17 @@ class Arg {
     const auto* bytes = static_cast<const std::byte*>(source.value);
     value_.assign(bytes, bytes + source.size);
     dtype_ = source.dtype;
+    if ((flags_ & detail::kTyped) != 0) type_ = *source.type;
   }
   /// A value of exactly the parameter's size.
   static Arg bytes(std::span<const std::byte> value) {
     Arg result;
     result.value_.assign(value.begin(), value.end());
     return result;
+  }
+  /// A value of that type. Its fields go to the parameter's by name.
+  static Arg bytes(std::span<const std::byte> value, DataType type) {
+    return ArgView::bytes(value, type);
   }
   std::string_view name() const { return name_; }  ///< Empty unless named() gave it one.
 
@@ -100,14 +118,15 @@ class Arg {
   Arg() = default;
   bool is_object() const { return (flags_ & detail::kObject) != 0; }
   ArgView view() const {
-    if (is_object()) return {nullptr, &object_, 0, DType::opaque, flags_};
-    return {is_buffer_ ? &buffer_ : nullptr, value_.data(), value_.size(), dtype_, flags_};
+    if (is_object()) return {nullptr, &object_, 0, DType::opaque, flags_, {}};
+    return {is_buffer_ ? &buffer_ : nullptr, value_.data(), value_.size(), dtype_, flags_, &type_};
   }
 
   std::string name_;
   AnyBuffer buffer_;
   detail::ObjectHandle object_;
   std::vector<std::byte> value_;
+  DataType type_;
   DType dtype_ = DType::opaque;
   bool is_buffer_ = false;
   std::uint8_t flags_ = 0;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <plait/api.hpp>
+#include <plait/data_type.hpp>
 #include <plait/dtype.hpp>
 #include <plait/parameter.hpp>
 #include <plait/shape.hpp>
@@ -55,6 +56,7 @@ struct Layout {
   std::size_t count = 0;
   std::int64_t first_byte = 0;
   Shape shape, strides;
+  DataType type = {};  ///< Of opaque elements, if their parts are known.
 };
 }  // namespace detail
 
@@ -77,6 +79,8 @@ class PLAIT_API AnyBuffer {
   AnyBuffer() = default;
 
   DType dtype() const;
+  /// The fields or lanes of opaque elements, which are compared with a kernel's. Empty if unknown.
+  DataType type() const;
   std::size_t size() const;  ///< Elements, as are strides and offsets.
   std::size_t element_bytes() const;
   std::size_t size_bytes() const { return size() * element_bytes(); }
@@ -106,6 +110,7 @@ class PLAIT_API AnyBuffer {
   AnyBuffer view(Shape shape, Shape strides, std::int64_t offset = 0) const;
   /// The same bytes as another type. A change of size rescales the last axis.
   AnyBuffer reinterpret(DType dtype) const { return retyped(dtype, size_of(dtype)); }
+  AnyBuffer reinterpret(DataType type) const;
   template <class T>
   Buffer<T> reinterpret() const {
     return retyped(dtype_of<T>(), sizeof(T)).template as<T>();
@@ -116,6 +121,7 @@ class PLAIT_API AnyBuffer {
     require_element(dtype_of<T>(), sizeof(T));
     Buffer<T> typed;
     static_cast<AnyBuffer&>(typed) = *this;
+    if constexpr (detail::kHasParts<T>) typed.describe_elements(detail::parts_of<T>());
     return typed;
   }
 
@@ -127,6 +133,8 @@ class PLAIT_API AnyBuffer {
  protected:
   /// The first byte, and the claim on the view that lasts as long as the pointer's copies do.
   std::shared_ptr<void> map_bytes(Access access) const;
+  /// Throws if they are known to have other fields.
+  void describe_elements(DataType type);
 
  private:
   friend struct detail::Internal;
@@ -196,7 +204,9 @@ class Buffer : public AnyBuffer {
 
  private:
   friend class Device;
-  explicit Buffer(AnyBuffer&& checked) : AnyBuffer(std::move(checked)) {}
+  explicit Buffer(AnyBuffer&& checked) : AnyBuffer(std::move(checked)) {
+    if constexpr (detail::kHasParts<T>) describe_elements(detail::parts_of<T>());
+  }
 };
 
 /// A buffer that a host step or a native command touches, and how.

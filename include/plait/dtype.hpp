@@ -38,7 +38,7 @@ struct PLAIT_API bf16 {
   }
 };
 
-/// `opaque` is any other trivially copyable type, such as a struct; only its size is checked.
+/// `opaque` is any other trivially copyable type, such as a struct. A DataType says what is in it.
 enum class DType { opaque, boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
 
 /// "f32", "bool", "opaque" and so on.

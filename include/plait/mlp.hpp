@@ -29,7 +29,7 @@ class MlpLayer {
   friend struct ArgView;
 
   ArgView view() const {
-    return {&storage_, &shape_, sizeof shape_, DType::opaque, detail::kLayer};
+    return {&storage_, &shape_, sizeof shape_, DType::opaque, detail::kLayer, {}};
   }
 
   AnyBuffer storage_;

@@ -10,6 +10,7 @@
 #include <variant>
 
 #include <plait/api.hpp>
+#include <plait/data_type.hpp>
 #include <plait/dtype.hpp>
 
 namespace plait {
@@ -37,19 +38,35 @@ struct Parameter {
   bool depth = false;  ///< A texture that must have a depth format, or a sampler that compares.
   bool multisampled = false;
   std::uint32_t inputs = 0, outputs = 0;  ///< Of an MlpLayer<T, Inputs, Outputs>; otherwise 0.
+  /// A buffer of a built-in operation, which takes a view of any type and layout. Its size is 0.
+  bool any_view = false;
+  /// Of an element or a value that is a struct, an array, a vector or a matrix. It is empty for the
+  /// others, and in bundles of format version 1.
+  DataType type = {};
 };
+
+namespace detail {
+
+template <class T>
+Parameter parameter_of(std::string name, std::optional<Access> access) {
+  Parameter parameter = {std::move(name), access, dtype_of<T>(), sizeof(T)};
+  if constexpr (kHasParts<std::remove_cv_t<T>>) parameter.type = parts_of<T>();
+  return parameter;
+}
+
+}  // namespace detail
 
 template <class T>
 Parameter reads(std::string name) {
-  return {std::move(name), Access::read, dtype_of<T>(), sizeof(T)};
+  return detail::parameter_of<T>(std::move(name), Access::read);
 }
 template <class T>
 Parameter writes(std::string name) {
-  return {std::move(name), Access::write, dtype_of<T>(), sizeof(T)};
+  return detail::parameter_of<T>(std::move(name), Access::write);
 }
 template <class T>
 Parameter value(std::string name) {
-  return {std::move(name), std::nullopt, dtype_of<T>(), sizeof(T)};
+  return detail::parameter_of<T>(std::move(name), std::nullopt);
 }
 
 enum class Stage : std::uint8_t {

@@ -9,6 +9,7 @@
 #include <plait/commands.hpp>
 #include <plait/compile_options.hpp>
 #include <plait/cpu_call.hpp>
+#include <plait/data_type.hpp>
 #include <plait/device.hpp>
 #include <plait/device_info.hpp>
 #include <plait/dtype.hpp>

@@ -1,10 +1,12 @@
 target_sources(plait_objects PRIVATE
   capabilities.cpp
+  data_type.cpp
   error.cpp
   format.cpp
   hash.cpp
   host_transfer.cpp
   kernel.cpp
+  match_fields.cpp
   profiling.cpp
   values.cpp
   wgsl/shader.cpp

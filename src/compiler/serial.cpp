@@ -58,6 +58,7 @@ Parameter read_parameter(Reader& reader) {
               parameter.size % size_of(parameter.dtype) == 0 &&
               (parameter.access || parameter.size <= kMaxValueBytes),
           "parameter size");
+  parameter.any_view = parameter.size == 0;  // Unless the stage part says that it is an object.
   return parameter;
 }
 
@@ -101,6 +102,7 @@ void read_stage_part(Reader& reader, hal::Signature& signature) {
     parameter.object = read_byte(reader, ObjectKind::structure, "kind of object");
     parameter.dimension = read_byte(reader, Dimension::d3, "dimension");
     reader(parameter.depth, parameter.multisampled);
+    if (parameter.object != ObjectKind::none) parameter.any_view = false;
     require(parameter.object == ObjectKind::none || (parameter.access && parameter.rank == 0),
             "object");
   }

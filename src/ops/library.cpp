@@ -62,7 +62,9 @@ template <class T>
 Parameter parameter_for(std::string_view name) {
   if constexpr (std::is_reference_v<T>) {
     const bool written = name.starts_with('!');
-    return {std::string(name.substr(written ? 1 : 0)), written ? Access::write : Access::read};
+    return {.name = std::string(name.substr(written ? 1 : 0)),
+            .access = written ? Access::write : Access::read,
+            .any_view = true};
   } else {
     return value<std::conditional_t<std::is_enum_v<T>, int, T>>(std::string(name));
   }

@@ -209,6 +209,7 @@ void describe_leaf(Layout& layout, Type& type, slang::ProgramLayout& program, Bi
     describe_layer(type, *layout.getFieldByIndex(0)->getTypeLayout(), program, binding);
   } else if (is_one_parameter(layout)) {
     parameter.access = is_own(layout, "PlaitRaw") ? Access::read : Access::write;
+    parameter.any_view = true;
   } else if (is_data(layout) || is_handle(type) || layout.getKind() == Kind::Interface) {
     describe_data(layout, type, program, binding);
   } else {

@@ -4,6 +4,7 @@
 
 #include <plait/device.hpp>
 
+#include "base/data_type.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/common/internal.hpp"
@@ -23,6 +24,7 @@ AnyBuffer derive(const AnyBuffer& parent, const Shape& shape, const Shape& strid
   const Layout& from = Internal::layout(parent);
   Layout layout = detail::dense_layout(from.dtype, from.element_bytes, shape);
   layout.first_byte = from.first_byte;
+  layout.type = from.type;
   if (layout.count != 0) {
     layout.first_byte += offset * static_cast<std::int64_t>(from.element_bytes);
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -46,6 +48,7 @@ std::array<std::uint64_t, 2> reach(const Shape& shape, const Shape& strides) {
 }  // namespace
 
 DType AnyBuffer::dtype() const { return Internal::layout(*this).dtype; }
+DataType AnyBuffer::type() const { return Internal::layout(*this).type; }
 std::size_t AnyBuffer::size() const { return Internal::layout(*this).count; }
 std::size_t AnyBuffer::element_bytes() const { return Internal::layout(*this).element_bytes; }
 Shape AnyBuffer::shape() const { return Internal::layout(*this).shape; }
@@ -85,6 +88,21 @@ void AnyBuffer::require_element(DType dtype, std::size_t bytes) const {
   fail(Errc::invalid_argument, "{} holds {}, not {}; use reinterpret if that is meant",
        Internal::allocation(*this).name(), detail::element_name(this->dtype(), element_bytes()),
        detail::element_name(dtype, bytes));
+}
+
+void AnyBuffer::describe_elements(DataType type) {
+  if (const std::string_view why = detail::unlike_fields(layout_.type, type); !why.empty()) {
+    fail(Errc::invalid_argument, "{} does not hold {}: {}; use reinterpret if that is meant",
+         Internal::allocation(*this).name(), to_string(type), why);
+  }
+  layout_.type = type;
+}
+
+AnyBuffer AnyBuffer::reinterpret(DataType type) const {
+  if (!type.element() && type.fields().empty()) return retyped(type.dtype(), type.size());
+  AnyBuffer result = retyped(DType::opaque, type.size());
+  result.layout_.type = type;
+  return result;
 }
 
 AnyBuffer AnyBuffer::slice(std::size_t first, std::size_t count) const {
@@ -229,6 +247,7 @@ AnyBuffer AnyBuffer::retyped(DType dtype, std::size_t bytes) const {
   }
   layout.dtype = dtype;
   layout.element_bytes = bytes;
+  layout.type = {};
   return {allocation_, layout};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/data_type.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/common/internal.hpp"
@@ -32,12 +33,6 @@ namespace {
 
 constexpr std::size_t kIndirectAt = offsetof(hal::GridHeader, indirect);
 
-// Some parameters of the built-in kernels declare no element size. They take any view, and a value
-// tells the kernel its type and strides.
-bool takes_any_view(const Parameter& parameter) {
-  return parameter.size == 0 && parameter.object == ObjectKind::none;
-}
-
 bool is_scalar(const Parameter& parameter) {
   return parameter.dtype != DType::opaque && parameter.size == size_of(parameter.dtype);
 }
@@ -50,7 +45,7 @@ bool is_scalar(const Parameter& parameter) {
   if (arg.buffer != nullptr || (arg.flags & kObject) != 0) {
     refuse_argument(draft, parameter, text("takes {}, but got {}", wanted, describe(arg)));
   }
-  if (arg.flags != 0) {
+  if ((arg.flags & ~kTyped) != 0) {
     refuse_argument(draft, parameter,
                     "is a value, but per_thread, accumulating and aliased mark buffers");
   }
@@ -62,6 +57,28 @@ bool is_scalar(const Parameter& parameter) {
   refuse_argument(draft, parameter,
                   text("takes {}, which the {} {} does not fit", wanted, to_string(arg.dtype),
                        number_text(arg.dtype, arg.value)));
+}
+
+// A struct or an array whose parts are known. They go to the parameter's by name.
+[[gnu::noinline]] void pack_typed_value(const Draft& draft, const Parameter& parameter,
+                                        const ArgView& arg, std::byte* to) {
+  if (arg.flags != kTyped) refuse_value(draft, parameter, arg);
+  if (arg.size != arg.type->size()) {
+    refuse_argument(draft, parameter,
+                    text("got {} bytes that are said to be {}", arg.size, to_string(*arg.type)));
+  }
+  const DataType wanted = is_scalar(parameter) ? DataType::number(parameter.dtype) : parameter.type;
+  if (!wanted || wanted == *arg.type) {
+    if (arg.size != parameter.size) refuse_value(draft, parameter, arg);
+    std::memcpy(to, arg.value, arg.size);
+    return;
+  }
+  const FieldMatch& match = match_fields(*arg.type, wanted);
+  if (!match.cannot_copy.empty()) {
+    refuse_argument(draft, parameter,
+                    text("takes {}, but in the value {}", to_string(wanted), match.cannot_copy));
+  }
+  match.copy(static_cast<const std::byte*>(arg.value), to);
 }
 
 [[gnu::always_inline]] inline void pack_value(Draft& draft, const Parameter& parameter,
@@ -78,7 +95,7 @@ bool is_scalar(const Parameter& parameter) {
       return;
     }
   }
-  refuse_value(draft, parameter, arg);
+  pack_typed_value(draft, parameter, arg, to);
 }
 
 // A view of another type, in the parameter's elements. Vectors and structs can be made of a view's
@@ -154,7 +171,7 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
     std::byte* to = &draft.data[placement.offset + sizeof(hal::BufferArgument)];
     std::memcpy(to, layout.shape.begin(), bytes);
     std::memcpy(to + bytes, layout.strides.begin(), bytes);
-  } else if (!layout.dense && !takes_any_view(parameter)) {
+  } else if (!layout.dense && !parameter.any_view) {
     refuse_argument(
         draft, parameter,
         text("takes a dense view, not {} with strides {}; declare it as a Tensor, or copy the view",
@@ -192,7 +209,7 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
   if (!*arg.buffer) refuse_argument(draft, parameter, "got an empty handle");
   Allocation& allocation = Internal::allocation(*arg.buffer);
   const Layout& given = Internal::layout(*arg.buffer);
-  if (!takes_any_view(parameter) &&
+  if (!parameter.any_view &&
       (given.dtype != parameter.dtype || given.element_bytes != parameter.size)) {
     pack_view(list, draft, parameter, placement, operand, allocation,
               regrouped(draft, parameter, allocation, given), arg.flags);
@@ -324,7 +341,7 @@ bool pack_usual_buffer(const Recording& list, Draft& draft, const Parameter& par
 [[gnu::noinline]] void mark_unlike_inputs(Draft& draft, std::span<const ArgView> args) {
   const auto layout_of = [&](std::size_t operand) -> const Layout* {
     const Parameter* parameter = draft.parameter_of(operand);
-    if (parameter == nullptr || !takes_any_view(*parameter)) return nullptr;
+    if (parameter == nullptr || !parameter->any_view) return nullptr;
     return &Internal::layout(
         *args[parameter - draft.variant->signature().parameters.data()].buffer);
   };

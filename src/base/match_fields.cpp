@@ -1,0 +1,191 @@
+// Compares the layout that data has with the one that is wanted, field by field.
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "base/data_type.hpp"
+#include "base/error.hpp"
+
+namespace plait {
+namespace detail {
+namespace {
+
+bool is_unknown(DataType type) {
+  while (type.element()) type = type.element();
+  return type.dtype() == DType::opaque && type.fields().empty();
+}
+
+// Whether its shape says no more than its size does: it is no grid of numbers without gaps.
+bool has_free_shape(DataType type) {
+  std::size_t axes = 0;
+  for (; type.element(); type = type.element()) {
+    if (type.stride() != type.element().size()) return true;
+    axes += type.count() > 1 ? 1 : 0;
+  }
+  return axes <= 1 || type.dtype() == DType::opaque;
+}
+
+bool is_whole_number(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
+
+// Where the two sides stand, from the start of the whole element.
+struct FieldPlace {
+  std::string path = {};
+  std::size_t from = 0, to = 0;
+
+  std::string name() const { return path.empty() ? "the element" : text("field '{}'", path); }
+  std::string inner(std::string_view field) const {
+    return text("{}{}{}", path, path.empty() ? "" : ".", field);
+  }
+};
+
+class FieldMatcher {
+ public:
+  FieldMatch run(DataType given, DataType wanted) {
+    FieldMatch result = {given};
+    result.move = match(given, wanted, {});
+    if (given.size() != wanted.size()) {
+      note(misplaced_, text("the element has {} bytes, not {}", given.size(), wanted.size()));
+    }
+    // A field that only fills the other's padding does no harm while nothing moves.
+    if (!misplaced_.empty()) note(different_, surplus_);
+    result.cannot_copy = different_;
+    result.cannot_share = different_.empty() ? misplaced_ : different_;
+    return result;
+  }
+
+ private:
+  static void note(std::string& first, const std::string& reason) {
+    if (first.empty()) first = reason;
+  }
+
+  // Whether the bytes of one are those of the other, with no names on both sides to go by.
+  static bool same_run(DataType given, DataType wanted, bool whole_element) {
+    if (given.size() != wanted.size()) return false;
+    if (is_unknown(given) || is_unknown(wanted)) return true;
+    if (given.dtype() == DType::opaque && wanted.dtype() == DType::opaque) return false;
+    const DType has = DataTypeState::of(given).scalar;
+    const DType needs = DataTypeState::of(wanted).scalar;
+    // A bare array of bytes is raw data, and one of integers is not told by its sign.
+    const bool bare = whole_element && is_whole_number(given.dtype());
+    if (bare && size_of(has) == 1) return true;
+    // NumPy and C hold a bf16 as its bits.
+    const bool alike = has == needs || (has == DType::u16 && needs == DType::bf16) ||
+                       (has == DType::bf16 && needs == DType::u16) ||
+                       (bare && is_whole_number(needs) && size_of(has) == size_of(needs));
+    return alike && (has_free_shape(given) || has_free_shape(wanted));
+  }
+
+  // The move's offsets count from `place`.
+  FieldMove match(DataType given, DataType wanted, const FieldPlace& place) {
+    if (place.from != place.to) {
+      note(misplaced_, text("{} is at byte {}, not {}", place.name(), place.from, place.to));
+    }
+    if (given == wanted || same_run(given, wanted, place.path.empty())) {
+      return {.bytes = wanted.size()};
+    }
+    if (given.element() && wanted.element() && given.count() == wanted.count()) {
+      return match_arrays(given, wanted, place);
+    }
+    if (!given.fields().empty() && !wanted.fields().empty()) {
+      return match_structs(given.fields(), wanted.fields(), place);
+    }
+    note(different_, text("{} is {}, not {}", place.name(), to_string(given), to_string(wanted)));
+    return {};
+  }
+
+  FieldMove match_arrays(DataType given, DataType wanted, FieldPlace place) {
+    const std::string name = place.name();
+    if (wanted.dtype() == DType::opaque) place.path += "[0]";
+    FieldMove move = {
+        .count = wanted.count(), .from_stride = given.stride(), .to_stride = wanted.stride()};
+    const bool agreed = different_.empty();
+    move.parts.push_back(match(given.element(), wanted.element(), place));
+    if (agreed && !different_.empty() && wanted.dtype() != DType::opaque) {
+      different_ = text("{} is {}, not {}", name, to_string(given), to_string(wanted));
+    }
+    if (wanted.count() > 1 && given.stride() != wanted.stride()) {
+      note(misplaced_, text("the parts of {} are {} bytes apart, not {}", name, given.stride(),
+                            wanted.stride()));
+    }
+    return move;
+  }
+
+  FieldMove match_structs(std::span<const Field> given, std::span<const Field> wanted,
+                          const FieldPlace& place) {
+    const bool by_name = !given[0].name.empty() && !wanted[0].name.empty();
+    const auto key = [&](std::span<const Field> fields, std::size_t index) {
+      return by_name ? fields[index].name : text("{}", index);
+    };
+    std::map<std::string, const Field*> left;
+    for (std::size_t i = 0; i < given.size(); ++i) left[key(given, i)] = &given[i];
+    FieldMove move;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      const std::string path =
+          place.inner(wanted[i].name.empty() ? key(wanted, i) : wanted[i].name);
+      const auto found = left.extract(key(wanted, i));
+      if (found.empty()) {
+        note(different_, text("there is no field '{}'", path));
+        continue;
+      }
+      const Field& own = *found.mapped();
+      FieldMove& part = move.parts.emplace_back(match(
+          own.type, wanted[i].type, {path, place.from + own.offset, place.to + wanted[i].offset}));
+      part.from = own.offset;
+      part.to = wanted[i].offset;
+    }
+    if (!left.empty()) {
+      note(surplus_, text("field '{}' is one too many", place.inner(left.begin()->first)));
+    }
+    return move;
+  }
+
+  std::string different_, misplaced_, surplus_;
+};
+
+void carry_out(const FieldMove& move, const std::byte* from, std::byte* to) {
+  from += move.from;
+  to += move.to;
+  std::memcpy(to, from, move.bytes);
+  for (std::size_t i = 0; i < move.count; ++i) {
+    for (const FieldMove& part : move.parts) {
+      carry_out(part, from + i * move.from_stride, to + i * move.to_stride);
+    }
+  }
+}
+
+}  // namespace
+
+void FieldMatch::copy(const std::byte* from, std::byte* to) const {
+  if (cannot_share.empty()) {
+    std::memcpy(to, from, given.size());
+  } else {
+    carry_out(move, from, to);
+  }
+}
+
+const FieldMatch& match_fields(DataType given, DataType wanted) {
+  return DataTypeState::of(wanted).matches.find_or_add(
+      [&](const FieldMatch& known) { return known.given == given; },
+      [&] { return FieldMatcher().run(given, wanted); });
+}
+
+}  // namespace detail
+
+void copy_fields(DataType from_type, std::span<const std::byte> from, DataType to_type,
+                 std::span<std::byte> to) {
+  const detail::FieldMatch& match = detail::match_fields(from_type, to_type);
+  if (!match.cannot_copy.empty()) {
+    fail(Errc::invalid_argument, "the data does not suit {}: {}", to_string(to_type),
+         match.cannot_copy);
+  }
+  const std::size_t from_size = from_type.size(), to_size = to_type.size();
+  const std::size_t count = from.size() / from_size;
+  if (from.size() % from_size != 0 || to.size() % to_size != 0 || to.size() / to_size != count) {
+    fail(Errc::invalid_argument,
+         "copy_fields: {} bytes in elements of {} are not as many as {} bytes in elements of {}",
+         from.size(), from_size, to.size(), to_size);
+  }
+  for (std::size_t i = 0; i < count; ++i) match.copy(&from[i * from_size], &to[i * to_size]);
+}
+
+}  // namespace plait
