@@ -31,8 +31,8 @@ class PLAIT_API DataType {
   /// A vector is an array of numbers, and a matrix an array of its rows, or with `column_major` of
   /// its columns. `stride` is in bytes, and 0 stands for the element's size.
   static DataType array(DataType element, std::size_t count, std::size_t stride = 0);
-  /// Throws invalid_argument for fields that overlap, share a name or reach past `size`. If none
-  /// has a name, they are compared in the order of their offsets.
+  /// Throws invalid_argument for fields that overlap, share a name or reach past `size`. A field
+  /// without a name is compared with the next one that is left, in the order of their offsets.
   static DataType structure(std::string name, std::size_t size, std::vector<Field> fields);
 
   std::size_t size() const;    ///< In bytes.
@@ -61,6 +61,10 @@ struct Field {
 
 /// "f32[3]", or "Body {place: f32[3] at 0, charge: i32 at 12; 16 bytes}".
 PLAIT_API std::string to_string(DataType type);
+
+/// Why memory of the type `given` cannot be used as `wanted`, such as "field 'n' is at byte 0, not
+/// 4". It is empty if it can, or if either handle is empty. The text lasts as long as the process.
+PLAIT_API std::string_view layout_difference(DataType given, DataType wanted);
 
 /// Copies elements from one layout to another, each field to the one of its name. The two must not
 /// overlap. Throws invalid_argument, naming the field, if one is missing, left over or of another
@@ -141,8 +145,9 @@ Field field_of(const char* name, Member Owner::* member) {
     return ::plait::DataType::structure(#Type, sizeof(Type),                                  \
                                         {PLAIT_RESCAN(PLAIT_EACH_FIELD(Type, __VA_ARGS__))}); \
   }                                                                                           \
-  static_assert(std::is_trivially_copyable_v<Type>, "a device holds only trivially copyable " \
-                                                    "types")
+  static_assert(std::is_trivially_copyable_v<Type>,                                           \
+                "a device holds only trivially copyable "                                     \
+                "types")
 
 // A macro cannot call itself, so each field leaves a call for the next scan to expand.
 #define PLAIT_EACH_FIELD(Type, name, ...)              \

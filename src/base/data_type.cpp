@@ -84,7 +84,6 @@ DataType DataType::structure(std::string name, std::size_t size, std::vector<Fie
     const DataTypeState& inner = DataTypeState::of(field.type);
     require(field.offset >= end, "overlaps the one before it");
     require(field.name.empty() || names.insert(field.name).second, "is listed twice");
-    require(field.name.empty() == fields[0].name.empty(), "is named, or not, unlike the first");
     parts.scalar = end == 0 || parts.scalar == inner.scalar ? inner.scalar : DType::opaque;
     parts.depth = std::max(parts.depth, inner.depth + 1);
     end = saturating_add(field.offset, inner.size);

@@ -63,12 +63,6 @@ struct FieldMatch {
 /// Worked out once for each pair.
 const FieldMatch& match_fields(DataType given, DataType wanted);
 
-/// Why memory of one type cannot be used as the other. Empty if it can, or if either is not known.
-inline std::string_view unlike_fields(DataType given, DataType wanted) {
-  if (!given || !wanted || given == wanted) return {};
-  return match_fields(given, wanted).cannot_share;
-}
-
 struct DataTypeParts {
   std::size_t size = 0;
   DType dtype = DType::opaque;

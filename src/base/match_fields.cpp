@@ -1,7 +1,9 @@
 // Compares the layout that data has with the one that is wanted, field by field.
 #include <algorithm>
+#include <cctype>
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "base/data_type.hpp"
 #include "base/error.hpp"
@@ -27,14 +29,49 @@ bool has_free_shape(DataType type) {
 
 bool is_whole_number(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
 
+// A name that no kernel's field can have, or that NumPy made up ("f0"), says nothing of the
+// meaning.
+bool is_anonymous(const Field& field) {
+  constexpr std::string_view kDigits = "0123456789";
+  const std::string_view name = field.name;
+  const auto in_identifier = [](unsigned char c) {
+    return c == '_' || (c < 128 && std::isalnum(c));
+  };
+  return name.empty() || !std::ranges::all_of(name, in_identifier) ||
+         (name.size() > 1 && name[0] == 'f' && name.find_first_not_of(kDigits, 1) == name.npos);
+}
+
+// For each wanted field the given one of its name, or else the next that is left if either of the
+// two is anonymous, or else null.
+std::vector<const Field*> pair_fields(std::span<const Field> given, std::span<const Field> wanted) {
+  std::map<std::string_view, std::size_t> by_name;
+  for (std::size_t i = 0; i < given.size(); ++i) by_name[given[i].name] = i;
+  by_name.erase("");
+  std::vector<const Field*> partners(wanted.size());
+  std::vector<bool> taken(given.size());
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const auto found = by_name.find(wanted[i].name);
+    if (found == by_name.end()) continue;
+    partners[i] = &given[found->second];
+    taken[found->second] = true;
+  }
+  for (std::size_t i = 0, next = 0; i < wanted.size(); ++i) {
+    while (next < given.size() && taken[next]) ++next;
+    if (partners[i] != nullptr || next == given.size()) continue;
+    if (is_anonymous(given[next]) || is_anonymous(wanted[i])) partners[i] = &given[next++];
+  }
+  return partners;
+}
+
 // Where the two sides stand, from the start of the whole element.
 struct FieldPlace {
   std::string path = {};
   std::size_t from = 0, to = 0;
 
   std::string name() const { return path.empty() ? "the element" : text("field '{}'", path); }
-  std::string inner(std::string_view field) const {
-    return text("{}{}{}", path, path.empty() ? "" : ".", field);
+  std::string inner(const Field& field) const {
+    return text("{}{}{}", path, path.empty() ? "" : ".",
+                field.name.empty() ? text("(at byte {})", field.offset) : field.name);
   }
 };
 
@@ -86,6 +123,8 @@ class FieldMatcher {
     if (given.element() && wanted.element() && given.count() == wanted.count()) {
       return match_arrays(given, wanted, place);
     }
+    if (given.count() == 1) return match(given.element(), wanted, place);
+    if (wanted.count() == 1) return match(given, wanted.element(), place);
     if (!given.fields().empty() && !wanted.fields().empty()) {
       return match_structs(given.fields(), wanted.fields(), place);
     }
@@ -112,29 +151,23 @@ class FieldMatcher {
 
   FieldMove match_structs(std::span<const Field> given, std::span<const Field> wanted,
                           const FieldPlace& place) {
-    const bool by_name = !given[0].name.empty() && !wanted[0].name.empty();
-    const auto key = [&](std::span<const Field> fields, std::size_t index) {
-      return by_name ? fields[index].name : text("{}", index);
-    };
-    std::map<std::string, const Field*> left;
-    for (std::size_t i = 0; i < given.size(); ++i) left[key(given, i)] = &given[i];
+    const std::vector<const Field*> partners = pair_fields(given, wanted);
     FieldMove move;
     for (std::size_t i = 0; i < wanted.size(); ++i) {
-      const std::string path =
-          place.inner(wanted[i].name.empty() ? key(wanted, i) : wanted[i].name);
-      const auto found = left.extract(key(wanted, i));
-      if (found.empty()) {
+      const std::string path = place.inner(wanted[i]);
+      if (partners[i] == nullptr) {
         note(different_, text("there is no field '{}'", path));
         continue;
       }
-      const Field& own = *found.mapped();
+      const Field& own = *partners[i];
       FieldMove& part = move.parts.emplace_back(match(
           own.type, wanted[i].type, {path, place.from + own.offset, place.to + wanted[i].offset}));
       part.from = own.offset;
       part.to = wanted[i].offset;
     }
-    if (!left.empty()) {
-      note(surplus_, text("field '{}' is one too many", place.inner(left.begin()->first)));
+    const std::set<const Field*> used(partners.begin(), partners.end());
+    for (const Field& own : given) {
+      if (!used.contains(&own)) note(surplus_, text("field '{}' is not wanted", place.inner(own)));
     }
     return move;
   }
@@ -170,6 +203,11 @@ const FieldMatch& match_fields(DataType given, DataType wanted) {
 }
 
 }  // namespace detail
+
+std::string_view layout_difference(DataType given, DataType wanted) {
+  if (!given || !wanted || given == wanted) return {};
+  return detail::match_fields(given, wanted).cannot_share;
+}
 
 void copy_fields(DataType from_type, std::span<const std::byte> from, DataType to_type,
                  std::span<std::byte> to) {

@@ -4,7 +4,6 @@
 
 #include <plait/device.hpp>
 
-#include "base/data_type.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/common/internal.hpp"
@@ -91,7 +90,7 @@ void AnyBuffer::require_element(DType dtype, std::size_t bytes) const {
 }
 
 void AnyBuffer::describe_elements(DataType type) {
-  if (const std::string_view why = detail::unlike_fields(layout_.type, type); !why.empty()) {
+  if (const std::string_view why = layout_difference(layout_.type, type); !why.empty()) {
     fail(Errc::invalid_argument, "{} does not hold {}: {}; use reinterpret if that is meant",
          Internal::allocation(*this).name(), to_string(type), why);
   }
