@@ -1,4 +1,5 @@
 target_sources(plait_objects PRIVATE
+  access.cpp
   builder.cpp
   checked.cpp
   fold.cpp
@@ -8,6 +9,7 @@ target_sources(plait_objects PRIVATE
   text.cpp
   tidy.cpp
   type.cpp
+  values.cpp
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::spirv)
 plait_add_folders(*)

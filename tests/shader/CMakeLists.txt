@@ -1,4 +1,5 @@
 plait_add_test(shader_test INTERNAL SOURCES
+  access_test.cpp
   arguments_test.cpp
   control_flow_test.cpp
   passes_test.cpp
