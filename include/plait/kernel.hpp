@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <plait/api.hpp>
+#include <plait/compile_options.hpp>
 #include <plait/cpu_call.hpp>
 #include <plait/parameter.hpp>
 
@@ -35,6 +36,7 @@ struct KernelDesc {
   std::vector<std::uint32_t> spirv = {};
   std::string wgsl = {};
   std::function<void(const CpuCall&)> cpu = {};
+  Bounds bounds = Bounds::report;  ///< For SPIR-V.
 };
 
 /// A counted handle to code that one device can run.

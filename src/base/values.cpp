@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include <plait/compile_options.hpp>
 #include <plait/dtype.hpp>
 #include <plait/feature.hpp>
 #include <plait/parameter.hpp>
@@ -72,6 +73,13 @@ std::string_view to_string(Feature feature) {
                                         "native_interop"};
   static_assert(kNames.size() == kFeatureCount);
   return name_in(kNames, feature);
+}
+
+Bounds parse_bounds(std::string_view name) {
+  if (name == "report") return Bounds::report;
+  if (name == "ignore") return Bounds::ignore;
+  if (name == "unchecked") return Bounds::unchecked;
+  fail(Errc::invalid_argument, "bounds is 'report', 'ignore' or 'unchecked', not {:?}", name);
 }
 
 std::string to_string(const Shape& shape) {

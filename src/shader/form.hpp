@@ -38,6 +38,8 @@ enum class Intrinsic : std::uint8_t {
   /// index, extent, given: the index itself, which is one along an axis of a tensor. `given` is the
   /// same before it became a TensorIndex. Only checks need this, and printers never see it.
   axis,
+  inside,
+  only_if,
   /// <parameter>: a texture, a sampler or an acceleration structure. OpSelect may choose among
   /// these, and a variable may hold one.
   object,
@@ -59,6 +61,8 @@ enum class Intrinsic : std::uint8_t {
   native,
   /// <string>, arguments...: printf.
   print,
+  /// kind, parameter, detail, index: an index was outside. See checked.hpp. Printers never see it.
+  report,
 };
 
 /// The opcode of every Intrinsic.

@@ -21,8 +21,8 @@ constexpr std::string_view kMathNames =
 
 // In the order of Intrinsic.
 constexpr std::string_view kIntrinsicNames =
-    "none literal argument buffer step axis object heap built_in set_built_in input set_output "
-    "unpack_half pack_half native print ";
+    "none literal argument buffer step axis inside only_if object heap built_in set_built_in input "
+    "set_output unpack_half pack_half native print report ";
 
 std::string nth_word(std::string_view words, Word index) {
   for (; index != 0; --index) words.remove_prefix(words.find(' ') + 1);

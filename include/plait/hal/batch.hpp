@@ -172,6 +172,10 @@ struct Batch {
   /// same value have the same commands, arguments and all.
   std::uint64_t replay = 0;
   Stream* stream = nullptr;  ///< Only with Interop: where it must run, if anywhere.
+  /// What its ReportArguments point to, if it has any. No other unfinished batch has these bytes.
+  Binding report = {};
+  /// Zero, or the same for all replays that differ only in where they report.
+  std::uint64_t program = 0;
 
   const std::byte* data(const Command& command) const { return &all_data[command.data_offset]; }
   std::span<const Binding> bindings(const Command& command) const {

@@ -24,7 +24,7 @@
 namespace plait::hal {
 
 /// Rises when these headers change in a way that needs providers to be compiled again.
-inline constexpr int kVersion = 3;
+inline constexpr int kVersion = 4;
 
 /// The end of one batch. Once it is done, the batch's writes are visible to the host and to every
 /// later batch. The core drops it only after that, or after the device is lost.
@@ -51,6 +51,9 @@ struct Traits {
   bool shared_memory = false;  ///< It has Heap::shared. If not, the core copies in and out.
   /// submit() honours `after`. If not, a batch is submitted once those before it are done.
   bool orders_batches = false;
+  // A shader that cannot report within these three is compiled with Bounds::ignore.
+  std::size_t max_buffers = SIZE_MAX;  ///< Of one dispatch or draw, its report included.
+  bool vertex_stores = true, fragment_stores = true;
 };
 
 /// Its memory, kernels, streams and fences are all destroyed before it is.
@@ -92,6 +95,21 @@ class Interop {
 
  protected:
   ~Interop() = default;
+};
+
+/// Memory for Batch::report, of a device that has neither Heap::shared nor Format::host.
+class Reports {
+ public:
+  static constexpr std::string_view kName = "reports";
+
+  /// Memory that kernels write. Once a batch's fence is done, `host` has a copy of its
+  /// report. Returns null when the memory has run out.
+  virtual std::unique_ptr<Memory> allocate_reports(std::size_t bytes) = 0;
+  /// Zeroes a report for all later batches. No unfinished one uses it.
+  virtual void clear(const Binding& report) = 0;
+
+ protected:
+  ~Reports() = default;
 };
 
 class Provider {

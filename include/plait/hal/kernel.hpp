@@ -47,6 +47,14 @@ struct BufferArgument {
   std::uint64_t count;    ///< Elements.
 };
 
+/// Tells code that checks its indices where to report one. The core fills it in. In WGSL the
+/// report is one more written buffer, bound behind those of the parameters.
+struct ReportArgument {
+  std::uint64_t address;  ///< Of Batch::report.
+  std::uint32_t command;  ///< An index into Batch::commands.
+  std::uint32_t draw;     ///< Within a pass.
+};
+
 struct Object;
 
 /// A texture, a sampler or an acceleration structure in the block, placed as a buffer is.
@@ -80,6 +88,14 @@ struct Signature {
   Stage stage = Stage::compute;
   std::vector<Varying> inputs = {}, outputs = {};
   bool writes_depth = false;
+  /// The code keeps its accesses inside its views, so checked mode gives it no guard zones.
+  bool guarded = false;
+  /// Where the block has a ReportArgument, behind all parameters. Zero if the code reports nothing.
+  std::uint32_t report = 0;
+  std::vector<std::string> arrays = {};  ///< For reports: "array 'tile'", "a vector" and so on.
+  /// The code compares with the grid's extent itself, so the threads past it in the last groups
+  /// run.
+  bool guards_edge = false;
 };
 
 /// Sets `placements` and `block_bytes` from `parameters`, in their order. A buffer is 8-aligned in

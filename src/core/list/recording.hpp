@@ -51,6 +51,7 @@ class Recording {
     bool textures = false;
     bool structures = false;
     bool handles = false;         ///< A kernel or a pipeline uses bindless handles.
+    bool reports = false;         ///< A kernel or a pipeline reports wrong indices.
     bool implicit_reads = false;  ///< A command reads more than it names.
   };
   static constexpr std::uint32_t kNone = PointerIndex::kMissing;

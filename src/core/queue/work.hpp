@@ -15,6 +15,8 @@
 
 namespace plait::detail {
 
+class ReportLease;
+
 /// Follows one Work, for a profiler.
 class WorkObserver {
  public:
@@ -51,6 +53,7 @@ struct Work : std::enable_shared_from_this<Work> {
     std::shared_ptr<const Plan> plan;
     std::shared_ptr<Timeline> timeline;
     std::shared_ptr<hal::Fence> fence;
+    std::shared_ptr<ReportLease> reports;  ///< Null unless `batch` has a report.
   };
 
   /// Whether it is a shut gate, or is ordered behind one. Only the user can then make it finish.

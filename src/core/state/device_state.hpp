@@ -36,6 +36,7 @@ namespace plait::detail {
 class Checker;
 class OpenLists;
 class RecordingPool;
+class ReportPool;
 struct Part;
 struct TemporaryLayout;
 struct Work;
@@ -117,6 +118,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   /// Gives the works of a list their observers. Null unless the device is profiled or labelled.
   void (*observe)(std::span<const std::shared_ptr<Work>> works) = nullptr;
   std::shared_ptr<RecordingPool> recordings;
+  std::shared_ptr<ReportPool> reports;
   ShapeCache<std::vector<Part>> plans;
   ShapeCache<TemporaryLayout> temporary_layouts;
   std::optional<ForcedOrder> forced_order;

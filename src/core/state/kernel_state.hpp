@@ -35,9 +35,14 @@ enum class Trust : std::uint8_t { none, own };
 /// Throws unsupported if the code needs a feature that the device lacks.
 void check_features(const hal::Artifact& artifact, const DeviceState& device);
 
+/// False if the code has a report that the device cannot take. Its silent variant must run then.
+bool can_report_or_warn(const hal::Artifact& artifact, const DeviceState& device);
+
 struct ShaderState {
   std::shared_ptr<DeviceState> device;
   std::shared_ptr<const hal::Artifact> artifact;
+  /// For a pipeline whose buffers leave no room for the report.
+  std::function<std::shared_ptr<const hal::Artifact>()> compile_silent = {};
 };
 
 class KernelState {
