@@ -5,9 +5,7 @@ The list is that of chains.hpp: 1,024 dispatches of 4,096 threads, dealt out in 
 Every side records it afresh each time and waits for its end, and its counts are checked.
 """
 
-import argparse
 import importlib
-import json
 import statistics
 import sys
 import time
@@ -18,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import numpy.typing as npt
 import plait
+from report import Report, run_groups
 
 DISPATCHES, CHAINS, ELEMENTS, GROUP = 1024, 8, 4096, 256
 RUNS, WARM_UPS, WARM_UP_SECONDS = 31, 10, 0.2
@@ -139,86 +138,23 @@ def with_wgpu(same: plait.Device) -> Side:
 
 
 # Each baseline's name, and how many times as fast Plait is to be.
-GROUPS: dict[str, list[tuple[str, int, Callable[[plait.Device], Side]]]] = {
-    "cuda/python": [("PyTorch eager", 6, with_torch), ("CuPy raw kernels", 4, with_cupy)],
-    "vulkan/python": [("wgpu-py", 3, with_wgpu)],
+BASELINES: dict[str, list[tuple[str, int, Callable[[plait.Device], Side]]]] = {
+    "cuda": [("PyTorch eager", 6, with_torch), ("CuPy raw kernels", 4, with_cupy)],
+    "vulkan": [("wgpu-py", 3, with_wgpu)],
 }
 
 
-class Report:
-    """Prints as harness.cpp does."""
-
-    def __init__(self, as_json: bool) -> None:
-        self.text = sys.stderr if as_json else sys.stdout
-        self.rows: list[dict[str, object]] = []
-
-    def say(self, line: str) -> None:
-        print(line, file=self.text, flush=True)
-
-    def run_group(self, group: str) -> bool:
-        """Returns whether its results were right."""
-        try:
-            device = plait.Device(group.partition("/")[0])
-        except plait.Error as error:
-            self.say(f"{group} skipped: {error}")
-            return True
-        self.say(f"{group} on {device.info.adapter}")
-        try:
-            for baseline in GROUPS[group]:
-                self.run_row(group, device, *baseline)
-        except Exception as error:
-            self.say(f"{group} FAILED: {error!r}")
-            return False
-        return True
-
-    def run_row(
-        self,
-        group: str,
-        device: plait.Device,
-        name: str,
-        target: int,
-        make: Callable[[plait.Device], Side],
-    ) -> None:
-        case, unit = "8 chains from Python, recorded afresh", "us/dispatch"
+def run_lists(report: Report, device: plait.Device) -> None:
+    case, unit = "8 chains from Python, recorded afresh", "us/dispatch"
+    for name, target, make in BASELINES[device.info.backend]:
         own = with_plait(device).microseconds_per_dispatch()
-        row = {"group": group, "adapter": device.info.adapter, "case": case, "unit": unit}
-        line = f"  {case:<52} {own:>9.4g} {unit:<12}"
         try:
             baseline = make(device).microseconds_per_dispatch()
         except (ImportError, Absent) as error:
-            self.say(f"{line} without {name}: {error}")
-            self.rows.append({**row, "plait": own})
-            return
-        speedup, goal = baseline / own, f"{target}x faster"
-        met = speedup >= target
-        self.say(
-            f"{line} {speedup:.2f}x as fast as {name} ({baseline:.4g}); "
-            f"target {goal}: {'met' if met else 'MISSED'}"
-        )
-        figures = {"plait": own, "baseline_name": name, "baseline": baseline, "speedup": speedup}
-        self.rows.append({**row, **figures, "target": goal, "met": met})
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "groups", nargs="*", help="run only the groups that start with one of these"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON, and the text to stderr")
-    parser.add_argument("--list", action="store_true", help="print the names of the groups")
-    options = parser.parse_args()
-    groups = [name for name in GROUPS if name.startswith(tuple(options.groups or [""]))]
-    if not groups:
-        sys.exit("no group has such a name; see --list")
-    if options.list:
-        print(*groups, sep="\n")
-        return 0
-    report = Report(options.json)
-    results = [report.run_group(group) for group in groups]
-    if options.json:
-        print(json.dumps(report.rows, indent=2))
-    return 0 if all(results) else 1
+            report.row_without(case, unit, own, name, error)
+            continue
+        report.row(case, unit, own, name, baseline, target)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run_groups(__doc__, {f"{backend}/python": run_lists for backend in BASELINES}))
