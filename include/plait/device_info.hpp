@@ -32,6 +32,9 @@ struct DeviceOptions {
   bool profile = false;
   /// The device uses no capability outside this mask, nor outside PLAIT_CAPABILITIES.
   Capabilities capabilities = Capabilities::any();
+  /// Joins the commands of lists that come back; see docs/fusion.md. PLAIT_FUSE=0 turns it off for
+  /// every device, and so do checked mode and a forced order.
+  bool fuse = true;
 };
 
 /// Every device that can be opened, best first. The CPU is always there.

@@ -42,6 +42,8 @@ class PLAIT_API Program {
   /// Of one draw: `draw` is what RenderPass::draw returned.
   void set(std::size_t command, std::size_t draw, std::string_view parameter, const Arg& argument);
   void set(std::size_t command, const Grid& grid);
+  /// Waits until it is fused, which otherwise happens in the background from its second submission.
+  void optimize();
   Schedule schedule() const;
   explicit operator bool() const { return state_ != nullptr; }
 

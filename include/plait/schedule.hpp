@@ -27,8 +27,17 @@ struct Dependency {
 
 /// The order that Plait derived for a list. It holds no buffer.
 struct PLAIT_API Schedule {
+  /// What an optimised Program hands to the device as one.
+  struct Launch {
+    std::vector<std::size_t> commands;  ///< The indices of those that it holds.
+    std::string name;                   ///< Of a fused kernel, as the profiler has it; else empty.
+    std::string reason;                 ///< Why it was not joined with more, or empty.
+  };
+
   std::size_t commands = 0;  ///< Those that do something: an empty dispatch or copy is not counted.
   std::size_t barriers = 0;  ///< One fewer than the longest chain of dependencies has commands.
+  /// Of a Program after `optimize`, on a device that fuses. Otherwise there are none.
+  std::vector<Launch> launches = {};
 
   /// The direct dependencies, ordered by the later command; the first `limit` of them.
   std::vector<Dependency> dependencies(std::size_t limit = 100'000) const;

@@ -145,10 +145,7 @@ inline void Recording::set_command(std::size_t command, const Draft& draft,
   own.inserted = draft.inserted;
   if (own.data_bytes != 0)
     std::memcpy(&list_.data[own.data_offset], draft.data.data(), own.data_bytes);
-  const std::uint64_t kernel = draft.variant != nullptr ? draft.variant->id() : 0;
-  list_.items[command] = {command, first, count,
-                          kernel << 8 | static_cast<std::uint64_t>(draft.kind) << 4 |
-                              static_cast<std::uint64_t>(draft.op)};
+  list_.items[command] = {command, first, count, identity_of(draft.variant, draft.kind, draft.op)};
 }
 
 std::size_t Recording::append(const Draft& draft) {

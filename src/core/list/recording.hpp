@@ -29,6 +29,12 @@ struct Slot {
   enum class RefKind : std::uint8_t { hold, pending, stalled } ref;
 };
 
+/// What a command adds to its list's shape.
+inline std::uint64_t identity_of(const hal::Kernel* kernel, Kind kind, hal::Op op) {
+  return (kernel != nullptr ? kernel->id() : 0) << 8 | static_cast<std::uint64_t>(kind) << 4 |
+         static_cast<std::uint64_t>(op);
+}
+
 class Recording {
  public:
   /// Staging memory that lasts as long as the recording, once a command uses it.
@@ -53,6 +59,12 @@ class Recording {
     bool handles = false;         ///< A kernel or a pipeline uses bindless handles.
     bool reports = false;         ///< A kernel or a pipeline reports wrong indices.
     bool implicit_reads = false;  ///< A command reads more than it names.
+  };
+  /// What it keeps of an Operand beside its binding and its access.
+  struct AddressSlot {
+    std::uint32_t slot;
+    std::uint16_t address_at;
+    std::uint16_t flags;
   };
   static constexpr std::uint32_t kNone = PointerIndex::kMissing;
 
@@ -117,6 +129,14 @@ class Recording {
   }
   Kind kind(std::size_t command) const { return list_.notes[command].kind; }
   const hal::Command& command(std::size_t index) const { return list_.commands[index]; }
+  /// `accessed` counts in `all_accesses`.
+  const AddressSlot& address_slot(std::size_t accessed) const {
+    return list_.address_slots[accessed];
+  }
+  const KernelState* kernel(std::size_t command) const {
+    const std::uint32_t index = list_.notes[command].kernel;
+    return index != kNone ? list_.kernels[index].get() : nullptr;
+  }
   const HostCall* host_call(std::size_t command) const;
   std::string name(std::size_t command) const;
   /// Whether it sets every byte of an access without reading any. That counts in `all_accesses`.
@@ -128,11 +148,6 @@ class Recording {
   struct Note {
     std::uint32_t kernel, host_call;
     Kind kind;
-  };
-  struct AddressSlot {
-    std::uint32_t slot;
-    std::uint16_t address_at;
-    std::uint16_t flags;
   };
   struct List {
     // By command.

@@ -2,7 +2,9 @@
 // list's shape, so lists that repeat a shape share it.
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "core/list/recording.hpp"
@@ -18,8 +20,20 @@ struct Part {
   schedule::Summary summary;
 };
 
+class Fusion;
+
+/// What has been fused of the lists of one shape; see fusion.hpp.
+struct Fusions {
+  std::atomic<bool> has_come = false;  ///< Such a list has been submitted.
+  std::atomic<bool> in_vain = false;   ///< None has gained from it.
+  std::mutex mutex;
+  std::vector<std::pair<hal::Digest, std::shared_ptr<Fusion>>> by_geometry;  ///< The latest first.
+};
+
 /// Running the parts one after another is right. Most lists have one.
-using Plan = std::vector<Part>;
+struct Plan : std::vector<Part> {
+  std::shared_ptr<Fusions> fusions = {};  ///< Null if its lists are never fused.
+};
 
 /// The commands that do something, without waits and signals.
 std::vector<schedule::Item> effective_items(const Recording& recording);

@@ -37,7 +37,7 @@ class Checker;
 class OpenLists;
 class RecordingPool;
 class ReportPool;
-struct Part;
+struct Plan;
 struct TemporaryLayout;
 struct Work;
 
@@ -119,9 +119,10 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   void (*observe)(std::span<const std::shared_ptr<Work>> works) = nullptr;
   std::shared_ptr<RecordingPool> recordings;
   std::shared_ptr<ReportPool> reports;
-  ShapeCache<std::vector<Part>> plans;
+  ShapeCache<Plan> plans;
   ShapeCache<TemporaryLayout> temporary_layouts;
   std::optional<ForcedOrder> forced_order;
+  bool fuses = false;
   AttachedObjects attached;
   BindlessHandles handles;
   Checker* checker = nullptr;             ///< In checked mode, the same as `backend`.

@@ -19,6 +19,7 @@ class Commands;
 namespace plait::detail {
 
 class DeviceState;
+class Fusible;
 
 /// Something that is dispatched like a kernel, but records commands of its own choosing.
 struct Operation {
@@ -70,6 +71,8 @@ class KernelState {
   }
   /// For a dispatch that writes what it also takes as input. It is compiled on first use.
   const hal::Kernel& in_place();
+
+  std::shared_ptr<const Fusible> fusible;  ///< Or null. It is set before the kernel is shared.
 
  private:
   BackendPtr<hal::Kernel> create(std::shared_ptr<const hal::Artifact> artifact) const;
