@@ -117,6 +117,20 @@ class PLAIT_API Commands {
               std::function<void(void* stream, std::span<const Use>)> enqueue,
               bool capturable = false);
 
+  /// Calls `body` now, and records its commands as a loop on the device. `condition` is a view of
+  /// one element. The loop ends once that is zero before a turn, or after `at_most` turns. If
+  /// `body` throws, nothing of the loop is recorded. Returns the loop's index, for Program::set. A
+  /// body refuses host steps, waits, signals, copies between devices, builds and refits.
+  std::size_t repeat_while(const AnyBuffer& condition, std::int64_t at_most,
+                           const std::function<void()>& body);
+  /// The same for a body that runs once if the condition is not zero.
+  std::size_t when(const AnyBuffer& condition, const std::function<void()>& body);
+  // The same two in parts, for bindings. Until each body has ended, the list cannot be submitted.
+  std::size_t begin_repeat_while(const AnyBuffer& condition, std::int64_t at_most);
+  std::size_t begin_when(const AnyBuffer& condition);
+  void end_body();
+  void cancel_body();  ///< Forgets the innermost open loop, with its commands.
+
   /// Holds what is recorded after this until the event reaches `value`.
   void wait(const Event& event, std::uint64_t value);
   /// Raises the event once what was recorded before this has finished.

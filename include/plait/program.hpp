@@ -37,7 +37,7 @@ class PLAIT_API Program {
     rebind_textures(std::span(replacements.begin(), replacements.size()));
   }
   /// `command` is what Commands::dispatch or render returned. In a pass, this sets the parameter of
-  /// every draw that has one of that name.
+  /// every draw that has one of that name. A loop has "condition", and a repeat_while "at_most".
   void set(std::size_t command, std::string_view parameter, const Arg& argument);
   /// Of one draw: `draw` is what RenderPass::draw returned.
   void set(std::size_t command, std::size_t draw, std::string_view parameter, const Arg& argument);

@@ -36,6 +36,7 @@ struct PLAIT_API Schedule {
 
   std::size_t commands = 0;  ///< Those that do something: an empty dispatch or copy is not counted.
   std::size_t barriers = 0;  ///< One fewer than the longest chain of dependencies has commands.
+  // Both count a loop as one command, and then its body once.
   /// Of a Program after `optimize`, on a device that fuses. Otherwise there are none.
   std::vector<Launch> launches = {};
 

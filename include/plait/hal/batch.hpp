@@ -4,6 +4,7 @@
 // that run a graph follow each node's predecessors. Either is enough.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -69,7 +70,13 @@ enum class Op : std::uint8_t {
   render,
   present,
   build,  ///< Of an acceleration structure; see rays.hpp.
+  // Only with Loops; see loops.hpp. Bindings: the condition, then all that the body uses.
+  repeat,
+  when,
+  end,  ///< Follows the commands of a body. Never part of a graph.
 };
+
+constexpr bool is_loop(Op op) { return op == Op::repeat || op == Op::when; }
 
 /// Runs of bytes, one for each index within `extent`; rank 0 is a single run. Nothing is aligned,
 /// nothing is empty, and neighbouring bytes must stay untouched.
@@ -148,15 +155,34 @@ struct Graph {
     std::uint32_t first_edge, edge_count;
   };
 
+  struct Body {
+    std::uint32_t command;  ///< An Op::repeat or an Op::when among the nodes.
+    const Graph* graph;     ///< It is not empty.
+  };
+
   std::vector<Node> nodes;           ///< By level. Every node comes after its predecessors.
   std::vector<std::uint32_t> edges;  ///< Predecessors, as indices into `nodes`.
   /// Level i is nodes [level_ends[i - 1], level_ends[i]). Its commands are independent.
   std::vector<std::uint32_t> level_ends;
   /// Of the above and of each command's op and kernel; not of addresses, extents or values.
   Digest shape;
+  std::vector<Body> bodies = {};  ///< By rising command. Each has a shape of its own.
 
   std::span<const std::uint32_t> predecessors(std::size_t node) const {
     return {edges.data() + nodes[node].first_edge, nodes[node].edge_count};
+  }
+  /// Null unless the command is a loop.
+  const Graph* body_of(std::uint32_t command) const {
+    const auto found = std::ranges::lower_bound(bodies, command, {}, &Body::command);
+    return found != bodies.end() && found->command == command ? found->graph : nullptr;
+  }
+  /// Calls visit(command) for each node that is no join, and then for those of the bodies.
+  template <class Visit>
+  void for_each_command(const Visit& visit) const {
+    for (const Node& node : nodes) {
+      if (node.command != kJoin) visit(node.command);
+    }
+    for (const Body& body : bodies) body.graph->for_each_command(visit);
   }
 };
 

@@ -22,6 +22,7 @@
   X(cuStreamWaitEvent) X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuEventCreate) \
   X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery) X(cuEventSynchronize) X(cuGraphCreate) \
   X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode) X(cuGraphAddChildGraphNode) \
+  X(cuGraphAddNode) X(cuGraphConditionalHandleCreate) \
   X(cuGraphAddDependencies) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \
   X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams)
 // clang-format on

@@ -59,6 +59,7 @@ class Recording {
     bool handles = false;         ///< A kernel or a pipeline uses bindless handles.
     bool reports = false;         ///< A kernel or a pipeline reports wrong indices.
     bool implicit_reads = false;  ///< A command reads more than it names.
+    bool loops = false;
   };
   /// What it keeps of an Operand beside its binding and its access.
   struct AddressSlot {
@@ -86,9 +87,17 @@ class Recording {
   }
   /// Returns the command's index.
   std::size_t append(const Draft& draft);
+  /// Call it when appending a loop. It is no part of append, which every dispatch pays for.
+  void note_loop() { list_.has.loops = true; }
   /// Adds to the last command, all or nothing.
   void extend(std::span<const Operand> operands, std::span<const std::byte> data);
   void add_operands(std::size_t command, std::span<const Operand> operands);
+  /// Overwrites a command's operands from its operand `first` on.
+  void replace_operands(std::size_t command, std::size_t first, std::span<const Operand> operands);
+  /// In a list with host steps, an entry for each command with implicit reads. Its accesses are
+  /// those of its reads that later commands share; see lower/implicit_reads.cpp.
+  std::span<const schedule::Item> shared_reads() const { return list_.shared_reads; }
+  void share_reads(const schedule::Item& reads) { list_.shared_reads.push_back(reads); }
   void add_flag(std::size_t command, std::size_t operand, std::uint16_t flag) {
     list_.address_slots[list_.commands[command].first_binding + operand].flags |= flag;
   }
@@ -159,6 +168,7 @@ class Recording {
     PodVector<schedule::RangeAccess> accesses;
     PodVector<AddressSlot> address_slots;
 
+    PodVector<schedule::Item> shared_reads;
     PodVector<std::byte> data;
     std::vector<Slot> slots;
     std::vector<std::shared_ptr<KernelState>> kernels;

@@ -24,6 +24,9 @@ std::shared_ptr<Recording> poison_temporaries(const Recording& list);
 /// levels of a top-level structure. The copy holds all that has a handle now.
 std::shared_ptr<Recording> add_implicit_reads(const Recording& list);
 
+/// Gives each loop's first command the operands of its body, so that it can be ordered as one.
+std::shared_ptr<Recording> add_loop_operands(const Recording& list);
+
 /// This one works on the plan, and leaves the list as it is. The result is by part.
 std::vector<UnifiedCopies> make_unified_copies(const PlannedList& list);
 

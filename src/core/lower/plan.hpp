@@ -18,6 +18,10 @@ struct Part {
   std::vector<schedule::Item> items;  ///< In a legal order. Only a batch has several.
   hal::Graph graph;                   ///< Of a batch.
   schedule::Summary summary;
+  /// Of the loops among the items, as `graph` lists them. They have no summaries.
+  std::vector<Part> bodies = {};
+  /// Earlier parts that it follows though no bytes say so. It fails if one of them does.
+  std::vector<std::uint32_t> follows = {};
 };
 
 class Fusion;
@@ -35,8 +39,10 @@ struct Plan : std::vector<Part> {
   std::shared_ptr<Fusions> fusions = {};  ///< Null if its lists are never fused.
 };
 
-/// The commands that do something, without waits and signals.
+/// The commands that do something, without waits, signals and the bodies of loops.
 std::vector<schedule::Item> effective_items(const Recording& recording);
+/// The same of one loop's body.
+std::vector<schedule::Item> body_items(const Recording& recording, std::size_t loop);
 
 /// A digest of the list's shape: its kernels, and which bytes of which slot each command accesses.
 /// Addresses, values and grids are no part of it.

@@ -94,6 +94,7 @@ struct Work : std::enable_shared_from_this<Work> {
   std::uint64_t enqueuer = 0;   ///< Of the gate of a Deferred: the thread that made it.
   bool shut = false;            ///< Of a gate.
   bool polled = false;          ///< Its fence will not say when it is done.
+  bool has_own_fence = false;   ///< The core drives its loops, so nothing can be chained behind it.
   bool fence_notified = false;  ///< Its fence has said so, perhaps while it was still launching.
   bool driven = false;          ///< A thread waits for it with no timeout, and will advance it.
   std::size_t frontier_index = 0;

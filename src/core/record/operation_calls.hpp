@@ -42,6 +42,10 @@ class OperationCalls {
   void note(const Operation& operation, std::span<const ArgView> args, std::size_t first,
             std::size_t last);
   void clear() { arguments_.clear(); }
+  /// Forgets the operations from this command on.
+  void truncate(std::size_t command) {
+    while (!arguments_.empty() && arguments_.back().first >= command) arguments_.pop_back();
+  }
   /// A copy that knows the arguments' places in `list`, whose temporaries have no memory yet.
   OperationCalls located_in(const Recording& list) const;
 

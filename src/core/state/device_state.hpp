@@ -34,6 +34,7 @@ namespace plait::detail {
 
 // The layers above keep these for each device. device/registry.cpp puts a device together.
 class Checker;
+class LoopRunner;
 class OpenLists;
 class RecordingPool;
 class ReportPool;
@@ -120,6 +121,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   std::shared_ptr<RecordingPool> recordings;
   std::shared_ptr<ReportPool> reports;
   ShapeCache<Plan> plans;
+  std::shared_ptr<LoopRunner> loops;
   ShapeCache<TemporaryLayout> temporary_layouts;
   std::optional<ForcedOrder> forced_order;
   bool fuses = false;
