@@ -1,4 +1,4 @@
-target_sources(plait_bench PRIVATE recording.cpp)
+target_sources(plait_bench PRIVATE recording.cpp reports.cpp)
 
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)

@@ -13,6 +13,7 @@ struct SourceOptions {
   std::vector<std::string> include_dirs;
   std::vector<std::string> defines;  ///< Each is NAME or NAME=TEXT.
   bool fast_math = false;
+  std::string bounds = "report";
 };
 
 struct RunOptions {

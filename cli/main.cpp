@@ -27,6 +27,10 @@ void add_source_options(CLI::App& command, SourceOptions& options) {
                "Define a macro (default: as 1)");
   command.add_flag("--fast-math", options.fast_math,
                    "Let floats be reassociated, and be taken never to be NaN or infinite");
+  command
+      .add_option("--bounds", options.bounds,
+                  "What an index outside does: report (default), ignore or unchecked")
+      ->type_name("MODE");
 }
 
 void add_devices(CLI::App& app, bool& json) {
@@ -62,7 +66,8 @@ void add_run(CLI::App& app, RunOptions& options) {
   add_repeated(
       command, "-o,--out", options.outputs, "NAME=FILE",
       "Save a buffer as .npy, or a texture as .png or .npy (default: print the written ones)");
-  command.add_flag("--unchecked", options.unchecked, "Do not check the kernel's indices");
+  command.add_flag("--unchecked", options.unchecked,
+                   "Turn checked mode off: no poison and no guard zones");
   command.add_flag("--profile", options.profile, "Print the kernel's time on the device");
   command.footer("Example: plait run saxpy.slang x=x.npy y=y.npy a=2 --out y=result.npy");
   command.callback([&] { run_kernel(options); });

@@ -76,7 +76,8 @@ std::vector<Constant> parse_constants(const std::vector<std::string>& assignment
 
 CompileOptions parse_source_options(const SourceOptions& given) {
   CompileOptions options = {.include_dirs = {given.include_dirs.begin(), given.include_dirs.end()},
-                            .fast_math = given.fast_math};
+                            .fast_math = given.fast_math,
+                            .bounds = parse_bounds(given.bounds)};
   for (const std::string& text : given.defines) {
     const std::size_t sign = text.find('=');
     const std::string name = text.substr(0, sign);

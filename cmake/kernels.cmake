@@ -1,12 +1,14 @@
 # plait_add_kernels(TARGET [FILES] FILE.slang... [TARGETS NAME...] [KERNELS SPECIALISATION...]
-#                   [INCLUDE_DIRS FOLDER...] [DEFINES NAME[=TEXT]...] [FAST_MATH])
+#                   [INCLUDE_DIRS FOLDER...] [DEFINES NAME[=TEXT]...] [FAST_MATH]
+#                   [BOUNDS report|ignore|unchecked])
 #
 # Compiles each file to a bundle when TARGET is built, and embeds it. For target `app` and file
 # `saxpy.slang`, "saxpy.plait.hpp" declares `std::span<const std::byte> app_kernels::saxpy()`, which
 # Device::load takes. The other keywords are the options of `plait compile`. A relative folder
 # starts at the current source folder.
 function(plait_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "FAST_MATH" "" "FILES;TARGETS;KERNELS;INCLUDE_DIRS;DEFINES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "FAST_MATH" "BOUNDS"
+    "FILES;TARGETS;KERNELS;INCLUDE_DIRS;DEFINES")
   set(files ${arg_UNPARSED_ARGUMENTS} ${arg_FILES})
   if(NOT files)
     message(FATAL_ERROR "plait_add_kernels(${target}) was given no .slang file")
@@ -21,6 +23,9 @@ function(plait_add_kernels target)
   endforeach()
   if(arg_FAST_MATH)
     list(APPEND options --fast-math)
+  endif()
+  if(DEFINED arg_BOUNDS)
+    list(APPEND options "--bounds=${arg_BOUNDS}")
   endif()
   string(MAKE_C_IDENTIFIER "${target}_kernels" namespace)
 

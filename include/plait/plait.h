@@ -277,6 +277,14 @@ typedef struct plait_define {
   const char* value;  ///< Optional: by default "1".
 } plait_define;
 
+/// What an index outside its buffer or array does.
+typedef int32_t plait_bounds;
+enum {
+  PLAIT_BOUNDS_REPORT = 0,     ///< As the next, and the list fails with PLAIT_OUT_OF_BOUNDS.
+  PLAIT_BOUNDS_IGNORE = 1,     ///< A read gives zero, and a write is dropped.
+  PLAIT_BOUNDS_UNCHECKED = 2,  ///< Anything.
+};
+
 typedef struct plait_compile_options {
   uint32_t struct_size;
   uint32_t fast_math;  ///< 1 lets floats be reassociated, and be taken never to be NaN or infinite.
@@ -284,6 +292,8 @@ typedef struct plait_compile_options {
   uint64_t include_dir_count;
   const plait_define* defines;
   uint64_t define_count;
+  plait_bounds bounds;
+  uint32_t reserved;
 } plait_compile_options;
 
 plait_status plait_device_compile(const plait_device* device, const char* slang_source,
@@ -291,7 +301,7 @@ plait_status plait_device_compile(const plait_device* device, const char* slang_
 /// A .slang file or a compiled bundle.
 plait_status plait_device_load(const plait_device* device, const char* path,
                                plait_library** library);
-/// The two above, with optional `options`. A bundle takes no defines and no fast_math.
+/// The two above, with optional `options`. A bundle takes no defines, fast_math or bounds.
 plait_status plait_device_compile_with(const plait_device* device, const char* slang_source,
                                        const plait_compile_options* options,
                                        plait_library** library);

@@ -461,12 +461,14 @@ class Device:
         A dense layer that computes weights * x + biases, from copies of two f16 or f32 views.
         """
 
-    def compile(self, source: str, *, include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False) -> Library:
+    def compile(self, source: str, *, include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False, bounds: str = 'report') -> Library:
         """
         Checks Slang source. Raises compile_failed with the line of each error.
 
         `include_dirs` are searched for `import` and `#include`, and `defines` are macros. With
         `fast_math`, floats may be reassociated, and be taken never to be NaN or infinite.
+        `bounds` says what an index outside does: 'report' fails the list, 'ignore' reads zero
+        and drops a write, and 'unchecked' may do anything.
         """
 
     @overload
@@ -474,7 +476,7 @@ class Device:
         """Loads a compiled bundle from memory."""
 
     @overload
-    def load(self, path: str | os.PathLike[str], *, include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False) -> Library:
+    def load(self, path: str | os.PathLike[str], *, include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False, bounds: str = 'report') -> Library:
         """
         Loads a Slang source file, with the options of `compile`, or a compiled bundle.
         """
@@ -832,7 +834,7 @@ class Bundle:
     @property
     def entry_points(self) -> list[BundledEntryPoint]: ...
 
-def compile_bundle(source: str | os.PathLike[str], *, targets: Sequence[str] = (), kernels: Iterable[str | tuple[str, Mapping[str, bool | int | float]]] = (), include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False) -> Bundle:
+def compile_bundle(source: str | os.PathLike[str], *, targets: Sequence[str] = (), kernels: Iterable[str | tuple[str, Mapping[str, bool | int | float]]] = (), include_dirs: Sequence[str | os.PathLike[str]] = (), defines: Mapping[str, str | bool | int | float] | None = None, fast_math: bool = False, bounds: str = 'report') -> Bundle:
     """
     Compiles a .slang file ahead of time. It needs no device.
 

@@ -61,8 +61,10 @@ std::string macro_text(const std::string& name, nb::handle given) {
   return nb::cast<std::string>(nb::str(nb::handle(value)));
 }
 
-CompileOptions options_from(const Folders& include_dirs, nb::handle defines, bool fast_math) {
-  CompileOptions options = {.include_dirs = include_dirs, .fast_math = fast_math};
+CompileOptions options_from(const Folders& include_dirs, nb::handle defines, bool fast_math,
+                            const std::string& bounds) {
+  CompileOptions options = {
+      .include_dirs = include_dirs, .fast_math = fast_math, .bounds = parse_bounds(bounds)};
   if (defines.is_none()) return options;
   for (const auto [key, value] : nb::borrow<nb::dict>(nb::handle(&PyDict_Type)(defines))) {
     const std::string name = name_from(key);
@@ -166,16 +168,18 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
       .def(
           "compile",
           [](const Device& self, const std::string& source, const Folders& include_dirs,
-             const Defines& defines, bool fast_math) {
-            const CompileOptions options = options_from(include_dirs, defines, fast_math);
+             const Defines& defines, bool fast_math, const std::string& bounds) {
+            const CompileOptions options = options_from(include_dirs, defines, fast_math, bounds);
             return result_of([=] { return self.compile(source, options); });
           },
           "source"_a, nb::kw_only(), "include_dirs"_a = nb::tuple(),
-          "defines"_a.none() = nb::none(), "fast_math"_a = false,
+          "defines"_a.none() = nb::none(), "fast_math"_a = false, "bounds"_a = "report",
           "Checks Slang source. Raises compile_failed with the line of each error.\n\n"
           "`include_dirs` are searched for `import` and `#include`, and `defines` are macros. "
           "With\n"
-          "`fast_math`, floats may be reassociated, and be taken never to be NaN or infinite.")
+          "`fast_math`, floats may be reassociated, and be taken never to be NaN or infinite.\n"
+          "`bounds` says what an index outside does: 'report' fails the list, 'ignore' reads zero\n"
+          "and drops a write, and 'unchecked' may do anything.")
       .def(
           "load",
           [](const Device& self, const nb::bytes& bundle) {
@@ -185,12 +189,12 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
       .def(
           "load",
           [](const Device& self, const std::filesystem::path& path, const Folders& include_dirs,
-             const Defines& defines, bool fast_math) {
-            const CompileOptions options = options_from(include_dirs, defines, fast_math);
+             const Defines& defines, bool fast_math, const std::string& bounds) {
+            const CompileOptions options = options_from(include_dirs, defines, fast_math, bounds);
             return result_of([=] { return self.load(path, options); });
           },
           "path"_a, nb::kw_only(), "include_dirs"_a = nb::tuple(), "defines"_a.none() = nb::none(),
-          "fast_math"_a = false,
+          "fast_math"_a = false, "bounds"_a = "report",
           "Loads a Slang source file, with the options of `compile`, or a compiled bundle.")
       .def(
           "kernel",
@@ -247,8 +251,9 @@ void bind_bundles(nb::module_& module) {
       "compile_bundle",
       [](const std::filesystem::path& source, const std::vector<std::string>& targets,
          const Specialisations& kernels, const Folders& include_dirs, const Defines& defines,
-         bool fast_math) {
-        BundleOptions options = {targets, {}, options_from(include_dirs, defines, fast_math)};
+         bool fast_math, const std::string& bounds) {
+        BundleOptions options = {
+            targets, {}, options_from(include_dirs, defines, fast_math, bounds)};
         if (nb::isinstance<nb::str>(kernels)) refuse_type("kernels is a list of names, not one");
         for (const nb::handle each : kernels) {
           const bool plain = nb::isinstance<nb::str>(each);
@@ -260,6 +265,7 @@ void bind_bundles(nb::module_& module) {
       },
       "source"_a, nb::kw_only(), "targets"_a = nb::tuple(), "kernels"_a = nb::tuple(),
       "include_dirs"_a = nb::tuple(), "defines"_a.none() = nb::none(), "fast_math"_a = false,
+      "bounds"_a = "report",
       "Compiles a .slang file ahead of time. It needs no device.\n\n"
       "`targets` are such as 'cpu', 'ptx', 'spirv', 'wgsl' and 'sm_90'; by default the first "
       "four.\n"

@@ -14,8 +14,13 @@ std::int32_t kind_of(const Parameter& parameter) {
 }
 
 CompileOptions compile_options_of(const plait_compile_options* options) {
-  const auto given = read_struct(options, "options");
-  CompileOptions result = {.fast_math = flag_of(given.fast_math, "options->fast_math")};
+  const auto given = read_struct(options, "options", offsetof(plait_compile_options, bounds));
+  if (given.bounds < PLAIT_BOUNDS_REPORT || given.bounds > PLAIT_BOUNDS_UNCHECKED) {
+    refuse("`options->bounds` is {}, which is no plait_bounds", given.bounds);
+  }
+  if (given.reserved != 0) refuse("`options->reserved` is {}, but must be 0", given.reserved);
+  CompileOptions result = {.fast_math = flag_of(given.fast_math, "options->fast_math"),
+                           .bounds = static_cast<Bounds>(given.bounds)};
   for (const char* folder :
        array_of(given.include_dirs, given.include_dir_count, "options->include_dirs")) {
     if (folder == nullptr)

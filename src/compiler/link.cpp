@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "compiler/relocation.hpp"
 #include "compiler/strings.hpp"
+#include "shader/checked.hpp"
 #include "shader/limits.hpp"
 
 namespace plait::compiler {
@@ -81,6 +82,8 @@ hal::Signature merge(Stages stages) {
       auto& alignment = merged.placements[index_of(merged, own.parameters[i].name)].alignment;
       alignment = std::max(alignment, own.placements[i].alignment);
     }
+    merged.arrays.insert(merged.arrays.end(), own.arrays.begin(), own.arrays.end());
+    if (own.report != 0 && merged.report == 0) shader::add_report(merged);
   }
   return merged;
 }
@@ -137,6 +140,7 @@ std::map<std::uint32_t, std::uint32_t> match(const hal::Artifact& vertex,
 
 std::vector<std::shared_ptr<const hal::Artifact>> link(Stages stages) {
   const hal::Signature merged = merge(stages);
+  const hal::Signature to = shader::with_report_shown(merged);
   const auto fragment = std::find_if(stages.begin(), stages.end(), [](const auto& stage) {
     return stage->signature.stage == Stage::fragment;
   });
@@ -144,9 +148,10 @@ std::vector<std::shared_ptr<const hal::Artifact>> link(Stages stages) {
   for (const auto& stage : stages) {
     auto artifact = std::make_shared<hal::Artifact>(*stage);
     hal::Signature& signature = artifact->signature;
-    Relocation relocation = {stage->signature, merged, {}};
-    for (const Parameter& parameter : signature.parameters) {
-      relocation.parameters.push_back(index_of(merged, parameter.name));
+    const hal::Signature from = shader::with_report_shown(stage->signature);
+    Relocation relocation = {from, to, {}};
+    for (const Parameter& parameter : from.parameters) {
+      relocation.parameters.push_back(index_of(to, parameter.name));
     }
     if (signature.stage == Stage::vertex && fragment != stages.end()) {
       relocation.locations = match(*stage, **fragment);
@@ -160,6 +165,8 @@ std::vector<std::shared_ptr<const hal::Artifact>> link(Stages stages) {
     signature.parameters = merged.parameters;
     signature.placements = merged.placements;
     signature.block_bytes = merged.block_bytes;
+    signature.report = merged.report;
+    signature.arrays = merged.arrays;
     signature.features = merged.features;
     linked.push_back(std::move(artifact));
   }

@@ -112,10 +112,11 @@ void excuse_wide_offsets(hal::Signature& signature, hal::Format format) {
 
 class SlangModule final : public Module {
  public:
-  SlangModule(Survey survey, Settings settings, bool fast_math)
+  SlangModule(Survey survey, Settings settings, const CompileOptions& options)
       : survey_(std::move(survey)),
         settings_(std::move(settings)),
-        fast_math_(fast_math),
+        fast_math_(options.fast_math),
+        bounds_(options.bounds),
         key_(cache_key(encode(survey_.files, settings_))) {}
 
   std::vector<std::string> names_in(Stage stage) const override {
@@ -135,11 +136,7 @@ class SlangModule final : public Module {
 
   std::shared_ptr<const hal::Artifact> compile(const Request& request) const override {
     try {
-      auto artifact = artifact_for(request);
-      if (!request.variant.checked || !shader::can_check(artifact->signature)) return artifact;
-      auto reporting = std::make_shared<hal::Artifact>(*artifact);
-      shader::add_report(reporting->signature);
-      return reporting;
+      return artifact_for(request);
     } catch (const Error& error) {
       const bool lines = std::string_view(error.what()).find('\n') != std::string_view::npos;
       fail(error.code(), "kernel '{}' of '{}':{}{}", request.name, survey_.files[0].path,
@@ -171,8 +168,11 @@ class SlangModule final : public Module {
     return kernel;
   }
 
-  // Without its report, which would be past the limits on what is read back from the cache. The
-  // result is held for as long as the module lives.
+  Bounds bounds_for(const Variant& variant) const {
+    return variant.silent ? Bounds::ignore : bounds_;
+  }
+
+  // The result is held for as long as the module lives.
   std::shared_ptr<const hal::Artifact> artifact_for(Request request) const {
     const Specialisation kernel = specialise(request);
     const hal::Target& target = request.target;
@@ -181,7 +181,7 @@ class SlangModule final : public Module {
     request.variant.in_place = request.variant.in_place && generator.heeds_in_place;
     const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
     const std::string wanted = encode(request.name, target.format, target.arch, identity,
-                                      request.variant.checked, fast_math_, survey_.precise);
+                                      bounds_for(request.variant), fast_math_, survey_.precise);
     const Digest key = digest_of(
         encode(wanted, request.variant.in_place, kernel.constants.specializations), kernel.key);
     auto artifact = artifacts().get(key, [&] {
@@ -237,25 +237,26 @@ class SlangModule final : public Module {
     const hal::Target& target = request.target;
     dump(key, "slang.spv",
          {reinterpret_cast<const char*>(code.spirv.data()), std::span(code.spirv).size_bytes()});
-    shader::Form form = shader::lower(
-        code.spirv, code.interface,
-        generator.profile != nullptr ? generator.profile(target) : shader::Profile{},
-        {.fast_math = fast_math_, .precise = survey_.precise, .checked = request.variant.checked});
+    shader::Form form =
+        shader::lower(code.spirv, code.interface,
+                      generator.profile != nullptr ? generator.profile(target) : shader::Profile{},
+                      {.fast_math = fast_math_,
+                       .precise = survey_.precise,
+                       .bounds = bounds_for(request.variant)});
     if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
     excuse_wide_offsets(form.signature, target.format);
     require_stages(form.signature.features, target.format);
-    const Variant variant = {.in_place = request.variant.in_place,
-                             .checked = shader::has_report(form.signature)};
     hal::Artifact artifact = {.target = target, .name = request.name, .signature = form.signature};
     const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
-    generator.generate({form, target, variant, keep}, artifact);
-    if (variant.checked) shader::remove_report(artifact.signature);
+    generator.generate({form, target, request.variant, keep}, artifact);
+    shader::hide_report(artifact.signature);
     return artifact;
   }
 
   Survey survey_;
   Settings settings_;
   bool fast_math_;
+  Bounds bounds_;
   Digest key_;
   mutable std::mutex mutex_;
   mutable std::unordered_set<std::shared_ptr<const hal::Artifact>> held_;
@@ -278,7 +279,7 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source,
   Settings settings = {.include_dirs = {options.include_dirs.begin(), options.include_dirs.end()}};
   for (const auto& [name, value] : options.defines) settings.macros.push_back({name, value});
   try {
-    return std::make_shared<SlangModule>(survey_of(root, settings), settings, options.fast_math);
+    return std::make_shared<SlangModule>(survey_of(root, settings), settings, options);
   } catch (const Error& error) {
     fail(error.code(), "'{}' does not compile:\n{}", root.path, error.what());
   }

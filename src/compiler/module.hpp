@@ -17,8 +17,8 @@ namespace plait::compiler {
 struct Variant {
   /// Read-only buffers may overlap written ones, so no load may move past a store.
   bool in_place = false;
-  /// It checks its indices and has a report, where that can be done; see checked.hpp.
-  bool checked = false;
+  /// For a device that cannot take the report: Bounds::report becomes Bounds::ignore.
+  bool silent = false;
 };
 
 struct Request {

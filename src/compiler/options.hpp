@@ -13,6 +13,9 @@
 namespace plait::compiler {
 
 inline void check_options(const CompileOptions& options) {
+  if (options.bounds > Bounds::unchecked) {
+    fail(Errc::invalid_argument, "bounds: {} is no Bounds", static_cast<int>(options.bounds));
+  }
   for (const auto& [name, value] : options.defines) {
     if (name.empty() || !std::ranges::all_of(name, is_word) || (name[0] >= '0' && name[0] <= '9')) {
       fail(Errc::invalid_argument, "defines: {:?} is no name for a macro", name);
@@ -31,10 +34,13 @@ inline void check_options(const CompileOptions& options) {
 
 /// Include folders are let through, since they cannot change what a bundle computes.
 inline void check_options_for_bundle(const CompileOptions& options, const std::string& name) {
-  if (options.defines.empty() && !options.fast_math) return;
+  const char* given = nullptr;
+  if (options.bounds != Bounds::report) given = "bounds";
+  if (!options.defines.empty()) given = "defines";
+  if (options.fast_math) given = "fast_math";
+  if (given == nullptr) return;
   fail(Errc::invalid_argument,
-       "{} is a bundle, so it is too late for {}; give that to `plait compile`", name,
-       options.fast_math ? "fast_math" : "defines");
+       "{} is a bundle, so it is too late for {}; give that to `plait compile`", name, given);
 }
 
 }  // namespace plait::compiler

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 
+#include "shader/checked.hpp"
 #include "shader/interface.hpp"
 
 namespace plait::compiler {
@@ -15,7 +16,7 @@ constexpr std::uint8_t kLargestRank = 8;
 constexpr std::uint8_t kLayer = 255;  // In place of a rank.
 constexpr std::uint32_t kLargestAlignment = 256;
 constexpr std::uint32_t kLargestBlock = 1U << 16;
-constexpr std::string_view kStageTag = "STGE";
+constexpr std::string_view kStageTag = "STGE", kBoundsTag = "BNDS";
 
 template <class T>
 std::uint8_t byte_of(T value) {
@@ -153,9 +154,9 @@ void fields(Reader& reader, Constant& constant) {
 }
 
 // A count (u8) of parameters, each: name, access (u8: 0 for a value, else 1 + Access), dtype (u8),
-// rank (u8), size, offset, alignment. Then block_bytes, group_size, shared_bytes, whole_groups (u8)
-// and features (u64). The numbers not marked are u32. A neural layer has the rank 255, then its
-// inputs and outputs.
+// rank (u8), size, offset, alignment. Then block_bytes without the report, group_size,
+// shared_bytes, whole_groups (u8) and features (u64). The numbers not marked are u32. A neural
+// layer has the rank 255, then its inputs and outputs.
 void fields(Writer& writer, const hal::Signature& signature) {
   writer(byte_of(signature.parameters.size()));
   for (std::size_t i = 0; i < signature.parameters.size(); ++i) {
@@ -166,8 +167,8 @@ void fields(Writer& writer, const hal::Signature& signature) {
     writer(static_cast<std::uint32_t>(parameter.size), signature.placements[i].offset,
            signature.placements[i].alignment);
   }
-  writer(signature.block_bytes, signature.group_size, signature.shared_bytes,
-         signature.whole_groups, signature.features.bits);
+  writer(signature.report != 0 ? signature.report : signature.block_bytes, signature.group_size,
+         signature.shared_bytes, signature.whole_groups, signature.features.bits);
 }
 
 void fields(Reader& reader, hal::Signature& signature) {
@@ -184,10 +185,15 @@ void fields(Reader& reader, hal::Signature& signature) {
   for (const std::uint32_t extent : signature.group_size) require(extent != 0, "group size");
 }
 
-// format (u8), arch, name, entry, signature, code, and perhaps "STGE" and the stage part
+// format (u8), arch, name, entry, signature, code; perhaps "BNDS", guarded and reports (both u8)
+// and the arrays; perhaps "STGE" and the stage part
 void fields(Writer& writer, const hal::Artifact& artifact) {
   writer(byte_of(artifact.target.format), artifact.target.arch, artifact.name, artifact.entry,
          artifact.signature, artifact.code);
+  if (artifact.signature.guarded || artifact.signature.report != 0) {
+    writer.bytes += kBoundsTag;
+    writer(artifact.signature.guarded, artifact.signature.report != 0, artifact.signature.arrays);
+  }
   if (!has_stage_part(artifact.signature)) return;
   writer.bytes += kStageTag;
   write_stage_part(writer, artifact.signature);
@@ -196,6 +202,12 @@ void fields(Writer& writer, const hal::Artifact& artifact) {
 void fields(Reader& reader, hal::Artifact& artifact) {
   artifact.target.format = read_byte(reader, hal::Format::wgsl, "format");
   reader(artifact.target.arch, artifact.name, artifact.entry, artifact.signature, artifact.code);
+  if (reader.rest().starts_with(kBoundsTag)) {
+    reader.take(kBoundsTag.size());
+    reader(artifact.signature.guarded);
+    if (read<bool>(reader)) shader::add_report(artifact.signature);
+    reader(artifact.signature.arrays);
+  }
   if (!reader.rest().starts_with(kStageTag)) return;
   reader.take(kStageTag.size());
   read_stage_part(reader, artifact.signature);

@@ -44,6 +44,7 @@ target_sources(plait_objects PRIVATE
   queue/outcome.cpp
   queue/queue.cpp
   queue/refusals.cpp
+  queue/reports.cpp
   queue/structure_order.cpp
   queue/submit.cpp
   queue/threads.cpp

@@ -58,7 +58,7 @@ function(plait_add_ops_kernels file)
     add_custom_command(OUTPUT "${base}.plait"
       COMMAND ${CMAKE_COMMAND} -E env "PLAIT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache"
         $<TARGET_FILE:plait_cli> compile "${base}.slang" -o "${base}.plait" --depfile "${base}.d"
-        ${targets} ${arg_KERNELS}
+        --bounds unchecked ${targets} ${arg_KERNELS}
       DEPENDS "${base}.slang" plait_cli plait
       DEPFILE "${base}.d"
       COMMENT "Compiling the kernels of ${stem}" VERBATIM)

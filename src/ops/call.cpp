@@ -35,7 +35,9 @@ Library load(const Device& device, const std::string& stem) {
   for (const char* suffix : {".plait", ".slang"}) {
     const std::filesystem::path path = support_file("ops/" + stem + suffix);
     if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
-      return detail::load_library(Internal::state(device, "device"), path, detail::Trust::own);
+      const bool source = path.extension() == ".slang";
+      return detail::load_library(Internal::state(device, "device"), path, detail::Trust::own,
+                                  {.bounds = source ? Bounds::unchecked : Bounds::report});
     }
   }
   fail(Errc::io, "its kernels are not installed: '{}' is missing",

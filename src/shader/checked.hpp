@@ -1,33 +1,76 @@
-// Kernels that check their indices. Such a kernel is an ordinary one with one more buffer, its
-// report, so a back end runs it without knowing. The checks themselves are in passes/checks.cpp.
+// How a kernel reports an index that is outside. A pass marks the place with report(), and
+// write_reports turns the marks into stores to the batch's Report, which the core reads when the
+// batch has ended. While a kernel is printed, the report is its last parameter, so a printer takes
+// it for one more buffer. An artifact has only Signature::report.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include <plait/hal/kernel.hpp>
 
 namespace plait::shader {
 
-/// The start of a report, which is zeroed before the dispatch. The first thread to fail sets it.
-struct Violation {
-  std::uint32_t happened;
-  std::uint32_t site;  ///< The parameter's index plus one, and from bit 8 on the detail.
-  std::int64_t index;
+class Builder;
+class Form;
 
-  std::size_t parameter() const { return (site & 0xff) - 1; }
-  /// A tensor's axis, or how many bytes of a byte buffer were asked for.
-  std::uint32_t detail() const { return site >> 8; }
+/// What was indexed. Bundles hold code that writes this and the next two, so they only ever grow.
+struct Site {
+  enum class Kind : std::uint8_t {
+    element = 1,  ///< A buffer.
+    bytes,        ///< A buffer of bytes. The detail is how many were asked for.
+    axis,         ///< A tensor. The detail is the axis.
+    array,        ///< An array or a vector in a parameter. The detail is its length.
+    named,        ///< The same in none. One of Signature::arrays stands in the parameter's place.
+    data,         ///< An axis of a built-in operation. The detail is its extent.
+  };
+  static constexpr std::uint32_t kNoParameter = 0xffffff;
+
+  Kind kind() const { return static_cast<Kind>(bits >> 24); }
+  /// Its index in a compute kernel. The shaders of a pipeline are compiled before their parameters
+  /// have their places, so for them it is key_of the name.
+  std::uint32_t parameter() const { return bits & kNoParameter; }
+  static std::uint32_t key_of(std::string_view name);
+
+  std::uint32_t bits;
 };
 
-/// Of a report. It is a multiple of every alignment that a back end asks of a buffer.
-inline constexpr std::size_t kReportBytes = 64;
+struct Violation {
+  std::uint32_t command, draw;  ///< From the hal::ReportArgument.
+  Site site;
+  std::uint32_t detail;
+  std::int64_t index;
+};
 
-/// Whether it is a compute kernel with buffers, all of which know their size.
-bool can_check(const hal::Signature& signature);
-/// The report is the last parameter, and has the last 16 bytes of the block.
+/// It starts as zeroes. A thread adds its violation if no thread of the same command or an earlier
+/// one has, for as long as there is room.
+struct Report {
+  std::uint32_t earliest;  ///< The complement of the earliest command that has reported.
+  std::uint32_t count;     ///< Of violations, also of those that found no room.
+  /// With Profile::forwards_reports: zero, or the address of the Report that is meant. `base` is
+  /// then added to the command. So a back end can redirect a command without changing its block.
+  std::uint64_t forward;
+  std::uint32_t base;
+  std::array<Violation, 9> violations;
+};
+/// What the core sets aside for one. It is a multiple of every alignment that a binding needs.
+inline constexpr std::size_t kReportBytes = 256;
+static_assert(sizeof(Report) <= kReportBytes);
+
+/// Marks a violation. The last three are ids: of two u32 values, and of any integer.
+void report(Builder& builder, Site::Kind kind, std::uint32_t parameter, std::uint32_t detail,
+            std::uint32_t index);
+void drop_reports(Form& form);
+/// If the entry point has marks, replaces them and gives it the report as its last parameter.
+void write_reports(Form& form, bool forwards);
+
+/// Makes room for the hal::ReportArgument at the end of the block.
 void add_report(hal::Signature& signature);
-void remove_report(hal::Signature& signature);
-bool has_report(const hal::Signature& signature);
+/// With the report, if it has one, as its last parameter.
+hal::Signature with_report_shown(hal::Signature signature);
+void hide_report(hal::Signature& signature);
+std::size_t buffers_with_report(const hal::Signature& signature);
 
 }  // namespace plait::shader

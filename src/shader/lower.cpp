@@ -22,11 +22,14 @@ Form lower(std::span<const Word> spirv, const Interface& interface, const Profil
   define_arithmetic(form, profile);
   simplify(form);
   find_requirements(form);
-  if (options.checked && can_check(form.signature)) check_indices(form);
+  form.signature.guarded = options.bounds != Bounds::unchecked;
+  if (form.signature.guarded) check_indices(form, options.bounds);
   rewrite(form,
           [](Builder&, Id id, Instruction& one) { return one.is(Intrinsic::axis) ? one[0] : id; });
   if (profile.has_fma && !options.precise) contract(form);
+  if (options.bounds == Bounds::ignore) drop_reports(form);
   simplify(form);
+  if (!options.keeps_reports) write_reports(form, profile.forwards_reports);
   return form;
 }
 

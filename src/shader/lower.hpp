@@ -41,6 +41,8 @@
 #include <set>
 #include <span>
 
+#include <plait/compile_options.hpp>
+
 #include "shader/form.hpp"
 #include "shader/interface.hpp"
 
@@ -53,12 +55,15 @@ struct Profile {
   /// Its conversions from floats to 32- and 64-bit integers saturate, and give zero for NaN. They
   /// are then left without a guard.
   bool saturates = false;
+  bool forwards_reports = false;  ///< It heeds Report::forward.
 };
 
 struct Options {
   bool fast_math = false;
   bool precise = false;  ///< Nothing is contracted.
-  bool checked = false;  ///< It checks its indices where that can be done; see checked.hpp.
+  Bounds bounds = Bounds::unchecked;
+  /// Leaves each Intrinsic::report as it is, for a caller that runs write_reports itself.
+  bool keeps_reports = false;
 };
 
 /// Sets the form's signature too. Throws unsupported, naming what Plait cannot run, or

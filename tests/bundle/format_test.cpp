@@ -116,8 +116,8 @@ TEST(BundleFormat, AShortSectionIsRefusedDespiteAGoodChecksum) {
 }
 
 TEST(BundleFormat, ANewerVersionIsUnsupported) {
-  EXPECT_THAT(outcome(with_sections("", 2)),
-              StartsWith("unsupported: cannot load b.plait: it has format version 2"));
+  EXPECT_THAT(outcome(with_sections("", 3)),
+              StartsWith("unsupported: cannot load b.plait: it has format version 3"));
 }
 
 TEST(BundleFormat, WhatALaterReleaseAddsIsSkippedUnlessRequired) {

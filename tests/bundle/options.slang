@@ -1,4 +1,4 @@
-// Built into bundle_test with an include folder, macros and fast math.
+// Built into bundle_test with an include folder, macros, fast math and ignored bounds.
 import arithmetic;
 
 [shader("compute")] [numthreads(1, 1, 1)]

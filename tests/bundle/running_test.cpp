@@ -50,6 +50,8 @@ TEST(Bundle, Version1StillRuns) {
 #endif
     const Device device = Device::open(info.id);
     expect_swaps(device, device.load(data_file("version1.plait")));
+    const Device checked = Device::open(info.id, {.checked = true});
+    expect_swaps(checked, checked.load(data_file("version1.plait")));
   }
 }
 
@@ -61,6 +63,12 @@ TEST(Bundle, TheDefaultTargetsServeEveryDeviceFromBytesThatAreThenDropped) {
     const Device device = Device::open(info.id);
     const Library library = device.load(std::vector(bundle.bytes));
     expect_swaps(device, library);
+    const auto pairs = device.buffer<Pair>(8);
+    auto list = device.commands();
+    list.dispatch(library.kernel("swap<int>", {{"STEP", 10}}), threads(3), pairs.slice(0, 3),
+                  pairs.slice(4, 2), 1);
+    EXPECT_THAT([&] { list.submit().wait(); },
+                FailsWith(Errc::out_of_bounds, "index 2 is out of bounds for parameter 'to'"));
   }
 }
 
@@ -69,6 +77,8 @@ TEST(Bundle, CMakePassesCompileOptions) {
   const auto y = device.buffer_from(std::vector{10.0F});
   auto list = device.commands();
   list.dispatch(device.load(bundle_test_kernels::options()).kernel("scale"), threads(1), y);
+  list.dispatch(device.load(bundle_test_kernels::options()).kernel("scale"), threads(1),
+                y.slice(0, 0));
   list.submit();
   EXPECT_THAT(y.read(), ElementsAre(31));
 }
@@ -143,6 +153,9 @@ TEST(Bundle, MistakesAreNamed) {
               FailsWith(Errc::invalid_argument, "no name for a macro"));
   EXPECT_THAT([&] { Device::open("cpu").load(data_file("version1.plait"), {.fast_math = true}); },
               FailsWith(Errc::invalid_argument, "too late for fast_math"));
+  EXPECT_THAT(
+      [&] { Device::open("cpu").load(data_file("version1.plait"), {.bounds = Bounds::ignore}); },
+      FailsWith(Errc::invalid_argument, "too late for bounds"));
   const std::string text = read_file(source);
   EXPECT_THAT([&] { Device::open("cpu").load(std::as_bytes(std::span(text))); },
               FailsWith(Errc::io, "does not begin as a bundle"));

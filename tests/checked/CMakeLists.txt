@@ -1,2 +1,3 @@
-plait_add_conformance_test(conformance_checked_test SOURCES checked_test.cpp)
+plait_add_conformance_test(conformance_checked_test SOURCES checked_test.cpp reports_test.cpp)
 plait_embed(conformance_checked_test checked_kernels checked.slang)
+plait_embed(conformance_checked_test reports_kernels reports.slang)

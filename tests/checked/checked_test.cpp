@@ -89,7 +89,8 @@ class Checked : public Conformance {
       const auto path = std::filesystem::path(testing::TempDir()) /
                         ("plait-checked-" + std::to_string(getpid()) + ".slang");
       std::ofstream(path) << embedded::checked_kernels();
-      bundles[target] = compile_bundle(path, {{target}, {{"shift"}}});
+      bundles[target] =
+          compile_bundle(path, {{target}, {{"shift"}}, {.bounds = Bounds::unchecked}});
       std::filesystem::remove(path);
     }
     return device.load(bundles[target].bytes).kernel("shift");

@@ -161,11 +161,10 @@ TEST_P(Manual, memory) {
 }
 
 TEST_P(Manual, debugging) {
-  const auto checked = plait::Device::open("auto", {.checked = true});
-  const auto saxpy = checked.load("saxpy.slang").kernel("saxpy");
-  const auto x = checked.buffer<float>(1001);
-  const auto y = checked.buffer<float>(1000);
-  auto list = checked.commands();
+  const auto saxpy = device.load("saxpy.slang").kernel("saxpy");
+  const auto x = device.buffer<float>(1001);
+  const auto y = device.buffer<float>(1024).slice(0, 1000);
+  auto list = device.commands();
   list.dispatch(saxpy, plait::threads(x.size()), x, y, 2.0F);
   const std::string errors = block("errors.text");
   EXPECT_ERROR(list.submit().wait(), plait::Errc::out_of_bounds,

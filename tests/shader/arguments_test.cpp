@@ -72,8 +72,8 @@ TEST(ChosenResources, TheLengthIsThatOfTheBufferThatAVariableHolds) {
 TEST(Checks, AStoreIsMadeOnlyInsideItsBuffer) {
   Form form = bound(kStoreOfAValue);
   simplify(form);
-  check_indices(form);
-  EXPECT_TRUE(shader::has_report(form.signature));
+  check_indices(form, Bounds::report);
+  EXPECT_EQ(count_of(form, "report"), 1);
   const shader::Node& guard = form.entry().body.back();
   ASSERT_EQ(guard.kind, shader::Node::Kind::branch);
   ASSERT_EQ(guard.arms[0].size(), 1U);

@@ -1,5 +1,6 @@
 // The paths that only huge buffers, huge grids or poor devices take, on a device whose limits are
 // lowered until small work takes them too.
+#include <fstream>
 #include <numeric>
 #include <random>
 
@@ -58,6 +59,14 @@ void add(uint id : SV_DispatchThreadID, StructuredBuffer<uint> x, RWStructuredBu
 }
 [shader("compute")] [numthreads(1, 1, 1)]
 void three(RWStructuredBuffer<uint> a, RWStructuredBuffer<uint> b, RWStructuredBuffer<uint> c) {}
+[shader("vertex")]
+float4 cover(uint vertex : SV_VertexID, uniform StructuredBuffer<float> depths) : SV_Position {
+  return float4(vertex == 1 ? 3 : -1, vertex == 2 ? 3 : -1, depths[0], 1);
+}
+[shader("fragment")]
+uint shade(float4 at : SV_Position, uniform StructuredBuffer<uint> shades) : SV_Target {
+  return shades[uint(at.x)];
+}
 )";
 
 struct Tight : testing::Test {
@@ -228,6 +237,32 @@ TEST_F(Tight, IndirectGridsAreSplitAndClamped) {
 TEST_F(Tight, TooManyBuffersAreRefused) {
   EXPECT_THAT([&] { library.kernel("three"); },
               FailsWith(Errc::unsupported, "needs 3 buffers, but this device's limit is 2"));
+}
+
+TEST_F(Tight, AKernelWithNoBindingForItsReportWarnsAndTouchesNothingOutside) {
+  const std::string path =
+      testing::TempDir() + "plait-tight-" + std::to_string(getpid()) + ".slang";
+  std::ofstream(path) << kSource;
+  const Library bundled =
+      device.load(compile_bundle(path, {{"wgsl"}, {{"shade"}, {"cover"}}}).bytes);
+  std::filesystem::remove(path);
+  const auto all = device.buffer_from(std::vector{1U, 2U, 3U, 4U, 5U, 6U});
+  testing::internal::CaptureStderr();
+  auto list = device.commands();
+  list.dispatch(library.kernel("add"), threads(3), all.slice(0, 1), all.slice(3, 2), 10U);
+  const RenderPipeline pipeline = device.render_pipeline({.vertex = bundled.shader("cover"),
+                                                          .fragment = bundled.shader("shade"),
+                                                          .targets = {{Format::r32_uint}}});
+  const auto image = device.texture({.format = Format::r32_uint, .width = 2, .height = 1});
+  list.render({.colors = {{image}}}, [&](RenderPass& pass) {
+    pass.draw(pipeline, {.count = 3}, device.buffer<float>(1), all.slice(1, 1));
+  });
+  list.submit();
+  const std::string warnings = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(warnings, testing::HasSubstr("'add' runs with bounds = ignore"));
+  EXPECT_THAT(warnings, testing::HasSubstr("'cover' runs with bounds = ignore"));
+  EXPECT_THAT(all.read(), ElementsAre(1U, 2U, 3U, 15U, 15U, 6U));
+  EXPECT_THAT(image.read<std::uint32_t>(), ElementsAre(2U, 0U));
 }
 
 TEST_F(Tight, LossReachesEveryLaterCall) {

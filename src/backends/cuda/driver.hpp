@@ -24,7 +24,7 @@
   X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode) X(cuGraphAddChildGraphNode) \
   X(cuGraphAddNode) X(cuGraphConditionalHandleCreate) \
   X(cuGraphAddDependencies) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \
-  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams)
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams) X(cuStreamBatchMemOp)
 // clang-format on
 
 namespace plait::cuda {

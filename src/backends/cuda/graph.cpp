@@ -5,6 +5,7 @@
 
 #include "backends/cuda/direct.hpp"
 #include "base/math.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::cuda {
 namespace {
@@ -37,6 +38,12 @@ const hal::Command* command_at(const hal::Batch& batch, std::size_t node) {
   return index != hal::Graph::kJoin ? &batch.commands[index] : nullptr;
 }
 
+hal::ReportArgument report_at(const std::byte* place) {
+  hal::ReportArgument report;
+  std::memcpy(&report, place, sizeof report);
+  return report;
+}
+
 }  // namespace
 
 Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRange range,
@@ -60,8 +67,48 @@ Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRang
         data_.size() +
         round_up(command->data_bytes + (command->op == hal::Op::fill ? kLargestPattern : 0), 16));
     std::memcpy(&data_[node.command.data_offset], batch.data(*command), command->data_bytes);
+    if (command->op == hal::Op::dispatch) node.report = command->kernel->signature().report;
+    if (node.report == 0) continue;
+    if (!relay_) {
+      relay_ = functions.relays->take(1);
+      first_reporting_ = at;
+    }
+    const auto report = relayed(node, batch.data(*command), first_report(batch, range).command);
+    std::memcpy(&data_[node.command.data_offset + node.report], &report, sizeof report);
   }
   if (functions.stamps) place_stamps(functions);
+}
+
+hal::ReportArgument Graph::first_report(const hal::Batch& batch, NodeRange range) const {
+  const hal::Command& command = *command_at(batch, range.first + first_reporting_);
+  return report_at(batch.data(command) + nodes_[first_reporting_].report);
+}
+
+hal::ReportArgument Graph::relayed(const Node& node, const std::byte* data,
+                                   std::uint32_t base) const {
+  return {address_in(relay_, 0), report_at(data + node.report).command - base, 0};
+}
+
+// The stream does the writing, since an earlier launch may still be reading the relay. A list that
+// is repeated gets the same report each time, and then nothing is written.
+void Graph::aim_relay(const hal::ReportArgument& first, CUstream stream) {
+  static_assert(offsetof(shader::Report, base) == offsetof(shader::Report, forward) + 8);
+  const std::array wanted = {static_cast<std::uint32_t>(first.address),
+                             static_cast<std::uint32_t>(first.address >> 32), first.command};
+  std::array<CUstreamBatchMemOpParams, 3> writes = {};
+  unsigned count = 0;
+  for (std::size_t word = 0; word < wanted.size(); ++word) {
+    if (aim_ && (*aim_)[word] == wanted[word]) continue;
+    auto& write = writes[count++].writeValue;
+    write = {};
+    write.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    write.address = address_in(relay_, 0) + offsetof(shader::Report, forward) + 4 * word;
+    write.value = wanted[word];
+  }
+  if (count == 0) return;
+  aim_.reset();
+  check(driver().cuStreamBatchMemOp(stream, count, writes.data(), 0), "launching a graph");
+  aim_ = wanted;
 }
 
 void Graph::place_stamps(const Functions& functions) {
@@ -168,19 +215,32 @@ void Graph::instantiate() {
 
 bool Graph::resembles(const hal::Batch& batch, NodeRange range) const {
   const hal::Command* command = command_at(batch, range.first);
-  return nodes_[0].function &&
-         std::memcmp(data_.data(), batch.data(*command), command->data_bytes) == 0;
+  const Node& node = nodes_[0];
+  return node.function && std::memcmp(data_.data(), batch.data(*command),
+                                      node.report != 0 ? node.report : command->data_bytes) == 0;
 }
 
 void Graph::patch(const hal::Batch& batch, NodeRange range) {
   const Driver& api = driver();
+  const std::uint32_t base = relay_ ? first_report(batch, range).command : 0;
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
     Node& node = nodes_[at];
     const hal::Command* command = command_at(batch, range.first + at);
     if (node.function) {
       std::byte* own = &data_[node.command.data_offset];
       const std::byte* data = batch.data(*command);
-      if (std::memcmp(own, data, command->data_bytes) == 0) continue;
+      if (node.report != 0) {
+        const hal::ReportArgument report = relayed(node, data, base);
+        if (report.command == report_at(own + node.report).command &&
+            std::memcmp(own, data, node.report) == 0) {
+          continue;
+        }
+        patched_.assign(data, data + command->data_bytes);
+        std::memcpy(&patched_[node.report], &report, sizeof report);
+        data = patched_.data();
+      } else if (std::memcmp(own, data, command->data_bytes) == 0) {
+        continue;
+      }
       if (exec_ != nullptr) {
         check(api.cuGraphExecKernelNodeSetParams(
                   exec_, node.handle, Launch(*node.function, *command, data, node.stamp).node()),
@@ -210,6 +270,7 @@ void Graph::launch(const hal::Batch& batch, NodeRange range, CUstream stream,
     replay_ = batch.replay;
     replay_first_ = range.first;
   }
+  if (relay_) aim_relay(first_report(batch, range), stream);
   check(driver().cuGraphLaunch(exec_, stream), "launching a graph");
   if (batch_stamps != nullptr) batch_stamps->collect(stamps_, ends_, range, *stamper_, stream);
 }

@@ -1,7 +1,13 @@
 // One segment as an instantiated CUDA graph.
+//
+// Each batch has another report, and patching every node for that would cost more than the launch.
+// So the nodes point to the graph's own relay, a shader::Report that forwards to the batch's, and
+// number their commands from the first that reports.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backends/cuda/fold.hpp"
@@ -30,17 +36,25 @@ class Graph {
   bool resembles(const hal::Batch& batch, NodeRange range) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
   /// `batch_stamps` is null unless the graph is timed.
+  /// Earlier launches must have ended, or be ahead of `stream`.
   void launch(const hal::Batch& batch, NodeRange range, CUstream stream, BatchStamps* batch_stamps);
+  /// Null if no node reports. It must be held until a launch has ended, as the graph may not be.
+  const Stamps& relay() const { return relay_; }
 
  private:
   struct Node {
     std::shared_ptr<const Function> function;  // Null for a join or a native command.
     hal::Command command = {};                 // Its data is in data_.
+    std::uint32_t report = 0;                  // As in hal::Signature.
     std::uint64_t native_id = 0;
     CUgraphNode handle = nullptr;
     CUdeviceptr stamp = 0;  // Where the time of its start is stored, or zero.
   };
 
+  hal::ReportArgument first_report(const hal::Batch& batch, NodeRange range) const;
+  /// The report that the node is to have, for a command with this data.
+  hal::ReportArgument relayed(const Node& node, const std::byte* data, std::uint32_t base) const;
+  void aim_relay(const hal::ReportArgument& first, CUstream stream);
   void patch(const hal::Batch& batch, NodeRange range);
   void place_stamps(const Functions& functions);
   void add_node(Node& node);
@@ -50,7 +64,11 @@ class Graph {
   std::shared_ptr<Context> context_;
   std::vector<Node> nodes_;
   std::vector<std::byte> data_;
+  std::vector<std::byte> patched_;  // Scratch for one node's data.
   Folded folded_;
+  Stamps relay_;
+  std::size_t first_reporting_ = 0;
+  std::optional<std::array<std::uint32_t, 3>> aim_;  // What the relay holds after the last launch.
   // These three are set only if the graph is timed.
   std::shared_ptr<const Function> stamper_;
   Stamps stamps_;

@@ -55,6 +55,7 @@ struct Functions {
   std::shared_ptr<const Function> transfer;
   /// Where graphs get their stamps. Null unless the device is profiled.
   std::shared_ptr<StampPool> stamps = {};
+  std::shared_ptr<StampPool> relays = {};  ///< Where they get their relays of reports.
 
   const std::shared_ptr<const Function>& of(const hal::Command& command) const {
     return command.kernel != nullptr ? static_cast<const Kernel*>(command.kernel)->function

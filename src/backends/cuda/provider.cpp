@@ -52,8 +52,12 @@ class Stream final : public hal::Stream {
 
 class Fence final : public hal::Fence {
  public:
-  Fence(StreamPool& pool, std::shared_ptr<BatchEnd> end, std::unique_ptr<BatchStamps> times)
-      : batch_end(std::move(end)), batch_stamps(std::move(times)), stream_pool_(pool) {}
+  Fence(StreamPool& pool, std::shared_ptr<BatchEnd> end, std::unique_ptr<BatchStamps> times,
+        std::vector<Stamps> relays)
+      : batch_end(std::move(end)),
+        batch_stamps(std::move(times)),
+        stream_pool_(pool),
+        relays_(std::move(relays)) {}
 
   bool done() override {
     const Context::Scope scope(*batch_end->context);
@@ -69,6 +73,7 @@ class Fence final : public hal::Fence {
 
  private:
   StreamPool& stream_pool_;
+  std::vector<Stamps> relays_;  // Of the graphs that it runs.
 };
 
 class Device final : public hal::Device, public hal::Interop, public hal::Timers {
@@ -89,6 +94,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     if (generation >= 80) traits_.features.add(Feature::bfloat16);
     traits_.max_foreign_groups = kMostGroups;
     traits_.shared_memory = traits_.orders_batches = true;
+    functions_.relays = std::make_shared<StampPool>(context_, hal::Heap::device);
     if (!timed) return;
     functions_.stamps = std::make_shared<StampPool>(context_, hal::Heap::device);
     host_stamps_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
@@ -106,8 +112,10 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     return std::make_unique<Kernel>(context_, std::move(artifact), early_);
   }
 
-  std::unique_ptr<hal::Fence> submit(const hal::Batch& batch,
+  std::unique_ptr<hal::Fence> submit(const hal::Batch& given,
                                      std::span<hal::Fence* const> fences) override {
+    hal::Batch batch = given;
+    if (batch.program != 0) batch.replay = batch.program;  // A graph serves any report.
     const Context::Scope scope(*context_);
     std::vector<BatchEnd*> after;
     after.reserve(fences.size());
@@ -119,8 +127,9 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     auto batch_stamps =
         host_stamps_ ? std::make_unique<BatchStamps>(*host_stamps_, *batch.graph) : nullptr;
     const auto batch_end = stream_pool_.begin(after, wanted);
+    std::vector<Stamps> relays;
     try {
-      launch(batch, batch_end, after, batch_stamps.get());
+      launch(batch, batch_end, after, batch_stamps.get(), relays);
     } catch (...) {
       batch_end->streams->drain();
       batch_end->done = true;
@@ -128,7 +137,8 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
       throw;
     }
     stream_pool_.finish(batch_end, wanted == nullptr);
-    return std::make_unique<Fence>(stream_pool_, batch_end, std::move(batch_stamps));
+    return std::make_unique<Fence>(stream_pool_, batch_end, std::move(batch_stamps),
+                                   std::move(relays));
   }
 
   void* family(std::string_view name) override {
@@ -168,7 +178,8 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
 
  private:
   void launch(const hal::Batch& batch, const std::shared_ptr<BatchEnd>& batch_end,
-              std::span<BatchEnd* const> after, BatchStamps* batch_stamps) {
+              std::span<BatchEnd* const> after, BatchStamps* batch_stamps,
+              std::vector<Stamps>& relays) {
     NodeRange direct = {0, 0};  // Neighbours that have no graph are launched as one.
     const auto flush = [&] {
       if (direct.size() != 0)
@@ -179,6 +190,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
       const auto loan = graphs_.borrow(batch, segment, functions_, batch_end, after);
       if (loan.graph() != nullptr) {
         flush();
+        if (loan.graph()->relay()) relays.push_back(loan.graph()->relay());
         loan.graph()->launch(batch, segment.range, batch_end->streams->stream(), batch_stamps);
         direct.first = segment.range.last;
       }

@@ -22,7 +22,7 @@ Stamps StampPool::take(std::size_t nodes) {
   std::unique_lock lock(mutex_);
   if (spare.empty()) {
     auto memory = allocate(context_, heap_, std::max(bytes, kChunkBytes));
-    if (!memory) fail(Errc::out_of_memory, "CUDA has no memory left for the profiler's timers");
+    if (!memory) fail(Errc::out_of_memory, "CUDA has no memory left for timers or reports");
     const hal::Memory& chunk = *chunks_.emplace_back(std::move(memory));
     for (std::size_t offset = 0; offset < chunk.bytes; offset += bytes) {
       spare.push_back(pointer_at<std::uint64_t>(chunk.address + offset));

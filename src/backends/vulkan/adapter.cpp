@@ -287,6 +287,8 @@ void describe_traits(Adapter& adapter) {
   traits.max_foreign_groups = {UINT32_MAX, UINT32_MAX, UINT32_MAX};
   traits.shared_memory = true;
   traits.orders_batches = true;
+  traits.vertex_stores = adapter.features.v10.features.vertexPipelineStoresAndAtomics != 0;
+  traits.fragment_stores = adapter.features.v10.features.fragmentStoresAndAtomics != 0;
 
   adapter.fixes_subgroup_size =
       adapter.features.v13.subgroupSizeControl &&

@@ -42,6 +42,7 @@ struct Device::LockedMemory : DeviceMemory {
   }
 
   std::mutex& mutex;
+  std::vector<std::byte> mirror;  // Of reports.
 };
 
 class Device::Fence : public hal::Fence {
@@ -79,6 +80,12 @@ class Device::Fence : public hal::Fence {
   std::shared_ptr<const Laps> laps_;
 };
 
+Device::Device(const Adapter& adapter, bool timed)
+    : traits_(adapter.traits), context_(adapter), stopwatch_(encoder_, timeline_, timed) {
+  traits_.max_buffers = context_.limits().maxStorageBuffersPerShaderStage;
+  traits_.vertex_stores = context_.has(WGPUNativeFeature_VertexWritableStorage);
+}
+
 std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes) {
   if (heap == hal::Heap::staging) return allocate_staging(bytes);
   auto memory = std::make_unique<LockedMemory>(mutex_);
@@ -93,6 +100,22 @@ std::unique_ptr<hal::Memory> Device::allocate(hal::Heap heap, std::size_t bytes)
   return memory;
 }
 
+std::unique_ptr<hal::Memory> Device::allocate_reports(std::size_t bytes) {
+  auto memory = allocate(hal::Heap::device, bytes);
+  if (!memory) return nullptr;
+  std::vector<std::byte>& mirror = static_cast<LockedMemory&>(*memory).mirror;
+  mirror.resize(bytes);
+  memory->host = mirror.data();
+  return memory;
+}
+
+void Device::clear(const hal::Binding& report) {
+  const std::lock_guard lock(mutex_);
+  const std::vector<std::byte> zeroes(report.bytes);
+  encoder_.write(zeroes.data(), range_of(report));
+  context_.check(Errc::execution_failed, "clear a report");
+}
+
 std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Artifact> artifact) {
   return std::make_unique<Kernel>(context_, std::move(artifact));
 }
@@ -103,6 +126,7 @@ std::vector<hal::Timing> Device::timings(hal::Fence& fence) {
 
 void* Device::family(std::string_view name) {
   if (name == hal::Timers::kName && stopwatch_.runs()) return static_cast<hal::Timers*>(this);
+  if (name == hal::Reports::kName) return static_cast<hal::Reports*>(this);
   const bool offered = name == hal::Raster::kName && traits_.features.has(Feature::raster);
   return offered ? static_cast<hal::Raster*>(&raster_) : nullptr;
 }
@@ -160,6 +184,10 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
       start = end;
     }
     stopwatch_.collect();
+    if (const hal::Binding& report = batch.report; report.memory != nullptr) {
+      timeline_.read_back(range_of(report), {.to = address_of(report.memory->host + report.offset),
+                                             .run = report.bytes});
+    }
     auto fence = std::make_unique<Fence>(*this, timeline_.submit(), laps);
     encoder_.trim();
     return fence;

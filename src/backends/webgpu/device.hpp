@@ -16,10 +16,9 @@
 
 namespace plait::webgpu {
 
-class Device final : public hal::Device, public hal::Timers {
+class Device final : public hal::Device, public hal::Timers, public hal::Reports {
  public:
-  explicit Device(const Adapter& adapter, bool timed = false)
-      : traits_(adapter.traits), context_(adapter), stopwatch_(encoder_, timeline_, timed) {}
+  explicit Device(const Adapter& adapter, bool timed = false);
 
   const hal::Traits& traits() const override { return traits_; }
   std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes) override;
@@ -29,6 +28,8 @@ class Device final : public hal::Device, public hal::Timers {
                                      std::span<hal::Fence* const> after) override;
   void* family(std::string_view name) override;
   std::vector<hal::Timing> timings(hal::Fence& fence) override;
+  std::unique_ptr<hal::Memory> allocate_reports(std::size_t bytes) override;
+  void clear(const hal::Binding& report) override;
 
   Context& context() { return context_; }
 

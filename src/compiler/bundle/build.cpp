@@ -12,11 +12,10 @@
 #include "compiler/bundle/targets.hpp"
 #include "compiler/layers.hpp"
 #include "compiler/serial.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::compiler {
 namespace {
-
-constexpr Variant kPlain{.in_place = false}, kInPlace{.in_place = true};
 
 std::vector<hal::Target> choose_targets(std::vector<std::string> names) {
   if (names.empty()) names = {"cpu", "ptx", "spirv", "wgsl"};
@@ -70,24 +69,44 @@ bool may_run_in_place(const hal::Signature& signature) {
   return signature.stage == Stage::compute && has(Access::read) && has(Access::write);
 }
 
+/// Whether some device may be unable to take its report. WebGPU promises a stage 8 buffers, which a
+/// pipeline's shaders share, and Vulkan's shaders of draws need not be able to store.
+bool may_have_to_be_silent(const hal::Artifact& artifact) {
+  const hal::Signature& signature = artifact.signature;
+  if (signature.report == 0) return false;
+  return signature.stage == Stage::vertex || signature.stage == Stage::fragment ||
+         (artifact.target.format == hal::Format::wgsl &&
+          shader::buffers_with_report(signature) > 8);
+}
+
 std::vector<BundleEntry> compile_variants(const Module& module, const Specialisation& kernel,
-                                          const hal::Target& target) {
-  const auto plain = module.compile({kernel.name, kernel.constants, kPlain, target});
+                                          const hal::Target& target, bool silent) {
+  const Variant apart = {.silent = silent}, overlapping = {.in_place = true, .silent = silent};
+  const auto plain = module.compile({kernel.name, kernel.constants, apart, target});
   const auto in_place = may_run_in_place(plain->signature)
-                            ? module.compile({kernel.name, kernel.constants, kInPlace, target})
+                            ? module.compile({kernel.name, kernel.constants, overlapping, target})
                             : plain;
   if (in_place->code == plain->code) {
-    const std::uint32_t both = variant_bit(kPlain) | variant_bit(kInPlace);
+    const std::uint32_t both = variant_bit(apart) | variant_bit(overlapping);
     std::vector<BundleEntry> entries = {{kernel, target, both, false, encode(*plain)}};
     if (target.format == hal::Format::spirv && has_half_layer(plain->signature)) {
       const hal::Target vectors = {target.format, hal::kCooperativeVectors};
-      const auto code = module.compile({kernel.name, kernel.constants, kPlain, vectors});
+      const auto code = module.compile({kernel.name, kernel.constants, apart, vectors});
       entries.push_back({kernel, vectors, both, false, encode(*code)});
     }
     return entries;
   }
-  return {{kernel, target, variant_bit(kPlain), false, encode(*plain)},
-          {kernel, target, variant_bit(kInPlace), false, encode(*in_place)}};
+  return {{kernel, target, variant_bit(apart), false, encode(*plain)},
+          {kernel, target, variant_bit(overlapping), false, encode(*in_place)}};
+}
+
+std::vector<BundleEntry> compile_entries(const Module& module, const Specialisation& kernel,
+                                         const hal::Target& target) {
+  std::vector<BundleEntry> entries = compile_variants(module, kernel, target, false);
+  if (may_have_to_be_silent(*module.compile({kernel.name, kernel.constants, {}, target}))) {
+    std::ranges::move(compile_variants(module, kernel, target, true), std::back_inserter(entries));
+  }
+  return entries;
 }
 
 /// One specialisation for one target. After an error the others still run.
@@ -103,7 +122,7 @@ void run_in_parallel(const Module& module, std::vector<Task>& tasks) {
   const auto work = [&] {
     for (std::size_t i = next++; i < tasks.size(); i = next++) {
       try {
-        tasks[i].entries = compile_variants(module, *tasks[i].kernel, *tasks[i].target);
+        tasks[i].entries = compile_entries(module, *tasks[i].kernel, *tasks[i].target);
       } catch (...) {
         tasks[i].error = current_error("the compiler");
       }

@@ -14,7 +14,8 @@ namespace {
 
 // The first byte begins no UTF-8 character, and a transfer as text alters the last two.
 constexpr std::string_view kMagic = "\x89PLAIT\r\n";
-constexpr std::uint32_t kVersion = 1;
+// Version 1 differs only in that no kernel has a report, for which its readers would leave no room.
+constexpr std::uint32_t kVersion = 2;
 constexpr std::size_t kHeaderBytes = kMagic.size() + sizeof kVersion + sizeof(std::uint64_t);
 constexpr std::size_t kChecksumBytes = sizeof(std::uint64_t);
 
@@ -34,9 +35,9 @@ std::string_view sections_of(std::string_view bytes) {
   std::uint32_t version = 0;
   std::uint64_t size = 0;
   Reader(bytes.substr(kMagic.size()))(version, size);
-  if (version != kVersion) {
-    fail(Errc::unsupported, "it has format version {}, and Plait {} reads version {}", version,
-         plait::version(), kVersion);
+  if (version == 0 || version > kVersion) {
+    fail(Errc::unsupported, "it has format version {}, and Plait {} reads versions 1 to {}",
+         version, plait::version(), kVersion);
   }
   if (bytes.size() < size) fail(Errc::io, "it is cut short at {} of {} bytes", bytes.size(), size);
   const std::string_view covered = bytes.substr(0, bytes.size() - kChecksumBytes);

@@ -13,7 +13,9 @@
 namespace plait::compiler {
 
 /// The variant's bit in BundleEntry::variants.
-constexpr std::uint32_t variant_bit(Variant variant) { return variant.in_place ? 2 : 1; }
+constexpr std::uint32_t variant_bit(Variant variant) {
+  return (variant.in_place ? 2U : 1U) << (variant.silent ? 2 : 0);
+}
 
 /// One specialisation for one target.
 struct BundleEntry {

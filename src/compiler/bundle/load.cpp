@@ -128,6 +128,12 @@ class BundleModule final : public Module {
       best_rank = rank;
     }
     if (best != nullptr) return *best;
+    if (request.variant.silent) {
+      fail(Errc::unsupported,
+           "'{}' of {} reports wrong indices, which this device cannot; make the bundle with "
+           "`plait compile --bounds ignore`",
+           spell(wanted), name_);
+    }
     fail(Errc::backend_not_compiled,
          "{} has no code for '{}' that this device runs, only {}; add it with `plait compile "
          "--target {}`",

@@ -89,7 +89,9 @@ std::optional<shader::Form> plain_twin(const shader::Form& form) {
 }
 
 shader::Profile cuda_profile(const hal::Target& /*target*/) {
-  return {.natives = {"plait_erf", "plait_erfc", "plait_quick_exp"}, .saturates = true};
+  return {.natives = {"plait_erf", "plait_erfc", "plait_quick_exp"},
+          .saturates = true,
+          .forwards_reports = true};
 }
 
 void generate_cuda(const Job& job, hal::Artifact& artifact) {

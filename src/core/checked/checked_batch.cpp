@@ -8,7 +8,6 @@
 #include "base/math.hpp"
 #include "core/checked/graphs.hpp"
 #include "core/checked/regions.hpp"
-#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {
@@ -16,7 +15,7 @@ namespace {
 using Node = GraphBuilder::Node;
 using Nodes = std::vector<Node>;
 
-constexpr std::uint64_t kInspectionBytes = shader::kReportBytes;  // Reports stay aligned.
+constexpr std::uint64_t kInspectionBytes = 64;  // Every back end can bind at multiples of it.
 // If the guarded copies of a batch need more than this, later dispatches reuse earlier ones'
 // memory.
 constexpr std::uint64_t kCopiesAtOnce = std::uint64_t{64} << 20;
@@ -36,7 +35,7 @@ Regions regions_by_node(const hal::Batch& batch, hal::Device& device) {
   Regions regions(nodes.size());
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     const WatchedKernel* kernel = watched(batch, nodes[node]);
-    if (kernel == nullptr || kernel->inspector == nullptr) continue;
+    if (kernel == nullptr) continue;
     regions[node] = regions_of(batch, batch.commands[nodes[node].command], device);
   }
   return regions;
@@ -80,10 +79,9 @@ class CheckedBatch::Writer {
       if (after.empty()) after.push_back(zeroed);
       command_ = graph.nodes[node].command;
       const WatchedKernel* kernel = watched(original_, graph.nodes[node]);
-      ends[node] = command_ == hal::Graph::kJoin  ? graph_.add(command_, 0, after)
-                   : kernel == nullptr            ? unchanged(after)
-                   : kernel->inspector == nullptr ? with_report(*kernel, after)
-                                                  : with_guards(*kernel, regions_[node], after);
+      ends[node] = command_ == hal::Graph::kJoin ? graph_.add(command_, 0, after)
+                   : kernel == nullptr           ? unchanged(after)
+                                                 : with_guards(*kernel, regions_[node], after);
     }
     command_ = kNone;
     copy(reports, {out_.host_reports_.get(), 0, report_bytes}, graph_.ends());
@@ -93,16 +91,11 @@ class CheckedBatch::Writer {
  private:
   // Returns the bytes of all reports, or a few more.
   std::uint64_t make_room() {
-    const auto& nodes = original_.graph->nodes;
     regions_ = regions_by_node(original_, out_.device_);
     copy_room_ = room_for(regions_);
     std::uint64_t reports = kInspectionBytes;
-    for (std::size_t node = 0; node < nodes.size(); ++node) {
-      const WatchedKernel* kernel = watched(original_, nodes[node]);
-      if (kernel != nullptr && kernel->inspector == nullptr) {
-        reports += shader::kReportBytes;
-      }
-      for (const Region& region : regions_[node]) {
+    for (const std::vector<Region>& own : regions_) {
+      for (const Region& region : own) {
         reports += (2 + region.views.size()) * kInspectionBytes;
       }
     }
@@ -178,19 +171,6 @@ class CheckedBatch::Writer {
 
   Node unchanged(const Nodes& after) {
     const hal::Command command = load();
-    return add(command, block_, bindings_, after);
-  }
-
-  Node with_report(const WatchedKernel& kernel, const Nodes& after) {
-    const hal::Binding report = new_report({Finding::Kind::index}, shader::kReportBytes);
-    const std::vector<Parameter>& parameters = kernel.signature().parameters;
-    const auto is_bound = [](const Parameter& each) { return each.access.has_value(); };
-    hal::Command command = load();
-    command.kernel = kernel.inner.get();
-    block_.resize(command.kernel->signature().block_bytes);
-    store(*command.kernel, parameters.size(),
-          hal::BufferArgument{address(report), report.bytes / 4});
-    bindings_.insert(bindings_.begin() + std::ranges::count_if(parameters, is_bound), report);
     return add(command, block_, bindings_, after);
   }
 
@@ -331,6 +311,7 @@ const hal::Batch& CheckedBatch::prepare(const hal::Batch& original) {
     replay_ = original.replay;
   }
   batch_.stream = original.stream;
+  batch_.report = original.report;
   return batch_;
 }
 

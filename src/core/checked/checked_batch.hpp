@@ -1,9 +1,9 @@
 // A batch with its checks, and the memory that they need.
 //
-// A kernel that checks its own indices only gets its report. Any other runs on copies of its views,
-// each between two guard zones: the bytes next to the view itself may be another command's to
-// write. Afterwards the zones and the read-only copies are inspected, and the rest is copied back.
-// The reports are zeroed by the first command, and brought to the host by the last.
+// A kernel that does not check its own indices runs on copies of its views, each between two guard
+// zones: the bytes next to the view itself may be another command's to write. Afterwards the zones
+// and the read-only copies are inspected, and the rest is copied back. The inspections' reports are
+// zeroed by the first command, and brought to the host by the last.
 #pragma once
 
 #include <atomic>
@@ -26,7 +26,7 @@ class WatchedKernel final : public hal::Kernel {
   }
 
   const std::unique_ptr<hal::Kernel> inner;
-  const hal::Kernel* const inspector;        ///< Of its guard zones. Null if it has a report.
+  const hal::Kernel* const inspector;        ///< Of its guard zones.
   mutable std::atomic<bool> warned = false;  ///< That a view of it is too large for them.
 };
 
@@ -35,12 +35,12 @@ bool can_guard(const Parameter& parameter);
 
 /// One place among the reports, and what it is about.
 struct Finding {
-  enum class Kind : std::uint8_t { index, before, after, read_only };
+  enum class Kind : std::uint8_t { before, after, read_only };
 
   Kind kind;
-  std::uint32_t command;        ///< Of the original batch.
-  std::uint64_t at;             ///< In the reports.
-  std::uint32_t parameter = 0;  ///< Unless the report says so.
+  std::uint32_t command;  ///< Of the original batch.
+  std::uint64_t at;       ///< In the reports.
+  std::uint32_t parameter = 0;
   std::int64_t first_byte = 0;  ///< That was inspected, counted from the view's.
 };
 

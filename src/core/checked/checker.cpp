@@ -9,7 +9,6 @@
 #include "core/checked/checked_batch.hpp"
 #include "core/common/settings.hpp"
 #include "embedded/inspect_slang.hpp"
-#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {
@@ -36,7 +35,7 @@ void inspect_on_host(const CpuCall& call) {
 
 std::shared_ptr<const hal::Artifact> inspector_for(const hal::Target& target) {
   if (target.format != hal::Format::host) {
-    return compiler::module_from_source(embedded::inspect_slang())
+    return compiler::module_from_source(embedded::inspect_slang(), {.bounds = Bounds::unchecked})
         ->compile({.name = "inspect", .target = target});
   }
   using Word = std::uint32_t;
@@ -112,8 +111,8 @@ const hal::Kernel* Checker::inspector() {
   } catch (const Error& error) {
     // Any other error may be temporary, and must not turn the checks off for good.
     if (error.code() != Errc::compile_failed && error.code() != Errc::unsupported) throw;
-    warn(text("foreign and bundled kernels go unchecked, since that takes a kernel of Plait's: {}",
-              error.what()));
+    warn(
+        text("kernels get no guard zones, since that takes a kernel of Plait's: {}", error.what()));
   }
   inspector_tried_ = true;
   return inspector_.get();
@@ -122,13 +121,8 @@ const hal::Kernel* Checker::inspector() {
 std::unique_ptr<hal::Kernel> Checker::create_watched(
     std::shared_ptr<const hal::Artifact> artifact) {
   auto inner = backend_->create_kernel(artifact);
-  if (artifact->generated && shader::has_report(artifact->signature)) {
-    auto outer = std::make_shared<hal::Artifact>(*artifact);
-    shader::remove_report(outer->signature);
-    return std::make_unique<WatchedKernel>(std::move(outer), std::move(inner), nullptr);
-  }
   const auto& parameters = artifact->signature.parameters;
-  if (std::none_of(parameters.begin(), parameters.end(), can_guard)) return inner;
+  if (artifact->signature.guarded || std::ranges::none_of(parameters, can_guard)) return inner;
   const hal::Kernel* inspect = inspector();
   if (inspect == nullptr) return inner;
   return std::make_unique<WatchedKernel>(std::move(artifact), std::move(inner), inspect);

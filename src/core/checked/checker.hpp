@@ -19,8 +19,8 @@ class Checker final : public hal::Device, private hal::Timers {
   explicit Checker(std::unique_ptr<hal::Device> backend);
   ~Checker() override;
 
-  /// As create_kernel, for a kernel that is not Plait's own. If the artifact has a report, the
-  /// result's signature hides it. Any other kernel gets guard zones.
+  /// As create_kernel, for a kernel that is not Plait's own. Unless it checks its own
+  /// indices, it gets guard zones.
   std::unique_ptr<hal::Kernel> create_watched(std::shared_ptr<const hal::Artifact> artifact);
 
   const hal::Traits& traits() const override { return backend_->traits(); }

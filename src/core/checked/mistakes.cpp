@@ -1,8 +1,11 @@
-// The messages of checked mode.
+// The messages of wrong indices and of checked mode.
+#include "core/checked/mistakes.hpp"
+
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "core/checked/checked_batch.hpp"
 #include "core/common/recorded_index.hpp"
-#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {
@@ -37,19 +40,47 @@ struct View {
   }
 };
 
-std::string describe(const shader::Violation& violation, const View& view) {
-  const std::string& name = view.parameter.name;
-  if (view.parameter.rank != 0) {
-    const Shape shape = view.shape();
-    return text(
-        "index {} on axis {} is out of bounds for parameter '{}', whose size there is {}; "
-        "its shape is {}",
-        violation.index, violation.detail(), name, shape[violation.detail() % shape.size()],
-        to_string(shape));
+std::string elements(std::uint32_t count) {
+  return text("{} element{}", count, count == 1 ? "" : "s");
+}
+
+// The index of the entry that the site names, or the size of `all`.
+template <class Entry, class Name>
+std::size_t find_site(shader::Site site, Stage stage, const std::vector<Entry>& all, Name name) {
+  if (stage == Stage::compute) return std::min<std::size_t>(site.parameter(), all.size());
+  const auto key = [&](const Entry& one) { return shader::Site::key_of(std::invoke(name, one)); };
+  return std::ranges::find(all, site.parameter(), key) - all.begin();
+}
+
+// What follows "index 9". Empty if the site makes no sense.
+std::string describe_site(shader::Site site, std::uint32_t detail, const hal::Signature& signature,
+                          const std::byte* block) {
+  using Kind = shader::Site::Kind;
+  if (site.kind() == Kind::data) return text("is out of bounds for an axis of size {}", detail);
+  if (site.kind() == Kind::named) {
+    const std::size_t at = find_site(site, signature.stage, signature.arrays, std::identity());
+    if (at == signature.arrays.size()) return {};
+    return text("is out of bounds for {}, whose size is {}", signature.arrays[at],
+                elements(detail));
   }
-  return text("index {}{} is out of bounds for parameter '{}', whose size is {}", violation.index,
-              violation.detail() != 0 ? text(" of {} bytes", violation.detail()) : "", name,
-              view.size());
+  const std::size_t at = find_site(site, signature.stage, signature.parameters, &Parameter::name);
+  if (at == signature.parameters.size()) return {};
+  const View view = {signature.parameters[at], block + signature.placements[at].offset};
+  const std::string& name = view.parameter.name;
+  if (site.kind() == Kind::array) {
+    return text("is out of bounds for an array in parameter '{}', whose size is {}", name,
+                elements(detail));
+  }
+  if (!view.parameter.access) return {};
+  if (site.kind() == Kind::axis) {
+    const Shape shape = view.shape();
+    if (detail >= shape.size()) return {};
+    return text(
+        "on axis {} is out of bounds for parameter '{}', whose size there is {}; its shape is {}",
+        detail, name, shape[detail], to_string(shape));
+  }
+  return text("{}is out of bounds for parameter '{}', whose size is {}",
+              site.kind() == Kind::bytes ? text("of {} bytes ", detail) : "", name, view.size());
 }
 
 std::string name_of(std::uint32_t command, const hal::Batch& batch) {
@@ -60,26 +91,21 @@ std::string name_of(std::uint32_t command, const hal::Batch& batch) {
 
 }  // namespace
 
+std::string describe_violation(const shader::Violation& violation, const hal::Signature& signature,
+                               const std::byte* block) {
+  const std::string site = describe_site(violation.site, violation.detail, signature, block);
+  return site.empty() ? "its report was overwritten by a stray write"
+                      : text("index {} {}", violation.index, site);
+}
+
 Error mistake_of(const Finding& finding, const std::byte* report, const hal::Batch& original) {
   const hal::Command& command = original.commands[finding.command];
   const hal::Signature& signature = command.kernel->signature();
-  const auto view_at = [&](std::size_t index) {
-    return View{signature.parameters[index],
-                original.data(command) + signature.placements[index].offset};
-  };
   const auto mistake = [&](Errc code, const std::string& what) {
     return Error(code, text("{}: {}", name_of(finding.command, original), what));
   };
-  if (finding.kind == Finding::Kind::index) {
-    const auto violation = load<shader::Violation>(report);
-    // Code that is not checked, such as a pointer's, can write anywhere.
-    if (violation.parameter() >= signature.parameters.size() ||
-        !signature.parameters[violation.parameter()].access) {
-      return mistake(Errc::out_of_bounds, "its report was overwritten by a stray write");
-    }
-    return mistake(Errc::out_of_bounds, describe(violation, view_at(violation.parameter())));
-  }
-  const View view = view_at(finding.parameter);
+  const View view = {signature.parameters[finding.parameter],
+                     original.data(command) + signature.placements[finding.parameter].offset};
   const std::int64_t index = view.index_of(finding.first_byte + ~load<std::uint32_t>(report));
   if (finding.kind == Finding::Kind::read_only) {
     return mistake(Errc::read_only,

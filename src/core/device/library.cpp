@@ -9,9 +9,7 @@
 #include "base/error.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/module.hpp"
-#include "compiler/workers.hpp"
 #include "core/common/internal.hpp"
-#include "core/common/settings.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
 
@@ -48,34 +46,24 @@ class LibraryState {
     if (!module_) return entry.kernel = operation(name, constants);
     compiler::Request request = {
         std::string(name), std::move(constants), {}, device_->traits.target};
-    if (device_->checker == nullptr || trust_ == Trust::own) return entry.kernel = build(request);
-    try {
-      request.variant.checked = true;
-      return entry.kernel = build(request);
-    } catch (const Error& error) {
-      if (error.code() != Errc::unsupported && error.code() != Errc::compile_failed) throw;
-      if (compiler::is_out_of_time(error)) throw;
-      // The buffer for reports may have taken the kernel past a limit, so try without checks. If
-      // the kernel itself is at fault, that throws too.
-      request.variant.checked = false;
-      entry.kernel = build(request);
-      warn(text("kernel '{}' gets guard zones, since its indices cannot be checked: {}", name,
-                error.what()));
-      return entry.kernel;
-    }
+    return entry.kernel = build(request);
   }
 
   std::shared_ptr<const ShaderState> shader(std::string_view name,
                                             std::vector<Constant> constants) const {
     device_->check();
     if (!module_) fail(Errc::missing_kernel, "the built-in operations have no shader '{}'", name);
-    auto artifact =
-        module_->compile({std::string(name), std::move(constants), {}, device_->traits.target});
+    compiler::Request request = {
+        std::string(name), std::move(constants), {}, device_->traits.target};
+    auto artifact = compile_for_device(request);
     if (artifact->signature.stage == Stage::compute) {
       fail(Errc::invalid_argument, "'{}' is a compute kernel; get it with Library::kernel", name);
     }
     check_features(*artifact, *device_);
-    return std::make_shared<ShaderState>(ShaderState{device_, std::move(artifact)});
+    request.variant.silent = true;
+    return std::make_shared<ShaderState>(
+        ShaderState{device_, std::move(artifact),
+                    [module = module_, request] { return module->compile(request); }});
   }
 
  private:
@@ -87,8 +75,16 @@ class LibraryState {
   using Key =
       std::pair<std::string, std::multiset<std::tuple<std::string, std::size_t, std::uint64_t>>>;
 
-  std::shared_ptr<KernelState> build(compiler::Request request) const {
+  // Makes the request silent if the device cannot take the report.
+  std::shared_ptr<const hal::Artifact> compile_for_device(compiler::Request& request) const {
     auto artifact = module_->compile(request);
+    if (can_report_or_warn(*artifact, *device_)) return artifact;
+    request.variant.silent = true;
+    return module_->compile(request);
+  }
+
+  std::shared_ptr<KernelState> build(compiler::Request request) const {
+    auto artifact = compile_for_device(request);
     request.variant.in_place = true;
     return std::make_shared<KernelState>(
         device_, std::move(artifact), trust_,

@@ -16,6 +16,7 @@
 #include "core/list/unsubmitted_writes.hpp"
 #include "core/profile/hooks.hpp"
 #include "core/queue/exit.hpp"
+#include "core/queue/reports.hpp"
 #include "core/queue/waiting.hpp"
 #include "os/detection.hpp"
 #ifdef PLAIT_HAS_CUDA
@@ -147,6 +148,7 @@ Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOpti
       new DeviceState(std::move(opened), std::move(traits), {wait_for_released, fail_lost_gates}),
       BackendDeleter());
   state->recordings = std::make_shared<RecordingPool>();
+  state->reports = std::make_shared<ReportPool>(*state);
   state->checker = dynamic_cast<Checker*>(state->backend.get());
   if (options.checked) state->open_lists = std::make_shared<OpenLists>();
   state->forced_order = forced;

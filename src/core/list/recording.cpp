@@ -59,6 +59,7 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
 std::uint32_t Recording::hold(Allocation& allocation) { return slot_of(allocation); }
 
 void Recording::note_use(const hal::Kernel& kernel) {
+  list_.has.reports |= kernel.signature().report != 0;
   if (kernel.signature().features.has(Feature::bindless)) {
     list_.has.handles = list_.has.implicit_reads = list_.has_extras = true;
   }

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "core/queue/outcome.hpp"
+#include "core/queue/reports.hpp"
 
 namespace plait::detail {
 namespace {
@@ -286,7 +287,10 @@ bool QueueLock::poll(Work& work, bool block) {
     device = nullptr;
     if (!block) --queue.closers;
   });
-  if (done && work.state == State::running) end(work, std::move(failure));
+  if (done && work.state == State::running) {
+    if (!failure && work.resources.reports) failure = read_report(work);
+    end(work, std::move(failure));
+  }
   return done;
 }
 

@@ -9,6 +9,7 @@
 #include "core/list/unsubmitted_writes.hpp"
 #include "core/lower/pipeline.hpp"
 #include "core/queue/refusals.hpp"
+#include "core/queue/reports.hpp"
 #include "core/queue/structure_order.hpp"
 #include "core/queue/waiting.hpp"
 
@@ -35,6 +36,7 @@ class Admission {
         !works_.empty() && std::all_of(works_.begin(), works_.end() - 1, is_gate);
     if (!ends_in_signal && !one_after_gates) add(Kind::marker);
     works_.back()->staged_bytes = list_.replay == 0 ? list_.recording->staged_bytes() : 0;
+    if (list_.recording->has().reports) device_.reports->attach(list_, works_);
     if (device_.checker != nullptr) count_checked_copies();
     if (device_.observe != nullptr) device_.observe(works_);
   }

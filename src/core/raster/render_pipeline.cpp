@@ -15,6 +15,7 @@
 #include "core/state/kernel_state.hpp"
 #include "core/state/pipeline_state.hpp"
 #include "core/state/texture_state.hpp"
+#include "shader/checked.hpp"
 
 namespace plait {
 
@@ -85,7 +86,18 @@ class PipelineBuilder {
     if (desc_.fragment) name_ += text("+{}", desc_.fragment.name());
     std::vector stages = {artifact_of(desc_.vertex, Stage::vertex)};
     if (desc_.fragment) stages.push_back(artifact_of(desc_.fragment, Stage::fragment));
-    stages = compiler::link(stages);
+    std::vector linked_stages = compiler::link(stages);
+    if (shader::buffers_with_report(linked_stages[0]->signature) >
+            state_->device->traits.max_buffers &&
+        !can_report_or_warn(*linked_stages[0], *state_->device)) {
+      for (std::size_t at = 0; at < stages.size(); ++at) {
+        if (stages[at]->signature.report == 0) continue;
+        stages[at] =
+            Internal::state(at == 0 ? desc_.vertex : desc_.fragment, "shader")->compile_silent();
+      }
+      linked_stages = compiler::link(stages);
+    }
+    stages = std::move(linked_stages);
     auto named = std::make_shared<hal::Artifact>(*stages[0]);
     named->name = name_;
     info_.vertex = std::move(named);

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "core/checked/checker.hpp"
 #include "core/state/device_state.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {
@@ -34,6 +35,27 @@ void check_features(const hal::Artifact& artifact, const DeviceState& device) {
       device.refuse_feature(text("kernel '{}'", artifact.name), feature);
     }
   }
+}
+
+bool can_report_or_warn(const hal::Artifact& artifact, const DeviceState& device) {
+  const hal::Signature& signature = artifact.signature;
+  const hal::Traits& traits = device.traits;
+  if (signature.report == 0) return true;
+  const std::size_t buffers = shader::buffers_with_report(signature);
+  std::string why;
+  if (traits.target.format != hal::Format::host && !traits.shared_memory &&
+      device.backend->family(hal::Reports::kName) == nullptr) {
+    why = "has no memory for reports";
+  } else if ((signature.stage == Stage::vertex && !traits.vertex_stores) ||
+             (signature.stage == Stage::fragment && !traits.fragment_stores)) {
+    why = text("lets no {} shader write", to_string(signature.stage));
+  } else if (buffers > traits.max_buffers) {
+    why = text("binds only {} buffers, and the report takes one", traits.max_buffers);
+  }
+  if (why.empty()) return true;
+  warn(text("'{}' runs with bounds = ignore, since device {} {}", artifact.name, traits.info.id,
+            why));
+  return false;
 }
 
 KernelState::KernelState(std::shared_ptr<DeviceState> device,

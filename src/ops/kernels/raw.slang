@@ -11,6 +11,10 @@ typealias Index = int;  // A binding has less than 2 GiB.
 typealias Index = int64_t;
 #endif
 
+/// Fails the list with out_of_bounds, for an index that is data. The compiler knows this by its
+/// name and never runs the body, which only keeps Slang from dropping the call.
+[noinline] void plait_report_index(Index index, uint extent) { DeviceMemoryBarrier(); }
+
 /// An int64_t in a value. Declaring one outright would need Feature::int64.
 struct Wide {
   uint low;

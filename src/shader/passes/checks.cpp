@@ -16,7 +16,8 @@ using enum spv::Op;
 /// One condition for an access to be made, and what to report if it fails.
 struct Check {
   Id inside = 0;
-  Id site = 0;   ///< As in Violation.
+  Site::Kind kind = Site::Kind::element;
+  Word parameter = 0, detail = 0;
   Id index = 0;  ///< Of any integer type.
 };
 
@@ -99,7 +100,8 @@ class Origins {
     for (std::size_t side = 1; root.op == OpSelect && side <= 2; ++side) note_buffers(root[side]);
     if (!root.is(Intrinsic::buffer)) return;
     const Word parameter = form_.literal_at(root[0]);
-    if (form_.signature.parameters.at(parameter).rank == 0) kept_.insert(parameter);
+    const Parameter& buffer = form_.signature.parameters.at(parameter);
+    if (buffer.rank == 0 && buffer.size != 0) kept_.insert(parameter);
   }
 
   Origin places_for(Builder& b, Id pointer) {
@@ -122,8 +124,7 @@ class Origins {
 
 class IndexChecker {
  public:
-  explicit IndexChecker(Form& form)
-      : form_(form), origins_(form), report_(word(form.signature.parameters.size())) {}
+  IndexChecker(Form& form, Bounds bounds) : form_(form), origins_(form), bounds_(bounds) {}
 
   void run() {
     rewrite(form_, form_.entry(), [&](Builder& builder, Id id, Instruction& one) {
@@ -134,12 +135,9 @@ class IndexChecker {
       const std::vector<Check> checks = checks_of(builder, one[0], moved->bytes());
       return checks.empty() ? id : guard(builder, id, checks);
     });
-    add_report(form_.signature);
   }
 
  private:
-  Id site(Word parameter, Word detail) { return form_.u32((parameter + 1) | detail << 8); }
-
   // Whether `index` is below the buffer's count over `divisor`. An index of 32 bits takes no wider
   // arithmetic, which a device may lack.
   Id is_below_count(Builder& b, Id index, Word parameter, Word divisor) {
@@ -170,26 +168,27 @@ class IndexChecker {
                          ? made.operands.back()
                          : made[0];
     const Id inside = b.compare(OpULessThan, index, b.convert(made[1], form_.type_of(index)));
-    checks.push_back({inside, form_.u32(axis << 8), index});
+    checks.push_back({inside, Site::Kind::axis, 0, axis, index});
   }
 
   std::vector<Check> checks_in(Builder& b, Word parameter, const Steps& steps, Word bytes) {
     const Parameter& buffer = form_.signature.parameters.at(parameter);
     std::vector<Check> checks;
+    if (buffer.size == 0) return checks;
     if (buffer.rank != 0) {
       if (!steps.empty()) find_axes(b, (*steps.back())[1], checks);
-      for (Check& check : checks)
-        check.site = b.binary(OpBitwiseOr, check.site, site(parameter, 0));
+      for (Check& check : checks) check.parameter = parameter;
       return checks;
     }
     if (!steps.empty() && form_.literal_at((*steps.back())[3]) == kElements) {
       const Id index = (*steps.back())[1];
       if (buffer.size != 1 || buffer.dtype != DType::opaque) {
-        return {{is_below_count(b, index, parameter, 1), site(parameter, 0), index}};
+        return {{is_below_count(b, index, parameter, 1), Site::Kind::element, parameter, 0, index}};
       }
       const Word stride = form_.literal_at((*steps.back())[2]);
       const Id place = b.binary(OpIMul, b.convert(index, form_.types.u32), form_.u32(stride));
-      return {{is_below_count(b, index, parameter, stride), site(parameter, stride), place}};
+      return {{is_below_count(b, index, parameter, stride), Site::Kind::bytes, parameter, stride,
+               place}};
     }
     return {check_offset(b, parameter, offset_after(b, no_offset(form_), steps), bytes)};
   }
@@ -205,8 +204,10 @@ class IndexChecker {
     const Id first =
         b.binary(OpSDiv, b.binary(OpISub, offset, form_.constant(wide, buffer.size - 1)), size);
     const Id index = b.select(before, first, last);
-    return {is_below_count(b, index, parameter, 1),
-            site(parameter, buffer.dtype == DType::opaque && buffer.size == 1 ? 1 : 0), index};
+    return {
+        is_below_count(b, index, parameter, 1),
+        buffer.dtype == DType::opaque && buffer.size == 1 ? Site::Kind::bytes : Site::Kind::element,
+        parameter, 1, index};
   }
 
   /// `steps` lead from `address` to the access, the last one first.
@@ -234,30 +235,6 @@ class IndexChecker {
     return checks;
   }
 
-  void report(Builder& b, const Check& check) {
-    const Type* u32 = form_.types.u32;
-    const Id start = b.intrinsic(Intrinsic::buffer, form_.types.address, {form_.literal(report_)});
-    const auto at = [&](Builder& in, Word index) {
-      return in.step(start, form_.u32(index), 4, kElements);
-    };
-    const Id taken =
-        b.op(OpAtomicExchange, u32,
-             {at(b, 0), form_.u32(word(spv::Scope::Device)), form_.u32(0), form_.u32(1)});
-    b.branch(b.compare(OpIEqual, taken, form_.u32(0)), [&](Builder& first) {
-      const Type* type = form_.type_of(check.index);
-      const Id low = first.convert(check.index, u32);
-      Id high = form_.u32(0);
-      if (type->bits == 64) {
-        high = first.convert(first.binary(OpShiftRightLogical, check.index, form_.u32(32)), u32);
-      } else if (type->is_signed) {
-        high = first.binary(OpShiftRightArithmetic, low, form_.u32(31));
-      }
-      first.store(at(first, 1), check.site);
-      first.store(at(first, 2), low);
-      first.store(at(first, 3), high);
-    });
-  }
-
   Id guard(Builder& b, Id access, const std::vector<Check>& checks) {
     const Type* type = form_.type_of(access);
     Ids results;
@@ -276,8 +253,12 @@ class IndexChecker {
           }
         },
         [&](Builder& no) {
+          if (bounds_ != Bounds::report) return;
           for (const Check& check : checks) {
-            no.branch(check.inside, {}, [&](Builder& outside) { report(outside, check); });
+            no.branch(check.inside, {}, [&](Builder& outside) {
+              report(outside, check.kind, form_.u32(check.parameter), form_.u32(check.detail),
+                     check.index);
+            });
           }
         });
     for (Id& result : results) result = b.load(result);
@@ -287,11 +268,11 @@ class IndexChecker {
 
   Form& form_;
   Origins origins_;
-  Word report_;  ///< Its index among the parameters.
+  Bounds bounds_;
 };
 
 }  // namespace
 
-void check_indices(Form& form) { IndexChecker(form).run(); }
+void check_indices(Form& form, Bounds bounds) { IndexChecker(form, bounds).run(); }
 
 }  // namespace plait::shader

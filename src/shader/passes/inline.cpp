@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "shader/builder.hpp"
+#include "shader/checked.hpp"
 #include "shader/passes/passes.hpp"
 
 namespace plait::shader {
@@ -140,6 +141,11 @@ class Inliner {
     const Ids arguments(made.operands.begin() + 1, made.operands.end());
     if (function.name == "plait_axis")
       return builder.intrinsic(Intrinsic::axis, made.type, arguments);
+    if (function.name == "plait_report_index") {
+      report(builder, Site::Kind::data, form_.u32(Site::kNoParameter), arguments.at(1),
+             arguments[0]);
+      return 0;
+    }
     if (natives_.contains(function.name)) {
       made.operands[0] = form_.string(function.name);
       return builder.intrinsic(Intrinsic::native, made.type, made.operands);

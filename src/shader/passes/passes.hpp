@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include <plait/compile_options.hpp>
+
 #include "shader/builder.hpp"
 #include "shader/lower.hpp"
 
@@ -36,8 +38,8 @@ void simplify(Form& form);
 /// OpArrayLength into the count of the buffer that is selected.
 void resolve_chosen_resources(Form& form);
 
-/// Guards each access to a buffer, and adds the report as the last parameter.
-void check_indices(Form& form);
+/// Guards each access to a buffer, and marks where one that is outside is to be reported.
+void check_indices(Form& form, Bounds bounds);
 
 /// Reduces scalar operations to those that lower.hpp lists, each defined for all operands.
 void define_arithmetic(Form& form, const Profile& profile);

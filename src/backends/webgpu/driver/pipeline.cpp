@@ -50,6 +50,7 @@ std::vector<BufferSlot> buffer_slots(const hal::Signature& signature) {
     }
     ++binding;
   }
+  if (signature.report != 0) slots.push_back({BufferSlot::kReport, signature.report, true});
   return slots;
 }
 

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include <plait/hal/kernel.hpp>
+#include <plait/hal/batch.hpp>
 
 #include "backends/webgpu/driver/context.hpp"
 
@@ -29,9 +29,16 @@ Handle<WGPUShaderModule> compile(const Context& context, std::string_view name,
 void require_within(const hal::Artifact& artifact, std::uint64_t needed, std::uint64_t limit,
                     std::string_view what);
 
-/// Where a buffer parameter is found.
+/// Where a buffer parameter or the report is found.
 struct BufferSlot {
-  std::uint32_t binding;  ///< An index into the command's bindings.
+  static constexpr std::uint32_t kReport = ~0U;
+
+  /// `arguments` starts with the first binding of the dispatch or the draw.
+  const hal::Binding& find(const hal::Binding* arguments, const hal::Binding& report) const {
+    return binding != kReport ? arguments[binding] : report;
+  }
+
+  std::uint32_t binding;  ///< An index into the command's bindings, or kReport.
   std::uint32_t offset;   ///< In the argument block.
   bool written;
 };

@@ -50,10 +50,10 @@ bool overlap(const hal::Binding& a, const hal::Binding& b) {
 }  // namespace
 
 void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
-                                   const std::byte* block) {
+                                   const hal::Binding& report, const std::byte* block) {
   arguments_.assign(block, block + kernel.signature().block_bytes);
   for (const BufferSlot& slot : kernel.buffers()) {
-    const hal::Binding& binding = bindings[slot.binding];
+    const hal::Binding& binding = slot.find(bindings.data(), report);
     if (binding.bytes == 0) {
       buffers_.push_back(encoder_.placeholder());
       continue;
@@ -67,6 +67,7 @@ bool Dispatches::find_overlaps(const Kernel& kernel, Bindings bindings) {
   const std::vector<BufferSlot>& slots = kernel.buffers();
   sharing_.clear();
   for (std::size_t second = 1; second < slots.size(); ++second) {
+    if (slots[second].binding == BufferSlot::kReport) break;
     for (std::size_t first = 0; first < second; ++first) {
       if (!(slots[first].written || slots[second].written) ||
           !overlap(bindings[slots[first].binding], bindings[slots[second].binding]) ||
@@ -223,7 +224,7 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
   buffers_.clear();
   bounces_.clear();
   if (generated) {
-    prepare_generated(given, bindings, batch.data(command));
+    prepare_generated(given, bindings, batch.report, batch.data(command));
   } else {
     stopwatch_.start();
     prepare_foreign(given, bindings.first(given.buffers().size()), batch.data(command));

@@ -48,7 +48,8 @@ class Dispatches {
   };
 
   // These two set `buffers_` and `arguments_`.
-  void prepare_generated(const Kernel& kernel, Bindings bindings, const std::byte* block);
+  void prepare_generated(const Kernel& kernel, Bindings bindings, const hal::Binding& report,
+                         const std::byte* block);
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
   // Sets `sharing_` for the buffers in `buffers_` that overlap, and says whether any do.
   bool find_overlaps(const Kernel& kernel, Bindings bindings);

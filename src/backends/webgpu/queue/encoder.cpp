@@ -75,7 +75,7 @@ WGPUBindGroup Encoder::add_group(const hal::Digest& key, WGPUBindGroupLayout lay
 
 WGPUBindGroup Encoder::bind_group(const BufferLayout& layout, std::span<const Range> buffers) {
   const auto [count, uniform_bytes, read_only, compute] = layout.interface;
-  std::array<std::uint64_t, 2 * (kMaxArguments + 1) + 1> key;  // Checked mode adds a buffer.
+  std::array<std::uint64_t, 2 * (kMaxArguments + 1) + 1> key;  // The report is one more.
   std::size_t length = 0;
   key[length++] = std::uint64_t{read_only} << 32 | uniform_bytes | (compute ? 0 : 1);
   for (const Range& range : buffers) {

@@ -42,7 +42,8 @@ class WriteCopies {
         note(binding, read);
       }
       for (const auto& slot : pipeline_of(draw).buffers()) {
-        note(bindings[draw.arguments + slot.binding], read);
+        if (slot.binding != BufferSlot::kReport)
+          note(bindings[draw.arguments + slot.binding], read);
       }
     }
     std::erase_if(written_ranges_,
@@ -102,10 +103,12 @@ class WriteCopies {
 
 class PassEncoder {
  public:
-  PassEncoder(Encoder& encoder, const hal::Pass& pass, Bindings bindings)
+  PassEncoder(Encoder& encoder, const hal::Pass& pass, Bindings bindings,
+              const hal::Binding& report)
       : encoder_(encoder),
         pass_(pass),
         bindings_(bindings),
+        report_(report),
         write_copies_(encoder, pass.draws(), bindings) {}
 
   void run() {
@@ -236,7 +239,7 @@ class PassEncoder {
     bool same = buffers_.size() == slots.size();
     buffers_.resize(slots.size());
     for (std::size_t index = 0; index < slots.size(); ++index) {
-      const hal::Binding& binding = bindings_[draw.arguments + slots[index].binding];
+      const hal::Binding& binding = slots[index].find(bindings_.data() + draw.arguments, report_);
       const Range place = write_copies_.place_of(binding);
       const Range window = encoder_.window(place);
       move_address(block + slots[index].offset, binding, place.offset - window.offset);
@@ -324,6 +327,7 @@ class PassEncoder {
   Encoder& encoder_;
   const hal::Pass& pass_;
   Bindings bindings_;
+  const hal::Binding& report_;
   WriteCopies write_copies_;
   Handle<WGPURenderPassEncoder> native_;
   Bound bound_;
@@ -335,7 +339,7 @@ class PassEncoder {
 }  // namespace
 
 void encode_pass(Encoder& encoder, const hal::Batch& batch, const hal::Command& command) {
-  PassEncoder(encoder, pass_of(batch, command), batch.bindings(command)).run();
+  PassEncoder(encoder, pass_of(batch, command), batch.bindings(command), batch.report).run();
 }
 
 }  // namespace plait::webgpu

@@ -41,7 +41,11 @@ class RenderPipeline final : public hal::Kernel {
   const Native& native(const Key& key) const;
 
   const std::vector<BufferSlot>& buffers() const { return buffers_; }
-  bool writes_buffers() const { return interface_.read_only + 1 != 1U << interface_.buffers; }
+  /// Other than the report.
+  bool writes_buffers() const {
+    const std::uint32_t parameters = interface_.buffers - (signature().report != 0 ? 1 : 0);
+    return interface_.read_only + 1 != 1U << parameters;
+  }
   const Objects& objects() const { return objects_; }
   std::size_t vertex_buffers() const { return info_.vertex_buffers.size(); }
   bool strips() const;
