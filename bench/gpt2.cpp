@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 #include <plait/ops.hpp>
 
@@ -17,7 +19,7 @@ namespace {
 
 constexpr int kCached = 128;
 
-gpt2::Model random_model(const Device& device, DType precision) {
+gpt2::Model random_model(const Device& device, DType precision, Bounds bounds = Bounds::report) {
   const AnyBuffer noise = device.buffer(DType::f32, {gpt2::Config().vocabulary * 768});
   fill_randomly(noise);
   std::int64_t first = 0;
@@ -30,29 +32,38 @@ gpt2::Model random_model(const Device& device, DType precision) {
     list.submit();
     return tensor;
   };
-  return {device, {}, weights, {precision}};
+  return {device, {}, weights, {.precision = precision, .bounds = bounds}};
 }
 
-// In microseconds. The last token of a whole prompt must give the same logits.
+// In microseconds, for models that take turns. The last token of a whole prompt must give the same
+// logits.
+std::vector<double> time_tokens(std::span<gpt2::Model> models) {
+  std::vector<gpt2::Token> text(kCached + 1), next(models.size(), -1);
+  std::iota(text.begin(), text.end(), 11);
+  std::vector<std::vector<float>> expected;
+  std::vector<std::function<void()>> calls;
+  for (std::size_t at = 0; at < models.size(); ++at) {
+    models[at].feed(text);
+    expected.push_back(models[at].logits().read());
+    calls.emplace_back([&, at] {
+      models[at].rewind(kCached);
+      models[at].feed(text.back());
+      next[at] = models[at].likeliest();
+    });
+  }
+  std::vector<double> times = medians(calls);
+  for (std::size_t at = 0; at < models.size(); ++at) {
+    const std::vector<float> logits = models[at].logits().read();
+    require(std::ranges::equal(logits, expected[at], [](float a, float b) { return std::abs(a - b) < 5e-3; }),
+            "the logits of one token differ from a prompt's");
+    require(next[at] == std::ranges::max_element(logits) - logits.begin(), "the likeliest token");
+  }
+  return times;
+}
+
 double time_token(const Device& device, DType precision) {
   gpt2::Model model = random_model(device, precision);
-  std::vector<gpt2::Token> text(kCached + 1);
-  std::iota(text.begin(), text.end(), 11);
-  model.feed(text);
-  const std::vector<float> expected = model.logits().read();
-
-  gpt2::Token next = -1;
-  const double time = medians({[&] {
-    model.rewind(kCached);
-    model.feed(text.back());
-    next = model.likeliest();
-  }})[0];
-  const std::vector<float> logits = model.logits().read();
-  require(
-      std::ranges::equal(logits, expected, [](float a, float b) { return std::abs(a - b) < 5e-3; }),
-      "the logits of one token differ from a prompt's");
-  require(next == std::ranges::max_element(logits) - logits.begin(), "the likeliest token");
-  return time;
+  return time_tokens({&model, 1})[0];
 }
 
 Row row_of(const Device& device, DType precision) {
@@ -69,7 +80,7 @@ void against_torch(Row row, const char* baseline, Target target, const std::stri
 void report_checked(const Device& device, DType precision) {
   Row row = row_of(Device::open(device.info().id, {.checked = true}), precision);
   row.name += ", checked";
-  row.baseline_name = "unchecked";
+  row.baseline_name = "not in checked mode";
   row.baseline = time_token(device, precision);
   row.target = at_most(2);
   report(row);
@@ -79,6 +90,19 @@ const Group checked_cuda("cuda", "checked",
                          [](const Device& device) { report_checked(device, DType::f16); });
 const Group checked_cpu("cpu", "checked",
                         [](const Device& device) { report_checked(device, DType::f32); });
+
+void report_bounds(const Device& device) {
+  if (device.info().software) return;
+  const DType precision = device.info().backend == "cpu" ? DType::f32 : DType::f16;
+  std::array models = {random_model(device, precision), random_model(device, precision, Bounds::unchecked)};
+  const std::vector<double> times = time_tokens(models);
+  report({"one token of GPT-2 124M", "us", times[0], "unchecked", times[1], at_most(1.05)});
+}
+
+const Group bounds_cuda("cuda", "bounds-gpt2", report_bounds);
+const Group bounds_vulkan("vulkan", "bounds-gpt2", report_bounds);
+const Group bounds_webgpu("webgpu", "bounds-gpt2", report_bounds);
+const Group bounds_cpu("cpu", "bounds-gpt2", report_bounds);
 
 const Group cuda("cuda", "gpt2", [](const Device& device) {
   constexpr const char* kGraph = "PyTorch, a CUDA graph";

@@ -23,7 +23,7 @@ Model::Model(const plait::Device& device, const Config& config, const Weights& w
     : device_(device),
       config_(config),
       parameters_(load(device, config, weights, options.precision)),
-      kernels_(device.compile(plait::embedded::gpt2_kernels())),
+      kernels_(device.compile(plait::embedded::gpt2_kernels(), {.bounds = options.bounds})),
       half_(options.precision == DType::f16),
       logits_(device.buffer<float>(config.vocabulary)),
       inbox_(device.buffer<Token>(2, {.memory = plait::Memory::shared})),

@@ -19,6 +19,7 @@ struct ModelOptions {
   /// Whether single tokens take the fused kernels. By default they do on all but the CPU, where a
   /// dispatch costs little and the ops have the better vector code.
   std::optional<bool> fused = {};
+  plait::Bounds bounds = plait::Bounds::report;  ///< Of the model's own kernels.
 };
 
 class Model {

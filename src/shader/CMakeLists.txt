@@ -4,8 +4,11 @@ target_sources(plait_objects PRIVATE
   checked.cpp
   fold.cpp
   form.cpp
+  intervals.cpp
   limits.cpp
   lower.cpp
+  ranges.cpp
+  relations.cpp
   text.cpp
   tidy.cpp
   type.cpp

@@ -136,6 +136,21 @@ void Builder::repeat(Word count, const std::function<void(Builder&, Id)>& body) 
   });
 }
 
+Nodes copy_nodes(Form& form, Nodes nodes, Replacements replacements) {
+  Replacements labels;
+  for_each_node(nodes, [&](Node& node) {
+    if (node.kind == Node::Kind::instruction) {
+      Instruction copy = form[node.value];
+      for (Id& operand : copy.operands) replace(operand, replacements);
+      replacements[node.value] = form.add(std::move(copy));
+    }
+    if (node.kind == Node::Kind::block) labels[node.label] = form.add_label();
+    replace(node.value, replacements);
+    replace(node.label, labels);
+  });
+  return nodes;
+}
+
 void rewrite(Form& form, Function& function, const Rule& rule) {
   Replacements replacements;
   rewrite_nodes(form, function.body, rule, replacements);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 
 #include "shader/form.hpp"
 
@@ -65,6 +66,10 @@ using Rule = std::function<Id(Builder& builder, Id id, Instruction& instruction)
 
 void rewrite(Form& form, Function& function, const Rule& rule);
 void rewrite(Form& form, const Rule& rule);  ///< Every function.
+
+/// The same code, with instructions and labels of its own. Of what it takes from outside, it has
+/// what `replacements` gives, and otherwise the same.
+Nodes copy_nodes(Form& form, Nodes nodes, std::unordered_map<Id, Id> replacements = {});
 
 /// The value that `instruction` is known to have, or zero. It may also simplify the instruction in
 /// place. It never changes what floating-point arithmetic gives.

@@ -63,6 +63,8 @@ class Folder {
     if (it_.op == OpCompositeExtract) return extract();
     if (it_.op == OpSelect) return select();
     if (it_.is(Intrinsic::step)) return step();
+    if (it_.is(Intrinsic::inside)) return inside();
+    if (it_.is(Intrinsic::only_if)) return is(it_[1], 1) ? it_[0] : 0;
     if (it_.op == OpConvertUToPtr && type_ == form_.types.address) return address_in(it_[0]);
     if (!type_->is_scalar() || it_.operands.empty()) return 0;
     const Type* from = form_.type_of(it_[0]);
@@ -155,6 +157,13 @@ class Folder {
     if (from.is(Intrinsic::argument)) return b_.intrinsic(from.intrinsic, type_, from.operands);
     if (from.op != OpConvertPtrToU) return 0;
     return b_.bitcast(b_.op(from.op, form_.types.u32, from.operands), type_);
+  }
+
+  // A check that fails is never folded, since it has yet to be reported.
+  Id inside() {
+    const auto index = form_.constant_at(it_[0]), limit = form_.constant_at(it_[1]);
+    const bool holds = index && limit && *index < std::min<Bits>(*limit, INT32_MAX);
+    return holds || is(it_[2], 0) ? form_.boolean(true) : 0;
   }
 
   Id select() {

@@ -125,7 +125,7 @@ Id root_of(const Form& form, Id pointer) {
   for (;;) {
     const Instruction& made = form[pointer];
     if (made.op != OpAccessChain && made.op != OpPtrAccessChain && made.op != OpCopyObject &&
-        !made.is(Intrinsic::step)) {
+        !made.is(Intrinsic::step) && !made.is(Intrinsic::only_if)) {
       return pointer;
     }
     pointer = made[0];

@@ -38,7 +38,10 @@ enum class Intrinsic : std::uint8_t {
   /// index, extent, given: the index itself, which is one along an axis of a tensor. `given` is the
   /// same before it became a TensorIndex. Only checks need this, and printers never see it.
   axis,
+  /// A bool: whether an index is inside. passes/checks.hpp has the operands. Printers never see it.
   inside,
+  /// address, condition: the address, for an access that is only made if the condition holds.
+  /// Printers never see it.
   only_if,
   /// <parameter>: a texture, a sampler or an acceleration structure. OpSelect may choose among
   /// these, and a variable may hold one.
@@ -73,7 +76,8 @@ inline constexpr Word kElements = ~Word{0};
 /// Operands are as in SPIR-V, without the result and its type, but for these:
 ///
 ///   OpConstant      Any scalar, bool or null address, in `bits`. It is in no tree.
-///   OpVariable      At most an initial value. It is in no tree.
+///   OpVariable      At most an initial value. It is in no tree. `bits` is zero, or one more than
+///                   the place of its name in Form::names.
 ///   OpExtInst       The arguments of `math`.
 ///   OpFunctionCall  <index in Form::functions>, arguments...
 ///   OpLoad, OpStore The pointer or address, and the value. Memory operands are in the fields.
@@ -172,6 +176,9 @@ class Form {
   Types types;
   std::deque<Function> functions;  ///< The entry point is the first.
   std::vector<std::string> strings;
+  /// What the source calls its composite variables and their members, for messages.
+  std::vector<std::string> names;
+  std::map<std::pair<const Type*, Word>, std::string> member_names;
   hal::Signature signature;
   std::map<Word, Interpolation> interpolations;  ///< Of a fragment's inputs, by location.
   bool fast_math = false;

@@ -14,6 +14,8 @@ Form lower(std::span<const Word> spirv, const Interface& interface, const Profil
   compute_exp2_in_doubles(form);
   inline_calls(form, profile.natives);
   keep_large_values_in_memory(form);
+  form.signature.guarded = options.bounds != Bounds::unchecked;
+  if (form.signature.guarded) check_array_indices(form);
   bind_arguments(form, interface);
   bind_varyings(form, interface);
   scalarize(form);
@@ -22,14 +24,13 @@ Form lower(std::span<const Word> spirv, const Interface& interface, const Profil
   define_arithmetic(form, profile);
   simplify(form);
   find_requirements(form);
-  form.signature.guarded = options.bounds != Bounds::unchecked;
-  if (form.signature.guarded) check_indices(form, options.bounds);
+  if (profile.has_fma && !options.precise) contract(form);
+  if (form.signature.guarded) check_indices(form, profile, options);
   rewrite(form,
           [](Builder&, Id id, Instruction& one) { return one.is(Intrinsic::axis) ? one[0] : id; });
-  if (profile.has_fma && !options.precise) contract(form);
   if (options.bounds == Bounds::ignore) drop_reports(form);
   simplify(form);
-  if (!options.keeps_reports) write_reports(form, profile.forwards_reports);
+  if (!options.keeps_reports && !profile.takes_reports) write_reports(form, profile.forwards_reports);
   return form;
 }
 

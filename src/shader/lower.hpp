@@ -56,7 +56,18 @@ struct Profile {
   /// are then left without a guard.
   bool saturates = false;
   bool forwards_reports = false;  ///< It heeds Report::forward.
+  bool takes_reports = false;     ///< It prints Intrinsic::report, and runs write_reports itself.
+  bool has_wide_integers = true;  ///< Checks may compute in 64 bits.
+  /// One test of indices serves many groups, so it may be long. The target defines the three natives
+  /// below.
+  bool tests_groups_at_once = false;
 };
+
+/// bool: true only if its operand is, which depends on the arguments and on the next two alone.
+inline constexpr const char* kDispatchFits = "dispatch_fits";
+/// u32 axis: the first and the last of a range of groups that includes the running one.
+inline constexpr const char* kFirstGroup = "first_group";
+inline constexpr const char* kLastGroup = "last_group";
 
 struct Options {
   bool fast_math = false;
@@ -64,6 +75,9 @@ struct Options {
   Bounds bounds = Bounds::unchecked;
   /// Leaves each Intrinsic::report as it is, for a caller that runs write_reports itself.
   bool keeps_reports = false;
+  /// The buffers, numbered as in the signature, whose elements the caller knows to be reached only
+  /// inside. Arrays within an element are still checked.
+  std::set<Word> trusted = {};
 };
 
 /// Sets the form's signature too. Throws unsupported, naming what Plait cannot run, or

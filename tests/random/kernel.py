@@ -19,6 +19,12 @@ BIAS = Variable(INT, "bias")
 THREAD = Variable(UINT, "thread")
 
 
+def same(a: Value, b: Value) -> bool:
+    if isinstance(a, tuple):
+        return all(map(same, a, b))
+    return bool(a == b or (a != a and b != b))
+
+
 @dataclass(frozen=True)
 class Exchange:
     """Each thread puts a value in groupshared memory, and after a barrier observes another's."""
@@ -153,3 +159,13 @@ class Kernel:
             "owned": [thread["own"] for thread in threads],
             "counters": counters,
         }
+
+    def difference(self, actual: dict[str, NDArray[Any]], expected: dict[str, list[Value]]) -> str:
+        """Between what a device wrote and what the model did. Empty if there is none."""
+        arrays = self.arguments()
+        for name, values in expected.items():
+            found = actual[name].view(arrays[name].dtype).tolist()
+            for index, (wanted, got) in enumerate(zip(values, found, strict=True)):
+                if not same(wanted, got):
+                    return f"{name}[{index}] is {got}, and should be {wanted}"
+        return ""

@@ -8,39 +8,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
-from functools import cache
 from multiprocessing import get_context
 from queue import SimpleQueue
 
 import plait
 from generate import MORE_SCALARS, generate
+from indices import IndexKernel, check_indices
 from kernel import Kernel
+from outcome import Outcome, opened
+from planted import check_planted, plant
 from shrink import shrink
-from values import Value
 
 FEATURES = {"int64_t": "int64", "int16_t": "int16", "int8_t": "int8", "double": "float64"}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    kind: str  # "right", "skipped", "wrong", "crashed" or an error's code.
-    detail: str = ""
-
-    @property
-    def failed(self) -> bool:
-        return self.kind not in ("right", "skipped")
-
-
-@cache
-def opened(name: str) -> plait.Device:
-    return plait.Device(name)
-
-
-def same(a: Value, b: Value) -> bool:
-    if isinstance(a, tuple):
-        return all(map(same, a, b))
-    return bool(a == b or (a != a and b != b))
 
 
 def compare(device_name: str, kernel: Kernel) -> Outcome:
@@ -52,25 +31,35 @@ def compare(device_name: str, kernel: Kernel) -> Outcome:
         used = {each.name: arguments[each.name] for each in compiled.parameters}
         with device.commands() as commands:
             commands.dispatch(compiled, plait.threads(kernel.threads), **used)
-        actual = {
-            name: buffers[name].numpy().view(arrays[name].dtype).tolist() for name in expected
-        }
+        actual = {name: buffers[name].numpy() for name in expected}
     except plait.Error as error:
-        if error.code == plait.Errc.device_lost:
-            raise
-        return Outcome(error.code.name, str(error))
-    for name, values in expected.items():
-        for index, (wanted, got) in enumerate(zip(values, actual[name], strict=True)):
-            if not same(wanted, got):
-                return Outcome("wrong", f"{name}[{index}] is {got}, and should be {wanted}")
-    return Outcome("right")
+        return outcome_of(error)
+    difference = kernel.difference(actual, expected)
+    return Outcome("wrong", difference) if difference else Outcome("right")
 
 
-def check_seed(device_name: str, seed: int) -> Outcome:
-    scalars = MORE_SCALARS[seed % len(MORE_SCALARS)]
+def outcome_of(error: plait.Error) -> Outcome:
+    if error.code == plait.Errc.device_lost:
+        raise error
+    return Outcome(error.code.name, str(error))
+
+
+def check_seed(device_name: str, seed: int, kind: str) -> Outcome:
+    scalars = () if kind == "indices" else MORE_SCALARS[seed % len(MORE_SCALARS)]
     if scalars and not opened(device_name).supports(plait.Feature[FEATURES[scalars[0].name]]):
         return Outcome("skipped")
-    return compare(device_name, generate(seed))
+    if kind == "defined":
+        return compare(device_name, generate(seed))
+    try:
+        return (check_planted if kind == "planted" else check_indices)(device_name, seed)
+    except plait.Error as error:
+        return outcome_of(error)
+
+
+def source_of(seed: int, kind: str) -> str:
+    if kind == "indices":
+        return str(IndexKernel(seed, wide=True))
+    return str(plant(seed)[0] if kind == "planted" else generate(seed))
 
 
 class Worker:
@@ -79,17 +68,17 @@ class Worker:
     def __init__(self) -> None:
         self.pool = ProcessPoolExecutor(1, get_context("spawn"))
 
-    def check(self, device: str, what: int | Kernel) -> Outcome:
+    def check(self, device: str, what: int | Kernel, kind: str = "defined") -> Outcome:
         try:
             if isinstance(what, int):
-                return self.pool.submit(check_seed, device, what).result()
+                return self.pool.submit(check_seed, device, what, kind).result()
             return self.pool.submit(compare, device, what).result()
         except BrokenProcessPool:
             self.pool = ProcessPoolExecutor(1, get_context("spawn"))
             return Outcome("crashed", "the process ended")
 
 
-def check_all(device: str, seeds: Sequence[int], jobs: int) -> Iterator[tuple[int, Outcome]]:
+def check_all(device: str, seeds: Sequence[int], kind: str, jobs: int) -> Iterator[tuple[int, Outcome]]:
     idle: SimpleQueue[Worker] = SimpleQueue()
     for _ in range(jobs):
         idle.put(Worker())
@@ -97,7 +86,7 @@ def check_all(device: str, seeds: Sequence[int], jobs: int) -> Iterator[tuple[in
     def check(seed: int) -> tuple[int, Outcome]:
         worker = idle.get()
         try:
-            return seed, worker.check(device, seed)
+            return seed, worker.check(device, seed, kind)
         finally:
             idle.put(worker)
 
@@ -133,6 +122,13 @@ def devices_under_test() -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser("scripts/random-kernels", description=__doc__)
     parser.add_argument("devices", nargs="*", help="default: PLAIT_TEST_DEVICES, or all present")
+    parser.add_argument(
+        "--kind",
+        choices=("defined", "planted", "indices"),
+        default="defined",
+        help="kernels without mistakes, the same with wrong indices planted, or kernels that only"
+        " compute indices",
+    )
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, default=500, help="how many, on each device")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="processes")
@@ -140,13 +136,15 @@ def main() -> int:
     parser.add_argument("--shrink-seconds", type=float, default=120, help="the limit for each")
     parser.add_argument("--print", action="store_true", help="print the first seed's source")
     options = parser.parse_args()
+    if options.shrink and options.kind != "defined":
+        parser.error("only kernels without mistakes can be shrunk")
     if options.print:
-        print(generate(options.first), end="")
+        print(source_of(options.first, options.kind), end="")
         return 0
     seeds, status = range(options.first, options.first + options.seeds), 0
     for device in options.devices or devices_under_test():
         counts, failed = Counter[str](), []
-        for seed, outcome in check_all(device, seeds, options.jobs):
+        for seed, outcome in check_all(device, seeds, options.kind, options.jobs):
             counts[outcome.kind] += 1
             if outcome.failed:
                 failed.append(seed)

@@ -1,6 +1,5 @@
-// From Slang's descriptors and uniform blocks to the argument block, and the checks on buffers.
+// From Slang's descriptors and uniform blocks to the argument block.
 #include "shader/assembly.hpp"
-#include "shader/checked.hpp"
 
 namespace plait::test {
 namespace {
@@ -67,18 +66,6 @@ TEST(ChosenResources, TheLengthIsThatOfTheBufferThatAVariableHolds) {
   EXPECT_THAT(text_of(form), HasSubstr("argument <1> 8:u32"));
   EXPECT_EQ(count_of(form, "OpSelect"), 1);
   EXPECT_EQ(count_of(form, "buffer"), 0);
-}
-
-TEST(Checks, AStoreIsMadeOnlyInsideItsBuffer) {
-  Form form = bound(kStoreOfAValue);
-  simplify(form);
-  check_indices(form, Bounds::report);
-  EXPECT_EQ(count_of(form, "report"), 1);
-  const shader::Node& guard = form.entry().body.back();
-  ASSERT_EQ(guard.kind, shader::Node::Kind::branch);
-  ASSERT_EQ(guard.arms[0].size(), 1U);
-  EXPECT_EQ(form[guard.arms[0][0].value].op, shader::Op::OpStore);
-  EXPECT_EQ(count_of(form, "OpAtomicExchange"), 1);
 }
 
 }  // namespace

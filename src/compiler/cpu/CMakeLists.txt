@@ -1,5 +1,6 @@
 target_sources(plait_objects PRIVATE
   emit.cpp
+  entry.cpp
   generator.cpp
   instruction_sets.cpp
   loops.cpp

@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "compiler/c/printer.hpp"
 #include "compiler/cpu/program.hpp"
-#include "compiler/cpu/strides.hpp"
 
 namespace plait::compiler::host {
 namespace {
@@ -58,21 +57,15 @@ class Emitter : public c::Printer {
     std::map<Word, std::size_t> sizes;
     line("template <bool General>");
     open(text("__attribute__((noinline{})) static void plait_run({})",
-              flattened_size(form, 0, sizes) <= kLargestFlattened ? ", flatten" : "", parameters));
+              program_.rare ? ", cold" : flattened_size(form, 0, sizes) <= kLargestFlattened ? ", flatten" : "", parameters));
     declare_group_state();
     if (exchanges) declare_storage(text("PlaitWave<{}>", lanes_), "plait_wave");
     walk_grid();
     close();
 
-    open(text(R"(extern "C" __attribute__((visibility("default"))) void {}()"
-              "address plait_block, u64 plait_from, u64 plait_to)",
-              hal::kCpuEntryName));
-    if (const std::string test = needs_general(); !test.empty()) {
-      // Huge buffers are rare, and tensors that are not dense are not.
-      line(text("if ({}) return {}plait_run<true>({});", test,
-                program_.dense.empty() ? "plait_rarely(), " : "", arguments));
-    }
-    line(text("plait_run<false>({});", arguments));
+    line("template <bool General>");
+    open("static inline void plait_call(address plait_block, u64 plait_from, u64 plait_to)");
+    line(text("plait_run<General>({});", arguments));
     close();
     return std::move(out);
   }
@@ -98,6 +91,7 @@ class Emitter : public c::Printer {
 
   void print_instruction(Id id) override {
     if (form[id].is(Intrinsic::buffer)) return;
+    if (form[id].is(Intrinsic::report)) return print_report(id);
     if (!program_.residences[id].stored) return Printer::print_instruction(id);
     line(text("{} = {};", name(id), expression(id)));
   }
@@ -161,6 +155,10 @@ class Emitter : public c::Printer {
         return "plait_start";
       case Hook::general:
         return "General";
+      case Hook::first_group:
+      case Hook::last_group:
+        return text("plait_at.group[{}]{}", form[call[1]].bits,
+                    hook == Hook::last_group && form[call[1]].bits == 0 ? " + plait_groups - 1" : "");
       case Hook::offer:
         return text("plait_wave.offer(plait_lane, {}, {})", name(call[1]), name(call[2]));
       case Hook::result:
@@ -173,24 +171,44 @@ class Emitter : public c::Printer {
     }
   }
 
-  // The test for buffers that the usual version of the kernel does not suit, if there can be any.
-  std::string needs_general() const {
-    std::string test;
-    const auto add = [&](Word buffer, Word offset, std::string_view condition) {
-      test += text("{}plait_load<u64>(plait_block + {}) {}", test.empty() ? "" : " || ",
-                   signature_.placements[buffer].offset + offset, condition);
-    };
-    for (const Word tensor : program_.dense) {
-      const std::size_t rank = signature_.parameters[tensor].rank;
-      add(tensor, stride_offset(rank, rank - 1), "!= 1");
+  std::string report_text(const Instruction& mark, const std::string& index) {
+    std::string arguments;
+    for (std::size_t at = 0; at < mark.operands.size(); ++at) {
+      arguments += ", " + (at == kReportedIndex ? index : name(mark[at]));
     }
-    const std::string huge = text("> {}ull", kLargestModestExtent);
-    for (const Word buffer : program_.modest) {
-      const std::size_t rank = signature_.parameters[buffer].rank;
-      if (rank == 0) add(buffer, kCountOffset, huge);
-      for (std::size_t axis = 0; axis < rank; ++axis) add(buffer, extent_offset(axis), huge);
+    return text("plait_report(plait_block{});", arguments);
+  }
+
+  std::string widened_index(const Instruction& mark, const std::string& index) const {
+    const shader::Type* type = form.type_of(mark[kReportedIndex]);
+    return type->is_signed ? text("u64({}({}))", c::signed_name(type), index) : index;
+  }
+
+  // A call would keep a loop over lanes from vectorising. So a lane notes its first violation, the
+  // loop keeps the last lane's, and the call follows the loop.
+  bool is_noted(const Instruction& mark) const {
+    if (!mark.is(Intrinsic::report) || program_.rare) return false;
+    for (std::size_t at = 0; at < mark.operands.size(); ++at) {
+      if (at != kReportedIndex && !form.constant_at(mark[at])) return false;
     }
-    return test;
+    return true;
+  }
+
+  void print_report(Id id) {
+    const Instruction& mark = form[id];
+    const std::string index = widened_index(mark, name(mark[kReportedIndex]));
+    if (lane_loop_ == 0 || !is_noted(mark)) return line(report_text(mark, index));
+    line(text("if (plait_own.site == 0) plait_own = {{{}, u32({}), {}}};", id, index,
+              form.type_of(mark[kReportedIndex])->bits == 64 ? text("u32({} >> 32)", index) : "0"));
+  }
+
+  void print_noted_reports(const Ids& marks) {
+    open("switch (plait_noted.site)");
+    for (const Id id : marks) {
+      const std::string index = widened_index(form[id], "plait_noted.index()");
+      line(text("case {}: {} break;", id, report_text(form[id], index)));
+    }
+    close();
   }
 
   void declare_storage(std::string_view type, std::string_view identifier) {
@@ -219,6 +237,7 @@ class Emitter : public c::Printer {
         line(declaration(id, name(id)) + ";");
       }
     }
+    line("PlaitNote plait_noted;");
     line(masks_ ? text("alignas(64) u32 plait_waiting[{}];", lanes_)
                 : "const u32* plait_waiting = nullptr;");
   }
@@ -279,6 +298,11 @@ class Emitter : public c::Printer {
 
   void print_lanes(const Node& node) {
     const auto [x, y, z] = signature_.group_size;
+    Ids marks;
+    for_each_instruction(form, node.arms[0], [&](Id id, const Instruction& one) {
+      if (is_noted(one)) marks.push_back(id);
+    });
+    if (!marks.empty()) line("plait_noted = {};");
     if (!program_.fused) {
       walk_rows();
       line("#pragma GCC unroll 1");  // Or a short row is unrolled before it can be vectorised.
@@ -296,11 +320,14 @@ class Emitter : public c::Printer {
       }
     }
     if (masked_) line("if (plait_waiting[plait_lane] != 0) continue;");
+    if (!marks.empty()) line("PlaitNote plait_own = {};");
     left_ = false;
     lane_loop_ = node.label;
     Printer::print_node(node);
     lane_loop_ = 0;
+    if (!marks.empty()) line("if (plait_own.site != 0) plait_noted = plait_own;");
     close();
+    if (!marks.empty()) print_noted_reports(marks);
     if (!left_) return;
     masked_ = true;
     jump_if("!plait_resume(plait_waiting, 0)", ragged_.back());

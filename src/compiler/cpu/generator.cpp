@@ -26,6 +26,7 @@ void generate_for_host(const Job& job, hal::Artifact& artifact) {
   const bool raw = std::any_of(parameters.begin(), parameters.end(), [](const Parameter& taken) {
     return taken.access.has_value() && taken.object == ObjectKind::none && taken.size == 0;
   });
+  artifact.signature = job.form.signature;
   artifact.entry = hal::kCpuEntryName;
   artifact.code = toolchain.build(source, {.vectorise = !raw, .contract = job.form.fast_math});
 }
@@ -33,16 +34,9 @@ void generate_for_host(const Job& job, hal::Artifact& artifact) {
 }  // namespace
 
 std::string host::translate(shader::Form& form, bool in_place) {
-  Program program = {.form = form, .in_place = in_place};
-  reduce_subgroup_operations(form);
-  reduce_operations(program);
-  split_variables(program);
-  widen_indices(program);
-  hoist_arguments(program);
-  plan(program);
   return text("{}{}{}{}{}{}{}", kHostDefinitions, c::prelude(), embedded::host_math(),
               embedded::host_memory(), embedded::host_subgroups(), embedded::host_grid(),
-              emit(program));
+              write_entry(form, in_place));
 }
 
 Generator host_generator() {
@@ -50,7 +44,7 @@ Generator host_generator() {
       .identity = [](const hal::Target& target) { return host::Toolchain(target.arch).identity(); },
       .profile =
           [](const hal::Target& target) {
-            return shader::Profile{.has_fma = has_fma(target.arch)};
+            return shader::Profile{.has_fma = has_fma(target.arch), .takes_reports = true, .tests_groups_at_once = true};
           },
       .generate = generate_for_host,
       .heeds_in_place = true};

@@ -148,13 +148,19 @@ void hoist_arguments(Program& program) {
     value = at_start.emit(instruction);
 
     const Word parameter = form.literal_at(instruction[0]);
-    if (!fixed || parameter == shader::kHeader) return value;
+    if (!fixed || parameter == shader::kHeader || program.rare) return value;
     const std::size_t rank = form.signature.parameters.at(parameter).rank;
-    if (rank != 0 && form[instruction[1]].bits == stride_offset(rank, rank - 1)) {
-      program.dense.insert(parameter);
+    const std::uint64_t offset = form[instruction[1]].bits;
+    const auto suppose = [&](std::set<Word>& parameters, Word usual) {
+      parameters.insert(parameter);
       const Id general = build_hook(at_start, Hook::general, form.types.boolean);
-      value = at_start.select(general, value, at_start.like(value, 1));
-    }
+      value = at_start.select(general, value, at_start.like(value, usual));
+    };
+    if (rank != 0 && offset == stride_offset(rank, rank - 1)) suppose(program.dense, 1);
+    // Only checks read the high half of a count or of an extent.
+    const bool is_size = rank == 0 ? offset == kCountOffset + 4
+                                   : offset > extent_offset(0) && offset < extent_offset(rank) && offset % 8 == 4;
+    if (is_size && form.signature.parameters[parameter].access) suppose(program.modest, 0);
     return value;
   });
   program.body().insert(program.body().begin(), start.begin(), start.end());

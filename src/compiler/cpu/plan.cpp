@@ -53,6 +53,7 @@ class Planner {
 
   bool is_lane_work(const Node& node) const {
     if (node.kind == Kind::instruction) {
+      if (form_[node.value].is(Intrinsic::report)) return differs(program_, node);
       const Id written = written_by(form_, node);
       return written == 0 || program_.residences[written].varying;
     }

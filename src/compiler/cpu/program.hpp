@@ -1,15 +1,14 @@
 // A kernel on its way from one thread's program to one group's. Each stage rewrites the entry point
 // of the form, and notes beside it what the form cannot say.
 //
-//   reduce_subgroup_operations  Lanes offer values, the group combines them, and lanes take
-//   results. reduce_operations           Vectors and derived system values go. split_variables Each
-//   independent use of a variable becomes a variable of its own. widen_indices Indices that step
-//   evenly along a row of lanes show that they do. hoist_arguments             Arguments are read
-//   once, at the start. plan                        Lanes are told from the group. What contains a
-//   barrier is "spread":
-//                               the group runs it once, and its straight pieces become loops over
-//                               the lanes.
-//   emit                        The result is written as C++.
+// - reduce_subgroup_operations: lanes offer values, the group combines them, and lanes take results.
+// - reduce_operations: vectors and derived system values go.
+// - split_variables: each independent use of a variable becomes a variable of its own.
+// - widen_indices: indices that step evenly along a row of lanes show that they do.
+// - hoist_arguments: arguments are read once, at the start.
+// - plan: lanes are told from the group. What contains a barrier is "spread": the group runs it
+//   once, and its straight pieces become loops over the lanes.
+// - emit: the result is written as C++.
 //
 // Lanes that part ways inside something spread are masked, so no shape of control flow is refused.
 #pragma once
@@ -45,6 +44,10 @@ enum class Hook : std::uint8_t {
   none,
   row_start,  ///< What is_position_in_row() gives in the first lane of the row.
   general,    ///< Whether this is the version of the kernel that assumes nothing of its buffers.
+  // These three come from the checks of indices; see shader/lower.hpp.
+  dispatch_fits,
+  first_group,
+  last_group,
   offer,      ///< value, word: a lane's part in a subgroup operation.
   result,     ///< What that operation has for this lane.
   // The group runs these between the two. Their operand is a constant of the values' type.
@@ -71,6 +74,7 @@ struct Program {
   /// The kernel cannot tell its groups apart, so neighbours along x run as one row of lanes, and
   /// the rows run one after another.
   bool fused = false;
+  bool rare = false;  ///< It seldom runs, so it assumes nothing, and is made to compile quickly.
 
   /// Variables that may be read before they are written, and so keep a value between a loop's
   /// turns.
@@ -97,7 +101,14 @@ void split_variables(Program& program);
 void widen_indices(Program& program);
 void hoist_arguments(Program& program);
 void plan(Program& program);
+/// Defines `template <bool General> void plait_call(address block, u64 from, u64 to)`.
 std::string emit(const Program& program);
+/// Runs all of these for each version of the kernel, and defines hal::kCpuEntryName. If the kernel
+/// reports indices, the form's signature then shows its report.
+std::string write_entry(Form& form, bool in_place);
+
+/// The place of the index among the operands of an Intrinsic::report.
+inline constexpr std::size_t kReportedIndex = 3;
 
 /// Where the argument block has these of a buffer, counted from the buffer's own place.
 inline constexpr Word kCountOffset = 8;

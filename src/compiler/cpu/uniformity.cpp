@@ -23,6 +23,7 @@ bool depends_on_lane(const Program& program, const Instruction& instruction) {
     return is_position_in_row(form, instruction) ||
            form.literal_at(instruction[0]) == shader::word(spv::BuiltIn::LocalInvocationId);
   }
+  if (instruction.is(Intrinsic::report)) return false;
   return instruction.op != Op::OpStore && (effect_of(instruction) != shader::Effect::none ||
                                            hook_of(form, instruction) == Hook::result);
 }

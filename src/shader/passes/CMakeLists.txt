@@ -1,13 +1,18 @@
 target_sources(plait_objects PRIVATE
   arguments.cpp
   arithmetic.cpp
+  array_checks.cpp
+  buffer_checks.cpp
   checks.cpp
   chosen_resources.cpp
   contract.cpp
+  cooperative_stretches.cpp
   double_exp2.cpp
   exits.cpp
   forward.cpp
+  function_reports.cpp
   grid.cpp
+  hoist_checks.cpp
   inline.cpp
   large_values.cpp
   local_arrays.cpp

@@ -20,6 +20,9 @@ void inline_calls(Form& form, const std::set<std::string>& natives);
 /// Makes loops of the copies of large arrays, and reads parts of them where they lie.
 void keep_large_values_in_memory(Form& form);
 
+/// Adds the checks of arrays and vectors outside device memory. check_indices finishes them.
+void check_array_indices(Form& form);
+
 /// Sets the signature's parameters. Slang's descriptors and uniform blocks become arguments, and
 /// pointers into device memory become addresses.
 void bind_arguments(Form& form, const Interface& interface);
@@ -38,8 +41,9 @@ void simplify(Form& form);
 /// OpArrayLength into the count of the buffer that is selected.
 void resolve_chosen_resources(Form& form);
 
-/// Guards each access to a buffer, and marks where one that is outside is to be reported.
-void check_indices(Form& form, Bounds bounds);
+/// Adds the checks of device memory, makes all checks cheap, and turns those that are left into
+/// guards. With Bounds::report, an Intrinsic::report marks where one fails.
+void check_indices(Form& form, const Profile& profile, const Options& options);
 
 /// Reduces scalar operations to those that lower.hpp lists, each defined for all operands.
 void define_arithmetic(Form& form, const Profile& profile);

@@ -19,6 +19,9 @@ void Declarations::declare(const ParsedInstruction& instruction) {
     case OpName:
       texts_.emplace(instruction[0], instruction.string_at(1));
       return;
+    case OpMemberName:
+      member_names_.insert({instruction[0], {instruction[1], instruction.string_at(2)}});
+      return;
     case OpString:
       values_[id] = form_.string(instruction.string_at(0));  // printf can take it.
       [[fallthrough]];
@@ -52,6 +55,7 @@ void Declarations::declare(const ParsedInstruction& instruction) {
         form_.decorations.insert(
             {variable, {Decoration{words.at(1)}, {words.begin() + 2, words.end()}}});
       }
+      name_variable(id, variable);
       values_[id] = variable;
       return;
     }
@@ -106,6 +110,17 @@ Id Declarations::compute(const ParsedInstruction& instruction, Builder& builder)
 Id Declarations::value(Id id, Builder& builder) {
   const auto expression = expressions_.find(id);
   return expression != expressions_.end() ? compute(*expression->second, builder) : values_.at(id);
+}
+
+// Slang keeps the uniform parameters in two blocks, whose names mean nothing to a user.
+void Declarations::name_variable(Id id, Id variable) {
+  std::string name = text_of(id);
+  for (const std::string_view block : {"entryPointParams", "globalParams"}) {
+    if (name.starts_with(block)) name.erase(0, block.size() + 1);
+  }
+  if (name.empty() || form_.type_of(variable)->element->is_scalar()) return;
+  form_.names.push_back(std::move(name));
+  form_[variable].bits = form_.names.size();
 }
 
 Id Declarations::zero(const Type* of) {
@@ -169,6 +184,11 @@ void Declarations::declare_type(const ParsedInstruction& instruction) {
       made.kind = Kind::structure;
       for (Word at = 0; at < words.size(); ++at) made.members.push_back(member(id, at, words[at]));
       types_[id] = form_.types.add_distinct(std::move(made));
+      // Slang wraps an array or a matrix in a struct of its own, to give it a layout.
+      if (text_of(id).starts_with("_Array_") || text_of(id).starts_with("_MatrixStorage_")) return;
+      for (auto [name, end] = member_names_.equal_range(id); name != end; ++name) {
+        form_.member_names[{types_[id], name->second.first}] = name->second.second;
+      }
       return;
     case OpTypePointer:
       made.kind = Kind::pointer;

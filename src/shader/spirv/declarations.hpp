@@ -22,6 +22,8 @@ class Declarations {
   std::optional<Word> decoration(Id target, spv::Decoration kind) const;
   /// The OpName, OpString or OpExtInstImport with this id, or nothing.
   std::string text_of(Id id) const;
+  /// Gives the form's `variable` the name of the SPIR-V's variable `id`, if it can be indexed.
+  void name_variable(Id id, Id variable);
   /// A constant or a variable. One that does not fold to a constant is computed by `builder`.
   Id value(Id id, Builder& builder);
 
@@ -37,6 +39,7 @@ class Declarations {
   std::span<const SpecializationValue> constants_;
   std::unordered_multimap<Id, const ParsedInstruction*> notes_;
   std::unordered_map<Id, std::string> texts_;
+  std::multimap<Id, std::pair<Word, std::string>> member_names_;
   std::unordered_map<Id, const Type*> types_;
   std::unordered_map<Id, Type*> announced_;  ///< By OpTypeForwardPointer.
   std::unordered_map<Id, Id> values_;

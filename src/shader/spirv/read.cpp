@@ -213,6 +213,7 @@ class FunctionReader {
       case OpFunctionEnd:
         return;
       case OpVariable:
+        declared_.name_variable(from.result, value(from.result));
         if (from.operands.size() > 1) builder.store(value(from.result), value(from[1]));
         return;
       case OpCopyMemory:

@@ -44,6 +44,45 @@ struct PlaitGroups {
   }
 };
 
+// Holds a range of groups, and perhaps others.
+struct PlaitBox {
+  u32 first[3], last[3], counts[3];
+};
+
+// Runs the groups [from, to) by `usual` where `fits` holds for a box around them, and the others by
+// `checked`. Ranges halve until one fits, and double while they keep the same answer.
+template <u32 X, u32 Y, u32 Z, class Fits, class Usual, class Checked>
+PLAIT_FUNCTION void plait_split(address block, u64 from, u64 to, Fits fits, Usual usual,
+                                Checked checked) {
+  for (u64 size = to - from, failed = 1; from < to;) {
+    size = plait_min(size, to - from);
+    const PlaitGroups<X, Y, Z> a(block, from, to), b(block, from + size - 1, to);
+    const bool plane = a.group[2] == b.group[2], row = plane && a.group[1] == b.group[1];
+    if (fits(PlaitBox{{row ? a.group[0] : 0, plane ? a.group[1] : 0, a.group[2]},
+                      {row ? b.group[0] : a.counts[0] - 1, plane ? b.group[1] : a.counts[1] - 1,
+                       b.group[2]},
+                      {a.counts[0], a.counts[1], a.counts[2]}})) {
+      usual(block, from, from + size);
+      from += size;
+      size *= 2;
+      failed = 1;
+    } else if (size > 1) {
+      size /= 2;
+    } else {
+      const u64 end = from + plait_min(failed / 4 + 1, to - from);
+      checked(block, from, end);
+      failed += end - from;
+      from = end;
+    }
+  }
+}
+
+// An index that was outside, and the number of the place in the code. That is zero if there is none.
+struct PlaitNote {
+  u32 site, low, high;
+  PLAIT_FUNCTION u64 index() const { return u64(high) << 32 | low; }
+};
+
 extern "C" void* aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);
 extern "C" void free(void*);
 extern "C" int dprintf(int, const char*, ...);
