@@ -64,6 +64,9 @@ function(plait_add_test name)
   target_link_libraries(${name} PRIVATE
     $<IF:$<BOOL:${arg_INTERNAL}>,plait_internal,plait> ${arg_LIBRARIES} plait_test_options)
   target_precompile_headers(${name} REUSE_FROM plait_test_headers)
+  if(NOT arg_INTERNAL)
+    add_dependencies(${name} plait-trial)
+  endif()
   plait_add_test_command(${name} $<TARGET_FILE:${name}>)
 endfunction()
 

@@ -481,12 +481,13 @@ class Device:
         Loads a Slang source file, with the options of `compile`, or a compiled bundle.
         """
 
-    def kernel(self, entry: str, parameters: Sequence[Parameter], *, group_size: SupportsIndex | Sequence[SupportsIndex] = 256, shared_bytes: int = 0, guards_edge: bool = False, cuda: str = '', ptx: str = '', spirv: bytes = ..., wgsl: str = '') -> Kernel:
+    def kernel(self, entry: str, parameters: Sequence[Parameter] = (), *, group_size: SupportsIndex | Sequence[SupportsIndex] = 256, shared_bytes: int = 0, guards_edge: bool = False, cuda: str = '', ptx: str = '', spirv: bytes = ..., wgsl: str = '', bounds: str = 'report') -> Kernel:
         """
         A kernel that is not Slang. The device takes the form that it can run.
 
-        `parameters` come from reads, writes and value. With `guards_edge` the kernel is given
-        the grid's extent, and so takes any threads(n).
+        `parameters` come from reads, writes and value. Without any, SPIR-V and WGSL give
+        their own, and their group size. With `guards_edge` the kernel is given the grid's
+        extent, and so takes any threads(n). `bounds` is as in `compile`, for SPIR-V.
         """
 
     def event(self) -> Event:

@@ -201,7 +201,7 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
           [](const Device& self, const std::string& entry, const std::vector<Parameter>& parameters,
              const ShapeLike& group_size, std::size_t shared_bytes, bool guards_edge,
              const std::string& cuda, const std::string& ptx, const nb::bytes& spirv,
-             const std::string& wgsl) {
+             const std::string& wgsl, const std::string& bounds) {
             KernelDesc desc = {entry, parameters, {1, 1, 1}, shared_bytes, guards_edge, cuda, ptx};
             const Shape size = shape_from(group_size);
             for (std::size_t axis = 0; axis < size.size(); ++axis) {
@@ -214,14 +214,16 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
             desc.spirv.resize(spirv.size() / 4);
             if (!desc.spirv.empty()) std::memcpy(desc.spirv.data(), spirv.data(), spirv.size());
             desc.wgsl = wgsl;
+            desc.bounds = parse_bounds(bounds);
             return NamedKernel(result_of([=] { return self.kernel(desc); }));
           },
-          "entry"_a, "parameters"_a, nb::kw_only(), "group_size"_a = 256, "shared_bytes"_a = 0,
+          "entry"_a, "parameters"_a = nb::tuple(), nb::kw_only(), "group_size"_a = 256, "shared_bytes"_a = 0,
           "guards_edge"_a = false, "cuda"_a = "", "ptx"_a = "", "spirv"_a = nb::bytes(""),
-          "wgsl"_a = "",
+          "wgsl"_a = "", "bounds"_a = "report",
           "A kernel that is not Slang. The device takes the form that it can run.\n\n"
-          "`parameters` come from reads, writes and value. With `guards_edge` the kernel is given\n"
-          "the grid's extent, and so takes any threads(n).");
+          "`parameters` come from reads, writes and value. Without any, SPIR-V and WGSL give\n"
+          "their own, and their group size. With `guards_edge` the kernel is given the grid's\n"
+          "extent, and so takes any threads(n). `bounds` is as in `compile`, for SPIR-V.");
 }
 
 void bind_bundles(nb::module_& module) {

@@ -2,6 +2,7 @@ target_sources(plait_objects PRIVATE
   capabilities.cpp
   data_type.cpp
   error.cpp
+  foreign_parameters.cpp
   format.cpp
   hash.cpp
   host_transfer.cpp
@@ -9,6 +10,8 @@ target_sources(plait_objects PRIVATE
   match_fields.cpp
   profiling.cpp
   values.cpp
+  wgsl/resources.cpp
+  wgsl/scopes.cpp
   wgsl/shader.cpp
   wgsl/tokens.cpp
 )

@@ -1,10 +1,12 @@
 target_sources(plait_objects PRIVATE
   cache.cpp
   constants.cpp
+  foreign.cpp
   generators.cpp
   link.cpp
   module.cpp
   serial.cpp
+  trial.cpp
   workers.cpp
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::spirv)
@@ -32,6 +34,7 @@ endforeach()
 file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.cuh *.inc
   ../shader/*.cpp ../shader/*.hpp)
 list(APPEND compiler_files "${PROJECT_SOURCE_DIR}/src/base/kernel.cpp"
+  "${PROJECT_SOURCE_DIR}/src/base/foreign_parameters.cpp"
   "${PROJECT_SOURCE_DIR}/src/base/wgsl/shader.cpp" "${PROJECT_SOURCE_DIR}/src/base/wgsl/tokens.cpp"
   "${PROJECT_SOURCE_DIR}/include/plait/hal/kernel.hpp")
 cmake_path(GET PLAIT_SLANG_LIBRARY FILENAME slang_name)

@@ -4,7 +4,6 @@
 #include "compiler/module.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
 #include <unordered_set>
@@ -13,12 +12,14 @@
 #include "compiler/bundle.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/constants.hpp"
+#include "compiler/dump.hpp"
 #include "compiler/layers.hpp"
 #include "compiler/options.hpp"
 #include "compiler/strings.hpp"
 #include "compiler/target.hpp"
 #include "compiler/workers.hpp"
 #include "embedded/plait_slang.hpp"
+#include "os/deep_stack.hpp"
 #include "os/files.hpp"
 #include "shader/checked.hpp"
 
@@ -53,17 +54,6 @@ Survey survey_of(const SourceFile& root, const Settings& settings) {
                                         .folder = std::filesystem::current_path(ignored)});
   write_cache(key, bytes);
   return decode<Survey>(bytes);
-}
-
-const char* dump_folder() {
-  const char* folder = std::getenv("PLAIT_DUMP_DIR");
-  return folder != nullptr && *folder != '\0' ? folder : nullptr;
-}
-
-void dump(Digest key, std::string_view suffix, std::string_view bytes) {
-  if (const char* folder = dump_folder()) {
-    write_file_atomically(text("{}/{:016x}.{}", folder, key.high, suffix), bytes);
-  }
 }
 
 void require_stages(const hal::Features& needed, hal::Format format) {
@@ -193,8 +183,11 @@ class SlangModule final : public Module {
         request.variant.in_place = generator.heeds_in_place;
       const Digest by_code =
           cache_key(encode(wanted, request.variant.in_place, code.spirv, code.interface));
-      return decode<hal::Artifact>(through_cache(
-          by_code, [&] { return encode(generate(code, request, generator, by_code)); }));
+      return decode<hal::Artifact>(through_cache(by_code, [&] {
+        std::string bytes;
+        run_on_deep_stack([&] { bytes = encode(generate(code, request, generator, by_code)); });
+        return bytes;
+      }));
     });
     const std::lock_guard lock(mutex_);
     held_.insert(artifact);

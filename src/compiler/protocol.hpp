@@ -65,6 +65,9 @@ enum class Task {
   survey,     ///< Answered by a Survey.
   translate,  ///< By a Translation.
   nvrtc,      ///< By a CudaCode. The one file is CUDA C++.
+  /// For plait-trial, and answered by nothing. `name` is a device. The one file's text is a
+  /// KernelDesc, and its path is where the standard error stream is to go.
+  trial,
 };
 
 struct Order {

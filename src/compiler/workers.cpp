@@ -23,7 +23,8 @@ using Clock = std::chrono::steady_clock;
 constexpr std::uint32_t kUsualSeconds = 120;
 constexpr std::string_view kTimeAdvice = "PLAIT_COMPILE_TIMEOUT sets that limit";
 
-std::string worker_path() {
+std::string worker_path(Task task) {
+  if (task == Task::trial) return support_file("plait-trial");
   const char* chosen = std::getenv("PLAIT_SLANG");
   return chosen != nullptr && *chosen != '\0' ? chosen : support_file("plait-slang");
 }
@@ -50,16 +51,17 @@ Pool& current_pool() {
   return current.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
 }
 
-// One place in the pool, with the worker that was idle last, if there is one.
+// One place in the pool, with the worker of this program that was idle last, if there is one.
 class Lease {
  public:
-  Lease() {
+  explicit Lease(const std::string& path) {
     std::unique_lock lock(pool_.mutex);
     pool_.freed.wait(lock, [&] { return pool_.places != 0; });
     --pool_.places;
-    if (pool_.idle.empty()) return;
-    worker = std::move(pool_.idle.back());
-    pool_.idle.pop_back();
+    const auto found = std::ranges::find(pool_.idle.rbegin(), pool_.idle.rend(), path, &Worker::path);
+    if (found == pool_.idle.rend()) return;
+    worker = std::move(*found);
+    pool_.idle.erase(std::next(found).base());
   }
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -88,10 +90,11 @@ std::optional<Reply> exchange(Process& process, const std::string& message,
   return decode<Reply>(reply);
 }
 
-Worker start(const std::string& path) {
+Worker start(const std::string& path, Task task) {
   try {
     return {path, std::make_unique<Process>(std::vector{path}, Process::Errors::discarded)};
   } catch (const Error& error) {
+    if (task == Task::trial) throw;
     fail(Errc::compile_failed, "the Slang compiler is missing ({}); install it, or load a bundle",
          error.what());
   }
@@ -122,12 +125,12 @@ bool is_out_of_time(const Error& error) {
 std::string ask_worker(Order order) {
   order.seconds = time_limit(kUsualSeconds);
   const std::string message = encode(encode(order));
-  const std::string path = worker_path();
-  const char* who = order.task == Task::nvrtc ? "NVRTC" : "the Slang compiler";
-  Lease lease;
+  const std::string path = worker_path(order.task);
+  const char* who = order.task == Task::nvrtc ? "NVRTC" : order.task == Task::trial ? "a trial of it" : "the Slang compiler";
+  Lease lease(path);
   for (;;) {
-    const bool reused = lease.worker.process && lease.worker.path == path;
-    Worker worker = reused ? std::move(lease.worker) : start(path);
+    const bool reused = lease.worker.process != nullptr;
+    Worker worker = reused ? std::move(lease.worker) : start(path, order.task);
     const auto deadline = Clock::now() + std::chrono::seconds(order.seconds);
     if (auto reply = exchange(*worker.process, message, deadline)) {
       lease.worker = std::move(worker);
@@ -139,6 +142,7 @@ std::string ask_worker(Order order) {
     // One that had been idle may simply have left, so a new one gets a try.
     if (reused) continue;
     if (end.ends_with("status 127")) {
+      if (order.task == Task::trial) fail(Errc::io, "'{}' cannot load the library", path);
       fail(Errc::compile_failed, "'{}' cannot load Slang's libraries; run it to see which", path);
     }
     fail(Errc::compile_failed, "{} (in '{}') {}", who, path,

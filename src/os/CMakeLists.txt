@@ -2,6 +2,7 @@ target_sources(plait_objects PRIVATE
   detection.cpp
   host_kernel.cpp
   macos.cpp
+  posix/deep_stack.cpp
   posix/files.cpp
   posix/library.cpp
   posix/location.cpp

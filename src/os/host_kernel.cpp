@@ -1,9 +1,11 @@
 // Loads and runs the host code of a kernel, for any back end that runs on the CPU.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <plait/hal/kernel.hpp>
 
+#include "base/error.hpp"
 #include "base/math.hpp"
 #include "os/library.hpp"
 
@@ -24,12 +26,20 @@ GridHeader resolve(const Signature& signature, const std::byte* arguments) {
   return header;
 }
 
+// Generated code cannot throw. It notes here what it could not allocate, and returns.
+thread_local std::size_t missing_bytes = 0;
+void note_missing_bytes(std::size_t bytes) { missing_bytes = bytes; }
+
 }  // namespace
 
 HostKernel::HostKernel(std::shared_ptr<const Artifact> source) : Kernel(std::move(source)) {
   if (artifact().callable) return;
-  object_ = load_object(artifact().code, kCpuEntryName);
-  entry_ = reinterpret_cast<CpuEntry>(object_.get());
+  object_ = load_object(artifact().code);
+  entry_ = reinterpret_cast<CpuEntry>(find_symbol(object_, kCpuEntryName));
+  if (entry_ == nullptr) fail(Errc::compile_failed, "a kernel's code lacks '{}'", kCpuEntryName);
+  if (void* hook = find_symbol(object_, "plait_on_no_memory")) {
+    *static_cast<void (**)(std::size_t)>(hook) = note_missing_bytes;
+  }
 }
 
 std::uint64_t HostKernel::pieces(const std::byte* arguments) const {
@@ -54,7 +64,12 @@ void HostKernel::run(const std::byte* arguments, std::uint64_t first, std::uint6
     std::memcpy(direct.data(), &header, sizeof header);
     arguments = direct.data();
   }
-  if (entry_ != nullptr) return entry_(arguments, first, last);
+  if (entry_ != nullptr) {
+    entry_(arguments, first, last);
+    if (missing_bytes == 0) return;
+    fail(Errc::out_of_memory, "kernel '{}' cannot get {} bytes for a groupshared or local array",
+         artifact().name, std::exchange(missing_bytes, 0));
+  }
 
   const auto& threads = reinterpret_cast<const GridHeader*>(arguments)->threads;
   const auto& size = signature().group_size;

@@ -27,6 +27,7 @@ std::optional<Bits> integer_result(Op op, Bits a, Bits b, Word width) {
     case OpUMod: return b == 0 ? 0 : a % b;
     case OpSDiv: return sb == 0 ? a : sb == -1 ? 0 - a : static_cast<Bits>(sa / sb);
     case OpSRem: return sb == 0 || sb == -1 ? 0 : sa % sb;
+    case OpSMod: return sb == 0 || sb == -1 || sa % sb == 0 ? 0 : sa % sb + ((sa ^ sb) < 0 ? sb : 0);
     case OpShiftLeftLogical: return a << b % width;
     case OpShiftRightLogical: return a >> b % width;
     case OpShiftRightArithmetic: return sa >> b % width;

@@ -15,6 +15,8 @@ struct Slot {
   static constexpr std::uint32_t kNone = ~0U;
   /// The set of the arrays that Slang looks up handles in.
   static constexpr std::uint32_t kHeap = 1000;
+  /// The set of the blocks that are laid out as the argument block is, with its header.
+  static constexpr std::uint32_t kArguments = 1001;
 
   std::uint32_t set = kNone;
   std::uint32_t binding = 0;

@@ -8,7 +8,10 @@ namespace plait::shader {
 
 Form lower(std::span<const Word> spirv, const Interface& interface, const Profile& profile,
            const Options& options) {
-  Form form = read_spirv(spirv, interface.constants);
+  return lower(read_spirv(spirv, interface.constants), interface, profile, options);
+}
+
+Form lower(Form form, const Interface& interface, const Profile& profile, const Options& options) {
   form.signature.stage = interface.stage;
   form.fast_math = options.fast_math;
   compute_exp2_in_doubles(form);

@@ -84,5 +84,7 @@ struct Options {
 /// compile_failed for SPIR-V that makes no sense.
 Form lower(std::span<const Word> spirv, const Interface& interface, const Profile& profile,
            const Options& options);
+/// The same for code that has been read already.
+Form lower(Form form, const Interface& interface, const Profile& profile, const Options& options);
 
 }  // namespace plait::shader

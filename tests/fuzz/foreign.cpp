@@ -6,8 +6,9 @@
 #include <plait/error.hpp>
 
 #include "backends/vulkan/spirv/lower.hpp"
+#include "base/wgsl/resources.hpp"
+#include "compiler/foreign.hpp"
 #include "fuzz.hpp"
-#include "shader/spirv/tools.hpp"
 
 namespace fuzz {
 namespace {
@@ -23,23 +24,22 @@ hal::Artifact saxpy() {
   return artifact;
 }
 
-// As in the back end, only what SPIRV-Tools finds valid is lowered.
 void spirv(std::string_view input) {
   using namespace vulkan::spirv;
   Words code(input.size() / sizeof(Word));
   if (code.empty()) return;
   std::memcpy(code.data(), input.data(), code.size() * sizeof(Word));
-  const hal::Artifact artifact = saxpy();
-  accepts<std::out_of_range>([&] {
-    Module module(code);
-    module.assemble();
-    if (!find_fault(code).empty()) return;
+  accepts<std::out_of_range>([&] { Module(code).assemble(); });
+  for (const hal::Signature& declared : {saxpy().signature, hal::Signature()}) {
     accepts<Error>([&] {
-      const Interface interface = match_interface(module, artifact);
+      const hal::Artifact artifact =
+          compiler::compile_spirv(code, "main", declared, {hal::Format::spirv}, Bounds::report);
+      const Module module(shader::spirv::to_words(artifact.code));
+      const Interface interface = find_interface(module, artifact.signature);
       const Alignments alignments = find_alignments(module, interface, artifact.signature);
       lower(module, interface, artifact, {alignments.preferred, {}, true}).assemble();
     });
-  });
+  }
 }
 
 void wgsl(std::string_view input) {
@@ -51,7 +51,9 @@ void wgsl(std::string_view input) {
         accepts<Error>([&] { shader.evaluate(declaration.value); });
       }
     }
-    if (const auto* entry = shader.find("main")) webgpu::match_signature(shader, *entry, saxpy());
+    accepts<Error>([&] { parameters_of(shader, find_entry(shader, "main"), false); });
+    webgpu::Convention convention;
+    webgpu::adapt_foreign(input, saxpy(), convention);
   });
 }
 

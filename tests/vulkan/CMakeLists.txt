@@ -1,10 +1,18 @@
-plait_add_test(vulkan_test INTERNAL SOURCES device_test.cpp foreign_test.cpp labels_test.cpp
-  lowering_test.cpp raster_test.cpp reuse_test.cpp slang_test.cpp)
+plait_add_test(vulkan_test INTERNAL SOURCES device_test.cpp foreign_forms_test.cpp foreign_test.cpp
+  labels_test.cpp lowering_test.cpp raster_test.cpp reuse_test.cpp slang_test.cpp)
+add_dependencies(vulkan_test plait-trial)
 
 plait_embed_glsl(vulkan_test saxpy_1_0 shaders/saxpy.comp)
 plait_embed_glsl(vulkan_test saxpy_1_6 shaders/saxpy.comp --target-env vulkan1.3 -gVS)
 plait_embed_glsl(vulkan_test swap_1_0 shaders/swap.comp)
 plait_embed_glsl(vulkan_test swap_1_6 shaders/swap.comp --target-env vulkan1.3)
+plait_embed_glsl(vulkan_test indices_1_0 shaders/indices.comp)
+plait_embed_glsl(vulkan_test indices_1_6 shaders/indices.comp --target-env vulkan1.3)
+plait_embed_glsl(vulkan_test edge shaders/edge.comp)
+plait_embed_glsl(vulkan_test language shaders/language.comp --target-env vulkan1.1)
+plait_embed_glsl(vulkan_test language_model shaders/language.comp --target-env vulkan1.3 -DMODEL)
+plait_embed_glsl(vulkan_test declared shaders/declared.comp)
+plait_embed_glsl(vulkan_test pictures shaders/pictures.comp)
 plait_embed_glsl(vulkan_test place shaders/place.comp --target-env vulkan1.1)
 plait_embed_glsl(vulkan_test total shaders/total.comp --target-env vulkan1.2)
 plait_embed_glsl(vulkan_test odd_matrices shaders/matrices.comp --target-env vulkan1.3 -DSIDE=3)

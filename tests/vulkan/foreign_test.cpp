@@ -163,7 +163,7 @@ TEST_F(ForeignSpirv, CodeThatDisagreesWithItsDeclarationIsRefused) {
   const Parameter y = writes<float>("y");
   const Parameter a = value<float>("a");
   refuse({x, a}, "uses binding 1");
-  refuse({x, y, reads<float>("z"), a}, "no storage buffer at binding 2");
+  refuse({x, y, reads<float>("z"), a}, "none for parameter 'z'");
   refuse({x, reads<float>("y"), a}, "writes binding 1");
   refuse({reads<int>("x"), y, a}, "f32 (4 bytes) for parameter 'x', but i32");
   refuse({{"x", Access::read, DType::f32, 8}, y, a}, "but f32 (8 bytes)");

@@ -7,6 +7,7 @@
 
 #include "backends/vulkan/shader.hpp"
 #include "backends/vulkan/spirv/names.hpp"
+#include "compiler/foreign.hpp"
 #include "compiler/module.hpp"
 #include "shader/spirv/tools.hpp"
 
@@ -113,9 +114,7 @@ TEST_F(Lowering, IeeeResultsAreAskedForWhereTheyAreOffered) {
 }
 
 TEST_F(Lowering, AForeignShaderMayAskForIeeeResults) {
-  auto artifact = std::make_shared<hal::Artifact>(
-      hal::Artifact{.name = "strict",
-                    .code = shader::spirv::to_bytes(shader::assemble_spirv(R"(
+  const spirv::Words code = shader::assemble_spirv(R"(
           OpCapability Shader
           OpCapability SignedZeroInfNanPreserve
           OpMemoryModel Logical GLSL450
@@ -127,8 +126,9 @@ TEST_F(Lowering, AForeignShaderMayAskForIeeeResults) {
           %main = OpFunction %void None %type
           %start = OpLabel
           OpReturn
-          OpFunctionEnd)")),
-                    .generated = false});
+          OpFunctionEnd)");
+  const auto artifact = std::make_shared<hal::Artifact>(
+      compiler::compile_spirv(code, "strict", {}, {hal::Format::spirv}, Bounds::report));
   EXPECT_THAT(spirv::Module(Shader(adapter, artifact).lower(true)).capabilities,
               Contains(Capability::SignedZeroInfNanPreserve));
   adapter.modes.keeps_specials = {true, false, true};

@@ -123,8 +123,6 @@ TEST(Foreign, DisagreementIsRefused) {
   const auto disagrees = [](const char* part) { return FailsWith(Errc::invalid_argument, part); };
   EXPECT_THAT(loading(saxpy("fn saxpy", "fn axpy")), disagrees("no @compute entry point 'saxpy'"));
   EXPECT_THAT(loading(saxpy("(WIDTH)", "(WIDTH, 2)")), disagrees("@workgroup_size(32, 2, 1)"));
-  EXPECT_THAT(loading(saxpy("@binding(2)", "@binding(3)")), disagrees("'values' at @group(0)"));
-  EXPECT_THAT(loading(saxpy("@group(0)", "@group(1)")), disagrees("'x' at @group(1)"));
   EXPECT_THAT(loading(saxpy("<storage>", "<storage, read_write>")), disagrees("only read"));
   EXPECT_THAT(loading(saxpy("vec2f", "vec3f")), disagrees("vec3<f32> of 12 bytes"));
 
@@ -133,10 +131,12 @@ TEST(Foreign, DisagreementIsRefused) {
   EXPECT_THAT(loading(desc), disagrees("'y' is declared as i32"));
   desc = saxpy();
   desc.guards_edge = false;
-  EXPECT_THAT(loading(desc), disagrees("a struct of 2 members"));
+  EXPECT_THAT(loading(desc), disagrees("have 3 members, but must have 2"));
   desc = saxpy();
   desc.parameters.push_back(reads<float>("z"));
   EXPECT_THAT(loading(desc), disagrees("'z' needs a var<storage>"));
+  desc.parameters = {reads<float>("x")};
+  EXPECT_THAT(loading(desc), disagrees("'y' at @group(0) @binding(1), but only 1 buffers"));
 }
 
 TEST(Foreign, TooMuchGroupSharedMemoryIsRefused) {

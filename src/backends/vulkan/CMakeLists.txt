@@ -30,6 +30,7 @@ target_sources(plait_objects PRIVATE
   rays/structures.cpp
   shader.cpp
   spirv/atomics.cpp
+  spirv/depth.cpp
   spirv/entry.cpp
   spirv/interface.cpp
   spirv/lower.cpp

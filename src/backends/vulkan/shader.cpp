@@ -4,11 +4,12 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "backends/common/code_limits.hpp"
 #include "backends/vulkan/matrix_shapes.hpp"
+#include "backends/vulkan/spirv/depth.hpp"
 #include "backends/vulkan/spirv/interface.hpp"
 #include "backends/vulkan/spirv/lower.hpp"
 #include "base/error.hpp"
-#include "shader/spirv/tools.hpp"
 
 namespace plait::vulkan {
 namespace {
@@ -20,16 +21,12 @@ namespace {
 spirv::Module parse(const hal::Artifact& artifact) {
   const spirv::Words code = shader::spirv::to_words(artifact.code);
   if (code.empty()) fail_damaged(artifact, "it is empty");
-  if (!artifact.generated) {
-    const std::string fault = shader::find_fault(code);
-    if (!fault.empty()) fail_damaged(artifact, fault);
-  }
   return spirv::Module(code);
 }
 
 /// Works around what the device lacks, or throws unsupported.
 void fit_to_device(const Adapter& adapter, const hal::Artifact& artifact, spirv::Module& module,
-                   std::uint64_t shared_bytes) {
+                   const spirv::Interface& interface) {
   auto refuse = [&](std::string_view need) {
     fail(Errc::unsupported, "kernel '{}' needs {}, which Plait does not offer on {}", artifact.name,
          need, adapter.traits.info.adapter);
@@ -40,7 +37,7 @@ void fit_to_device(const Adapter& adapter, const hal::Artifact& artifact, spirv:
   if (module.version > spirv::version(1, 5) && adapter.api_version < VK_API_VERSION_1_3) {
     refuse("SPIR-V 1.6");
   }
-  if (artifact.generated) spirv::choose_modes(module, adapter.modes);
+  spirv::choose_modes(module, adapter.modes);
   for (const spirv::Instruction& mode : module.execution_modes) {
     const auto kind = static_cast<spv::ExecutionMode>(mode[1]);
     const auto* widths = adapter.modes.widths_with(kind);
@@ -61,10 +58,13 @@ void fit_to_device(const Adapter& adapter, const hal::Artifact& artifact, spirv:
   }
   require_matrix_shapes(adapter, artifact, module);
   const std::uint32_t limit = adapter.properties.limits.maxComputeSharedMemorySize;
-  if (shared_bytes > limit) {
+  if (interface.shared_bytes > limit) {
     fail(Errc::unsupported, "kernel '{}' needs {} bytes of group-shared memory, but {} has {}",
-         artifact.name, shared_bytes, adapter.traits.info.adapter, limit);
+         artifact.name, interface.shared_bytes, adapter.traits.info.adapter, limit);
   }
+  const bool lavapipe = adapter.driver == VK_DRIVER_ID_MESA_LLVMPIPE;
+  require_local_memory(artifact.name, interface.local_bytes, lavapipe);
+  if (lavapipe) spirv::require_shallow(module, artifact.name);
 }
 
 }  // namespace
@@ -90,7 +90,7 @@ bool BufferAlignments::fit(const hal::Artifact& artifact, const std::byte* argum
 struct Shader::Parsed {
   explicit Parsed(const hal::Artifact& artifact)
       : module(parse(artifact)),
-        interface(spirv::match_interface(module, artifact)),
+        interface(spirv::find_interface(module, artifact.signature)),
         alignments(find_alignments(module, interface, artifact.signature)) {}
 
   spirv::Module module;
@@ -125,16 +125,8 @@ std::vector<std::uint32_t> Shader::lower(bool aligned,
                    {.alignments = aligned ? alignments.preferred : alignments.required,
                     .layer_location = layer_location,
                     .masks_loads = adapter_.driver == VK_DRIVER_ID_MESA_LLVMPIPE});
-  fit_to_device(adapter_, artifact(), lowered, interface.shared_bytes);
-  spirv::Words code = lowered.assemble();
-  if (!artifact().generated && aligned) {
-    if (const std::string fault = shader::find_fault(code); !fault.empty()) {
-      fail(Errc::unsupported,
-           "kernel '{}' uses a buffer in a way that device addresses rule out: {}", artifact().name,
-           fault);
-    }
-  }
-  return code;
+  fit_to_device(adapter_, artifact(), lowered, interface);
+  return lowered.assemble();
 } catch (const std::out_of_range& error) {
   fail_damaged(artifact(), error.what());
 }

@@ -4,12 +4,14 @@ target_sources(plait_objects PRIVATE
   driver/adapter.cpp
   driver/api.cpp
   driver/context.cpp
+  driver/code_limits.cpp
   driver/pipeline.cpp
   kernels/dispatches.cpp
   kernels/foreign.cpp
   kernels/kernel.cpp
   kernels/merging.cpp
   kernels/sharing.cpp
+  kernels/workarounds.cpp
   queue/encoder.cpp
   queue/geometry.cpp
   queue/stopwatch.cpp

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/foreign_parameters.hpp"
 #include "base/math.hpp"
 
 namespace plait::wgsl {
@@ -35,28 +36,6 @@ void read_named(Tokens tokens, Declaration& declaration) {
   const std::size_t equals = find(tokens, "=");
   declaration.type = between(tokens, find(tokens, ":") + 1, equals);
   declaration.value = between(tokens, equals + 1, tokens.size());
-}
-
-// The declaration that `tokens` starts with.
-Declaration read_declaration(Tokens tokens) {
-  Declaration declaration;
-  std::size_t at = read_attributes(tokens, 0, declaration);
-  declaration.keyword = tokens[at++].text;
-  const bool braced = declaration.keyword == "fn" || declaration.keyword == "struct";
-  const std::size_t last = find(tokens, braced ? "{" : ";", at);
-  declaration.all = tokens.first(skip(tokens, last));
-  if (braced) {
-    declaration.name = tokens[at].text;
-    declaration.body = inside(tokens, last);
-    if (declaration.keyword == "fn") declaration.parameters = inside(tokens, at + 1);
-    return declaration;
-  }
-  if (matches(tokens, at, "<")) {
-    declaration.space = inside(tokens, at);
-    at = skip(tokens, at);
-  }
-  read_named(between(tokens, at, last), declaration);
-  return declaration;
 }
 
 std::optional<std::int64_t> literal(std::string_view digits) {
@@ -100,7 +79,8 @@ std::optional<Type> scalar_named(std::string_view name) {
     const std::uint64_t size = size_of(dtype);
     return Type{.name = std::string(name),
                 .dtype = dtype,
-                .layout = dtype == DType::boolean ? Layout{4, 4} : Layout{size, size}};
+                .layout = dtype == DType::boolean ? Layout{4, 4} : Layout{size, size},
+                .described = DataType::number(dtype == DType::boolean ? DType::u32 : dtype)};
   }
   return std::nullopt;
 }
@@ -113,6 +93,27 @@ std::uint64_t append(Layout& layout, const Layout& member) {
 }
 
 }  // namespace
+
+Declaration read_declaration(Tokens tokens) {
+  Declaration declaration;
+  std::size_t at = read_attributes(tokens, 0, declaration);
+  declaration.keyword = tokens[at++].text;
+  const bool braced = declaration.keyword == "fn" || declaration.keyword == "struct";
+  const std::size_t last = find(tokens, braced ? "{" : ";", at);
+  declaration.all = tokens.first(skip(tokens, last));
+  if (braced) {
+    declaration.name = tokens[at].text;
+    declaration.body = inside(tokens, last);
+    if (declaration.keyword == "fn") declaration.parameters = inside(tokens, at + 1);
+    return declaration;
+  }
+  if (matches(tokens, at, "<")) {
+    declaration.space = inside(tokens, at);
+    at = skip(tokens, at);
+  }
+  read_named(between(tokens, at, last), declaration);
+  return declaration;
+}
 
 std::vector<Declaration> parse_list(Tokens tokens) {
   std::vector<Declaration> declarations;
@@ -207,6 +208,7 @@ const Type& Shader::sequence(Type::Kind kind, const Type& element, std::uint64_t
   Type type = {
       .kind = kind, .name = {}, .dtype = element.dtype, .element = &element, .count = count};
   type.layout = {saturating_multiply(count, element.layout.stride()), element.layout.alignment};
+  type.described = array_if_known(element.described, count, element.layout.stride());
   if (kind == Type::Kind::vector) {
     type.name = text("vec{}<{}>", count, element.name);
     type.layout.alignment *= count == 2 ? 2 : 4;
@@ -233,7 +235,19 @@ Type Shader::make_struct(const Declaration& declaration, int depth) {
     result.members.push_back({member.name, &held, append(result.layout, layout)});
   }
   result.layout.size = result.layout.stride();
+  std::vector<Field> fields;
+  fields.reserve(result.members.size());
+  for (const auto& [name, held, offset] : result.members) {
+    fields.push_back({std::string(name), held->described, offset});
+  }
+  result.described = struct_if_known(result.name, result.layout.size, std::move(fields));
   return result;
+}
+
+const Type* Shader::plain_type(Tokens tokens) try {
+  return &type(tokens);
+} catch (const Error&) {
+  return nullptr;
 }
 
 const Type& Shader::type(Tokens tokens, int depth) {
@@ -245,6 +259,7 @@ const Type& Shader::type(Tokens tokens, int depth) {
   if (const auto known = types_.find(name); known != types_.end()) return known->second;
   if (const Declaration* declared = find(name)) {
     if (declared->keyword == "struct") return keep(make_struct(*declared, depth));
+    if (declared->keyword != "alias") refuse();
     return type(declared->value, depth + 1);
   }
   if (const auto scalar = scalar_named(name)) return keep(*scalar);

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include <plait/dtype.hpp>
+#include <plait/data_type.hpp>
 
 #include "base/wgsl/tokens.hpp"
 
@@ -29,6 +29,8 @@ struct Declaration {
   bool in_space(std::string_view address_space) const { return matches(space, 0, address_space); }
 };
 
+/// The one that `tokens` starts with, at module scope or in a function.
+Declaration read_declaration(Tokens tokens);
 /// The members of a struct's body, or a function's parameters.
 std::vector<Declaration> parse_list(Tokens tokens);
 
@@ -55,6 +57,7 @@ struct Type {
   std::uint64_t count = 0;        ///< Of those. Zero for an array that its binding sizes.
   std::vector<Member> members = {};
   Layout layout = {};
+  DataType described = {};  ///< It may be empty.
 };
 
 /// It points into `source`, which must outlive it.
@@ -75,6 +78,7 @@ class Shader {
   std::optional<std::int64_t> attribute(const Declaration& owner, std::string_view name) const;
   /// Throws unsupported for a type that is not plain data.
   const Type& type(Tokens tokens) { return type(tokens, 0); }
+  const Type* plain_type(Tokens tokens);  ///< Null where type() would throw.
 
  private:
   std::int64_t evaluate(Tokens expression, int depth) const;

@@ -214,6 +214,7 @@ class Emitter : public c::Printer {
   void declare_storage(std::string_view type, std::string_view identifier) {
     line(text("PlaitStorage<{}{}> {}_storage;", type, ++arrays_ > kMostOnStack ? ", true" : "",
               identifier));
+    line(text("if (!{}_storage.is_there()) return;", identifier));
     line(text("auto& {0} = *{0}_storage;", identifier));
   }
 

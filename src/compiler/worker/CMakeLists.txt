@@ -17,6 +17,7 @@ plait_add_helper(plait-slang SOURCES
   tasks.cpp
   types.cpp
   varyings.cpp
+  ../serve.cpp
   ../../base/error.cpp
   ../../os/posix/files.cpp
 )

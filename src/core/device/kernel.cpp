@@ -5,10 +5,16 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/wgsl/resources.hpp"
+#include "compiler/foreign.hpp"
 #include "compiler/module.hpp"
+#include "compiler/trial.hpp"
 #include "core/common/internal.hpp"
+#include "core/common/settings.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
+#include "os/deep_stack.hpp"
+#include "shader/limits.hpp"
 
 namespace plait {
 
@@ -24,6 +30,7 @@ hal::Signature signature_of(const KernelDesc& desc) {
   require(desc.group_size[0] != 0 && desc.group_size[1] != 0 && desc.group_size[2] != 0,
           "its group size has a zero");
   require(desc.shared_bytes <= UINT32_MAX, text("{} shared bytes are too many", desc.shared_bytes));
+  require(desc.bounds <= Bounds::unchecked, "its `bounds` is no Bounds");
   require(desc.parameters.size() <= kMaxArguments,
           text("it has {} parameters, and the limit is {}", desc.parameters.size(), kMaxArguments));
   std::set<std::string> names;
@@ -36,7 +43,8 @@ hal::Signature signature_of(const KernelDesc& desc) {
                  to_string(parameter.dtype)));
     require(parameter.rank == 0, name + " has a rank, but only Slang kernels take tensors");
     require(parameter.object == ObjectKind::none,
-            name + " is a texture, a sampler or a structure, which only Slang kernels take");
+            name + " is a texture, a sampler or a structure, which cannot be declared; SPIR-V and "
+            "WGSL show their own if no parameter is");
     if (!parameter.access) value_bytes = saturating_add(value_bytes, parameter.size);
   }
   require(value_bytes <= kMaxValueBytes,
@@ -47,13 +55,41 @@ hal::Signature signature_of(const KernelDesc& desc) {
   signature.group_size = desc.group_size;
   signature.shared_bytes = static_cast<std::uint32_t>(desc.shared_bytes);
   signature.whole_groups = !desc.guards_edge;
+  signature.guards_edge = desc.guards_edge;
   hal::lay_out(signature);
   return signature;
 }
 
-std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, const hal::Traits& traits) {
+template <class Step>
+void with_name_in_errors(const KernelDesc& desc, const Step& step) try {
+  step();
+} catch (const Error& error) {
+  fail(error.code(), "kernel '{}': {}", desc.entry, error.what());
+}
+
+hal::Artifact translate_spirv(const KernelDesc& desc, const hal::Signature& declared,
+                              const detail::DeviceState& device) {
+  const auto with = [&](Bounds bounds) {
+    return compiler::compile_spirv(desc.spirv, desc.entry, declared, device.traits.target, bounds);
+  };
+  hal::Artifact artifact = with(desc.bounds);
+  return can_report_or_warn(artifact, device) ? artifact : with(Bounds::ignore);
+}
+
+void take_signature_from_wgsl(const KernelDesc& desc, hal::Signature& signature) {
+  wgsl::Shader shader(desc.wgsl);
+  const wgsl::Declaration& entry = find_entry(shader, desc.entry);
+  signature.parameters = parameters_of(shader, entry, desc.guards_edge);
+  signature.group_size = group_size_of(shader, entry);
+  shader::check_argument_limits(signature, "its WGSL");
+  hal::lay_out(signature);
+}
+
+std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, hal::Signature signature,
+                                           const detail::DeviceState& device) {
+  const hal::Traits& traits = device.traits;
   auto artifact = std::make_shared<hal::Artifact>();
-  *artifact = {traits.target, desc.entry, desc.entry, signature_of(desc), {}, false, {}};
+  *artifact = {traits.target, desc.entry, desc.entry, std::move(signature), {}, false, {}};
   const auto take = [&](const auto& code) {
     const auto bytes = std::as_bytes(std::span(code));
     artifact->code.assign(bytes.begin(), bytes.end());
@@ -77,11 +113,14 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, const hal::Tr
       break;
     case hal::Format::spirv:
       wanted = "spirv";
-      take(desc.spirv);
+      if (desc.spirv.empty()) break;
+      with_name_in_errors(desc, [&] { *artifact = translate_spirv(desc, artifact->signature, device); });
       break;
     case hal::Format::wgsl:
       wanted = "wgsl";
       take(desc.wgsl);
+      if (desc.wgsl.empty() || !desc.parameters.empty()) break;
+      with_name_in_errors(desc, [&] { take_signature_from_wgsl(desc, artifact->signature); });
       break;
   }
   if (artifact->code.empty() && !artifact->callable) {
@@ -89,6 +128,13 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, const hal::Tr
          desc.entry, traits.info.id, wanted);
   }
   return artifact;
+}
+
+// CUDA C++ is compiled in a child anyway. A child knows nothing of a provider that a program adds.
+bool needs_trial(const KernelDesc& desc, const DeviceInfo& device) {
+  return (device.backend == "vulkan" && !desc.spirv.empty()) ||
+         (device.backend == "webgpu" && !desc.wgsl.empty()) ||
+         (device.backend == "cuda" && !desc.ptx.empty());
 }
 
 }  // namespace
@@ -107,8 +153,26 @@ std::array<std::uint32_t, 3> Kernel::group_size() const {
 
 Kernel Device::kernel(const KernelDesc& desc) const {
   check();
-  return Internal::make<Kernel>(std::make_shared<detail::KernelState>(
-      state_, artifact_of(desc, state_->traits), detail::Trust::none));
+  const hal::Signature signature = signature_of(desc);
+  Kernel made;
+  const auto load = [&] {
+    made = Internal::make<Kernel>(std::make_shared<detail::KernelState>(
+        state_, artifact_of(desc, signature, *state_), detail::Trust::none));
+  };
+  const DeviceInfo& info = state_->traits.info;
+  if (needs_trial(desc, info)) {
+    if (const std::string why = compiler::try_kernel(info, desc); !why.empty()) {
+      detail::warn(text("kernel '{}' is loaded without a trial: {}", desc.entry, why));
+    }
+  }
+  // The trial has had the same stack, so what it survived is survived here.
+  const hal::Format format = state_->traits.target.format;
+  if (format == hal::Format::spirv || format == hal::Format::wgsl) {
+    run_on_deep_stack(load);
+  } else {
+    load();
+  }
+  return made;
 }
 
 }  // namespace plait

@@ -81,13 +81,14 @@ void* SharedLibrary::require(const char* symbol) const {
   return address;
 }
 
-std::shared_ptr<void> load_object(std::span<const std::byte> image, const char* symbol) {
+std::shared_ptr<void> load_object(std::span<const std::byte> image) {
   void* handle = open_image(image);
   if (handle == nullptr) fail(Errc::compile_failed, "cannot load a kernel's code: {}", dlerror());
-  std::shared_ptr<void> object(handle, dlclose);
-  void* address = dlsym(handle, symbol);
-  if (address == nullptr) fail(Errc::compile_failed, "a kernel's code lacks '{}'", symbol);
-  return {std::move(object), address};
+  return {handle, dlclose};
+}
+
+void* find_symbol(const std::shared_ptr<void>& object, const char* symbol) {
+  return dlsym(object.get(), symbol);
 }
 
 }  // namespace plait

@@ -42,6 +42,9 @@ struct Place {
   Type::Member layout = {};  ///< Of the member that it is in.
   Word lane_stride = 0;      ///< Of a vector whose lanes are not neighbours.
   bool coherent = false;
+  /// An array of no fixed length here is that of a buffer's own elements. In foreign code it may
+  /// follow a header, or have another stride.
+  bool has_elements = true;
 };
 
 class ArgumentBinder {
@@ -143,6 +146,11 @@ class ArgumentBinder {
 
   Place open_buffer(Place place) {
     if (place.type->kind != Type::Kind::structure) return place;
+    const Parameter& buffer =
+        parameters_.at(parameters_.of_descriptor(place.slot, place.choices[0].number));
+    const Type::Member& tail = place.type->members.at(place.type->members.size() - 1);
+    const bool untyped = buffer.size <= 1 && buffer.dtype == DType::opaque;
+    place.has_elements = tail.offset == 0 && (untyped || tail.type->stride == buffer.size);
     place.address = parameter(place, Intrinsic::buffer, form_.types.address);
     place.kind = Place::Kind::memory;
     return place;
@@ -212,7 +220,7 @@ class ArgumentBinder {
       advance(place, index, place.lane_stride != 0 ? place.lane_stride : place.type->bytes(),
               whole.count);
     } else {
-      advance(place, index, whole.stride, whole.count != 0 ? whole.count : kElements);
+      advance(place, index, whole.stride, whole.count == 0 && place.has_elements ? kElements : whole.count);
     }
     return place;
   }
@@ -351,8 +359,9 @@ class ArgumentBinder {
 
   // resolve_chosen_resources finishes it, once it is known which buffers the address can be of.
   Id length(const Place& buffer, const Instruction& one) {
-    const Word stride = buffer.type->part(form_.literal_at(one[1]))->stride;
-    return b_->op(OpArrayLength, one.type, {buffer.address, form_.literal(stride)});
+    const Type::Member& tail = buffer.type->members.at(form_.literal_at(one[1]));
+    return b_->op(OpArrayLength, one.type,
+                  {buffer.address, form_.literal(tail.type->stride), form_.literal(tail.offset)});
   }
 
   // Only atomics may point at a texel, but Slang also does it for `texture[place].a += 1`.

@@ -82,24 +82,32 @@ class ChosenResources {
     return pointer == variable ? numbers : b.chain(numbers, form_[pointer][1]);
   }
 
-  Id length(Builder& b, Id address, Word stride) {
+  Id length(Builder& b, Id address, Word stride, Word header) {
     const Instruction& root = form_[root_of(form_, address)];
     if (root.op == OpSelect) {
-      const Id yes = length(b, root[1], stride), no = length(b, root[2], stride);
+      const Id yes = length(b, root[1], stride, header), no = length(b, root[2], stride, header);
       return b.select(root[0], yes, no);
     }
     if (!root.is(Intrinsic::buffer)) {
       fail(Errc::unsupported, "it asks for the length of a buffer that is no parameter");
     }
     const Word index = form_.literal_at(root[0]);
-    const Id count = b.argument(form_.types.u32, index, offsetof(hal::BufferArgument, count));
-    const bool counts_bytes = form_.signature.parameters.at(index).size == 1;
-    return counts_bytes ? b.binary(OpUDiv, count, form_.u32(stride)) : count;
+    constexpr Word kCount = offsetof(hal::BufferArgument, count);
+    const std::size_t size = form_.signature.parameters.at(index).size;
+    if (header == 0 && (size <= 1 || size == stride)) {
+      const Id count = b.argument(form_.types.u32, index, kCount);
+      return size == 1 ? b.binary(OpUDiv, count, form_.u32(stride)) : count;
+    }
+    const Id count = b.argument(form_.types.u64, index, kCount), start = b.like(count, header);
+    const Id end = b.math(GLSLstd450UMax, {b.binary(OpIMul, count, b.like(count, size)), start});
+    const Id whole = b.binary(OpUDiv, b.binary(OpISub, end, start), b.like(count, stride));
+    return b.convert(whole, form_.types.u32);
   }
 
   Id visit(Builder& b, Id id, Instruction& one) {
-    if (one.op == OpArrayLength)
-      return b.convert(length(b, one[0], form_.literal_at(one[1])), one.type);
+    if (one.op == OpArrayLength) {
+      return b.convert(length(b, one[0], form_.literal_at(one[1]), form_.literal_at(one[2])), one.type);
+    }
     const Id variable = one.op == OpLoad || one.op == OpStore ? variable_of(one[0]) : 0;
     const std::set<Word>& candidates = candidates_[variable];
     if (candidates.empty() || candidates.contains(kOther)) return id;

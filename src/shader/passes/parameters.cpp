@@ -25,9 +25,9 @@ std::uint64_t data_bytes(const Binding& binding) {
   fail(Errc::unsupported, "it uses a parameter that Slang's reflection does not show");
 }
 
-bool names_parameter(const Instruction& instruction) {
-  return instruction.is(Intrinsic::argument) || instruction.is(Intrinsic::buffer) ||
-         instruction.is(Intrinsic::object);
+bool names_parameter(const Form& form, const Instruction& instruction) {
+  if (instruction.is(Intrinsic::argument)) return form.literal_at(instruction[0]) != kHeader;
+  return instruction.is(Intrinsic::buffer) || instruction.is(Intrinsic::object);
 }
 
 }  // namespace
@@ -63,6 +63,9 @@ bool Parameters::is_one(Slot block, Word offset, std::uint64_t bytes) const {
 
 Id Parameters::read(Builder& builder, const Type* type, Slot block, Word offset, Id more) const {
   Form& form = builder.form;
+  if (block.set == Slot::kArguments && offset < sizeof(hal::GridHeader)) {
+    return builder.argument(type, kHeader, offset);
+  }
   const Word index = of_data(block, offset);
   const Binding& binding = bindings_[index];
   offset -= binding.offset;
@@ -86,7 +89,7 @@ void Parameters::require_alignment(Word index, Word bytes) {
 void Parameters::finish(Form& form) const {
   std::set<std::string> reached = {""};
   for_each_instruction(form, [&](Id, const Instruction& one) {
-    if (names_parameter(one)) reached.insert(bindings_.at(form.literal_at(one[0])).global);
+    if (names_parameter(form, one)) reached.insert(bindings_.at(form.literal_at(one[0])).global);
   });
   hal::Signature& signature = form.signature;
   Words numbers, alignments;
@@ -105,7 +108,7 @@ void Parameters::finish(Form& form) const {
     }
   }
   for_each_instruction(form, [&](Id id, const Instruction& one) {
-    if (names_parameter(one)) form[id].operands[0] = form.literal(numbers[form.literal_at(one[0])]);
+    if (names_parameter(form, one)) form[id].operands[0] = form.literal(numbers[form.literal_at(one[0])]);
   });
 }
 

@@ -68,8 +68,9 @@ void Declarations::declare(const ParsedInstruction& instruction) {
   if (instruction.type == 0) return declare_type(instruction);
   Nodes unfolded;
   Builder builder(form_, unfolded);
-  const Id result = compute(instruction, builder);
-  if (unfolded.empty()) {
+  const Id result = compute(instruction, builder, tried_);
+  const Op made = form_[result].op;
+  if (made == OpConstant || made == OpConstantComposite || made == OpConstantNull) {
     values_[id] = result;
   } else {
     expressions_[id] = &instruction;
@@ -86,13 +87,13 @@ Id Declarations::scalar_constant(const ParsedInstruction& instruction) {
   return form_.constant(type(instruction.type), bits);
 }
 
-Id Declarations::compute(const ParsedInstruction& instruction, Builder& builder) {
+Id Declarations::compute(const ParsedInstruction& instruction, Builder& builder, Values& computed) {
   const bool operates = instruction.op == OpSpecConstantOp;
   Instruction made = {.op = operates ? Op{instruction[0]} : OpCompositeConstruct,
                       .type = type(instruction.type)};
   bool constant = !operates;
   for (std::size_t at = operates ? 1 : 0; at < instruction.operands.size(); ++at) {
-    made.operands.push_back(instruction.is_id[at] ? value(instruction[at], builder)
+    made.operands.push_back(instruction.is_id[at] ? value(instruction[at], builder, computed)
                                                   : form_.literal(instruction[at]));
     constant = constant && !expressions_.contains(instruction[at]);
   }
@@ -107,9 +108,12 @@ Id Declarations::compute(const ParsedInstruction& instruction, Builder& builder)
   return form_.add(std::move(made));
 }
 
-Id Declarations::value(Id id, Builder& builder) {
+Id Declarations::value(Id id, Builder& builder, Values& computed) {
+  if (const auto known = computed.find(id); known != computed.end()) return known->second;
   const auto expression = expressions_.find(id);
-  return expression != expressions_.end() ? compute(*expression->second, builder) : values_.at(id);
+  if (expression == expressions_.end()) return values_.at(id);
+  const Id result = compute(*expression->second, builder, computed);
+  return computed[id] = result;
 }
 
 // Slang keeps the uniform parameters in two blocks, whose names mean nothing to a user.

@@ -13,6 +13,8 @@ namespace plait::shader {
 /// The keys of its maps, and the ids that its functions take, are those of the SPIR-V.
 class Declarations {
  public:
+  using Values = std::unordered_map<Id, Id>;
+
   Declarations(Form& form, std::span<const ParsedInstruction> code,
                std::span<const SpecializationValue> constants);
 
@@ -24,8 +26,10 @@ class Declarations {
   std::string text_of(Id id) const;
   /// Gives the form's `variable` the name of the SPIR-V's variable `id`, if it can be indexed.
   void name_variable(Id id, Id variable);
-  /// A constant or a variable. One that does not fold to a constant is computed by `builder`.
-  Id value(Id id, Builder& builder);
+  /// What `computed` has, a constant or a variable. One that does not fold to a constant is
+  /// computed by `builder`, and added to `computed`.
+  Id value(Id id, Builder& builder, Values& computed);
+  Values values() && { return std::move(values_); }
 
  private:
   void declare(const ParsedInstruction& instruction);
@@ -33,7 +37,7 @@ class Declarations {
   Type::Member member(Id structure, Word index, Id of) const;
   std::uint64_t number(Id constant) const;
   Id scalar_constant(const ParsedInstruction& instruction);
-  Id compute(const ParsedInstruction& instruction, Builder& builder);
+  Id compute(const ParsedInstruction& instruction, Builder& builder, Values& computed);
 
   Form& form_;
   std::span<const SpecializationValue> constants_;
@@ -42,7 +46,8 @@ class Declarations {
   std::multimap<Id, std::pair<Word, std::string>> member_names_;
   std::unordered_map<Id, const Type*> types_;
   std::unordered_map<Id, Type*> announced_;  ///< By OpTypeForwardPointer.
-  std::unordered_map<Id, Id> values_;
+  Values values_;
+  Values tried_;  ///< Expressions in no function, where a part of one may still fold.
   std::unordered_map<Id, const ParsedInstruction*> expressions_;
 };
 

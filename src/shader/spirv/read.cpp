@@ -69,10 +69,8 @@ class FunctionReader {
   }
 
   Id value(Id id) {
-    Id& known = values_[id];
     Builder start(form_, blocks_.front().code);
-    if (known == 0) known = declared_.value(id, start);
-    return known;
+    return declared_.value(id, start, values_);
   }
 
   BasicBlock::Edge edge(Id target) {
@@ -265,10 +263,11 @@ void read_mode(const ParsedInstruction& instruction, Declarations& declared, For
   if (mode.kind == spv::ExecutionMode::FPFastMathDefault) return;
   Nodes unfolded;
   Builder builder(form, unfolded);
+  Declarations::Values computed;
   for (std::size_t at = 2; at < instruction.operands.size(); ++at) {
     const Word operand = instruction[at];
     mode.operands.push_back(
-        instruction.is_id[at] ? word(form.constant_at(declared.value(operand, builder)).value_or(0))
+        instruction.is_id[at] ? word(form.constant_at(declared.value(operand, builder, computed)).value_or(0))
                               : operand);
   }
   if (mode.kind == spv::ExecutionMode::LocalSize || mode.kind == spv::ExecutionMode::LocalSizeId) {
@@ -281,8 +280,12 @@ void read_mode(const ParsedInstruction& instruction, Declarations& declared, For
 }  // namespace
 
 Form read_spirv(std::span<const Word> code, std::span<const SpecializationValue> constants) {
+  return read_parsed(parse_spirv(code), constants).form;
+}
+
+Reading read_parsed(const std::vector<ParsedInstruction>& parsed,
+                    std::span<const SpecializationValue> constants) {
   Form form;
-  const std::vector<ParsedInstruction> parsed = parse_spirv(code);
   const auto find = [&](auto from, Op op) {
     return std::find_if(from, parsed.end(),
                         [&](const ParsedInstruction& one) { return one.op == op; });
@@ -313,7 +316,7 @@ Form read_spirv(std::span<const Word> code, std::span<const SpecializationValue>
         .read({start, end}, form.functions[index_of(start->result)]);
     start = find(end, OpFunction);
   }
-  return form;
+  return {std::move(form), std::move(declared).values()};
 }
 
 }  // namespace plait::shader

@@ -144,6 +144,11 @@ void SpirvWriter::survey() {
 }
 
 void SpirvWriter::require_for(const Instruction& instruction) {
+  const Type* result = instruction.type;
+  if (result != nullptr && result->storage == StorageClass::Workgroup &&
+      instruction.op != Op::OpAccessChain) {
+    require(Cap::VariablePointers);
+  }
   switch (instruction.op) {
     case Op::OpAtomicFAddEXT:
       return require(by_width(instruction.type, Cap::AtomicFloat16AddEXT, Cap::AtomicFloat32AddEXT,

@@ -227,7 +227,7 @@ class EntryWriter : Emitter {
       set(target, type == uvec3_ ? source : value(Op::OpBitcast, type, {source}));
     }
     const Id group_runs = all_below(group_, limit_);
-    if (!artifact_.generated || artifact_.signature.whole_groups) return group_runs;
+    if (artifact_.signature.whole_groups || artifact_.signature.guards_edge) return group_runs;
     // Not first + local < threads, which wraps at the end of the largest grids.
     const Id inside = all_below(local, value(Op::OpISub, uvec3_, {threads_, first}));
     return value(Op::OpLogicalAnd, boolean, {group_runs, inside});

@@ -1,5 +1,5 @@
-// What an entry point takes from outside, matched to its signature. docs/vulkan.md has the
-// convention.
+// What a generated shader takes from outside. Its values are the argument block. In bundles of
+// format version 1 the i-th buffer may be at binding i of set 0.
 #pragma once
 
 #include <cstddef>
@@ -21,14 +21,14 @@ struct Resource {
   Id block = 0;  ///< Its struct type.
   Kind kind = Kind::unused;
   std::size_t parameter = 0;  ///< Of a buffer.
-  bool written = false;
 };
 
 struct Interface {
   Instruction entry_point;
-  std::vector<Resource> resources;
+  std::vector<Resource> resources = {};
   std::uint64_t shared_bytes = 0;
-  bool uses_descriptors = false;  ///< Only generated code does: textures and samplers.
+  std::uint64_t local_bytes = 0;  ///< Of the arrays that each thread has its own copy of.
+  bool uses_descriptors = false;  ///< For textures and samplers.
 
   spv::ExecutionModel stage() const { return static_cast<spv::ExecutionModel>(entry_point[0]); }
 };
@@ -43,9 +43,7 @@ struct Tail {
 };
 std::optional<Tail> tail_of(const Module& module, Id block);
 
-/// Throws invalid_argument where the code disagrees with the artifact's signature. Gives the module
-/// the declared group size where that is a specialisation constant, and moves a foreign kernel's
-/// values to their offsets in the argument block.
-Interface match_interface(Module& module, const hal::Artifact& artifact);
+/// Throws std::out_of_range for code that does not suit the signature.
+Interface find_interface(const Module& module, const hal::Signature& signature);
 
 }  // namespace plait::vulkan::spirv

@@ -102,17 +102,13 @@ class FunctionRewriter {
     } else if (instruction.op == Op::OpStore || instruction.op == Op::OpCopyMemory) {
       state_alignment(instruction, 0, 2);
       if (instruction.op == Op::OpCopyMemory) state_alignment(instruction, 1, 2);
-    } else if (instruction.op == Op::OpCooperativeMatrixLoadKHR) {
-      state_matrix_alignment(instruction, 2, 5);
-    } else if (instruction.op == Op::OpCooperativeMatrixStoreKHR) {
-      state_matrix_alignment(instruction, 0, 4);
     } else if (lowering_.retyped.contains(instruction.type())) {
       invariant = note_pointer(instruction);
     } else {
       follow_address(instruction);
     }
     if (instruction.op == Op::OpPtrAccessChain) step_in_integers(instruction);
-    if (instruction.op == Op::OpConvertUToPtr && lowering_.artifact.generated) {
+    if (instruction.op == Op::OpConvertUToPtr) {
       instruction.operands[2] = by_lane(body_, instruction[2]);
     }
     // A driver must assume that a store changes the argument block, so it would not move loads
@@ -281,7 +277,7 @@ class FunctionRewriter {
   void note_address(const Instruction& load) {
     const hal::Signature& signature = lowering_.artifact.signature;
     for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
-      if (lowering_.artifact.generated && is_buffer(signature.parameters[index]) &&
+      if (is_buffer(signature.parameters[index]) &&
           signature.placements[index].offset == pointer(load[2])->offset) {
         divisors_[load[1]] = lowering_.alignments[index];
       }
@@ -301,8 +297,6 @@ class FunctionRewriter {
       if (const Pointer* base = pointer(instruction[2])) {
         pointers_[instruction[1]] = follow(*base, instruction);
       }
-    } else if (!lowering_.artifact.generated) {
-      return;
     } else if (instruction.op == Op::OpIAdd) {
       divisors_[instruction[1]] = std::min(divisor(2), divisor(3));
     } else if (instruction.op == Op::OpIMul) {
@@ -322,22 +316,11 @@ class FunctionRewriter {
     if (operands.size() <= mask) operands.resize(mask + 1);
     if ((operands[mask] & kAligned) != 0) {
       Word& stated = operands.at(mask + 1);  // A copy has one for both of its sides.
-      if (access.op == Op::OpCopyMemory) {
-        stated = std::min(stated, alignment);
-      } else {
-        stated = lowering_.artifact.generated ? std::max(stated, alignment) : alignment;
-      }
+      stated = access.op == Op::OpCopyMemory ? std::min(stated, alignment) : std::max(stated, alignment);
       return;
     }
     operands[mask] |= kAligned;
     operands.insert(std::next(operands.begin(), static_cast<std::ptrdiff_t>(mask) + 1), alignment);
-  }
-
-  // Generated code states its own, which may be more than can be followed here.
-  void state_matrix_alignment(Instruction& access, std::size_t position, std::size_t mask) const {
-    if (!lowering_.artifact.generated && access.operands.size() >= mask) {
-      state_alignment(access, position, mask);
-    }
   }
 
   Lowering& lowering_;

@@ -2,8 +2,7 @@
 // argument block through device addresses.
 //
 // That is why buffers need no descriptors here. Nothing about a dispatch's arguments is recorded in
-// a command buffer, and no limit on bindings (alignment, size, number, emptiness) applies, to
-// generated and foreign kernels alike.
+// a command buffer, and no limit on bindings (alignment, size, number, emptiness) applies.
 #pragma once
 
 #include <optional>

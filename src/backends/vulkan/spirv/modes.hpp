@@ -21,7 +21,7 @@ struct OfferedModes {
   const Widths* widths_with(spv::ExecutionMode mode) const;
 };
 
-/// For generated code. Without these modes a driver may assume that there is no NaN, infinity or
+/// Without these modes a driver may assume that there is no NaN, infinity or
 /// negative zero, flush any subnormal number, and round to half as it likes. Also takes back the
 /// request for reconvergence if the device cannot grant it.
 void choose_modes(Module& module, const OfferedModes& offered);

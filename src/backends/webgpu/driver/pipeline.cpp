@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/webgpu/driver/code_limits.hpp"
 #include "base/error.hpp"
 #include "base/wgsl/tokens.hpp"
 
@@ -28,6 +29,7 @@ Handle<WGPUShaderModule> compile(const Context& context, std::string_view name,
   Handle<WGPUShaderModule> module(api().DeviceCreateShaderModuleTrusted(
       context.device(), &descriptor, WGPUShaderRuntimeChecks_BoundsChecks));
   context.check(Errc::compile_failed, text("compile kernel '{}'", name));
+  require_within_driver_limits(context, source, name);
   return module;
 }
 

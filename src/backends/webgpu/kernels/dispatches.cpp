@@ -86,10 +86,11 @@ bool Dispatches::find_overlaps(const Kernel& kernel, Bindings bindings) {
 }
 
 Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t index) {
-  const hal::Binding& binding = bindings[index];
+  const hal::Binding& binding = bindings[kernel.buffers()[index].binding];
   const Range home = range_of(binding);
   const bool written = binding.access != Access::read;
-  for (const hal::Binding& other : bindings) {
+  for (const BufferSlot& slot : kernel.buffers()) {
+    const hal::Binding& other = bindings[slot.binding];
     const bool same = other.offset == binding.offset && other.bytes == binding.bytes;
     if (same || !written || other.access == Access::read || !overlap(binding, other)) continue;
     fail(Errc::unsupported,
@@ -114,8 +115,8 @@ void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const 
     std::memcpy(&arguments_[to], block + from, bytes);
   }
   const std::uint64_t alignment = encoder_.context().limits().minStorageBufferOffsetAlignment;
-  for (std::size_t index = 0; index < bindings.size(); ++index) {
-    const hal::Binding& binding = bindings[index];
+  for (std::size_t index = 0; index < kernel.buffers().size(); ++index) {
+    const hal::Binding& binding = bindings[kernel.buffers()[index].binding];
     const std::uint64_t least = convention.least_bytes[index];
     if (binding.bytes == 0) {
       buffers_.push_back({&encoder_.scratch(index, least), 0, least});
@@ -227,7 +228,7 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
     prepare_generated(given, bindings, batch.report, batch.data(command));
   } else {
     stopwatch_.start();
-    prepare_foreign(given, bindings.first(given.buffers().size()), batch.data(command));
+    prepare_foreign(given, bindings, batch.data(command));
   }
   const bool overlaps = generated && find_overlaps(given, bindings);
   const Kernel& kernel = overlaps ? given.shared(encoder_.context(), sharing_) : given;
@@ -242,7 +243,7 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
   const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups);
   const Kernel::Variant* variant =
       objects.empty() ? nullptr
-                      : &kernel.variant(encoder_.context(), objects.variant_of(arguments_.data()));
+                      : &kernel.variant(encoder_.context(), objects.variant_of(batch.data(command)));
   // wgpu 29 loses track of a texture's parts when one compute pass takes them up one after another.
   if (variant != nullptr) encoder_.end_pass();
   std::uint64_t done = 0;
@@ -250,7 +251,7 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
     if (generated) set_first_group(arguments_.data(), first);
     encoder_.bind(variant != nullptr ? variant->pipeline : kernel.pipeline(), buffers_, arguments_);
     if (variant != nullptr)
-      encoder_.bind_objects(objects.bind(encoder_, variant->objects, arguments_.data()));
+      encoder_.bind_objects(objects.bind(encoder_, variant->objects, batch.data(command)));
     if (counts != nullptr) return encoder_.dispatch_indirect(*counts, done++ * sizeof(GroupCounts));
     encoder_.dispatch(count);
   });

@@ -1,13 +1,12 @@
-// Foreign WGSL against the parameters that its KernelDesc declares. docs/webgpu.md has the
-// convention.
+// Foreign WGSL against the parameters of its signature. docs/webgpu.md has the convention.
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include <plait/hal/kernel.hpp>
-
-#include "base/wgsl/shader.hpp"
 
 namespace plait::webgpu {
 
@@ -24,8 +23,10 @@ struct Convention {
   std::vector<std::uint64_t> least_bytes;
 };
 
-/// Throws invalid_argument where the shader and the artifact's signature disagree.
-Convention match_signature(wgsl::Shader& shader, const wgsl::Declaration& entry,
-                           const hal::Artifact& artifact);
+/// Returns the shader with its one entry point, and with the bindings of driver/pipeline.hpp.
+/// Throws invalid_argument where it disagrees with the artifact's signature. Errors do not name the
+/// kernel.
+std::string adapt_foreign(std::string_view source, const hal::Artifact& artifact,
+                          Convention& convention);
 
 }  // namespace plait::webgpu

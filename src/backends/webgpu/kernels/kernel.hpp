@@ -47,8 +47,10 @@ class Kernel : public hal::Kernel {
 
  private:
   std::vector<BufferSlot> buffers_;
-  Objects objects_;
   Convention convention_;
+  std::string source_;  // As wgpu gets it.
+  Objects objects_;
+  Interface interface_;
   std::optional<Pipeline> pipeline_;
   mutable std::map<Objects::Variant, Variant> variants_;
   mutable std::map<Sharing, std::unique_ptr<const Kernel>> shared_;

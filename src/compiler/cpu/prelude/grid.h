@@ -85,23 +85,28 @@ struct PlaitNote {
 
 extern "C" void* aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);
 extern "C" void free(void*);
-extern "C" int dprintf(int, const char*, ...);
+
+// The runtime sets it when it loads the kernel, and fails the list once it has been called.
+extern "C" {
+__attribute__((visibility("default"))) void (*plait_on_no_memory)(__SIZE_TYPE__ bytes);
+}
 
 // An uninitialised T, on the stack unless it is large.
 template <class T, bool Large = (sizeof(T) > 32768)>
 struct PlaitStorage {
   alignas(64) T value;
+  PLAIT_FUNCTION bool is_there() const { return true; }
   PLAIT_FUNCTION T& operator*() { return value; }
 };
 template <class T>
 struct PlaitStorage<T, true> {
   T* value = (T*)aligned_alloc(64, (sizeof(T) + 63) / 64 * 64);
   PLAIT_FUNCTION ~PlaitStorage() { free(value); }
-  PLAIT_FUNCTION T& operator*() {
-    if (value != nullptr) return *value;
-    dprintf(2, "plait: a kernel could not get %zu bytes for its variables\n", sizeof(T));
-    __builtin_abort();
+  PLAIT_FUNCTION bool is_there() const {
+    if (value == nullptr) plait_on_no_memory(sizeof(T));
+    return value != nullptr;
   }
+  PLAIT_FUNCTION T& operator*() { return *value; }
 };
 
 // Where lanes part ways, `waiting` has for each the label at which it resumes, or 0 if it is

@@ -1,0 +1,7 @@
+target_sources(plait_objects PRIVATE
+  dialect.cpp
+  entry_point.cpp
+  foreign.cpp
+  matching.cpp
+  resources.cpp
+)
