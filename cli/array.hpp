@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <plait/data_type.hpp>
 #include <plait/dtype.hpp>
 
 namespace plait::cli {
@@ -20,6 +21,7 @@ struct Array {
   std::vector<std::int64_t> shape;
   std::vector<std::byte> data;
   std::string record = {};  ///< Of an opaque array: its fields, as a .npy header spells them.
+  DataType type = {};       ///< Of records.
 
   std::size_t size() const { return data.size() / item_bytes; }
 };

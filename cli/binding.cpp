@@ -47,15 +47,31 @@ Array numbers(const Parameter& parameter, const std::string& text) {
   return array;
 }
 
-/// A struct's fields are not known here, so the most that can be checked is its size.
+/// Of what has no fields to compare, the most that can be checked is the size.
 void check_struct(const Parameter& parameter, const Array& array) {
   const bool records = array.dtype == DType::opaque;
   if (records ? array.item_bytes == parameter.size : array.dtype == DType::u8) return;
   refuse(
       "it holds {} of {} bytes each, but the parameter takes a {}; save a structured array "
-      "whose dtype has the same fields and align=True, or its bytes as uint8",
+      "with the same fields, or its bytes as uint8",
       records ? "records" : numpy_name(array.dtype) + " values", array.item_bytes,
       type_of(parameter));
+}
+
+/// The same records in another layout.
+Array rearranged(const Array& array, DataType type) {
+  Array result{DType::opaque, type.size(), array.shape, {}, array.record, type};
+  result.data.resize(bytes_of(array.shape, type.size()));
+  copy_fields(array.type, array.data, type, result.data);
+  return result;
+}
+
+/// The struct of the parameter that one record stands for, if that can be compared.
+DataType record_of(const Parameter& parameter, const Array& array) {
+  if (!array.type || !parameter.type || parameter.dtype != DType::opaque) return {};
+  DataType type = parameter.type;
+  while (type.element() && type.stride() == type.element().size()) type = type.element();
+  return type;
 }
 
 Array from_file(const Parameter& parameter, const std::string& path) {
@@ -65,7 +81,7 @@ Array from_file(const Parameter& parameter, const std::string& path) {
   }
   if (array.dtype == parameter.dtype && array.dtype != DType::opaque) return array;
   if (parameter.dtype == DType::opaque) {
-    if (!takes_raw_bytes(parameter)) check_struct(parameter, array);
+    if (!takes_raw_bytes(parameter) && !record_of(parameter, array)) check_struct(parameter, array);
     return array;
   }
   if (kind_of(array.dtype) != kind_of(parameter.dtype)) {
@@ -92,12 +108,17 @@ Array load(const Parameter& parameter, const std::string& value) {
 Shape device_shape(const Parameter& parameter, const Array& array, std::size_t bytes) {
   const std::int64_t lanes = lanes_of(parameter);
   if (parameter.rank == 0) {
-    // (n, 4) for a float3 divides evenly for some n, and would be read askew.
-    const bool askew = array.dtype != DType::opaque && array.shape.size() > 1 &&
-                       array.shape.back() % lanes != 0 && lanes % array.shape.back() != 0;
-    if (askew || bytes % parameter.size != 0) {
+    if (bytes % parameter.size != 0) {
       refuse("its shape ({}) is not made of whole elements of {}", fmt::join(array.shape, ", "),
              type_of(parameter));
+    }
+    // The dispatch compares the last axes of numbers with the element's lanes.
+    if (parameter.dtype != DType::opaque && lanes > 1 && array.shape.size() > 1 && bytes != 0) {
+      const std::size_t kept = std::min<std::size_t>(array.shape.size() - 1, 2);
+      const std::span last = std::span(array.shape).last(kept);
+      Shape shape = {bytes / bytes_of(last, array.item_bytes)};
+      for (const std::int64_t extent : last) shape.push_back(extent);
+      return shape;
     }
     return {bytes / size_of(parameter.dtype)};
   }
@@ -115,6 +136,12 @@ Shape device_shape(const Parameter& parameter, const Array& array, std::size_t b
 
 Binding::Binding(const Device& device, const Parameter& parameter, const std::string& value)
     : parameter_(parameter), array_(load(parameter, value)) {
+  const DataType record = record_of(parameter, array_);
+  if (const std::string_view why = layout_difference(array_.type, record); !why.empty()) {
+    file_type_ = array_.type;
+    array_ = rearranged(array_, record);
+    note(fmt::format("{}: moved the fields of {} into place, since {}", parameter.name, value, why));
+  }
   const std::size_t bytes = bytes_of(array_.shape, array_.item_bytes);
   if (!parameter.access) {
     if (bytes != parameter.size) {
@@ -150,20 +177,21 @@ Array Binding::download() const {
   array.data.resize(buffer_.size_bytes());
   buffer_.read_bytes(array.data);
   if (array.dtype == DType::bf16) return convert(array, DType::f32);
-  return array;
+  return file_type_ ? rearranged(array, file_type_) : array;
 }
 
 std::string describe(const Parameter& parameter) {
+  const std::string fields = parameter.type ? ", as " + to_string(parameter.type) : "";
   if (parameter.object == ObjectKind::sampler) return parameter.name + ": sampler";
   if (parameter.object == ObjectKind::structure) return parameter.name + ": acceleration structure";
   std::string text = fmt::format("{}: {}", parameter.name, type_of(parameter));
-  if (!parameter.access) return text;
+  if (!parameter.access) return text + fields;
   if (parameter.object == ObjectKind::texture) {
     text += fmt::format(" texture ({})", to_string(parameter.dimension));
   } else {
     text += parameter.rank == 0 ? " buffer" : fmt::format(" tensor with {} axes", parameter.rank);
   }
-  return parameter.access == Access::read ? text : text + ", written";
+  return text + (parameter.access == Access::read ? "" : ", written") + fields;
 }
 
 }  // namespace plait::cli

@@ -22,7 +22,7 @@ struct RunOptions {
   std::string threads, groups;
   std::vector<std::string> arguments, constants, outputs;  ///< Each is NAME=VALUE.
   SourceOptions compile;
-  bool unchecked = false, profile = false;
+  bool unchecked = false, profile = false, parameters = false;
 };
 void run_kernel(const RunOptions& options);
 

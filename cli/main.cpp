@@ -69,6 +69,8 @@ void add_run(CLI::App& app, RunOptions& options) {
   command.add_flag("--unchecked", options.unchecked,
                    "Turn checked mode off: no poison and no guard zones");
   command.add_flag("--profile", options.profile, "Print the kernel's time on the device");
+  command.add_flag("--parameters", options.parameters,
+                   "Print the kernel's parameters and their fields, and run nothing");
   command.footer("Example: plait run saxpy.slang x=x.npy y=y.npy a=2 --out y=result.npy");
   command.callback([&] { run_kernel(options); });
 }

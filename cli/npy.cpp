@@ -33,6 +33,7 @@ struct Item {
   bool big_endian = false;         ///< It, or any of its fields.
   std::vector<Item> swapped = {};  ///< Those fields.
   std::size_t begin = 0, end = 0;  ///< Of a field, which may be an array, in its record.
+  std::vector<Field> fields = {};  ///< Of a record, without its padding.
 };
 
 std::vector<std::int64_t> parse_shape(const Literal& literal) {
@@ -83,6 +84,12 @@ Item parse_scalar(std::string_view descr) {
   refuse("its dtype {:?} is not supported; save bool, integers, or floats of up to 64 bits", descr);
 }
 
+DataType type_of(const Item& item, std::span<const std::int64_t> shape = {}) {
+  if (!shape.empty()) return DataType::array(type_of(item, shape.subspan(1)), shape[0]);
+  if (!item.fields.empty()) return DataType::structure("", item.bytes, item.fields);
+  return item.dtype != DType::opaque ? DataType::number(item.dtype) : DataType::bytes(item.bytes);
+}
+
 Item parse_item(const Literal& descr) {
   constexpr std::size_t kMaxRecordBytes = 1 << 24;
   if (descr.type == Literal::Type::string) return parse_scalar(descr.text());
@@ -92,10 +99,16 @@ Item parse_item(const Literal& descr) {
     if (parts.size() < 2) refuse("its header is damaged at {:?}", field.source.substr(0, 40));
     Item member = parse_item(parts[1]);
     const Literal shape = parts.size() > 2 ? parts[2] : parse_literal("()");
-    const std::size_t end = record.bytes + bytes_of(parse_shape(shape), member.bytes);
+    const std::vector<std::int64_t> extents = parse_shape(shape);
+    const std::size_t end = record.bytes + bytes_of(extents, member.bytes);
     if (end > kMaxRecordBytes) refuse("its records are larger than {} bytes", kMaxRecordBytes);
     member.begin = std::exchange(record.bytes, end);
     member.end = end;
+    // A name may follow a title, and padding has none.
+    const std::string name((parts[0].items.empty() ? parts[0] : parts[0].items.back()).text());
+    if (member.begin != end && (!name.empty() || member.dtype != DType::opaque)) {
+      record.fields.push_back({name, type_of(member, extents), member.begin});
+    }
     record.descr += fmt::format("({}, {}, {}), ", parts[0].source, member.descr, shape.source);
     if (member.big_endian && member.begin != end) record.swapped.push_back(std::move(member));
   }
@@ -201,6 +214,7 @@ Array read_npy(const std::string& path) {
   if (item.bytes == 0) refuse("its elements have no bytes");
   const bool fortran = entry(header, "fortran_order").as(Literal::Type::boolean).number != 0;
   Array array{item.dtype, item.bytes, parse_shape(entry(header, "shape")), {}, item.descr};
+  if (!item.fields.empty()) array.type = type_of(item);
 
   const std::size_t bytes = bytes_of(array.shape, item.bytes);
   array.data = read_up_to<std::vector<std::byte>>(file.get(), bytes);

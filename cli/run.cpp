@@ -258,6 +258,10 @@ void run_as_given(const RunOptions& options) {
   const Device device =
       Device::open(options.device, {.checked = !options.unchecked, .profile = options.profile});
   const Kernel kernel = load_kernel(device, options);
+  if (options.parameters) {
+    for (const Parameter& parameter : kernel.parameters()) fmt::print("{}\n", describe(parameter));
+    return;
+  }
   const Values values = by_parameter(kernel, options.arguments);
   const Values paths = by_parameter(kernel, options.outputs);
   check_names(kernel, values, paths);

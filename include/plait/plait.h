@@ -26,6 +26,7 @@ typedef struct plait_buffer plait_buffer;
 typedef struct plait_mapping plait_mapping;
 typedef struct plait_library plait_library;
 typedef struct plait_kernel plait_kernel;
+typedef struct plait_type plait_type;
 typedef struct plait_commands plait_commands;
 typedef struct plait_program plait_program;
 typedef struct plait_submission plait_submission;
@@ -269,7 +270,31 @@ typedef struct plait_parameter {
   plait_dtype dtype;    ///< The scalar type, also of a vector or matrix; opaque for a struct.
   uint64_t size;        ///< Of one element, or of the value. 0 if it takes any view.
   uint64_t rank;        ///< N of a Tensor<T, N>; otherwise 0.
+  /// Of a struct, an array, a vector or a matrix; otherwise null, as in bundles of version 1. It
+  /// lasts as long as the kernel, like the types in it. Releasing one does nothing.
+  const plait_type* type;
 } plait_parameter;
+
+/// A number, an array, a struct, or the bytes of a handle. A vector is an array of numbers, and a
+/// matrix an array of its rows, or with `column_major` of its columns.
+typedef struct plait_type_info {
+  uint32_t struct_size;
+  plait_dtype dtype;  ///< Of a number, or of an array of them at any depth; otherwise opaque.
+  uint64_t size;
+  const plait_type* element;  ///< Of an array; otherwise null.
+  uint64_t count;             ///< Of an array's elements.
+  uint64_t stride;            ///< The bytes from one of them to the next.
+  const char* name;           ///< Of a struct; otherwise "".
+  uint64_t field_count;
+} plait_type_info;
+
+typedef struct plait_field {
+  uint32_t struct_size;
+  uint32_t reserved;
+  const char* name;
+  const plait_type* type;
+  uint64_t offset;  ///< In bytes, from the start of its struct.
+} plait_field;
 
 /// A macro.
 typedef struct plait_define {
@@ -322,6 +347,9 @@ plait_status plait_library_kernel(const plait_library* library, const char* name
 plait_status plait_kernel_get_info(const plait_kernel* kernel, plait_kernel_info* info);
 plait_status plait_kernel_parameter(const plait_kernel* kernel, uint64_t index,
                                     plait_parameter* parameter);
+plait_status plait_type_get_info(const plait_type* type, plait_type_info* info);
+/// Fields are in the order of their offsets.
+plait_status plait_type_field(const plait_type* type, uint64_t index, plait_field* field);
 
 // ---- Lists
 

@@ -8,26 +8,20 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._core import Buffer, DType, Errc, Parameter
 from ._error import Error
+from ._types import (
+    STORED,
+    DataType,
+    from_ctypes,
+    from_dtype,
+    from_numpy,
+    is_ctypes,
+    number_of,
+    to_numpy,
+)
 
 Array = NDArray[Any]
+Value = tuple[bytes, DataType]  # The type is None where it is not known.
 
-# NumPy has no bfloat16, so its bits are held as integers.
-_STORED: dict[DType, np.dtype[Any]] = {
-    DType.boolean: np.dtype(np.bool_),
-    DType.i8: np.dtype(np.int8),
-    DType.u8: np.dtype(np.uint8),
-    DType.i16: np.dtype(np.int16),
-    DType.u16: np.dtype(np.uint16),
-    DType.i32: np.dtype(np.int32),
-    DType.u32: np.dtype(np.uint32),
-    DType.i64: np.dtype(np.int64),
-    DType.u64: np.dtype(np.uint64),
-    DType.f16: np.dtype(np.float16),
-    DType.bf16: np.dtype(np.uint16),
-    DType.f32: np.dtype(np.float32),
-    DType.f64: np.dtype(np.float64),
-}
-_OWN = {stored: own for own, stored in _STORED.items() if own != DType.bf16}
 _INTEGERS = (int, np.integer, np.bool_)
 
 
@@ -35,25 +29,31 @@ def _refusal(message: str) -> Error:
     return Error(Errc.invalid_argument, message)
 
 
-def _stored(dtype: DType, size: int) -> np.dtype[Any]:
-    return np.dtype((np.void, size)) if dtype == DType.opaque else _STORED[dtype]
+def _stored(own: DataType) -> np.dtype[Any]:
+    """One element of a buffer, as an item of NumPy's."""
+    if own.fields:
+        return to_numpy(own)
+    return np.dtype((np.void, own.size)) if _is_opaque(own) else STORED[own.dtype]
 
 
-def element(dtype: DType | DTypeLike) -> tuple[DType, int]:
-    """The type and the size. Plait's names come first: to NumPy, "i8" has 64 bits."""
+def _is_opaque(own: DataType) -> bool:
+    return bool(own.count or own.dtype == DType.opaque)
+
+
+def _numpy_type(dtype: Any) -> np.dtype[Any]:  # noqa: ANN401
+    return from_ctypes(dtype) if is_ctypes(dtype) else np.dtype(dtype)
+
+
+def element(dtype: DType | DTypeLike) -> DataType:
+    """Plait's names come first: to NumPy, "i8" has 64 bits."""
     if isinstance(dtype, str) and dtype in DType.__members__:
         dtype = DType[dtype]
     if isinstance(dtype, DType):
-        return dtype, _stored(dtype, 1).itemsize
-    given = np.dtype(dtype)
-    if own := _OWN.get(given.base.newbyteorder("=")):
-        if not given.shape:
-            return own, given.itemsize
-    elif given.name == "bfloat16":  # From ml_dtypes.
-        return DType.bf16, 2
-    if given.kind != "V" or given.hasobject:
+        return from_dtype(dtype)
+    given = _numpy_type(dtype)
+    if number_of(given) is None and (given.kind != "V" or given.hasobject):
         raise _refusal(f"a device cannot hold {given}")
-    return DType.opaque, given.itemsize
+    return from_numpy(given)
 
 
 def _to_bf16(values: Array) -> Array:
@@ -74,7 +74,7 @@ def _all_numbers(objects: Array) -> bool:
 
 def _unboxed(numbers: Array, dtype: DType) -> Array:
     """Python's numbers as the widest type of the kind of `dtype`."""
-    floating = dtype == DType.bf16 or _STORED[dtype].kind == "f"
+    floating = dtype == DType.bf16 or STORED[dtype].kind == "f"
     wide = np.empty(numbers.shape, "f8" if floating else "u8" if dtype == DType.u64 else "i8")
     for at, number in np.ndenumerate(numbers):
         try:
@@ -95,10 +95,10 @@ def _numbers(values: Array, dtype: DType) -> Array:
         values = _unboxed(values, dtype)
     if values.dtype.kind not in "biuf":
         raise _refusal(f"values of type {values.dtype} do not convert to {dtype.name}")
-    if dtype != DType.bf16 and np.can_cast(values.dtype, _STORED[dtype]):
-        return values.astype(_STORED[dtype], copy=False)
+    if dtype != DType.bf16 and np.can_cast(values.dtype, STORED[dtype]):
+        return values.astype(STORED[dtype], copy=False)
     with np.errstate(all="ignore"):
-        stored = _to_bf16(values) if dtype == DType.bf16 else values.astype(_STORED[dtype])
+        stored = _to_bf16(values) if dtype == DType.bf16 else values.astype(STORED[dtype])
         result = _from_bf16(stored) if dtype == DType.bf16 else stored
         wrong = (
             np.isinf(result) & ~np.isinf(values) if result.dtype.kind == "f" else result != values
@@ -117,6 +117,8 @@ def _has_own_type(values: object) -> bool:
 
 def _as_array(values: Any) -> Array:  # noqa: ANN401
     """To NumPy, `bytes` is one string, and integers that have no common type are floats."""
+    if is_ctypes(kind := type(values)):
+        return np.frombuffer(bytes(values), from_ctypes(kind), 1)[0, ...]
     array = np.asarray(memoryview(values) if isinstance(values, bytes) else values)
     promoted = isinstance(values, list | tuple | range) and array.dtype == np.float64
     if promoted and (np.isfinite(array) & (np.abs(array) >= 2**53)).any():
@@ -142,21 +144,48 @@ def _boxed(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype([(name, _boxed(dtype[name].base), dtype[name].shape) for name in dtype.names])
 
 
+def _sources(given: np.dtype[Any], wanted: np.dtype[Any]) -> tuple[str, ...]:
+    """For each wanted field the given one: by name, or in order if the two share no name."""
+    has, needs = given.names or (), wanted.names or ()
+    if len(has) == len(needs) and not set(has) & set(needs):
+        return has
+    if odd := [name for name in needs + has if name not in has or name not in needs]:
+        fault = "lack the field" if odd[0] in needs else "have the unwanted field"
+        raise _refusal(f"the records {fault} '{odd[0]}'")
+    return needs
+
+
+def _field(values: Array, dtype: np.dtype[Any]) -> Array:
+    if dtype.names:
+        return _records(values, dtype)
+    if (number := number_of(dtype)) is not None:
+        return _numbers(values, number).view(dtype.newbyteorder("="))
+    if dtype.kind != "V" or (values.dtype.hasobject and not _all_numbers(values)):
+        return values
+    if values.dtype.kind not in "VSu" or values.itemsize != dtype.itemsize:
+        raise _refusal(f"values of type {values.dtype} are not its {dtype.itemsize} bytes")
+    return values.view(dtype)
+
+
 def _records(values: Any, dtype: np.dtype[Any]) -> Array:  # noqa: ANN401
-    """Tuples, or records with as many fields, as `dtype`. Each field converts as numbers do."""
-    if isinstance(values, np.ndarray | np.void | Buffer):
-        values = np.asarray(values)
-        if values.dtype in (dtype, _stored(DType.opaque, dtype.itemsize)):
+    """Tuples or records as `dtype`. Each field converts as numbers do."""
+    if isinstance(values, np.ndarray | np.void | Buffer) or is_ctypes(type(values)):
+        values = _as_array(values)
+        if values.dtype in (dtype, np.dtype((np.void, dtype.itemsize))):
             return np.asarray(values).view(dtype)
-    given = np.array(values, _boxed(dtype))
-    records = np.zeros(given.shape, dtype)
-    for name in dtype.names or ():
-        field = dtype[name].base
-        own = _OWN.get(field.newbyteorder("="))
-        if field.names:
-            records[name] = _records(given[name], field)
-        else:
-            records[name] = _numbers(given[name], own) if own else given[name]
+    elif _has_own_type(values) and _as_array(values).dtype.names:
+        values = _as_array(values)
+    if not isinstance(values, np.ndarray) or not values.dtype.names:
+        values = np.array(values, _boxed(dtype))
+    records = np.zeros(values.shape, dtype)
+    for name, source in zip(dtype.names or (), _sources(values.dtype, dtype), strict=True):
+        given, wanted = values.dtype[source].shape, dtype[name].shape
+        if given != wanted:
+            raise _refusal(f"field '{name}' has the shape {given}, not {wanted}")
+        try:
+            records[name] = _field(values[source], dtype[name].base)
+        except Error as error:
+            raise _refusal(f"field '{name}': {error}") from None
     return records
 
 
@@ -167,43 +196,62 @@ def _opaque(array: Array) -> Array | None:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def packed(values: ArrayLike, dtype: DType, size: int, shape: tuple[int, ...] = ()) -> Array:
+def _rearranged(records: Array, own: DataType) -> Array:
+    """Records whose fields lie as those of `own` do."""
+    given = from_numpy(records.dtype)
+    if given == own or not given.fields or not (own.fields or own.count):
+        return records
+    result = np.zeros(records.shape, (np.void, own.size))
+    given.copy_fields(_bytes_of(records), own, _bytes_of(result))
+    return result
+
+
+def _bytes_of(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def _packed(values: ArrayLike, own: DataType, shape: tuple[int, ...]) -> Array:
     """The bytes of a dense buffer of this type and shape that holds the values."""
     given = _as_array(values)
-    array = _opaque(given) if dtype == DType.opaque else _numbers(given, dtype)
-    if array is None or array.itemsize != size:
-        raise _refusal(f"values of type {given.dtype} are no records of {size} bytes")
+    array = _opaque(given) if _is_opaque(own) else _numbers(given, own.dtype)
+    if array is not None and array.dtype.names:
+        array = _rearranged(array, own)
+    if array is None or array.itemsize != own.size:
+        raise _refusal(f"values of type {given.dtype} are no records of {own.size} bytes")
     if array.shape != shape:
         try:
             # As in NumPy's assignments, the values may have more leading axes of extent 1.
             array = np.broadcast_to(array, (1,) * (array.ndim - len(shape)) + shape)
         except ValueError:
             raise _refusal(f"values of shape {array.shape} do not broadcast to {shape}") from None
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    return _bytes_of(array)
 
 
-def contents(values: ArrayLike, buffer: Buffer) -> Array:
-    return packed(values, buffer.dtype, buffer.element_bytes, buffer.shape)
+def _element_of(buffer: Buffer) -> DataType:
+    return getattr(buffer, "_element")()  # noqa: B009
+
+
+def contents(values: ArrayLike, buffer: Buffer, shape: tuple[int, ...] | None = None) -> Array:
+    return _packed(values, _element_of(buffer), buffer.shape if shape is None else shape)
 
 
 def describe(
     values: ArrayLike, dtype: DType | DTypeLike | None
-) -> tuple[DType, int, tuple[int, ...], Array]:
-    """The type, element size, shape and bytes of a new buffer for the values."""
+) -> tuple[DataType, tuple[int, ...], Array]:
+    """The type, shape and bytes of a new buffer for the values."""
     if dtype is None and isinstance(values, Buffer):
         dtype = values.dtype if values.dtype != DType.opaque else None
-    if dtype is not None and not isinstance(dtype, DType | str) and np.dtype(dtype).names:
-        values = _records(values, np.dtype(dtype))
+    if dtype is not None and not isinstance(dtype, DType | str) and _numpy_type(dtype).names:
+        values = _records(values, _numpy_type(dtype))
     array = _as_array(values)
-    own, size = element(_default_type(values, array) if dtype is None else dtype)
-    return own, size, array.shape, packed(array, own, size, array.shape)
+    own = element(_default_type(values, array) if dtype is None else dtype)
+    return own, array.shape, _packed(array, own, array.shape)
 
 
 def read(buffer: Buffer) -> Array:
-    dtype = buffer.dtype
-    array = np.empty(buffer.shape, _stored(dtype, buffer.element_bytes))
-    buffer.read_bytes(array.reshape(-1).view(np.uint8))
-    return _from_bf16(array) if dtype == DType.bf16 else array
+    array = np.empty(buffer.shape, _stored(_element_of(buffer)))
+    buffer.read_bytes(_bytes_of(array))
+    return _from_bf16(array) if buffer.dtype == DType.bf16 else array
 
 
 def as_array(buffer: Buffer, dtype: DTypeLike | None, copy: bool | None) -> Array:
@@ -213,17 +261,22 @@ def as_array(buffer: Buffer, dtype: DTypeLike | None, copy: bool | None) -> Arra
 
 
 def mapped(memory: memoryview, buffer: Buffer) -> Array:
-    return np.frombuffer(memory, _stored(buffer.dtype, buffer.element_bytes)).reshape(buffer.shape)
+    return np.frombuffer(memory, _stored(_element_of(buffer))).reshape(buffer.shape)
 
 
-def uniform(value: Any, parameter: Parameter | None) -> bytes | float:  # noqa: ANN401
-    """A kernel's argument that is no buffer and none of Python's numbers, as a number or bytes."""
+def _typed(array: Array) -> Value:
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return array.tobytes(), from_numpy(array.dtype, array.shape) if array.size else None
+
+
+def uniform(value: Any, parameter: Parameter | None) -> Value | float:  # noqa: ANN401
+    """A kernel's argument that is no buffer and none of Python's numbers."""
     name = f"parameter '{parameter.name}'" if parameter else "the parameter"
     kind = type(value).__name__
     if parameter and parameter.access is not None:
         raise _refusal(f"{name} takes a Buffer, not {kind}; device.buffer_from makes one")
     if isinstance(value, bytes | bytearray):
-        return bytes(value)
+        return bytes(value), None
     scalar = isinstance(value, np.generic | np.ndarray) and value.size == 1
     if scalar and (value.dtype.kind in "biuf" or value.dtype.name == "bfloat16"):
         return int(value.item()) if value.dtype.kind in "biu" else float(value.item())
@@ -235,14 +288,16 @@ def uniform(value: Any, parameter: Parameter | None) -> bytes | float:  # noqa: 
         if lanes.nbytes != parameter.size:
             wanted = parameter.size // lanes.itemsize
             raise _refusal(f"{name} takes {wanted} of {parameter.dtype.name}, not {lanes.size}")
-        return lanes.tobytes()
+        return lanes.tobytes(), from_numpy(lanes.dtype, lanes.shape) if lanes.ndim > 1 else None
+    if is_ctypes(type(value)):
+        return _typed(_as_array(value))
     if isinstance(value, np.generic | np.ndarray):
         if (record := _opaque(np.asarray(value))) is not None:
-            return record.tobytes()
+            return _typed(record)
         kind += f" of {value.dtype}"
     else:
         with contextlib.suppress(TypeError):
-            return memoryview(value).tobytes()
+            return memoryview(value).tobytes(), None
     raise _refusal(
         f"{name} cannot take a {kind}; a struct is a NumPy record, a ctypes structure or bytes"
     )

@@ -53,7 +53,7 @@ void deallocate_buffer(PyObject* self) {
   shares ? deallocate(self) : deallocate_unlocked<AnyBuffer>(self);
 }
 
-AnyBuffer allocate(const Device& device, Element element, const Shape& shape, Memory memory,
+AnyBuffer allocate(const Device& device, DataType element, const Shape& shape, Memory memory,
                    bool zeroed, const std::string& label) {
   const auto job = [=] {
     return make_buffer(element, shape, [&](DType dtype, const Shape& extents) {
@@ -63,7 +63,7 @@ AnyBuffer allocate(const Device& device, Element element, const Shape& shape, Me
   {
     // Only at its limit does the allocator wait for work.
     const Unlocked unlocked;
-    auto bytes = static_cast<double>(element.bytes);
+    auto bytes = static_cast<double>(element.size());
     for (const std::int64_t extent : shape) bytes *= static_cast<double>(extent);
     const MemoryStats stats = device.memory();
     bytes += static_cast<double>(stats.active + stats.cached + stats.mapped);
@@ -83,24 +83,33 @@ void write_bytes(const AnyBuffer& buffer, const BytesLike& data) {
 
 AnyBuffer map_file(const Device& device, const std::filesystem::path& path, const DTypeLike& dtype,
                    std::size_t byte_offset, std::optional<std::size_t> count) {
-  const Element element = element_from(dtype);
+  const DataType element = element_from(dtype);
   return result_of([=] {
     // The library reads in place what is aligned for the type, and copies the rest.
     const auto as = [&]<class Word>(Word /*type*/) {
       std::optional<std::size_t> words = count;
-      if (count && __builtin_mul_overflow(*count, element.bytes / sizeof(Word), &*words)) {
+      if (count && __builtin_mul_overflow(*count, element.size() / sizeof(Word), &*words)) {
         words = SIZE_MAX;
       }
-      return reinterpreted(device.map_file<Word>(path, byte_offset, words), element);
+      return device.map_file<Word>(path, byte_offset, words).reinterpret(element);
     };
-    if (element.bytes % 8 == 0) return as(std::uint64_t{});
-    if (element.bytes % 4 == 0) return as(std::uint32_t{});
-    return element.bytes % 2 == 0 ? as(std::uint16_t{}) : as(std::uint8_t{});
+    if (element.size() % 8 == 0) return as(std::uint64_t{});
+    if (element.size() % 4 == 0) return as(std::uint32_t{});
+    return element.size() % 2 == 0 ? as(std::uint16_t{}) : as(std::uint8_t{});
   });
 }
 
 void bind_properties(nb::class_<AnyBuffer>& buffer) {
   buffer.def_prop_ro("dtype", &AnyBuffer::dtype, "The type of its elements.")
+      .def_prop_ro(
+          "type", [](const AnyBuffer& self) { return numpy_type(self.type()); },
+          "NumPy's dtype of its records, which is compared with a kernel's. None if it has none.")
+      .def("_element",
+           [](const AnyBuffer& self) {
+             if (self.type()) return self.type();
+             return self.dtype() != DType::opaque ? DataType::number(self.dtype())
+                                                  : DataType::bytes(self.element_bytes());
+           })
       .def_prop_ro("element_bytes", &AnyBuffer::element_bytes, "The size of one element.")
       .def_prop_ro("size_bytes", &AnyBuffer::size_bytes, "The size of all its elements.")
       .def_prop_ro(
@@ -135,7 +144,7 @@ void bind_transfers(nb::class_<AnyBuffer>& buffer) {
       .def(
           "numpy", [](Self self) -> Array { return with_numpy("read", self); },
           "Waits for the work that writes this view, raises its error, and returns a copy.\n\n"
-          "bf16 comes back as float32. Records come back as void, to be viewed as their type.")
+          "bf16 comes back as float32.")
       .def(
           "__array__",
           [](Self self, const DTypeLike& dtype, std::optional<bool> copy) -> Array {
@@ -182,9 +191,9 @@ void bind_makers(DeviceClass& device) {
           [](const Device& self, const ArrayLike& values, const DTypeLike& dtype, Memory memory,
              const std::string& label) {
             const nb::object made = with_numpy("describe", values, dtype);
-            const Element element = {nb::cast<DType>(made[0]), nb::cast<std::size_t>(made[1])};
-            AnyBuffer buffer = allocate(self, element, shape_from(made[2]), memory, false, label);
-            write_bytes(buffer, nb::object(made[3]));
+            const auto element = nb::cast<DataType>(made[0]);
+            AnyBuffer buffer = allocate(self, element, shape_from(made[1]), memory, false, label);
+            write_bytes(buffer, nb::object(made[2]));
             return buffer;
           },
           "values"_a, "dtype"_a.none() = nb::none(), nb::kw_only(), "memory"_a = Memory::device,
@@ -197,7 +206,7 @@ void bind_makers(DeviceClass& device) {
           "import_",
           [](const Device& self, std::uintptr_t address, const DTypeLike& dtype,
              const ShapeLike& shape, nb::object owner) {
-            const Element element = element_from(dtype);
+            const DataType element = element_from(dtype);
             const Shape extents = shape_from(shape);
             const auto shared = share(std::move(owner));
             const Unlocked unlocked;

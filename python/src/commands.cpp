@@ -112,7 +112,7 @@ void bind_recording(nb::class_<List>& commands) {
           "fill",
           [](const List& self, const AnyBuffer& to, const ArrayLike& value) {
             const Pinned element =
-                pin(with_numpy("packed", on_host(value, "fill"), to.dtype(), to.element_bytes()));
+                pin(with_numpy("contents", on_host(value, "fill"), to, nb::tuple()));
             self.use().commands.fill_bytes(to, element.bytes);
           },
           "to"_a, "value"_a, "Sets every element. The value converts if it fits.")

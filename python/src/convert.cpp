@@ -122,10 +122,9 @@ CapabilitySet set_from(Capabilities capabilities) {
   return checked(PyFrozenSet_New(all.ptr()));
 }
 
-Element element_from(nb::handle dtype) {
-  if (DType own = {}; nb::try_cast(dtype, own, false)) return {own, size_of(own)};
-  const auto [own, bytes] = nb::cast<std::pair<DType, std::size_t>>(with_numpy("element", dtype));
-  return {own, bytes};
+DataType element_from(nb::handle dtype) {
+  if (DType own = {}; nb::try_cast(dtype, own, false)) return DataType::number(own);
+  return nb::cast<DataType>(with_numpy("element", dtype));
 }
 
 Pinned pin(nb::handle object, bool writable) {

@@ -68,11 +68,7 @@ ShapeTuple tuple_from(const Shape& shape);
 Capabilities capabilities_from(nb::handle value);
 CapabilitySet set_from(Capabilities capabilities);
 
-struct Element {
-  DType dtype;
-  std::size_t bytes;
-};
-Element element_from(nb::handle dtype);
+DataType element_from(nb::handle dtype);
 
 /// The memory of a contiguous object, which stays in place while a copy of this lives.
 struct Pinned {

@@ -1,4 +1,4 @@
-// Buffers whose element size is known only at run time, as that of a NumPy record is.
+// Buffers whose elements are known only at run time, as NumPy's records are.
 #pragma once
 
 #include <plait/buffer.hpp>
@@ -7,12 +7,19 @@
 
 namespace plait::python {
 
-/// As AnyBuffer::reinterpret.
-AnyBuffer reinterpreted(const AnyBuffer& buffer, Element element);
+/// Anything but a number or a single byte.
+bool is_record(DataType element);
 
 /// Of a type that the C++ API can name at run time: a number, or else a byte.
 using MakeBuffer = std::function<AnyBuffer(DType, const Shape&)>;
 /// A dense buffer of any element, through a function that makes one of such a type.
-AnyBuffer make_buffer(Element element, const Shape& shape, const MakeBuffer& make);
+AnyBuffer make_buffer(DataType element, const Shape& shape, const MakeBuffer& make);
+
+/// NumPy's dtype for it, or None for an empty handle.
+using RecordType = Annotated<"numpy.dtype[typing.Any] | None">;
+RecordType numpy_type(DataType type);
+
+/// The class _DataType, through which plait/_types.py makes and reads a DataType.
+void bind_data_types(nb::module_& module);
 
 }  // namespace plait::python

@@ -3,6 +3,7 @@
 
 #include "binding.hpp"
 #include "dispatch.hpp"
+#include "elements.hpp"
 
 namespace plait::python {
 namespace {
@@ -79,13 +80,19 @@ void bind_parameters(nb::module_& module) {
       .def_ro("access", &Parameter::access, "None for a value that is passed by copy.")
       .def_ro("dtype", &Parameter::dtype, "The scalar type, also of a vector; opaque for a struct.")
       .def_ro("size", &Parameter::size, "The bytes of one element, or of the value.")
-      .def_ro("rank", &Parameter::rank, "N of a Tensor<T, N>; otherwise 0.");
+      .def_ro("rank", &Parameter::rank, "N of a Tensor<T, N>; otherwise 0.")
+      .def_prop_ro(
+          "type", [](const Parameter& self) { return numpy_type(self.type); },
+          "NumPy's dtype of a struct, an array, a vector or a matrix; otherwise None.");
   const auto declare = [&](const char* function, std::optional<Access> access, const char* doc) {
     module.def(
         function,
         [access](std::string name, const DTypeLike& dtype) {
-          const Element element = element_from(dtype);
-          return Parameter{std::move(name), access, element.dtype, element.bytes};
+          const DataType element = element_from(dtype);
+          const DType scalar = is_record(element) ? DType::opaque : element.dtype();
+          Parameter parameter = {std::move(name), access, scalar, element.size()};
+          if (element.element() || !element.fields().empty()) parameter.type = element;
+          return parameter;
         },
         "name"_a, "dtype"_a, doc);
   };
@@ -278,6 +285,7 @@ void bind_bundles(nb::module_& module) {
 }  // namespace
 
 void bind_kernels(nb::module_& module, DeviceClass& device) {
+  bind_data_types(module);
   bind_parameters(module);
   bind_arguments(module, device);
   bind_libraries(module, device);

@@ -1,6 +1,5 @@
 // Views of a buffer, by NumPy's rules wherever its result is a view too.
 #include "binding.hpp"
-#include "elements.hpp"
 
 namespace plait::python {
 namespace {
@@ -184,7 +183,7 @@ void bind_views(nb::class_<AnyBuffer>& buffer) {
       .def(
           "reinterpret",
           [](const AnyBuffer& self, const DTypeLike& dtype) {
-            return reinterpreted(self, element_from(dtype));
+            return self.reinterpret(element_from(dtype));
           },
           "dtype"_a, "The same bytes as another type. A change of size rescales the last axis.");
 }

@@ -101,6 +101,13 @@ std::size_t DataType::stride() const { return DataTypeState::of(*this).stride; }
 std::string_view DataType::name() const { return DataTypeState::of(*this).name; }
 std::span<const Field> DataType::fields() const { return DataTypeState::of(*this).fields; }
 
+std::string_view to_string(DType dtype) {
+  static constexpr std::array kNames = {"opaque", "bool", "i8",  "u8",  "i16",  "u16", "i32",
+                                        "u32",    "i64",  "u64", "f16", "bf16", "f32", "f64"};
+  const auto index = static_cast<std::size_t>(dtype);
+  return index < kNames.size() ? kNames[index] : "unknown";
+}
+
 std::string to_string(DataType type) {
   std::string axes;
   for (; type.element(); type = type.element()) {

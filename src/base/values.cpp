@@ -38,12 +38,6 @@ std::string_view to_string(Errc code) {
   return name_in(kNames, code);
 }
 
-std::string_view to_string(DType dtype) {
-  static constexpr std::array kNames = {"opaque", "bool", "i8",  "u8",  "i16",  "u16", "i32",
-                                        "u32",    "i64",  "u64", "f16", "bf16", "f32", "f64"};
-  return name_in(kNames, dtype);
-}
-
 std::string_view to_string(Stage stage) {
   static constexpr std::array kNames = {"compute",        "vertex",       "fragment",
                                         "ray_generation", "miss",         "closest_hit",

@@ -4,6 +4,7 @@
 
 #include <plait/plait.h>
 
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -19,7 +20,7 @@ struct Handle {
   virtual ~Handle() = default;
 
   const char* type;   ///< Its struct's kType, which is compared by address.
-  bool lent = false;  ///< To a host step. Releasing it does nothing.
+  bool lent = false;  ///< To a host step, or by a kernel. Releasing it does nothing.
 };
 
 template <class Self, class Value>
@@ -67,13 +68,26 @@ struct plait_library final : plait::c::Holder<plait_library, plait::Library> {
   std::vector<const char*> c_names;
 };
 
+struct plait_type final : plait::c::Holder<plait_type, plait::DataType> {
+  static constexpr char kType[] = "plait_type";
+  explicit plait_type(plait::DataType type) : Holder(type), name(type.name()) { lent = true; }
+
+  std::string name;
+  std::vector<const plait_type*> parts;  ///< Of each field, or of an array's element.
+};
+
 struct plait_kernel final : plait::c::Holder<plait_kernel, plait::Kernel> {
   static constexpr char kType[] = "plait_kernel";
-  plait_kernel(plait::Kernel kernel, bool is_operation)
-      : Holder(std::move(kernel)), is_operation(is_operation), name(value.name()) {}
+  plait_kernel(plait::Kernel kernel, bool is_operation);
 
   bool is_operation;
   std::string name;
+  std::vector<const plait_type*> parameter_types;
+
+ private:
+  const plait_type* handle_of(plait::DataType described);
+
+  std::map<std::uintptr_t, plait_type> types_;  // By the bits of the DataType, which identify it.
 };
 
 struct plait_commands final : plait::c::Holder<plait_commands, plait::Commands> {

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include <plait/ops/library.hpp>
 
 #include "c/arguments.hpp"
@@ -55,6 +57,21 @@ plait_status load_library(const char* function, const plait_device* device, cons
 }
 
 }  // namespace
+
+plait_kernel::plait_kernel(Kernel kernel, bool is_operation)
+    : Holder(std::move(kernel)), is_operation(is_operation), name(value.name()) {
+  for (const Parameter& each : value.parameters()) parameter_types.push_back(handle_of(each.type));
+}
+
+const plait_type* plait_kernel::handle_of(DataType described) {
+  if (!described) return nullptr;
+  const auto [at, added] = types_.try_emplace(std::bit_cast<std::uintptr_t>(described), described);
+  plait_type& handle = at->second;
+  if (!added) return &handle;
+  if (described.element()) handle.parts.push_back(handle_of(described.element()));
+  for (const Field& field : described.fields()) handle.parts.push_back(handle_of(field.type));
+  return &handle;
+}
 
 plait_status plait_device_compile(const plait_device* device, const char* slang_source,
                                   plait_library** library) {
@@ -133,7 +150,32 @@ plait_status plait_kernel_parameter(const plait_kernel* kernel, uint64_t index,
                   .access = static_cast<plait_access>(own.access.value_or(Access::read)),
                   .dtype = static_cast<plait_dtype>(own.dtype),
                   .size = own.size,
-                  .rank = own.rank},
-                 parameter, "parameter");
+                  .rank = own.rank,
+                  .type = kernel->parameter_types[index]},
+                 parameter, "parameter", offsetof(plait_parameter, type));
+  });
+}
+
+plait_status plait_type_get_info(const plait_type* type, plait_type_info* info) {
+  return guarded(__func__, [&] {
+    const DataType own = held(type, "type");
+    write_struct({.dtype = static_cast<plait_dtype>(own.dtype()),
+                  .size = own.size(),
+                  .element = own.element() ? type->parts[0] : nullptr,
+                  .count = own.count(),
+                  .stride = own.stride(),
+                  .name = type->name.c_str(),
+                  .field_count = own.fields().size()},
+                 info, "info");
+  });
+}
+
+plait_status plait_type_field(const plait_type* type, uint64_t index, plait_field* field) {
+  return guarded(__func__, [&] {
+    const auto all = held(type, "type").fields();
+    if (index >= all.size()) refuse("`index` is {}, but the type has {} fields", index, all.size());
+    write_struct(
+        {.name = all[index].name.c_str(), .type = type->parts[index], .offset = all[index].offset},
+        field, "field");
   });
 }

@@ -7,6 +7,7 @@ target_sources(plait_objects PRIVATE
   module.cpp
   serial.cpp
   trial.cpp
+  serial_type.cpp
   workers.cpp
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::spirv)

@@ -71,6 +71,13 @@ hal::Signature merge(Stages stages) {
              first.name, declaration_of(first), owners[index]->name, declaration_of(parameter),
              stage->name);
       }
+      if (const auto why = layout_difference(parameter.type, first.type); !why.empty()) {
+        fail(Errc::invalid_argument,
+             "parameter '{}' is {} in '{}', but in '{}' {}; the stages of a pipeline share "
+             "parameters by name, so declare them alike or rename one",
+             first.name, to_string(first.type), owners[index]->name, stage->name, why);
+      }
+      if (!first.type) first.type = parameter.type;
       if (parameter.access == Access::write) first.access = Access::write;
     }
   }

@@ -122,7 +122,7 @@ void fields(Archive& archive, Parameter& parameter) {
   Access access = parameter.access.value_or(Access::read);
   archive(parameter.name, by_copy, access, parameter.dtype, parameter.size, parameter.rank,
           parameter.object, parameter.dimension, parameter.depth, parameter.multisampled,
-          parameter.inputs, parameter.outputs, parameter.any_view);
+          parameter.inputs, parameter.outputs, parameter.any_view, parameter.type);
   if constexpr (std::is_same_v<Archive, Reader>) {
     if (!by_copy) parameter.access = access;
   }

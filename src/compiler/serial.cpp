@@ -16,7 +16,7 @@ constexpr std::uint8_t kLargestRank = 8;
 constexpr std::uint8_t kLayer = 255;  // In place of a rank.
 constexpr std::uint32_t kLargestAlignment = 256;
 constexpr std::uint32_t kLargestBlock = 1U << 16;
-constexpr std::string_view kStageTag = "STGE", kBoundsTag = "BNDS";
+constexpr std::string_view kStageTag = "STGE", kBoundsTag = "BNDS", kTypesTag = "TYPE";
 
 template <class T>
 std::uint8_t byte_of(T value) {
@@ -118,6 +118,27 @@ void read_stage_part(Reader& reader, hal::Signature& signature) {
   }
 }
 
+// "TYPE", then the type of each parameter. It is left out if none has one.
+void write_types_part(Writer& writer, const hal::Signature& signature) {
+  const auto has_type = [](const Parameter& each) { return static_cast<bool>(each.type); };
+  if (std::ranges::none_of(signature.parameters, has_type)) return;
+  writer.bytes += kTypesTag;
+  for (const Parameter& parameter : signature.parameters) writer(parameter.type);
+}
+
+void read_types_part(Reader& reader, hal::Signature& signature) {
+  for (Parameter& parameter : signature.parameters) {
+    reader(parameter.type);
+    require(!parameter.type || parameter.type.size() == parameter.size, "parameter type");
+  }
+}
+
+bool take_tag(Reader& reader, std::string_view tag) {
+  if (!reader.rest().starts_with(tag)) return false;
+  reader.take(tag.size());
+  return true;
+}
+
 // The same for equal numbers of any two types, and different for any others.
 template <class T>
 std::string exact_text(T value) {
@@ -186,7 +207,7 @@ void fields(Reader& reader, hal::Signature& signature) {
 }
 
 // format (u8), arch, name, entry, signature, code; perhaps "BNDS", guarded and reports (both u8)
-// and the arrays; perhaps "STGE" and the stage part
+// and the arrays; perhaps "STGE" and the stage part; perhaps the types part
 void fields(Writer& writer, const hal::Artifact& artifact) {
   writer(byte_of(artifact.target.format), artifact.target.arch, artifact.name, artifact.entry,
          artifact.signature, artifact.code);
@@ -194,23 +215,23 @@ void fields(Writer& writer, const hal::Artifact& artifact) {
     writer.bytes += kBoundsTag;
     writer(artifact.signature.guarded, artifact.signature.report != 0, artifact.signature.arrays);
   }
-  if (!has_stage_part(artifact.signature)) return;
-  writer.bytes += kStageTag;
-  write_stage_part(writer, artifact.signature);
+  if (has_stage_part(artifact.signature)) {
+    writer.bytes += kStageTag;
+    write_stage_part(writer, artifact.signature);
+  }
+  write_types_part(writer, artifact.signature);
 }
 
 void fields(Reader& reader, hal::Artifact& artifact) {
   artifact.target.format = read_byte(reader, hal::Format::wgsl, "format");
   reader(artifact.target.arch, artifact.name, artifact.entry, artifact.signature, artifact.code);
-  if (reader.rest().starts_with(kBoundsTag)) {
-    reader.take(kBoundsTag.size());
+  if (take_tag(reader, kBoundsTag)) {
     reader(artifact.signature.guarded);
     if (read<bool>(reader)) shader::add_report(artifact.signature);
     reader(artifact.signature.arrays);
   }
-  if (!reader.rest().starts_with(kStageTag)) return;
-  reader.take(kStageTag.size());
-  read_stage_part(reader, artifact.signature);
+  if (take_tag(reader, kStageTag)) read_stage_part(reader, artifact.signature);
+  if (take_tag(reader, kTypesTag)) read_types_part(reader, artifact.signature);
 }
 
 std::string canonical_name(std::string_view name) {

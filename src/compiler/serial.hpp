@@ -126,6 +126,8 @@ void fields(Archive& archive, hal::Varying& varying) {
 // io for anything that the compiler could not have written.
 void fields(Writer& writer, const Constant& constant);
 void fields(Reader& reader, Constant& constant);
+void fields(Writer& writer, const DataType& type);
+void fields(Reader& reader, DataType& type);
 void fields(Writer& writer, const hal::Signature& signature);
 void fields(Reader& reader, hal::Signature& signature);
 void fields(Writer& writer, const hal::Artifact& artifact);

@@ -48,6 +48,7 @@ target_sources(plait_objects PRIVATE
   queue/structure_order.cpp
   queue/submit.cpp
   queue/threads.cpp
+  queue/unset_buffers.cpp
   queue/waiting.cpp
   raster/render.cpp
   raster/render_pipeline.cpp

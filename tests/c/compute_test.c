@@ -48,7 +48,16 @@ static void a_library_tells_its_signatures(Fixture* f) {
   CHECK(p.access == PLAIT_ACCESS_WRITE && p.dtype == PLAIT_DTYPE_I32 && p.size == 4);
   OK(plait_kernel_parameter(kernel, 1, &p));
   CHECK(p.kind == PLAIT_PARAMETER_VALUE && p.dtype == PLAIT_DTYPE_OPAQUE && p.size == 8);
+  plait_type_info type = {.struct_size = sizeof type};
+  plait_field field = {.struct_size = sizeof field};
+  OK(plait_type_get_info(p.type, &type));
+  CHECK(type.size == 8 && type.field_count == 2 && type.element == NULL);
+  OK(plait_type_field(p.type, 1, &field));
+  REFUSED(plait_type_field(p.type, 2, &field), "has 2 fields");
+  OK(plait_type_get_info(field.type, &type));
+  CHECK(equal(field.name, "second") && field.offset == 4 && type.dtype == PLAIT_DTYPE_I32);
   OK(plait_kernel_parameter(f->saxpy, 0, &p));
+  CHECK(p.type == NULL);
   CHECK(p.access == PLAIT_ACCESS_READ && p.dtype == PLAIT_DTYPE_F32 && p.rank == 0);
   REFUSED(plait_kernel_parameter(kernel, 4, &p), "'number' has 4 parameters");
 }

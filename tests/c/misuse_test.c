@@ -83,6 +83,8 @@ static void expect_all_to_refuse(void* h, const char* why) {
   REFUSED(plait_library_kernel(h, "saxpy", NULL, 0, &kernel), why);
   REFUSED(plait_kernel_get_info(h, &kernel_info), why);
   REFUSED(plait_kernel_parameter(h, 0, &parameter), why);
+  REFUSED(plait_type_get_info(h, &(plait_type_info){.struct_size = sizeof(plait_type_info)}), why);
+  REFUSED(plait_type_field(h, 0, &(plait_field){.struct_size = sizeof(plait_field)}), why);
   REFUSED(plait_commands_dispatch(h, h, &grid, NULL, 0, NULL), why);
   REFUSED(plait_commands_copy(h, h, h), why);
   REFUSED(plait_commands_fill(h, h, &number, 1), why);

@@ -237,6 +237,30 @@ class Conversion(Case):
         self.save("p.npy", np.ones((2, 3)))
         self.fails("12-byte struct", "run", f"{KERNELS}:grow", "p=p.npy")
 
+    def test_the_fields_of_records_go_by_name(self) -> None:
+        grow = "run", f"{KERNELS}:grow", "p=p.npy", "--out", "p=p.npy"
+        swapped = np.array([(10, (1, 2)), (20, (3, 4))], [("age", "i4"), ("position", "f4", 2)])
+        self.save("p.npy", swapped)
+        self.succeeds(*grow)
+        swapped["age"] = [12, 24]
+        self.holds("p.npy", swapped)
+        for fields, why in [
+            ([("position", "f4", 2), ("age", "f4")], "field 'age' is f32, not i32"),
+            ([("position", "f4", 2), ("years", "i4")], "there is no field 'age'"),
+            ([("id", "i4"), ("position", "f4", 2), ("age", "i4")], "field 'id' is not wanted"),
+        ]:
+            self.save("p.npy", np.zeros(2, fields))
+            self.fails(why, *grow)
+
+    def test_parameters_show_their_fields(self) -> None:
+        self.succeeds("compile", str(KERNELS), "-k", "grow", "-t", "cpu", "-o", "k.plait")
+        for file in KERNELS, "k.plait":
+            self.assertEqual(
+                self.succeeds("run", f"{file}:grow", "--parameters").stdout,
+                "p: 12-byte struct buffer, written, as "
+                "Particle {position: f32[2] at 0, age: i32 at 8; 12 bytes}\n",
+            )
+
 
 class Running(Case):
     def test_saxpy_on_every_backend(self) -> None:

@@ -176,6 +176,16 @@ TEST_F(Compiling, TrimmingTakesOnlyEntries) {
   EXPECT_TRUE(fs::exists(other));
 }
 
+TEST_F(Compiling, TrimmingTakesTheDraftsOfProcessesThatDied) {
+  write_cache(cache_key("a"), "x");
+  const std::string old = put("the cache/kernels/.plait-1-0.tmp", "x");
+  const std::string fresh = put("the cache/kernels/.plait-2-0.tmp", "x");
+  fs::last_write_time(old, fs::last_write_time(old) - std::chrono::hours(2));
+  trim_cache("kernels", 2500);
+  EXPECT_FALSE(fs::exists(old));
+  EXPECT_TRUE(fs::exists(fresh));
+}
+
 TEST_F(Compiling, ProcessesShareOneCache) {
   const auto good = build();  // So that each child inherits a worker, which it must leave alone.
   fs::remove_all(cache);

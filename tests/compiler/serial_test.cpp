@@ -40,6 +40,24 @@ TEST(Serial, ArtifactEncodingNeverChanges) {
   EXPECT_EQ(encode(decode<hal::Artifact>(encode(sample()))), encode(sample()));
 }
 
+TEST(Serial, TypesSurviveAndTheirDamageIsAnError) {
+  const DataType lanes = data_type_of<float[2][3]>();
+  const DataType type = DataType::structure(
+      "S", 60, {{"a", lanes, 0}, {"b", lanes, 24}, {"handle", DataType::bytes(8), 52}});
+  const std::string good = encode(type);
+  EXPECT_EQ(decode<DataType>(good), type);
+  for (std::size_t at = 0; at < good.size(); ++at) {
+    EXPECT_THAT([&] { decode<DataType>(good.substr(0, at)); }, FailsWith(Errc::io, "short"));
+    std::string bad = good;
+    bad[at] = static_cast<char>(bad[at] ^ 0x81);
+    try {
+      EXPECT_NE(decode<DataType>(bad), type);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), Errc::io);
+    }
+  }
+}
+
 TEST(Serial, DamageIsAnErrorOrAConsistentSignature) {
   const std::string good = encode(sample());
   for (std::size_t at = 0; at < good.size(); ++at) {

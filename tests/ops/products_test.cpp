@@ -279,6 +279,21 @@ TEST_P(Products, ManyMeetManyPlainAndPacked) {
   }
 }
 
+TEST_P(Products, AQueryIsRefusedUntilThePackingIsSubmitted) {
+  auto packing = device.commands(), query = device.commands();
+  const auto rows = device.buffer_from(std::vector<float>{1, 2, 3, 4}).reshape({2, 2});
+  const ops::Packed packed = ops::pack(packing, rows);
+  const auto out = device.buffer<float>(2);
+  ops::distances(query, device.buffer_from(std::vector<float>{1, 1}), packed, out, Metric::dot);
+  EXPECT_ERROR(query.submit(), Errc::invalid_argument,
+               "reads buffer 'packed rows', but the list that fills it has not been submitted");
+  Program packs = packing.finish();
+  EXPECT_ERROR(query.submit(), Errc::invalid_argument, "has not been submitted");
+  packs.submit();
+  query.submit();
+  EXPECT_THAT(out.read(), ElementsAre(3, 7));
+}
+
 TEST_P(Products, NearNeighboursFarFromTheOriginKeepTheirDigits) {
   const int64_t depth = device.info().backend == "cuda" ? 1024 : 19;
   for (const DType type : {DType::f32, DType::f16}) {

@@ -157,5 +157,19 @@ TEST_P(SetOperation, WhatItWasNotPlannedForIsRefused) {
   EXPECT_THAT(out.read(), ElementsAre(3, 4, 5, 6));
 }
 
+TEST_P(SetOperation, AnEmptyOneHasAnIndexOfItsOwn) {
+  const Kernel negate = ops::library(device).kernel("negate");
+  const auto none = device.buffer<float>(0), out = device.buffer<float>(1);
+  Commands list = device.commands();
+  const std::size_t empty = list.dispatch(negate, Grid(), none, none);
+  list.dispatch(negate, Grid(), device.buffer_from(std::vector<float>{1}), out);
+  Program program = list.finish();
+  EXPECT_ERROR(program.set(empty, "x", device.buffer<float>(1)), Errc::invalid_argument,
+               "was planned for [0]");
+  program.set(empty, "x", device.buffer<float>(0));
+  program.submit();
+  EXPECT_THAT(out.read(), ElementsAre(-1));
+}
+
 }  // namespace
 }  // namespace plait::test

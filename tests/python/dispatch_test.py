@@ -131,8 +131,9 @@ def test_a_buffer_holds_records(device, library):
         commands.fill(bodies[2:], np.array(((0, 3, 0), 30), BODY))
         commands.dispatch(library.kernel("charge"), plait.threads(bodies.size), bodies)
     assert bodies.numpy().view(BODY)["charge"].tolist() == [11, 22, 33]
-    with refused("1 to 256 bytes"):
-        device.buffer("V257", 1)
+    assert device.buffer("V257", 1).element_bytes == 257
+    with refused("has 1 to"):
+        device.buffer("V0", 1)
 
 
 def test_constants_and_tensors(device, library):

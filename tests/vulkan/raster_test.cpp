@@ -96,6 +96,20 @@ TEST_F(Drawing, MergedDrawsKeepTheirOrderArgumentsAndInstance) {
   }
 }
 
+// The second vertex lies outside the view, though inside its buffer. It would move the point.
+TEST_F(Drawing, AVertexPastTheViewIsZero) {
+  const Texture image = image_of(10);
+  const auto second = device.buffer_from(std::vector<uint32_t>{1});
+  for (const std::size_t vertices : {2, 1}) {
+    run(pass([&](RenderPass& pass) {
+      pass.draw(pipeline, {.indices = second}, shifts.slice(0, vertices), 0, 7, image, words);
+    }));
+    std::vector<Texel> expected(kWidth);
+    expected[vertices - 1] = {10, 7, 0, 3};
+    EXPECT_EQ(target.read<Texel>(), expected) << vertices << " vertices";
+  }
+}
+
 TEST_F(Drawing, NewValuesBuffersAndTexturesKeepTheCommandBuffer) {
   for (uint32_t round = 0; round < 3; ++round) {
     const Texture image = image_of(round + 5);

@@ -39,7 +39,7 @@ class PLAIT_API Packed {
 };
 
 /// Allocates a copy of `rows`, which is [N, K], and records the work that fills it. Later writes to
-/// `rows` do not reach it. Submit `list` before any other list that queries it.
+/// `rows` do not reach it. Submitting a query of it before `list` is invalid_argument.
 [[nodiscard]] PLAIT_API Packed pack(Commands& list, const AnyBuffer& rows);
 
 /// Every query against every packed row: [..., K] gives [..., N].

@@ -23,7 +23,8 @@ void allow(Adapter& adapter, bool offered, std::initializer_list<Capability> cap
   adapter.spirv_extensions.insert(adapter.spirv_extensions.end(), extensions);
 }
 
-// Keeps what Plait uses. The rest has no use here, or a cost, as robust access has.
+// Keeps what Plait uses. Robust access guards what no shader's check can: the vertices, indices and
+// texels that a device fetches. Kernels reach buffers by address, so it costs them nothing.
 FeatureSet wanted(const FeatureSet& offered) {
   FeatureSet set = {.atomic_float = offered.atomic_float,
                     .atomic_float2 = offered.atomic_float2,
@@ -47,7 +48,7 @@ FeatureSet wanted(const FeatureSet& offered) {
        &V10::shaderImageGatherExtended, &V10::shaderStorageImageExtendedFormats,
        &V10::shaderStorageImageReadWithoutFormat, &V10::shaderStorageImageWriteWithoutFormat,
        &V10::shaderSampledImageArrayDynamicIndexing, &V10::shaderStorageImageArrayDynamicIndexing,
-       &V10::shaderClipDistance, &V10::shaderCullDistance, &V10::shaderResourceMinLod);
+       &V10::robustBufferAccess, &V10::shaderClipDistance, &V10::shaderCullDistance, &V10::shaderResourceMinLod);
   keep(set.v11, offered.v11, &V11::storageBuffer16BitAccess, &V11::variablePointersStorageBuffer,
        &V11::variablePointers, &V11::storageInputOutput16, &V11::shaderDrawParameters);
   keep(set.v12, offered.v12, &V12::storageBuffer8BitAccess, &V12::shaderBufferInt64Atomics,
@@ -63,11 +64,13 @@ FeatureSet wanted(const FeatureSet& offered) {
   keep(set.v13, offered.v13, &V13::shaderIntegerDotProduct, &V13::maintenance4,
        &V13::subgroupSizeControl, &V13::shaderZeroInitializeWorkgroupMemory, &V13::dynamicRendering,
        &V13::shaderDemoteToHelperInvocation, &V13::shaderTerminateInvocation,
-       &V13::computeFullSubgroups, &V13::synchronization2);
+       &V13::robustImageAccess, &V13::computeFullSubgroups, &V13::synchronization2);
   set.cooperative_matrix.cooperativeMatrix = offered.cooperative_matrix.cooperativeMatrix;
   set.cooperative_vector.cooperativeVector = offered.cooperative_vector.cooperativeVector;
   set.bfloat16.shaderBFloat16CooperativeMatrix &= set.cooperative_matrix.cooperativeMatrix;
-  set.robustness.nullDescriptor = offered.robustness.nullDescriptor;
+  using Robust = VkPhysicalDeviceRobustness2FeaturesEXT;
+  keep(set.robustness, offered.robustness, &Robust::nullDescriptor, &Robust::robustBufferAccess2,
+       &Robust::robustImageAccess2);
   set.acceleration.accelerationStructure = offered.acceleration.accelerationStructure;
   using Rays = VkPhysicalDeviceRayTracingPipelineFeaturesKHR;
   keep(set.ray_pipeline, offered.ray_pipeline, &Rays::rayTracingPipeline,

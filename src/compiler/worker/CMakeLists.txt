@@ -18,6 +18,8 @@ plait_add_helper(plait-slang SOURCES
   types.cpp
   varyings.cpp
   ../serve.cpp
+  ../serial_type.cpp
+  ../../base/data_type.cpp
   ../../base/error.cpp
   ../../os/posix/files.cpp
 )

@@ -47,15 +47,24 @@ Layouts::Layouts(SpirvWords spirv) {
   });
 }
 
-std::optional<std::uint32_t> Layouts::element_stride(shader::Slot buffer) const {
-  if (!pointees_.contains(buffer)) return std::nullopt;
+Layouts::Member Layouts::elements_of(shader::Slot buffer) const {
   const Type* type = &types_.at(pointees_.at(buffer));
   while (type->op != OpTypeStruct) type = &types_.at(type->element);
-  return types_.at(type->members.at(0).type).stride;
+  return type->members.at(0);
+}
+
+std::optional<std::uint32_t> Layouts::element_stride(shader::Slot buffer) const {
+  if (!pointees_.contains(buffer)) return std::nullopt;
+  return types_.at(elements_of(buffer).type).stride;
 }
 
 std::optional<Extent> Layouts::locate(shader::Slot block, const std::vector<Step>& steps) const {
   if (!pointees_.contains(block)) return std::nullopt;
+  const Member at = follow(block, steps);
+  return Extent{at.offset, size_of(at.type, at)};
+}
+
+Layouts::Member Layouts::follow(shader::Slot block, const std::vector<Step>& steps) const {
   Member at = {.type = pointees_.at(block)};
   std::uint64_t offset = 0;
   for (auto step = steps.begin(); step != steps.end();) {
@@ -81,7 +90,75 @@ std::optional<Extent> Layouts::locate(shader::Slot block, const std::vector<Step
     at = *found;
     offset += at.offset;
   }
-  return Extent{offset, size_of(at.type, at)};
+  at.offset = offset;
+  return at;
+}
+
+DataType Layouts::element_type(shader::Slot buffer, DataType declared) const {
+  if (!pointees_.contains(buffer)) return declared;
+  Member at = elements_of(buffer);
+  const Type& elements = types_.at(at.type);
+  at.type = elements.element;
+  return whole_type(declared, at, elements.stride);
+}
+
+DataType Layouts::value_type(shader::Slot block, const std::vector<Step>& steps, DataType declared,
+                             std::size_t size) const {
+  return whole_type(declared, follow(block, steps), size);
+}
+
+DataType Layouts::whole_type(DataType declared, const Member& at, std::size_t size) const {
+  if (!declared) return {};
+  return type_if_possible([&] {
+    const DataType laid = as_laid(declared, at, size);
+    if (laid.size() == size) return laid;
+    // Only a vector can be followed by padding, which then counts as lanes.
+    const DataType lane = laid.element();
+    return size % lane.size() == 0 ? DataType::array(lane, size / lane.size()) : DataType();
+  });
+}
+
+std::optional<Layouts::Member> Layouts::find_field(const Type& holder,
+                                                   const std::string& name) const {
+  for (const auto& [index, member] : holder.members) {
+    if (member.name == name) return member;
+  }
+  // It is in a base, or the struct only wraps the one that is meant.
+  if (holder.members.empty()) return std::nullopt;
+  const Member& first = holder.members.at(0);
+  std::optional<Member> found = find_field(types_.at(first.type), name);
+  if (found) found->offset += first.offset;
+  return found;
+}
+
+DataType Layouts::as_laid(DataType declared, Member at, std::size_t room) const {
+  if (!declared.fields().empty()) {
+    std::vector<Field> fields;
+    std::size_t end = 0;
+    for (const Field& field : declared.fields()) {
+      const std::optional<Member> member = find_field(types_.at(at.type), field.name);
+      if (!member) fail(Errc::unsupported, "the code has no member '{}'", field.name);
+      fields.push_back({field.name, as_laid(field.type, *member, 0), member->offset});
+      end = std::max<std::size_t>(end, member->offset + fields.back().type.size());
+    }
+    if (room == 0) room = std::ranges::equal(fields, declared.fields()) ? declared.size() : end;
+    return DataType::structure(std::string(declared.name()), room, std::move(fields));
+  }
+  if (!declared.element()) {
+    // Outside the C layout a bool is a word.
+    const bool widened = declared.dtype() == DType::boolean && size_of(at.type, at) == 4;
+    return widened ? DataType::number(DType::u32) : declared;
+  }
+  // Slang wraps arrays and matrices in a struct.
+  while (types_.at(at.type).members.size() == 1) at = types_.at(at.type).members.at(0);
+  const Type& type = types_.at(at.type);
+  if (type.op == OpTypeMatrix) {
+    return DataType::array(declared.element(), declared.count(), at.matrix_stride);
+  }
+  // A vector of one lane is a number in the code.
+  if (type.op == OpTypeArray || type.op == OpTypeVector) at.type = type.element;
+  return DataType::array(as_laid(declared.element(), at, type.stride), declared.count(),
+                         type.stride);
 }
 
 std::uint64_t Layouts::size_of(std::uint32_t id, const Member& holder) const {

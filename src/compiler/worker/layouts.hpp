@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include <plait/error.hpp>
+
 #include "compiler/worker/spirv.hpp"
 #include "shader/interface.hpp"
 
@@ -24,7 +26,18 @@ struct Extent {
   std::uint64_t size = 0;  ///< Up to the end of its last member.
 };
 
-/// Both questions have no answer if the code lacks the variable.
+/// The result of `make`. It is empty for what a DataType cannot say, such as fields that overlap or
+/// hide those of a base, and such data is then compared by its size alone.
+template <class Make>
+DataType type_if_possible(const Make& make) {
+  try {
+    return make();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// If the code lacks the variable, there is no stride and no extent, and a type stays as declared.
 class Layouts {
  public:
   /// After Slots::apply.
@@ -32,12 +45,17 @@ class Layouts {
 
   std::optional<std::uint32_t> element_stride(shader::Slot buffer) const;
   std::optional<Extent> locate(shader::Slot block, const std::vector<Step>& steps) const;
+  /// `declared`, which has the C layout, with the offsets and strides that the code uses.
+  DataType element_type(shader::Slot buffer, DataType declared) const;
+  DataType value_type(shader::Slot block, const std::vector<Step>& steps, DataType declared,
+                      std::size_t size) const;
 
  private:
   struct Member {
     std::uint32_t type = 0;
     std::string name = {};
-    std::uint32_t offset = 0, matrix_stride = 0;
+    std::uint64_t offset = 0;
+    std::uint32_t matrix_stride = 0;
     bool transposed = false;
   };
   struct Type {
@@ -46,6 +64,13 @@ class Layouts {
     std::map<std::uint32_t, Member> members = {};
   };
 
+  Member elements_of(shader::Slot buffer) const;
+  /// Its offset counts from the start of the block.
+  Member follow(shader::Slot block, const std::vector<Step>& steps) const;
+  std::optional<Member> find_field(const Type& holder, const std::string& name) const;
+  DataType whole_type(DataType declared, const Member& at, std::size_t size) const;
+  /// `room` is the size that a struct is given, or 0 if nothing around it says.
+  DataType as_laid(DataType declared, Member at, std::size_t room) const;
   std::uint64_t size_of(std::uint32_t id, const Member& holder) const;
 
   std::map<std::uint32_t, Type> types_;

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "compiler/worker/layouts.hpp"
 #include "compiler/worker/objects.hpp"
 #include "compiler/worker/types.hpp"
 
@@ -46,46 +47,66 @@ struct Data {
   DType dtype = DType::opaque;  ///< The scalar underneath, unless it has structs or handles.
   std::uint64_t size = 0;
   std::uint32_t alignment = 1;
+  DataType type = {};
 };
+
+Data repeated(Data data, std::uint64_t count) {
+  data.size = std::min(saturating_multiply(data.size, count), kLargestType + 1);
+  data.type = type_if_possible([&] { return DataType::array(data.type, count); });
+  return data;
+}
+
+Data data_of(Layout& layout, Type& type, slang::ProgramLayout& program);
+
+Data data_of_struct(Layout& layout, slang::ProgramLayout& program) {
+  Data data;
+  std::vector<Field> fields;
+  for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
+    Variable& field = *layout.getFieldByIndex(i);
+    const Data part = data_of(*field.getTypeLayout(), declared_type(field), program);
+    const std::uint64_t offset = round_up(data.size, part.alignment);
+    data.size = offset + part.size;
+    data.alignment = std::max(data.alignment, part.alignment);
+    if (is_base(field) && part.type) {
+      fields.assign(part.type.fields().begin(), part.type.fields().end());
+    } else if (part.size != 0) {
+      fields.push_back({field.getName(), part.type, offset});
+    }
+  }
+  data.size = round_up(data.size, data.alignment);
+  data.type = type_if_possible(
+      [&] { return DataType::structure(name_of(*layout.getType()), data.size, fields); });
+  return data;
+}
 
 // `type` is as declared, since a layout has only the numbers that a handle is made of.
 Data data_of(Layout& layout, Type& type, slang::ProgramLayout& program) {
   if (is_handle(type)) {
     check_handle(type);
-    return {DType::opaque, 8, 4};
+    return {DType::opaque, 8, 4, DataType::bytes(8)};
   }
   Type& laid = *layout.getType();
-  const auto times = [](Data data, std::uint64_t count) {
-    data.size = std::min(saturating_multiply(data.size, count), kLargestType + 1);
-    return data;
-  };
   const auto scalar = [&](Type& lane) -> Data {
     const DType dtype = scalar_dtype(lane);
     if (dtype == DType::opaque) refuse(type, "the host has no such scalar; pass its bits");
-    return {dtype, size_of(dtype), static_cast<std::uint32_t>(size_of(dtype))};
+    return {dtype, size_of(dtype), static_cast<std::uint32_t>(size_of(dtype)),
+            DataType::number(dtype)};
   };
   switch (layout.getKind()) {
     case Kind::Scalar:
       return scalar(laid);
     case Kind::Vector:
-      return times(scalar(*laid.getElementType()), length_of(laid, program));
-    case Kind::Matrix:
-      return times(scalar(*laid.getElementType()),
-                   std::uint64_t{laid.getRowCount()} * laid.getColumnCount());
-    case Kind::Array:
-      return times(data_of(*layout.getElementTypeLayout(), *laid.getElementType(), program),
-                   length_of(laid, program));
-    case Kind::Struct: {
-      Data data;
-      for (unsigned i = 0; i < layout.getFieldCount(); ++i) {
-        Variable& field = *layout.getFieldByIndex(i);
-        const Data part = data_of(*field.getTypeLayout(), declared_type(field), program);
-        data.size = round_up(data.size, part.alignment) + part.size;
-        data.alignment = std::max(data.alignment, part.alignment);
-      }
-      data.size = round_up(data.size, data.alignment);
-      return data;
+      return repeated(scalar(*laid.getElementType()), length_of(laid, program));
+    case Kind::Matrix: {
+      unsigned lines = laid.getRowCount(), lanes = laid.getColumnCount();
+      if (layout.getMatrixLayoutMode() == SLANG_MATRIX_LAYOUT_COLUMN_MAJOR) std::swap(lines, lanes);
+      return repeated(repeated(scalar(*laid.getElementType()), lanes), lines);
     }
+    case Kind::Array:
+      return repeated(data_of(*layout.getElementTypeLayout(), *laid.getElementType(), program),
+                      length_of(laid, program));
+    case Kind::Struct:
+      return data_of_struct(layout, program);
     case Kind::Pointer:
       refuse(type, "what a pointer in memory touches cannot be ordered; store an index");
     case Kind::Interface:
@@ -104,6 +125,9 @@ void describe_data(Layout& layout, Type& type, slang::ProgramLayout& program, Bi
   binding.parameter.dtype = data.dtype;
   binding.parameter.size = data.size;
   binding.alignment = data.alignment;
+  if (data.type && (data.type.element() || !data.type.fields().empty())) {
+    binding.parameter.type = data.type;
+  }
 }
 
 void describe_buffer(Layout& layout, slang::ProgramLayout& program, Binding& binding) {

@@ -86,10 +86,14 @@ Binding settle(const Leaf& leaf, const Layouts& layouts) {
   const bool bytes = parameter.size < binding.alignment;  // As in a byte buffer alone.
   if (parameter.access && parameter.object == ObjectKind::none && !bytes) {
     parameter.size = layouts.element_stride(binding.resource).value_or(parameter.size);
+    parameter.type = layouts.element_type(binding.resource, parameter.type);
   }
   if (const auto extent = layouts.locate(binding.block, leaf.steps)) {
     binding.offset = static_cast<std::uint32_t>(extent->offset);
-    if (!parameter.access) parameter.size = round_up(extent->size, binding.alignment);
+    if (!parameter.access) {
+      parameter.size = round_up(extent->size, binding.alignment);
+      parameter.type = layouts.value_type(binding.block, leaf.steps, parameter.type, parameter.size);
+    }
     if (parameter.rank != 0 && extent->size != 2 * parameter.rank * sizeof(std::int64_t)) {
       fail(Errc::unsupported, "tensor '{}' must be in a block with the C layout", parameter.name);
     }
@@ -189,9 +193,8 @@ class ParameterReader {
 
   void walk(Variable& variable, Place place) {
     place = enter(place, variable);
-    // What a struct inherits is in a field whose name no source can spell.
     const std::string_view name = variable.getName();
-    const bool base = name.starts_with('$');
+    const bool base = is_base(variable);
     if (!base) place = named(place, name);
     place.steps.push_back(
         {base ? "base" : std::string(name), offset_of(variable, Category::Uniform)});

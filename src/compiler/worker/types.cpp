@@ -23,6 +23,10 @@ std::string name_of(slang::TypeReflection& type) {
 
 bool is_handle(slang::TypeReflection& type) { return is_named(type, "DescriptorHandle"); }
 
+bool is_base(slang::VariableLayoutReflection& field) {
+  return std::string_view(field.getName()).starts_with('$');
+}
+
 slang::TypeReflection& declared_type(slang::VariableLayoutReflection& variable) {
   // A layout has only the numbers that a handle or an enumeration is made of.
   slang::TypeReflection* type = variable.getVariable() != nullptr ? variable.getType() : nullptr;

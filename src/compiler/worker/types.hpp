@@ -15,6 +15,8 @@ namespace plait::compiler {
 std::string name_of(slang::TypeReflection& type);
 bool is_named(slang::TypeReflection& type, std::string_view name);
 bool is_handle(slang::TypeReflection& type);
+/// What a struct inherits is in a first field, whose name no source can spell.
+bool is_base(slang::VariableLayoutReflection& field);
 
 /// With its type arguments applied.
 slang::TypeReflection& declared_type(slang::VariableLayoutReflection& variable);

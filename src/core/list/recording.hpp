@@ -56,6 +56,7 @@ class Recording {
     bool host_copies = false;         ///< See Allocation::host_copy.
     bool textures = false;
     bool structures = false;
+    bool unset_buffers = false;   ///< See Allocation::unset.
     bool handles = false;         ///< A kernel or a pipeline uses bindless handles.
     bool reports = false;         ///< A kernel or a pipeline reports wrong indices.
     bool implicit_reads = false;  ///< A command reads more than it names.

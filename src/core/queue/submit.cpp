@@ -11,6 +11,7 @@
 #include "core/queue/refusals.hpp"
 #include "core/queue/reports.hpp"
 #include "core/queue/structure_order.hpp"
+#include "core/queue/unset_buffers.hpp"
 #include "core/queue/waiting.hpp"
 
 namespace plait::detail {
@@ -46,7 +47,9 @@ class Admission {
     if (request_.wait_policy == WaitPolicy::any) apply_back_pressure(lock, device_);
     lock.catch_up();
     if (!is_acceptable(lock, works_, request_)) return {};
-    if (list_.recording->has().structures) admit_structures(*list_.recording, request_.what);
+    if (const auto& has = list_.recording->has(); has.structures || has.unset_buffers) {
+      admit_contents();
+    }
 
     const std::uint64_t submission = ++lock.queue.submissions;
     Work* gate = nullptr;
@@ -86,6 +89,13 @@ class Admission {
   }
 
  private:
+  // Refuses a list that uses what no list has yet built or filled, and notes what this one does.
+  void admit_contents() const {
+    const std::vector<Allocation*> filled = check_unset_buffers(*list_.recording, request_.what);
+    admit_structures(*list_.recording, request_.what);
+    for (Allocation* allocation : filled) allocation->unset = false;
+  }
+
   bool borrowed() const { return request_.timeline && request_.timeline->borrowed; }
 
   // Checked mode's copies of views hold memory until their batch has run. They count as staged

@@ -18,6 +18,10 @@ BufferReplacements::BufferReplacements(std::span<const std::pair<AnyBuffer, AnyB
            from.allocation.name(), describe(from.layout), to.allocation.name(),
            describe(to.layout));
     }
+    if (const auto why = layout_difference(to.layout.type, from.layout.type); !why.empty()) {
+      fail(Errc::invalid_argument, "rebind: {} holds {}, but in its replacement, {}, {}",
+           from.allocation.name(), to_string(from.layout.type), to.allocation.name(), why);
+    }
     views_[&from.allocation].all.push_back(index);
   }
   for (auto& [allocation, views] : views_) {

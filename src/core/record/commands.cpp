@@ -121,6 +121,11 @@ std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
     check_call(list, *state, args.size());
     const std::size_t first = list.size();
     state->operation()->record(*this, args);
+    if (list.size() == first) {
+      // Its output is empty. It takes an index all the same, or Program::set would change the next.
+      list.draft().begin(Kind::batch, hal::Op::none, 0);
+      list.append(list.draft());
+    }
     state_->operations.note(*state->operation(), args, first, list.size());
     return first;
   }
@@ -140,6 +145,11 @@ void Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
          source.allocation.name(), to_string(from.shape()),
          element_name(from.dtype(), from.element_bytes()), target.allocation.name(),
          to_string(to.shape()), element_name(to.dtype(), to.element_bytes()));
+  }
+  if (const auto why = layout_difference(source.layout.type, target.layout.type); !why.empty()) {
+    fail(Errc::invalid_argument,
+         "copy: the target ({}) holds {}, but in the source ({}) {}; reinterpret one if that is meant",
+         target.allocation.name(), to_string(target.layout.type), source.allocation.name(), why);
   }
   if ((source.allocation.device == state_->device) ==
       (target.allocation.device == state_->device)) {

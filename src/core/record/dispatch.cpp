@@ -75,6 +75,7 @@ bool is_scalar(const Parameter& parameter) {
   }
   const FieldMatch& match = match_fields(*arg.type, wanted);
   if (!match.cannot_copy.empty()) {
+    if (arg.size != parameter.size && arg.type->fields().empty()) refuse_value(draft, parameter, arg);
     refuse_argument(draft, parameter,
                     text("takes {}, but in the value {}", to_string(wanted), match.cannot_copy));
   }
@@ -96,6 +97,36 @@ bool is_scalar(const Parameter& parameter) {
     }
   }
   pack_typed_value(draft, parameter, arg, to);
+}
+
+// Whether the last axes of a view of scalars agree with the lanes of the parameter's element. A view
+// with one axis has none to contradict them, and a row may hold several elements.
+bool rows_suit(const Shape& shape, const Parameter& parameter) {
+  std::size_t axis = shape.size();
+  const auto next_extent = [&] {
+    while (axis > 1 && shape[axis - 1] == 1) --axis;
+    return axis == 0 ? 1 : static_cast<std::size_t>(shape[--axis]);
+  };
+  const std::size_t lanes = parameter.size / size_of(parameter.dtype);
+  const std::size_t last = next_extent();
+  if (axis == 0 || last % lanes == 0) return true;
+  // A matrix may also come as its rows. One whose type is not known may have rows of any length.
+  DataType rows = parameter.type;
+  if (!rows) return lanes > 4 ? lanes % last == 0 : lanes == 4 && last == 2 && next_extent() == 2;
+  for (; rows.element() && rows.element().element(); rows = rows.element()) {
+    if (last * size_of(parameter.dtype) == rows.stride()) return true;
+  }
+  return false;
+}
+
+[[gnu::noinline]] void check_fields(const Draft& draft, const Parameter& parameter,
+                                    const Allocation& allocation, const Layout& layout) {
+  const std::string_view why = layout_difference(layout.type, parameter.type);
+  if (why.empty()) return;
+  refuse_argument(draft, parameter,
+                  text("takes {}, but in {} {}; make the buffer with the parameter's type, or use "
+                       "reinterpret to keep its bits",
+                       to_string(parameter.type), allocation.name(), why));
 }
 
 // A view of another type, in the parameter's elements. Vectors and structs can be made of a view's
@@ -134,6 +165,15 @@ Layout regrouped(const Draft& draft, const Parameter& parameter, const Allocatio
   if (!whole) {
     refuse_argument(draft, parameter,
                     text("takes {}, which {} does not divide into", wanted(), describe(layout)));
+  }
+  if (of_its_scalars && parameter.rank == 0 && layout.count != 0 &&
+      !rows_suit(layout.shape, parameter)) {
+    refuse_argument(
+        draft, parameter,
+        text("takes whole elements of {}{}, which the last axis of {} contradicts; drop any padding, "
+             "or reshape the view to one axis if that is meant",
+             wanted(), parameter.type ? text(" ({})", to_string(parameter.type)) : "",
+             describe(layout)));
   }
   return result;
 }
@@ -209,6 +249,7 @@ void pack_view(const Recording& list, Draft& draft, const Parameter& parameter,
   if (!*arg.buffer) refuse_argument(draft, parameter, "got an empty handle");
   Allocation& allocation = Internal::allocation(*arg.buffer);
   const Layout& given = Internal::layout(*arg.buffer);
+  if (given.type) check_fields(draft, parameter, allocation, given);
   if (!parameter.any_view &&
       (given.dtype != parameter.dtype || given.element_bytes != parameter.size)) {
     pack_view(list, draft, parameter, placement, operand, allocation,
@@ -240,6 +281,9 @@ bool pack_usual_buffer(const Recording& list, Draft& draft, const Parameter& par
       layout.element_bytes != parameter.size || (first & (placement.alignment - 1)) != 0 ||
       bytes > device.traits.info.max_binding_bytes) {
     return false;
+  }
+  if (layout.type != parameter.type) [[unlikely]] {
+    check_fields(draft, parameter, allocation, layout);
   }
   draft.operands.push_back({&allocation,
                             {first, bytes},

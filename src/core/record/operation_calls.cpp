@@ -97,7 +97,7 @@ bool OperationArgument::move(const Recording& list, Draft& draft, std::size_t co
 
 void OperationCalls::note(const Operation& operation, std::span<const ArgView> args,
                           std::size_t first, std::size_t last) {
-  for (std::size_t index = 0; index < args.size() && first != last; ++index) {
+  for (std::size_t index = 0; index < args.size(); ++index) {
     const AnyBuffer* view = args[index].buffer;
     if (view == nullptr || !*view) continue;
     arguments_.push_back({&operation, &operation.parameters[index], first, last,

@@ -10,6 +10,7 @@ AllocationHandle begin_block(DeviceState& device, memory::Block& block, std::siz
   auto& allocation = static_cast<Allocation&>(block);
   ++allocation.generation;
   allocation.mappable = allocation.scratch = false;
+  allocation.unset.store(false, std::memory_order_relaxed);
   allocation.label.clear();
   allocation.host = block.memory->host != nullptr ? block.memory->host + block.offset : nullptr;
   return allocation.begin(device.shared_from_this(), bytes);

@@ -45,6 +45,8 @@ class Allocation : public memory::Block {
   bool is_structure = false;
   const char* noun = nullptr;  ///< Only a Resource has one.
   bool scratch = false;        ///< It holds temporaries, whose contents last for one submission.
+  /// A list that fills it has been recorded, and none submitted. Until then, reading it is refused.
+  std::atomic<bool> unset = false;
   std::atomic<std::uint32_t> users = 0;  ///< Handles to it.
   std::atomic<std::uint32_t> holds = 0;  ///< Recordings, and one for all the users.
   std::shared_ptr<DeviceState> device;

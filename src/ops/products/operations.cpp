@@ -8,6 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "core/common/internal.hpp"
+#include "core/state/allocation.hpp"
 #include "ops/cpu/variants.hpp"
 #include "ops/products/portable.hpp"
 #include "ops/products/shapes.hpp"
@@ -217,6 +219,7 @@ Packed pack(Commands& list, const AnyBuffer& rows) {
         round_up(bytes, bytes < kLine ? std::bit_ceil(bytes) : kLine) / size_of(dtype);
     const Device device = list.device();
     state.rows = device.buffer(dtype, {shape[0], pitch}, kOptions).subview({0, 0}, shape);
+    detail::Internal::allocation(state.rows).unset = rows.size() != 0;
     copy(list, rows, state.rows);
     if (is_bits(rows) && dtype > DType::i32) return;
     state.lengths = device.buffer(number_for({dtype, DType::f32}), {shape[0]}, kOptions);

@@ -195,7 +195,14 @@ void trim_cache(std::string_view folder, std::uint64_t bytes) {
     const bool ours =
         name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
     struct stat status{};
-    if (!ours || stat(file->path().c_str(), &status) != 0) continue;
+    const bool draft = name.starts_with(".plait-") && name.ends_with(".tmp");
+    if (!(ours || draft) || stat(file->path().c_str(), &status) != 0) continue;
+    if (draft) {
+      // Writing one takes moments, so the process that left this one has died.
+      constexpr std::time_t kHour = 3600;
+      if (status.st_mtime + kHour < std::time(nullptr)) unlink(file->path().c_str());
+      continue;
+    }
     entries.push_back({file->path(), std::max(status.st_atime, status.st_mtime),
                        static_cast<std::uint64_t>(status.st_size)});
   }

@@ -225,7 +225,8 @@ class PassWriter {
     for (std::uint32_t slot = 0; slot < count; ++slot) {
       VkBuffer buffer = buffer_of(geometry[slot]);
       const VkDeviceSize offset = offset_of(geometry[slot]);
-      vk_.vkCmdBindVertexBuffers(commands_, slot, 1, &buffer, &offset);
+      const VkDeviceSize bytes = geometry[slot].bytes;
+      vk_.vkCmdBindVertexBuffers2(commands_, slot, 1, &buffer, &offset, &bytes, nullptr);
     }
     if (draw.index_bytes == 0) return;
     vk_.vkCmdBindIndexBuffer(commands_, buffer_of(geometry[count]), offset_of(geometry[count]),
@@ -277,6 +278,7 @@ std::vector<std::uint64_t> identify(const hal::Pass& pass, std::span<const hal::
     for (const hal::Binding& binding : geometry_of(bindings, draw)) {
       words.push_back(static_cast<const Memory&>(*binding.memory).id);
       words.push_back(binding.bytes == 0 ? UINT64_MAX : binding.offset);
+      words.push_back(binding.bytes);
     }
   }
   return words;
