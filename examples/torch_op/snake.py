@@ -24,8 +24,6 @@ def elementwise(name: str, *inputs: torch.Tensor, a: float) -> torch.Tensor:
     buffers = [device.from_dlpack(x.detach().contiguous().view(-1)) for x in (*inputs, out)]
     with device.commands() as commands:
         commands.dispatch(kernels[name], plait.threads(out.numel()), *buffers, a=a)
-    # PyTorch may now read the result, and overwrite the inputs.
-    device.lend(*buffers, stream=torch.cuda.current_stream().cuda_stream if out.is_cuda else None)
     return out
 
 

@@ -38,6 +38,7 @@ class PLAIT_API Commands {
   Commands();
   Commands(Commands&& other) noexcept;
   Commands& operator=(Commands&& other) noexcept;
+  /// Warns if it has commands, unless an exception is unwinding or its last submit threw.
   ~Commands();
 
   /// Arguments follow the kernel's parameters, or are named(). Returns the command's index.
@@ -140,11 +141,13 @@ class PLAIT_API Commands {
   Device device() const;
   Schedule schedule() const;
 
-  /// Leaves the list empty and ready for more, as do the next two. If it throws, the list is kept.
-  Submission submit();
+  /// Leaves the list empty and ready for more, as do the next three. If it throws, the list is kept.
+  Submission submit(SubmitOptions options = {});
   /// Takes the list's place in the order now, and runs it once the result is committed.
-  Deferred enqueue();
+  Deferred enqueue(SubmitOptions options = {});
   Program finish();
+  /// Drops the commands on purpose.
+  void discard();
   explicit operator bool() const { return state_ != nullptr; }
 
  private:

@@ -401,9 +401,12 @@ plait_status plait_commands_signal(plait_commands* commands, const plait_event* 
 /// The order that Plait derived, in words. The next such call on this list replaces the text.
 plait_status plait_commands_explain(plait_commands* commands, const char** text);
 
-// These two leave the list empty and ready for more. `submission` is optional, here and below.
+// These three leave the list empty and ready for more. `submission` is optional, here and below.
 plait_status plait_commands_submit(plait_commands* commands, plait_submission** submission);
 plait_status plait_commands_finish(plait_commands* commands, plait_program** program);
+/// Drops the commands on purpose. Releasing a list that still has some gives a warning, unless a
+/// call has failed on this thread since the list was last empty.
+plait_status plait_commands_discard(plait_commands* commands);
 
 // ---- Programs
 

@@ -15,6 +15,7 @@
 #include <plait/dtype.hpp>
 #include <plait/error.hpp>
 #include <plait/event.hpp>
+#include <plait/exit.hpp>
 #include <plait/feature.hpp>
 #include <plait/format.hpp>
 #include <plait/grid.hpp>
@@ -28,6 +29,7 @@
 #include <plait/render.hpp>
 #include <plait/schedule.hpp>
 #include <plait/shape.hpp>
+#include <plait/sharing.hpp>
 #include <plait/stream.hpp>
 #include <plait/submission.hpp>
 #include <plait/surface.hpp>

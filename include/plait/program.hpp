@@ -24,7 +24,7 @@ class ProgramState;
 /// still running. Copies of the handle share it. A change that throws changes nothing.
 class PLAIT_API Program {
  public:
-  Submission submit();  ///< Takes the arguments as they are now.
+  Submission submit(SubmitOptions options = {});  ///< Takes the arguments as they are now.
   /// Replaces each first by its second, all at once. Views of a first follow it. The two must agree
   /// in type, shape and strides.
   void rebind(std::span<const std::pair<AnyBuffer, AnyBuffer>> replacements);

@@ -15,6 +15,11 @@ struct Internal;
 struct Work;
 }  // namespace detail
 
+struct SubmitOptions {
+  /// Take no turns with libraries that share the list's memory (<plait/sharing.hpp>).
+  bool overlap = false;
+};
+
 /// Submitted work. Dropping it does not wait; the work holds what it uses.
 class PLAIT_API Submission {
  public:

@@ -57,7 +57,12 @@ def element(dtype: DType | DTypeLike) -> DataType:
 
 
 def _to_bf16(values: Array) -> Array:
-    bits = values.astype(np.float32).view(np.uint32)
+    singles = values.astype(np.float32)
+    bits = singles.view(np.uint32)
+    if not np.can_cast(values.dtype, np.float32):
+        # Rounding to odd first makes the second rounding give what a single one would.
+        exact = values.astype(np.longdouble)
+        bits = (bits - (np.abs(singles) > np.abs(exact))) | (singles != exact)
     rounded = (bits + (0x7FFF + (bits >> 16 & 1))) >> 16
     return np.where(np.isnan(values), bits >> 16 | 0x40, rounded).astype(np.uint16)
 

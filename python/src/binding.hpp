@@ -48,11 +48,23 @@ void deallocate_unlocked(PyObject* self) {
   drop(handle);
 }
 
+/// `slots` replace or add to the usual ones.
 template <class T>
-nb::class_<T> handle_class(nb::handle scope, const char* name, const char* doc) {
-  const std::array<PyType_Slot, 2> slots = {
-      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unlocked<T>)}, {}}};
+nb::class_<T> handle_class(nb::handle scope, const char* name, const char* doc,
+                           std::vector<PyType_Slot> slots = {}) {
+  if (std::ranges::count(slots, Py_tp_dealloc, &PyType_Slot::slot) == 0) {
+    slots.push_back({Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unlocked<T>)});
+  }
+  slots.push_back({});
   return {scope, name, doc, nb::is_final(), nb::type_slots(slots.data())};
+}
+
+/// For a handle whose end releases or fails held work. Exit leaves such work alone, since Python
+/// could no longer run its steps.
+template <class T>
+void deallocate_unless_exiting(PyObject* self) {
+  if (nb::inst_ready(self) && Callable::all_refused() && Callable::any_exists()) return;
+  deallocate_unlocked<T>(self);
 }
 
 /// "Name(field=value, ...)", of all the object's properties.

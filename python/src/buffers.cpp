@@ -4,6 +4,7 @@
 #include "binding.hpp"
 #include "dispatch.hpp"
 #include "elements.hpp"
+#include "sharers.hpp"
 
 namespace plait::python {
 namespace {
@@ -208,10 +209,13 @@ void bind_makers(DeviceClass& device) {
              const ShapeLike& shape, nb::object owner) {
             const DataType element = element_from(dtype);
             const Shape extents = shape_from(shape);
-            const auto shared = share(std::move(owner));
+            const auto sharer = owner_of_address(self);
+            const auto shared = owner_with(share(std::move(owner)), sharer);
             const Unlocked unlocked;
             return make_buffer(element, extents, [&](DType type, const Shape& dense) {
-              return self.import(std::bit_cast<void*>(address), type, dense, shared);
+              AnyBuffer buffer = self.import(std::bit_cast<void*>(address), type, dense, shared);
+              plait::share(buffer, sharer);
+              return buffer;
             });
           },
           "address"_a, "dtype"_a, "shape"_a, "owner"_a.none() = nb::none(),

@@ -19,7 +19,39 @@ using Replacements = std::vector<std::pair<AnyBuffer, AnyBuffer>>;
 struct TypedProgram {
   Program program;
   KernelsWithVectors kernels;
+  HeldFunctions functions;
 };
+
+int visit_all(PyObject* self, const HeldFunctions& functions, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  for (PyObject* function : functions) Py_VISIT(function);
+  return 0;
+}
+
+// A list that is lent may be handing its functions to the queue.
+int traverse_list(PyObject* self, visitproc visit, void* arg) {
+  const Recorder* own = nb::inst_ready(self) ? nb::inst_ptr<List>(self)->recorder.get() : nullptr;
+  if (own == nullptr || own->lent) return visit_all(self, {}, visit, arg);
+  return visit_all(self, own->functions, visit, arg);
+}
+
+int traverse_program(PyObject* self, visitproc visit, void* arg) {
+  if (!nb::inst_ready(self)) return visit_all(self, {}, visit, arg);
+  return visit_all(self, nb::inst_ptr<TypedProgram>(self)->functions, visit, arg);
+}
+
+// A submission shares the Program's references, which the garbage collector takes for the Program's
+// alone. So it gets references of its own.
+Submission submit_program(const TypedProgram& self, bool overlap) {
+  std::shared_ptr<void> kept;
+  if (!self.functions.empty()) {
+    nb::list functions;
+    for (PyObject* function : self.functions) functions.append(nb::handle(function));
+    kept = share(std::move(functions));
+  }
+  return submit([program = self.program, overlap]() mutable { return program.submit({overlap}); },
+                std::move(kept));
+}
 
 // Python's Deferred. Dropping it commits, and the work must be tracked then too.
 class Enqueued {
@@ -65,10 +97,10 @@ nb::handle on_host(const ArrayLike& values, const char* call) {
   return values;
 }
 
-Submission submit_list(const List& list) {
-  return submit([recorder = list.lend()] {
-    Submission submission = recorder->commands.submit();
-    recorder->kernels.clear();
+Submission submit_list(const List& list, bool overlap) {
+  return submit([recorder = list.lend(), overlap] {
+    Submission submission = recorder->commands.submit({overlap});
+    recorder->forget();
     return submission;
   });
 }
@@ -76,12 +108,17 @@ Submission submit_list(const List& list) {
 void discard(const List& list) {
   const auto recorder = list.lend();
   const Unlocked unlocked;
-  const Commands dropped = std::move(recorder->commands);
-  recorder->kernels.clear();
-  try {
-    recorder->commands = list.stream ? list.stream.commands() : dropped.device().commands();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device is lost, and has said so.
+  recorder->commands.discard();
+  recorder->forget();
+}
+
+void deallocate_list(PyObject* self) {
+  PyObject_GC_UnTrack(self);
+  if (const List* list = nb::inst_ready(self) ? nb::inst_ptr<List>(self) : nullptr) {
+    const Recorder& recorder = *list->recorder;
+    if (!recorder.lent && recorder.commands.size() != 0 && dropped_by_exception()) discard(*list);
   }
+  deallocate_unlocked<List>(self);
 }
 
 void join(const Stream& stream) {
@@ -94,7 +131,7 @@ void leave_block(const List& list, nb::handle type, nb::handle /*value*/, nb::ha
     if (!list.recorder->lent) discard(list);
     if (PyErr_GivenExceptionMatches(type.ptr(), PyExc_Exception) == 0) return;
   } else if (list.use().commands.size() != 0) {
-    submit_list(list);
+    submit_list(list, false);
   }
   if (list.joins_stream) join(list.stream);
 }
@@ -141,6 +178,7 @@ void bind_recording(nb::class_<List>& commands) {
             self.use().commands.host(uses_from(uses), [function = Callable(step)](auto bound) {
               function.call([&] { return nb::make_tuple(copy_of(bound)); });
             });
+            self.use().functions.push_back(step.ptr());
           },
           "uses"_a, "step"_a,
           "Calls step(uses) on one of Plait's threads at every submission, ordered by its uses.\n\n"
@@ -155,6 +193,7 @@ void bind_recording(nb::class_<List>& commands) {
               });
             };
             self.use().commands.native(uses_from(uses), std::move(call), capturable);
+            self.use().functions.push_back(enqueue.ptr());
           },
           "uses"_a, "enqueue"_a, "capturable"_a = false,
           "Calls enqueue(stream, uses) at every submission, to put a library's work on the "
@@ -164,7 +203,6 @@ void bind_recording(nb::class_<List>& commands) {
           "wait",
           [](const List& self, const Event& event, std::uint64_t value) {
             self.use().commands.wait(event, value);
-            note_held_work();
           },
           "event"_a, "value"_a,
           "Holds what is recorded after this until the event reaches `value`.")
@@ -187,27 +225,28 @@ void bind_ending(nb::class_<List>& commands) {
       .def(
           "schedule", [](const List& self) { return self.use().commands.schedule(); },
           "The order that Plait derives for what is recorded so far.")
-      .def("submit", submit_list,
-           "Starts the work, and leaves the list empty. If it raises, the list is kept.")
+      .def("submit", submit_list, nb::kw_only(), "overlap"_a = false,
+           "Starts the work, and leaves the list empty. If it raises, the list is kept.\n\n"
+           "Work on arrays that other libraries share takes turns with those, unless `overlap`.")
+      .def("discard", discard, "Drops the commands on purpose, and leaves the list empty.")
       .def(
           "enqueue",
-          [](const List& self) {
-            note_held_work();
+          [](const List& self, bool overlap) {
             // The library refuses a wait for this by the thread that enqueued it, so that thread
             // must be the one that does the waiting.
-            return result_of([recorder = self.lend()] {
-              DeferredHandle made = {std::make_shared<Enqueued>(recorder->commands.enqueue())};
-              recorder->kernels.clear();
+            return result_of([recorder = self.lend(), overlap] {
+              DeferredHandle made = {std::make_shared<Enqueued>(recorder->commands.enqueue({overlap}))};
+              recorder->forget();
               return made;
             });
           },
-          "Takes the list's place in the order now, and runs it once the result is committed.")
+          nb::kw_only(), "overlap"_a = false, "Takes the list's place in the order now, and runs it once the result is committed.")
       .def(
           "finish",
           [](const List& self) {
             const auto recorder = self.lend();
             const Unlocked unlocked;
-            return TypedProgram{recorder->commands.finish(), std::exchange(recorder->kernels, {})};
+            return TypedProgram{recorder->commands.finish(), std::exchange(recorder->kernels, {}), std::exchange(recorder->functions, {})};
           },
           "Makes a Program of the list, and leaves it empty.")
       .def("__enter__", [](nb::handle_t<List> self) { return self; })
@@ -231,12 +270,9 @@ void set_argument(const TypedProgram& self, std::size_t command, const std::stri
 void bind_programs(nb::module_& module) {
   const nb::call_guard<Unlocked> unlocked;
   handle_class<TypedProgram>(module, "Program",
-                             "A list that is lowered once, and submitted any number of times.")
-      .def(
-          "submit",
-          [](const TypedProgram& self) {
-            return submit([program = self.program]() mutable { return program.submit(); });
-          },
+                             "A list that is lowered once, and submitted any number of times.",
+ {{Py_tp_traverse, reinterpret_cast<void*>(traverse_program)}})
+      .def("submit", submit_program, nb::kw_only(), "overlap"_a = false,
           "Starts it with the arguments as they are now, also while it is still running.")
       .def(
           "rebind", [](TypedProgram& self, const Replacements& all) { self.program.rebind(all); },
@@ -254,7 +290,8 @@ void bind_programs(nb::module_& module) {
           "schedule", [](const TypedProgram& self) { return self.program.schedule(); }, unlocked,
           "The order that Plait derived for it.");
   handle_class<DeferredHandle>(module, "Deferred",
-                               "A place in the order whose work is held. Dropping it commits.")
+                               "A place in the order whose work is held. Dropping it commits.",
+ {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unless_exiting<DeferredHandle>)}})
       .def(
           "commit", [](const DeferredHandle& self) { return self.enqueued->commit(); }, unlocked,
           "Releases the work, from any thread. A second call returns the same submission.");
@@ -296,15 +333,13 @@ void bind_commands(nb::module_& module, DeviceClass& device) {
       .def_prop_ro("buffer", [](const Use& self) { return self.buffer; })
       .def_ro("access", &Use::access);
 
-  const std::array<PyType_Slot, 3> slots = {
-      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unlocked<List>)},
-       {Py_tp_methods, commands_methods()},
-       {}}};
-  nb::class_<List> commands(
+  auto commands = handle_class<List>(
       module, "Commands",
       "Work being recorded, by one thread at a time. A call that raises records nothing.\n\n"
       "Results are as if its commands ran one after another. A `with` block submits it.",
-      nb::is_final(), nb::type_slots(slots.data()));
+      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_list)},
+       {Py_tp_traverse, reinterpret_cast<void*>(traverse_list)},
+       {Py_tp_methods, commands_methods()}});
   bind_recording(commands);
   bind_ending(commands);
   bind_programs(module);

@@ -30,9 +30,19 @@ struct NamedKernel {
 /// By command. Program.set needs a vector's type to pack it, and a Program does not tell.
 using KernelsWithVectors = std::map<std::size_t, Kernel>;
 
+/// For the garbage collector: one for each reference that a list's commands hold.
+using HeldFunctions = std::vector<PyObject*>;
+
 struct Recorder {
+  /// Once the list has been left empty.
+  void forget() {
+    kernels.clear();
+    functions.clear();
+  }
+
   Commands commands;
   KernelsWithVectors kernels = {};
+  HeldFunctions functions = {};
   std::atomic<bool> lent = false;  ///< To a call that has released the GIL.
 };
 

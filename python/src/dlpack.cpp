@@ -95,11 +95,11 @@ void bind_dlpack(nb::class_<Device>& device, nb::class_<AnyBuffer>& buffer) {
 
   device.def("from_dlpack", &dlpack::import_tensor, "tensor"_a,
              "A buffer on the memory of any array that has __dlpack__, without a copy.\n\n"
-             "Work on it follows what the array's library has queued so far. The array's memory\n"
+             "Work on it takes turns with the array's library. The array's memory\n"
              "is kept for as long as a handle or any work needs it.");
   device.def("lend", &dlpack::lend, "buffers"_a, "stream"_a = nb::none(),
              nb::sig("def lend(self, *buffers: Buffer, stream: int | None = None) -> Loan"),
-             "Gives another library its turn at memory that it shares with these buffers.\n\n"
+             "Gives another library its turn at these buffers, after a submit with `overlap`.\n\n"
              "Its CUDA stream (by default the legacy one), or on the CPU this thread, waits for\n"
              "the work submitted on them so far. After a `with` block, later work on them waits\n"
              "for all that the block put on the stream.");

@@ -39,5 +39,7 @@ nb::object export_buffer(const AnyBuffer& buffer, std::optional<std::int64_t> st
                          std::optional<Pair> max_version, std::optional<Pair> dl_device,
                          std::optional<bool> copy);
 AnyBuffer import_tensor(const Device& device, nb::handle tensor);
+/// Whether it is read-only because it is JAX's, which cannot mark its arrays or be told a mark.
+bool is_from_jax(const AnyBuffer& buffer);
 
 }  // namespace plait::python::dlpack

@@ -1,7 +1,6 @@
 // A buffer as another library's tensor.
 #include <fmt/format.h>
 
-#include <bit>
 #include <cstdio>
 #include <memory>
 #include <string>
@@ -9,6 +8,7 @@
 
 #include "dlpack.hpp"
 #include "hand_over.hpp"
+#include "sharers.hpp"
 
 namespace plait::python::dlpack {
 namespace {
@@ -30,13 +30,13 @@ class Export {
   // A consumer lets go while its kernels are still queued, and the allocator would hand the memory
   // to a new owner at once.
   ~Export() {
-    if (stream_ == nullptr || Py_IsInitialized() == 0) return;
+    if (!sharer_ || sharer_->streams.empty() || Py_IsInitialized() == 0) return;
     // Submitting may wait for host steps, and nothing says whether this thread has the GIL.
     const nb::gil_scoped_acquire locked;
     if (!locked) return;
     const Unlocked unlocked;
     try {
-      take_back(buffer_.device(), {use_by_others(buffer_)}, stream_);
+      take_back(buffer_.device(), {use_by_others(buffer_)}, sharer_->streams.front());
     } catch (const std::exception& error) {
       const auto* own = dynamic_cast<const Error*>(&error);
       if (own != nullptr && own->code() == Errc::device_lost) return;
@@ -47,15 +47,8 @@ class Export {
   void order(void* stream) {
     if (buffer_.size() == 0) return;
     hand_over(buffer_.device(), {use_by_others(buffer_)}, stream);
-    if (stream == nullptr) return;
-    // A stream that cannot be kept may be destroyed first. The legacy one follows most others.
-    void* legacy = stream_numbered(buffer_.device(), {}, "__dlpack__");
-    if (stream != legacy) {
-      nb::object owner = call_helper("plait._streams", "owner_of",
-                                     nb::make_tuple(std::bit_cast<std::uintptr_t>(stream)));
-      if (!owner.is_none()) stream_owner_ = share(std::move(owner));
-    }
-    stream_ = stream_owner_ ? stream : legacy;
+    sharer_ = consumer(buffer_.device(), stream);
+    plait::share(buffer_, sharer_);
   }
 
   DLTensor describe(DLDataType type) {
@@ -73,8 +66,7 @@ class Export {
  private:
   AnyBuffer buffer_;
   Shape shape_, strides_;
-  void* stream_ = nullptr;
-  std::shared_ptr<void> stream_owner_;
+  std::shared_ptr<const Sharer> sharer_;
 };
 
 template <class Managed>
@@ -135,10 +127,15 @@ nb::object export_buffer(const AnyBuffer& buffer, std::optional<std::int64_t> st
   }
   const bool versioned = max_version && max_version->first >= DLPACK_MAJOR_VERSION;
   const bool read_only = buffer.read_only() && copy != true;
-  if (read_only && !versioned) {
+  if (read_only && !versioned && !is_from_jax(buffer)) {
     refuse_export(
         "the buffer is read-only, which a consumer from before DLPack 1.0 cannot be told");
   }
+  // Consumers such as PyTorch and CuPy ignore the flag, and the memory may be protected.
+  if (read_only && copy == false) {
+    refuse_export("the buffer is read-only, and goes out only as a copy");
+  }
+  if (read_only) copy = true;
   const bool ordered = stream != kNoOrder;
   void* native = ordered ? stream_numbered(device, stream, "__dlpack__") : nullptr;
 

@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <string>
 #include <type_traits>
 
 #include "dlpack.hpp"
 #include "hand_over.hpp"
+#include "sharers.hpp"
 
 namespace plait::python::dlpack {
 namespace {
@@ -133,7 +135,39 @@ class Placement {
   std::int64_t first_ = 0;
 };
 
+// The owners of JAX's arrays, by the lowest address of each. Guarded by the GIL.
+class JaxArrays {
+ public:
+  static JaxArrays& all() {
+    static auto& arrays = *new JaxArrays;
+    return arrays;
+  }
+
+  void add(const AnyBuffer& view, const std::shared_ptr<void>& owner) {
+    if (owners_.size() >= next_sweep_) {
+      std::erase_if(owners_, [](const auto& entry) { return entry.second.expired(); });
+      next_sweep_ = 2 * owners_.size() + 64;
+    }
+    owners_.emplace(start_of(view), owner);
+  }
+  bool has(const AnyBuffer& view) const {
+    const auto [first, last] = owners_.equal_range(start_of(view));
+    return std::any_of(first, last, [](const auto& entry) { return !entry.second.expired(); });
+  }
+
+ private:
+  static std::intptr_t start_of(const AnyBuffer& view) {
+    return std::bit_cast<std::intptr_t>(view.native()) -
+           view.offset() * static_cast<std::intptr_t>(view.element_bytes());
+  }
+
+  std::multimap<std::intptr_t, std::weak_ptr<void>> owners_;
+  std::size_t next_sweep_ = 0;
+};
+
 }  // namespace
+
+bool is_from_jax(const AnyBuffer& buffer) { return JaxArrays::all().has(buffer); }
 
 AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
   if (nb::isinstance<AnyBuffer>(tensor)) {
@@ -159,6 +193,8 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
   const Pair place = {nb::cast<std::int64_t>(nb::int_(answer[0])),
                       nb::cast<std::int64_t>(nb::int_(answer[1]))};
   check_place(device, place);
+  const auto library = nb::cast<std::string>(
+      call_helper("plait._libraries", "library_of", nb::make_tuple(tensor)));
 
   // A stream for each tensor, so that none waits for another's producer.
   const Stream stream = is_cuda(device) && place.first != kDLCUDAHost ? device.stream() : Stream();
@@ -177,11 +213,21 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
   }
 
   const Placement placement(*consumed->tensor);
-  const Unlocked unlocked;
-  AnyBuffer buffer = placement.import(device, false, consumed->owner);
-  // The producer may be writing even what Plait may not.
-  if (stream && buffer.size() != 0) take_from(stream, use_by_others(buffer));
-  return consumed->read_only ? placement.import(device, true, consumed->owner) : buffer;
+  // JAX never changes an array, and relies on nobody else doing so.
+  const bool immutable = library == "jax";
+  const auto sharer = immutable ? nullptr : producer(device, library, place.first == kDLCUDAHost);
+  const auto owner = owner_with(consumed->owner, sharer);
+  AnyBuffer buffer;
+  {
+    const Unlocked unlocked;
+    buffer = placement.import(device, false, owner);
+    // The producer may be writing even what Plait may not.
+    if (stream && buffer.size() != 0) take_from(stream, use_by_others(buffer));
+    if (consumed->read_only || immutable) buffer = placement.import(device, true, owner);
+    if (sharer) plait::share(buffer, sharer);
+  }
+  if (immutable) JaxArrays::all().add(buffer, owner);
+  return buffer;
 }
 
 }  // namespace plait::python::dlpack

@@ -17,7 +17,7 @@ constexpr std::int64_t kPerThreadStream = 2;
 
 Submission submit_turn(Commands list, std::vector<Use> uses) {
   list.native(std::move(uses), [](void* /*stream*/, std::span<const Use> /*uses*/) {});
-  Submission submission = list.submit();
+  Submission submission = list.submit({.overlap = true});
   track(submission);
   return submission;
 }
@@ -36,15 +36,18 @@ std::optional<Submission> try_turn_on(const Stream& borrowed, const std::vector<
 
 bool is_cuda(const Device& device) { return device.info().backend == "cuda"; }
 
+void* cuda_stream(std::int64_t number) {
+  // The legacy stream is ordered against every thread's own, which Plait cannot borrow.
+  return std::bit_cast<void*>(number > kPerThreadStream ? number : kLegacyStream);
+}
+
 void* stream_numbered(const Device& device, std::optional<std::int64_t> number, const char* what) {
   if (number && (*number < 0 || !is_cuda(device))) {
     throw Error(Errc::invalid_argument, std::string(what) + ": " + std::to_string(*number) +
                                             " is no stream of device " + device.info().id +
                                             (is_cuda(device) ? "" : ", which takes only None"));
   }
-  if (!is_cuda(device)) return nullptr;
-  // The legacy stream is ordered against every thread's own, which Plait cannot borrow.
-  return std::bit_cast<void*>(number > kPerThreadStream ? *number : kLegacyStream);
+  return is_cuda(device) ? cuda_stream(number.value_or(kLegacyStream)) : nullptr;
 }
 
 Use use_by_others(const AnyBuffer& view) {

@@ -14,6 +14,8 @@ namespace plait::python {
 
 bool is_cuda(const Device& device);
 
+/// The CUstream to use for the one at this address, or for a default stream's number.
+void* cuda_stream(std::int64_t number);
 /// The CUstream that DLPack means by `number`. Null on the CPU, which takes none.
 void* stream_numbered(const Device& device, std::optional<std::int64_t> number, const char* what);
 

@@ -117,15 +117,21 @@ Callable::Callable(const nb::object& function) : function_(share(function)) {
   census_ = {nullptr, [](void*) { --callables; }};
 }
 
-void Callable::call(const std::function<nb::tuple()>& arguments) const {
+bool with_gil(const std::function<void()>& body) {
   const Visit visit;
-  if (!visit) throw Error(Errc::execution_failed, "Python is exiting, and calls no more functions");
+  if (!visit) return false;
   const Locked locked;
   try {
-    run(static_cast<PyObject*>(function_.get()), arguments());
+    body();
   } catch (const nb::python_error& error) {
     throw error_from(error.value());
   }
+  return true;
+}
+
+void Callable::call(const std::function<nb::tuple()>& arguments) const {
+  if (with_gil([&] { run(static_cast<PyObject*>(function_.get()), arguments()); })) return;
+  throw Error(Errc::execution_failed, "Python is exiting, and calls no more functions");
 }
 
 void Callable::notify(const std::function<nb::tuple()>& arguments) const {
@@ -145,6 +151,7 @@ bool Callable::any_exists() { return callables != 0; }
 bool Callable::running_here() { return visits_here != 0; }
 bool Callable::any_running() { return visitors != 0; }
 void Callable::refuse_all() { interpreter_closed = true; }
+bool Callable::all_refused() { return interpreter_closed; }
 void Callable::forget_other_threads() { visitors = visits_here; }
 
 }  // namespace plait::python

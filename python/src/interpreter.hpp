@@ -59,6 +59,10 @@ std::shared_ptr<void> share(nb::object object);
 nb::object invoke(nb::handle function, const nb::tuple& arguments, nb::handle keywords = {});
 nb::object import_module(const char* name);  ///< Safe likewise.
 
+/// Runs `body` with the GIL, on a thread that lacks it. Throws what that raises as an Error. False,
+/// and nothing runs, once Python is exiting.
+bool with_gil(const std::function<void()>& body);
+
 /// A Python function that any thread may hold and call, without the GIL.
 class Callable {
  public:
@@ -75,6 +79,7 @@ class Callable {
   static bool any_running();
   /// From now on no thread enters the interpreter.
   static void refuse_all();
+  static bool all_refused();
   static void forget_other_threads();  ///< In a forked child.
 
  private:

@@ -11,7 +11,11 @@
 #include <mutex>
 #include <thread>
 
+#include <plait/exit.hpp>
+
+#include "convert.hpp"
 #include "interpreter.hpp"
+#include "sharers.hpp"
 
 namespace plait::python {
 namespace {
@@ -80,6 +84,7 @@ class Deputy {
 struct Tracked {
   Submission submission;
   std::size_t writes_before;
+  std::shared_ptr<void> kept;
 };
 
 // Never destroyed. A forked child starts a new one.
@@ -93,7 +98,8 @@ struct ProcessState {
   std::atomic<std::size_t> writes = 0;
   std::atomic<std::size_t> free_writes = 0;  // The first so many are behind no unfinished work.
   std::atomic<std::size_t> ever_tracked = 0;
-  std::atomic<bool> has_held_work = false;
+  std::atomic<bool> keeps_any = false;  // A tracked submission may keep something alive.
+  bool exiting = false, exits_by_exception = false;
 };
 ProcessState* process = nullptr;
 
@@ -128,6 +134,15 @@ void sweep(std::size_t most_unfinished) {
 bool all_finished() {
   sweep(1);
   return process->tracked == 0 && process->others == 0;
+}
+
+// After a wait, so that the garbage collector finds what the finished work has kept.
+void release_kept() {
+  if (!process->keeps_any) return;
+  const Unlocked unlocked;
+  process->keeps_any = false;
+  sweep(1);
+  if (process->tracked != 0) process->keeps_any = true;
 }
 
 // A small write has no Submission, so each one since the oldest unfinished work counts as a list.
@@ -166,16 +181,39 @@ void sleep_until(bool (*condition)(), Clock::duration patience) {
 }
 
 // The library waits for work at exit too, but by then there is no interpreter to run its steps.
-void finish_python_work() {
+bool finish_python_work() {
+  if (!Callable::any_exists()) return true;
+  const Unlocked unlocked;
+  return finish_before_exit(signal_has_raised);
+}
+
+// Handlers that were registered before Plait's run after it, and may submit more. Python drops the
+// arguments of all handlers once the last has run, so a capsule among them ends the steps.
+void close_interpreter(void* /*unused*/) noexcept {
+  if (!process->exiting) return;  // The handlers are only being cleared, as in a forked worker.
+  const nb::error_scope pending_error;
   try {
-    sleep_until([] { return !Callable::any_exists() || all_finished(); },
-                process->has_held_work ? 1s : 10s);
-  } catch (...) {
+    const bool finished = finish_python_work();
     Callable::refuse_all();
-    throw;
+    if (finished) sleep_until([] { return !Callable::any_running(); }, 10s);
+  } catch (nb::python_error& error) {
+    error.discard_as_unraisable("plait");
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "plait: at exit: %s\n", error.what());
   }
   Callable::refuse_all();
-  sleep_until([] { return !Callable::any_running(); }, 10s);
+}
+
+void begin_exit(nb::handle /*capsule*/) {
+  process->exiting = true;
+  process->exits_by_exception = PySys_GetObject("last_value") != nullptr;
+  finish_python_work();
+}
+
+int raise_again(void* held) {
+  const std::unique_ptr<nb::python_error> error(static_cast<nb::python_error*>(held));
+  error->restore();
+  return -1;
 }
 
 }  // namespace
@@ -187,7 +225,7 @@ void interruptible(std::function<void()> job) {
   }
   // A signal handler may wait too, and then needs a deputy of its own.
   auto deputy = process->idle_deputy ? std::move(process->idle_deputy) : Deputy::start();
-  deputy->assign(std::move(job));
+  deputy->assign(with_current_streams(std::move(job)));
   try {
     const auto finishes = [&] {
       const Unlocked unlocked;
@@ -205,9 +243,10 @@ void interruptible(std::function<void()> job) {
 
 void blocking(std::function<void()> job, std::chrono::microseconds patience) {
   if (const Unlocked unlocked; !handles_signals() || spin_until(all_finished, patience)) {
-    return std::exchange(job, nullptr)();
+    std::exchange(job, nullptr)();
   }
-  interruptible(std::move(job));
+  if (job) interruptible(std::move(job));
+  release_kept();
 }
 
 bool wait_in_slices(std::function<bool(std::chrono::nanoseconds)> attempt,
@@ -237,14 +276,16 @@ bool wait_in_slices(std::function<bool(std::chrono::nanoseconds)> attempt,
 }
 
 bool wait(const Submission& submission, std::optional<double> seconds) {
-  return wait_in_slices([=](std::chrono::nanoseconds time) { return submission.wait(time); },
-                        seconds);
+  const bool done = wait_in_slices(
+      [=](std::chrono::nanoseconds time) { return submission.wait(time); }, seconds);
+  release_kept();
+  return done;
 }
 
-Submission submit(std::function<Submission()> job) {
-  auto tracked = [job = std::move(job)] {
+Submission submit(std::function<Submission()> job, std::shared_ptr<void> kept) {
+  auto tracked = [job = std::move(job), kept = std::move(kept)] {
     Submission submission = job();
-    track(submission);
+    track(submission, kept);
     return submission;
   };
   if (far_behind()) return result_of(std::move(tracked));
@@ -257,11 +298,12 @@ bool write_may_block() {
   return far_behind();
 }
 
-void track(Submission submission) {
+void track(Submission submission, std::shared_ptr<void> kept) {
   ++process->tracked;
+  if (kept) process->keeps_any = true;
   {
     const std::lock_guard lock(process->mutex);
-    process->submissions.push_back({std::move(submission), process->writes});
+    process->submissions.push_back({std::move(submission), process->writes, std::move(kept)});
   }
   if (++process->ever_tracked % 64 == 0) sweep(2);
 }
@@ -271,7 +313,25 @@ std::shared_ptr<void> unfinished() {
   return {process, [](ProcessState* counted_in) { --counted_in->others; }};
 }
 
-void note_held_work() { process->has_held_work = true; }
+bool signal_has_raised() {
+  bool raised = false;
+  if (!handles_signals()) return raised;
+  with_gil([&] {
+    raised = PyErr_CheckSignals() != 0;
+    if (raised) Py_AddPendingCall(raise_again, new nb::python_error());
+  });
+  return raised;
+}
+
+bool dropped_by_exception() {
+  if (PyErr_Occurred() != nullptr) return true;
+  if (Callable::all_refused()) return process->exits_by_exception;
+  try {
+    return call_helper("plait._dropping", "by_exception", nb::tuple()).is(Py_True);
+  } catch (const nb::python_error&) {
+    return false;
+  }
+}
 
 void watch_process() {
   const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
@@ -280,7 +340,7 @@ void watch_process() {
     process = new ProcessState{PyThread_get_thread_ident()};
     Callable::forget_other_threads();
   });
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(finish_python_work));
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(begin_exit), nb::capsule(process, close_interpreter));
 }
 
 }  // namespace plait::python

@@ -37,15 +37,20 @@ bool wait_in_slices(std::function<bool(std::chrono::nanoseconds)> attempt,
 bool wait(const Submission& submission, std::optional<double> seconds = {});
 
 /// Runs a job that submits, which waits if the device is far behind, and tracks the result.
-Submission submit(std::function<Submission()> job);
+/// `kept` lives until the work is known to have finished.
+Submission submit(std::function<Submission()> job, std::shared_ptr<void> kept = {});
 /// Counts a small write, which may be a list of its own. True if the device may be far behind.
 bool write_may_block();
 /// Tells `blocking` and the exit of work that may be unfinished. It needs no GIL.
-void track(Submission submission);
+void track(Submission submission, std::shared_ptr<void> kept = {});
 /// The same for what has no Submission: it counts as unfinished while a copy of the result lives.
 std::shared_ptr<void> unfinished();
-/// Some work waits for an event or a commit, so it may never finish.
-void note_held_work();
+
+/// For a wait inside the library, without the GIL: runs the handlers of signals, and says whether
+/// one has raised. That exception is raised again once Python's code goes on.
+bool signal_has_raised();
+/// Whether an exception is why the object that is being destroyed goes.
+bool dropped_by_exception();
 
 /// Prepares for exit and fork.
 void watch_process();

@@ -55,7 +55,13 @@ void call_back(const char* what, const std::function<plait_status()>& function) 
                 : fmt::format("{} returned {} ({})", what, status, plait_status_name(status)));
 }
 
+std::uint64_t& failed_calls() {
+  thread_local std::uint64_t count = 0;
+  return count;
+}
+
 plait_status report(const char* function) noexcept {
+  ++failed_calls();
   const auto named = [&](plait_status status, const char* why) {
     std::array<char, 1024> message = {};  // There may be no memory to allocate.
     fmt::format_to_n(message.data(), message.size() - 1, "{}: {}", function, why);

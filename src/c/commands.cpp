@@ -39,7 +39,18 @@ plait_status submitted(const char* function, plait_submission** submission, cons
   return giving(function, submission, [&] { return new plait_submission(submit()); });
 }
 
+// For a call that empties the list.
+Commands& to_empty(plait_commands* commands) {
+  Commands& list = held(commands, "commands");
+  commands->failed_calls_before = failed_calls();
+  return list;
+}
+
 }  // namespace
+
+plait_commands::~plait_commands() {
+  if (failed_calls() != failed_calls_before) plait_commands_discard(this);
+}
 
 plait_status plait_device_commands(const plait_device* device, plait_commands** commands) {
   return giving(__func__, commands,
@@ -117,12 +128,16 @@ plait_status plait_commands_explain(plait_commands* commands, const char** text)
 }
 
 plait_status plait_commands_submit(plait_commands* commands, plait_submission** submission) {
-  return submitted(__func__, submission, [&] { return held(commands, "commands").submit(); });
+  return submitted(__func__, submission, [&] { return to_empty(commands).submit(); });
 }
 
 plait_status plait_commands_finish(plait_commands* commands, plait_program** program) {
   return giving(__func__, program,
-                [&] { return new plait_program(held(commands, "commands").finish()); });
+                [&] { return new plait_program(to_empty(commands).finish()); });
+}
+
+plait_status plait_commands_discard(plait_commands* commands) {
+  return guarded(__func__, [&] { to_empty(commands).discard(); });
 }
 
 plait_status plait_program_submit(plait_program* program, plait_submission** submission) {

@@ -13,6 +13,9 @@
 
 namespace plait::c {
 
+/// How many calls have failed on this thread.
+std::uint64_t& failed_calls();
+
 struct Handle {
   explicit Handle(const char* type) : type(type) {}
   Handle(const Handle&) = delete;
@@ -94,7 +97,11 @@ struct plait_commands final : plait::c::Holder<plait_commands, plait::Commands> 
   static constexpr char kType[] = "plait_commands";
   using Holder::Holder;
 
+  // C has no exceptions. A list that goes after a call has failed counts as dropped by one.
+  ~plait_commands() override;
+
   std::string explanation;
+  std::uint64_t failed_calls_before = plait::c::failed_calls();  ///< When it was last empty.
 };
 
 struct plait_program final : plait::c::Holder<plait_program, plait::Program> {

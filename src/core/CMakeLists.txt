@@ -45,6 +45,7 @@ target_sources(plait_objects PRIVATE
   queue/queue.cpp
   queue/refusals.cpp
   queue/reports.cpp
+  queue/sharing.cpp
   queue/structure_order.cpp
   queue/submit.cpp
   queue/threads.cpp

@@ -127,14 +127,16 @@ void Call::check(const AnyBuffer& view, const char* name, Access access) const {
   }
 }
 
+bool Call::overlap(const AnyBuffer& a, const AnyBuffer& b) {
+  return Internal::allocation(a).root == Internal::allocation(b).root && a.size() != 0 &&
+         b.size() != 0 && schedule::overlap(bytes_of(a), bytes_of(b));
+}
+
 void Call::check_apart(const AnyBuffer& input, const char* name, const AnyBuffer& out,
                        bool in_place) {
-  if (Internal::allocation(input).root != Internal::allocation(out).root || input.size() == 0 ||
-      out.size() == 0) {
-    return;
-  }
+  if (Internal::allocation(input).root != Internal::allocation(out).root) return;
   if (in_place && input.shape() == out.shape() && bytes_of(input) == bytes_of(out)) return;
-  if (!schedule::overlap(bytes_of(input), bytes_of(out))) return;
+  if (!overlap(input, out)) return;
   fail(Errc::invalid_argument, "the output overlaps '{}' in {}; {}", name,
        Internal::allocation(out).name(),
        in_place ? "pass the very same view, or another buffer" : "write to another buffer");
@@ -215,7 +217,7 @@ std::vector<Choice> explain(const Device& device, const std::function<void(Comma
   const auto restore = [outer = choices](std::vector<Choice>*) { choices = outer; };
   const std::unique_ptr<std::vector<Choice>, decltype(restore)> scope(choices = &made, restore);
   record(list);
-  if (const auto& recording = state_of(list).recording) recording->truncate(0);
+  if (list) list.discard();
   made.pop_back();
   return made;
 }

@@ -66,6 +66,7 @@ class Call {
   /// Checks a view that the user passed as `name`: its handle, device and list, and for an output
   /// that it can be written. Dispatches check this too, but an empty problem makes none.
   void check(const AnyBuffer& view, const char* name, Access access = Access::read) const;
+  static bool overlap(const AnyBuffer& a, const AnyBuffer& b);
   /// Throws if they share a byte, unless `in_place` and they are the very same view.
   static void check_apart(const AnyBuffer& input, const char* name, const AnyBuffer& out,
                           bool in_place = false);

@@ -1,5 +1,6 @@
 #include "ops/elementwise.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -7,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "core/common/numbers.hpp"
 #include "ops/cpu/variants.hpp"
 #include "ops/operations.hpp"
 #include "ops/types.hpp"
@@ -63,9 +65,16 @@ void map_portably(Call& call, const Elementwise& problem, Views views) {
 }
 
 struct Input {
-  const Operand& operand;
-  const char* name;
+  bool holds(DType type) const { return operand.is_view() && operand.view().dtype() == type; }
+
+  Operand operand = 0;
+  const char* name = "";
 };
+using Inputs = std::span<const Input>;
+
+bool is_comparison(Function function) {
+  return function >= Function::equal && function <= Function::less_equal;
+}
 
 bool is_predicate(Function function) {
   return function >= Function::equal && function <= Function::is_nan;
@@ -75,8 +84,57 @@ bool fits_i32(double value) {
   return value >= INT32_MIN && value <= INT32_MAX && value == std::trunc(value);
 }
 
-DType number_of(Function function, std::initializer_list<Input> inputs, const AnyBuffer& out) {
-  DType number = is_predicate(function) ? DType::i32 : number_for({out.dtype()});
+bool is_choice(Function function) {
+  return function == Function::cast || function == Function::select ||
+         (function >= Function::minimum && function <= Function::clamp);
+}
+
+// As a cast gives it, with a u32 as its bits.
+double as_integer(double value, DType type) {
+  if (type == DType::boolean) return value != 0 ? 1 : 0;
+  if (std::isnan(value)) return 0;
+  const bool is_signed = type == DType::i8 || type == DType::i16 || type == DType::i32;
+  const double end = std::ldexp(is_signed ? 0.5 : 1, 8 * static_cast<int>(size_of(type)));
+  const double whole = std::clamp(std::trunc(value), is_signed ? -end : 0, end - 1);
+  return whole > INT32_MAX ? whole - 0x1p32 : whole;
+}
+
+// A number that gives the same result as `value`, also once it is rounded to f32.
+double safe_number(Function function, double value, Inputs inputs, DType out) {
+  if (is_choice(function) && (out == DType::f16 || out == DType::bf16)) {
+    return detail::rounded_to_odd(value);
+  }
+  if (fits_i32(value)) return value;
+  if (function == Function::cast && !is_floating(out)) return as_integer(value, out);
+  const bool beside_integers = std::ranges::any_of(inputs, [](const Input& input) {
+    return input.operand.is_view() && !is_floating(input.operand.view().dtype());
+  });
+  if (!is_comparison(function) || !beside_integers) return value;
+  return std::floor(std::clamp(value, -0x1p32, 0x1p32)) + 0.5;
+}
+
+// Whether the result would show that f32 has rounded an integer.
+bool needs_all_digits(Function function, Inputs inputs, DType out) {
+  using enum Function;
+  const auto is_long = [](const Input& input) {
+    const double value = input.operand.number();
+    return input.holds(DType::i32) || (fits_i32(value) && static_cast<float>(value) != value);
+  };
+  if (std::ranges::none_of(inputs, is_long) || function == cast) return false;
+  if (is_comparison(function)) {
+    // Rounding takes no integer past a small number.
+    return std::ranges::none_of(inputs, [](const Input& input) {
+      return !input.operand.is_view() && std::abs(input.operand.number()) < 0x1p23;
+    });
+  }
+  constexpr std::array kSensitive = {add, subtract, multiply, multiply_add, power, sin, cos, tan};
+  return std::ranges::count(kSensitive, function) != 0 ||
+         (out == DType::bf16 && function < power && !is_predicate(function));
+}
+
+DType number_of(Function function, Inputs inputs, const AnyBuffer& out) {
+  const bool any_output = is_predicate(function) && out.dtype() != DType::f64;
+  DType number = any_output ? DType::i32 : number_for({out.dtype()});
   for (const auto& [operand, name] : inputs) {
     const DType constant = fits_i32(operand.number()) ? DType::i32 : DType::f32;
     number = number_for({number, operand.is_view() ? operand.view().dtype() : constant});
@@ -92,7 +150,7 @@ DType number_of(Function function, std::initializer_list<Input> inputs, const An
 }
 
 // The caller has checked the types.
-void record(Call& call, Function function, DType number, std::initializer_list<Input> inputs,
+void record(Call& call, Function function, DType number, Inputs inputs,
             const AnyBuffer& out) {
   Elementwise problem = {.function = function, .number = number};
   std::array<AnyBuffer, 4> views = {{{}, {}, {}, out}};
@@ -118,6 +176,77 @@ void record(Call& call, Function function, DType number, std::initializer_list<I
   call.choose(map_portably, problem, views);
 }
 
+// An input as the sum of a float and a small remainder, both exact.
+class Parts {
+ public:
+  Parts(Commands& list, const Input& input) : whole_(input.operand) {
+    if (!input.holds(DType::i32)) return;
+    const Shape shape = whole_.view().shape();
+    const AnyBuffer rounded = list.temporary(DType::i32, shape);
+    high_ = list.temporary(DType::f32, shape);
+    low_ = list.temporary(DType::i16, shape);
+    minimum(list, whole_, 0x7fffff80, rounded);  // The largest float that is an i32.
+    cast(list, rounded, high_);
+    cast(list, high_, rounded);
+    subtract(list, whole_, rounded, low_);
+  }
+
+  Operand high() const {
+    if (high_) return high_;
+    return whole_.is_view() ? whole_ : Operand(static_cast<float>(whole_.number()));
+  }
+  Operand low() const {
+    if (low_) return low_;
+    const double rest = whole_.number() - static_cast<float>(whole_.number());
+    return std::isfinite(rest) ? static_cast<float>(rest) : 0;
+  }
+
+ private:
+  Operand whole_;
+  AnyBuffer high_, low_;
+};
+
+// A sum, a difference or a comparison that keeps its integers' digits without f64.
+void record_in_parts(Call& call, Function function, Inputs inputs, const AnyBuffer& out) {
+  Commands& list = call.list();
+  for (const auto& [operand, name] : inputs) {
+    if (!operand.is_view()) continue;
+    broadcast_strides(operand.view(), name, out.shape());
+    Call::check_apart(operand.view(), name, out, true);
+  }
+  if (out.size() == 0) return;
+  const Parts a(list, inputs[0]), b(list, inputs[1]);
+  const AnyBuffer high = list.temporary(DType::f32, out.shape());
+  const AnyBuffer low = list.temporary(DType::f32, out.shape());
+  const auto step = [&](Function own, const Operand& x, const Operand& y, const AnyBuffer& to) {
+    record(call, own, DType::f32, std::array<Input, 2>{{{x, "a"}, {y, "b"}}}, to);
+  };
+  const Function joining = function == Function::add ? function : Function::subtract;
+  step(joining, a.high(), b.high(), high);
+  step(joining, a.low(), b.low(), low);
+  step(Function::add, high, low, is_comparison(function) ? high : out);
+  if (is_comparison(function)) step(function, high, 0, out);
+}
+
+void record_exactly(Call& call, Function function, Inputs given, const AnyBuffer& out) {
+  std::array<Input, 3> room;
+  const std::span inputs(room.begin(), std::ranges::copy(given, room.begin()).out);
+  for (Input& input : inputs) {
+    if (input.operand.is_view()) continue;
+    input.operand = safe_number(function, input.operand.number(), given, out.dtype());
+  }
+  DType number = number_of(function, inputs, out);
+  if (number == DType::f32 && needs_all_digits(function, inputs, out.dtype())) {
+    if (call.supports(Feature::float64)) {
+      number = DType::f64;
+    } else if (is_comparison(function) || function == Function::add ||
+               function == Function::subtract) {
+      return record_in_parts(call, function, inputs, out);
+    }
+  }
+  record(call, function, number, inputs, out);
+}
+
 void apply(Commands& list, const char* operation, Function function,
            std::initializer_list<Input> inputs, const AnyBuffer& out) {
   Call::run(list, operation, [&](Call& call) {
@@ -137,7 +266,7 @@ void apply(Commands& list, const char* operation, Function function,
       cast(list, first->operand, flags);
       return apply(list, operation, function, {{flags, first->name}, first[1], first[2]}, out);
     }
-    record(call, function, number_of(function, inputs, out), inputs, out);
+    record_exactly(call, function, inputs, out);
   });
 }
 
@@ -158,7 +287,7 @@ void copy(Commands& list, const AnyBuffer& x, const AnyBuffer& out) {
                        : bytes == 2 ? DType::u16
                                     : DType::u8;
     const AnyBuffer from = x.reinterpret(bits);
-    record(call, Function::cast, number_for({bits}), {{from, "x"}}, out.reinterpret(bits));
+    record(call, Function::cast, number_for({bits}), std::array{Input{from, "x"}}, out.reinterpret(bits));
   });
 }
 

@@ -174,6 +174,11 @@ void reduce(Commands& list, const char* name, Reduction problem, const AnyBuffer
     if (problem.position) require_number(x, "x");
     problem.number =
         problem.position ? number_for({x.dtype()}) : number_of(x, out, problem.fold == Fold::sum);
+    // An extreme is exact, and a float would round it a first time.
+    if (x.dtype() == DType::i32 && out.dtype() == DType::bf16 && problem.fold != Fold::sum &&
+        call.supports(Feature::float64)) {
+      problem.number = DType::f64;
+    }
     problem.input = x.dtype();
     problem.output = out.dtype();
     arrange(problem, x, axis, out);

@@ -1,3 +1,4 @@
+#include <unistd.h>
 #include <stdio.h>
 
 #include "check.h"
@@ -105,6 +106,37 @@ static void a_step_that_never_runs_is_dropped(Fixture* f) {
   CHECK(value_of(drops) == 5);
 }
 
+static void a_discarded_list_is_empty_and_ready_for_more(Fixture* f) {
+  record_saxpy(f, f->x, f->y, 2);
+  OK(plait_commands_discard(f->list));
+  record_saxpy(f, f->x, f->y, 1);
+  OK(run(f));
+  HOLDS(f->y, float, 11, 22, 33, 44);
+  REFUSED(plait_commands_discard(NULL), "`commands`");
+}
+
+// How many bytes go to standard error when a list with a command is released.
+static long said_on_release(Fixture* f, int after_a_failure) {
+  plait_commands* list;
+  OK(plait_device_commands(f->device, &list));
+  OK(plait_commands_copy(list, f->x, f->y));
+  if (after_a_failure) REFUSED(plait_commands_copy(list, NULL, f->y), "`from`");
+  int ends[2];
+  char text[256];
+  const int before = dup(STDERR_FILENO);
+  CHECK(before >= 0 && pipe(ends) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+  plait_release(list);
+  CHECK(dup2(before, STDERR_FILENO) >= 0 && close(before) == 0 && close(ends[1]) == 0);
+  const long said = read(ends[0], text, sizeof text);
+  CHECK(close(ends[0]) == 0);
+  return said;
+}
+
+static void a_list_that_is_released_unsubmitted_warns_unless_a_call_failed(Fixture* f) {
+  CHECK(said_on_release(f, 0) > 0);
+  CHECK(said_on_release(f, 1) == 0);
+}
+
 static void a_failed_step_reaches_all_who_depend_on_it(Fixture* f) {
   Record told[] = {{.status = PLAIT_IO, .message = "the link is down"},
                    {.status = PLAIT_OUT_OF_BOUNDS},
@@ -155,6 +187,8 @@ static void work_outlives_every_handle(Fixture* f) {
 const Test kCompletionTests[] = {TEST(an_event_holds_a_list_and_waits_time_out),
                                  TEST(a_host_step_is_ordered_and_follows_rebinding),
                                  TEST(a_step_that_never_runs_is_dropped),
+TEST(a_discarded_list_is_empty_and_ready_for_more),
+TEST(a_list_that_is_released_unsubmitted_warns_unless_a_call_failed),
                                  TEST(a_failed_step_reaches_all_who_depend_on_it),
                                  TEST(work_outlives_every_handle),
                                  {NULL, NULL}};

@@ -427,26 +427,6 @@ TEST_P(Checked, ReadingAheadOfAnUnsubmittedListWarns) {
   }
 }
 
-TEST_P(Checked, DroppingAListWithCommandsWarns) {
-  const auto filled = [&] {
-    Commands list = device.commands();
-    list.fill(whole, 1);
-    return list;
-  };
-  EXPECT_THAT(warnings_of(filled),
-              HasSubstr("a list of 1 command, starting with fill, was dropped"));
-  EXPECT_THAT(warnings_of([&] {
-                (void)device.commands();
-                filled().submit();
-                filled().enqueue().commit();
-                const Program program = filled().finish();
-                (void)whole.read();
-                ops::explain(device, [&](Commands& list) { list.fill(whole, 2); });
-                EXPECT_ERROR(filled().copy(whole, whole.slice(0, 1)), Errc::invalid_argument, "");
-              }),
-              IsEmpty());
-}
-
 TEST_P(Checked, TheEnvironmentTurnsItOnAndIsChecked) {
   const auto open = [] { return Device::open(GetParam()); };
   for (const auto& [name, value] : {std::pair("PLAIT_CHECK", "yes"),

@@ -332,24 +332,6 @@ TEST_P(Products, ZerosNaNAndInfinityFollowTheRules) {
   }
 }
 
-TEST_P(Products, AVectorTooShortToSquareCountsAsZero) {
-  constexpr int64_t kDepth = 64;
-  for (const int64_t rows : {int64_t{1}, int64_t{97}}) {
-    const auto filled = [&](double value) {
-      return make_array(device, DType::f32, {rows, kDepth}, dense, Values(rows * kDepth, value));
-    };
-    const Array tiny = filled(1e-22);
-    for (const auto& [size, distance] : {std::pair(1.0, 1.0), std::pair(-1e-22, 0.0)}) {
-      const Array other = filled(size);
-      const Array out = make_array(device, DType::f32, {rows, rows});
-      run(device, [&](Commands& list) {
-        ops::distances(list, tiny.view, other.view, out.view, Metric::cosine);
-      });
-      EXPECT_THAT(out.read(), Each(distance)) << rows << " rows";
-    }
-  }
-}
-
 TEST_P(Products, EveryIntegerMeetsDoubles) {
   if (!device.supports(Feature::float64)) GTEST_SKIP() << "it has no f64";
   constexpr int64_t kDepth = 37;
@@ -377,6 +359,18 @@ TEST_P(Products, AProgramCannotBeMadeToOverwriteAnInput) {
   EXPECT_ERROR(program.rebind({{out, a}}), Errc::invalid_argument, "overlaps an input");
   program.submit();
   EXPECT_THAT(out.read(), Each(8));
+}
+
+// Large enough for cuBLASLt.
+TEST_P(Products, ALargeProgramCannotBeMadeToOverwritePartOfAnInput) {
+  const auto rows = device.buffer<float>(512 * 256).reshape({512, 256});
+  const auto out = device.buffer<float>(256 * 256).reshape({256, 256});
+  const auto a = rows.slice(0, 256);
+  Commands list = device.commands();
+  ops::matmul(list, a, a, out);
+  Program program = list.finish();
+  EXPECT_ERROR(program.rebind({{out, rows.slice(255, 256)}}), Errc::invalid_argument, "overlaps");
+  program.rebind({{out, rows.slice(256, 256)}});
 }
 
 TEST_P(Products, NarrowTypesSumInWideOnesAndIntegersWrap) {

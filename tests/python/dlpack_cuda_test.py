@@ -174,7 +174,10 @@ def test_without_a_stream_both_directions_do_race(cuda, other):
         cuda.synchronize()
         other.pause()
         array += 1
-        imported = cuda.from_dlpack(unordered(array)).numpy()
+        commands = cuda.commands()
+        commands.copy(cuda.from_dlpack(unordered(array)), buffer)
+        commands.submit(overlap=True)
+        imported = buffer.numpy()
         other.stream.synchronize()
     assert (exported, distinct(imported)) == ([1], [1])
 
@@ -208,17 +211,131 @@ def test_a_consumer_may_let_go_with_its_work_still_queued(cuda, other, writer):
 
 
 def test_a_loan_orders_both_ways_and_the_host_goes_on(cuda, other):
-    array = zeros(other)
+    array, result = zeros(other), filled(cuda, 0)
     buffer = cuda.from_dlpack(array)
     for value in [1, 5]:
-        work = late_copy(filled(cuda, value), buffer)
+        work = late_copy(filled(cuda, value), buffer, overlap=True)
         with cuda.lend(buffer, stream=other.number):
             array *= 2
             other.pause()
             array += 1
         went_on = not work.done()
-        assert distinct(buffer.numpy()) == [2 * value + 1]
+        commands = cuda.commands()
+        commands.copy(buffer, result)
+        commands.submit(overlap=True)
+        assert distinct(result.numpy()) == [2 * value + 1]
     assert went_on
+
+
+def shared_pair(cuda, other, way):
+    """An array and a buffer of the same zeros."""
+    if way == "exported":
+        buffer = filled(cuda, 0)
+        return other.module.from_dlpack(buffer), buffer
+    array = zeros(other)
+    if way == "imported":
+        return array, cuda.from_dlpack(array)
+    return array, cuda.from_dlpack(Offer(array.__dlpack_device__(), array.__dlpack__))
+
+
+@pytest.mark.parametrize("way", ["imported", "exported", "of an unknown library"])
+def test_both_sides_take_turns_without_a_loan_and_the_host_goes_on(cuda, other, way):
+    (array, buffer), result = shared_pair(cuda, other, way), filled(cuda, 0)
+    for value in [1, 5]:
+        work = late_copy(filled(cuda, value), buffer)
+        array *= 2
+        other.pause()
+        array += 1
+        late_copy(buffer, result)
+        array += 1
+        went_on = not work.done()
+        assert distinct(buffer.numpy()) == [2 * value + 2]
+        assert distinct(result.numpy()) == [2 * value + 1]
+    assert went_on
+
+
+@pytest.mark.parametrize("way", ["imported", "exported"])
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_the_stream_that_is_current_at_submit_takes_turns_too(cuda, name, way):
+    with library(f"{name}-default") as first:
+        array, buffer = shared_pair(cuda, first, way)
+    with library(f"{name}-side") as side:
+        for value in [1, 5]:
+            late_copy(filled(cuda, value), buffer)
+            side.pause()
+            array += 1
+            assert distinct(buffer.numpy()) == [value + 1]
+
+
+def test_a_busy_stream_holds_back_no_list_that_shares_nothing_with_it(cuda, torch):
+    array, own = torch.zeros(SIZE, device="cuda"), filled(cuda, 0)
+    buffer = cuda.from_dlpack(array)
+    side = Torch("side")
+    for value in [1, 2]:
+        side.stream.synchronize()
+        with side.current:
+            for _ in range(5):
+                side.pause()
+            fill(own, value).wait()
+        fill(buffer, value).wait()
+        was_busy = side.busy()
+    side.stream.synchronize()
+    assert was_busy
+
+
+def test_streams_follow_work_that_was_behind_an_event_or_a_step(cuda, other):
+    array, buffer = shared_pair(cuda, other, "imported")
+    for value in [1, 2]:
+        event = held_fill(buffer, -1)
+        late_copy(filled(cuda, value), buffer)
+        event.signal(1)
+        assert distinct(other.numpy(array)) == [value]
+        other.pause()
+        array += 1
+        with cuda.commands() as commands:
+            commands.host(
+                [(buffer, plait.Access.write)], lambda uses: uses[0].buffer.map_mut().__imul__(10)
+            )
+        assert distinct(other.numpy(array)) == [10 * (value + 1)]
+
+
+def test_a_stream_that_is_being_captured_is_refused(cuda, torch):
+    array = torch.zeros(SIZE, device="cuda")
+    buffer = cuda.from_dlpack(array)
+    fill(buffer, 1).wait()
+    graph, commands = torch.cuda.CUDAGraph(), cuda.commands()
+    commands.fill(buffer, 2)
+    with torch.cuda.graph(graph):
+        array += 1
+        with refused("being captured"):
+            commands.submit()
+    graph.replay()
+    assert distinct(buffer.numpy()) == [2]
+
+
+def test_pinned_memory_is_finished_for_the_host(cuda, torch):
+    pinned = torch.zeros(SIZE).pin_memory()
+    buffer = cuda.from_dlpack(pinned)
+    for value in [1, 2]:
+        late_copy(filled(cuda, value), buffer)
+        assert distinct(pinned.numpy()) == [value]
+        source = torch.full([SIZE], -value, device="cuda", dtype=torch.float32)
+        torch.cuda._sleep(CYCLES)
+        pinned.copy_(source, non_blocking=True)
+        assert distinct(buffer.numpy()) == [-value]
+
+
+@pytest.mark.parametrize("place", ["cpu", "cuda"])
+def test_pytorch_changes_no_mapped_file_and_hides_no_sign(torch, place, tmp_path):
+    device = opened(place)
+    np.ones(SIZE, np.float32).tofile(tmp_path / "ones")
+    mapped = device.map_file(tmp_path / "ones", "f32")
+    assert torch.from_dlpack(mapped).add_(1).tolist() == [2] * SIZE
+    assert distinct(mapped.numpy()) == [1]
+    negated = torch.tensor([1 + 4j], device=place).conj().imag
+    with refused("resolve_neg"):
+        device.from_dlpack(negated)
+    assert device.from_dlpack(negated.resolve_neg()).numpy().tolist() == [-4]
 
 
 def test_work_behind_an_event_is_waited_for_only_where_it_must_be(cuda, other):
@@ -240,16 +357,16 @@ def test_two_imports_and_a_round_trip_are_ordered_as_one(cuda, other):
     first, second = cuda.from_dlpack(array[:SIZE]), cuda.from_dlpack(array[SIZE - 2 : SIZE + 2])
     back = cuda.from_dlpack(other.module.from_dlpack(own)[8::2])
     for value in [1, 2]:
-        late_copy(filled(cuda, value), first)
+        late_copy(filled(cuda, value), first, overlap=True)
         assert second.numpy().tolist() == [value, value, 0, 0]
-        late_copy(filled(cuda, value), own)
+        late_copy(filled(cuda, value), own, overlap=True)
         assert distinct(back.numpy()) == [value]
 
 
 def test_a_tensor_lasts_until_its_work_has_finished(cuda, other):
     result = filled(cuda, 0)
     for value in [1, 2]:
-        late_copy(cuda.from_dlpack(zeros(other) + value), result)
+        late_copy(cuda.from_dlpack(zeros(other) + value), result, overlap=True)
         successors = [zeros(other) for _ in range(4)]
         assert distinct(result.numpy()) == [value]
         del successors
@@ -358,6 +475,33 @@ def test_jax_follows_an_export(cuda, jax):
         array = jax.numpy.from_dlpack(buffer)
         assert distinct(array * 2) == [2 * value]
         assert array.unsafe_buffer_pointer() == buffer.native()
+
+
+def test_jax_takes_turns_on_an_export_and_the_host_goes_on(cuda, jax):
+    add_one, buffer = slow_in_jax(jax), filled(cuda, 0)
+    array = jax.numpy.from_dlpack(buffer)
+    double = jax.jit(lambda x, late: 2 * x + 0 * late)
+    for value in [1, 2]:
+        work = late_copy(filled(cuda, value), buffer)
+        went_on = not work.done()
+        doubled = double(array, add_one(array))
+        fill(buffer, -1)
+        assert distinct(doubled) == [2 * value]
+    assert went_on
+
+
+def test_jax_may_let_go_with_its_work_still_queued(cuda, jax):
+    add_one = slow_in_jax(jax)
+    for value in [1, 2]:
+        buffer = filled(cuda, value)
+        result = add_one(jax.numpy.from_dlpack(buffer))
+        fill(buffer, -1)
+        assert distinct(result) == [value + 1]
+
+
+def test_an_array_of_jax_cannot_be_written(cuda, jax):
+    with refused("read-only import", plait.Errc.read_only):
+        fill(cuda.from_dlpack(jax.numpy.zeros(SIZE)), 1)
 
 
 def test_jax_takes_transposed_views_and_bf16(cuda, jax):

@@ -298,16 +298,16 @@ out = np.from_dlpack(sharing.filled(device, 1))
 kept = device.from_dlpack(out)
 event = sharing.held_fill(device.from_dlpack(np.zeros(4, "f4")), 1)
 for _ in range(4):
-    sharing.late_copy(kept, device.from_dlpack(np.zeros(64, "f4")))
+    sharing.late_copy(kept, device.from_dlpack(np.zeros(64, "f4")), overlap=True)
 """
     assert run_python(PRELUDE + script).stderr == ""
 
 
 def test_an_export_waits_for_writers_and_for_readers(cpu):
     source, target = filled(cpu, 1), filled(cpu, 0)
-    late_copy(source, target)
+    late_copy(source, target, overlap=True)
     assert distinct(np.from_dlpack(target)) == [1]
-    late_copy(source, target)
+    late_copy(source, target, overlap=True)
     np.from_dlpack(source)[:] = 2
     assert distinct(target.numpy()) == [1]
 
@@ -333,7 +333,7 @@ def test_an_export_raises_the_error_of_its_writer():
 @pytest.mark.parametrize("read_only", [False, True])
 def test_overlapping_imports_are_ordered_as_one(cpu, read_only):
     array = np.zeros(2 * SIZE, np.float32)
-    late_copy(filled(cpu, 1), cpu.from_dlpack(array[:SIZE]))
+    late_copy(filled(cpu, 1), cpu.from_dlpack(array[:SIZE]), overlap=True)
     view = array[SIZE + 1 : SIZE - 3 : -1]
     view.flags.writeable = not read_only
     assert cpu.from_dlpack(view).numpy().tolist() == [0, 0, 1, 1]
@@ -342,7 +342,7 @@ def test_overlapping_imports_are_ordered_as_one(cpu, read_only):
 def test_a_buffer_that_comes_back_is_ordered_with_itself(cpu):
     buffer = filled(cpu, 0)
     back = cpu.from_dlpack(np.from_dlpack(buffer)[8::2])
-    late_copy(filled(cpu, 1), buffer)
+    late_copy(filled(cpu, 1), buffer, overlap=True)
     assert distinct(back.numpy()) == [1]
     assert cpu.from_dlpack(buffer).native() == buffer.native()
 
@@ -350,8 +350,8 @@ def test_a_buffer_that_comes_back_is_ordered_with_itself(cpu):
 def test_a_loan_waits_for_the_work_on_all_its_buffers(cpu):
     read, written = np.ones(SIZE, np.float32), np.zeros(SIZE, np.float32)
     source, target, other = cpu.from_dlpack(read), cpu.from_dlpack(written), filled(cpu, 0)
-    late_copy(filled(cpu, 3), target)
-    late_copy(source, other)
+    late_copy(filled(cpu, 3), target, overlap=True)
+    late_copy(source, other, overlap=True)
     with cpu.lend(source, target):
         read += written
     assert distinct(other.numpy()) == [1]

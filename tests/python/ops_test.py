@@ -129,3 +129,9 @@ def test_explain_runs_nothing(cpu):
     assert str(choice).startswith(f"negate: {choice.variant}")
     kept[0].submit()
     assert x.numpy().tolist() == X.tolist()
+
+
+def test_values_round_once_to_bf16(device):
+    tie, up = 2**30 + 2**22, 2**30 + 2**23
+    for values in (np.array([tie + 1, -tie - 1, tie]), np.array([tie + 0.5, -tie - 0.5, tie])):
+        assert device.buffer_from(values, "bf16").numpy().tolist() == [up, -up, 2**30]

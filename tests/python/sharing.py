@@ -28,13 +28,13 @@ def late_kernel(backend):
     return opened(backend).load(Path(__file__).with_name("late.slang")).kernel("late_copy")
 
 
-def late_copy(source, target):
+def late_copy(source, target, *, overlap=False):
     """Submits a copy that reads and writes about a tenth of a second from now."""
     backend = target.device.info.backend
     commands = target.device.commands()
     rounds = 8_000_000 if backend == "cuda" else 300_000
     commands.dispatch(late_kernel(backend), plait.threads(target.size), source, target, rounds)
-    return commands.submit()
+    return commands.submit(overlap=overlap)
 
 
 def filled(device, value):

@@ -24,7 +24,8 @@
   X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode) X(cuGraphAddChildGraphNode) \
   X(cuGraphAddNode) X(cuGraphConditionalHandleCreate) \
   X(cuGraphAddDependencies) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \
-  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams) X(cuStreamBatchMemOp)
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams) X(cuStreamBatchMemOp) \
+  X(cuStreamIsCapturing) X(cuCtxRecordEvent) X(cuCtxWaitEvent)
 // clang-format on
 
 namespace plait::cuda {

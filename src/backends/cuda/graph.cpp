@@ -19,6 +19,7 @@ using Captured = std::unique_ptr<CUgraph_st, GraphDelete>;
 
 Captured capture(const std::shared_ptr<Context>& context, const hal::NativeCall& call) {
   const StreamSet streams(context);
+  const CaptureScope capturing;
   check(driver().cuStreamBeginCapture(streams.stream(), CU_STREAM_CAPTURE_MODE_RELAXED),
         "capturing a native command");
   CUgraph graph = nullptr;

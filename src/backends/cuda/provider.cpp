@@ -1,5 +1,7 @@
 #include "backends/cuda/provider.hpp"
 
+#include <plait/sharing.hpp>
+
 #include "backends/cuda/direct.hpp"
 #include "backends/cuda/graph_cache.hpp"
 #include "backends/cuda/memory.hpp"
@@ -44,8 +46,9 @@ class Stream final : public hal::Stream {
  public:
   template <class... Args>
   explicit Stream(const Args&... args) : streams(args...) {}
-  void* native() const override { return streams.stream(); }
+  void* native() const override { return stands_for_all ? every_stream() : streams.stream(); }
 
+  bool stands_for_all = false;
   StreamSet streams;
   std::mutex mutex;  // Independent parts of one list may be submitted at the same time.
 };
@@ -129,7 +132,10 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     const auto batch_end = stream_pool_.begin(after, wanted);
     std::vector<Stamps> relays;
     try {
+      const bool joins_all = stream != nullptr && stream->stands_for_all;
+      if (joins_all) wanted->join_all_streams();
       launch(batch, batch_end, after, batch_stamps.get(), relays);
+      if (joins_all) wanted->join_all_streams();
     } catch (...) {
       batch_end->streams->drain();
       batch_end->done = true;
@@ -157,6 +163,11 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
 
   std::unique_ptr<hal::Stream> borrow_stream(void* native) override {
     const Context::Scope scope(*context_);
+    if (native == every_stream()) {
+      auto all = std::make_unique<Stream>(context_);
+      all->stands_for_all = true;
+      return all;
+    }
     auto* stream = static_cast<CUstream>(native);
     CUcontext owner = nullptr;
     if (stream == CU_STREAM_PER_THREAD) {
@@ -165,6 +176,12 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
     }
     if (driver().cuStreamGetCtx(stream, &owner) != CUDA_SUCCESS || owner != context_->handle()) {
       fail(Errc::wrong_device, "the stream is not one of this device's primary context");
+    }
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (driver().cuStreamIsCapturing(stream, &capture) != CUDA_SUCCESS ||
+        capture != CU_STREAM_CAPTURE_STATUS_NONE) {
+      fail(Errc::invalid_argument,
+           "the stream is being captured into a CUDA graph, which Plait's work cannot be part of");
     }
     return std::make_unique<Stream>(context_, stream);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "os/threads.hpp"
 
 namespace plait::cuda {
@@ -9,7 +10,18 @@ namespace {
 
 constexpr std::size_t kEnoughTracks = 16;
 
+struct Captures {
+  std::shared_mutex mutex;
+};
+thread_local int captures_here = 0;
+
 }  // namespace
+
+CaptureScope::CaptureScope() : lock_(process_wide<Captures>().mutex, std::defer_lock) {
+  if (captures_here++ == 0) lock_.lock();
+}
+
+CaptureScope::~CaptureScope() { --captures_here; }
 
 StreamSet::StreamSet(std::shared_ptr<Context> context)
     : context_(std::move(context)), stream_(context_->create_stream()) {}
@@ -36,6 +48,18 @@ CUstream StreamSet::lane(std::size_t index) {
 CUevent StreamSet::event(std::size_t index) {
   while (index >= events_.size()) events_.push_back(context_->take_event());
   return events_[index];
+}
+
+void StreamSet::join_all_streams() {
+  if (captures_here != 0) {
+    fail(Errc::invalid_argument, "a native command that is being captured cannot join all streams");
+  }
+  const std::lock_guard lock(process_wide<Captures>().mutex);
+  const char* doing = "ordering all streams";
+  check(driver().cuCtxRecordEvent(context_->handle(), event(0)), doing);
+  check(driver().cuStreamWaitEvent(stream_, event(0), 0), doing);
+  check(driver().cuEventRecord(event(1), stream_), doing);
+  check(driver().cuCtxWaitEvent(context_->handle(), event(1)), doing);
 }
 
 void StreamSet::drain() noexcept {

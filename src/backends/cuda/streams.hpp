@@ -8,6 +8,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 #include <span>
 #include <vector>
 
@@ -48,6 +49,9 @@ class StreamSet {
   CUstream stream() const { return stream_; }
   /// A scratch event. It may be recorded again once the waits for it have been enqueued.
   CUevent event(std::size_t index);
+  /// Makes the stream follow all that the context has queued, and the context's later work follow
+  /// the stream.
+  void join_all_streams();
   /// Waits for all lanes, and ignores errors.
   void drain() noexcept;
 
@@ -64,6 +68,18 @@ class StreamSet {
   std::uint64_t last_use_ = 0;
   std::size_t waiters_ = 0;
   bool taken_ = false;
+};
+
+/// Hold one while a stream is being captured, which StreamSet::join_all_streams would spoil.
+class CaptureScope {
+ public:
+  CaptureScope();
+  CaptureScope(const CaptureScope&) = delete;
+  CaptureScope& operator=(const CaptureScope&) = delete;
+  ~CaptureScope();
+
+ private:
+  std::shared_lock<std::shared_mutex> lock_;
 };
 
 /// Thread-safe. The context must be current.

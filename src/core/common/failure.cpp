@@ -1,8 +1,11 @@
 #include "core/common/failure.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/error.hpp"
+#include "core/common/settings.hpp"
+#include "os/threads.hpp"
 
 namespace plait::detail {
 namespace {
@@ -21,6 +24,38 @@ void Failure::see() {
   std::uint64_t seen = cause_->seen;
   while (seen < number_ && !cause_->seen.compare_exchange_weak(seen, number_)) {
   }
+}
+
+// The causes that must be seen, oldest first. A forked child starts with none.
+struct Failure::Owed {
+  std::mutex mutex;
+  std::map<std::uint64_t, const Cause*> causes;
+};
+
+void Failure::must_be_seen() {
+  static std::atomic<std::uint64_t> keys = 0;
+  Owed& owed = process_wide<Owed>();
+  const std::lock_guard lock(owed.mutex);
+  if (cause_->owed_as == 0) owed.causes[cause_->owed_as = ++keys] = cause_.get();
+}
+
+void Failure::warn_of_unseen() {
+  Owed& owed = process_wide<Owed>();
+  const std::lock_guard lock(owed.mutex);
+  for (const auto& [key, cause] : std::exchange(owed.causes, {})) cause->warn_if_unseen();
+}
+
+Failure::Cause::~Cause() {
+  if (owed_as == 0) return;
+  Owed& owed = process_wide<Owed>();
+  const std::lock_guard lock(owed.mutex);
+  if (owed.causes.erase(owed_as) != 0) warn_if_unseen();
+}
+
+void Failure::Cause::warn_if_unseen() const {
+  if (seen != 0) return;
+  warn(text("a list failed with {}, and nobody waited for it: {}", to_string(error.code()),
+            error.what()));
 }
 
 void UnreportedFailures::add(const std::shared_ptr<Failure>& failure) {

@@ -28,15 +28,26 @@ class Failure {
     see();
     throw error;
   }
+  /// Work has ended in it. If no failure of its cause is seen, a warning says so: when the last of
+  /// them goes, or at exit.
+  void must_be_seen();
+  static void warn_of_unseen();
 
   const Error error;
 
  private:
   struct Cause {
     explicit Cause(Error first) : error(std::move(first)) {}
+    Cause(const Cause&) = delete;
+    Cause& operator=(const Cause&) = delete;
+    ~Cause();
+    void warn_if_unseen() const;
+
     const Error error;
     std::atomic<std::uint64_t> count = 1, seen = 0;
+    std::atomic<std::uint64_t> owed_as = 0;  // Its key in Owed, once it must be seen.
   };
+  struct Owed;
 
   std::shared_ptr<Cause> cause_;
   std::uint64_t number_ = 1;
@@ -46,6 +57,7 @@ class Failure {
 class UnreportedFailures {
  public:
   void add(const std::shared_ptr<Failure>& failure);
+  bool empty() const { return failures_.empty(); }
   /// Throws the oldest that nobody has seen, if there is one, and counts the others as seen.
   void raise_oldest();
 

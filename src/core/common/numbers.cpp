@@ -1,5 +1,6 @@
 #include "core/common/numbers.hpp"
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -66,6 +67,12 @@ Number load(DType type, const void* from) {
 
 }  // namespace
 
+float rounded_to_odd(long double value) {
+  const auto nearest = static_cast<float>(value);
+  if (nearest == value || (std::bit_cast<std::uint32_t>(nearest) & 1) != 0) return nearest;
+  return std::nexttoward(nearest, value);
+}
+
 bool convert_number(DType from_type, const void* from, DType to_type, std::byte* to) {
   const Number number = load(from_type, from);
   return with_type(to_type, [&]<class T>(T value) {
@@ -78,7 +85,11 @@ bool convert_number(DType from_type, const void* from, DType to_type, std::byte*
     } else if constexpr (std::is_same_v<T, double>) {
       value = number.real;
     } else {
-      value = static_cast<float>(number.real);
+      // A double has too few digits for the largest integers.
+      const long double exact =
+          number.whole ? std::copysign(static_cast<long double>(number.magnitude), number.real)
+                       : number.real;
+      value = std::is_same_v<T, float> ? static_cast<float>(exact) : rounded_to_odd(exact);
       if (std::isfinite(number.real) && !std::isfinite(static_cast<float>(value))) return false;
     }
     std::memcpy(to, &value, sizeof value);

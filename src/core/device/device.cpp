@@ -67,11 +67,7 @@ Commands Device::commands() const {
 Stream Device::stream() const { return make_stream(usable(*this), usable(*this).make_timeline()); }
 
 Stream Device::stream(void* native) const {
-  auto timeline = std::make_shared<Timeline>();
-  hal::Interop& interop = usable(*this).require_interop("a borrowed stream");
-  timeline->native = own(state_->noting([&] { return interop.borrow_stream(native); }));
-  timeline->borrowed = true;
-  return make_stream(*state_, std::move(timeline));
+  return make_stream(usable(*this), usable(*this).borrow_timeline(native));
 }
 
 Stream Device::default_stream() const {

@@ -42,6 +42,8 @@ struct HostCall {
   std::uint64_t value = 0;
   const char* name = "";
   bool between_devices = false;  ///< The step is Plait's own copy from one to another.
+  /// Optional: throws for uses that a Program must not be given in place of the recorded ones.
+  void (*check_uses)(std::span<const Use> uses) = nullptr;
 };
 
 /// Moves it to the heap, points `native` at its body and uses, and gives that a new id.

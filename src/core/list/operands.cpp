@@ -93,7 +93,10 @@ bool is_view_of(const Draft& draft, std::size_t operand, const Allocation* alloc
 }
 
 void check_overlaps(Draft& draft) {
-  if (draft.host_call) return;
+  if (draft.host_call) {
+    if (draft.host_call->check_uses != nullptr) draft.host_call->check_uses(draft.host_call->uses);
+    return;
+  }
   bool in_place = false;
   for (std::size_t second = 1; second < draft.operands.size(); ++second) {
     const Operand& b = draft.operands[second];

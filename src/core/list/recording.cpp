@@ -44,6 +44,7 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
   list_.slots.push_back({&allocation, allocation.generation, space != kNone ? space : slot,
                          allocation.scratch, Slot::RefKind::hold});
   allocation.hold();
+  unshared_at.store(0, std::memory_order_relaxed);
   list_.index.insert(&allocation, slot);
   list_.has.temporaries |= allocation.kind == Allocation::Kind::temporary;
   list_.has.placed_temporaries |= allocation.scratch;
@@ -289,6 +290,7 @@ void Recording::clear() noexcept {
             list_.pipelines, list_.index);
   list_.staged_bytes = list_.handles_version = 0;
   list_.has = {};
+  unshared_at.store(0, std::memory_order_relaxed);
   list_.has_extras = false;
   draft_.host_call = nullptr;
   chunk_ = {};

@@ -2,6 +2,7 @@
 // dependencies are found at submission, and only for a shape that is new.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -152,6 +153,9 @@ class Recording {
   /// Whether it sets every byte of an access without reading any. That counts in `all_accesses`.
   bool overwrites(std::size_t command, std::size_t accessed) const;
   hal::Batch batch(const hal::Graph& graph) const;
+
+  /// How often anything had been shared when sharers_of last found none in it.
+  mutable std::atomic<std::uint64_t> unshared_at = 0;
 
  private:
   friend class RecordingPool;

@@ -1,7 +1,6 @@
 #include "core/list/unsubmitted_writes.hpp"
 
 #include <algorithm>
-#include <exception>
 
 #include "base/error.hpp"
 #include "core/common/settings.hpp"
@@ -36,8 +35,7 @@ void OpenLists::check_reads(const char* what, const Recording& list) {
   }
 }
 
-UnsubmittedWrites::UnsubmittedWrites(OpenLists& all, Recording& list)
-    : all_(all), list_(list), exceptions_(std::uncaught_exceptions()) {
+UnsubmittedWrites::UnsubmittedWrites(OpenLists& all, Recording& list) : all_(all), list_(list) {
   const std::lock_guard lock(all_.mutex_);
   all_.open_.insert(this);
   list_.report_to(this);
@@ -46,10 +44,6 @@ UnsubmittedWrites::UnsubmittedWrites(OpenLists& all, Recording& list)
 UnsubmittedWrites::~UnsubmittedWrites() {
   list_.report_to(nullptr);
   if (list_.device().inherited()) return;  // The lock may be held by a thread that is gone.
-  if (!settled_ && list_.size() != 0 && std::uncaught_exceptions() <= exceptions_) {
-    warn(text("a list of {} command{}, starting with {}, was dropped without being submitted",
-              list_.size(), list_.size() == 1 ? "" : "s", list_.name(0)));
-  }
   const std::lock_guard lock(all_.mutex_);
   all_.open_.erase(this);
 }

@@ -39,14 +39,11 @@ class UnsubmittedWrites {
   UnsubmittedWrites(OpenLists& all, Recording& list);
   UnsubmittedWrites(const UnsubmittedWrites&) = delete;
   UnsubmittedWrites& operator=(const UnsubmittedWrites&) = delete;
-  /// Warns if the list still has commands, unless an exception is why it goes.
   ~UnsubmittedWrites();
 
   void note(std::size_t command, const std::string& name, std::span<const Operand> operands);
   /// Forgets all commands but the first `count`.
   void truncate(std::size_t count) noexcept;
-  /// The list has been submitted or finished.
-  void settle() { settled_ = true; }
 
  private:
   friend class OpenLists;
@@ -62,8 +59,6 @@ class UnsubmittedWrites {
 
   OpenLists& all_;
   Recording& list_;
-  const int exceptions_;
-  bool settled_ = false;
   std::mutex mutex_;
   bool warned_ = false;
   std::unordered_map<const Allocation*, Writes> writes_;  // By root.

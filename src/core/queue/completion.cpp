@@ -25,6 +25,18 @@ void listen(QueueLock& lock, const Work& work) {
   if (work.callbacks.empty() && work.resumptions.empty() && !work.retired()) ++lock.queue.listeners;
 }
 
+// `open` opens gates.
+template <class Open>
+void release_work(const Open& open) {
+  std::vector<ReleasedWork> released;
+  {
+    QueueLock lock;
+    lock.released = &released;
+    open(lock);
+  }
+  if (!released.empty()) take_turns_after(released);
+}
+
 }  // namespace
 
 bool Submission::done() const {
@@ -58,8 +70,9 @@ void Submission::resume_later(std::function<void()> resume) const {
 
 Submission Deferred::commit() noexcept {
   Submission submission = submission_;
-  if (gate_ && gate_->generation == fork_generation() && !gate_->retired())
-    QueueLock().open(*gate_, nullptr);
+  if (gate_ && gate_->generation == fork_generation() && !gate_->retired()) {
+    release_work([&](QueueLock& lock) { lock.open(*gate_, nullptr); });
+  }
   return submission;
 }
 
@@ -67,7 +80,7 @@ std::uint64_t Event::value() const { return state_of(*this, "event").value; }
 
 void Event::signal(std::uint64_t value) const {
   EventState& event = state_of(*this, "event");
-  QueueLock().raise(event, value);
+  release_work([&](QueueLock& lock) { lock.raise(event, value); });
 }
 
 bool Event::wait_for(std::uint64_t value, std::chrono::nanoseconds timeout) const {

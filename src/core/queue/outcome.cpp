@@ -87,6 +87,8 @@ void record_outcome(Work& work) {
   if (any_has_failed && !work.failure) work.failure = check_inputs(work, true);
   if (!work.failure) return;
   any_has_failed = true;
+  // The loss of a device fails all its lists, and is said once.
+  if (!work.device->lost() || work.device->unreported.empty()) work.failure->must_be_seen();
   work.device->unreported.add(work.failure);
   if (work.resources.timeline) work.resources.timeline->unreported.add(work.failure);
   if (work.part == nullptr || work.role != Work::Role::user) return;

@@ -151,6 +151,9 @@ void QueueLock::open(Work& gate, const std::shared_ptr<Failure>& failure) {
     freed.pop_back();
     if (--work.stalls != 0) continue;
     enter_backlog(queue, work);
+    if (released != nullptr && work.resources.sharers) {
+      released->push_back({work.shared_from_this(), work.resources.sharers});
+    }
     for (const Work::Edge& edge : work.dependents) freed.push_back(edge.after);
   }
   unblock(gate);

@@ -10,6 +10,7 @@
 #include <functional>
 #include <mutex>
 
+#include "core/queue/sharing.hpp"
 #include "core/queue/work.hpp"
 
 namespace plait::detail {
@@ -111,6 +112,8 @@ class QueueLock {
   }
 
   Queue& queue;
+  /// If set, it gets the work on shared memory that stops being stalled.
+  std::vector<ReleasedWork>* released = nullptr;
 
  private:
   struct DeferredActions {

@@ -10,6 +10,7 @@
 #include "core/lower/pipeline.hpp"
 #include "core/queue/refusals.hpp"
 #include "core/queue/reports.hpp"
+#include "core/queue/sharing.hpp"
 #include "core/queue/structure_order.hpp"
 #include "core/queue/unset_buffers.hpp"
 #include "core/queue/waiting.hpp"
@@ -42,6 +43,22 @@ class Admission {
     if (device_.observe != nullptr) device_.observe(works_);
   }
 
+  SubmitResult run_in_turn(const std::shared_ptr<const Sharers>& sharers) {
+    const Turns turns(*sharers, request_.timeline.get());
+    const Works before = turns.take_before();
+    request_.after = before;
+    Works touching;
+    for (const auto& work : works_) {
+      if (!sharers->are_touched_by(*work)) continue;
+      work->resources.sharers = sharers;
+      touching.push_back(work);
+    }
+    SubmitResult result = run();
+    // With any other policy, the caller itself waits for the work, or carries it out.
+    if (request_.wait_policy == WaitPolicy::any) turns.take_after(touching);
+    return result;
+  }
+
   SubmitResult run() {
     QueueLock lock;
     if (request_.wait_policy == WaitPolicy::any) apply_back_pressure(lock, device_);
@@ -65,6 +82,7 @@ class Admission {
       Work& work = *works_[at];
       work.submission = submission;
       if (previous) QueueLock::order(*previous, work);
+      for (const auto& before : request_.after) QueueLock::order(*before, work);
       if (gate != nullptr) QueueLock::order(*gate, work, true);
       if (work.kind == Kind::signal || work.kind == Kind::marker) {
         for (; unjoined < at; ++unjoined) QueueLock::order(*works_[unjoined], work, true);
@@ -163,7 +181,9 @@ SubmitResult submit(LoweredList list, SubmitRequest request) {
   if (device.open_lists && request.wait_policy == WaitPolicy::will_wait) {
     device.open_lists->check_reads(request.what, *list.recording);
   }
-  return Admission(std::move(list), std::move(request)).run();
+  const auto sharers = request.overlap ? nullptr : sharers_of(*list.recording);
+  Admission admission(std::move(list), std::move(request));
+  return sharers ? admission.run_in_turn(sharers) : admission.run();
 }
 
 SubmitResult submit_once(const std::shared_ptr<Recording>& list, SubmitRequest request) {

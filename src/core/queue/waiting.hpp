@@ -7,6 +7,9 @@
 
 namespace plait::detail {
 
+/// How often a long wait asks whether it has been interrupted.
+inline constexpr std::chrono::milliseconds kInterruptInterval(20);
+
 /// Waits, on any thread, until the work has reached `state` or the time has run out.
 bool await(Work& work, Work::State state, Clock::time_point deadline = Clock::time_point::max());
 /// The same for a user, who gets an error in place of a hang, and then the work's failure.

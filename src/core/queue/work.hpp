@@ -16,6 +16,7 @@
 namespace plait::detail {
 
 class ReportLease;
+struct Sharers;
 
 /// Follows one Work, for a profiler.
 class WorkObserver {
@@ -54,6 +55,7 @@ struct Work : std::enable_shared_from_this<Work> {
     std::shared_ptr<Timeline> timeline;
     std::shared_ptr<hal::Fence> fence;
     std::shared_ptr<ReportLease> reports;  ///< Null unless `batch` has a report.
+    std::shared_ptr<const Sharers> sharers;  ///< Null unless it touches shared memory.
   };
 
   /// Whether it is a shut gate, or is ordered behind one. Only the user can then make it finish.
@@ -97,6 +99,7 @@ struct Work : std::enable_shared_from_this<Work> {
   bool has_own_fence = false;   ///< The core drives its loops, so nothing can be chained behind it.
   bool fence_notified = false;  ///< Its fence has said so, perhaps while it was still launching.
   bool driven = false;          ///< A thread waits for it with no timeout, and will advance it.
+  bool outlasted_a_wait = false;  ///< A thread has given up waiting for its user's function.
   std::size_t frontier_index = 0;
   Work* next_deferred = nullptr;
   std::list<std::shared_ptr<Work>>::iterator position;  ///< In Queue::unsettled.

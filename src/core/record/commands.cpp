@@ -1,3 +1,5 @@
+#include <exception>
+
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
@@ -77,14 +79,40 @@ void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
   state.recording = std::move(recording);
 }
 
+void check_outside_pass(Recording& list) {
+  if (list.pass().open) [[unlikely]] {
+    fail(Errc::invalid_argument, "the list is recording a pass; do this before or after render()");
+  }
+}
+
 const std::shared_ptr<Recording>& shared_recording_of(const Commands& commands) {
   recording_of(commands);
   return Internal::state(commands, "list")->recording;
 }
 
+// For a call that goes on to end(), unless it throws.
+const std::shared_ptr<Recording>& recording_to_end(const Commands& commands) {
+  const auto& recording = shared_recording_of(commands);
+  Internal::state(commands, "list")->refused = true;
+  return recording;
+}
+
+void warn_if_unsubmitted(const CommandsState* state) {
+  if (state == nullptr || !state->recording || state->recording->size() == 0) return;
+  const DeviceState& device = *state->device;
+  if (state->refused || device.lost() || device.inherited() || std::uncaught_exceptions() != 0) {
+    return;
+  }
+  const Recording& list = *state->recording;
+  warn(text("a list of {} command{}, starting with {}, was dropped without being submitted; "
+            "call discard if that is meant",
+            list.size(), list.size() == 1 ? "" : "s", list.name(0)));
+}
+
 // Call it only once the recording has been accepted: a list that was refused keeps its commands.
 void end(CommandsState& state) {
-  if (state.unsubmitted) std::exchange(state.unsubmitted, nullptr)->settle();
+  state.unsubmitted = nullptr;
+  state.refused = false;
   state.recording = nullptr;
   state.operations.clear();
 }
@@ -95,10 +123,14 @@ Recording& detail::recording_of(const Commands& commands) {
   CommandsState& state = *Internal::state(commands, "list");
   state.device->check();
   if (!state.recording) begin(state);
-  if (state.recording->pass().open) [[unlikely]] {
-    fail(Errc::invalid_argument, "the list is recording a pass; do this before or after render()");
-  }
+  check_outside_pass(*state.recording);
   return *state.recording;
+}
+
+void detail::record_native(const Commands& commands, HostCall call) {
+  Recording& list = recording_of(commands);
+  list.device().require_interop("a native command");
+  record_host_call(list, Kind::batch, std::move(call));
 }
 
 Commands detail::make_commands(std::shared_ptr<DeviceState> device,
@@ -110,8 +142,11 @@ Commands detail::make_commands(std::shared_ptr<DeviceState> device,
 
 Commands::Commands() = default;
 Commands::Commands(Commands&& other) noexcept = default;
-Commands& Commands::operator=(Commands&& other) noexcept = default;
-Commands::~Commands() = default;
+Commands& Commands::operator=(Commands&& other) noexcept {
+  if (this != &other) warn_if_unsubmitted(std::exchange(state_, std::move(other.state_)).get());
+  return *this;
+}
+Commands::~Commands() { warn_if_unsubmitted(state_.get()); }
 
 std::size_t Commands::dispatch_views(const Kernel& kernel, const Grid& grid,
                                      std::span<const ArgView> args) {
@@ -195,12 +230,10 @@ void Commands::host(std::vector<Use> uses, std::function<void(std::span<const Us
 }
 
 void Commands::native(std::vector<Use> uses, Body enqueue, bool capturable) {
-  Recording& list = recording_of(*this);
-  list.device().require_interop("a native command");
   if (!enqueue) fail(Errc::invalid_argument, "native: the command is an empty function");
   HostCall host_call = with_body("native command", std::move(uses), std::move(enqueue));
   host_call.native.capturable = capturable;
-  record_host_call(list, Kind::batch, std::move(host_call));
+  record_native(*this, std::move(host_call));
 }
 
 void Commands::wait(const Event& event, std::uint64_t value) {
@@ -222,30 +255,36 @@ Device Commands::device() const {
 
 Schedule Commands::schedule() const { return make_schedule(shared_recording_of(*this)); }
 
-Submission Commands::submit() {
-  const auto& list = shared_recording_of(*this);
+Submission Commands::submit(SubmitOptions options) {
+  const auto& list = recording_to_end(*this);
   SubmitResult result =
-      submit_once(list, {.timeline = state_->timeline, .obeys_forced_order = true});
+      submit_once(list, {.timeline = state_->timeline, .obeys_forced_order = true, .overlap = options.overlap});
   end(*state_);
   return Internal::make<Submission>(std::move(result.work));
 }
 
-Deferred Commands::enqueue() {
-  const auto& list = shared_recording_of(*this);
+Deferred Commands::enqueue(SubmitOptions options) {
+  const auto& list = recording_to_end(*this);
   SubmitResult result = submit_once(list, {.timeline = state_->timeline,
                                            .deferred = true,
                                            .what = "enqueue",
-                                           .obeys_forced_order = true});
+                                           .obeys_forced_order = true, .overlap = options.overlap});
   end(*state_);
   return Internal::deferred<Deferred>(std::move(result.gate),
                                       Internal::make<Submission>(std::move(result.work)));
 }
 
 Program Commands::finish() {
-  auto placed = run_passes(Phase::finish, shared_recording_of(*this));
+  auto placed = run_passes(Phase::finish, recording_to_end(*this));
   Program program = make_program(*state_, std::move(placed));
   end(*state_);
   return program;
+}
+
+void Commands::discard() {
+  CommandsState& state = *Internal::state(*this, "list");
+  if (state.recording) check_outside_pass(*state.recording);
+  end(state);
 }
 
 }  // namespace plait

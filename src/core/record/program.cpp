@@ -232,13 +232,13 @@ Program make_program(const CommandsState& list, std::shared_ptr<Recording> recor
 
 using namespace detail;
 
-Submission Program::submit() {
+Submission Program::submit(SubmitOptions options) {
   ProgramState& state = *Internal::state(*this, "program");
   auto lock = state.lock();
   LoweredList list = state.lowered();
   lock.unlock();
   return Internal::make<Submission>(
-      detail::submit(std::move(list), {.timeline = state.timeline(), .obeys_forced_order = true})
+      detail::submit(std::move(list), {.timeline = state.timeline(), .obeys_forced_order = true, .overlap = options.overlap})
           .work);
 }
 

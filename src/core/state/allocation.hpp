@@ -6,11 +6,16 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <plait/buffer.hpp>
 
 #include "core/state/tracker.hpp"
 #include "memory/allocator.hpp"
+
+namespace plait {
+struct Sharer;
+}
 
 namespace plait::detail {
 
@@ -47,6 +52,7 @@ class Allocation : public memory::Block {
   bool scratch = false;        ///< It holds temporaries, whose contents last for one submission.
   /// A list that fills it has been recorded, and none submitted. Until then, reading it is refused.
   std::atomic<bool> unset = false;
+  std::atomic<bool> has_sharers = false;
   std::atomic<std::uint32_t> users = 0;  ///< Handles to it.
   std::atomic<std::uint32_t> holds = 0;  ///< Recordings, and one for all the users.
   std::shared_ptr<DeviceState> device;
@@ -63,6 +69,12 @@ class Allocation : public memory::Block {
   AllocationHandle host_copy;
   std::string label;
   Tracker tracker;
+  /// Other libraries that touch it, and the owner that each was for. See queue/sharing.hpp.
+  struct SharedWith {
+    std::weak_ptr<const Sharer> sharer;
+    std::uint64_t generation;
+  };
+  std::vector<SharedWith> sharers;
 };
 
 /// Throws out_of_memory for more than one buffer can hold.

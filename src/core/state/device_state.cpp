@@ -77,6 +77,14 @@ std::shared_ptr<Timeline> DeviceState::make_timeline() {
   return timeline;
 }
 
+std::shared_ptr<Timeline> DeviceState::borrow_timeline(void* native) {
+  auto timeline = std::make_shared<Timeline>();
+  hal::Interop& streams = require_interop("a borrowed stream");
+  timeline->native = own(noting([&] { return streams.borrow_stream(native); }));
+  timeline->borrowed = true;
+  return timeline;
+}
+
 std::shared_ptr<Timeline> DeviceState::default_timeline() {
   const std::lock_guard lock(mutex_);
   if (!default_timeline_) default_timeline_ = make_timeline();

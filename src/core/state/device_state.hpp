@@ -99,6 +99,7 @@ class DeviceState : public std::enable_shared_from_this<DeviceState> {
   /// Throws unsupported without Feature::native_interop.
   hal::Interop& require_interop(const char* what) const;
   std::shared_ptr<Timeline> make_timeline();
+  std::shared_ptr<Timeline> borrow_timeline(void* native);
   std::shared_ptr<Timeline> default_timeline();
   /// From the back end itself. Null if it has none.
   std::unique_ptr<hal::Memory> allocate(hal::Heap heap, std::size_t bytes);

@@ -7,6 +7,7 @@
 
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
+#include "ops/cpu/ranges.hpp"
 #include "ops/cpu/runs.hpp"
 #include "ops/norms.hpp"
 
@@ -48,7 +49,8 @@ struct ColumnTile {
 
 // Each row is summarised by two numbers, kept as two lines of floats that are `room` apart. For a
 // slice, softmax keeps its peak and the sum of exp(x - peak), and the RMS norm keeps only the sum
-// of squares. For a whole row they are its peak, and the value to multiply by or add.
+// of squares. For a whole row they are its peak, and the value to multiply by or add. In place
+// of a peak the RMS norm has something negative, or the unit of a row that is out of range.
 class ColumnWorker {
  public:
   ColumnWorker(const ColumnPlan& plan, const Operands& operands)
@@ -105,7 +107,7 @@ class ColumnWorker {
       }
       for (Index row = 0; row < tile.room(); ++row) memory_.sums[row] += sums[row];
     }
-    finish(tile, peaks + room);
+    finish(tile, peaks, peaks + room);
   }
 
   void apply(const ColumnTile& tile, const float* peaks, Index room) const {
@@ -114,12 +116,18 @@ class ColumnWorker {
     const std::byte* x = operands_.in[0] + offset(tile, 0);
     std::byte* out = operands_.out + offset(tile, 1);
     float* staged = memory_.line.data();
+    const bool has_units = is_rms() && fold(Fold::max, tile, peaks) > 0;
     Rescaling how;
     (problem_.norm == Norm::log_softmax ? how.biases : how.weights) = peaks + room;
     for (Index at = 0; at < tile.lines; ++at) {
       prefetch_ahead(x, 0, tile, at);
       prefetch_ahead(out, 1, tile, at);
       const float* line = read(x + at * step(0), tile);
+      if (has_units) {
+        const auto in_units = [](float value, float unit) { return unit > 0 ? value * unit : value; };
+        std::transform(line, line + tile.width, peaks, staged, in_units);
+        line = staged;
+      }
       if (problem_.norm == Norm::softmax) {
         line = exponentials(line, peaks, tile);
       } else if (problem_.norm == Norm::log_softmax) {
@@ -188,14 +196,44 @@ class ColumnWorker {
     return memory_.line.data();
   }
 
+  double fold(Fold which, const ColumnTile& tile, const float* line) const {
+    return loops_.folds[static_cast<std::size_t>(which)].along(
+        reinterpret_cast<const std::byte*>(line), tile.width);
+  }
+
+  // Gives a unit to each row whose mean square is out of range, and measures it again in that.
+  void rescale_rows(const ColumnTile& tile, float* units, float* means) const {
+    if (Range<float>::holds(fold(Fold::min, tile, means)) &&
+        Range<float>::holds(fold(Fold::max, tile, means))) {
+      return;
+    }
+    const Index length = problem_.along.extent;
+    const Reader reader(*plan_.movers, problem_.types[0], problem_.along.strides[0], DType::f32);
+    for (Index row = 0; row < tile.width; ++row) {
+      if (Range<float>::holds(means[row])) continue;
+      const std::byte* x = operands_.in[0] + offset(tile, 0) + row * bytes_of(problem_.types[0]);
+      double sum = 0;
+      for (Index at = 0; at < length; at += kWidestTile) {
+        const Index count = std::min(kWidestTile, length - at);
+        reader.copy(x + at * step(0), count, bytes(memory_.line.data()), count);
+        for (const double value : std::span(memory_.line).first(count)) sum += value * value;
+      }
+      const double unit = Range<float>::unit_for(means[row]);
+      units[row] = static_cast<float>(unit);
+      means[row] =
+          static_cast<float>((sum / static_cast<double>(length) + problem_.epsilon) * unit * unit);
+    }
+  }
+
   // Turns each row's sum into the value that its elements are multiplied by, or have added.
-  void finish(const ColumnTile& tile, float* results) const {
+  void finish(const ColumnTile& tile, float* peaks, float* results) const {
     const double share = is_rms() ? 1 / static_cast<double>(problem_.along.extent) : 1;
     const double epsilon = problem_.epsilon;
     for (Index row = 0; row < tile.room(); ++row) {
       results[row] = static_cast<float>(memory_.sums[row] * share + epsilon);
     }
     if (is_rms()) {
+      rescale_rows(tile, peaks, results);
       map(Function::rsqrt, tile, results, results);
     } else if (problem_.norm == Norm::softmax) {
       for (Index row = 0; row < tile.room(); ++row) results[row] = 1 / results[row];
@@ -235,7 +273,7 @@ void join_tiles(const ColumnPlan& plan, const Operands& operands, Index first, I
     const ColumnTile tile = worker.tile_at(piece);
     const Index batch = 2 * plan.room() * tile.batch;
     worker.join(tile,
-                reinterpret_cast<const float*>(operands.in[0]) + batch * plan.slices() + tile.left,
+                reinterpret_cast<const float*>(operands.in[1]) + batch * plan.slices() + tile.left,
                 reinterpret_cast<float*>(operands.out) + batch + tile.left, plan.room());
   }
 }
@@ -275,7 +313,7 @@ bool record_columns(Call& call, const Loops& loops, const Normalization& problem
   record_pass<join_tiles>(
       call, "join columns on the CPU", joining,
       {joining.pieces(0).count, streaming_time(16 * joining.width * plan.slices())}, joined,
-      slices);
+      views[0], slices);
   const ColumnPlan applying = plan.tiled(kWidestTile, kSliceLines / 4);
   record_pass<apply_tiles, InPlace::yes>(call, "rescale columns on the CPU", applying,
                                          applying.pieces(cost), views[1], views[0], views[2],

@@ -5,6 +5,7 @@
 
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
+#include "ops/cpu/ranges.hpp"
 #include "ops/cpu/runs.hpp"
 
 namespace plait::ops::cpu {
@@ -43,18 +44,17 @@ class PairWorker {
 
     read(kBLengths, product_.accumulator, from.b + left * known_.b.row, known_.b.row, width,
          memory_.lengths);
-    if (cosine)
-      std::transform(memory_.lengths.begin(), memory_.lengths.begin() + width,
-                     memory_.lengths.begin(), inverse_root);
+    const Index b = item.b + left * product_.b.row;
+    const Index odd_columns = cosine ? invert_lengths(b, width) : 0;
     for (Index row = top; row < std::min(top + plan_.band, product_.rows); ++row) {
       const Sum length =
           reinterpret_cast<const Sum*>(operands_.in[kALengths])[from.a + row * known_.a.row];
       read(kDots, known_.out.dtype, from.out + row * known_.out.row + left, 1, width,
            memory_.results);
       if (cosine) {
-        cosines(inverse_root(length), width);
+        cosines(length, width, item.a + row * product_.a.row, b, odd_columns);
       } else {
-        squares(length, width, item.a + row * product_.a.row, item.b + left * product_.b.row);
+        squares(length, width, item.a + row * product_.a.row, b);
       }
       const Index at = item.out + row * product_.out.row + left * product_.out.column;
       out.copy(bytes(memory_.results), width, operands_.out + at * bytes_of(product_.out.dtype));
@@ -64,7 +64,8 @@ class PairWorker {
  private:
   using Run = std::array<Sum, kWidth>;
   struct Memory {
-    Run lengths, results, a, b;
+    Run lengths, scales, results, a, b;
+    std::array<std::uint16_t, kWidth> odd_columns;
   };
 
   static std::byte* bytes(Run& run) { return reinterpret_cast<std::byte*>(run.data()); }
@@ -77,9 +78,29 @@ class PairWorker {
     }
   }
 
-  static Sum inverse_root(Sum square) {
-    if (!std::isfinite(square)) return std::numeric_limits<Sum>::quiet_NaN();
-    return std::isnormal(square) ? static_cast<Sum>(1 / std::sqrt(static_cast<double>(square))) : 0;
+  // Zero for a vector of zeros, and NaN for any other whose squared length is out of range.
+  Sum scale_of(Sum square, View view, Index first) const {
+    const auto wide = static_cast<double>(square);
+    if (Range<Sum>::holds(wide)) return static_cast<Sum>(1 / std::sqrt(wide));
+    const Product::Input& input = view == kA ? product_.a : product_.b;
+    bool zeros = square == 0;
+    for (Index at = 0; at < product_.depth && zeros; at += kWidth) {
+      const Index count = std::min(kWidth, product_.depth - at);
+      read(view, input.dtype, first + at * input.depth, input.depth, count, memory_.a);
+      zeros = std::count(memory_.a.begin(), memory_.a.begin() + count, Sum{0}) == count;
+    }
+    return zeros ? 0 : std::numeric_limits<Sum>::quiet_NaN();
+  }
+
+  // Sets the columns' scales. Returns how many are NaN, which are the first `odd_columns`.
+  Index invert_lengths(Index b, Index width) const {
+    Index odd = 0;
+    std::fill(memory_.scales.begin() + width, memory_.scales.begin() + padded(width, kMostLanes), 0);
+    for (Index at = 0; at < width; ++at) {
+      memory_.scales[at] = scale_of(memory_.lengths[at], kB, b + at * product_.b.row);
+      if (std::isnan(memory_.scales[at])) memory_.odd_columns[odd++] = static_cast<std::uint16_t>(at);
+    }
+    return odd;
   }
 
   void read(View view, DType type, Index first, Index stride, Index count, Run& to) const {
@@ -88,14 +109,23 @@ class PairWorker {
               padded(count, kMostLanes));
   }
 
-  void cosines(Sum scale, Index width) const {
+  void cosines(Sum length, Index width, Index a, Index b, Index odd_columns) const {
     Memory& memory = memory_;
+    const Sum scale = scale_of(length, kA, a);
     each(width, [&](Index at) {
-      const Sum distance = 1 - memory.results[at] * scale * memory.lengths[at];
+      const Sum distance = 1 - memory.results[at] * scale * memory.scales[at];
       memory.results[at] = std::min<Sum>(std::max<Sum>(distance, 0), 2);  // These keep a NaN.
     });
     for (Index at = 0; at < width && scale == 0; ++at) {
-      if (memory.lengths[at] == 0) memory.results[at] = 0;
+      if (memory.scales[at] == 0) memory.results[at] = 0;
+    }
+    const bool odd_row = std::isnan(scale);
+    for (Index next = 0; next < (odd_row ? width : odd_columns); ++next) {
+      const Index at = odd_row ? next : memory.odd_columns[next];
+      memory.results[at] = static_cast<Sum>(rescaled_cosine(
+          *plan_.movers, product_, operands_.in[kA] + a * bytes_of(product_.a.dtype),
+          operands_.in[kB] + (b + at * product_.b.row) * bytes_of(product_.b.dtype), length,
+          memory.lengths[at]));
     }
   }
 

@@ -195,6 +195,10 @@ const char* objection(const Loops& loops, const Elementwise& problem) {
 
 void record(Call& call, const Loops& loops, const Elementwise& problem, Views views) {
   MapPlan plan = {problem, loops.movers, map_for(loops, problem)};
+  // A float would round an i32 a first time.
+  if (plan.map == nullptr && problem.types[0] == DType::i32 && problem.types[kOut] == DType::bf16) {
+    plan.problem.number = DType::i32;
+  }
   cut(plan);
   const Index elements =
       std::min(plan.band, plan.down.extent) * std::min(plan.stretch, problem.along.extent);

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
+#include "ops/cpu/ranges.hpp"
 #include "ops/cpu/runs.hpp"
 
 namespace plait::ops::cpu {
@@ -41,8 +43,17 @@ class Source {
           reader_.view(wanted, count, reinterpret_cast<std::byte*>(stage_), count));
       from_ = wanted;
       count_ = count;
+      if (unit_ != 1) {
+        std::transform(held_, held_ + count, stage_, [&](float x) { return x * unit_; });
+        held_ = stage_;
+      }
     }
     return held_;
+  }
+
+  /// From now on, spans are multiplied by it.
+  void set_unit(float unit) {
+    if (std::exchange(unit_, unit) != unit) from_ = nullptr;
   }
 
  private:
@@ -52,6 +63,7 @@ class Source {
   const std::byte* from_ = nullptr;
   const float* held_ = nullptr;
   Index count_ = 0;
+  float unit_ = 1;
 };
 
 class NormWorker {
@@ -129,7 +141,8 @@ class NormWorker {
   }
 
   // Rounding the mean to f32 loses a little. The mean of the differences from it recovers that.
-  Rescaling measure_spread(const std::byte* x) {
+  Rescaling measure_spread(const std::byte* x, double unit = 1) {
+    x_.set_unit(static_cast<float>(unit));
     const bool centres = problem_.norm == Norm::layer;
     const auto length = static_cast<double>(length_);
     double sum = 0;
@@ -144,8 +157,15 @@ class NormWorker {
       all = {all.sum + part.sum, all.squares + part.squares};
     });
     const double rest = centres ? all.sum / length : 0;
-    const double scale =
-        1 / std::sqrt(std::max(all.squares / length - rest * rest, 0.0) + problem_.epsilon);
+    const double variance =
+        std::max(all.squares / length - rest * rest, 0.0) + problem_.epsilon * unit * unit;
+    if (unit == 1 && !Range<float>::holds(variance)) {
+      // Around a mean that could not grow, deviations are zero or large enough.
+      const double wanted = Range<float>::unit_for(variance);
+      if (wanted < 1 || std::abs(shift) < 0x1p-8) return measure_spread(x, wanted);
+    }
+    // A row without deviations stays zero, however small epsilon has become.
+    const double scale = variance == 0 ? HUGE_VAL : std::min(1 / std::sqrt(variance), 0x1p127);
     return {shift, static_cast<float>(scale), centres ? static_cast<float>(-rest * scale) : -0.F};
   }
 

@@ -7,10 +7,10 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
+#include "ops/cpu/ranges.hpp"
 #include "ops/cpu/runs.hpp"
 #include "ops/products/shapes.hpp"
 #include "os/threads.hpp"
@@ -122,10 +122,6 @@ struct Strip {
 
 template <class Sum>
 Sum cosine_of(double ab, double aa, double bb) {
-  if (!std::isfinite(aa) || !std::isfinite(bb)) return std::numeric_limits<Sum>::quiet_NaN();
-  // A subnormal squared length has too few digits, and counts as zero.
-  constexpr double kLeast = std::numeric_limits<Sum>::min();
-  if (aa < kLeast || bb < kLeast) return aa < kLeast && bb < kLeast ? 0 : 1;
   const double lengths = sizeof(Sum) == 4 ? std::sqrt(aa * bb) : std::sqrt(aa) * std::sqrt(bb);
   return static_cast<Sum>(std::clamp(1 - ab / lengths, 0.0, 2.0));
 }
@@ -150,7 +146,7 @@ class VectorWorker {
     const std::byte* b =
         operands.in[1] + strip.b + from * product_.b.depth * bytes_of(product_.b.dtype);
     plan_.along != nullptr ? along(a, b, strip.count, depth) : across(a, b, strip.count, depth);
-    if (plan_.slices == 1) return write(strip.count, operands.out + strip.out);
+    if (plan_.slices == 1) return write(operands, strip, 0, strip.count);
     std::memcpy(operands.out + piece * piece_bytes(), own_, piece_bytes());
   }
 
@@ -164,7 +160,7 @@ class VectorWorker {
     for (Index part = 0; part < sums_per_row(product_); ++part) {
       std::array<Sum, kFinishingWidth> total = {};
       for (Index slice = 0; slice < plan_.slices; ++slice) {
-        const std::byte* kept = operands.in[0] + index * piece_bytes() + slice * step;
+        const std::byte* kept = operands.in[2] + index * piece_bytes() + slice * step;
         const Sum* terms = reinterpret_cast<const Sum*>(kept) + part * room_ + first;
         for (Index at = 0; at < count; at += kMostLanes) {
           for (Index lane = 0; lane < kMostLanes; ++lane) total[at + lane] += terms[at + lane];
@@ -172,8 +168,7 @@ class VectorWorker {
       }
       std::copy_n(total.begin(), count, own_ + part * room_);
     }
-    write(count,
-          operands.out + strip.out + first * product_.out.row * bytes_of(product_.out.dtype));
+    write(operands, strip, first, count);
   }
 
  private:
@@ -181,13 +176,23 @@ class VectorWorker {
 
   Index piece_bytes() const { return plan_.piece_bytes(); }
 
-  void write(Index count, std::byte* out) const {
+  // The sums are those of the strip's rows from `first` on.
+  void write(const Operands& operands, const Strip& strip, Index first, Index count) const {
     if constexpr (std::is_floating_point_v<Sum>) {
-      for (Index row = 0; row < count && product_.metric == Metric::cosine; ++row) {
-        own_[row] = cosine_of<Sum>(own_[row], own_[room_ + row], own_[2 * room_ + row]);
+      for (Index at = 0; at < count && product_.metric == Metric::cosine; ++at) {
+        const double aa = own_[room_ + at], bb = own_[2 * room_ + at];
+        if (Range<Sum>::holds(aa) && Range<Sum>::holds(bb)) {
+          own_[at] = cosine_of<Sum>(own_[at], aa, bb);
+          continue;
+        }
+        const Index a = strip.a + (first + at) * product_.a.row * bytes_of(product_.a.dtype);
+        const Index b = strip.b + (first + at) * plan_.b_step * bytes_of(product_.b.dtype);
+        own_[at] = static_cast<Sum>(rescaled_cosine(*plan_.movers, product_, operands.in[0] + a,
+                                                    operands.in[1] + b, aa, bb));
       }
     }
-    out_.copy(reinterpret_cast<const std::byte*>(own_), count, out);
+    out_.copy(reinterpret_cast<const std::byte*>(own_), count,
+              operands.out + strip.out + first * product_.out.row * bytes_of(product_.out.dtype));
   }
 
   void along(const std::byte* a, const std::byte* b, Index count, Index depth) const {
@@ -376,13 +381,16 @@ void record_vectors(Call& call, const Loops& loops, const Product& product, View
                          streaming_time(plan.width * (row_bytes + 64))};
   const Index kept = pieces.count * plan.piece_bytes();
   const AnyBuffer sums = plan.slices == 1 ? views[2] : call.list().temporary(DType::u8, {kept});
-  record_pass<sum>(call, "sum vectors on the CPU", plan, pieces, sums, views[plan.swapped ? 1 : 0],
-                   views[plan.swapped ? 0 : 1]);
+  const AnyBuffer &a = views[plan.swapped ? 1 : 0], &b = views[plan.swapped ? 0 : 1];
+  record_pass<sum>(call, "sum vectors on the CPU", plan, pieces, sums, a, b);
   if (plan.slices == 1) return;
   const Index parts = plan.strips() * parts_of(plan.width, kFinishingWidth);
   // The cost is high because each cache line was written by another processor.
-  record_pass<add_slices>(call, "add slices on the CPU", plan,
-                          {parts, streaming_time(4 * kept / parts)}, views[2], sums);
+  const Pieces adding = {parts, streaming_time(4 * kept / parts)};
+  // Only a cosine may have to read its vectors again.
+  const bool cosine = product.metric == Metric::cosine;
+  record_pass<add_slices>(call, "add slices on the CPU", plan, adding, views[2], cosine ? a : sums,
+                          cosine ? b : sums, sums);
 }
 
 }  // namespace plait::ops::cpu

@@ -172,13 +172,29 @@ uint to_integer(Number x, uint type) {
 }
 #endif
 
+#ifdef OPS_F64
+// For f16 and bf16, which then round as they would the double. It keeps 14 bits of the fraction,
+// the last of which says whether any from there on was set.
+[ForceInline] float rounded_to_odd(double x) {
+  let bits = bits_of(x);
+  return float(double_of(0, bits.y & ~0x3fu | min(bits.y & 0x3f | bits.x, 1u) << 6));
+}
+#endif
+
 /// The bits of four values in a type of at most 4 bytes. Integers wrap into narrower ones.
 [ForceInline] uint4 encode(Number4 values, uint type) {
 #ifdef OPS_I32
+#ifdef OPS_CASTS
+  // Only a comparison's 0 or 1 goes into a floating type.
+  if (type >= kF16) return uint4(values) * (type == kF32 ? 0x3f800000 : type == kF16 ? 0x3c00 : 0x3f80);
+#endif
   return type == kBool ? uint4(values != 0) : uint4(values);
 #else
   let singles = float4(values);
   if (type == kF32) return asuint(singles);
+#ifdef OPS_F64
+  singles = OPS_MAP(float4, rounded_to_odd, values);
+#endif
   if (type == kF16) return f32tof16(singles);
   if (!kStoresIntegers || type == kBF16) return OPS_MAP(uint4, to_bf16, singles);
   uint4 bits = uint4(0);

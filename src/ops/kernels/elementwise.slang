@@ -110,6 +110,18 @@ Number apply(Function function, Number a, Number b, Number c) {
   return {all, all};
 }
 
+#ifdef OPS_F32
+// For integers of 32 bits on their way to bf16, which would round twice. Past 2^24 their low byte
+// becomes one bit that says whether any was set, so that a float holds them.
+[ForceInline] void round_to_odd(inout Quad quads[2], uint type) {
+  [ForceUnroll] for (int q = 0; q < 2; ++q) {
+    let words = quads[q].words;
+    let sizes = type == kI32 ? words ^ uint4(int4(words) >> 31) : words;
+    quads[q].words = select(sizes >> 24 != 0, words & ~0xffu | min(words & 0xff, 1) << 8, words);
+  }
+}
+#endif
+
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw c, PlaitRWRaw out,
                  uniform Plan plan) {
@@ -134,9 +146,14 @@ void elementwise(uint id : SV_DispatchThreadID, PlaitRaw a, PlaitRaw b, PlaitRaw
     let step = plan.steps[i].get();
     chunks[i] = {start[i] + first * step, step, int(4 * plan.gap), left};
   }
-  let x = fetch_input(a, plan.types[0], chunks[0]);
+  var x = fetch_input(a, plan.types[0], chunks[0]);
   let y = fetch_input(b, plan.types[1], chunks[1]);
   let z = fetch_input(c, plan.types[2], chunks[2]);
+#ifdef OPS_F32
+  if (plan.types[3] == kBF16 && plan.function == Function.Cast && plan.types[0] >> 1 == kI32 >> 1) {
+    round_to_odd(x, plan.types[0]);
+  }
+#endif
   put(out, plan.types[3], chunks[3],
       apply(plan.function, decode_input(x, plan.types[0], plan.constants[0]),
             decode_input(y, plan.types[1], plan.constants[1]),

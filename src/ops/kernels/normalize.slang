@@ -1,7 +1,7 @@
 // Softmax and the norms. A team gathers a row's statistics and then writes it. The last chunk stays
 // in registers, so a row of up to 4,096 elements is read once.
 #define OPS_FLOATING
-#include "elements.slang"
+#include "ranges.slang"
 #include "team.slang"
 
 // As in ops/norms.hpp.
@@ -27,70 +27,103 @@ struct Plan {
 // What to subtract before exp. While all is -infinity, that must give no NaN.
 [ForceInline] Number shift_for(Number peak) { return peak == -infinity() ? 0 : peak; }
 
+// Of one thread's elements: their maximum and the sum of exp(x - it), or else their mean and the sum
+// of (x - it)^2.
+struct Tally {
+  Number centre, spread, seen;
+
+  [ForceInline] [mutating] void add_exponentials(inout Number4 values[4], Chunk chunk) {
+    Number4 peaks = Number4(centre), sums = Number4(0);
+    EACH_QUAD {
+      values[q] = pad(values[q], chunk.count(q), -infinity());
+      peaks = max(peaks, values[q]);
+    }
+    let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
+    EACH_QUAD sums += exp_of(values[q] - shift_for(peak));
+    spread = spread * exp(centre - shift_for(peak)) + total(sums);
+    centre = peak;
+  }
+
+  [ForceInline] [mutating] void add_squares(Number4 values[4], Chunk chunk, bool centres) {
+    Number4 sums = Number4(0);
+    int count = 0;
+    EACH_QUAD {
+      count += clamp(chunk.count(q), 0, 4);
+      sums += values[q];
+    }
+    let mean = centres ? total(sums) / Number(max(count, 1)) : 0;
+    sums = Number4(0);
+    EACH_QUAD {
+      let deviation = pad(values[q] - mean, chunk.count(q), 0);
+      sums += deviation * deviation;
+    }
+    let share = Number(count) / max(seen + Number(count), 1);
+    let change = mean - centre;
+    spread += total(sums) + seen * share * change * change;
+    centre += change * share;
+    seen += Number(count);
+  }
+}
+
+// Of a row whose squared deviations from `middle` have this mean, epsilon included. Around a middle
+// that could not grow, deviations are zero or large enough.
+[ForceInline] Number unit_for_row(Number spread, Number variance, Number middle) {
+  if (is_too_large(spread)) return power_of_two(kShrink);
+  return is_too_small(variance) && is_below(middle, kLeastMiddle) ? power_of_two(kGrow) : 1;
+}
+
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x,
                     PlaitRaw weight, PlaitRaw bias, PlaitRWRaw out, uniform Plan plan) {
   let me = Member(plan.teams, plan.walk.rows, group, thread);
   let start = plan.walk.start_of(me.row);
   let softmax = plan.norm <= Norm.LogSoftmax;
-  // Of this thread's elements: their maximum and the sum of exp(x - it), or else their mean and the
-  // sum of (x - it)^2.
-  Number centre = softmax ? -infinity() : 0, spread = 0, seen = 0;
+  let rescales = !softmax && has_wide_range(plan.types[0]);
+  let length = Number(me.end);
+  if (rescales) clear_alarm(me);
   Number4 values[4] = {};
   Index last = 0;
-  for (Index at = 0; at < me.end; at += me.pace()) {
-    let chunk = me.chunk(at, start[0], plan.steps[0]);
-    values = load<4>(x, plan.types[0], chunk);
-    last = at;
-    Number4 sums = Number4(0);
-    if (softmax) {
-      Number4 peaks = Number4(centre);
-      EACH_QUAD {
-        values[q] = pad(values[q], chunk.count(q), -infinity());
-        peaks = max(peaks, values[q]);
+  Number middle = 0, spread = 0, unit = 1, epsilon = Number(plan.epsilon);
+  [loop] for (bool again = false;; again = true) {
+    Tally own = {softmax ? -infinity() : 0, 0, 0};
+    for (Index at = 0; at < me.end; at += me.pace()) {
+      let chunk = me.chunk(at, start[0], plan.steps[0]);
+      values = load<4>(x, plan.types[0], chunk);
+      last = at;
+      if (softmax) {
+        own.add_exponentials(values, chunk);
+      } else {
+        if (again) EACH_QUAD values[q] *= unit;
+        own.add_squares(values, chunk, plan.norm == Norm.Layer);
       }
-      let peak = max(max(peaks.x, peaks.y), max(peaks.z, peaks.w));
-      EACH_QUAD sums += exp_of(values[q] - shift_for(peak));
-      spread = spread * exp(centre - shift_for(peak)) + total(sums);
-      centre = peak;
-    } else {
-      int count = 0;
-      EACH_QUAD {
-        count += clamp(chunk.count(q), 0, 4);
-        sums += values[q];
-      }
-      let mean = plan.norm == Norm.Layer ? total(sums) / Number(max(count, 1)) : 0;
-      sums = Number4(0);
-      EACH_QUAD {
-        let deviation = pad(values[q] - mean, chunk.count(q), 0);
-        sums += deviation * deviation;
-      }
-      let share = Number(count) / max(seen + Number(count), 1);
-      let change = mean - centre;
-      spread += total(sums) + seen * share * change * change;
-      centre += change * share;
-      seen += Number(count);
     }
+    if (plan.norm != Norm.Rms) {
+      middle = over_team(me, softmax ? own.centre : own.centre * own.seen / length, softmax, 0);
+    }
+    if (softmax) {
+      middle = shift_for(middle);
+      own.spread *= exp(own.centre - middle);
+    } else {
+      own.spread += own.seen * (own.centre - middle) * (own.centre - middle);
+    }
+    // A row is out of range only if some thread's part of it looks so.
+    let alarmed = rescales && !again && own.seen != 0 &&
+                  (is_too_large(own.spread) || is_too_small(own.spread / length + epsilon));
+    if (alarmed) raise_alarm(me);
+    spread = over_team(me, own.spread, false, 1);
+    if (!rescales || again || !any_alarm(me, alarmed)) break;
+    unit = unit_for_row(spread, spread / length + epsilon, middle);
+    if (epsilon != 0 && unit != 1) epsilon = max(epsilon * unit * unit, power_of_two(1 - kBias));
   }
-
-  let length = Number(me.end);
-  Number middle = 0;
-  if (plan.norm != Norm.Rms) {
-    middle = over_team(me, softmax ? centre : centre * seen / length, softmax, 0);
-  }
-  if (softmax) {
-    middle = shift_for(middle);
-    spread *= exp(centre - middle);
-  } else {
-    spread += seen * (centre - middle) * (centre - middle);
-  }
-  spread = over_team(me, spread, false, 1);
   let scale = plan.norm == Norm.Softmax      ? 1 / spread
               : plan.norm == Norm.LogSoftmax ? log(spread)
-                                             : 1 / sqrt(spread / length + Number(plan.epsilon));
+                                             : 1 / sqrt(spread / length + epsilon);
 
   for (Index at = last; at >= 0; at -= me.pace()) {
-    if (at != last) values = load<4>(x, plan.types[0], me.chunk(at, start[0], plan.steps[0]));
+    if (at != last) {
+      values = load<4>(x, plan.types[0], me.chunk(at, start[0], plan.steps[0]));
+      if (unit != 1) EACH_QUAD values[q] *= unit;
+    }
     EACH_QUAD values[q] -= middle;
     if (plan.norm == Norm.Softmax) EACH_QUAD values[q] = exp_of(values[q]);
     if (plan.norm == Norm.LogSoftmax) EACH_QUAD values[q] -= scale;

@@ -5,10 +5,15 @@
 
 groupshared Number shared_values[2][kGroup];
 
+groupshared uint alarm;
+
 [ForceInline]
 Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : a + b; }
 
 #ifdef PLAIT_CUDA
+
+[ForceInline] bool meets_at_barriers(Member me) { return me.lanes * me.gap > 32; }
+[ForceInline] bool any_in_wave(bool own) { return WaveActiveAnyTrue(own); }
 
 [ForceInline] Number over_team(Member me, Number own, bool maximum, int turn) {
   let width = me.lanes * me.gap;
@@ -31,6 +36,9 @@ Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : 
 
 #else
 
+[ForceInline] bool meets_at_barriers(Member me) { return true; }
+[ForceInline] bool any_in_wave(bool own) { return own; }
+
 [ForceInline] Number over_team(Member me, Number own, bool maximum, int turn) {
   let first = me.thread - me.lane * me.gap;
   let parts = min(me.lanes, 16u);
@@ -52,3 +60,20 @@ Number combine(Number a, Number b, bool maximum) { return maximum ? max(a, b) : 
 }
 
 #endif
+
+// An alarm is a rare thread's way to make all that share its calls of over_team take another round.
+// Every thread clears it first, and asks for it after a call of over_team that follows any raise.
+[ForceInline] void clear_alarm(Member me) {
+  if (!meets_at_barriers(me)) return;
+  if (me.thread == 0) alarm = 0;
+  GroupMemoryBarrierWithGroupSync();
+}
+[ForceInline] void raise_alarm(Member me) {
+  if (meets_at_barriers(me)) InterlockedOr(alarm, 1u);
+}
+[ForceInline] bool any_alarm(Member me, bool own) {
+  if (!meets_at_barriers(me)) return any_in_wave(own);
+  if (alarm == 0) return false;
+  GroupMemoryBarrierWithGroupSync();  // The next round may take the same turn.
+  return true;
+}

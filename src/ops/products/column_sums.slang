@@ -78,16 +78,35 @@ void column_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw
     }
 #endif
   }
+#ifndef OPS_I32
+  let rescales = plan.splits == 1 && may_be_out_of_range(p);
+  if (rescales) team.prepare_any();
+#endif
   Number4 sums[3] = {ab, aa, Number4(bb)};
   for (int n = 0; n < 3; ++n) {
     var sum = Number4(0);
     if (n == 0 || p.metric == Metric.Cosine) sum = team.sum(sums[0]);
     sums = {sums[1], sums[2], sum};
   }
-  if (team.lane != 0) return;
-  for (uint e = own - row; e < 4; ++e) {
+  var again = false;
+#ifndef OPS_I32
+  if (rescales) {
+    EACH(e, 4) again = again || (own < p.rows && is_out_of_range(p, sums[1][e], sums[2].x));
+    again = team.any(again);
+  }
+#endif
+  if (team.lane != 0 && !again) return;
+  for (uint e = 0; e < 4; ++e) {
+    var all = Number4(sums[0][e], sums[1][e], sums[2].x, 0);
+#ifndef OPS_I32
+    if (again) {
+      let wanted = own < p.rows && is_out_of_range(p, all.y, all.z);
+      all = team.sum_in_units(p, a, b, start[0] + Index(row + e), start[1], all, wanted);
+    }
+#endif
+    if (team.lane != 0 || e < own - row) continue;
     let at = start[2] + Index(row + e) * p.out_row.get();
     let item = strip * p.rows + row + e;
-    plan.finish(p, out, at, item, group.y, Number4(sums[0][e], sums[1][e], sums[2].x, 0));
+    plan.finish(p, out, at, item, group.y, all);
   }
 }

@@ -8,6 +8,7 @@
 #include "base/hash.hpp"
 #include "base/lru.hpp"
 #include "base/math.hpp"
+#include "core/record/commands_state.hpp"
 #include "ops/products/cublas_api.hpp"
 #include "ops/products/matrix.hpp"
 #include "ops/products/portable.hpp"
@@ -155,12 +156,6 @@ const char* object_to_cublas(Call& call, const Product& product) {
 // The uses are a, b, out and the workspace.
 struct Enqueue {
   void operator()(void* stream, std::span<const Use> uses) const {
-    // A Program does not check the views of a native command against each other.
-    for (const Use& input : uses.first(2)) {
-      if (input.buffer.native() != uses[2].buffer.native()) continue;
-      fail(Errc::invalid_argument,
-           "the output of a matrix product overlaps an input; write to another buffer");
-    }
     std::uint64_t bits = kLineAlignment;
     for (const Use& use : uses.first(3)) bits |= address_of(use.buffer.native());
     // A Program may have been given views that start elsewhere.
@@ -216,8 +211,19 @@ void record_cublas(Call& call, const Product& product, Views views) {
   out.allocate(list);
   const AnyBuffer workspace =
       list.temporary(DType::u8, {enqueue.plan->workspace_bytes() + kWorkspaceAlignment});
-  list.native({{a.view}, {b.view}, {out.view, Access::write}, {workspace, Access::write}},
-              std::move(enqueue), true);
+  using Body = std::function<void(void*, std::span<const Use>)>;
+  detail::HostCall command;
+  command.name = "native command";
+  command.uses = {{a.view}, {b.view}, {out.view, Access::write}, {workspace, Access::write}};
+  command.body = std::make_shared<const Body>(std::move(enqueue));
+  command.native.capturable = true;
+  command.check_uses = [](std::span<const Use> uses) {
+    const auto overlaps = [&](const Use& input) { return Call::overlap(input.buffer, uses[2].buffer); };
+    if (std::ranges::none_of(uses.first(2), overlaps)) return;
+    fail(Errc::invalid_argument,
+         "the output of a matrix product overlaps an input; write to another buffer");
+  };
+  detail::record_native(list, std::move(command));
   if (!in_place) out.convert_to(list, sources[2]);
 }
 

@@ -6,13 +6,23 @@ static const uint kSide = 32;  // Of a group's tile. A thread has four neighbour
 groupshared Number slabs[2][kSide][kSide + 1];
 groupshared uint cancelled;
 
-// Every thread of the group must call it, and gets the sums of (a - b)^2 for its own four pairs.
-// `loaded` are the vectors of which it brings in a part.
+#ifndef OPS_I32
+[ForceInline] Number4 column_of(uint first, uint n) {
+  return Number4(slabs[1][first][n], slabs[1][first + 1][n], slabs[1][first + 2][n],
+                 slabs[1][first + 3][n]);
+}
+
+// Every thread of the group must call it, and gets the distances of its own four pairs from their
+// elements. `loaded` are the vectors of which it brings in a part. A cosine is summed in the units
+// that suit the squared lengths `x_squares` and `y_squares`.
 [ForceInline] Number4 sum_directly(PlaitRaw a, PlaitRaw b, Pairs p, Index start[3], uint2 loaded,
-                                   uint2 own) {
+                                   uint2 own, Number x_squares, Number4 y_squares) {
+  let x_unit = unit_for(x_squares);
+  let y_units = OPS_MAP(Number4, unit_for, y_squares);
   let start_a = start[0] + Index(loaded.y) * p.lines[0].get();
   let start_b = start[1] + Index(loaded.x) * p.lines[1].get();
-  Number4 sums = 0;
+  Number4 sums = 0, bb = 0;
+  Number aa = 0;
   for (uint first = 0; first < p.depth.low; first += kSide) {
     let k = Index(first + own.x);
     let count = int(p.depth.low - first - own.x);
@@ -25,15 +35,26 @@ groupshared uint cancelled;
       slabs[1][own.y][own.x + e] = y[e];
     }
     GroupMemoryBarrierWithGroupSync();
-    for (uint n = 0; n < kSide; ++n) {
-      let others = Number4(slabs[1][own.x][n], slabs[1][own.x + 1][n], slabs[1][own.x + 2][n],
-                           slabs[1][own.x + 3][n]);
-      sums += (slabs[0][own.y][n] - others) * (slabs[0][own.y][n] - others);
+    if (p.metric == Metric.Cosine) {
+      for (uint n = 0; n < kSide; ++n) {
+        let one = slabs[0][own.y][n] * x_unit;
+        let others = column_of(own.x, n) * y_units;
+        sums += one * others;
+        aa += one * one;
+        bb += others * others;
+      }
+    } else {
+      for (uint n = 0; n < kSide; ++n) {
+        let differences = slabs[0][own.y][n] - column_of(own.x, n);
+        sums += differences * differences;
+      }
     }
     GroupMemoryBarrierWithGroupSync();
   }
+  if (p.metric == Metric.Cosine) EACH(e, 4) sums[e] = cosine_distance(sums[e], aa, bb[e]);
   return sums;
 }
+#endif
 
 // `known` says where `aa`, `bb` and `dots` have what belongs to each pair.
 [shader("compute")] [numthreads(kGroup, 1, 1)]
@@ -57,18 +78,24 @@ void from_dots(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a
 
   var results = x + y - 2 * ab;  // Integers wrap, so for them this is exact.
 #ifndef OPS_I32
+  uint4 lost;
   if (p.metric == Metric.Cosine) {
-    EACH(e, 4) results[e] = cosine_distance(ab[e], x, y[e]);
+    EACH(e, 4) {
+      results[e] = cosine_distance(ab[e], x, y[e]);
+      lost[e] = uint(e < count && is_out_of_range(p, x, y[e]));
+    }
   } else {
     // Where the difference has lost more than three bits, the group sums (a - b)^2 after all.
-    let lost = uint4(results < (x + y) / 8) | uint4(!OPS_MAP(bool4, is_finite, results));
+    lost = uint4(results < (x + y) / 8) | uint4(!OPS_MAP(bool4, is_finite, results));
+  }
+  if (p.metric != Metric.Cosine || may_be_out_of_range(p)) {
     if (thread == 0) cancelled = 0;
     GroupMemoryBarrierWithGroupSync();
     if (any(lost != 0)) InterlockedOr(cancelled, 1u);
     GroupMemoryBarrierWithGroupSync();
     if (cancelled != 0) {
       let loaded = min(corner + own.y, uint2(p.columns, p.rows) - 1);
-      results = select(lost != 0, sum_directly(a, b, p, start, loaded, own), results);
+      results = select(lost != 0, sum_directly(a, b, p, start, loaded, own, x, y), results);
     }
   }
 #endif

@@ -74,6 +74,13 @@ DType accumulator_for(const Call& call, const Argument& a, const Argument& b, co
   return number;
 }
 
+// For a sum over differences, which would show that f32 has rounded an i32.
+DType keeping_digits(const Call& call, DType accumulator, const Argument& a, const Argument& b) {
+  const bool rounds = a.view.dtype() == DType::i32 || b.view.dtype() == DType::i32;
+  return rounds && accumulator == DType::f32 && call.supports(Feature::float64) ? DType::f64
+                                                                                : accumulator;
+}
+
 void check_bits(const Argument& a, const Argument& b, const AnyBuffer& out) {
   if (!is_bits(a.view) || !is_bits(b.view) || a.view.dtype() != b.view.dtype()) {
     fail(Errc::invalid_argument,
@@ -115,6 +122,9 @@ void record(Call& call, Metric metric, const Argument& a, const Argument& b, con
     product.accumulator = product.out.dtype = DType::i32;
   } else {
     product.accumulator = accumulator_for(call, a, b, out, metric == Metric::cosine);
+    if (metric == Metric::squared_euclidean) {
+      product.accumulator = keeping_digits(call, product.accumulator, a, b);
+    }
     if (out.size() == 0) return;
   }
   product.metric = metric;
@@ -153,7 +163,7 @@ void run_rmsd(Commands& list, const char* name, const Argument& a, const Argumen
     check_views(call, a, b, out);
     const auto [product, swapped] = arrange(a.view, a.form, b.view, b.form, out);
     Rmsd problem = {product, {stride_of_coordinates(a), stride_of_coordinates(b)}, alignment};
-    problem.product.accumulator = accumulator_for(call, a, b, out, true);
+    problem.product.accumulator = keeping_digits(call, accumulator_for(call, a, b, out, true), a, b);
     if (out.size() == 0) return;
     if (swapped) std::swap(problem.axes[0], problem.axes[1]);
     call.choose(record_rmsd, problem,

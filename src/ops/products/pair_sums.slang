@@ -132,6 +132,38 @@ void pair_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a
       accumulate(p.metric, plan.gathering != 0, x, decode(ys[0], p.types[1]), sums);
     }
   }
+#ifdef OPS_I32
   sums = team.sum(sums);
+#else
+  let rescales = plan.splits == 1 && may_be_out_of_range(p);
+  if (rescales) team.prepare_any();
+  sums = team.sum(sums);
+  if (rescales) {
+    let wanted = item < p.walk.rows && is_out_of_range(p, sums.y, sums.z);
+    if (team.any(wanted)) sums = team.sum_in_units(p, a, b, start[0], start[1], sums, wanted);
+  }
+#endif
   if (team.lane == 0 && item < p.walk.rows) plan.finish(p, out, start[2], item, group.y, sums);
 }
+
+#ifndef OPS_I32
+// Cosines from `plan.splits` partial sums each, and from the vectors where those are out of range.
+[shader("compute")] [numthreads(kGroup, 1, 1)]
+void gather_cosines(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw a, PlaitRaw b,
+                    PlaitRaw parts, PlaitRWRaw out, uniform Pairs p, uniform Shares plan) {
+  let team = Team(thread, plan.log_lanes, false);
+  let item = group * (kGroup >> plan.log_lanes) + team.index;
+  let start = p.walk.start_of(item);
+  var sums = Number4(0);
+  for (uint split = team.lane; split < plan.splits && item < p.walk.rows; split += team.lanes) {
+    let first = (Index(item) * Index(plan.splits) + Index(split)) * 4;
+    sums += decode(fetch(parts, kNumber, first, 1, 4), kNumber);
+  }
+  team.prepare_any();
+  sums = team.sum(sums);
+  let wanted = item < p.walk.rows && is_out_of_range(p, sums.y, sums.z);
+  if (team.any(wanted)) sums = team.sum_in_units(p, a, b, start[0], start[1], sums, wanted);
+  if (team.lane != 0 || item >= p.walk.rows) return;
+  store(out, p.types[2], start[2], cosine_distance(sums.x, sums.y, sums.z));
+}
+#endif

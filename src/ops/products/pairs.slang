@@ -2,6 +2,9 @@
 #pragma once
 #include "elements.slang"
 #include "walk.slang"
+#ifndef OPS_I32
+#include "ranges.slang"
+#endif
 
 enum Metric : uint { Dot, SquaredEuclidean, Cosine, Hamming }
 
@@ -57,15 +60,16 @@ struct Pairs {
 #endif
 
 #ifndef OPS_I32
-#ifdef OPS_F64
-[ForceInline] uint exponent_of(double x) { return bits_of(x).y >> 20 & 0x7ff; }
-[ForceInline] bool is_finite(double x) { return exponent_of(x) != 0x7ff; }
-#else
-[ForceInline] uint exponent_of(float x) { return asuint(x) >> 23 & 0xff; }
-[ForceInline] bool is_finite(float x) { return exponent_of(x) != 0xff; }
-#endif
+// Whether a cosine must be summed again, in units. A NaN is in the vector itself.
+[ForceInline] bool is_out_of_range(Pairs p, Number aa, Number bb) {
+  let wide_a = has_wide_range(p.types[0]) && (is_too_large(aa) || is_too_small(aa));
+  let wide_b = has_wide_range(p.types[1]) && (is_too_large(bb) || is_too_small(bb));
+  return (wide_a || wide_b) && !is_nan(aa) && !is_nan(bb);
+}
+[ForceInline] bool may_be_out_of_range(Pairs p) {
+  return p.metric == Metric.Cosine && (has_wide_range(p.types[0]) || has_wide_range(p.types[1]));
+}
 
-// A subnormal squared length counts as zero, since some GPUs flush it.
 [ForceInline] Number cosine_distance(Number ab, Number aa, Number bb) {
   if (!is_finite(aa) || !is_finite(bb)) return not_a_number();
   let zeros = int(exponent_of(aa) == 0) + int(exponent_of(bb) == 0);
@@ -75,6 +79,7 @@ struct Pairs {
 #endif
 
 groupshared Number4 team_sums[kGroup];
+groupshared uint team_alarm;
 
 // The 1 to 256 threads of a group that share one output.
 struct Team {
@@ -108,6 +113,36 @@ struct Team {
     GroupMemoryBarrierWithGroupSync();
     return all;
   }
+
+  // Every thread of the group must call these two, once each, with a sum between them. `any` says
+  // whether `own` holds in a thread that this one has to make its sums with.
+  [ForceInline] void prepare_any() { if (thread == 0) team_alarm = 0; }
+  [ForceInline] bool any(bool own) {
+    if (lanes == 1) return own;
+    if (own) InterlockedOr(team_alarm, 1u);
+    GroupMemoryBarrierWithGroupSync();
+    return team_alarm != 0;
+  }
+
+#ifndef OPS_I32
+  // A cosine's ab, aa and bb once more if they are `wanted`, in the units that suit `sums`. Every
+  // thread of the group must call it. Vectors of any layout come here, rarely, so it is plain.
+  [ForceInline] Number4 sum_in_units(Pairs p, PlaitRaw a, PlaitRaw b, Index start_a, Index start_b,
+                                     Number4 sums, bool wanted) {
+    var own = Number4(0);
+    let depth = wanted ? p.depth.get() : 0;
+    for (Index k = Index(4 * lane); k < depth; k += Index(4 * lanes)) {
+      let count = remaining(depth, k);
+      let xs = fetch(a, p.types[0], start_a + k * p.steps[0].get(), p.steps[0].get(), count);
+      let ys = fetch(b, p.types[1], start_b + k * p.steps[1].get(), p.steps[1].get(), count);
+      let x = decode(xs, p.types[0]) * unit_for(sums.y);
+      let y = decode(ys, p.types[1]) * unit_for(sums.z);
+      own.xyz += vector<Number, 3>(total(x * y), total(x * x), total(y * y));
+    }
+    let all = sum(own);
+    return wanted ? all : sums;
+  }
+#endif
 }
 
 // How the sums for the outputs are shared out, in pair_sums.slang and column_sums.slang.

@@ -151,7 +151,15 @@ void record_sums(Call& call, Product product, Views given) {
       views[1], sums, pairs,
       SumsPlan{shares.log_lanes(), side != 0 ? 1U : 0U, static_cast<uint32_t>(run),
                static_cast<uint32_t>(shares.span), static_cast<uint32_t>(shares.splits), 0});
-  if (split) record_gathering(call, product, axes, sums, views[2]);
+  if (!split) return;
+  if (product.metric != Metric::cosine) return record_gathering(call, product, axes, sums, views[2]);
+  // A team adds few partial sums, but may have to go through its vectors again.
+  const uint64_t lanes = Shares(outputs, depth, 1, 1, 1).lanes;
+  call.list().dispatch(call.kernel("pair_sums", product.accumulator, "gather_cosines"),
+                       groups(divide_up(outputs, kThreads / lanes)), views[0], views[1], sums,
+                       views[2], Pairs(product, axes),
+                       SumsPlan{static_cast<uint32_t>(std::countr_zero(lanes)), 0, 0, 0,
+                                static_cast<uint32_t>(shares.splits), 0});
 }
 
 // Copies vectors of narrow integers into whole words, so that one instruction counts 32 bits.

@@ -6,6 +6,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace plait::ops::cpu::HWY_NAMESPACE {
 
+// Replaces the low bits by one above them that says whether any was set. A float holds what is left,
+// and rounds to f16 or bf16 as the whole would.
+template <int kDropped, class V>
+HWY_INLINE V rounded_to_odd(V bits) {
+  const V low = hn::Set(hn::DFromV<V>(), (hn::TFromV<V>{1} << kDropped) - 1);
+  return hn::AndNot(low, hn::Or(bits, hn::Add(hn::And(bits, low), low)));
+}
+
 // Floats round to nearest even, and saturate as integers, where NaN is 0. Integers wrap.
 template <class From, class To>
 struct Conversion {
@@ -15,7 +23,10 @@ struct Conversion {
   static HWY_INLINE void step(const From* from, To* to) {
     const Tag<Wide> wide;
     const hn::Rebind<std::conditional_t<std::is_same_v<To, bool>, U8, To>, Tag<Wide>> tag;
-    if constexpr (std::is_same_v<To, bool>) {
+    if constexpr (std::is_same_v<To, bool> && std::is_same_v<From, double>) {
+      const auto truth = hn::IfThenZeroElse(hn::Eq(widen(wide, from), hn::Zero(wide)), hn::Set(wide, 1));
+      hn::StoreU(hn::DemoteTo(tag, hn::DemoteTo(hn::Rebind<I32, Tag<Wide>>(), truth)), tag, as<U8>(to));
+    } else if constexpr (std::is_same_v<To, bool>) {
       const auto zero = hn::RebindMask(Tag<U32>(), hn::Eq(widen(wide, from), hn::Zero(wide)));
       const auto truth = hn::IfThenZeroElse(zero, hn::Set(Tag<U32>(), 1));
       hn::StoreU(hn::TruncateTo(tag, truth), tag, as<U8>(to));
@@ -34,7 +45,13 @@ struct Conversion {
       hn::StoreU(hn::BitCast(tag, hn::TruncateTo(bits, widen(Tag<U32>(), from))), tag, to);
     } else if constexpr (std::is_same_v<From, double> && sizeof(To) == 2) {
       const hn::Rebind<float, Tag<Wide>> floats;
-      hn::StoreU(hn::DemoteTo(tag, hn::DemoteTo(floats, widen(wide, from))), tag, to);
+      const auto bits = rounded_to_odd<38>(widen(Tag<std::uint64_t>(), from));
+      hn::StoreU(hn::DemoteTo(tag, hn::DemoteTo(floats, hn::BitCast(wide, bits))), tag, to);
+    } else if constexpr (std::is_same_v<From, I32> && std::is_same_v<To, Bf16>) {
+      const auto x = widen(wide, from);
+      const auto fits = hn::Eq(hn::ShiftRight<24>(x), hn::ShiftRight<31>(x));
+      const auto exact = hn::ConvertTo(Tag<float>(), hn::IfThenElse(fits, x, rounded_to_odd<8>(x)));
+      hn::StoreU(hn::DemoteTo(tag, exact), tag, to);
     } else {
       using Floating = std::conditional_t<sizeof(From) == 8, double, float>;
       hn::StoreU(hn::DemoteTo(tag, widen(Tag<Floating>(), from)), tag, to);
@@ -121,7 +138,7 @@ constexpr Movers make_movers() {
   add_conversions<Bf16, float, double>(movers);
   add_conversions<I32, bool, I8, U8, I16, U16, F16, Bf16, float, double>(movers);
   add_conversions<float, bool, I8, U8, I16, U16, I32, F16, Bf16, double>(movers);
-  add_conversions<double, F16, Bf16, float>(movers);
+  add_conversions<double, bool, F16, Bf16, float>(movers);
   const auto row = [&](DType type) -> auto& { return movers.convert[static_cast<int>(type)]; };
   row(DType::boolean) = row(DType::u8);
   return movers;
