@@ -61,8 +61,10 @@ void require_stages(const hal::Features& needed, hal::Format format) {
   std::string lacking;
   for (const Feature feature : {Feature::ray_tracing, Feature::ray_query, Feature::bindless,
                                 Feature::raster, Feature::cooperative_matrices}) {
-    if (!needed.has(feature) || (feature == Feature::raster && format == hal::Format::wgsl))
+    if (!needed.has(feature) || (feature == Feature::raster && format == hal::Format::wgsl) ||
+        (feature == Feature::cooperative_matrices && format == hal::Format::cuda)) {
       continue;
+    }
     lacking += text("{}the feature {}", lacking.empty() ? "" : " and ", to_string(feature));
   }
   if (lacking.empty()) return;

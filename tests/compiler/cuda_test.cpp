@@ -53,6 +53,18 @@ KERNEL atomics(RWStructuredBuffer<Atomic<float>> a, RWStructuredBuffer<Atomic<ha
   c[0].min(-1);
   d[0] = d[1];
 }
+using namespace linalg;
+groupshared half tiles[512];
+[shader("compute")] [numthreads(kThreads, 1, 1)]
+void product<T : ICoopElement, S : ICoopElement, let N : int, let kThreads : int>(
+    StructuredBuffer<T> x, RWStructuredBuffer<S> y) {
+  typealias A = CoopMat<T, MemoryScope.Subgroup, N, N, CoopMatMatrixUse.MatrixA>;
+  typealias B = CoopMat<T, MemoryScope.Subgroup, N, N, CoopMatMatrixUse.MatrixB>;
+  typealias C = CoopMat<S, MemoryScope.Subgroup, N, N, CoopMatMatrixUse.MatrixAccumulator>;
+  coopMatMulAdd<S, false>(A.Load<CoopMatMatrixLayout.RowMajor>(x, 0, N),
+                          B.Load<CoopMatMatrixLayout.RowMajor>(tiles, 0, N), C(0))
+      .Store<CoopMatMatrixLayout.RowMajor>(y, 0, N);
+}
 KERNEL talk(ID) { printf("\"); */ %n%d %s ??/\n", id); }
 [shader("compute")] [numthreads(1, 1, 128)] void deep(RWStructuredBuffer<uint> y) { y[0] = 1; }
 groupshared float large[16384];
@@ -63,6 +75,34 @@ KERNEL greedy(ID, RWStructuredBuffer<float> y) { large[id] = 1; y[id] = large[id
 
 std::string text_of(const std::vector<std::byte>& code) {
   return {reinterpret_cast<const char*>(code.data()), code.size()};
+}
+
+TEST(Cuda, MultipliesMatricesOnTheTensorCoresOfEachGeneration) {
+  constexpr std::array<std::array<const char*, 3>, 6> kCases = {{
+      {"product<half, float, 16, 32>", "90", "m16n8k16.row.col.f32.f16.f16.f32"},
+      {"product<half, half, 16, 32>", "75", "m16n8k8.row.col.f16.f16.f16.f16"},
+      {"product<BFloat16, float, 16, 32>", "80", "m16n8k16.row.col.f32.bf16.bf16.f32"},
+      {"product<BFloat16, float, 8, 32>", "75", "shfl.sync"},
+      {"product<int8_t, int, 32, 32>", "90", "m16n8k32.row.col.s32.s8.s8.s32"},
+      {"product<uint8_t, uint, 16, 32>", "75", "m8n8k16.row.col.s32.u8.u8.s32"},
+  }};
+  for (const auto& [name, generation, instruction] : kCases) {
+    const auto for_arch = [&](const std::string& kind) {
+      return compile(name, (kind + generation).c_str())->code;
+    };
+    EXPECT_THAT(text_of(for_arch("compute_")), HasSubstr(instruction));
+    // Only the assembler checks the registers of an instruction.
+    EXPECT_FALSE(for_arch("sm_").empty());
+  }
+  EXPECT_THAT(text_of(compile("product<half, float, 16, 32>")->code),
+              AllOf(HasSubstr("ldmatrix.sync.aligned.m8n8.x4.trans"), Not(HasSubstr(".local"))));
+}
+
+TEST(Cuda, RefusesMatricesThatAWarpCannotHold) {
+  EXPECT_THAT([] { compile("product<half, float, 12, 32>"); },
+              FailsWith(Errc::unsupported, HasSubstr("12x12")));
+  EXPECT_THAT([] { compile("product<half, float, 16, 48>"); },
+              FailsWith(Errc::unsupported, HasSubstr("whole subgroups of 32")));
 }
 
 TEST(Cuda, WaitsBeforeItTouchesMemory) {

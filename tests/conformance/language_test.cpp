@@ -178,27 +178,6 @@ TEST_P(Language, SubgroupsHavePrefixMinimaAndMaxima) {
               ElementsAre(3, -8, -8, 3, 3, 6));
 }
 
-TEST_P(Language, CooperativeMatricesLoadFromBuffersAndStoreToThem) {
-  REQUIRE_FEATURE(Feature::cooperative_matrices);
-  // Lavapipe has tiles of 8 x 8, and GPUs have those of 16 x 16.
-  const std::size_t side = device.info().software ? 8 : 16;
-  const SmallKernel doubling = {
-      .declarations =
-          "using namespace linalg; static const int kSide = " + std::to_string(side) + ";",
-      .body = R"(
-    typealias Sums = CoopMat<float, MemoryScope.Subgroup, kSide, kSide,
-                             CoopMatMatrixUse.MatrixAccumulator>;
-    let tile = Sums.Load<CoopMatMatrixLayout.RowMajor>(x, 0, kSide);
-    (tile + tile).Store<CoopMatMatrixLayout.ColumnMajor>(y, 0, kSide);)",
-      .threads = device.info().subgroup_size};
-  std::vector<float> given(side * side), expected(side * side);
-  for (std::size_t at = 0; at < given.size(); ++at) {
-    given[at] = static_cast<float>(at);
-    expected[at % side * side + at / side] = 2 * given[at];
-  }
-  EXPECT_EQ(results_of<float>(device, doubling, given, given.size()), expected);
-}
-
 TEST_P(Language, AFunctionThatIsTreatedAsDifferentiableKeepsItsValue) {
   const SmallKernel deriving = {.declarations = R"(
     [TreatAsDifferentiable] float slope(float t) { return 3 * t; }

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "base/cuda_twin.hpp"
+#include "base/cuda_target.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "embedded/transfer_ptx.hpp"
@@ -14,11 +14,6 @@ namespace {
 // Kernels that Plait generates for this compute capability or a later one wait at their entry.
 constexpr int kFirstWithEntryWait = 90;
 
-// 90 for "sm_90" and "compute_90".
-long generation_of(const hal::Target& target) {
-  return std::strtol(target.arch.c_str() + (target.arch.find('_') + 1), nullptr, 10);
-}
-
 }  // namespace
 
 Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact,
@@ -26,7 +21,7 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
     : group_size(artifact.signature.group_size),
       shared_bytes(artifact.signature.shared_bytes),
       waits_at_entry(early == EarlyLaunch::on && artifact.generated &&
-                     generation_of(artifact.target) >= kFirstWithEntryWait),
+                     cuda_generation(artifact.target.arch) >= kFirstWithEntryWait),
       context_(std::move(context)) {
   const Context::Scope scope(*context_);
   load(artifact.code.data(), artifact.name, artifact.entry);

@@ -24,7 +24,7 @@ class Function {
   Function(std::shared_ptr<Context> context, EarlyLaunch early);
 
   CUfunction handle = nullptr;
-  CUfunction plain_twin = nullptr;  ///< If it has one; see base/cuda_twin.hpp.
+  CUfunction plain_twin = nullptr;  ///< If it has one; see base/cuda_target.hpp.
   std::array<std::uint32_t, 3> group_size = {256, 1, 1};
   std::uint32_t shared_bytes = 0;
   std::vector<std::uint32_t> offsets = {0};  ///< Where each parameter lies in a command's data.

@@ -3,10 +3,12 @@ target_sources(plait_objects PRIVATE
   divergence.cpp
   generator.cpp
   lane_masks.cpp
+  matrices.cpp
+  matrix_products.cpp
   nvrtc.cpp
   source.cpp
   subgroups.cpp
 )
-foreach(part atomics kernel math subgroups)
+foreach(part atomics kernel math matrices subgroups)
   plait_embed(plait_objects cuda_${part} prelude/${part}.cuh)
 endforeach()

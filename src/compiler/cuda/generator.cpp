@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "base/cuda_twin.hpp"
+#include "base/cuda_target.hpp"
 #include "base/error.hpp"
 #include "compiler/cuda/alignment.hpp"
 #include "compiler/cuda/lane_masks.hpp"
+#include "compiler/cuda/matrices.hpp"
 #include "compiler/cuda/nvrtc.hpp"
 #include "compiler/cuda/source.hpp"
 #include "compiler/strings.hpp"
@@ -100,6 +101,7 @@ void generate_cuda(const Job& job, hal::Artifact& artifact) {
     fail(Errc::unsupported, "its groups have {} threads along z, and CUDA allows {}", depth,
          kDeepestGroup);
   }
+  spread_matrices(form, cuda_profile(job.target), cuda_generation(job.target.arch));
   align_vectors(form);
   artifact.signature.placements = form.signature.placements;
   add_lane_masks(form);

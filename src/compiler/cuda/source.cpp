@@ -8,10 +8,12 @@
 #include "base/error.hpp"
 #include "compiler/c/printer.hpp"
 #include "compiler/cuda/alignment.hpp"
+#include "compiler/cuda/matrices.hpp"
 #include "compiler/cuda/subgroups.hpp"
 #include "embedded/cuda_atomics.hpp"
 #include "embedded/cuda_kernel.hpp"
 #include "embedded/cuda_math.hpp"
+#include "embedded/cuda_matrices.hpp"
 #include "embedded/cuda_subgroups.hpp"
 
 namespace plait::compiler {
@@ -96,7 +98,7 @@ class CudaPrinter final : public c::Printer {
       case Op::OpReadClockKHR:
         return text("plait_bits<{}>(clock64())", c::type_name(instruction.type));
       default:
-        return {};
+        return matrix_expression(*this, instruction);
     }
   }
 
@@ -189,9 +191,11 @@ std::string cuda_prelude(const shader::Form& form) {
     atomics |= shader::is_atomic(instruction.op);
     subgroups |= shader::is_subgroup_operation(instruction.op);
   });
-  return text("#define PLAIT_FUNCTION __device__ __forceinline__\n{}{}{}{}{}", c::prelude(),
+  const bool matrices = form.signature.features.has(Feature::cooperative_matrices);
+  return text("#define PLAIT_FUNCTION __device__ __forceinline__\n{}{}{}{}{}{}", c::prelude(),
               embedded::cuda_math(), embedded::cuda_kernel(),
-              atomics ? embedded::cuda_atomics() : "", subgroups ? embedded::cuda_subgroups() : "");
+              atomics ? embedded::cuda_atomics() : "", subgroups ? embedded::cuda_subgroups() : "",
+ matrices ? embedded::cuda_matrices() : "");
 }
 
 std::string cuda_kernel(shader::Form& form, const std::string& symbol) {

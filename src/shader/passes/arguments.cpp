@@ -270,6 +270,8 @@ class ArgumentBinder {
       // A cooperative matrix's stride counts these.
       if (place->type->scalar()->is_scalar()) one.bits = place->type->bytes();
       if (is_atomic(one.op)) note_access(*place);
+      // Only cooperative loads and stores state an alignment here.
+      if (one.alignment != 0) one.coherent |= place->coherent;
     }
     if (one.op != OpPtrEqual && one.op != OpPtrNotEqual) return;
     for (Id& operand : one.operands) operand = b_->op(OpConvertPtrToU, form_.types.u64, {operand});

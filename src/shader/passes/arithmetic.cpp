@@ -31,18 +31,19 @@ class Arithmetic {
     return from->is_floating() ? floating(one) : from->is_integer() ? integer(one) : 0;
   }
 
- private:
-  const Type* type_of(Id id) const { return form_.type_of(id); }
-  Id like(Id model, std::uint64_t bits) { return b_.like(model, bits); }
-  Id real(Id model, double value) { return b_.real_like(model, value); }
-
-  // These build what is itself reduced. `b_` builds what stays as it is.
   Id make(Instruction one) {
     one.exact = exact_;
     if (const Id known = fold(b_, one)) return known;
     const Id reduced = reduce(one);
     return reduced != 0 ? reduced : b_.emit(std::move(one));
   }
+
+ private:
+  const Type* type_of(Id id) const { return form_.type_of(id); }
+  Id like(Id model, std::uint64_t bits) { return b_.like(model, bits); }
+  Id real(Id model, double value) { return b_.real_like(model, value); }
+
+  // These build what is itself reduced, as make() does. `b_` builds what stays as it is.
   Id op(Op opcode, const Type* type, Ids operands) {
     return make({opcode, type, std::move(operands)});
   }
@@ -425,6 +426,11 @@ class Arithmetic {
 };
 
 }  // namespace
+
+Id emit_defined(Builder& builder, Instruction operation, const Profile& profile) {
+  Arithmetic arithmetic(builder, profile, operation.exact);
+  return arithmetic.make(std::move(operation));
+}
 
 void define_arithmetic(Form& form, const Profile& profile) {
   rewrite(form, [&](Builder& builder, Id id, Instruction& one) {

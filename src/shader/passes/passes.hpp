@@ -47,6 +47,8 @@ void check_indices(Form& form, const Profile& profile, const Options& options);
 
 /// Reduces scalar operations to those that lower.hpp lists, each defined for all operands.
 void define_arithmetic(Form& form, const Profile& profile);
+/// Builds one scalar operation as that pass would leave it.
+Id emit_defined(Builder& builder, Instruction operation, const Profile& profile);
 
 /// Fuses a product into the sums that are its only uses.
 void contract(Form& form);

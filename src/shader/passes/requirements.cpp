@@ -49,12 +49,23 @@ void mark_as_depth(Form& form, Id image) {
   mark_as_depth(form, made[2]);
 }
 
+bool changes_use_of_matrix(const Form& form, const Instruction& one) {
+  return one.op >= OpConvertFToU && one.op <= OpBitcast &&
+         one.type->op == OpTypeCooperativeMatrixKHR &&
+         form.type_of(one[0])->words != one.type->words;
+}
+
 void note(Form& form, const Instruction& one) {
   hal::Signature& signature = form.signature;
   hal::Features& features = signature.features;
   const bool moves = only_moves_bits(form, one);
   need_type(one.type, moves, features);
   for (const Id operand : one.operands) need_type(form.type_of(operand), moves, features);
+  if (changes_use_of_matrix(form, one)) {
+    fail(Errc::unsupported,
+         "it converts a cooperative matrix to another use, which needs the feature "
+         "VK_NV_cooperative_matrix2; store it to groupshared memory, and load that");
+  }
   if (one.is(Intrinsic::heap)) features.add(Feature::bindless);
   if (is_subgroup_operation(one.op) ||
       (one.is(Intrinsic::built_in) && is_of_subgroups(spv::BuiltIn{form.literal_at(one[0])})) ||

@@ -1,6 +1,7 @@
 #include "shader/spirv/read.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "shader/spirv/declarations.hpp"
@@ -150,12 +151,6 @@ class FunctionReader {
   void add_operands(const ParsedInstruction& from, std::size_t first, std::size_t end,
                     Instruction& to) {
     for (std::size_t at = first; at < end; ++at) {
-      if (from.is_id.at(at) && functions_.contains(from[at])) {
-        fail(Errc::unsupported,
-             "it passes the function '{}' to an instruction, a feature of "
-             "NVIDIA's cooperative matrices that Plait lacks",
-             declared_.text_of(from[at]));
-      }
       to.operands.push_back(from.is_id.at(at) ? value(from[at]) : form_.literal(from[at]));
     }
   }
@@ -224,6 +219,16 @@ class FunctionReader {
       case OpStore:
         read_access(from, from.op == OpLoad ? 1 : 2, to);
         break;
+      case OpCooperativeVectorLoadNV:
+        read_access(from, 2, to);
+        break;
+      case OpCooperativeMatrixLoadKHR:
+      case OpCooperativeVectorStoreNV:
+        read_access(from, 3, to);
+        break;
+      case OpCooperativeMatrixStoreKHR:
+        read_access(from, 4, to);
+        break;
       case OpExtInst:
         if (!read_extended(from, to)) return;
         break;
@@ -258,6 +263,25 @@ class FunctionReader {
   Id label_ = 0, result_ = 0, result_variable_ = 0;
 };
 
+// These are of SPV_NV_cooperative_matrix2 and SPV_NV_tensor_addressing.
+void refuse_matrix_extensions(Op op) {
+  static constexpr auto kUses = std::to_array<std::pair<Op, std::string_view>>({
+      {OpCooperativeMatrixConvertNV, "convertUse"},
+      {OpCooperativeMatrixTransposeNV, "Transpose"},
+      {OpCooperativeMatrixReduceNV, "a reduction"},
+      {OpCooperativeMatrixPerElementOpNV, "MapElement"},
+      {OpTypeTensorLayoutNV, "a TensorLayout"},
+      {OpTypeTensorViewNV, "a TensorView"},
+  });
+  for (const auto& [extended, use] : kUses) {
+    if (op != extended) continue;
+    fail(Errc::unsupported,
+         "it uses {} of a cooperative matrix, which needs the feature VK_NV_cooperative_matrix2; no "
+         "device of Plait has that",
+         use);
+  }
+}
+
 void read_mode(const ParsedInstruction& instruction, Declarations& declared, Form& form) {
   Note<spv::ExecutionMode> mode = {spv::ExecutionMode{instruction[1]}};
   if (mode.kind == spv::ExecutionMode::FPFastMathDefault) return;
@@ -290,6 +314,7 @@ Reading read_parsed(const std::vector<ParsedInstruction>& parsed,
     return std::find_if(from, parsed.end(),
                         [&](const ParsedInstruction& one) { return one.op == op; });
   };
+  for (const ParsedInstruction& one : parsed) refuse_matrix_extensions(one.op);
   const Code head(parsed.begin(), find(parsed.begin(), OpFunction));
   Declarations declared(form, head, constants);
   FunctionIndices indices;

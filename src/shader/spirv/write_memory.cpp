@@ -108,7 +108,7 @@ Id SpirvWriter::write_cooperative_access(const Instruction& access) {
   const Type* held = stores(access.op) ? form_.type_of(access[of_matrix ? 1 : 2]) : access.type;
   // A matrix's stride counts what the pointer points to.
   const Word unit = access.bits != 0 ? word(access.bits) : held->element->bytes();
-  Word alignment = unit & -unit;
+  const Word alignment = unit & -unit;
   Words operands;
   if (!is_address(form_, access[0])) {
     operands = {value(access[0])};
@@ -120,15 +120,7 @@ Id SpirvWriter::write_cooperative_access(const Instruction& access) {
     const Word lane = std::min(alignment, 4U);
     operands = {device_pointer(access[0], vector_type(unsigned_type(8 * lane), unit / lane))};
   }
-  for (std::size_t at = 1; at < access.operands.size(); ++at) {
-    if (form_[access[at]].is(Intrinsic::literal)) {
-      if ((form_.literal_at(access[at]) & word(AccessMask::Aligned)) != 0) {
-        alignment = std::max(alignment, form_.literal_at(access[at + 1]));
-      }
-      break;
-    }
-    operands.push_back(value(access[at]));
-  }
+  for (std::size_t at = 1; at < access.operands.size(); ++at) operands.push_back(value(access[at]));
   return emit_like(access, spirv::joined(operands, memory_operands(access, alignment)));
 }
 

@@ -1,4 +1,8 @@
+// What the CUDA back end and its compiler agree on.
 #pragma once
+
+#include <cstdlib>
+#include <string>
 
 namespace plait {
 
@@ -6,5 +10,10 @@ namespace plait {
 /// own. It takes the same parameters, and serves where there is no stamp and the grid is whole
 /// groups, neither split nor indirect. It lets its successor start only by ending.
 inline constexpr const char* kCudaTwinSuffix = "_plain";
+
+/// 90 for "sm_90" and "compute_90".
+inline int cuda_generation(const std::string& arch) {
+  return static_cast<int>(std::strtol(arch.c_str() + (arch.find('_') + 1), nullptr, 10));
+}
 
 }  // namespace plait
