@@ -56,3 +56,16 @@ function(plait_embed target name file)
   _plait_embed(${target} "${file}" "embedded/${name}.hpp" plait::embedded ${name}
     std::string_view char)
 endfunction()
+
+# plait_embed_glsl(TARGET NAME FILE [GLSLANG_OPTION...])
+# As plait_embed, with the SPIR-V of a GLSL compute shader. For tests and benchmarks.
+function(plait_embed_glsl target name file)
+  find_program(PLAIT_GLSLANG glslang REQUIRED)
+  cmake_path(ABSOLUTE_PATH file)
+  set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.spv")
+  add_custom_command(OUTPUT "${output}" DEPENDS "${file}" VERBATIM
+    COMMAND "${PLAIT_GLSLANG}" --quiet -V ${ARGN} -o "${output}" "${file}")
+  add_custom_target(plait_${name}_spirv DEPENDS "${output}")
+  add_dependencies(${target} plait_${name}_spirv)
+  plait_embed(${target} ${name} "${output}")
+endfunction()

@@ -14,4 +14,3 @@ target_sources(plait_objects PRIVATE
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::cuda)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_CUDA)
-plait_embed(plait_objects transfer_ptx transfer.ptx)

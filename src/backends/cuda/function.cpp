@@ -6,7 +6,6 @@
 #include "base/cuda_target.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "embedded/transfer_ptx.hpp"
 
 namespace plait::cuda {
 namespace {
@@ -39,17 +38,6 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
   } else {
     check(found, "loading a kernel");
   }
-}
-
-Function::Function(std::shared_ptr<Context> context, EarlyLaunch early)
-    : waits_at_entry(early == EarlyLaunch::on), takes_stamp(true), context_(std::move(context)) {
-  const Context::Scope scope(*context_);
-  std::string ptx = text(".version 7.8\n.target sm_{}\n.address_size 64\n{}",
-                         waits_at_entry ? 90 : 75, embedded::transfer_ptx());
-  const std::string_view placeholder = "@WAIT@";
-  ptx.replace(ptx.find(placeholder), placeholder.size(),
-              waits_at_entry ? "griddepcontrol.wait; griddepcontrol.launch_dependents;" : "");
-  load(ptx.c_str(), "plait_transfer", "plait_transfer");
 }
 
 void Function::load(const void* image, const std::string& name, const std::string& entry) {

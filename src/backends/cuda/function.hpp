@@ -20,16 +20,14 @@ class Function {
  public:
   /// Throws as hal::Device::create_kernel does.
   Function(std::shared_ptr<Context> context, const hal::Artifact& artifact, EarlyLaunch early);
-  /// Loads the built-in kernel that copies and fills.
-  Function(std::shared_ptr<Context> context, EarlyLaunch early);
 
   CUfunction handle = nullptr;
   CUfunction plain_twin = nullptr;  ///< If it has one; see base/cuda_target.hpp.
-  std::array<std::uint32_t, 3> group_size = {256, 1, 1};
-  std::uint32_t shared_bytes = 0;
+  std::array<std::uint32_t, 3> group_size;
+  std::uint32_t shared_bytes;
   std::vector<std::uint32_t> offsets = {0};  ///< Where each parameter lies in a command's data.
   /// Early launches are on, and this kernel waits for its predecessor before it touches memory.
-  bool waits_at_entry = false;
+  bool waits_at_entry;
   /// Its last parameter is the address of a stamp; see stamps.hpp. Older bundles lack that.
   bool takes_stamp = false;
 

@@ -1,6 +1,5 @@
 #include "backends/cuda/launch.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "base/math.hpp"
@@ -8,29 +7,8 @@
 namespace plait::cuda {
 namespace {
 
-TransferWords in_words(const hal::Transfer& transfer, const std::byte* pattern) {
-  TransferWords job = {};
-  job.from = transfer.from;
-  job.to = transfer.to;
-  job.rank = transfer.rank;
-  job.extent = transfer.extent;
-  job.from_stride = transfer.from_stride;
-  job.to_stride = transfer.to_stride;
-  if (const std::uint32_t given = transfer.pattern_bytes; given != 0) {
-    job.pattern_bytes = 16 % given == 0 ? 16 : given;
-    for (std::size_t at = 0; at < job.pattern_bytes; ++at) job.pattern[at] = pattern[at % given];
-  }
-  std::uint64_t bits =
-      16 | job.from | job.to | job.pattern_bytes | (job.rank != 0 ? transfer.run : 0);
-  for (std::uint32_t axis = 0; axis < job.rank; ++axis)
-    bits |= job.from_stride[axis] | job.to_stride[axis];
-  job.word_bytes = static_cast<std::uint32_t>(bits & (0 - bits));
-  if (job.word_bytes == 8) job.word_bytes = 4;
-  job.words_in_run = transfer.run / job.word_bytes;
-  job.words = job.words_in_run * transfer.runs();
-  job.tail_bytes = static_cast<std::uint32_t>(transfer.run % job.word_bytes);
-  return job;
-}
+// A row of the transfer kernel's grid has fewer than 2^32 threads.
+constexpr std::uint64_t kMostTransferGroups = 1 << 23;
 
 bool suits_twin(const Function& function, const std::array<std::uint32_t, 3>& groups,
                 const std::byte* block) {
@@ -49,7 +27,7 @@ bool suits_twin(const Function& function, const std::array<std::uint32_t, 3>& gr
 
 }  // namespace
 
-// For speed, `pointers_` and `words_` are set only as far as the launch reads them.
+// For speed, `pointers_` and `transfer_block_` are set only as far as the launch reads them.
 Launch::Launch(const Function& function, const hal::Command& command, const std::byte* data,
                CUdeviceptr stamp)
     : stamp_(stamp) {
@@ -57,11 +35,14 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
   if (command.op != hal::Op::dispatch) {
     hal::Transfer transfer;
     std::memcpy(&transfer, data, sizeof transfer);
-    words_ = in_words(transfer, data + sizeof transfer);
-    data = reinterpret_cast<const std::byte*>(&words_);
-    groups = {static_cast<std::uint32_t>(
-                  divide_up(words_.words + words_.tail_bytes, function.group_size[0])),
-              1, 1};
+    const TransferLaunch launch(
+        transfer, {data + sizeof transfer, command.op == hal::Op::fill ? transfer.pattern_bytes : 0},
+        TransferLaunch::Cells::quads);
+    const std::uint64_t rows = divide_up(launch.groups(), kMostTransferGroups);
+    groups = {static_cast<std::uint32_t>(divide_up(launch.groups(), rows)),
+              static_cast<std::uint32_t>(rows), 1};
+    transfer_block_ = launch.block(groups[0], groups[1]);
+    data = reinterpret_cast<const std::byte*>(&transfer_block_);
   }
   for (std::size_t index = 0; index < function.offsets.size(); ++index) {
     pointers_[index] = const_cast<std::byte*>(data + function.offsets[index]);
@@ -77,8 +58,8 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
 
 Launch::Launch(const Function& transfer, CUdeviceptr stamp)
     : node_{transfer.handle, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr, nullptr},
-      pointers_{&words_, &stamp_},
-      words_{},
+      pointers_{&transfer_block_, &stamp_},
+      transfer_block_{},
       stamp_(stamp) {
   node_.kernelParams = pointers_.data();
 }

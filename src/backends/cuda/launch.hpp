@@ -7,24 +7,10 @@
 
 #include <plait/hal/batch.hpp>
 
+#include "backends/common/built_ins.hpp"
 #include "backends/cuda/function.hpp"
 
 namespace plait::cuda {
-
-inline constexpr std::size_t kLargestPattern = 64;
-
-/// The parameter of transfer.ptx.
-struct alignas(16) TransferWords {
-  std::uint64_t from, to;
-  std::uint64_t words_in_run, words;
-  std::uint32_t word_bytes, rank;
-  std::uint32_t pattern_bytes;  ///< Zero for a copy.
-  std::uint32_t tail_bytes;     ///< The bytes after the last whole word, if there is only one run.
-  std::array<std::uint64_t, kMaxRank> extent;
-  std::array<std::int64_t, kMaxRank> from_stride, to_stride;
-  std::array<std::byte, kLargestPattern> pattern;
-};
-static_assert(sizeof(TransferWords) == 304 && offsetof(TransferWords, pattern) == 240);
 
 /// A Launch points into itself and into the command's data, so the data must outlive it.
 class Launch {
@@ -44,7 +30,7 @@ class Launch {
  private:
   CUDA_KERNEL_NODE_PARAMS node_;
   std::array<void*, kMaxArguments + 1> pointers_;
-  TransferWords words_;
+  TransferBlock transfer_block_;
   CUdeviceptr stamp_;
 };
 

@@ -28,6 +28,13 @@ EarlyLaunch early_launch_for(CUdevice device, Capabilities mask) {
   return on ? EarlyLaunch::on : EarlyLaunch::off;
 }
 
+std::shared_ptr<const Function> load_transfer(std::shared_ptr<Context> context, EarlyLaunch early) {
+  const hal::Target target = {hal::Format::cuda,
+                              early == EarlyLaunch::on ? "compute_90" : "compute_75"};
+  return std::make_shared<const Function>(std::move(context),
+                                          built_in_artifact(BuiltIn::transfer, target), early);
+}
+
 DeviceInfo describe(CUdevice device) {
   DeviceInfo info;
   std::array<char, 256> name = {};
@@ -84,7 +91,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
   Device(CUdevice device, Capabilities mask, bool timed)
       : context_(std::make_shared<Context>(device)),
         early_(early_launch_for(device, mask)),
-        functions_{std::make_shared<const Function>(context_, early_)},
+        functions_{load_transfer(context_, early_)},
         stream_pool_(context_),
         graphs_(context_) {
     const int generation = generation_of_device(device);

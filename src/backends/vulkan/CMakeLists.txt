@@ -41,18 +41,3 @@ target_sources(plait_objects PRIVATE
 )
 target_link_libraries(plait_objects PUBLIC plait_deps::vulkan plait_deps::spirv)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_VULKAN)
-
-# plait_embed_glsl(TARGET NAME FILE [GLSLANG_OPTION...])
-# As plait_embed, with the SPIR-V of a GLSL compute shader.
-function(plait_embed_glsl target name file)
-  cmake_path(ABSOLUTE_PATH file)
-  set(output "${CMAKE_CURRENT_BINARY_DIR}/${name}.spv")
-  add_custom_command(OUTPUT "${output}" DEPENDS "${file}" VERBATIM
-    COMMAND "${PLAIT_GLSLANG}" --quiet -V ${ARGN} -o "${output}" "${file}")
-  add_custom_target(plait_${name}_spirv DEPENDS "${output}")
-  add_dependencies(${target} plait_${name}_spirv)
-  plait_embed(${target} ${name} "${output}")
-endfunction()
-
-plait_embed_glsl(plait_objects vulkan_clamp shaders/clamp.comp --target-env vulkan1.2)
-plait_embed_glsl(plait_objects vulkan_transfer shaders/transfer.comp --target-env vulkan1.2)

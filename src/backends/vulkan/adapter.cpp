@@ -99,6 +99,7 @@ const char* missing_requirement(const FeatureSet& set) {
   if (!set.v12.timelineSemaphore) return "timelineSemaphore";
   if (!set.v12.scalarBlockLayout) return "scalarBlockLayout";
   if (!set.v12.storageBuffer8BitAccess) return "storageBuffer8BitAccess";
+  if (!set.v11.storageBuffer16BitAccess) return "storageBuffer16BitAccess";
   if (!set.v10.features.shaderInt64) return "shaderInt64";
   return nullptr;
 }
@@ -131,13 +132,12 @@ void list_graphics_capabilities(Adapter& a) {
 void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
   using enum Capability;
   const FeatureSet& set = a.features;
-  allow(a, true, {Matrix, Shader, Int64, PhysicalStorageBufferAddresses, StorageBuffer8BitAccess},
+  allow(a, true, {Matrix, Shader, Int64, PhysicalStorageBufferAddresses, StorageBuffer8BitAccess, StorageBuffer16BitAccess},
         {"SPV_KHR_storage_buffer_storage_class", "SPV_KHR_physical_storage_buffer",
          "SPV_KHR_8bit_storage", "SPV_KHR_16bit_storage", "SPV_KHR_variable_pointers",
          "SPV_KHR_vulkan_memory_model", "SPV_KHR_float_controls"});
   allow(a, set.v10.features.shaderFloat64, {Float64});
   allow(a, set.v10.features.shaderInt16, {Int16});
-  allow(a, set.v11.storageBuffer16BitAccess, {StorageBuffer16BitAccess});
   allow(a, set.v11.variablePointersStorageBuffer, {VariablePointersStorageBuffer});
   allow(a, set.v11.variablePointers, {VariablePointers});
   allow(a, set.v12.shaderFloat16, {Float16});
@@ -189,7 +189,7 @@ hal::Features list_features(const FeatureSet& set, VkSubgroupFeatureFlags subgro
       VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
       VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
       VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
-  const bool words16 = set.v11.storageBuffer16BitAccess && set.v10.features.shaderInt16;
+  const bool words16 = set.v10.features.shaderInt16;
   hal::Features features = {Feature::int64};
   if (words16) features.add(Feature::int16);
   if (words16 && set.v12.shaderFloat16) features.add(Feature::float16);

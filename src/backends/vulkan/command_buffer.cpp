@@ -8,12 +8,18 @@
 #include "backends/common/merge.hpp"
 #include "backends/vulkan/rays/encoders.hpp"
 #include "backends/vulkan/spirv/entry.hpp"
+#include "base/math.hpp"
 
 namespace plait::vulkan {
 namespace {
 
 // Some drivers use 32-bit sizes inside their copies and fills, so longer ones are cut up.
 constexpr std::uint64_t kMaxTransferBytes = 1 << 30;
+
+/// The table holds the clamped counts of each piece right behind the block.
+std::uint64_t clamp_bytes(const ClampBlock& block) {
+  return sizeof block + round_up(block.pieces() * sizeof(GroupCounts), 16);
+}
 
 /// Takes from the front of `items` those of this level.
 template <class Item>
@@ -87,8 +93,7 @@ class CommandBuffer::Writer {
       bytes += launch.block_bytes;
       if (launch.indirect == 0) continue;
       uses(VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, VK_ACCESS_INDIRECT_COMMAND_READ_BIT, 0);
-      for_each_piece(launch.groups, limit_,
-                     [&](GroupCounts, GroupCounts) { bytes += sizeof(ClampBlock); });
+      bytes += clamp_bytes(ClampBlock(launch.groups, limit_));
     }
     if (bytes == 0) return;
     table_.reserve(shared_.allocator, bytes);
@@ -157,39 +162,27 @@ class CommandBuffer::Writer {
 
   void write_indirect(std::span<const Launch> launches) {
     const Memory& table = table_.device();
-    const std::uint64_t blocks = place(launches);
-    auto for_all_pieces = [&](const auto& visit) {
-      std::uint64_t block = blocks;
-      std::uint64_t offset = used_;
-      for (const Launch& launch : launches) {
-        for_each_piece(launch.groups, limit_, [&](GroupCounts start, GroupCounts count) {
-          visit(launch, block, offset, start, count);
-          offset += sizeof(ClampBlock);
-        });
-        block += launch.block_bytes;
-      }
-      return offset;
-    };
-    VkPipeline clamp = shared_.built_ins.pipeline(BuiltIns::clamp);
-    for_all_pieces([&](const Launch&, std::uint64_t block, std::uint64_t offset, GroupCounts start,
-                       GroupCounts count) {
-      const ClampBlock fields = {.header = {.threads = {1, 1, 1}},
-                                 .asked = block + offsetof(hal::GridHeader, indirect),
-                                 .result = table.address + offset + offsetof(ClampBlock, counts),
-                                 .first = start,
-                                 .most = count};
-      std::memcpy(table_.host() + offset, &fields, sizeof fields);
-      point_to(clamp, {.block = table.address + offset});
-      vk_.vkCmdDispatch(commands_, 1, 1, 1);
-    });
+    std::uint64_t block = place(launches);
+    std::vector<std::uint64_t> counts;  // Where each launch's clamped counts are in the table.
+    for (const Launch& launch : launches) {
+      ClampBlock clamp(launch.groups, limit_);
+      clamp.clamped.address = table.address + counts.emplace_back(used_ + sizeof clamp);
+      std::memcpy(table_.host() + used_, &clamp, sizeof clamp);
+      command_buffer_.counts_slots_.push_back({used_ + offsetof(ClampBlock, asked), launch.command});
+      point_to(shared_.built_ins.pipeline(BuiltIn::clamp), {.block = table.address + used_});
+      const auto [x, y, z] = clamp.groups();
+      vk_.vkCmdDispatch(commands_, x, y, z);
+      used_ += clamp_bytes(clamp);
+    }
     barrier();
-    used_ = for_all_pieces([&](const Launch& launch, std::uint64_t block, std::uint64_t offset,
-                               GroupCounts start, GroupCounts) {
-      point_to(launch.pipeline, {.block = block, .first_group = start});
-      marked(std::span(&launch, 1), [&] {
-        vk_.vkCmdDispatchIndirect(commands_, table.buffer, offset + offsetof(ClampBlock, counts));
+    for (std::size_t at = 0; at < launches.size(); block += launches[at++].block_bytes) {
+      for_each_piece(launches[at].groups, limit_, [&](GroupCounts start, GroupCounts) {
+        point_to(launches[at].pipeline, {.block = block, .first_group = start});
+        marked(launches.subspan(at, 1),
+               [&] { vk_.vkCmdDispatchIndirect(commands_, table.buffer, counts[at]); });
+        counts[at] += sizeof(GroupCounts);
       });
-    });
+    }
   }
 
   void write_steps(const hal::Batch& batch, std::span<const Step> steps) {
@@ -269,6 +262,7 @@ void CommandBuffer::record(const hal::Batch& batch, BatchOutline& outline) {
                                       shrinks ? VK_COMMAND_POOL_RESET_RELEASE_RESOURCES_BIT : 0),
         "vkResetCommandPool");
   slots_.clear();
+  counts_slots_.clear();
   if (shrinks) slots_.shrink_to_fit();
   const VkCommandBufferBeginInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   check(context.vk.vkBeginCommandBuffer(commands_, &info), "vkBeginCommandBuffer");
@@ -289,8 +283,12 @@ void CommandBuffer::set_arguments(const hal::Batch& batch) {
     } else if (command.op == hal::Op::dispatch) {
       std::memcpy(host + offset, batch.data(command), command.data_bytes);
     } else {
-      TransferLaunch(batch, command, part).write(host + offset, table_.device().address + offset);
+      TransferPart(batch, command, part).write(host + offset);
     }
+  }
+  for (const auto& [offset, index] : counts_slots_) {
+    const std::uint64_t address = batch.header(batch.commands[index]).indirect;
+    std::memcpy(host + offset, &address, sizeof address);
   }
 }
 

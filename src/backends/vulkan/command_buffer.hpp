@@ -41,6 +41,12 @@ class CommandBuffer {
     const Encoder* encoder = nullptr;  ///< Null unless the slot belongs to a Step.
   };
 
+  /// Where the table has the address of an indirect dispatch's counts, for the clamp kernel.
+  struct CountsSlot {
+    std::uint64_t offset;
+    std::uint32_t command;
+  };
+
   SharedState& shared_;
   const std::uint32_t family_;
   Owned<VkCommandPool, &VolkDeviceTable::vkDestroyCommandPool> pool_;
@@ -48,6 +54,7 @@ class CommandBuffer {
   ArgumentTable table_;
   std::unique_ptr<Markers> markers_;
   std::vector<Slot> slots_;
+  std::vector<CountsSlot> counts_slots_;
   hal::Digest key_;
   std::uint64_t replay_ = 0;
   std::size_t steps_ = 0;

@@ -87,8 +87,8 @@ class OutlineBuilder {
   }
 
   void add_launch(const hal::Command& command, RunPart part) {
-    const TransferLaunch launch(batch_, command, part);
-    outline_.launches.push_back({built_ins_.pipeline(BuiltIns::transfer),
+    const TransferPart launch(batch_, command, part);
+    outline_.launches.push_back({built_ins_.pipeline(BuiltIn::transfer),
                                  {launch.groups(), 1, 1},
                                  launch.block_bytes(),
                                  outline_.levels,

@@ -1,11 +1,14 @@
 // Copies and fills as launches of the built-in transfer kernel.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
 #include <plait/hal/batch.hpp>
+
+#include "backends/common/built_ins.hpp"
 
 namespace plait::vulkan {
 
@@ -22,22 +25,25 @@ Range range_of(const hal::Transfer& transfer, RunPart part);
 /// What vkCmdFillBuffer has to repeat from `offset` bytes into the run.
 std::uint32_t fill_word(std::span<const std::byte> pattern, std::uint64_t offset);
 
-class TransferLaunch {
+/// The part of a copy or a fill that the kernel does.
+class TransferPart {
  public:
-  TransferLaunch(const hal::Batch& batch, const hal::Command& command, RunPart part);
+  TransferPart(const hal::Batch& batch, const hal::Command& command, RunPart part);
+  TransferPart(const TransferPart&) = delete;
+  TransferPart& operator=(const TransferPart&) = delete;
 
   /// The count is a power of two, so that most changes of size keep the command buffer.
   std::uint32_t groups() const;
-  std::uint32_t block_bytes() const;
-  /// Writes its argument block, which the device will find at `address`.
-  void write(std::byte* block, std::uint64_t address) const;
+  std::uint32_t block_bytes() const { return launch_.block_bytes(); }
+  void write(std::byte* block) const;
 
  private:
-  const hal::Transfer& transfer_;
-  std::span<const std::byte> pattern_;  ///< Empty for a copy.
-  Range range_;
-  std::uint32_t period_bytes_ = 0;  ///< The pattern's size, or 16 if the size divides 16.
-  std::uint32_t unit_bytes_ = 1;
+  TransferLaunch launch_of(const hal::Batch& batch, const hal::Command& command, RunPart part);
+
+  // These two are set only for a head or a tail, which is a fill of its own.
+  hal::Transfer end_;
+  std::array<std::byte, 4> end_pattern_;
+  TransferLaunch launch_;
 };
 
 }  // namespace plait::vulkan

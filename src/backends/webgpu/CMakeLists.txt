@@ -28,7 +28,5 @@ target_sources(plait_objects PRIVATE
   textures/textures.cpp
 )
 plait_embed(plait_objects webgpu_blit textures/blit.wgsl)
-plait_embed(plait_objects webgpu_clamp kernels/clamp.wgsl)
-plait_embed(plait_objects webgpu_transfer queue/transfer.wgsl)
 target_link_libraries(plait_objects PUBLIC plait_deps::webgpu)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_WEBGPU)

@@ -184,7 +184,8 @@ class RayPipeline final : public hal::RayPipeline {
   mutable std::optional<RayPipelineForm> unaligned_;  ///< Compiled when it is first needed.
 };
 
-/// Its bytes in the table are the argument block, then for an indirect grid a ClampBlock.
+/// Its bytes in the table are the argument block, then for an indirect grid a ClampBlock and the
+/// clamped counts.
 class TraceEncoder final : public Encoder {
  public:
   CommandNeeds outline(const hal::Batch& batch, const hal::Command& command,
@@ -202,7 +203,7 @@ class TraceEncoder final : public Encoder {
     if (indirect) {
       needs.stages |= VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT;
       needs.reads |= VK_ACCESS_INDIRECT_COMMAND_READ_BIT;
-      needs.table_bytes += sizeof(ClampBlock);
+      needs.table_bytes += sizeof(ClampBlock) + sizeof(GroupCounts);
     }
     return needs;
   }
@@ -220,7 +221,7 @@ class TraceEncoder final : public Encoder {
     const auto* table = form.regions();
     if (indirect) {
       recorder.vk.vkCmdTraceRaysIndirectKHR(recorder.commands, table, table + 1, table + 2,
-                                            table + 3, clamp + offsetof(ClampBlock, counts));
+                                            table + 3, clamp + sizeof(ClampBlock));
     } else {
       recorder.vk.vkCmdTraceRaysKHR(recorder.commands, table, table + 1, table + 2, table + 3,
                                     command.groups[0], command.groups[1], command.groups[2]);
@@ -231,11 +232,9 @@ class TraceEncoder final : public Encoder {
              std::uint64_t address) const override {
     std::memcpy(host, batch.data(command), command.data_bytes);
     if (batch.header(command).indirect == 0) return;
-    const ClampBlock fields = {
-        .header = {.threads = {1, 1, 1}},
-        .asked = address + offsetof(hal::GridHeader, indirect),
-        .result = address + command.data_bytes + offsetof(ClampBlock, counts),
-        .most = command.groups};
+    ClampBlock fields(command.groups, command.groups);
+    fields.asked.address = batch.header(command).indirect;
+    fields.clamped.address = address + command.data_bytes + sizeof fields;
     std::memcpy(host + command.data_bytes, &fields, sizeof fields);
   }
 
@@ -256,7 +255,7 @@ class TraceEncoder final : public Encoder {
   }
 
   static void record_clamp(const Recorder& recorder, std::uint64_t block) {
-    bind(recorder, Layout::compute, recorder.shared.built_ins.pipeline(BuiltIns::clamp), block);
+    bind(recorder, Layout::compute, recorder.shared.built_ins.pipeline(BuiltIn::clamp), block);
     recorder.vk.vkCmdDispatch(recorder.commands, 1, 1, 1);
     const VkMemoryBarrier counts = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
                                     VK_ACCESS_SHADER_WRITE_BIT,

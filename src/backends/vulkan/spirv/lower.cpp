@@ -445,7 +445,8 @@ Alignments find_alignments(const Module& module, const Interface& interface,
   for (std::size_t index = 0; index < signature.parameters.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
     found.required.push_back(signature.placements[index].alignment);
-    found.preferred.push_back(is_buffer(parameter) ? common_alignment(16, parameter.size) : 1);
+    const bool has_elements = is_buffer(parameter) && !parameter.any_view;
+    found.preferred.push_back(has_elements ? common_alignment(16, parameter.size) : 1);
   }
   for (const Resource& bound : interface.resources) {
     if (bound.kind != Resource::Kind::buffer) continue;

@@ -100,7 +100,7 @@ std::vector<Adapter> find_adapters() {
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   // Not OpenGL: it lacks too much, and EGL writes to stderr where there is no display.
   extras.backends = WGPUInstanceBackend_Primary;
-  // These flags leave out wgpu's check of indirect counts, since clamp.wgsl limits them already.
+  // These flags leave out wgpu's check of indirect counts, since the clamp kernel limits them.
   extras.flags = WGPUInstanceFlag_DiscardHalLabels;
   WGPUInstanceDescriptor descriptor = {};
   descriptor.nextInChain = &extras.chain;

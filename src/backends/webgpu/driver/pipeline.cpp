@@ -114,4 +114,12 @@ Pipeline::Pipeline(const Context& context, std::string_view name, std::string_vi
   context.check(Errc::compile_failed, text("load kernel '{}'", name));
 }
 
+Pipeline::Pipeline(const Context& context, BuiltIn kernel)
+    : Pipeline(context, built_in_artifact(kernel, {hal::Format::wgsl})) {}
+
+Pipeline::Pipeline(const Context& context, const hal::Artifact& built_in)
+    : Pipeline(context, built_in.name, source_of(built_in), built_in.entry,
+               {static_cast<std::uint32_t>(buffer_slots(built_in.signature).size()),
+                built_in.signature.block_bytes}) {}
+
 }  // namespace plait::webgpu

@@ -14,6 +14,7 @@
 
 #include <plait/hal/batch.hpp>
 
+#include "backends/common/built_ins.hpp"
 #include "backends/webgpu/driver/context.hpp"
 
 namespace plait::webgpu {
@@ -74,12 +75,15 @@ class Pipeline {
   Pipeline(const Context& context, std::string_view name, std::string_view source,
            std::string_view entry, const Interface& interface,
            WGPUBindGroupLayout objects = nullptr);
+  Pipeline(const Context& context, BuiltIn kernel);
 
   const Interface& interface() const { return layout_.interface; }
   const BufferLayout& layout() const { return layout_; }
   WGPUComputePipeline handle() const { return handle_.get(); }
 
  private:
+  Pipeline(const Context& context, const hal::Artifact& built_in);
+
   BufferLayout layout_;
   Handle<WGPUComputePipeline> handle_;
 };

@@ -9,20 +9,10 @@
 #include "backends/webgpu/kernels/merging.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "embedded/webgpu_clamp.hpp"
 
 namespace plait::webgpu {
 namespace {
 
-// The uniform of clamp.wgsl.
-struct ClampArguments {
-  std::array<std::uint32_t, 3> at_most;
-  std::uint32_t first_word;
-  std::array<std::uint32_t, 3> parts;
-  std::uint32_t part_groups;
-};
-
-constexpr std::uint32_t kClampThreads = 64;
 // Every part of an indirect grid is encoded, however few of them the counts will reach.
 constexpr std::uint64_t kMaxIndirectParts = std::uint64_t{1} << 20;
 
@@ -131,27 +121,21 @@ void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const 
 // Writes the clamped counts of each piece into a scratch buffer. That also lets the dispatch bind
 // the WGPUBuffer that holds the original counts, which WebGPU would otherwise refuse.
 const Buffer& Dispatches::clamp(const hal::Binding& counts, const GroupCounts& at_most) {
-  const GroupCounts parts = count_pieces(at_most, grid_limit());
-  const Context& context = encoder_.context();
-  const std::uint64_t total = std::uint64_t{parts[0]} * parts[1] * parts[2];
+  ClampBlock block(at_most, grid_limit());
+  const std::uint64_t total = block.pieces();
   if (total > kMaxIndirectParts) {
     fail(Errc::unsupported,
          "an indirect grid of at most {} x {} x {} groups takes {} WebGPU dispatches, and the "
          "limit is {}; lower at_most",
          at_most[0], at_most[1], at_most[2], total, kMaxIndirectParts);
   }
-  if (!clamp_) {
-    clamp_.emplace(context, "clamp", embedded::webgpu_clamp(), "main",
-                   Interface{2, sizeof(ClampArguments)});
-  }
+  if (!clamp_) clamp_.emplace(encoder_.context(), BuiltIn::clamp);
   const Buffer& clamped = encoder_.scratch(Encoder::kCounts, total * sizeof(GroupCounts));
   const std::array windows = {encoder_.window(range_of(counts)),
                               Range{&clamped, 0, clamped.bytes()}};
-  const ClampArguments arguments = {
-      at_most, static_cast<std::uint32_t>((counts.offset - windows[0].offset) / 4), parts,
-      context.limits().maxComputeWorkgroupsPerDimension};
-  encoder_.bind(*clamp_, windows, std::as_bytes(std::span(&arguments, 1)));
-  encoder_.dispatch({static_cast<std::uint32_t>(divide_up(total, kClampThreads)), 1, 1});
+  block.asked.address = counts.offset - windows[0].offset;
+  encoder_.bind(*clamp_, windows, std::as_bytes(std::span(&block, 1)));
+  encoder_.dispatch(block.groups());
   return clamped;
 }
 

@@ -4,30 +4,11 @@
 
 #include "backends/webgpu/queue/geometry.hpp"
 #include "base/math.hpp"
-#include "embedded/webgpu_transfer.hpp"
 
 namespace plait::webgpu {
 namespace {
 
-// The uniform of transfer.wgsl.
-struct Arguments {
-  struct Axis {
-    std::uint32_t extent, source_stride, target_stride, unused;
-  };
-
-  std::uint32_t source_start, target_start, run, period;
-  std::uint32_t words_per_run, threads, threads_per_row, rank;
-  std::array<Axis, kMaxRank> axes;
-};
-
-constexpr std::uint32_t kGroupThreads = 256;
-constexpr std::uint32_t kGroupsPerRow = 32768;
-
-// The low 32 bits.
-template <class Int>
-std::uint32_t low(Int value) {
-  return static_cast<std::uint32_t>(value);
-}
+constexpr std::uint64_t kMostTransferGroups = 65535;  // Threads loop over the rest.
 
 bool in_whole_words(const hal::Transfer& transfer) {
   return transfer.rank == 0 && (transfer.from | transfer.to | transfer.run) % 4 == 0;
@@ -35,44 +16,36 @@ bool in_whole_words(const hal::Transfer& transfer) {
 
 }  // namespace
 
-void Transfers::run_kernel(const Buffer& from, const Buffer& to, const hal::Transfer& part) {
-  if (!kernel_) {
-    kernel_.emplace(encoder_.context(), "transfer", embedded::webgpu_transfer(), "main",
-                    Interface{2, sizeof(Arguments)});
-  }
+void Transfers::run_kernel(const Buffer* from, const Buffer& to, hal::Transfer part,
+                           std::span<const std::byte> pattern) {
+  if (!kernel_) kernel_.emplace(encoder_.context(), BuiltIn::transfer);
   const Span source = source_span(part);
   const Span target = target_span(part);
-  const std::array windows = {encoder_.window({&from, source.start, source.bytes}),
-                              encoder_.window({&to, target.start, target.bytes})};
-  Arguments arguments = {};
-  std::uint64_t lead = part.to % 4;  // The most bytes that precede a run in its first word.
-  for (std::uint32_t axis = 0; axis < part.rank; ++axis) {
-    arguments.axes[part.rank - 1 - axis] = {low(part.extent[axis]), low(part.from_stride[axis]),
-                                            low(part.to_stride[axis]), 0};
-    if (part.to_stride[axis] % 4 != 0) lead = 3;
-  }
-  arguments.source_start = low(part.from - windows[0].offset);
-  arguments.target_start = low(part.to - windows[1].offset);
-  arguments.run = low(part.run);
-  arguments.period = part.pattern_bytes;
-  arguments.words_per_run = low(divide_up(lead + part.run, 4));
-  arguments.threads = low(part.runs() * arguments.words_per_run);
-  arguments.rank = part.rank;
+  const std::array windows = {
+      from != nullptr ? encoder_.window({from, source.start, source.bytes}) : encoder_.placeholder(),
+      encoder_.window({&to, target.start, target.bytes})};
+  part.from -= windows[0].offset;
+  part.to -= windows[1].offset;
+  const TransferLaunch launch(part, pattern, TransferLaunch::Cells::words);
+  const std::uint64_t limit = encoder_.context().limits().maxComputeWorkgroupsPerDimension;
+  const auto groups =
+      static_cast<std::uint32_t>(std::min({launch.groups(), limit, kMostTransferGroups}));
+  const TransferBlock block = launch.block(groups);
+  encoder_.bind(*kernel_, windows, std::as_bytes(std::span(&block, 1)).first(launch.block_bytes()));
+  encoder_.dispatch({groups, 1, 1});
+}
 
-  const std::uint64_t groups = divide_up(arguments.threads, kGroupThreads);
-  const std::uint32_t rows = low(divide_up(groups, kGroupsPerRow));
-  const std::uint32_t columns = low(divide_up(groups, rows));
-  arguments.threads_per_row = columns * kGroupThreads;
-  encoder_.bind(*kernel_, windows, std::as_bytes(std::span(&arguments, 1)));
-  encoder_.dispatch({columns, rows, 1});
+void Transfers::run_in_parts(const Buffer* from, const Buffer& to, const hal::Transfer& transfer,
+                             std::span<const std::byte> pattern) {
+  for_each_part(transfer, encoder_.context().max_binding() - kBindingAlignment,
+                [&](const hal::Transfer& part) { run_kernel(from, to, part, pattern); });
 }
 
 void Transfers::move(const Buffer& from, const Buffer& to, const hal::Transfer& transfer) {
-  if (&from != &to && transfer.pattern_bytes == 0 && in_whole_words(transfer)) {
+  if (&from != &to && in_whole_words(transfer)) {
     return encoder_.copy({&from, transfer.from, transfer.run}, to, transfer.to);
   }
-  for_each_part(transfer, encoder_.context().max_binding() - kBindingAlignment,
-                [&](const hal::Transfer& part) { run_kernel(from, to, part); });
+  run_in_parts(&from, to, transfer, {});
 }
 
 void Transfers::upload(const Buffer& to, const hal::Transfer& transfer) {
@@ -144,14 +117,7 @@ void Transfers::fill(const hal::Batch& batch, const hal::Command& command) {
   if (in_whole_words(transfer) && std::all_of(pattern.begin(), pattern.end(), is_zero)) {
     return encoder_.clear({&to, transfer.to, transfer.run});
   }
-  // The kernel is faster with a pattern of whole words.
-  if (pattern.size() <= 2) transfer.pattern_bytes = 4;
-  const Encoder::Staged staged = encoder_.stage(transfer.pattern_bytes);
-  for (std::size_t at = 0; at < transfer.pattern_bytes; ++at) {
-    staged.host[at] = pattern[at % pattern.size()];
-  }
-  transfer.from = staged.range.offset;
-  move(*staged.range.buffer, to, transfer);
+  run_in_parts(nullptr, to, transfer, pattern);
 }
 
 }  // namespace plait::webgpu

@@ -1,5 +1,5 @@
 // Copies and fills. WebGPU's own commands move whole words between two different buffers, and fill
-// only with zero. They are used where they will do, and transfer.wgsl everywhere else.
+// only with zero. They are used where they will do, and the transfer kernel everywhere else.
 //
 // Staging memory is read as the batch is encoded. The core never uploads what a pending batch has
 // yet to download.
@@ -35,7 +35,11 @@ class Transfers {
   void move(const Buffer& from, const Buffer& to, const hal::Transfer& transfer);
   void upload(const Buffer& to, const hal::Transfer& transfer);
   void download(const Buffer& from, const hal::Transfer& transfer);
-  void run_kernel(const Buffer& from, const Buffer& to, const hal::Transfer& part);
+  // A fill has a pattern, and no `from`.
+  void run_in_parts(const Buffer* from, const Buffer& to, const hal::Transfer& transfer,
+                    std::span<const std::byte> pattern);
+  void run_kernel(const Buffer* from, const Buffer& to, hal::Transfer part,
+                  std::span<const std::byte> pattern);
 
   Encoder& encoder_;
   Timeline& timeline_;

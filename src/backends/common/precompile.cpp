@@ -1,0 +1,88 @@
+// A step of Plait's own build. It compiles built_ins.slang, and writes the C++ source that defines
+// built_in_code(). That source suits any machine, so a cross build runs a native build's program.
+//
+// Usage: plait-precompile SOURCE OUTPUT FORMAT...      A FORMAT is cuda, spirv or wgsl.
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <string>
+#include <vector>
+
+#include "backends/common/built_ins.hpp"
+#include "base/error.hpp"
+#include "compiler/module.hpp"
+#include "os/files.hpp"
+
+namespace plait {
+namespace {
+
+struct Wanted {
+  BuiltIn kernel;
+  hal::Target target;
+};
+
+std::vector<Wanted> wanted_for(std::string_view format) {
+  using enum hal::Format;
+  if (format == "cuda") {
+    // The oldest GPU that CUDA 13 has, and the first with early launches.
+    return {{BuiltIn::transfer, {cuda, "compute_75"}}, {BuiltIn::transfer, {cuda, "compute_90"}}};
+  }
+  if (format != "spirv" && format != "wgsl") {
+    fail(Errc::invalid_argument, "'{}' is not cuda, spirv or wgsl", format);
+  }
+  const hal::Target target = {format == "spirv" ? spirv : wgsl};
+  return {{BuiltIn::transfer, target}, {BuiltIn::clamp, target}};
+}
+
+void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
+  const hal::Signature assumed = signature_of(kernel);
+  const auto same = [](const Parameter& a, const Parameter& b) {
+    return a.access == b.access && a.any_view == b.any_view && a.size == b.size;
+  };
+  if (!std::ranges::equal(compiled.parameters, assumed.parameters, same) ||
+      compiled.group_size != assumed.group_size || compiled.whole_groups != assumed.whole_groups) {
+    fail(Errc::compile_failed, "kernel '{}' does not have the signature that built_ins.hpp assumes",
+         name_of(kernel));
+  }
+}
+
+std::string as_row(BuiltIn kernel, const hal::Artifact& artifact) {
+  std::string row = text("  {{BuiltIn({}), hal::Format({}), {:?}, {:?}, {{\"",
+                         static_cast<int>(kernel), static_cast<int>(artifact.target.format),
+                         artifact.target.arch, artifact.entry);
+  for (const std::byte byte : artifact.code) row += text("\\{:o}", static_cast<int>(byte));
+  return row + text("\", {}}}}},\n", artifact.code.size());
+}
+
+void precompile(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 3) fail(Errc::invalid_argument, "it takes SOURCE OUTPUT FORMAT...");
+  const auto module = compiler::open_module(arguments[0]);
+  std::string rows;
+  for (const std::string& format : std::span(arguments).subspan(2)) {
+    for (const auto& [kernel, target] : wanted_for(format)) {
+      const auto artifact = module->compile({.name = name_of(kernel), .target = target});
+      check_signature(kernel, artifact->signature);
+      rows += as_row(kernel, *artifact);
+    }
+  }
+  write_file_atomically(arguments[1], text(R"(// Written by plait-precompile.
+#include "backends/common/built_ins.hpp"
+namespace plait {{
+constexpr BuiltInCode kBuiltInCode[] = {{
+{}}};
+std::span<const BuiltInCode> built_in_code() {{ return kBuiltInCode; }}
+}}
+)",
+                                           rows));
+}
+
+}  // namespace
+}  // namespace plait
+
+int main(int count, char** arguments) try {
+  plait::precompile({arguments + 1, arguments + count});
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "plait-precompile: %s\n", error.what());
+  return 1;
+}
