@@ -63,6 +63,7 @@ target_sources(plait_objects PRIVATE
   record/buffer_replacements.cpp
   record/commands.cpp
   record/dispatch.cpp
+  record/draw_changes.cpp
   record/mlp.cpp
   record/named_arguments.cpp
   record/objects.cpp

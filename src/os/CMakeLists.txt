@@ -1,4 +1,5 @@
 target_sources(plait_objects PRIVATE
+  brisk_mutex.cpp
   detection.cpp
   host_kernel.cpp
   macos.cpp

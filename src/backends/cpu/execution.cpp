@@ -28,6 +28,9 @@ namespace {
 constexpr std::uint32_t kNoNode = 0xffffffff;
 // Added to an item whose taker is to find more threads for the node.
 constexpr std::uint32_t kRecruiter = 0x80000000;
+// Added to the first node of a strip: neighbours in a wide first level, which are queued as one item.
+constexpr std::uint32_t kStrip = 0x40000000;
+constexpr std::size_t kStripsPerThread = 16;
 // The least work that is worth handing to another thread.
 constexpr float kShareNanoseconds = 3000;
 // A share this long is worth queueing even if every thread is busy.
@@ -47,6 +50,8 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
         nodes_(batch.graph->nodes.size() + 1),
         successors_(batch.graph->edges.size()),
         timings_(timed ? batch.graph->nodes.size() : 0),
+        first_level_(batch.graph->level_ends[0]),
+        strip_(divide_up(first_level_, kStripsPerThread * processor_count())),
         unfinished_(batch.graph->nodes.size()) {
     const hal::Graph& graph = *batch.graph;
     for (const std::uint32_t before : graph.edges) ++nodes_[before].first_successor;
@@ -62,10 +67,14 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   }
 
   void start() {
-    std::vector<std::uint32_t> first_level(batch_.graph->level_ends[0]);
-    std::iota(first_level.begin(), first_level.end(), 0U);
     self_ = shared_from_this();
-    push(first_level);
+    if (first_level_ == 1) return push(std::array<std::uint32_t, 1>{});
+    std::vector<std::uint32_t> items;
+    items.reserve(divide_up(first_level_, strip_));
+    for (std::uint32_t node = 0; node < first_level_; node += strip_) {
+      items.push_back(strip_ > 1 ? kStrip + node : node);
+    }
+    push(items);
   }
 
   // `item` is the index of a node, either to run it or to take a share in it.
@@ -78,12 +87,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
       item -= kRecruiter;
       if (nodes_[item].shares->has_pieces()) recruit(item);
     }
-    std::size_t finished = 0;
-    for (std::uint32_t node = item; node != kNoNode && work_on(node);
-         node = release_successors(node)) {
-      if (!timings_.empty()) timings_[node].end = nanoseconds_now();
-      ++finished;
-    }
+    const std::size_t finished = item >= kStrip ? run_strip(item - kStrip) : run_from(item);
     if (finished != 0 && unfinished_.fetch_sub(finished, std::memory_order_acq_rel) == finished)
       finish();
     if (items_out_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
@@ -147,6 +151,30 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   void push(std::span<const std::uint32_t> items) {
     items_out_.fetch_add(items.size(), std::memory_order_relaxed);
     pool_.push(*this, items);
+  }
+
+  // Runs the node, and goes on to what that makes ready. Returns how many nodes it finished.
+  std::size_t run_from(std::uint32_t node) {
+    std::size_t finished = 0;
+    for (; node != kNoNode && work_on(node); node = release_successors(node)) {
+      if (!timings_.empty()) timings_[node].end = nanoseconds_now();
+      ++finished;
+    }
+    return finished;
+  }
+
+  // A strip that turns out to be long hands its other nodes back, one by one.
+  std::size_t run_strip(std::uint32_t node) {
+    const std::uint32_t end = std::min(node + strip_, first_level_);
+    const auto start = Clock::now();
+    std::size_t finished = 0;
+    do {
+      finished += run_from(node++);
+    } while (node != end && nanoseconds_since(start) < kLongNanoseconds);
+    std::vector<std::uint32_t> rest(end - node);
+    std::iota(rest.begin(), rest.end(), node);
+    if (!rest.empty()) push(rest);
+    return finished;
   }
 
   // Runs the node or a share in it. Returns whether this thread finished the node.
@@ -331,6 +359,7 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   std::vector<Node> nodes_;  // The extra last entry marks where the last node's successors end.
   std::vector<std::uint32_t> successors_;
   std::vector<hal::Timing> timings_;  // By node. Empty unless it is timed.
+  const std::uint32_t first_level_, strip_;  // How many nodes each has.
   std::shared_ptr<Execution> self_;   // Keeps this object alive while the pool has items for it.
   std::atomic<std::size_t> unfinished_, items_out_ = 0;
   std::atomic<bool> failed_ = false, done_ = false;

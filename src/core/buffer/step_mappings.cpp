@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <unordered_map>
+#include <utility>
 
 #include "core/buffer/mapped_copy.hpp"
 #include "core/common/internal.hpp"
@@ -17,16 +18,16 @@ class RunningStep {
   explicit RunningStep(std::span<const Use> uses) : uses_(uses) {}
 
   bool has_declared(const BufferView& view, Access access) {
+    if (is_next_use(view, access)) return true;
     const Root* root = find_root(view.allocation);
     if (root == nullptr) return false;
     if (view.layout.count == 0) return access == Access::read || root->written;
     const schedule::Footprint bytes = bytes_in_root(view);
+    if (!std::exchange(indexed_, true)) index_uses();
     std::vector<std::uint64_t> candidates;
     root->uses.collect({bytes.begin, 1}, candidates);
-    return std::ranges::any_of(candidates, [&](std::uint64_t index) {
-      return (access == Access::read || uses_[index].access != Access::read) &&
-             contains(bytes_in_root(uses_[index].buffer), bytes);
-    });
+    return std::ranges::any_of(
+        candidates, [&](std::uint64_t index) { return allows(uses_[index], bytes, access); });
   }
 
   // One copy serves all that the step has declared of an allocation.
@@ -56,26 +57,51 @@ class RunningStep {
     std::shared_ptr<MappedCopy> copy;
   };
 
+  static bool allows(const Use& use, const schedule::Footprint& bytes, Access access) {
+    return (access == Access::read || use.access != Access::read) &&
+           contains(bytes_in_root(use.buffer), bytes);
+  }
+
+  // Most steps map their uses in the order of declaration, and then need no index.
+  bool is_next_use(const BufferView& view, Access access) {
+    if (next_use_ == uses_.size()) return false;
+    const Use& use = uses_[next_use_];
+    if (Internal::allocation(use.buffer).root != view.allocation.root ||
+        !allows(use, bytes_in_root(view), access)) {
+      return false;
+    }
+    ++next_use_;
+    return true;
+  }
+
   Root* find_root(const Allocation& allocation) {
-    if (roots_.empty()) index_uses();
+    if (roots_.empty()) find_roots();
     const auto found = roots_.find(allocation.root);
     return found != roots_.end() ? &found->second : nullptr;
+  }
+
+  void find_roots() {
+    for (const Use& use : uses_) {
+      const BufferView view = use.buffer;
+      const schedule::Footprint bytes = bytes_in_root(view);
+      Root& root = roots_[view.allocation.root];
+      root.begin = std::min(root.begin, bytes.begin);
+      root.end = std::max(root.end, bytes.end());
+      root.written |= use.access != Access::read;
+    }
   }
 
   void index_uses() {
     for (std::size_t index = 0; index < uses_.size(); ++index) {
       const BufferView view = uses_[index].buffer;
-      const schedule::Footprint bytes = bytes_in_root(view);
-      Root& root = roots_[view.allocation.root];
-      root.begin = std::min(root.begin, bytes.begin);
-      root.end = std::max(root.end, bytes.end());
-      root.written |= uses_[index].access != Access::read;
-      root.uses.insert(bytes, index);
+      roots_[view.allocation.root].uses.insert(bytes_in_root(view), index);
     }
   }
 
   std::span<const Use> uses_;
-  std::unordered_map<const Allocation*, Root> roots_;  // Filled when the step first maps something.
+  std::unordered_map<const Allocation*, Root> roots_;  // Filled when it is first needed.
+  std::size_t next_use_ = 0;
+  bool indexed_ = false;
 };
 
 thread_local RunningStep* running_step = nullptr;

@@ -9,18 +9,11 @@ void copy_pass(const Recording& from, std::size_t command, Recording& to,
                const std::function<void(Draft&)>& change) {
   const hal::Pass& old = pass_of(from, command);
   Draft& draft = to.draft();
-  const auto load = [&](std::size_t first, std::size_t count) {
-    for (std::size_t at = first; at < first + count; ++at) {
-      draft.operands.push_back(from.operand(command, at));
-    }
-  };
   draft.begin(Kind::batch, hal::Op::render, sizeof old);
   draft.store(0, old);
-  std::size_t attachments = old.color_count + (old.depth.object != nullptr ? 1 : 0);
-  for (const hal::Pass::Color& color : old.colors) {
-    attachments += color.resolve.object != nullptr ? 1 : 0;
+  for (std::size_t at = 0; at < attachment_operands(old); ++at) {
+    draft.operands.push_back(from.operand(command, at));
   }
-  load(0, attachments);
   change(draft);
 
   PassState pass(to);
@@ -31,14 +24,7 @@ void copy_pass(const Recording& from, std::size_t command, Recording& to,
       pipeline = std::static_pointer_cast<const PipelineState>(from.held(draw.pipeline));
     }
     if (std::exchange(state, draw.state) != draw.state) pass.change_state() = old.states()[state];
-    const hal::Signature& signature = draw.pipeline->signature();
-    const std::size_t geometry =
-        pipeline->vertex_buffers.size() + (draw.index_bytes != 0 ? 1 : 0) + draw.indirect;
-    draft.begin(Kind::batch, hal::Op::render, signature.block_bytes);
-    draft.variant = draw.pipeline;
-    std::memcpy(draft.data.data(), old.data() + draw.block, signature.block_bytes);
-    load(draw.geometry, geometry);
-    load(draw.arguments, argument_operands(draw));
+    const std::size_t geometry = load_draw(from, command, draw, draft);
     change(draft);
     pass.use(pipeline);
     pass.add(draw, geometry);

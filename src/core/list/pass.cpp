@@ -49,6 +49,56 @@ void put(PodVector<std::byte>& vector, const T& value) {
 
 }  // namespace
 
+std::size_t attachment_operands(const hal::Pass& pass) {
+  std::size_t count = pass.color_count + (pass.depth.object != nullptr ? 1 : 0);
+  for (const hal::Pass::Color& color : pass.colors) {
+    count += color.resolve.object != nullptr ? 1 : 0;
+  }
+  return count;
+}
+
+std::size_t load_draw(const Recording& list, std::size_t command, const hal::DrawCall& draw,
+                      Draft& into) {
+  const auto& pipeline = *static_cast<const PipelineState*>(list.held(draw.pipeline).get());
+  const std::size_t geometry =
+      pipeline.vertex_buffers.size() + (draw.index_bytes != 0 ? 1 : 0) + draw.indirect;
+  const std::size_t bytes = draw.pipeline->signature().block_bytes;
+  into.begin(Kind::batch, hal::Op::render, bytes);
+  into.variant = draw.pipeline;
+  std::memcpy(into.data.data(), list.data(command) + draw.block, bytes);
+  const auto load = [&](std::size_t first, std::size_t count) {
+    for (std::size_t at = first; at < first + count; ++at) {
+      into.operands.push_back(list.operand(command, at));
+    }
+  };
+  load(draw.geometry, geometry);
+  load(draw.arguments, argument_operands(draw));
+  return geometry;
+}
+
+void check_attachments(const Recording& list, std::size_t command, const Draft& draw,
+                       std::size_t first) {
+  for (std::size_t operand = first; operand < draw.operands.size(); ++operand) {
+    const Operand& own = draw.operands[operand];
+    if (own.allocation->object_kind != ObjectKind::texture) continue;
+    for (std::size_t at = attachment_operands(pass_of(list, command)); at-- > 0;) {
+      const Operand target = list.operand(command, at);
+      if (target.allocation != own.allocation || !overlap(target.bytes, own.bytes)) continue;
+      fail(Errc::invalid_argument,
+           "{} is {}, which the pass draws to; use another level or layer, or a copy",
+           draw.name(operand), own.allocation->name());
+    }
+  }
+}
+
+void refuse_unordered(const Draft& draw, std::size_t operand, const char* which, Access access) {
+  fail(Errc::invalid_argument,
+       "{} is {}, which {} draw of the pass {}, and draws are not ordered; start another pass, or "
+       "mark both accumulating() if they only use atomics",
+       draw.name(operand), draw.operands[operand].allocation->name(), which,
+       access == Access::read ? "reads" : "writes");
+}
+
 PassState::PassState(Recording& into)
     : list(into),
       header(into.draft().load<hal::Pass>(0)),
@@ -84,17 +134,6 @@ void PassState::change_pipeline(const std::shared_ptr<const PipelineState>& pipe
   pipeline_ = pipeline.get();
 }
 
-void PassState::check_attachments(const Draft& draft, std::size_t operand) const {
-  const Operand& own = draft.operands[operand];
-  for (std::size_t at = 0; at < attachments_; ++at) {
-    const Operand attachment = list.operand(command_, at);
-    if (attachment.allocation != own.allocation || !overlap(attachment.bytes, own.bytes)) continue;
-    fail(Errc::invalid_argument,
-         "{} is {}, which the pass draws to; use another level or layer, or a copy",
-         draft.name(operand), own.allocation->name());
-  }
-}
-
 // Draws mostly go through a buffer in order, and then the bounds decide.
 bool PassState::Uses::overlap(const schedule::Footprint& bytes) {
   if (bytes.end() <= begin || end <= bytes.begin) return false;
@@ -125,11 +164,7 @@ void PassState::check_other_draws(const Draft& draft) {
     for (const Access access : schedule::kAccesses) {
       Uses& uses = uses_[own.allocation->root][static_cast<std::size_t>(access)];
       if (!schedule::conflict(access, own.access) || !uses.overlap(bytes)) continue;
-      fail(Errc::invalid_argument,
-           "{} is {}, which an earlier draw of the pass {}, and draws are not ordered; start "
-           "another pass, or mark both accumulating() if they only use atomics",
-           draft.name(operand), own.allocation->name(),
-           access == Access::read ? "reads" : "writes");
+      refuse_unordered(draft, operand, "an earlier", access);
     }
   }
   for (const Operand& own : draft.operands) note(*own.allocation->root, in_root(own), own.access);
@@ -152,11 +187,10 @@ std::size_t PassState::add(hal::DrawCall draw, std::size_t geometry) {
     fail(Errc::invalid_argument, "{}: the pass's {} draws take 2 GiB; start another pass",
          draft.name(), draws_);
   }
+  check_attachments(list, command_, draft, geometry);
   bool writes = writes_;
   for (std::size_t operand = geometry; operand < draft.operands.size(); ++operand) {
-    const Operand& own = draft.operands[operand];
-    if (own.allocation->object_kind == ObjectKind::texture) check_attachments(draft, operand);
-    writes |= own.access != Access::read;
+    writes |= draft.operands[operand].access != Access::read;
   }
   const bool shares = is_last_geometry(draft, geometry);
   for (std::size_t operand = 0; !shares && operand < geometry; ++operand) {

@@ -1,6 +1,6 @@
 // A render pass is one command, which grows at the end of its recording. Each draw is checked as a
-// draft of its own, by the code that checks dispatches. To change a pass, it is taken apart into
-// such drafts and put together again, so there is one set of rules.
+// draft of its own, by the code that checks dispatches. To change a draw, it is loaded into such
+// a draft again, so there is one set of rules.
 #pragma once
 
 #include <algorithm>
@@ -56,7 +56,6 @@ class PassState {
   };
 
   void change_pipeline(const std::shared_ptr<const PipelineState>& pipeline);
-  void check_attachments(const Draft& draft, std::size_t operand) const;
   void check_other_draws(const Draft& draft);
   void note(const Allocation& root, const schedule::Footprint& bytes, Access access);
   bool is_last_geometry(const Draft& draft, std::size_t geometry) const;
@@ -83,6 +82,20 @@ inline std::size_t argument_operands(const hal::DrawCall& draw) {
   return std::ranges::count_if(draw.pipeline->signature().parameters,
                                [](const Parameter& each) { return each.access.has_value(); });
 }
+
+/// How many of the pass's operands, the first ones, are attachments.
+std::size_t attachment_operands(const hal::Pass& pass);
+
+/// Makes `into` that draw of a recorded pass. Returns how many of its operands are no parameters.
+std::size_t load_draw(const Recording& list, std::size_t command, const hal::DrawCall& draw,
+                      Draft& into);
+
+/// Throws if an operand of the draw, from `first` on, is part of an attachment of the pass.
+void check_attachments(const Recording& list, std::size_t command, const Draft& draw,
+                       std::size_t first);
+/// Throws, since `which` draw ("an earlier") has a conflicting access to the operand's bytes.
+[[noreturn]] void refuse_unordered(const Draft& draw, std::size_t operand, const char* which,
+                                   Access access);
 
 inline const hal::Pass& pass_of(const Recording& list, std::size_t command) {
   return *reinterpret_cast<const hal::Pass*>(list.data(command));

@@ -222,19 +222,23 @@ void Recording::truncate(std::size_t count) noexcept {
 void Recording::replace(std::size_t command, const Draft& draft) {
   const hal::Command& own = list_.commands[command];
   const std::size_t count = draft.operands.size();
-  write_operands(draft.operands);
+  const bool fits = count <= own.binding_count;
+  fits ? replace_operands(command, 0, draft.operands) : write_operands(draft.operands);
   if (draft.host_call) list_.host_calls[list_.notes[command].host_call] = draft.host_call;
-  if (count > own.binding_count) {
-    set_command(command, draft, list_.bindings.size());
-    return keep_operands(count);
-  }
+  set_command(command, draft, fits ? own.first_binding : list_.bindings.size());
+  if (!fits) keep_operands(count);
+}
+
+void Recording::replace_operands(std::size_t command, std::size_t first,
+                                 std::span<const Operand> operands) {
+  write_operands(operands);
   const auto move_back = [&](auto& vector) {
-    std::copy_n(vector.end(), count, vector.begin() + own.first_binding);
+    std::copy_n(vector.end(), operands.size(),
+                vector.begin() + list_.commands[command].first_binding + first);
   };
   move_back(list_.bindings);
   move_back(list_.address_slots);
   move_back(list_.accesses);
-  set_command(command, draft, own.first_binding);
 }
 
 void Recording::load(std::size_t command, Draft& into) const {

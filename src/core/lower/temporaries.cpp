@@ -2,7 +2,9 @@
 // in the order of recording and in that of levels. The new dependencies then all point from a lower
 // level to a higher one, so the list keeps its levels.
 #include <algorithm>
+#include <array>
 #include <map>
+#include <optional>
 
 #include "base/hash.hpp"
 #include "core/lower/passes.hpp"
@@ -26,6 +28,7 @@ struct TemporaryLayout {
 namespace {
 
 constexpr int kMostCandidates = 64;
+constexpr std::size_t kMostPredecessors = 8;
 
 struct Lifetime {
   bool named = false;  // By any command, even one that does nothing.
@@ -33,7 +36,17 @@ struct Lifetime {
   std::size_t bytes = 0;
   std::size_t first_command = SIZE_MAX, last_command = 0;
   std::size_t first_level = SIZE_MAX, last_level = 0;
+  std::vector<std::size_t> follows = {};  // Commands that its first one depends on.
 };
+
+std::vector<std::size_t> first_predecessors(const hal::Graph& graph, std::size_t node) {
+  std::vector<std::size_t> commands;
+  for (const std::uint32_t before : graph.predecessors(node)) {
+    if (commands.size() == kMostPredecessors) break;
+    commands.push_back(graph.nodes[before].command);
+  }
+  return commands;
+}
 
 // In the order of their first commands.
 std::vector<Lifetime> find_lifetimes(const Recording& list) {
@@ -54,6 +67,7 @@ std::vector<Lifetime> find_lifetimes(const Recording& list) {
     if (command == hal::Graph::kJoin) continue;
     for (const schedule::RangeAccess& accessed : listing.accesses(all_items[command])) {
       Lifetime& own = lifetimes[accessed.space];
+      if (own.named && command < own.first_command) own.follows = first_predecessors(graph, node);
       own.first_command = std::min(own.first_command, command);
       own.last_command = std::max(own.last_command, command);
       own.first_level = std::min(own.first_level, level);
@@ -65,13 +79,67 @@ std::vector<Lifetime> find_lifetimes(const Recording& list) {
   return lifetimes;
 }
 
+struct Tenancy {
+  std::size_t block, bytes, last_command, last_level;
+};
+
+// The blocks whose last temporary has ended.
+class FreeBlocks {
+ public:
+  void add(const Tenancy& ended) {
+    by_command_[key_of(ended)] =
+        by_size_.emplace_hint(by_size_.lower_bound(ended.bytes), ended.bytes, ended);
+  }
+
+  std::optional<std::size_t> take_for(const Lifetime& own) {
+    auto chosen = best_fit(own);
+    if (chosen == by_size_.end()) return std::nullopt;
+    // A block whose last user the temporary follows anyway keeps independent chains independent.
+    for (const std::size_t before : own.follows) {
+      const auto found = by_command_.lower_bound({before, chosen->first, 0});
+      if (found == by_command_.end()) continue;
+      const Tenancy& ended = found->second->second;
+      if (ended.last_command != before || ended.bytes != chosen->first || !suits(ended, own)) {
+        continue;
+      }
+      chosen = found->second;
+      break;
+    }
+    by_command_.erase(key_of(chosen->second));
+    return by_size_.extract(chosen).mapped().block;
+  }
+
+ private:
+  using BySize = std::multimap<std::size_t, Tenancy>;
+  using Key = std::array<std::size_t, 3>;
+
+  static Key key_of(const Tenancy& ended) { return {ended.last_command, ended.bytes, ended.block}; }
+  static bool suits(const Tenancy& ended, const Lifetime& own) {
+    return ended.last_level < own.first_level;
+  }
+
+  // The smallest block that fits, or else the largest, which then grows.
+  BySize::iterator best_fit(const Lifetime& own) {
+    const auto search = [&](auto at, const auto& end) {
+      for (int tried = 0; at != end && tried < kMostCandidates; ++at, ++tried) {
+        if (suits(at->second, own)) return at;
+      }
+      return end;
+    };
+    const auto fitting = by_size_.lower_bound(own.bytes);
+    if (const auto found = search(fitting, by_size_.end()); found != by_size_.end()) return found;
+    const auto smaller = search(std::make_reverse_iterator(fitting), by_size_.rend());
+    return smaller != by_size_.rend() ? std::prev(smaller.base()) : by_size_.end();
+  }
+
+  BySize by_size_;  // Among equals, the newest first.
+  std::map<Key, BySize::iterator> by_command_;
+};
+
 TemporaryLayout lay_out_temporaries(const std::vector<Lifetime>& lifetimes) {
   TemporaryLayout result;
-  struct Tenancy {
-    std::size_t block, last_level;
-  };
-  std::multimap<std::size_t, Tenancy> busy;   // By last command.
-  std::multimap<std::size_t, Tenancy> ended;  // By size, the newest first.
+  std::multimap<std::size_t, Tenancy> busy;  // By last command.
+  FreeBlocks free_blocks;
   for (const Lifetime& own : lifetimes) {
     // Only empty dispatches use it. A Program may give them a grid, so it shares with nothing.
     if (own.first_command == SIZE_MAX) {
@@ -80,31 +148,14 @@ TemporaryLayout lay_out_temporaries(const std::vector<Lifetime>& lifetimes) {
       continue;
     }
     for (; !busy.empty() && busy.begin()->first < own.first_command; busy.erase(busy.begin())) {
-      const std::size_t bytes = result.block_bytes[busy.begin()->second.block];
-      ended.emplace_hint(ended.lower_bound(bytes), bytes, busy.begin()->second);
+      free_blocks.add(busy.begin()->second);
     }
-    // The smallest block that fits, or else the largest, which then grows.
-    const auto search = [&](auto at, const auto& end) {
-      for (int tried = 0; at != end && tried < kMostCandidates; ++at, ++tried) {
-        if (at->second.last_level < own.first_level) return at;
-      }
-      return end;
-    };
-    const auto fitting = ended.lower_bound(own.bytes);
-    auto chosen = search(fitting, ended.end());
-    if (chosen == ended.end()) {
-      const auto smaller = search(std::make_reverse_iterator(fitting), ended.rend());
-      if (smaller != ended.rend()) chosen = std::prev(smaller.base());
-    }
-    std::size_t block = result.block_bytes.size();
-    if (chosen != ended.end()) {
-      block = ended.extract(chosen).mapped().block;
-    } else {
-      result.block_bytes.push_back(1);
-    }
-    result.block_bytes[block] = std::max(result.block_bytes[block], own.bytes);
+    const std::size_t block = free_blocks.take_for(own).value_or(result.block_bytes.size());
+    if (block == result.block_bytes.size()) result.block_bytes.push_back(1);
+    std::size_t& bytes = result.block_bytes[block];
+    bytes = std::max(bytes, own.bytes);
     result.places.push_back({own.slot, block, own.first_command});
-    busy.emplace(own.last_command, Tenancy{block, own.last_level});
+    busy.emplace(own.last_command, Tenancy{block, bytes, own.last_command, own.last_level});
   }
   return result;
 }

@@ -12,6 +12,7 @@
 
 #include "core/queue/sharing.hpp"
 #include "core/queue/work.hpp"
+#include "os/brisk_mutex.hpp"
 
 namespace plait::detail {
 
@@ -27,15 +28,16 @@ struct Queue {
   /// A thread in QueueLock::pause. It is woken only once what it waits for has happened.
   struct Sleeper {
     const std::function<bool()>& ready;
-    std::condition_variable wake = {};
-    std::atomic<bool> woken = false;
+    Semaphore wake = {};
+    std::atomic<bool> woken = false;  ///< It has left `sleepers`, and `wake` will be released.
+    Sleeper* next_woken = nullptr;
   };
 
   /// Whether someone needs to know at once when a fence is done.
   bool needs_prompt_polling() const { return waiting != 0 || listeners != 0; }
 
-  std::mutex mutex;
-  std::condition_variable watcher_needed;
+  BriskMutex mutex;
+  std::condition_variable_any watcher_needed;
   std::uint64_t changes = 0;  ///< Rises whenever work has advanced.
   /// Threads that may be in a driver for work that has settled: they poll its fence, or let go of
   /// its device and so perhaps close it.
@@ -59,7 +61,7 @@ struct Queue {
 /// Holds the queue's lock.
 class QueueLock {
  public:
-  QueueLock() : queue(process_wide<Queue>()), lock_(lock_briskly(queue.mutex)) {}
+  QueueLock() : queue(process_wide<Queue>()), lock_(queue.mutex) {}
   QueueLock(const QueueLock&) = delete;
   QueueLock& operator=(const QueueLock&) = delete;
   ~QueueLock();
@@ -108,7 +110,7 @@ class QueueLock {
   void unlocked(const Call& call) noexcept {
     release();
     call();
-    lock_briskly(lock_);
+    lock_.lock();
   }
 
   Queue& queue;
@@ -135,7 +137,8 @@ class QueueLock {
   void rest(Queue::Watcher mode, Clock::duration time);
   void do_deferred_action();
   void release();
-  void wake_sleepers();
+  /// Takes those that are ready out of Queue::sleepers. Returns the first of their chain.
+  Queue::Sleeper* take_ready_sleepers();
   void hand_off_launches();
   void unblock(Work& work);
   void start(Work& work);
@@ -149,7 +152,7 @@ class QueueLock {
 
   std::shared_ptr<DeviceState>
       spent_device_;  // Released unlocked, since that may close the device.
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<BriskMutex> lock_;
   DeferredActions launches_, clean_ups_;
   std::vector<Work*> ended_;
   bool retiring_ = false, advanced_ = false;

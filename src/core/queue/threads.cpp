@@ -7,6 +7,7 @@
 namespace plait::detail {
 
 using namespace std::chrono_literals;
+}namespace plait{int knob(const char* name, int usual);}namespace plait::detail{  // KNOB
 
 void QueueLock::release() {
   using Watcher = Queue::Watcher;
@@ -16,45 +17,51 @@ void QueueLock::release() {
     wake_watcher = queue.watcher != Watcher::dozing || queue.needs_prompt_polling();
     if (wake_watcher) queue.watcher = Watcher::alert;
   }
+  Queue::Sleeper* woken = nullptr;
   if (std::exchange(advanced_, false)) {
     ++queue.changes;
-    if (!queue.sleepers.empty()) wake_sleepers();
+    if (!queue.sleepers.empty()) woken = take_ready_sleepers();
   }
   if (spent_device_) ++queue.closers;
   lock_.unlock();
+  // A sleeper may be gone as soon as it is released.
+  while (woken != nullptr) std::exchange(woken, woken->next_woken)->wake.release();
   if (wake_watcher) queue.watcher_needed.notify_one();
   if (!spent_device_) return;
   spent_device_ = nullptr;
   --queue.closers;
 }
 
-// A sleeper may return as soon as it has the lock, so it is notified before the lock is released.
-void QueueLock::wake_sleepers() {
-  std::erase_if(queue.sleepers, [](Queue::Sleeper* sleeper) {
+Queue::Sleeper* QueueLock::take_ready_sleepers() {
+  Queue::Sleeper* first = nullptr;
+  std::erase_if(queue.sleepers, [&](Queue::Sleeper* sleeper) {
     if (!sleeper->ready()) return false;
     sleeper->woken.store(true, std::memory_order_relaxed);
-    sleeper->wake.notify_one();
+    sleeper->next_woken = std::exchange(first, sleeper);
     return true;
   });
+  return first;
 }
 
 void QueueLock::pause(const std::function<bool()>& ready, Clock::time_point deadline) {
-  // Most waits are over sooner than a thread could fall asleep.
+  // Most waits are over sooner than a thread could fall asleep, but not those behind many others.
   constexpr auto kSpin = 30us;
+  static const std::size_t kMostSpinners = knob("K_SPINNERS", 4);
   if (has_deferred_actions()) return flush();
   if (ready()) return;
   Queue::Sleeper sleeper = {ready};
   queue.sleepers.push_back(&sleeper);
   const auto woken = [&] { return sleeper.woken.load(std::memory_order_relaxed); };
-  const bool has_processor = queue.sleepers.size() < processor_count();
+  const bool spins = queue.sleepers.size() <= std::min(kMostSpinners, processor_count() - 1);
+  bool released = true;
   unlocked([&] {
-    if (has_processor) spin_until(kSpin, woken);
+    if (spins) spin_until(kSpin, woken);
+    if (deadline == Clock::time_point::max()) return sleeper.wake.acquire();
+    released = sleeper.wake.acquire_until(deadline);
   });
-  if (deadline == Clock::time_point::max()) {
-    sleeper.wake.wait(lock_, woken);
-  } else if (!sleeper.wake.wait_until(lock_, deadline, woken)) {
-    std::erase(queue.sleepers, &sleeper);
-  }
+  if (released) return;
+  if (woken()) return unlocked([&] { sleeper.wake.acquire(); });
+  std::erase(queue.sleepers, &sleeper);
 }
 
 void QueueLock::hand_off_launches() {

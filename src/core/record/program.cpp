@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
-#include <optional>
 
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
@@ -14,6 +13,7 @@
 #include "core/record/buffer_replacements.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/record/dispatch.hpp"
+#include "core/record/draw_changes.hpp"
 #include "core/record/ray_checks.hpp"
 #include "core/record/texture_replacements.hpp"
 
@@ -26,14 +26,6 @@ void recheck(const Recording& list, Draft& draft) {
   if (draft.variant != nullptr) return recheck_dispatch(list, draft);
 
   draft.op == hal::Op::build ? check_build(draft) : check_overlaps(draft);
-}
-
-std::optional<std::size_t> find_parameter(const hal::Kernel& kernel, std::string_view name) {
-  const auto& parameters = kernel.signature().parameters;
-  for (std::size_t index = 0; index < parameters.size(); ++index) {
-    if (parameters[index].name == name) return index;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -57,7 +49,7 @@ class ProgramState {
 
   LoweredList lowered() {
     // Lets go of the buffers that `set` replaced, and numbers the rest as a fresh recording would.
-    if (has_leftovers_) adopt(rewritten([](Draft&, std::size_t) {}));
+    if (has_leftovers_) adopt(rewritten([](Draft&) {}));
     shared_ = true;
     return lowering_.lower(recording_);
   }
@@ -69,7 +61,7 @@ class ProgramState {
   // With BufferReplacements or TextureReplacements.
   template <class Replacements>
   void rebind(Replacements replacements) {
-    auto changed = rewritten([&](Draft& draft, std::size_t) {
+    auto changed = rewritten([&](Draft& draft) {
       if (replacements.apply(*recording_, draft)) recheck(*recording_, draft);
     });
     replacements.check_all_used();
@@ -118,7 +110,10 @@ class ProgramState {
       values[latest] = {at,
                         {&draft_.data[at], &draft_.data[at] + signature.parameters[*index].size}};
     }
-    if (accesses_differ) return rewrite_draws(command, first, last, name, arg);
+    if (accesses_differ) {
+      unshare();
+      return note_new_operands(draw_changes_.set(*recording_, command, first, last, name, arg));
+    }
     if (values.empty()) {
       fail(Errc::invalid_argument, "set: {} of command {} has no parameter '{}'",
            last - first == 1 ? text("draw {}", first) : "the pass", command, name);
@@ -159,9 +154,12 @@ class ProgramState {
  private:
   void store(std::size_t command, const Draft& draft, bool accesses_differ) {
     recording_->replace(command, draft);
-    if (!accesses_differ) return lowering_.values_changed();
+    accesses_differ ? note_new_operands(draft.operands) : lowering_.values_changed();
+  }
+
+  void note_new_operands(std::span<const Operand> operands) {
     lowering_.shape_changed();
-    for (const Operand& operand : draft.operands) used_.push_back(operand.allocation->share());
+    for (const Operand& operand : operands) used_.push_back(operand.allocation->share());
     has_leftovers_ = true;
   }
 
@@ -176,20 +174,9 @@ class ProgramState {
   void adopt(std::shared_ptr<Recording> changed) {
     recording_ = std::move(changed);
     lowering_.shape_changed();
+    draw_changes_.forget();
     become_user();
     shared_ = has_leftovers_ = false;
-  }
-
-  void rewrite_draws(std::size_t command, std::size_t first, std::size_t last,
-                     std::string_view name, const ArgView& arg) {
-    std::size_t next = 0;
-    adopt(rewritten([&](Draft& draft, std::size_t own) {
-      if (own != command || draft.variant == nullptr) return;
-      const std::size_t draw = next++;
-      if (draw < first || draw >= last) return;
-      const auto index = find_parameter(*draft.variant, name);
-      if (index) redraft_argument(*recording_, draft, *index, arg);
-    }));
   }
 
   // The Program counts as a user of its buffers, since one that it will read again must not be
@@ -201,14 +188,11 @@ class ProgramState {
     }
   }
 
-  // `change` gets each draft, and the index of its command.
-  std::shared_ptr<Recording> rewritten(
-      const std::function<void(Draft&, std::size_t)>& change) const {
+  std::shared_ptr<Recording> rewritten(const std::function<void(Draft&)>& change) const {
     auto result = RecordingPool::take(*device_);
-    std::size_t command = 0;
-    const std::function<void(Draft&)> each = [&](Draft& draft) { change(draft, command); };
-    for (; command < recording_->size(); ++command)
-      copy_command(*recording_, command, *result, each);
+    for (std::size_t command = 0; command < recording_->size(); ++command) {
+      copy_command(*recording_, command, *result, change);
+    }
     return result;
   }
 
@@ -218,6 +202,7 @@ class ProgramState {
   std::shared_ptr<Recording> recording_;
   ProgramLowering lowering_;
   OperationCalls operations_;
+  DrawChanges draw_changes_;
   std::vector<AllocationHandle> used_;
   Draft draft_;
   bool shared_ = false;         // A submission may be using the recording.

@@ -7,6 +7,7 @@
 #include "core/lower/pipeline.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/state/texture_state.hpp"
+#include "schedule/conflicts.hpp"
 
 namespace plait {
 namespace detail {
@@ -17,10 +18,6 @@ struct ScheduleState {
   std::vector<std::string> commands, buffers;  // Names.
   std::vector<std::uint32_t> layers;           // Of each that is a texture; else 0.
   hal::Graph graph;
-
-  std::span<const schedule::RangeAccess> accesses_of(std::size_t command) const {
-    return schedule::Listing{items, accesses}.accesses(items[command]);
-  }
 };
 
 }  // namespace detail
@@ -48,30 +45,26 @@ std::vector<std::size_t> commands_before(const hal::Graph& graph, std::size_t no
   return found;
 }
 
-// One for each buffer and hazard. Where `bounds`, footprints count as the ranges that bound them.
-void add_dependencies(const ScheduleState& state, std::size_t before, std::size_t after,
-                      bool bounds, std::vector<Dependency>& found) {
+// One for each buffer and hazard. Returns whether there is any.
+bool add_dependencies(const ScheduleState& state, std::size_t before, std::size_t after,
+                      schedule::ConflictFinder& finder, std::vector<Dependency>& found) {
   std::set<std::pair<std::uint32_t, Hazard>> seen;
-  for (const schedule::RangeAccess& a : state.accesses_of(before)) {
-    for (const schedule::RangeAccess& b : state.accesses_of(after)) {
-      const std::size_t first = std::max(a.bytes.begin, b.bytes.begin);
-      const std::size_t last = std::min(a.bytes.end(), b.bytes.end());
-      if (a.space != b.space || !schedule::conflict(a.access, b.access) || first >= last ||
-          !(bounds || overlap(a.bytes, b.bytes))) {
-        continue;
-      }
-      const Hazard hazard = a.access == Access::read   ? Hazard::write_after_read
-                            : b.access == Access::read ? Hazard::read_after_write
-                                                       : Hazard::write_after_write;
-      if (!seen.emplace(a.space, hazard).second) continue;
-      found.push_back({before, after, hazard, state.buffers[a.space], first, last});
-      if (const std::uint32_t layers = state.layers[a.space]; layers != 0) {
-        found.back().first_byte = found.back().last_byte = 0;
-        found.back().subresources = describe_shared_parts(a.bytes, b.bytes, layers);
-      }
+  for (const auto& [earlier, later] : finder.between(state.items[before], state.items[after])) {
+    const schedule::RangeAccess& a = state.accesses[earlier];
+    const schedule::RangeAccess& b = state.accesses[later];
+    const Hazard hazard = a.access == Access::read   ? Hazard::write_after_read
+                          : b.access == Access::read ? Hazard::read_after_write
+                                                     : Hazard::write_after_write;
+    if (!seen.emplace(a.space, hazard).second) continue;
+    found.push_back({before, after, hazard, state.buffers[a.space],
+                     std::max(a.bytes.begin, b.bytes.begin),
+                     std::min(a.bytes.end(), b.bytes.end())});
+    if (const std::uint32_t layers = state.layers[a.space]; layers != 0) {
+      found.back().first_byte = found.back().last_byte = 0;
+      found.back().subresources = describe_shared_parts(a.bytes, b.bytes, layers);
     }
   }
-  if (seen.empty() && !bounds) add_dependencies(state, before, after, true, found);
+  return !seen.empty();
 }
 
 std::string describe(const Dependency& dependency) {
@@ -131,10 +124,14 @@ std::vector<Dependency> Schedule::dependencies(std::size_t limit) const {
   for (const hal::Graph::Node& node : state_->graph.nodes)
     nodes.emplace_back(node.command, nodes.size());
   std::sort(nodes.begin(), nodes.end());
+  using Finder = schedule::ConflictFinder;
+  const schedule::Listing listing = {state_->items, state_->accesses};
+  Finder exact(listing, Finder::Compare::footprints), rough(listing, Finder::Compare::bounds);
   for (const auto& [command, node] : nodes) {
     if (command == hal::Graph::kJoin || found.size() >= limit) break;
     for (const std::size_t before : commands_before(state_->graph, node)) {
-      add_dependencies(*state_, before, command, false, found);
+      if (add_dependencies(*state_, before, command, exact, found)) continue;
+      add_dependencies(*state_, before, command, rough, found);
     }
   }
   if (found.size() > limit) found.resize(limit);
