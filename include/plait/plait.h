@@ -372,6 +372,9 @@ typedef struct plait_use {
 /// now, and are lent until it returns. Any status but PLAIT_OK fails the list, with the step's last
 /// error as the message.
 typedef plait_status (*plait_step_fn)(void* user, const plait_use* uses, uint64_t count);
+/// Records the body of a loop, and must not release `commands`. After any status but PLAIT_OK,
+/// nothing of the loop is recorded.
+typedef plait_status (*plait_body_fn)(void* user, plait_commands* commands);
 
 plait_status plait_device_commands(const plait_device* device, plait_commands** commands);
 
@@ -392,6 +395,15 @@ plait_status plait_commands_temporary(plait_commands* commands, plait_dtype dtyp
 /// Runs `step` at every submission, ordered by its uses like any command.
 plait_status plait_commands_host(plait_commands* commands, const plait_use* uses, uint64_t count,
                                  plait_step_fn step, void* user, plait_drop_fn drop);
+/// Calls `body` now, and records its commands as a loop on the device. `condition` is a view of one
+/// element. The loop ends once that is zero before a turn, or after `at_most` turns. The optional
+/// `index` gets the loop's, with which plait_program_set changes "condition" and "at_most".
+plait_status plait_commands_repeat_while(plait_commands* commands, const plait_buffer* condition,
+                                         int64_t at_most, plait_body_fn body, void* user,
+                                         uint64_t* index);
+/// The same for a body that runs once if the condition is not zero.
+plait_status plait_commands_when(plait_commands* commands, const plait_buffer* condition,
+                                 plait_body_fn body, void* user, uint64_t* index);
 /// Holds what is recorded after this until the event reaches `value`.
 plait_status plait_commands_wait(plait_commands* commands, const plait_event* event,
                                  uint64_t value);

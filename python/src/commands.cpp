@@ -6,6 +6,7 @@
 #include "binding.hpp"
 #include "dispatch.hpp"
 #include "elements.hpp"
+#include "loops.hpp"
 
 namespace plait::python {
 namespace {
@@ -341,6 +342,7 @@ void bind_commands(nb::module_& module, DeviceClass& device) {
        {Py_tp_traverse, reinterpret_cast<void*>(traverse_list)},
        {Py_tp_methods, commands_methods()}});
   bind_recording(commands);
+  bind_loops(module, commands);
   bind_ending(commands);
   bind_programs(module);
   bind_streams(module, device);

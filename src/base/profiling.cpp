@@ -52,6 +52,12 @@ std::string_view label_of(const hal::Command& command) {
       return "present";
     case hal::Op::build:
       return "build";
+    case hal::Op::repeat:
+      return "repeat_while";
+    case hal::Op::when:
+      return "when";
+    case hal::Op::end:
+      return "end";
     default:
       return "copy";
   }

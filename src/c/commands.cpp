@@ -32,6 +32,11 @@ void run_step(plait_step_fn step, void* user, std::span<const Use> bound) {
   call_back("a host step", [&] { return step(user, uses.data(), uses.size()); });
 }
 
+std::function<void()> body_of(plait_body_fn body, void* user, plait_commands* commands) {
+  required(body, "body");
+  return [=] { call_back("a loop's body", [&] { return body(user, commands); }); };
+}
+
 // `new` allocates before it submits, so a failure never hides work that has begun.
 template <class Submit>
 plait_status submitted(const char* function, plait_submission** submission, const Submit& submit) {
@@ -105,6 +110,26 @@ plait_status plait_commands_host(plait_commands* commands, const plait_use* uses
     held(commands, "commands")
         .host(uses_of(array_of(uses, count, "uses")),
               [step, user, owner](std::span<const Use> bound) { run_step(step, user, bound); });
+  });
+}
+
+plait_status plait_commands_repeat_while(plait_commands* commands, const plait_buffer* condition,
+                                         int64_t at_most, plait_body_fn body, void* user,
+                                         uint64_t* index) {
+  return guarded(__func__, [&] {
+    const std::size_t loop =
+        held(commands, "commands")
+            .repeat_while(held(condition, "condition"), at_most, body_of(body, user, commands));
+    if (index != nullptr) *index = loop;
+  });
+}
+
+plait_status plait_commands_when(plait_commands* commands, const plait_buffer* condition,
+                                 plait_body_fn body, void* user, uint64_t* index) {
+  return guarded(__func__, [&] {
+    const std::size_t loop = held(commands, "commands")
+                                 .when(held(condition, "condition"), body_of(body, user, commands));
+    if (index != nullptr) *index = loop;
   });
 }
 

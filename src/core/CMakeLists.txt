@@ -8,6 +8,7 @@ target_sources(plait_objects PRIVATE
   buffer/views.cpp
   checked/checked_batch.cpp
   checked/checker.cpp
+  checked/command_store.cpp
   checked/graphs.cpp
   checked/mistakes.cpp
   checked/regions.cpp
@@ -23,13 +24,18 @@ target_sources(plait_objects PRIVATE
   device/registry.cpp
   list/copy_command.cpp
   list/draft.cpp
+  list/loops.cpp
   list/operands.cpp
   list/pass.cpp
   list/recording.cpp
   list/recording_copy.cpp
   list/transfers.cpp
   list/unsubmitted_writes.cpp
+  loops/driver.cpp
+  loops/runner.cpp
+  loops/script.cpp
   lower/implicit_reads.cpp
+  lower/loop_operands.cpp
   lower/pipeline.cpp
   lower/plan.cpp
   lower/poison.cpp
@@ -64,6 +70,7 @@ target_sources(plait_objects PRIVATE
   record/commands.cpp
   record/dispatch.cpp
   record/draw_changes.cpp
+  record/loops.cpp
   record/mlp.cpp
   record/named_arguments.cpp
   record/objects.cpp

@@ -245,6 +245,43 @@ static void compile_options_reach_the_source(Fixture* f) {
   HOLDS(f->y, float, 10, 20, 32.5F, 40);
 }
 
+static plait_status add_x_to_y(void* fixture, plait_commands* list) {
+  Fixture* f = fixture;
+  CHECK(list == f->list);
+  record_saxpy(f, f->x, f->y, 1);
+  return PLAIT_OK;
+}
+
+static plait_status add_and_submit(void* fixture, plait_commands* list) {
+  add_x_to_y(fixture, list);
+  return plait_commands_submit(list, NULL);
+}
+
+static void bodies_repeat_and_depend_on_a_condition(Fixture* f) {
+  const int64_t shape[] = {1};
+  const uint32_t yes = 1, no = 0;
+  plait_buffer* flag;
+  uint64_t loop;
+  OK(plait_commands_temporary(f->list, PLAIT_DTYPE_U32, shape, 1, &flag));
+  OK(plait_commands_fill(f->list, keep(flag), &yes, sizeof yes));
+  REFUSED(plait_commands_when(f->list, flag, add_and_submit, f, NULL), "submit cannot be in the");
+  REFUSED(plait_commands_when(f->list, flag, NULL, f, NULL), "`body`");
+  REFUSED(plait_commands_repeat_while(f->list, flag, -1, add_x_to_y, f, NULL), "at_most is -1");
+  OK(plait_commands_repeat_while(f->list, flag, 2, add_x_to_y, f, &loop));
+  CHECK(loop == 1);
+  OK(plait_commands_when(f->list, flag, add_x_to_y, f, NULL));
+  OK(plait_commands_fill(f->list, flag, &no, sizeof no));
+  OK(plait_commands_when(f->list, flag, add_x_to_y, f, NULL));
+
+  plait_program* program;
+  const plait_arg turns = {.name = "at_most", .kind = PLAIT_ARG_INTEGER, .integer = 6};
+  OK(plait_commands_finish(f->list, &program));
+  OK(plait_program_submit(keep(program), NULL));
+  OK(plait_program_set(program, loop, &turns));
+  OK(plait_program_submit(program, NULL));
+  HOLDS(f->y, float, 20, 40, 60, 80);
+}
+
 const Test kComputeTests[] = {TEST(devices_describe_themselves),
                               TEST(a_library_tells_its_signatures),
                               TEST(arguments_go_by_position_and_by_name),
@@ -254,5 +291,6 @@ const Test kComputeTests[] = {TEST(devices_describe_themselves),
                               TEST(a_bundle_loads_from_bytes_that_are_then_dropped),
                               TEST(operations_take_views_and_numbers),
                               TEST(a_program_takes_new_arguments_grids_and_buffers),
+                              TEST(bodies_repeat_and_depend_on_a_condition),
                               TEST(compile_options_reach_the_source),
                               {NULL, NULL}};

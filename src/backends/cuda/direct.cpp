@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/loop_cache.hpp"
 #include "backends/cuda/segments.hpp"
 #include "base/error.hpp"
 
@@ -37,6 +38,8 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
   }
   if (command.op == hal::Op::native) {
     enqueue_native(*command.native, stream);
+  } else if (hal::is_loop(command.op)) {
+    functions.loops->launch(batch, index, functions, stream);
   } else if (command.op == hal::Op::dispatch) {
     launch_in_pieces(*functions.of(command), batch, command, stream);
   } else {

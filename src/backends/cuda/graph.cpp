@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "backends/cuda/direct.hpp"
+#include "backends/cuda/graph_parts.hpp"
 #include "base/math.hpp"
 #include "shader/checked.hpp"
 
@@ -11,28 +11,6 @@ namespace plait::cuda {
 namespace {
 
 constexpr std::uint32_t kWidth = 64;
-
-struct GraphDelete {
-  void operator()(CUgraph graph) const { driver().cuGraphDestroy(graph); }
-};
-using Captured = std::unique_ptr<CUgraph_st, GraphDelete>;
-
-Captured capture(const std::shared_ptr<Context>& context, const hal::NativeCall& call) {
-  const StreamSet streams(context);
-  const CaptureScope capturing;
-  check(driver().cuStreamBeginCapture(streams.stream(), CU_STREAM_CAPTURE_MODE_RELAXED),
-        "capturing a native command");
-  CUgraph graph = nullptr;
-  try {
-    enqueue_native(call, streams.stream());
-  } catch (...) {
-    if (driver().cuStreamEndCapture(streams.stream(), &graph) == CUDA_SUCCESS)
-      driver().cuGraphDestroy(graph);
-    throw;
-  }
-  check(driver().cuStreamEndCapture(streams.stream(), &graph), "capturing a native command");
-  return Captured(graph);
-}
 
 const hal::Command* command_at(const hal::Batch& batch, std::size_t node) {
   const std::uint32_t index = batch.graph->nodes[node].command;
@@ -164,27 +142,10 @@ CUgraphNode Graph::add_stamp(std::size_t word) {
 void Graph::instantiate() {
   destroy();
   check(driver().cuGraphCreate(&graph_, 0), "building a graph");
-  std::vector<CUgraphNode> from;
-  std::vector<CUgraphNode> to;
-  std::vector<CUgraphEdgeData> kinds;
-  struct Port {
-    CUgraphNode handle;
-    bool waits_at_entry;
-  };
-  // Where the one edge into a kernel joins two that wait at their entry, the second may start
-  // early. With driver 580, a graph that has such edges gives wrong results if it also has kernels
-  // that do not wait, although their own edges are ordinary.
-  const bool all_wait = std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
+  using Port = Edges::Port;
+  Edges edges(std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
     return node.function ? node.function->waits_at_entry : node.command.op != hal::Op::native;
-  });
-  const auto link = [&](Port before, Port after, bool single) {
-    from.push_back(before.handle);
-    to.push_back(after.handle);
-    CUgraphEdgeData& kind = kinds.emplace_back();
-    if (!all_wait || !single || !before.waits_at_entry || !after.waits_at_entry) return;
-    kind.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
-    kind.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
-  };
+  }));
   std::vector<Port> exits;
   exits.reserve(nodes_.size());
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
@@ -195,22 +156,19 @@ void Graph::instantiate() {
     exits.push_back(own);
     if (node.stamp != 0 && !(node.function && node.function->takes_stamp)) {
       entry = {add_stamp(2 * at), stamper_->waits_at_entry};
-      link(entry, own, true);
+      edges.link(entry, own, true);
     }
     if (node.stamp != 0 && ends_[at] == 2 * at + 1) {
       exits[at] = {add_stamp(ends_[at]), stamper_->waits_at_entry};
-      link(own, exits[at], true);
+      edges.link(own, exits[at], true);
     }
     const Folded::Node& folded = folded_.nodes[at];
     const bool single = folded.wait_count + (folded.previous != Folded::kNone ? 1 : 0) == 1;
-    if (folded.previous != Folded::kNone) link(exits[folded.previous], entry, single);
-    for (const std::uint32_t before : folded_.waits_of(folded)) link(exits[before], entry, single);
+    if (folded.previous != Folded::kNone) edges.link(exits[folded.previous], entry, single);
+    for (const std::uint32_t before : folded_.waits_of(folded))
+      edges.link(exits[before], entry, single);
   }
-  if (!from.empty()) {
-    check(
-        driver().cuGraphAddDependencies(graph_, from.data(), to.data(), kinds.data(), from.size()),
-        "building a graph");
-  }
+  edges.add_to(graph_);
   check(driver().cuGraphInstantiate(&exec_, graph_, 0), "instantiating a graph");
 }
 
@@ -253,7 +211,7 @@ void Graph::patch(const hal::Batch& batch, NodeRange range) {
       node.command.native = command->native;
       if (node.native_id == command->native->id || exec_ == nullptr) continue;
       // The function may now enqueue a different structure. Then the graph has to be built again.
-      const Captured again = capture(context_, *command->native);
+      const OwnedGraph again = capture(context_, *command->native);
       if (api.cuGraphExecChildGraphNodeSetParams(exec_, node.handle, again.get()) != CUDA_SUCCESS)
         destroy();
       node.native_id = command->native->id;

@@ -34,11 +34,13 @@ class Launch {
   CUdeviceptr stamp_;
 };
 
+class LoopCache;
 class StampPool;
 
 /// Finds the function for a dispatch, a copy or a fill.
 struct Functions {
   std::shared_ptr<const Function> transfer;
+  std::shared_ptr<LoopCache> loops = {};
   /// Where graphs get their stamps. Null unless the device is profiled.
   std::shared_ptr<StampPool> stamps = {};
   std::shared_ptr<StampPool> relays = {};  ///< Where they get their relays of reports.

@@ -1,9 +1,13 @@
 #include "backends/cuda/provider.hpp"
 
+#include <algorithm>
+
+#include <plait/hal/loops.hpp>
 #include <plait/sharing.hpp>
 
 #include "backends/cuda/direct.hpp"
 #include "backends/cuda/graph_cache.hpp"
+#include "backends/cuda/loop_cache.hpp"
 #include "backends/cuda/memory.hpp"
 #include "base/error.hpp"
 #include "os/detection.hpp"
@@ -86,7 +90,10 @@ class Fence final : public hal::Fence {
   std::vector<Stamps> relays_;  // Of the graphs that it runs.
 };
 
-class Device final : public hal::Device, public hal::Interop, public hal::Timers {
+class Device final : public hal::Device,
+                     public hal::Interop,
+                     public hal::Timers,
+                     public hal::Loops {
  public:
   Device(CUdevice device, Capabilities mask, bool timed)
       : context_(std::make_shared<Context>(device)),
@@ -94,6 +101,7 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
         functions_{load_transfer(context_, early_)},
         stream_pool_(context_),
         graphs_(context_) {
+    functions_.loops = std::make_shared<LoopCache>(context_, early_);
     const int generation = generation_of_device(device);
     traits_.info = describe(device);
     traits_.target = {hal::Format::cuda, text("sm_{}", generation)};
@@ -156,7 +164,14 @@ class Device final : public hal::Device, public hal::Interop, public hal::Timers
 
   void* family(std::string_view name) override {
     if (name == Timers::kName && host_stamps_) return static_cast<Timers*>(this);
+    if (name == Loops::kName) return static_cast<Loops*>(this);
     return name == Interop::kName ? static_cast<Interop*>(this) : nullptr;
+  }
+
+  bool runs_loops_of(const hal::Batch& batch) const override {
+    return std::ranges::all_of(batch.graph->bodies, [&](const hal::Graph::Body& body) {
+      return LoopGraph::can_hold(batch, *body.graph);
+    });
   }
 
   std::vector<hal::Timing> timings(hal::Fence& fence) override {

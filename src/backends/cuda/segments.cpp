@@ -125,6 +125,7 @@ Route route_of(const hal::Batch& batch, const hal::Command& command) {
   if (command.op == hal::Op::dispatch) {
     return fits_in_one_piece(command.groups, kMostGroups) ? Route::kernel : Route::direct;
   }
+  if (hal::is_loop(command.op)) return Route::direct;
   // Capturing pays only in a Program, since only there does the same function run again.
   if (command.op == hal::Op::native)
     return command.native->capturable && batch.replay != 0 ? Route::captured : Route::direct;

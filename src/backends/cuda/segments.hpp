@@ -17,7 +17,7 @@ enum class Route : std::uint8_t {
   kernel,  ///< One launch, or a join.
   upload,  ///< For a copy engine, which only direct launches use.
   download,
-  direct,    ///< A grid that must be split, or a native command.
+  direct,    ///< A grid that must be split, a native command, or a loop, which has its own graph.
   captured,  ///< A native command that goes into the graph.
 };
 

@@ -52,11 +52,6 @@ std::uint64_t room_for(const Regions& regions) {
   return std::max(largest, std::min(all, kCopiesAtOnce));
 }
 
-hal::Binding as(hal::Binding binding, Access access) {
-  binding.access = access;
-  return binding;
-}
-
 // Each guard zone has its own pattern, so that copying from one zone to another shows.
 std::uint8_t pattern_of(std::size_t zone) { return static_cast<std::uint8_t>(0xa1 + zone); }
 

@@ -9,6 +9,12 @@
 
 namespace plait::detail {
 
+/// What a command adds to the shape of a graph.
+inline std::uint64_t identity_of(const hal::Command& command) {
+  const std::uint64_t kernel = command.kernel != nullptr ? command.kernel->id() : 0;
+  return kernel << 8 | static_cast<std::uint64_t>(command.op);
+}
+
 class GraphBuilder {
  public:
   using Node = std::uint32_t;

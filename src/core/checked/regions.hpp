@@ -6,6 +6,8 @@
 
 #include <plait/hal/device.hpp>
 
+#include "core/checked/command_store.hpp"
+
 namespace plait::detail {
 
 /// The least that a guard zone has.
@@ -30,9 +32,6 @@ struct Region {
 std::vector<Region> regions_of(const hal::Batch& batch, const hal::Command& command,
                                hal::Device& device);
 
-inline std::uint64_t address(const hal::Binding& binding) {
-  return binding.memory->address + binding.offset;
-}
 bool overlap(const hal::Binding& a, const hal::Binding& b);
 
 }  // namespace plait::detail

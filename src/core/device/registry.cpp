@@ -14,6 +14,7 @@
 #include "core/device/capabilities.hpp"
 #include "core/list/recording.hpp"
 #include "core/list/unsubmitted_writes.hpp"
+#include "core/loops/runner.hpp"
 #include "core/profile/hooks.hpp"
 #include "core/queue/exit.hpp"
 #include "core/queue/reports.hpp"
@@ -149,6 +150,7 @@ Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOpti
       BackendDeleter());
   state->recordings = std::make_shared<RecordingPool>();
   state->reports = std::make_shared<ReportPool>(*state);
+  state->loops = std::make_shared<LoopRunner>(*state->backend, options);
   state->checker = dynamic_cast<Checker*>(state->backend.get());
   if (options.checked) state->open_lists = std::make_shared<OpenLists>();
   state->forced_order = forced;

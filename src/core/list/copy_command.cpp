@@ -37,6 +37,7 @@ void copy_pass(const Recording& from, std::size_t command, Recording& to,
 void copy_command(const Recording& from, std::size_t command, Recording& to,
                   const std::function<void(Draft&)>& change) {
   if (from.command(command).op == hal::Op::render) return copy_pass(from, command, to, change);
+  if (hal::is_loop(from.command(command).op)) to.note_loop();
   from.load(command, to.draft());
   change(to.draft());
   to.append(to.draft());

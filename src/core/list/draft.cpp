@@ -54,6 +54,7 @@ std::string Draft::name() const { return command_name(kind, op, variant, host_ca
 
 std::string Draft::name(std::size_t operand) const {
   if (host_call) return text("{}: use {}", name(), operand);
+  if (hal::is_loop(op)) return name() + ": the condition";
   const std::uint16_t at = operands[operand].address_at;
   if (at == Operand::kVertices) return text("{}: vertex buffer {}", name(), operand);
   if (at == Operand::kIndices) return name() + ": `indices`";

@@ -23,6 +23,7 @@ void Recording::copy_from(const Recording& other, std::span<Allocation* const> m
   list_.kernels = from.kernels;
   list_.handles_version = from.handles_version;
   list_.staged_bytes = from.staged_bytes;
+  list_.has.loops = from.has.loops;
   for (std::uint32_t index = 0; index < from.kernels.size(); ++index) {
     list_.index.insert(from.kernels[index].get(), index);
     note_use(from.kernels[index]->plain());

@@ -15,7 +15,7 @@ struct ListPass {
   std::shared_ptr<Recording> (*run)(const Recording& list);
 };
 
-constexpr std::array<ListPass, 4> kListPasses = {{
+constexpr std::array<ListPass, 5> kListPasses = {{
     {Phase::finish, [](const Recording& list) { return list.has().temporaries; },
      place_temporaries},
     {Phase::change, [](const Recording& list) { return list.has().textures; }, align_texels},
@@ -26,6 +26,7 @@ constexpr std::array<ListPass, 4> kListPasses = {{
      poison_temporaries},
     {Phase::submission, [](const Recording& list) { return list.has().implicit_reads; },
      add_implicit_reads},
+    {Phase::submission, [](const Recording& list) { return list.has().loops; }, add_loop_operands},
 }};
 
 void apply(const ListPass& pass, std::shared_ptr<Recording>& list) {

@@ -4,6 +4,7 @@
 
 #include "base/hash.hpp"
 #include "core/checked/graphs.hpp"
+#include "core/list/loops.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {
@@ -11,9 +12,21 @@ namespace {
 
 using schedule::Item;
 
-bool does_something(const Recording& recording, const Item& item) {
-  return recording.kind(item.command) != Kind::batch ||
-         recording.command(item.command).op != hal::Op::none;
+// The commands of [first, last) that do something and are in no loop that begins there.
+std::vector<Item> outermost_items(const Recording& recording, std::size_t first, std::size_t last) {
+  const std::span<const Item> all = recording.listing().items;
+  std::vector<Item> items;
+  if (!recording.has().loops) items.reserve(last - first);
+  for (std::size_t command = first; command < last; ++command) {
+    const hal::Op op = recording.command(command).op;
+    if (hal::is_loop(op)) {
+      if (!body_items(recording, command).empty()) items.push_back(all[command]);
+      command = next_outside(recording, command) - 1;
+    } else if (op != hal::Op::none || recording.kind(command) != Kind::batch) {
+      items.push_back(all[command]);
+    }
+  }
+  return items;
 }
 
 bool is_event(Kind kind) { return kind == Kind::gate || kind == Kind::signal; }
@@ -24,17 +37,15 @@ class Planner {
       : recording_(recording), forced_(forced) {}
 
   Plan plan() && {
-    std::vector<Item> section;
-    section.reserve(recording_.size());
-    for (const Item& item : recording_.listing().items) {
-      if (is_event(kind(item))) {
-        add_section(std::exchange(section, {}));
-        add_part({item});
-      } else if (does_something(recording_, item)) {
-        section.push_back(item);
-      }
+    std::vector<Item> items = outermost_items(recording_, 0, recording_.size());
+    auto section = items.begin();
+    for (auto item = section; item != items.end(); ++item) {
+      if (!is_event(kind(*item))) continue;
+      add_section({std::exchange(section, item + 1), item});
+      add_part({*item});
     }
-    add_section(std::move(section));
+    items.erase(items.begin(), section);
+    add_section(std::move(items));
     return std::move(plan_);
   }
 
@@ -50,10 +61,26 @@ class Planner {
     if (items.empty()) return;
     Part part = {kind(items[0]), std::move(items), {}, {}};
     part.summary = schedule::Summary(listing(part.items));
-    if (part.kind == Kind::batch) {
-      part.graph = forced_ ? chain_of(part.items) : schedule::build_graph(listing(part.items));
-    }
+    if (part.kind == Kind::batch) add_graph(part);
     plan_.push_back(std::move(part));
+  }
+
+  void add_graph(Part& part) const {
+    part.graph = forced_ ? chain_of(part.items) : schedule::build_graph(listing(part.items));
+    if (!recording_.has().loops) return;
+    for (const Item& item : part.items) {
+      if (!hal::is_loop(recording_.command(item.command).op)) continue;
+      part.graph.bodies.push_back({static_cast<std::uint32_t>(item.command), nullptr});
+    }
+    std::ranges::sort(part.graph.bodies, {}, &hal::Graph::Body::command);
+    part.bodies.reserve(part.graph.bodies.size());  // The graph points into it.
+    for (auto& [loop, graph] : part.graph.bodies) {
+      Part& body =
+          part.bodies.emplace_back(Part{Kind::batch, body_items(recording_, loop), {}, {}});
+      if (forced_ && forced_->seed) body.items = shuffled(listing(body.items), *forced_->seed);
+      add_graph(body);
+      graph = &body.graph;
+    }
   }
 
   void add_in_sequence(const std::vector<Item>& items) {
@@ -115,13 +142,13 @@ class Planner {
 }  // namespace
 
 std::vector<Item> effective_items(const Recording& recording) {
-  std::vector<Item> items;
-  for (const Item& item : recording.listing().items) {
-    if (does_something(recording, item) && !is_event(recording.kind(item.command))) {
-      items.push_back(item);
-    }
-  }
+  std::vector<Item> items = outermost_items(recording, 0, recording.size());
+  std::erase_if(items, [&](const Item& item) { return is_event(recording.kind(item.command)); });
   return items;
+}
+
+std::vector<Item> body_items(const Recording& recording, std::size_t loop) {
+  return outermost_items(recording, loop + 1, next_outside(recording, loop) - 1);
 }
 
 hal::Digest shape_of(const Recording& recording) {

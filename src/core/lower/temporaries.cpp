@@ -1,12 +1,14 @@
 // A temporary takes over another's memory only if it is first used after the other's last use, both
 // in the order of recording and in that of levels. The new dependencies then all point from a lower
-// level to a higher one, so the list keeps its levels.
+// level to a higher one, so the list keeps its levels. A loop counts as one command, since a turn
+// may read what the one before it wrote.
 #include <algorithm>
 #include <array>
 #include <map>
 #include <optional>
 
 #include "base/hash.hpp"
+#include "core/list/loops.hpp"
 #include "core/lower/passes.hpp"
 #include "core/lower/plan.hpp"
 #include "core/state/device_state.hpp"
@@ -176,9 +178,10 @@ void mark_first_uses(const Recording& list, const TemporaryLayout& layout, Recor
   std::vector<std::size_t> first_commands(listing.spaces, SIZE_MAX);
   for (const TemporaryLayout::Place& place : layout.places)
     first_commands[place.slot] = place.first_command;
-  for (const schedule::Item& item : listing.items) {
+  for (std::size_t outermost = 0, next = 0; const schedule::Item& item : listing.items) {
+    if (item.command == next) next = next_outside(list, outermost = next);
     for (std::size_t operand = 0; operand < item.access_count; ++operand) {
-      if (first_commands[listing.accesses(item)[operand].space] != item.command) continue;
+      if (first_commands[listing.accesses(item)[operand].space] != outermost) continue;
       placed.add_flag(item.command, operand, Operand::kFresh);
     }
   }
@@ -187,8 +190,10 @@ void mark_first_uses(const Recording& list, const TemporaryLayout& layout, Recor
 }  // namespace
 
 std::shared_ptr<Recording> place_temporaries(const Recording& list) {
-  // Implicit reads can change the levels. Adding them keeps the numbers of the slots.
-  const auto layout = layout_for(list.has().implicit_reads ? *add_implicit_reads(list) : list);
+  // These operands can change the levels. Adding them keeps the numbers of the slots.
+  std::shared_ptr<Recording> whole = list.has().implicit_reads ? add_implicit_reads(list) : nullptr;
+  if (list.has().loops) whole = add_loop_operands(whole ? *whole : list);
+  const auto layout = layout_for(whole ? *whole : list);
   std::vector<AllocationHandle> blocks;
   blocks.reserve(layout->block_bytes.size());
   for (const std::size_t bytes : layout->block_bytes) {

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/profiling.hpp"
+#include "core/loops/driver.hpp"
 #include "core/queue/work.hpp"
 
 namespace plait::profiling {
@@ -138,7 +139,7 @@ std::uint32_t Profiler::row_index(Heading heading) {
 }
 
 WorkProfile::Entry Profiler::entry_for(const Work& work, std::uint32_t index) {
-  if (index == hal::Graph::kJoin) return {};
+  if (index == hal::Graph::kJoin || hal::is_loop(work.batch.commands[index].op)) return {};
   const Recording& recording = *work.resources.recording;
   const hal::Command& command = recording.command(index);
   Heading heading = {kOthers, {}, work.kind == Kind::step};
@@ -184,6 +185,9 @@ void Profiler::prepare(std::span<const std::shared_ptr<Work>> works) {
       for (const hal::Graph::Node& node : work->batch.graph->nodes) {
         profile.entries.push_back(entry_for(*work, node.command));
       }
+      if (work->batch.graph->bodies.empty()) continue;
+      work->batch.graph->for_each_command(
+          [&](std::uint32_t command) { profile.by_command[command] = entry_for(*work, command); });
     }
   }
   WorkProfile::of(*works.back()).ends_list = true;
@@ -246,14 +250,29 @@ Predecessors Profiler::add_graph(const Work& work, std::span<const hal::Timing> 
   return last;
 }
 
+// A command of a loop has a timing for each turn. It counts as following the latest that had ended.
+Predecessors Profiler::add_turns(const Work& work, std::span<const hal::Timing> timings,
+                                 Predecessors before) {
+  Predecessors last = before;
+  for (const auto& [command, start, end] : timings) {
+    if (last.end <= start + offset_) before = last;
+    last.join(add(work, WorkProfile::of(work).by_command.at(command), start + offset_,
+                  end + offset_, before));
+  }
+  return last;
+}
+
 Predecessors Profiler::add_batch(const Work& work, Predecessors before) {
   const WorkProfile& profile = WorkProfile::of(work);
   const std::int64_t now = nanoseconds_now();
   std::vector<hal::Timing> timings;
-  if (timers_ != nullptr) timings = timers_->timings(*work.resources.fence);
+  const bool has_loops = !profile.by_command.empty();
+  if (hal::Fence& fence = *work.resources.fence; timers_ != nullptr) {
+    timings = has_loops ? detail::take_loop_timings(fence) : timers_->timings(fence);
+  }
   if (!timings.empty()) {
     align(timings, std::max(profile.launched, before.end), now);
-    return add_graph(work, timings, before);
+    return has_loops ? add_turns(work, timings, before) : add_graph(work, timings, before);
   }
   for (const WorkProfile::Entry& entry : profile.entries) {
     if (entry.row == kNone) continue;
@@ -294,6 +313,7 @@ void Profiler::retire(Work& work) {
     }
   }
   profile.entries = {};
+  profile.by_command.clear();
   if (!profile.ends_list) return;
   end_list(profile);
   sample_memory(*work.device);

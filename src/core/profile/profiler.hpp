@@ -1,6 +1,7 @@
 // Adds up one device's work as it retires, which is in the order of its dependencies.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <string_view>
 #include <unordered_map>
@@ -54,8 +55,9 @@ struct WorkProfile final : detail::WorkObserver {
   // Only if its device is profiled.
   std::shared_ptr<Chains> chains;
   bool ends_list = false;
-  std::vector<Entry> entries;  ///< By node, or the one of a host step.
-  Predecessors so_far;         ///< Includes the work itself, once it has retired.
+  std::vector<Entry> entries;                 ///< By node, or the one of a host step.
+  std::map<std::uint32_t, Entry> by_command;  ///< Only of a batch with loops.
+  Predecessors so_far;                        ///< Includes the work itself, once it has retired.
 };
 
 /// Thread-safe.
@@ -89,6 +91,8 @@ class Profiler {
   void add_arrow(std::uint32_t from, std::uint32_t to);
   Predecessors add_batch(const detail::Work& work, Predecessors before);
   Predecessors add_graph(const detail::Work& work, std::span<const hal::Timing> timings,
+                         Predecessors before);
+  Predecessors add_turns(const detail::Work& work, std::span<const hal::Timing> timings,
                          Predecessors before);
   void end_list(const WorkProfile& last);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "core/loops/runner.hpp"
 #include "core/queue/outcome.hpp"
 #include "core/queue/reports.hpp"
 
@@ -83,7 +84,7 @@ void QueueLock::order(Work& before, Work& after, bool carries_failure) {
   const bool chained = before.kind == Kind::batch && after.kind == Kind::batch &&
                        before.device == after.device && after.device->traits.orders_batches &&
                        after.role != Work::Role::copy_in;
-  const bool blocks = !chained || !before.resources.fence;
+  const bool blocks = !chained || !before.resources.fence || before.has_own_fence;
   before.dependents.push_back({&after, chained, blocks, carries_failure});
   after.before.push_back(before.shared_from_this());
   ++after.unretired;
@@ -239,12 +240,17 @@ void QueueLock::launch(Work& work) {
   std::shared_ptr<hal::Fence> fence;
   std::shared_ptr<Failure> failure;
   bool notifies = false;
+  bool has_own_fence = false;
   unlocked([&] {
     failure = attempt(*work.device, [&] {
       work.device->check();
       {
         const ObservedLaunch observed(work);
-        fence = work.device->backend->submit(work.batch, after);
+        if (work.batch.graph->bodies.empty()) {
+          fence = work.device->backend->submit(work.batch, after);
+        } else {
+          fence = work.device->loops->submit(work.batch, held, has_own_fence);
+        }
       }
       if (!fence) fail(Errc::execution_failed, "the back end's submit returned no fence");
       notifies = fence->notify([own = work.shared_from_this()] {
@@ -262,10 +268,11 @@ void QueueLock::launch(Work& work) {
   work.resources.fence = std::move(fence);
   work.state = State::running;
   work.polled = !notifies;
+  work.has_own_fence = has_own_fence;
   advanced_ = true;
   watch(work);
   for (Work::Edge& edge : work.dependents) {
-    if (edge.chained && std::exchange(edge.blocks, false)) unblock(*edge.after);
+    if (edge.chained && !has_own_fence && std::exchange(edge.blocks, false)) unblock(*edge.after);
   }
   if (work.fence_notified) poll(work, false);
 }

@@ -19,7 +19,7 @@ class StructureCheck {
       for (const schedule::Item& item : listing.items) {
         command_ = item.command;
         const hal::Command& command = list_.command(command_);
-        if (command.op == hal::Op::none) continue;
+        if (command.op == hal::Op::none || hal::is_loop(command.op)) continue;
         for (const schedule::RangeAccess& accessed : listing.accesses(item)) {
           Allocation& allocation = *list_.slot(accessed.space).allocation;
           if (!allocation.is_structure) continue;

@@ -164,7 +164,10 @@ class Admission {
   }
 
   static void await_launch(QueueLock& lock, const Work& work) {
-    const auto launched = [&] { return work.state >= Work::State::running; };
+    // A batch whose loops the core drives puts more on the stream until it has ended.
+    const auto launched = [&] {
+      return work.state >= (work.has_own_fence ? Work::State::ended : Work::State::running);
+    };
     for (lock.flush(); !launched();) lock.pause(launched);
   }
 

@@ -28,6 +28,7 @@ void record_build(Commands& commands, const Structure& structure, bool refit) {
   Recording& list = recording_of(commands);
   const char* const what = refit ? "refit" : "build";
   require_rays(list.device(), what);
+  check_outside_bodies(commands, what, "submitting must know which structures are up to date");
   StructureState& state = StructureState::of(structure);
   if (state.device.get() != &list.device()) {
     fail(Errc::wrong_device, "{}: {} is of another device ({}) than the list's ({})", what,

@@ -21,7 +21,12 @@ namespace {
 
 using Body = std::function<void(void*, std::span<const Use>)>;
 
-void record_host_call(Recording& list, Kind kind, HostCall host_call) {
+void record_host_call(const Commands& commands, Kind kind, HostCall host_call) {
+  Recording& list = recording_of(commands);
+  if (kind != Kind::batch) {
+    check_outside_bodies(commands, host_call.name,
+                         "a body takes only commands that run on the device");
+  }
   Draft& draft = list.draft();
   draft.begin(kind, kind == Kind::batch ? hal::Op::native : hal::Op::none, 0);
   draft.host_call = seal(std::move(host_call));
@@ -47,13 +52,13 @@ HostCall with_body(const char* name, std::vector<Use> uses, Body body) {
   return host_call;
 }
 
-void record_event(Recording& list, Kind kind, const Event& event, std::uint64_t value) {
+void record_event(const Commands& commands, Kind kind, const Event& event, std::uint64_t value) {
   HostCall host_call;
   host_call.name = kind == Kind::gate ? "wait" : "signal";
   host_call.event = Internal::state(event, "event");
   if (kind == Kind::gate) host_call.event = host_call.event->shared_from_this();
   host_call.value = value;
-  record_host_call(list, kind, std::move(host_call));
+  record_host_call(commands, kind, std::move(host_call));
 }
 
 void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
@@ -79,20 +84,16 @@ void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
   state.recording = std::move(recording);
 }
 
-void check_outside_pass(Recording& list) {
-  if (list.pass().open) [[unlikely]] {
-    fail(Errc::invalid_argument, "the list is recording a pass; do this before or after render()");
-  }
-}
-
-const std::shared_ptr<Recording>& shared_recording_of(const Commands& commands) {
+const std::shared_ptr<Recording>& shared_recording_of(const Commands& commands, const char* what) {
   recording_of(commands);
-  return Internal::state(commands, "list")->recording;
+  const CommandsState& state = *Internal::state(commands, "list");
+  if (!state.open_loops.empty()) check_outside_bodies(commands, what, "end the body first");
+  return state.recording;
 }
 
 // For a call that goes on to end(), unless it throws.
-const std::shared_ptr<Recording>& recording_to_end(const Commands& commands) {
-  const auto& recording = shared_recording_of(commands);
+const std::shared_ptr<Recording>& recording_to_end(const Commands& commands, const char* what) {
+  const auto& recording = shared_recording_of(commands, what);
   Internal::state(commands, "list")->refused = true;
   return recording;
 }
@@ -128,9 +129,8 @@ Recording& detail::recording_of(const Commands& commands) {
 }
 
 void detail::record_native(const Commands& commands, HostCall call) {
-  Recording& list = recording_of(commands);
-  list.device().require_interop("a native command");
-  record_host_call(list, Kind::batch, std::move(call));
+  recording_of(commands).device().require_interop("a native command");
+  record_host_call(commands, Kind::batch, std::move(call));
 }
 
 Commands detail::make_commands(std::shared_ptr<DeviceState> device,
@@ -194,7 +194,7 @@ void Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
   HostCall host_call = with_body("copy between devices",
                                  {{from, Access::read}, {to, Access::write}}, copy_through_host);
   host_call.between_devices = true;
-  record_host_call(list, Kind::step, std::move(host_call));
+  record_host_call(*this, Kind::step, std::move(host_call));
 }
 
 void Commands::fill_bytes(const AnyBuffer& to, std::span<const std::byte> element) {
@@ -225,8 +225,7 @@ void Commands::host(std::vector<Use> uses, std::function<void(std::span<const Us
   Body body = [step = std::move(step)](void*, std::span<const Use> bound) {
     with_step_mappings(bound, [&] { step(bound); });
   };
-  record_host_call(recording_of(*this), Kind::step,
-                   with_body("host step", std::move(uses), std::move(body)));
+  record_host_call(*this, Kind::step, with_body("host step", std::move(uses), std::move(body)));
 }
 
 void Commands::native(std::vector<Use> uses, Body enqueue, bool capturable) {
@@ -237,11 +236,11 @@ void Commands::native(std::vector<Use> uses, Body enqueue, bool capturable) {
 }
 
 void Commands::wait(const Event& event, std::uint64_t value) {
-  record_event(recording_of(*this), Kind::gate, event, value);
+  record_event(*this, Kind::gate, event, value);
 }
 
 void Commands::signal(const Event& event, std::uint64_t value) {
-  record_event(recording_of(*this), Kind::signal, event, value);
+  record_event(*this, Kind::signal, event, value);
 }
 
 std::size_t Commands::size() const {
@@ -253,10 +252,12 @@ Device Commands::device() const {
   return Internal::make<Device>(Internal::state(*this, "list")->device);
 }
 
-Schedule Commands::schedule() const { return make_schedule(shared_recording_of(*this)); }
+Schedule Commands::schedule() const {
+  return make_schedule(shared_recording_of(*this, "schedule"));
+}
 
 Submission Commands::submit(SubmitOptions options) {
-  const auto& list = recording_to_end(*this);
+  const auto& list = recording_to_end(*this, "submit");
   SubmitResult result =
       submit_once(list, {.timeline = state_->timeline, .obeys_forced_order = true, .overlap = options.overlap});
   end(*state_);
@@ -264,7 +265,7 @@ Submission Commands::submit(SubmitOptions options) {
 }
 
 Deferred Commands::enqueue(SubmitOptions options) {
-  const auto& list = recording_to_end(*this);
+  const auto& list = recording_to_end(*this, "enqueue");
   SubmitResult result = submit_once(list, {.timeline = state_->timeline,
                                            .deferred = true,
                                            .what = "enqueue",
@@ -275,7 +276,7 @@ Deferred Commands::enqueue(SubmitOptions options) {
 }
 
 Program Commands::finish() {
-  auto placed = run_passes(Phase::finish, recording_to_end(*this));
+  auto placed = run_passes(Phase::finish, recording_to_end(*this, "finish"));
   Program program = make_program(*state_, std::move(placed));
   end(*state_);
   return program;

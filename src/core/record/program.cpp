@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
 #include "core/list/copy_command.hpp"
+#include "core/list/loops.hpp"
 #include "core/list/operands.hpp"
 #include "core/list/pass.hpp"
 #include "core/lower/pipeline.hpp"
@@ -83,6 +84,17 @@ class ProgramState {
       }
     }
     for (std::size_t at = 0; at < drafts.size(); ++at) store(first + at, drafts[at], true);
+  }
+
+  bool is_loop(std::size_t command) const {
+    return command < recording_->size() && hal::is_loop(recording_->command(command).op);
+  }
+
+  void set_in_loop(std::size_t command, std::string_view name, const ArgView& arg) {
+    unshare();
+    recording_->load(command, draft_);
+    redraft_loop(*recording_, draft_, name, arg);
+    store(command, draft_, arg.buffer != nullptr);
   }
 
   bool is_pass(std::size_t command) const {
@@ -237,6 +249,9 @@ void Program::set(std::size_t command, std::string_view parameter, const Arg& ar
   if (state_->is_pass(command)) {
     return state_->set_in_pass(command, 0, state_->draws_of(command).size(), parameter,
                                ArgView::of(argument));
+  }
+  if (state_->is_loop(command)) {
+    return state_->set_in_loop(command, parameter, ArgView::of(argument));
   }
   if (state_->is_operation(command)) {
     return state_->set_in_operation(command, parameter, ArgView::of(argument));

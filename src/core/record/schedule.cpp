@@ -1,9 +1,14 @@
 // The order of a list, explained.
 #include <algorithm>
+#include <map>
 #include <set>
+#include <tuple>
+
+#include <plait/hal/loops.hpp>
 
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
+#include "core/list/loops.hpp"
 #include "core/lower/pipeline.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/state/texture_state.hpp"
@@ -13,11 +18,17 @@ namespace plait {
 namespace detail {
 
 struct ScheduleState {
+  struct Body {
+    hal::Graph graph;
+    std::string description;
+  };
+
   std::vector<schedule::Item> items;  // By command.
   std::vector<schedule::RangeAccess> accesses;
   std::vector<std::string> commands, buffers;  // Names.
   std::vector<std::uint32_t> layers;           // Of each that is a texture; else 0.
   hal::Graph graph;
+  std::map<std::size_t, Body> bodies;  // By loop.
 };
 
 }  // namespace detail
@@ -86,13 +97,60 @@ std::string dot_string(std::string_view label) {
   return result + '"';
 }
 
+std::string counted(std::size_t count, const char* noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// Adds to the counts of `whole`, and to `state` the bodies of the loops among `items`.
+hal::Graph graph_of(const Recording& list, const std::vector<schedule::Item>& items,
+                    ScheduleState& state, Schedule& whole) {
+  schedule::Listing listing = list.listing();
+  listing.items = items;
+  hal::Graph graph = schedule::build_graph(listing);
+  whole.commands += items.size();
+  whole.barriers += std::max<std::size_t>(graph.level_ends.size(), 1) - 1;
+  for (const schedule::Item& item : items) {
+    const hal::Command& command = list.command(item.command);
+    if (!hal::is_loop(command.op)) continue;
+    const std::size_t turns = hal::loop_of(list.batch(graph), command).at_most;
+    state.bodies[item.command] = {
+        graph_of(list, body_items(list, item.command), state, whole),
+        text("runs #{} to #{} at most {}, {} {} is not zero", item.command + 1,
+             next_outside(list, item.command) - 2, turns == 1 ? "once" : counted(turns, "time"),
+             command.op == hal::Op::when ? "if" : "while",
+             state.buffers[listing.accesses(item)[0].space])};
+  }
+  return graph;
+}
+
+std::string dot_nodes(const ScheduleState& state, const hal::Graph& graph) {
+  std::string result;
+  std::string bodies;
+  for (std::size_t node = 0; const std::size_t end : graph.level_ends) {
+    result += "  {\n    rank=same;\n";
+    for (; node < end; ++node) {
+      const std::uint32_t command = graph.nodes[node].command;
+      if (command == hal::Graph::kJoin) continue;
+      result += text("    c{} [label={}];\n", command,
+                     dot_string(text("#{} {}", command, state.commands[command])));
+      const auto body = state.bodies.find(command);
+      if (body == state.bodies.end()) continue;
+      bodies += text("  subgraph cluster_{} {{\n  label={};\n{}  }}\n", command,
+                     dot_string(text("#{} {}", command, body->second.description)),
+                     dot_nodes(state, body->second.graph));
+    }
+    result += "  }\n";
+  }
+  return result + bodies;
+}
+
 }  // namespace
 
 Schedule detail::make_schedule(const std::shared_ptr<Recording>& recording) {
   const std::shared_ptr<Recording> whole = run_passes(Phase::submission, recording);
   const Recording& list = *whole;
   auto state = std::make_shared<ScheduleState>();
-  schedule::Listing listing = list.listing();
+  const schedule::Listing listing = list.listing();
   state->items.assign(listing.items.begin(), listing.items.end());
   state->accesses.assign(listing.all_accesses.begin(), listing.all_accesses.end());
   for (std::size_t command = 0; command < list.size(); ++command)
@@ -107,29 +165,29 @@ Schedule detail::make_schedule(const std::shared_ptr<Recording>& recording) {
     state->buffers.push_back(allocation.label.empty() ? text("{} {}", kind, space)
                                                       : allocation.label);
   }
-  const std::vector<schedule::Item> items = effective_items(list);
-  listing.items = items;
-  state->graph = schedule::build_graph(listing);
-  const std::size_t levels = state->graph.level_ends.size();
-  auto result = Internal::make<Schedule>(std::move(state));
-  result.commands = items.size();
-  result.barriers = std::max<std::size_t>(levels, 1) - 1;
+  auto result = Internal::make<Schedule>(state);
+  state->graph = graph_of(list, effective_items(list), *state, result);
   return result;
 }
 
 std::vector<Dependency> Schedule::dependencies(std::size_t limit) const {
   std::vector<Dependency> found;
   if (!state_) return found;
-  std::vector<std::pair<std::uint32_t, std::size_t>> nodes;
-  for (const hal::Graph::Node& node : state_->graph.nodes)
-    nodes.emplace_back(node.command, nodes.size());
+  std::vector<std::tuple<std::uint32_t, std::size_t, const hal::Graph*>> nodes;
+  const auto add_nodes = [&](const hal::Graph& graph) {
+    for (std::size_t node = 0; node < graph.nodes.size(); ++node) {
+      nodes.emplace_back(graph.nodes[node].command, node, &graph);
+    }
+  };
+  add_nodes(state_->graph);
+  for (const auto& [loop, body] : state_->bodies) add_nodes(body.graph);
   std::sort(nodes.begin(), nodes.end());
   using Finder = schedule::ConflictFinder;
   const schedule::Listing listing = {state_->items, state_->accesses};
   Finder exact(listing, Finder::Compare::footprints), rough(listing, Finder::Compare::bounds);
-  for (const auto& [command, node] : nodes) {
+  for (const auto& [command, node, graph] : nodes) {
     if (command == hal::Graph::kJoin || found.size() >= limit) break;
-    for (const std::size_t before : commands_before(state_->graph, node)) {
+    for (const std::size_t before : commands_before(*graph, node)) {
       if (add_dependencies(*state_, before, command, exact, found)) continue;
       add_dependencies(*state_, before, command, rough, found);
     }
@@ -139,8 +197,11 @@ std::vector<Dependency> Schedule::dependencies(std::size_t limit) const {
 }
 
 std::string Schedule::explain() const {
-  std::string result = text("{} command{}, {} barrier{}\n", commands, commands == 1 ? "" : "s",
-                            barriers, barriers == 1 ? "" : "s");
+  std::string result = text("{}, {}\n", counted(commands, "command"), counted(barriers, "barrier"));
+  if (!state_) return result;
+  for (const auto& [loop, body] : state_->bodies) {
+    result += text("#{} {} {}\n", loop, state_->commands[loop], body.description);
+  }
   const auto all = dependencies(kMostShown + 1);
   for (const Dependency& each : std::span(all).first(std::min(all.size(), kMostShown))) {
     result += text("#{} {} after #{} {}: {}\n", each.after, state_->commands[each.after],
@@ -151,17 +212,7 @@ std::string Schedule::explain() const {
 
 std::string Schedule::dot() const {
   std::string result = "digraph plait {\n  node [shape=box];\n";
-  std::size_t node = 0;
-  for (const std::size_t end : state_ ? state_->graph.level_ends : std::vector<std::uint32_t>()) {
-    result += "  {\n    rank=same;\n";
-    for (; node < end; ++node) {
-      const std::uint32_t command = state_->graph.nodes[node].command;
-      if (command == hal::Graph::kJoin) continue;
-      result += text("    c{} [label={}];\n", command,
-                     dot_string(text("#{} {}", command, state_->commands[command])));
-    }
-    result += "  }\n";
-  }
+  if (state_) result += dot_nodes(*state_, state_->graph);
   const auto all = dependencies(kMostShown + 1);
   for (const Dependency& each : std::span(all).first(std::min(all.size(), kMostShown))) {
     result +=
