@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "core/state/allocation.hpp"
 #include "core/common/recorded_index.hpp"
 
 namespace plait::detail {

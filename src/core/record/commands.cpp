@@ -84,6 +84,12 @@ void copy_through_host(void* /*stream*/, std::span<const Use> uses) {
   state.recording = std::move(recording);
 }
 
+void check_outside_pass(Recording& list) {
+  if (list.pass().open) [[unlikely]] {
+    fail(Errc::invalid_argument, "the list is recording a pass; do this before or after render()");
+  }
+}
+
 const std::shared_ptr<Recording>& shared_recording_of(const Commands& commands, const char* what) {
   recording_of(commands);
   const CommandsState& state = *Internal::state(commands, "list");
@@ -285,6 +291,7 @@ Program Commands::finish() {
 void Commands::discard() {
   CommandsState& state = *Internal::state(*this, "list");
   if (state.recording) check_outside_pass(*state.recording);
+  if (!state.open_loops.empty()) check_outside_bodies(*this, "discard", "end the body first");
   end(state);
 }
 
