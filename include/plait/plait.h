@@ -424,6 +424,8 @@ plait_status plait_commands_discard(plait_commands* commands);
 
 /// Takes the arguments as they are now.
 plait_status plait_program_submit(plait_program* program, plait_submission** submission);
+/// Waits until it is fused, which otherwise happens in the background from its second submission.
+plait_status plait_program_optimize(plait_program* program);
 /// Replaces the argument that `arg` names.
 plait_status plait_program_set(plait_program* program, uint64_t command, const plait_arg* arg);
 plait_status plait_program_set_grid(plait_program* program, uint64_t command,

@@ -288,6 +288,9 @@ void bind_programs(nb::module_& module) {
           },
           "command"_a, "grid"_a, unlocked, "Changes a dispatch's grid.")
       .def(
+          "optimize", [](TypedProgram& self) { self.program.optimize(); }, unlocked,
+          "Waits until it is fused, which otherwise happens in the background.")
+      .def(
           "schedule", [](const TypedProgram& self) { return self.program.schedule(); }, unlocked,
           "The order that Plait derived for it.");
   handle_class<DeferredHandle>(module, "Deferred",

@@ -86,8 +86,8 @@ DeviceClass bind_device(nb::module_& module) {
       .def(
           "__init__",
           [](Device* self, const std::string& id, bool checked, bool profile,
-             const CapabilitiesLike& capabilities) {
-            const DeviceOptions options = {checked, profile, capabilities_from(capabilities)};
+             const CapabilitiesLike& capabilities, bool fuse) {
+            const DeviceOptions options = {checked, profile, capabilities_from(capabilities), fuse};
             Device opened;
             {
               const Unlocked unlocked;
@@ -96,11 +96,12 @@ DeviceClass bind_device(nb::module_& module) {
             new (self) Device(std::move(opened));
           },
           "id"_a = "auto", nb::kw_only(), "checked"_a = false, "profile"_a = false,
-          "capabilities"_a = "any",
+          "capabilities"_a = "any", "fuse"_a = true,
           "Opens a device of its own: 'auto' (PLAIT_DEVICE, else the best), 'cuda' or "
           "'vulkan:1'.\n\n"
           "`checked` finds the mistakes of kernels, and `profile` times every command. The device\n"
-          "uses no capability outside `capabilities`, which may be text such as 'any,-amx'.")
+          "uses no capability outside `capabilities`, which may be text such as 'any,-amx'.\n"
+          "`fuse` joins the commands of lists that come back.")
       .def_static("shared", &Device::shared, nb::call_guard<Unlocked>(),
                   "The process-wide device, opened as 'auto'.")
       .def_prop_ro(

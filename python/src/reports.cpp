@@ -22,10 +22,16 @@ void bind_schedules(nb::module_& module) {
       .def_ro("first_byte", &Dependency::first_byte,
               "Of the allocation: where what they share starts.")
       .def_ro("last_byte", &Dependency::last_byte, "One past its end.");
+  record_class<Schedule::Launch>(module, "Launch",
+                                 "What an optimised Program hands to the device as one.")
+      .def_ro("commands", &Schedule::Launch::commands, "The indices of those that it holds.")
+      .def_ro("name", &Schedule::Launch::name, "Of a fused kernel; else empty.")
+      .def_ro("reason", &Schedule::Launch::reason, "Why it was not joined with more, or empty.");
   record_class<Schedule>(module, "Schedule",
                          "The order that Plait derived for a list. A notebook draws it.")
       .def_ro("commands", &Schedule::commands, "How many do something.")
       .def_ro("barriers", &Schedule::barriers, "One fewer than the longest chain has commands.")
+      .def_ro("launches", &Schedule::launches, "Of a Program after `optimize`; else there are none.")
       .def("dependencies", &Schedule::dependencies, "limit"_a = 100'000,
            "The first `limit` direct dependencies, ordered by the later command.")
       .def("explain", &Schedule::explain, "Each dependency, as a line of text.")

@@ -169,6 +169,10 @@ plait_status plait_program_submit(plait_program* program, plait_submission** sub
   return submitted(__func__, submission, [&] { return held(program, "program").submit(); });
 }
 
+plait_status plait_program_optimize(plait_program* program) {
+  return guarded(__func__, [&] { held(program, "program").optimize(); });
+}
+
 plait_status plait_program_set(plait_program* program, uint64_t command, const plait_arg* arg) {
   return guarded(__func__, [&] {
     const char* name = required(required(arg, "arg")->name, "arg->name");

@@ -2,6 +2,7 @@ target_sources(plait_objects PRIVATE
   cache.cpp
   constants.cpp
   foreign.cpp
+  fusion.cpp
   generators.cpp
   link.cpp
   module.cpp

@@ -139,6 +139,27 @@ class SlangModule final : public Module {
     }
   }
 
+  std::optional<KernelSource> source_of(const Request& request) const override {
+    const Specialisation kernel = specialise(request);
+    const auto code = std::make_shared<Translation>(translation_for(kernel, request.target));
+    code->interface.constants = specialization_values(kernel.constants, code->specializations);
+    const shader::Options checked = {.fast_math = fast_math_,
+                                     .precise = survey_.precise,
+                                     .bounds = bounds_for(request.variant),
+                                     .keeps_reports = true};
+    const auto lower = [code, checked, target = request.target](const auto& trusted) {
+      shader::Options options = checked;
+      if (trusted) options.trusted = *trusted;
+      if (!trusted) options.bounds = Bounds::unchecked;
+      shader::Form form = shader::lower(code->spirv, code->interface, profile_for(target), options);
+      excuse_wide_offsets(form.signature, target.format);
+      return form;
+    };
+    return KernelSource{digest_of(encode(checked.fast_math, checked.precise, checked.bounds,
+                                         code->spirv, code->interface)),
+                        lower};
+  }
+
  private:
   struct Specialisation {
     std::string name;
@@ -234,7 +255,7 @@ class SlangModule final : public Module {
          {reinterpret_cast<const char*>(code.spirv.data()), std::span(code.spirv).size_bytes()});
     shader::Form form =
         shader::lower(code.spirv, code.interface,
-                      generator.profile != nullptr ? generator.profile(target) : shader::Profile{},
+                      profile_for(target),
                       {.fast_math = fast_math_,
                        .precise = survey_.precise,
                        .bounds = bounds_for(request.variant)});

@@ -3,7 +3,10 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +14,10 @@
 #include <plait/hal/kernel.hpp>
 
 #include <plait/compile_options.hpp>
+
+namespace plait::shader {
+class Form;
+}
 
 namespace plait::compiler {
 
@@ -28,6 +35,14 @@ struct Request {
   hal::Target target;
 };
 
+/// One kernel for one target, before any of that target's own passes.
+struct KernelSource {
+  hal::Digest key;  ///< Stands for all that the forms depend on.
+  /// The form with its reports unwritten, and without checks of these parameters. With no set at
+  /// all, it has no checks.
+  std::function<shader::Form(const std::optional<std::set<std::uint32_t>>& trusted)> lower;
+};
+
 /// A Slang source or a bundle. Thread-safe.
 class Module {
  public:
@@ -38,6 +53,8 @@ class Module {
   virtual std::vector<std::string> sources() const = 0;
   /// Cached. Every variant of a kernel has the same signature, but for the report.
   virtual std::shared_ptr<const hal::Artifact> compile(const Request& request) const = 0;
+  /// For fusion. A bundle has none.
+  virtual std::optional<KernelSource> source_of(const Request& /*request*/) const { return {}; }
 };
 
 /// A .slang file or a bundle. Both of these throw if the source does not compile.

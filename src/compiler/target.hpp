@@ -38,4 +38,9 @@ struct Generator {
 /// Throws backend_not_compiled if this build lacks the format.
 Generator generator_for(hal::Format format);
 
+inline shader::Profile profile_for(const hal::Target& target) {
+  const Generator generator = generator_for(target.format);
+  return generator.profile != nullptr ? generator.profile(target) : shader::Profile{};
+}
+
 }  // namespace plait::compiler

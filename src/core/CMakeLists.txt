@@ -22,6 +22,16 @@ target_sources(plait_objects PRIVATE
   device/kernel.cpp
   device/library.cpp
   device/registry.cpp
+  fuse/background.cpp
+  fuse/built_in.cpp
+  fuse/candidates.cpp
+  fuse/design.cpp
+  fuse/fused_dispatch.cpp
+  fuse/group.cpp
+  fuse/launches.cpp
+  fuse/pieces.cpp
+  fuse/sketch.cpp
+  fuse/slang_kernel.cpp
   list/copy_command.cpp
   list/draft.cpp
   list/loops.cpp
@@ -34,6 +44,7 @@ target_sources(plait_objects PRIVATE
   loops/driver.cpp
   loops/runner.cpp
   loops/script.cpp
+  lower/fusion.cpp
   lower/implicit_reads.cpp
   lower/loop_operands.cpp
   lower/pipeline.cpp

@@ -35,6 +35,10 @@ class ReportWriter {
   void run() {
     if (!has_marks(form_.entry().body)) return;
     for (Id& variable : noted_) variable = form_.variable(form_.types.u32);
+    for_each_instruction(form_, form_.entry().body, [&](Id, const Instruction& one) {
+      const bool is_fused = one.is(Intrinsic::report) && one.operands.size() > kCommandOperand;
+      if (is_fused && command_at_ == 0) command_at_ = form_.variable(form_.types.u32);
+    });
     place(form_.entry().body);
     add_report(form_.signature);
     form_.signature = with_report_shown(form_.signature);
@@ -69,6 +73,7 @@ class ReportWriter {
     Nodes out(std::make_move_iterator(nodes.begin()), std::make_move_iterator(first));
     Builder builder(form_, out);
     for (const Id variable : noted_) builder.store(variable, form_.u32(0));
+    if (command_at_ != 0) builder.store(command_at_, form_.u32(0));
     replace_marks(builder, {first, last});
     if (!is_loop(out.back())) write_if_noted(builder);
     out.insert(out.end(), std::make_move_iterator(last), std::make_move_iterator(nodes.end()));
@@ -127,6 +132,7 @@ class ReportWriter {
       first.store(noted_[kDetail], mark[2]);
       first.store(noted_[kLow], low);
       first.store(noted_[kHigh], high);
+      if (command_at_ != 0) first.store(command_at_, mark[kCommandOperand]);
     });
   }
 
@@ -155,6 +161,10 @@ class ReportWriter {
           Id start =
               b.intrinsic(Intrinsic::buffer, form_.types.address, {form_.literal(parameter_)});
           Id command = b.argument(u32, parameter_, offsetof(hal::ReportArgument, command));
+          if (command_at_ != 0) {
+            const Ids place = {form_.literal(parameter_ - 1), b.load(command_at_)};
+            command = b.binary(OpIAdd, command, b.intrinsic(Intrinsic::argument, u32, place));
+          }
           if (forwards_) {
             const Id to = load_afresh(b, at(b, start, offsetof(Report, forward)), form_.types.u64);
             command = b.binary(OpIAdd, command,
@@ -190,6 +200,7 @@ class ReportWriter {
   bool forwards_;
   Word parameter_;  ///< The report's index.
   std::array<Id, 4> noted_ = {};
+  Id command_at_ = 0;  ///< Only in a fused kernel: the variable for a mark's kCommandOperand.
   std::set<Label> inner_labels_;
 };
 

@@ -62,6 +62,9 @@ static_assert(sizeof(Report) <= kReportBytes);
 /// Marks a violation. The last three are ids: of two u32 values, and of any integer.
 void report(Builder& builder, Site::Kind kind, std::uint32_t parameter, std::uint32_t detail,
             std::uint32_t index);
+/// A mark in a fused kernel has this further operand. It is the offset, in the last parameter, of
+/// what to add to the launch's index to get the command's.
+inline constexpr std::size_t kCommandOperand = 4;
 void drop_reports(Form& form);
 /// If the entry point has marks, replaces them and gives it the report as its last parameter.
 void write_reports(Form& form, bool forwards);

@@ -16,12 +16,12 @@ std::string_view variable(const char* name) {
 
 }  // namespace
 
-bool environment_switch(const char* name) {
+bool environment_switch(const char* name, bool unset) {
   const std::string_view value = variable(name);
   if (!value.empty() && value != "0" && value != "1") {
     fail(Errc::invalid_argument, "{} is '{}', but must be 0 or 1", name, value);
   }
-  return value == "1";
+  return value.empty() ? unset : value == "1";
 }
 
 std::optional<ForcedOrder> forced_order() {

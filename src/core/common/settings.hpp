@@ -12,8 +12,8 @@ struct ForcedOrder {
   std::optional<std::uint64_t> seed;  ///< Of a random legal order. Without it, the recorded one.
 };
 
-/// True for 1, false for 0 or nothing. Throws invalid_argument for any other value.
-bool environment_switch(const char* name);
+/// True for 1, false for 0, and `unset` for nothing. Throws invalid_argument for any other value.
+bool environment_switch(const char* name, bool unset = false);
 /// From PLAIT_SERIAL and PLAIT_SHUFFLE. Throws invalid_argument for a bad value, and for both.
 std::optional<ForcedOrder> forced_order();
 

@@ -140,6 +140,7 @@ hal::Traits completed_traits(hal::Traits traits, const std::string& backend, std
 Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
   DeviceOptions options = narrowed(profiling::with_environment(asked), backend.name);
   options.checked |= environment_switch("PLAIT_CHECK");
+  options.fuse &= environment_switch("PLAIT_FUSE", true);
   const std::optional<ForcedOrder> forced = forced_order();
   std::unique_ptr<hal::Device> opened = backend.provider->open(ordinal, options);
   if (options.checked) opened = std::make_unique<Checker>(std::move(opened));
@@ -154,6 +155,7 @@ Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOpti
   state->checker = dynamic_cast<Checker*>(state->backend.get());
   if (options.checked) state->open_lists = std::make_shared<OpenLists>();
   state->forced_order = forced;
+  state->fuses = options.fuse && !options.checked && !forced;
   profiling::attach(*state, options);
   const std::lock_guard lock(registry().mutex);
   // Exit handlers run last in, first out, so this one runs while the driver is still there.

@@ -9,8 +9,14 @@
 namespace plait::detail {
 
 struct PlannedList {
+  const hal::Graph& graph_of(const Part& part) const {
+    return fused_graphs != nullptr ? fused_graphs[&part - plan->data()] : part.graph;
+  }
+
   std::shared_ptr<Recording> recording;
   std::shared_ptr<const Plan> plan;
+  /// By part, in place of the plan's, if the list is fused. The recording keeps them alive.
+  const hal::Graph* fused_graphs = nullptr;
 };
 
 /// For a device that cannot address unified memory: the copies that bring in what one part uses of

@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 
+#include "core/lower/fusion.hpp"
 #include "core/lower/passes.hpp"
 #include "core/state/resource.hpp"
 
@@ -34,10 +35,8 @@ void apply(const ListPass& pass, std::shared_ptr<Recording>& list) {
   if (auto changed = pass.run(*list)) list = std::move(changed);
 }
 
-// `plan` may be null.
-LoweredList planned(std::shared_ptr<Recording> list, std::shared_ptr<const Plan> plan) {
-  if (!plan) plan = plan_for(*list);
-  LoweredList lowered = {{std::move(list), std::move(plan)}};
+LoweredList with_unified_copies(PlannedList list) {
+  LoweredList lowered = {std::move(list)};
   if (lowered.recording->has().host_copies) lowered.unified_copies = make_unified_copies(lowered);
   return lowered;
 }
@@ -70,37 +69,65 @@ std::shared_ptr<Recording> run_passes(Phase phase, std::shared_ptr<Recording> li
 LoweredList lower(std::shared_ptr<Recording> list) {
   list->device().check();
   for (const ListPass& pass : kListPasses) apply(pass, list);
-  return planned(std::move(list), nullptr);
+  std::shared_ptr<const Plan> plan = plan_for(*list);
+  return with_unified_copies(fused_if_ready({std::move(list), std::move(plan)}));
+}
+
+PlannedList ProgramLowering::planned(const std::shared_ptr<Recording>& list) {
+  if (!rewritten_) rewritten_ = run_passes(Phase::change, list);
+  std::shared_ptr<Recording> whole = run_passes(Phase::submission, rewritten_);
+  if (!plan_ || whole != rewritten_) plan_ = plan_for(*whole);
+  return {std::move(whole), plan_};
 }
 
 LoweredList ProgramLowering::lower(const std::shared_ptr<Recording>& list) {
   static std::atomic<std::uint64_t> replays = 1;
   const std::uint64_t additions = list->has().handles ? list->device().handles.additions() : 0;
-  if (last_.recording && additions == handle_additions_) return last_;
+  if (last_.recording && additions == handle_additions_ && !(awaited_ && awaited_->is_settled())) {
+    if (awaited_) awaited_->note_submission(last_);
+    return last_;
+  }
 
-  if (!rewritten_) rewritten_ = run_passes(Phase::change, list);
-  const std::shared_ptr<Recording> whole = run_passes(Phase::submission, rewritten_);
-  LoweredList lowered = planned(whole, whole == rewritten_ ? last_.plan : nullptr);
-  std::vector<std::uint64_t> added = resources_added(*rewritten_, *whole);
-  const bool same = last_.replay != 0 && lowered.plan == last_.plan && added == added_resources_;
+  PlannedList whole = planned(list);
+  std::vector<std::uint64_t> added = resources_added(*rewritten_, *whole.recording);
+  // A Program must not keep alive a texture that got its handle after the Program was recorded.
+  const bool may_keep = !holds_later_handles(*rewritten_, *whole.recording);
+  awaited_ = find_fusion(whole, false);
+  if (awaited_ && awaited_->is_settled()) whole = std::exchange(awaited_, nullptr)->apply(whole);
+  if (awaited_) awaited_->note_submission(whole);
+  LoweredList lowered = with_unified_copies(std::move(whole));
+  const bool same = last_.replay != 0 && lowered.plan == last_.plan && lowered.fused_graphs == last_.fused_graphs && added == added_resources_;
   lowered.replay = same ? last_.replay : replays.fetch_add(lowered.plan->size() + 1);
 
   last_ = lowered;
   handle_additions_ = additions;
   added_resources_ = std::move(added);
-  // A Program must not keep alive a texture that got its handle after the Program was recorded.
-  if (holds_later_handles(*rewritten_, *whole)) last_.recording = nullptr;
+  if (!may_keep) last_.recording = nullptr;
   return lowered;
+}
+
+void ProgramLowering::optimize(const std::shared_ptr<Recording>& list) {
+  const PlannedList whole = planned(list);
+  optimized_ = find_fusion(whole, true);
+  if (!optimized_) return;
+  optimized_->settle(whole);
+  whole.plan->fusions->in_vain = optimized_->changes_nothing();
+  last_.recording = nullptr;
+}
+
+std::vector<Schedule::Launch> ProgramLowering::launches() const {
+  return optimized_ ? optimized_->launches() : std::vector<Schedule::Launch>();
 }
 
 void ProgramLowering::values_changed() {
   rewritten_ = nullptr;
-  last_ = {{nullptr, std::move(last_.plan)}};
+  optimized_ = nullptr;
+  last_ = {};
 }
 
 void ProgramLowering::shape_changed() {
-  rewritten_ = nullptr;
-  last_ = {};
+  values_changed();
+  plan_ = nullptr;
 }
 
 }  // namespace plait::detail

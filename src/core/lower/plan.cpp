@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "core/checked/graphs.hpp"
 #include "core/list/loops.hpp"
+#include "core/fuse/sketch.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {
@@ -162,8 +163,11 @@ std::size_t size_of_shape(const Recording& recording) {
 
 std::shared_ptr<const Plan> plan_for(const Recording& recording) {
   DeviceState& device = recording.device();
-  return device.plans.get(shape_of(recording), size_of_shape(recording),
-                          [&] { return Planner(recording, device.forced_order).plan(); });
+  return device.plans.get(shape_of(recording), size_of_shape(recording), [&] {
+    Plan plan = Planner(recording, device.forced_order).plan();
+    if (device.fuses && has_fusible_commands(recording)) plan.fusions = std::make_shared<Fusions>();
+    return plan;
+  });
 }
 
 }  // namespace plait::detail

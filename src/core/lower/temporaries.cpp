@@ -20,11 +20,15 @@ struct TemporaryLayout {
   struct Place {
     std::uint32_t slot;
     std::size_t block;
-    std::size_t first_command;  ///< SIZE_MAX if only empty dispatches use it.
+    std::size_t first_command;  ///< SIZE_MAX if an empty dispatch uses it.
+  };
+  struct Use {
+    std::uint32_t command, operand;
   };
 
   std::vector<std::size_t> block_bytes;
   std::vector<Place> places;
+  std::vector<Use> first_uses = {};  ///< In a loop, those are all that it has.
 };
 
 namespace {
@@ -74,6 +78,14 @@ std::vector<Lifetime> find_lifetimes(const Recording& list) {
       own.last_command = std::max(own.last_command, command);
       own.first_level = std::min(own.first_level, level);
       own.last_level = level;
+    }
+  }
+  for (const schedule::Item& item : all_items) {
+    if (list.kernel(item.command) == nullptr || list.command(item.command).op != hal::Op::none) {
+      continue;
+    }
+    for (const schedule::RangeAccess& accessed : listing.accesses(item)) {
+      lifetimes[accessed.space].first_command = SIZE_MAX;
     }
   }
   std::erase_if(lifetimes, [](const Lifetime& own) { return !own.named; });
@@ -143,7 +155,7 @@ TemporaryLayout lay_out_temporaries(const std::vector<Lifetime>& lifetimes) {
   std::multimap<std::size_t, Tenancy> busy;  // By last command.
   FreeBlocks free_blocks;
   for (const Lifetime& own : lifetimes) {
-    // Only empty dispatches use it. A Program may give them a grid, so it shares with nothing.
+    // An empty dispatch uses it. A Program may give that a grid, so it shares with nothing.
     if (own.first_command == SIZE_MAX) {
       result.places.push_back({own.slot, result.block_bytes.size(), SIZE_MAX});
       result.block_bytes.push_back(std::max<std::size_t>(own.bytes, 1));
@@ -162,29 +174,33 @@ TemporaryLayout lay_out_temporaries(const std::vector<Lifetime>& lifetimes) {
   return result;
 }
 
-std::shared_ptr<const TemporaryLayout> layout_for(const Recording& list) {
-  std::vector<std::uint64_t> sizes(list.listing().spaces, UINT64_MAX);
-  for (std::uint32_t slot = 0; slot < sizes.size(); ++slot) {
-    const Allocation& allocation = *list.slot(slot).allocation;
-    if (allocation.kind == Allocation::Kind::temporary) sizes[slot] = allocation.bytes;
-  }
-  return list.device().temporary_layouts.get(
-      digest_of(sizes, shape_of(list)), size_of_shape(list),
-      [&] { return lay_out_temporaries(find_lifetimes(list)); });
-}
-
-void mark_first_uses(const Recording& list, const TemporaryLayout& layout, Recording& placed) {
+void find_first_uses(const Recording& list, TemporaryLayout& layout) {
   const schedule::Listing listing = list.listing();
   std::vector<std::size_t> first_commands(listing.spaces, SIZE_MAX);
   for (const TemporaryLayout::Place& place : layout.places)
     first_commands[place.slot] = place.first_command;
   for (std::size_t outermost = 0, next = 0; const schedule::Item& item : listing.items) {
     if (item.command == next) next = next_outside(list, outermost = next);
-    for (std::size_t operand = 0; operand < item.access_count; ++operand) {
+    for (std::uint32_t operand = 0; operand < item.access_count; ++operand) {
       if (first_commands[listing.accesses(item)[operand].space] != outermost) continue;
-      placed.add_flag(item.command, operand, Operand::kFresh);
+      layout.first_uses.push_back({static_cast<std::uint32_t>(item.command), operand});
     }
   }
+}
+
+// `whole` is the list with the operands that it implies.
+std::shared_ptr<const TemporaryLayout> layout_for(const Recording& list, const Recording& whole) {
+  std::vector<std::uint64_t> sizes(whole.listing().spaces, UINT64_MAX);
+  for (std::uint32_t slot = 0; slot < sizes.size(); ++slot) {
+    const Allocation& allocation = *whole.slot(slot).allocation;
+    if (allocation.kind == Allocation::Kind::temporary) sizes[slot] = allocation.bytes;
+  }
+  return list.device().temporary_layouts.get(
+      digest_of(sizes, shape_of(whole)), size_of_shape(whole), [&] {
+        TemporaryLayout layout = lay_out_temporaries(find_lifetimes(whole));
+        find_first_uses(list, layout);
+        return layout;
+      });
 }
 
 }  // namespace
@@ -193,7 +209,7 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
   // These operands can change the levels. Adding them keeps the numbers of the slots.
   std::shared_ptr<Recording> whole = list.has().implicit_reads ? add_implicit_reads(list) : nullptr;
   if (list.has().loops) whole = add_loop_operands(whole ? *whole : list);
-  const auto layout = layout_for(whole ? *whole : list);
+  const auto layout = layout_for(list, whole ? *whole : list);
   std::vector<AllocationHandle> blocks;
   blocks.reserve(layout->block_bytes.size());
   for (const std::size_t bytes : layout->block_bytes) {
@@ -208,7 +224,9 @@ std::shared_ptr<Recording> place_temporaries(const Recording& list) {
 
   auto placed = RecordingPool::take(list.device());
   placed->copy_from(list, memory);
-  if (list.device().checker != nullptr) mark_first_uses(list, *layout, *placed);
+  for (const auto [command, operand] : layout->first_uses) {
+    placed->add_flag(command, operand, Operand::kFresh);
+  }
   return placed;
 }
 

@@ -7,6 +7,7 @@
 #include <plait/exit.hpp>
 
 #include "base/error.hpp"
+#include "core/fuse/background.hpp"
 #include "core/queue/waiting.hpp"
 #include "os/system.hpp"
 
@@ -58,6 +59,7 @@ bool finish_released(QueueLock& lock, bool (*interrupted)()) {
 
 void finish_work() {
   if (NoWaitScope::place() != nullptr) return;
+  stop_fusing();
   QueueLock lock;
   finish_released(lock, nullptr);
   // Whatever else is left, no driver should shut down under a running batch.

@@ -31,9 +31,9 @@ struct HostReports final : hal::Memory {
   alignas(shader::kReportBytes) std::array<std::byte, kChunkOfReports> storage;
 };
 
-// Fills in the ReportArguments of the part's commands, and says whether there are any. `data` is
+// Fills in the ReportArguments of the graph's commands, and says whether there are any. `data` is
 // the list's, or a copy.
-bool point_to_report(const Recording& list, const Part& part, std::byte* data,
+bool point_to_report(const Recording& list, const hal::Graph& graph, std::byte* data,
                      const hal::Binding& report) {
   const std::uint64_t address = report.memory->address + report.offset;
   bool any = false;
@@ -45,7 +45,7 @@ bool point_to_report(const Recording& list, const Part& part, std::byte* data,
     std::memcpy(block + at, &argument, sizeof argument);
     any = true;
   };
-  for (const hal::Graph::Node& node : part.graph.nodes) {
+  for (const hal::Graph::Node& node : graph.nodes) {
     if (node.command == hal::Graph::kJoin) continue;
     const hal::Command& command = list.command(node.command);
     std::byte* const own = data + command.data_offset;
@@ -89,7 +89,7 @@ void ReportPool::attach(const LoweredList& list, std::span<const std::shared_ptr
     const auto part = static_cast<std::size_t>(work->part - list.plan->data());
     if (!ready && lease.suspects_ == lease.reports_.size()) lease.reports_.push_back(new_report());
     if (ready ? !lease.reporting_[part]
-              : !point_to_report(*list.recording, *work->part, data,
+              : !point_to_report(*list.recording, *work->batch.graph, data,
                                  lease.reports_[lease.suspects_])) {
       continue;
     }

@@ -147,7 +147,7 @@ class Admission {
   Work& add(const PlannedList& list, const Part& part) {
     Work& work = add(part.kind);
     work.part = &part;
-    work.batch = list.recording->batch(part.graph);
+    work.batch = list.recording->batch(list.graph_of(part));
     work.batch.stream = request_.timeline ? request_.timeline->native.get() : nullptr;
     work.resources.recording = list.recording;
     work.resources.plan = list.plan;

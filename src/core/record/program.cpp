@@ -49,11 +49,17 @@ class ProgramState {
   }
 
   LoweredList lowered() {
-    // Lets go of the buffers that `set` replaced, and numbers the rest as a fresh recording would.
-    if (has_leftovers_) adopt(rewritten([](Draft&) {}));
+    drop_leftovers();
     shared_ = true;
     return lowering_.lower(recording_);
   }
+
+  void optimize() {
+    drop_leftovers();
+    lowering_.optimize(recording_);
+  }
+
+  std::vector<Schedule::Launch> launches() const { return lowering_.launches(); }
 
   const std::shared_ptr<Timeline>& timeline() const { return timeline_; }
 
@@ -164,6 +170,11 @@ class ProgramState {
   }
 
  private:
+  // Lets go of the buffers that `set` replaced, and numbers the rest as a fresh recording would.
+  void drop_leftovers() {
+    if (has_leftovers_) adopt(rewritten([](Draft&) {}));
+  }
+
   void store(std::size_t command, const Draft& draft, bool accesses_differ) {
     recording_->replace(command, draft);
     accesses_differ ? note_new_operands(draft.operands) : lowering_.values_changed();
@@ -295,9 +306,16 @@ void Program::set(std::size_t command, const Grid& grid) {
   });
 }
 
+void Program::optimize() {
+  const auto lock = Internal::state(*this, "program")->lock();
+  state_->optimize();
+}
+
 Schedule Program::schedule() const {
   const auto lock = Internal::state(*this, "program")->lock();
-  return make_schedule(state_->recording());
+  Schedule schedule = make_schedule(state_->recording());
+  schedule.launches = state_->launches();
+  return schedule;
 }
 
 }  // namespace plait

@@ -88,6 +88,18 @@ std::string describe(const Dependency& dependency) {
                   : dependency.subresources);
 }
 
+std::string describe(const Schedule::Launch& launch, const ScheduleState& state) {
+  constexpr std::size_t kMostNumbers = 16;
+  const std::vector<std::size_t>& held = launch.commands;
+  std::string line = launch.name.empty() ? text("launch of {}:", state.commands[held[0]])
+                                         : text("fused launch '{}':", launch.name);
+  for (const std::size_t command : std::span(held).first(std::min(held.size(), kMostNumbers))) {
+    line += text(" #{}", command);
+  }
+  if (held.size() > kMostNumbers) line += text(" ... #{}", held.back());
+  return launch.reason.empty() ? line + "\n" : text("{} ({})\n", line, launch.reason);
+}
+
 std::string dot_string(std::string_view label) {
   std::string result = "\"";
   for (const char letter : label) {
@@ -207,7 +219,11 @@ std::string Schedule::explain() const {
     result += text("#{} {} after #{} {}: {}\n", each.after, state_->commands[each.after],
                    each.before, state_->commands[each.before], describe(each));
   }
-  return all.size() > kMostShown ? result + "and more; see dependencies()\n" : result;
+  if (all.size() > kMostShown) result += "and more; see dependencies()\n";
+  for (const Launch& launch : std::span(launches).first(std::min(launches.size(), kMostShown))) {
+    result += describe(launch, *state_);
+  }
+  return result;
 }
 
 std::string Schedule::dot() const {

@@ -15,7 +15,7 @@ struct Operand {
   static constexpr std::uint8_t kInexact = 0x80;
   /// The command sets all of `bytes`, and reads none.
   static constexpr std::uint8_t kOverwrites = 0x40;
-  /// In checked mode: this is the first use of a temporary, whose memory is to be poisoned.
+  /// This is the first use of a temporary, or is in the loop that has the first.
   static constexpr std::uint8_t kFresh = 0x20;
   /// Of a built-in kernel's input: its elements lie otherwise than the output's, so the two are not
   /// the same view even where they have the same bytes.

@@ -1,0 +1,122 @@
+#include "compiler/fusion.hpp"
+
+#include "base/error.hpp"
+#include "compiler/cache.hpp"
+#include "compiler/dump.hpp"
+#include "compiler/serial.hpp"
+#include "compiler/target.hpp"
+#include "os/deep_stack.hpp"
+#include "shader/checked.hpp"
+
+namespace plait::compiler {
+namespace {
+
+using shader::Recipe;
+
+// The numbers that a recipe is made of, in order.
+class RecipeNumbers {
+ public:
+  explicit RecipeNumbers(const Recipe& recipe) {
+    add(recipe.width, recipe.value_alignment, recipe.value_bytes, recipe.views.size());
+    add_all(recipe.group_size);
+    for (const Recipe::View& view : recipe.views) {
+      const Parameter& parameter = view.parameter;
+      add(parameter.access.value_or(Access::read), parameter.dtype, parameter.size, parameter.rank,
+          view.alignment, view.loaded, view.stored, view.fields.size());
+      add_all(view.strides);
+      for (const shader::Field& field : view.fields) {
+        add(field.offset, field.bytes, field.dtype, field.read, field.written, field.overwritten);
+      }
+    }
+    for (const Recipe::Run& run : recipe.runs) {
+      add(run.turns, run.steps.size());
+      for (const Recipe::Step& step : run.steps) {
+        add(step.body);
+        add_all(step.views);
+        for (const auto& along : step.index) add_all(along);
+      }
+    }
+  }
+
+  std::vector<std::uint64_t> numbers;
+
+ private:
+  template <class... Numbers>
+  void add(Numbers... each) {
+    (numbers.push_back(static_cast<std::uint64_t>(each)), ...);
+  }
+  template <class Range>
+  void add_all(const Range& range) {
+    for (const auto each : range) add(each);
+  }
+};
+
+hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,
+                             const hal::Target& target, Digest key) {
+  const Generator generator = generator_for(target.format);
+  const bool through_driver =
+      target.format == hal::Format::spirv || target.format == hal::Format::wgsl;
+  shader::Form form = shader::fuse(recipe, {.wide_accesses = target.format != hal::Format::host,
+                                            .rewrites_floats = through_driver});
+  if (const shader::Profile profile = profile_for(target); !profile.takes_reports) {
+    shader::write_reports(form, profile.forwards_reports);
+  }
+  if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
+  hal::Artifact artifact = {.target = target, .name = name, .signature = form.signature};
+  generator.generate({form, target, {}, [&](auto suffix, auto bytes) { dump(key, suffix, bytes); }},
+                     artifact);
+  shader::hide_report(artifact.signature);
+  return artifact;
+}
+
+}  // namespace
+
+std::shared_ptr<const KeyedBody> make_body(const KernelSource& source,
+                                           const std::set<shader::Word>& own) {
+  const Digest key = digest_of(shader::Words(own.begin(), own.end()), source.key);
+  std::shared_ptr<const KeyedBody> body;
+  run_on_deep_stack([&] {
+    body = std::make_shared<KeyedBody>(KeyedBody{shader::make_body(source.lower(own), own), key});
+  });
+  return body;
+}
+
+Ingredient::Ingredient(KernelSource source) : source_(std::move(source)) {
+  run_on_deep_stack([&] {
+    const shader::Form form = source_.lower(std::nullopt);
+    objection_ = shader::why_unfusable(form);
+    if (objection_ == nullptr) own_indices_ = shader::find_own_indices(form);
+  });
+}
+
+std::shared_ptr<const KeyedBody> Ingredient::body(const std::set<shader::Word>& own) const {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<const KeyedBody>& known = bodies_[own];
+  if (!known) known = make_body(source_, own);
+  return known;
+}
+
+std::shared_ptr<const KeyedBody> transfer_body(bool fills, DType scalar, std::uint32_t bytes) {
+  return std::make_shared<KeyedBody>(
+      KeyedBody{fills ? shader::fill_body(scalar, bytes) : shader::copy_body(scalar, bytes),
+                digest_of(encode(fills, scalar, bytes))});
+}
+
+Digest key_of(const Recipe& recipe, std::span<const Digest> bodies) {
+  return digest_of(RecipeNumbers(recipe).numbers, digest_of(bodies));
+}
+
+std::shared_ptr<const hal::Artifact> compile_fused(const Recipe& recipe, Digest key,
+                                                   const std::string& name,
+                                                   const hal::Target& target) {
+  const Generator generator = generator_for(target.format);
+  const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
+  key = cache_key(encode(key.low, key.high, name, target.format, target.arch, identity));
+  return std::make_shared<hal::Artifact>(decode<hal::Artifact>(through_cache(key, [&] {
+    std::string bytes;
+    run_on_deep_stack([&] { bytes = encode(generate_fused(recipe, name, target, key)); });
+    return bytes;
+  })));
+}
+
+}  // namespace plait::compiler

@@ -1,0 +1,56 @@
+// What the core asks of the compiler to fuse kernels.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+
+#include "base/hash.hpp"
+#include "compiler/module.hpp"
+#include "shader/fuse/fuse.hpp"
+#include "shader/fuse/own_indices.hpp"
+
+namespace plait::compiler {
+
+struct KeyedBody {
+  shader::Body body;
+  Digest key;  ///< Stands for all that it was made from.
+};
+
+/// For a dispatch whose threads each have one element, inside the view, of the parameters `own`.
+std::shared_ptr<const KeyedBody> make_body(const KernelSource& source,
+                                           const std::set<shader::Word>& own);
+
+/// One kernel's code, from which bodies are made. Thread-safe.
+class Ingredient {
+ public:
+  explicit Ingredient(KernelSource source);
+
+  /// Why it cannot be fused, or null.
+  const char* objection() const { return objection_; }
+  const std::map<shader::Word, shader::OwnIndex>& own_indices() const { return own_indices_; }
+  /// As make_body, and remembered.
+  std::shared_ptr<const KeyedBody> body(const std::set<shader::Word>& own) const;
+
+ private:
+  KernelSource source_;
+  const char* objection_ = nullptr;
+  std::map<shader::Word, shader::OwnIndex> own_indices_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::set<shader::Word>, std::shared_ptr<const KeyedBody>> bodies_;
+};
+
+/// See shader::copy_body and shader::fill_body.
+std::shared_ptr<const KeyedBody> transfer_body(bool fills, DType scalar, std::uint32_t bytes);
+
+/// Stands for the code of `recipe`, whose bodies have these keys.
+Digest key_of(const shader::Recipe& recipe, std::span<const Digest> bodies);
+/// Cached on disk. Throws as Module::compile does.
+std::shared_ptr<const hal::Artifact> compile_fused(const shader::Recipe& recipe, Digest key,
+                                                   const std::string& name,
+                                                   const hal::Target& target);
+
+}  // namespace plait::compiler

@@ -1,0 +1,67 @@
+// Commands that can be one kernel, and the conditions for one more to join them.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "compiler/fusion.hpp"
+#include "core/fuse/sketch.hpp"
+
+namespace plait::detail {
+
+/// What a group's commands use, without the commands themselves, so it is small and quick to copy.
+class Group {
+ public:
+  struct View {
+    std::uint32_t command;  ///< The first to use it,
+    const Piece::Buffer* buffer;
+    std::uint32_t access;  ///< and its index in Sketch::accesses.
+    shader::Fields fields = {};
+    std::uint32_t temporary = 0;  ///< The latest that it has been a view of, or zero.
+    bool fresh = false;           ///< What memory holds before the group does not matter.
+    bool retired = false;         ///< Another temporary has taken its memory.
+
+    bool writes_fields() const;
+    bool is_loaded() const;
+  };
+
+  Group(const Sketch& sketch, std::span<const Piece> pieces) : sketch_(&sketch), pieces_(pieces) {}
+
+  /// Returns why the command cannot follow those before it in one kernel, after which the group is
+  /// of no use; or null. `views` gets the view of each of the body's parameters.
+  const char* add(std::uint32_t command, shader::Words& views);
+
+  std::span<const View> views() const { return views_; }
+  /// Whether a command outside the group needs what the group writes there.
+  bool is_stored(const View& view) const;
+  /// The threads along each axis, such that every view has one stride for each.
+  std::array<std::uint64_t, 3> extents() const;
+  /// The command whose grid and groups the kernel must have, if any.
+  const Piece* leader() const { return leader_; }
+  std::uint32_t value_alignment() const { return has_long_values_ ? 8 : 4; }
+
+ private:
+  const Parameter& parameter_of(const View& view) const;
+  const schedule::RangeAccess& access_of(const View& view) const;
+  Access use_of(const View& view) const;
+  bool is_same(const View& known, const View& added) const;
+  const char* add_view(View added, shader::Word& index);
+  const char* add_threads(const Piece& piece);
+  const char* check_axes() const;
+  const char* check_size(const shader::Body& body);
+
+  const Sketch* sketch_;
+  std::span<const Piece> pieces_;
+  std::vector<View> views_;
+  std::uint32_t last_ = 0;  // The latest command.
+  std::uint64_t threads_ = 0;
+  std::set<std::uint64_t> cuts_;  // The numbers of threads after which a view or a grid wraps.
+  const Piece* leader_ = nullptr;
+  bool has_barriers_ = false, has_long_values_ = false;
+  std::array<std::uint32_t, 2> value_bytes_ = {4, 8};  // At each of the two alignments.
+};
+
+}  // namespace plait::detail

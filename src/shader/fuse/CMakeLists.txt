@@ -1,0 +1,8 @@
+target_sources(plait_objects PRIVATE
+  body.cpp
+  elements.cpp
+  fuse.cpp
+  import.cpp
+  own_indices.cpp
+  transfers.cpp
+)
