@@ -46,7 +46,8 @@ void measure(const Device& device, const Case& row) {
       require(result[index] == row.expected(index), row.name);
     }
     auto list = device.commands();
-    for (int pass = 0; pass < row.passes; ++pass) list.dispatch(kernel, row.grid, a, links, y, row.n);
+    for (int pass = 0; pass < row.passes; ++pass)
+      list.dispatch(kernel, row.grid, a, links, y, row.n);
     calls.emplace_back([program = list.finish()]() mutable { program.submit().wait(); });
   }
   const std::vector<double> times = medians(calls, 15, 4);
@@ -67,7 +68,8 @@ void affine_rows(const Device& device, bool is_gpu) {
     return value_at(at - width) + value_at(at - 1) + value_at(at + 1) + value_at(at + width) -
            4 * value_at(at);
   };
-  measure(device, {"5-point stencil", "stencil", threads(width, width), width * width, width, 10, stencil});
+  measure(device,
+          {"5-point stencil", "stencil", threads(width, width), width * width, width, 10, stencil});
 
   const std::uint32_t side = is_gpu ? 1024 : 256;
   const auto product = [=](std::uint32_t at) {
@@ -105,7 +107,8 @@ void data_rows(const Device& device, bool is_gpu) {
     }
     return sum;
   };
-  measure(device, {"walk down a tree of 16 levels", "tree_walk", threads(count), count, kLevels, 4, walk, links});
+  measure(device, {"walk down a tree of 16 levels", "tree_walk", threads(count), count, kLevels, 4,
+                   walk, links});
 }
 
 void rows(const Device& device) {

@@ -62,7 +62,8 @@ void copies(const Device& device) {
     const auto dense = [&, words = bytes / 4](Commands& list) {
       list.copy(from.slice(0, words), to.slice(0, words));
     };
-    const auto times = medians({repeated(dense, kCopiesInRow), repeated(record, kCopiesInRow)}, 9, 3);
+    const auto times =
+        medians({repeated(dense, kCopiesInRow), repeated(record, kCopiesInRow)}, 9, 3);
     report({name, "us", times[1] / kCopiesInRow, "a dense copy", times[0] / kCopiesInRow});
   }
   require(to.read()[1] == kCopySide, "a transposing copy is wrong");

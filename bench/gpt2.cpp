@@ -54,7 +54,8 @@ std::vector<double> time_tokens(std::span<gpt2::Model> models) {
   std::vector<double> times = medians(calls);
   for (std::size_t at = 0; at < models.size(); ++at) {
     const std::vector<float> logits = models[at].logits().read();
-    require(std::ranges::equal(logits, expected[at], [](float a, float b) { return std::abs(a - b) < 5e-3; }),
+    require(std::ranges::equal(logits, expected[at],
+                               [](float a, float b) { return std::abs(a - b) < 5e-3; }),
             "the logits of one token differ from a prompt's");
     require(next[at] == std::ranges::max_element(logits) - logits.begin(), "the likeliest token");
   }
@@ -94,7 +95,8 @@ const Group checked_cpu("cpu", "checked",
 void report_bounds(const Device& device) {
   if (device.info().software) return;
   const DType precision = device.info().backend == "cpu" ? DType::f32 : DType::f16;
-  std::array models = {random_model(device, precision), random_model(device, precision, Bounds::unchecked)};
+  std::array models = {random_model(device, precision),
+                       random_model(device, precision, Bounds::unchecked)};
   const std::vector<double> times = time_tokens(models);
   report({"one token of GPT-2 124M", "us", times[0], "unchecked", times[1], at_most(1.05)});
 }

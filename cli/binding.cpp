@@ -140,7 +140,8 @@ Binding::Binding(const Device& device, const Parameter& parameter, const std::st
   if (const std::string_view why = layout_difference(array_.type, record); !why.empty()) {
     file_type_ = array_.type;
     array_ = rearranged(array_, record);
-    note(fmt::format("{}: moved the fields of {} into place, since {}", parameter.name, value, why));
+    note(
+        fmt::format("{}: moved the fields of {} into place, since {}", parameter.name, value, why));
   }
   const std::size_t bytes = bytes_of(array_.shape, array_.item_bytes);
   if (!parameter.access) {

@@ -30,7 +30,7 @@ class Binding {
 
  private:
   Parameter parameter_;
-  Array array_;  ///< Its data is dropped once a buffer holds it.
+  Array array_;         ///< Its data is dropped once a buffer holds it.
   DataType file_type_;  ///< Of the given records, if their fields had to be moved.
   AnyBuffer buffer_;
 };

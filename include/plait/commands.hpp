@@ -141,7 +141,8 @@ class PLAIT_API Commands {
   Device device() const;
   Schedule schedule() const;
 
-  /// Leaves the list empty and ready for more, as do the next three. If it throws, the list is kept.
+  /// Leaves the list empty and ready for more, as do the next three. If it throws, the list is
+  /// kept.
   Submission submit(SubmitOptions options = {});
   /// Takes the list's place in the order now, and runs it once the result is committed.
   Deferred enqueue(SubmitOptions options = {});

@@ -236,18 +236,21 @@ void bind_ending(nb::class_<List>& commands) {
             // The library refuses a wait for this by the thread that enqueued it, so that thread
             // must be the one that does the waiting.
             return result_of([recorder = self.lend(), overlap] {
-              DeferredHandle made = {std::make_shared<Enqueued>(recorder->commands.enqueue({overlap}))};
+              DeferredHandle made = {
+                  std::make_shared<Enqueued>(recorder->commands.enqueue({overlap}))};
               recorder->forget();
               return made;
             });
           },
-          nb::kw_only(), "overlap"_a = false, "Takes the list's place in the order now, and runs it once the result is committed.")
+          nb::kw_only(), "overlap"_a = false,
+          "Takes the list's place in the order now, and runs it once the result is committed.")
       .def(
           "finish",
           [](const List& self) {
             const auto recorder = self.lend();
             const Unlocked unlocked;
-            return TypedProgram{recorder->commands.finish(), std::exchange(recorder->kernels, {}), std::exchange(recorder->functions, {})};
+            return TypedProgram{recorder->commands.finish(), std::exchange(recorder->kernels, {}),
+                                std::exchange(recorder->functions, {})};
           },
           "Makes a Program of the list, and leaves it empty.")
       .def("__enter__", [](nb::handle_t<List> self) { return self; })
@@ -272,9 +275,9 @@ void bind_programs(nb::module_& module) {
   const nb::call_guard<Unlocked> unlocked;
   handle_class<TypedProgram>(module, "Program",
                              "A list that is lowered once, and submitted any number of times.",
- {{Py_tp_traverse, reinterpret_cast<void*>(traverse_program)}})
+                             {{Py_tp_traverse, reinterpret_cast<void*>(traverse_program)}})
       .def("submit", submit_program, nb::kw_only(), "overlap"_a = false,
-          "Starts it with the arguments as they are now, also while it is still running.")
+           "Starts it with the arguments as they are now, also while it is still running.")
       .def(
           "rebind", [](TypedProgram& self, const Replacements& all) { self.program.rebind(all); },
           "replacements"_a, unlocked,
@@ -293,9 +296,9 @@ void bind_programs(nb::module_& module) {
       .def(
           "schedule", [](const TypedProgram& self) { return self.program.schedule(); }, unlocked,
           "The order that Plait derived for it.");
-  handle_class<DeferredHandle>(module, "Deferred",
-                               "A place in the order whose work is held. Dropping it commits.",
- {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unless_exiting<DeferredHandle>)}})
+  handle_class<DeferredHandle>(
+      module, "Deferred", "A place in the order whose work is held. Dropping it commits.",
+      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unless_exiting<DeferredHandle>)}})
       .def(
           "commit", [](const DeferredHandle& self) { return self.enqueued->commit(); }, unlocked,
           "Releases the work, from any thread. A second call returns the same submission.");

@@ -40,7 +40,7 @@ void bind_completion(nb::module_& module, DeviceClass& device) {
 
   handle_class<Event>(module, "Event",
                       "A 64-bit counter that only rises, for the host and for any device.",
- {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unless_exiting<Event>)}})
+                      {{Py_tp_dealloc, reinterpret_cast<void*>(deallocate_unless_exiting<Event>)}})
       .def_prop_ro("value", &Event::value, "The counter now.")
       .def("signal", &Event::signal, "value"_a, unlocked,
            "Raises the counter, unless it is there already.")

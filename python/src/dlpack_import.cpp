@@ -193,8 +193,8 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
   const Pair place = {nb::cast<std::int64_t>(nb::int_(answer[0])),
                       nb::cast<std::int64_t>(nb::int_(answer[1]))};
   check_place(device, place);
-  const auto library = nb::cast<std::string>(
-      call_helper("plait._libraries", "library_of", nb::make_tuple(tensor)));
+  const auto library =
+      nb::cast<std::string>(call_helper("plait._libraries", "library_of", nb::make_tuple(tensor)));
 
   // A stream for each tensor, so that none waits for another's producer.
   const Stream stream = is_cuda(device) && place.first != kDLCUDAHost ? device.stream() : Stream();

@@ -224,9 +224,9 @@ void bind_libraries(nb::module_& module, DeviceClass& device) {
             desc.bounds = parse_bounds(bounds);
             return NamedKernel(result_of([=] { return self.kernel(desc); }));
           },
-          "entry"_a, "parameters"_a = nb::tuple(), nb::kw_only(), "group_size"_a = 256, "shared_bytes"_a = 0,
-          "guards_edge"_a = false, "cuda"_a = "", "ptx"_a = "", "spirv"_a = nb::bytes(""),
-          "wgsl"_a = "", "bounds"_a = "report",
+          "entry"_a, "parameters"_a = nb::tuple(), nb::kw_only(), "group_size"_a = 256,
+          "shared_bytes"_a = 0, "guards_edge"_a = false, "cuda"_a = "", "ptx"_a = "",
+          "spirv"_a = nb::bytes(""), "wgsl"_a = "", "bounds"_a = "report",
           "A kernel that is not Slang. The device takes the form that it can run.\n\n"
           "`parameters` come from reads, writes and value. Without any, SPIR-V and WGSL give\n"
           "their own, and their group size. With `guards_edge` the kernel is given the grid's\n"

@@ -31,7 +31,8 @@ void bind_schedules(nb::module_& module) {
                          "The order that Plait derived for a list. A notebook draws it.")
       .def_ro("commands", &Schedule::commands, "How many do something.")
       .def_ro("barriers", &Schedule::barriers, "One fewer than the longest chain has commands.")
-      .def_ro("launches", &Schedule::launches, "Of a Program after `optimize`; else there are none.")
+      .def_ro("launches", &Schedule::launches,
+              "Of a Program after `optimize`; else there are none.")
       .def("dependencies", &Schedule::dependencies, "limit"_a = 100'000,
            "The first `limit` direct dependencies, ordered by the later command.")
       .def("explain", &Schedule::explain, "Each dependency, as a line of text.")

@@ -276,8 +276,8 @@ bool wait_in_slices(std::function<bool(std::chrono::nanoseconds)> attempt,
 }
 
 bool wait(const Submission& submission, std::optional<double> seconds) {
-  const bool done = wait_in_slices(
-      [=](std::chrono::nanoseconds time) { return submission.wait(time); }, seconds);
+  const bool done =
+      wait_in_slices([=](std::chrono::nanoseconds time) { return submission.wait(time); }, seconds);
   release_kept();
   return done;
 }
@@ -340,7 +340,8 @@ void watch_process() {
     process = new ProcessState{PyThread_get_thread_ident()};
     Callable::forget_other_threads();
   });
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(begin_exit), nb::capsule(process, close_interpreter));
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(begin_exit),
+                                                  nb::capsule(process, close_interpreter));
 }
 
 }  // namespace plait::python

@@ -157,8 +157,7 @@ plait_status plait_commands_submit(plait_commands* commands, plait_submission** 
 }
 
 plait_status plait_commands_finish(plait_commands* commands, plait_program** program) {
-  return giving(__func__, program,
-                [&] { return new plait_program(to_empty(commands).finish()); });
+  return giving(__func__, program, [&] { return new plait_program(to_empty(commands).finish()); });
 }
 
 plait_status plait_commands_discard(plait_commands* commands) {

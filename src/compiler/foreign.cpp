@@ -43,9 +43,9 @@ hal::Artifact generate_from_foreign(shader::Foreign foreign, hal::Artifact artif
 hal::Artifact compile_spirv(std::span<const std::uint32_t> code, const std::string& entry,
                             const hal::Signature& declared, const hal::Target& target,
                             Bounds bounds) try {
-  const Digest key = digest_of(code, cache_key(encode(entry, declared.parameters, target.arch,
-                                                      declared.group_size, declared.guards_edge,
-                                                      bounds)));
+  const Digest key =
+      digest_of(code, cache_key(encode(entry, declared.parameters, target.arch, declared.group_size,
+                                       declared.guards_edge, bounds)));
   auto artifact = decode<hal::Artifact>(through_cache(key, [&] {
     return encode(generate_from_foreign(shader::read_foreign(code, entry, declared),
                                         {.target = target, .name = entry}, bounds, key));

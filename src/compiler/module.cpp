@@ -253,12 +253,10 @@ class SlangModule final : public Module {
     const hal::Target& target = request.target;
     dump(key, "slang.spv",
          {reinterpret_cast<const char*>(code.spirv.data()), std::span(code.spirv).size_bytes()});
-    shader::Form form =
-        shader::lower(code.spirv, code.interface,
-                      profile_for(target),
-                      {.fast_math = fast_math_,
-                       .precise = survey_.precise,
-                       .bounds = bounds_for(request.variant)});
+    shader::Form form = shader::lower(code.spirv, code.interface, profile_for(target),
+                                      {.fast_math = fast_math_,
+                                       .precise = survey_.precise,
+                                       .bounds = bounds_for(request.variant)});
     if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
     excuse_wide_offsets(form.signature, target.format);
     require_stages(form.signature.features, target.format);

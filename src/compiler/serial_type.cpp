@@ -1,9 +1,9 @@
 // A DataType as a table, so that a struct that is used many times is written once.
 //
-// A count (u32) of rows, of which the last is the type itself; none for an empty handle. A row is its
-// kind (u8) and then, as u32 but for names: for a number its DType; for bytes their count; for an array
-// its element's row, its count and its stride; for a struct its name, its size, a count of fields, and
-// for each a name, a row and an offset. A row refers only to earlier ones.
+// A count (u32) of rows, of which the last is the type itself; none for an empty handle. A row is
+// its kind (u8) and then, as u32 but for names: for a number its DType; for bytes their count; for
+// an array its element's row, its count and its stride; for a struct its name, its size, a count of
+// fields, and for each a name, a row and an offset. A row refers only to earlier ones.
 #include <map>
 
 #include "compiler/serial.hpp"

@@ -58,7 +58,8 @@ class Lease {
     std::unique_lock lock(pool_.mutex);
     pool_.freed.wait(lock, [&] { return pool_.places != 0; });
     --pool_.places;
-    const auto found = std::ranges::find(pool_.idle.rbegin(), pool_.idle.rend(), path, &Worker::path);
+    const auto found =
+        std::ranges::find(pool_.idle.rbegin(), pool_.idle.rend(), path, &Worker::path);
     if (found == pool_.idle.rend()) return;
     worker = std::move(*found);
     pool_.idle.erase(std::next(found).base());
@@ -126,7 +127,9 @@ std::string ask_worker(Order order) {
   order.seconds = time_limit(kUsualSeconds);
   const std::string message = encode(encode(order));
   const std::string path = worker_path(order.task);
-  const char* who = order.task == Task::nvrtc ? "NVRTC" : order.task == Task::trial ? "a trial of it" : "the Slang compiler";
+  const char* who = order.task == Task::nvrtc   ? "NVRTC"
+                    : order.task == Task::trial ? "a trial of it"
+                                                : "the Slang compiler";
   Lease lease(path);
   for (;;) {
     const bool reused = lease.worker.process != nullptr;

@@ -1,4 +1,5 @@
-// The plait-slang and plait-trial processes. Starting one costs several compilations, so they are kept for reuse.
+// The plait-slang and plait-trial processes. Starting one costs several compilations, so they are
+// kept for reuse.
 #pragma once
 
 #include <cstdint>

@@ -150,8 +150,7 @@ DType number_of(Function function, Inputs inputs, const AnyBuffer& out) {
 }
 
 // The caller has checked the types.
-void record(Call& call, Function function, DType number, Inputs inputs,
-            const AnyBuffer& out) {
+void record(Call& call, Function function, DType number, Inputs inputs, const AnyBuffer& out) {
   Elementwise problem = {.function = function, .number = number};
   std::array<AnyBuffer, 4> views = {{{}, {}, {}, out}};
   std::array<Shape, 4> strides = {{{}, {}, {}, out.strides()}};
@@ -287,7 +286,8 @@ void copy(Commands& list, const AnyBuffer& x, const AnyBuffer& out) {
                        : bytes == 2 ? DType::u16
                                     : DType::u8;
     const AnyBuffer from = x.reinterpret(bits);
-    record(call, Function::cast, number_for({bits}), std::array{Input{from, "x"}}, out.reinterpret(bits));
+    record(call, Function::cast, number_for({bits}), std::array{Input{from, "x"}},
+           out.reinterpret(bits));
   });
 }
 

@@ -6,8 +6,8 @@
 
 namespace plait {
 
-int knob(const char* name, int usual) {  // KNOB
-  const char* given = std::getenv(name);  // KNOB
+int knob(const char* name, int usual) {                // KNOB
+  const char* given = std::getenv(name);               // KNOB
   return given != nullptr ? std::atoi(given) : usual;  // KNOB
 }  // KNOB
 

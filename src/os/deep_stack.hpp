@@ -5,8 +5,8 @@
 namespace plait {
 
 /// Runs `body` on a thread with a large stack, waits for it, and rethrows what it threw. Compilers
-/// recurse as deeply as a kernel's code is nested or chained, and a caller's own stack may be small.
-/// Throws out_of_memory if there can be no such thread.
+/// recurse as deeply as a kernel's code is nested or chained, and a caller's own stack may be
+/// small. Throws out_of_memory if there can be no such thread.
 void run_on_deep_stack(const std::function<void()>& body);
 
 }  // namespace plait

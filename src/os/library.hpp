@@ -33,6 +33,7 @@ class SharedLibrary {
 /// Loads a shared object from memory. It is unloaded with the pointer's last copy. Throws
 /// compile_failed.
 std::shared_ptr<void> load_object(std::span<const std::byte> image);
-void* find_symbol(const std::shared_ptr<void>& object, const char* symbol);  ///< Null if it is missing.
+void* find_symbol(const std::shared_ptr<void>& object,
+                  const char* symbol);  ///< Null if it is missing.
 
 }  // namespace plait

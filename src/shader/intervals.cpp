@@ -206,9 +206,9 @@ Interval Intervals::bitwise_or(Interval a, Interval b) {
 Interval Intervals::extreme(Interval a, Interval b, bool is_signed, bool greatest) {
   a = ordered(a, is_signed);
   b = ordered(b, is_signed);
-  Interval result = from(between(pick(a.low, b.low, is_signed, greatest),
-                                 pick(a.high, b.high, is_signed, greatest)),
-                         a, b);
+  Interval result = from(
+      between(pick(a.low, b.low, is_signed, greatest), pick(a.high, b.high, is_signed, greatest)),
+      a, b);
   if (greatest) result.loose_low = a.loose_low && b.loose_low;
   if (!greatest) result.loose_high = a.loose_high && b.loose_high;
   result.loose_low &= is_signed;
@@ -264,9 +264,8 @@ Interval Intervals::restrict_to(Interval a, Order order, Interval b, bool is_sig
   a = ordered(a, is_signed);
   b = ordered(b, is_signed);
   const Id gap = number(a.low, strict ? 1 : 0);
-  Interval result =
-      caps ? between(a.low, pick(a.high, op(OpISub, b.high, gap), is_signed, false))
-           : between(pick(a.low, op(OpIAdd, b.low, gap), is_signed, true), a.high);
+  Interval result = caps ? between(a.low, pick(a.high, op(OpISub, b.high, gap), is_signed, false))
+                         : between(pick(a.low, op(OpIAdd, b.low, gap), is_signed, true), a.high);
   const Id below = caps ? a.low : b.low, above = caps ? b.high : a.high;
   const Id none =
       strict ? at_most(above, below, is_signed) : negate(at_most(below, above, is_signed));

@@ -33,7 +33,8 @@ Form lower(Form form, const Interface& interface, const Profile& profile, const 
           [](Builder&, Id id, Instruction& one) { return one.is(Intrinsic::axis) ? one[0] : id; });
   if (options.bounds == Bounds::ignore) drop_reports(form);
   simplify(form);
-  if (!options.keeps_reports && !profile.takes_reports) write_reports(form, profile.forwards_reports);
+  if (!options.keeps_reports && !profile.takes_reports)
+    write_reports(form, profile.forwards_reports);
   return form;
 }
 

@@ -58,8 +58,8 @@ struct Profile {
   bool forwards_reports = false;  ///< It heeds Report::forward.
   bool takes_reports = false;     ///< It prints Intrinsic::report, and runs write_reports itself.
   bool has_wide_integers = true;  ///< Checks may compute in 64 bits.
-  /// One test of indices serves many groups, so it may be long. The target defines the three natives
-  /// below.
+  /// One test of indices serves many groups, so it may be long. The target defines the three
+  /// natives below.
   bool tests_groups_at_once = false;
 };
 

@@ -57,7 +57,8 @@ Id Ranges::is_inside(Id index, Id limit, Values::Path path, Word more) {
   if (!viewpoint_.shared && more == 0 && is_known_below(index, limit)) return form_.boolean(true);
   const Id size = exact(limit);
   if (size == 0) return 0;
-  const Interval interval = math_.add(of(index), math_.numbers(form_.type_of(index)->bits, 0, more));
+  const Interval interval =
+      math_.add(of(index), math_.numbers(form_.type_of(index)->bits, 0, more));
   if (viewpoint_.shared && interval.is_loose()) return 0;
   const Id holds = math_.is_below(interval, size, form_.type_of(index)->is_signed);
   return holds == form_.boolean(false) ? 0 : holds;
@@ -69,7 +70,8 @@ Id Ranges::is_long(Id phi, Word turns) {
   if (step <= 0 || step > INT32_MAX / turns) return 0;
   for (const Relation& relation : relations_at(carried.again)) {
     const bool caps = relation.order == Order::less || relation.order == Order::less_equal;
-    if (!caps || relation.widening != OpNop || relation.sum.terms != values_.sum(phi).terms) continue;
+    if (!caps || relation.widening != OpNop || relation.sum.terms != values_.sum(phi).terms)
+      continue;
     const Id last = exact(relation.other), first = exact(carried.first);
     if (last == 0) continue;
     const Id end = math_.exactly(last).low;
@@ -135,7 +137,8 @@ Interval Ranges::restricted(Interval interval, const Relation& relation, Word bi
   const auto offset = std::uint64_t(relation.sum.constant);
   interval = math_.add(interval, math_.numbers(bits, offset, offset));
   const Word compared = form_.type_of(other.low)->bits;
-  if (compared != bits) interval = math_.resize(interval, compared, relation.widening == OpSConvert);
+  if (compared != bits)
+    interval = math_.resize(interval, compared, relation.widening == OpSConvert);
   interval = math_.restrict_to(interval, relation.order, other, relation.is_signed);
   if (compared != bits) interval = math_.resize(interval, bits, false);
   return math_.add(interval, math_.numbers(bits, 0 - offset, 0 - offset));
@@ -161,11 +164,12 @@ Interval Ranges::of_leaf(Id id) {
       break;
     case OpShiftLeftLogical:
       if (count() == 0) break;
-      return math_.multiply(
-          of(one[0]), math_.exactly(math_.op(one.op, form_.constant(one.type, 1), count())));
+      return math_.multiply(of(one[0]),
+                            math_.exactly(math_.op(one.op, form_.constant(one.type, 1), count())));
     case OpShiftRightLogical:
     case OpShiftRightArithmetic:
-      if (count() != 0) return math_.shift_right(of(one[0]), count(), one.op != OpShiftRightLogical);
+      if (count() != 0)
+        return math_.shift_right(of(one[0]), count(), one.op != OpShiftRightLogical);
       if (one.op != OpShiftRightLogical) break;
       return math_.either(math_.numbers(bits, 0, 0), of(one[0]), false);
     case OpBitwiseAnd:
@@ -217,7 +221,8 @@ Interval Ranges::of_built_in(const Instruction& one) {
     lanes.loose_high = true;
     return lanes;
   }
-  if (!viewpoint_.groups || (which != BuiltIn::WorkgroupId && which != BuiltIn::GlobalInvocationId)) {
+  if (!viewpoint_.groups ||
+      (which != BuiltIn::WorkgroupId && which != BuiltIn::GlobalInvocationId)) {
     return math_.anything(32);
   }
   Interval& groups = groups_[axis];
@@ -229,8 +234,8 @@ Interval Ranges::of_built_in(const Instruction& one) {
   const Word size = signature.group_size.at(axis);
   const Interval threads = math_.add(math_.scale(groups, size), math_.numbers(32, 0, size - 1));
   if (signature.whole_groups) return threads;
-  const Id extent = b_.argument(form_.types.u32, kHeader,
-                                word(offsetof(hal::GridHeader, threads)) + 4 * axis);
+  const Id extent =
+      b_.argument(form_.types.u32, kHeader, word(offsetof(hal::GridHeader, threads)) + 4 * axis);
   return math_.restrict_to(threads, Order::less, math_.exactly(extent), false);
 }
 
@@ -244,8 +249,8 @@ Interval Ranges::of_select(const Instruction& one) {
   }
   Interval result = math_.either(sides[0], sides[1], one.type->is_signed);
   if (const Id condition = exact(one[0])) {
-    for (Id Interval::* field : {&Interval::low, &Interval::high, &Interval::span, &Interval::sound,
-                                 &Interval::empty}) {
+    for (Id Interval::* field :
+         {&Interval::low, &Interval::high, &Interval::span, &Interval::sound, &Interval::empty}) {
       result.*field = math_.select(condition, sides[0].*field, sides[1].*field);
     }
   }
@@ -270,8 +275,8 @@ Interval Ranges::of_table(const Instruction& load) {
   return found->second = math_.numbers(load.type->bits, least, most);
 }
 
-// define_arithmetic replaces a divisor of 0, and sometimes one of -1, by 1. The result is the divisor
-// from before that, which is the same wherever it is positive.
+// define_arithmetic replaces a divisor of 0, and sometimes one of -1, by 1. The result is the
+// divisor from before that, which is the same wherever it is positive.
 Id Ranges::divisor_of(const Instruction& division) const {
   const Instruction& safe = values_[values_.source(division[1])];
   if (safe.op != OpSelect || values_[safe[1]].op != OpConstant) return division[1];
@@ -281,9 +286,10 @@ Id Ranges::divisor_of(const Instruction& division) const {
            values_.sum(one[1]) == Sum{.constant = number};
   };
   const Instruction& test = values_[safe[0]];
-  const bool replaces = is_equal_to(safe[0], 0) ||
-                        (division.op == OpSDiv && test.op == OpLogicalOr && is_equal_to(test[0], 0) &&
-                         values_[test[1]].op == OpLogicalAnd && is_equal_to(values_[test[1]][0], -1));
+  const bool replaces =
+      is_equal_to(safe[0], 0) ||
+      (division.op == OpSDiv && test.op == OpLogicalOr && is_equal_to(test[0], 0) &&
+       values_[test[1]].op == OpLogicalAnd && is_equal_to(values_[test[1]][0], -1));
   return replaces ? safe[2] : division[1];
 }
 
@@ -351,7 +357,9 @@ Interval Ranges::of_counter(Id phi) {
 // A counter only takes every so many values, so its last is often well below the loop's limit.
 Interval Ranges::on_steps(Id phi, Interval interval) {
   std::int64_t step = step_of_counter(values_, phi);
-  if (step <= 1 || step > std::int64_t{kCounterMargin} || supposed_.contains(phi) || interval.is_loose()) return interval;
+  if (step <= 1 || step > std::int64_t{kCounterMargin} || supposed_.contains(phi) ||
+      interval.is_loose())
+    return interval;
   const Id first = values_.carried(phi).first, known = exact(first);
   const Sum start = values_.sum(first);
   Id origin = math_.number(interval.low, start.constant);

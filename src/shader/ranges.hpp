@@ -1,5 +1,6 @@
 // Where an index can lie, as seen from an earlier place in the code. It follows the index back to
-// values that are known there, and narrows each part by the conditions that the access stands under.
+// values that are known there, and narrows each part by the conditions that the access stands
+// under.
 #pragma once
 
 #include <functional>
@@ -20,7 +21,7 @@ struct Viewpoint {
   /// The first and the last group along an axis, of those that the answer is for.
   std::function<std::pair<Id, Id>(Builder& builder, Word axis)> groups = {};
   std::set<const Nodes*> loops = {};  ///< The bodies of the loops around the place.
-  bool thorough = true;  ///< As for Intervals.
+  bool thorough = true;               ///< As for Intervals.
 };
 
 class Ranges {
@@ -31,8 +32,8 @@ class Ranges {
   /// `path` runs; and so are the `more` indices after it. Zero if there is no such test that a
   /// correct kernel is likely to pass.
   Id is_inside(Id index, Id limit, Values::Path path, Word more = 0);
-  /// A bool that guesses whether the loop with the counter `phi` takes more than this many turns, or
-  /// zero if there is no telling.
+  /// A bool that guesses whether the loop with the counter `phi` takes more than this many turns,
+  /// or zero if there is no telling.
   Id is_long(Id phi, Word turns);
 
  private:

@@ -129,8 +129,8 @@ Id Ranges::exact(Id value, int depth) {
 
 Id Ranges::copy_of(Id source, int depth) {
   Instruction copy = values_[source];
-  const bool is_fixed = copy.is(Intrinsic::built_in) ||
-                        (copy.is(Intrinsic::argument) && form_.constant_at(copy[1]));
+  const bool is_fixed =
+      copy.is(Intrinsic::built_in) || (copy.is(Intrinsic::argument) && form_.constant_at(copy[1]));
   if (depth > kDeepestCopy || effect_of(copy) != Effect::none || !copy.type->is_scalar() ||
       copy.op == OpFunctionCall || (copy.op == OpIntrinsic && !is_fixed)) {
     return 0;

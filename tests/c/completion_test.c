@@ -1,5 +1,5 @@
-#include <unistd.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -184,11 +184,12 @@ static void work_outlives_every_handle(Fixture* f) {
   HOLDS(f->y, float, 3, 6, 9, 12);
 }
 
-const Test kCompletionTests[] = {TEST(an_event_holds_a_list_and_waits_time_out),
-                                 TEST(a_host_step_is_ordered_and_follows_rebinding),
-                                 TEST(a_step_that_never_runs_is_dropped),
-TEST(a_discarded_list_is_empty_and_ready_for_more),
-TEST(a_list_that_is_released_unsubmitted_warns_unless_a_call_failed),
-                                 TEST(a_failed_step_reaches_all_who_depend_on_it),
-                                 TEST(work_outlives_every_handle),
-                                 {NULL, NULL}};
+const Test kCompletionTests[] = {
+    TEST(an_event_holds_a_list_and_waits_time_out),
+    TEST(a_host_step_is_ordered_and_follows_rebinding),
+    TEST(a_step_that_never_runs_is_dropped),
+    TEST(a_discarded_list_is_empty_and_ready_for_more),
+    TEST(a_list_that_is_released_unsubmitted_warns_unless_a_call_failed),
+    TEST(a_failed_step_reaches_all_who_depend_on_it),
+    TEST(work_outlives_every_handle),
+    {NULL, NULL}};

@@ -12,7 +12,8 @@ PLAIT_SUITE(ExtremeCode);
 std::string kernel_around(const std::string& body, const std::string& before = "") {
   return before + R"([shader("compute")] [numthreads(1, 1, 1)]
     void k(uint i : SV_DispatchThreadID, StructuredBuffer<uint> x, RWStructuredBuffer<uint> y) {
-      const uint v = x[i];)" + body + "}";
+      const uint v = x[i];)" +
+         body + "}";
 }
 
 /// Adds v + 1 to y[i] in the v-th of `count` branches, each of which ends with `exit`.
@@ -98,7 +99,8 @@ TEST_P(ExtremeCode, ArraysOfTerabytesFailTheList) {
       a[x[0]] = 1;
       GroupMemoryBarrierWithGroupSync();
       y[0] = a[x[1]];
-    })", "k");
+    })",
+                             "k");
   auto list = device.commands();
   list.dispatch(huge, groups(1), device.buffer<uint32_t>(2), device.buffer<double>(1));
   // A system that overcommits would grant the 16 TB.

@@ -102,7 +102,9 @@ TEST_P(Fields, BuffersThatLieOtherwiseAreRefusedByName) {
   const Kernel charge = kernel(kFieldsSource, "charge");
   const Charged more = {{0, 0, 10}, 100};
   auto list = device.commands();
-  const auto take = [&](const AnyBuffer& bodies) { list.dispatch(charge, threads(1), bodies, more); };
+  const auto take = [&](const AnyBuffer& bodies) {
+    list.dispatch(charge, threads(1), bodies, more);
+  };
   const auto swapped = device.buffer<Swapped>(4, {.label = "swapped"});
   for (int again = 0; again < 2; ++again) {
     EXPECT_ERROR(take(swapped), kRefused, "in buffer 'swapped' field 'place' is at byte 4, not 0");
@@ -189,8 +191,10 @@ TEST_P(Fields, ALastAxisThatContradictsTheLanesIsRefused) {
   EXPECT_ERROR(list.dispatch(lanes, threads(1), points, maps, std::array{1, 2, 3}), kRefused,
                "is i32[3], not f32[3]");
   EXPECT_EQ(list.size(), 0);
-  for (const Shape& shape : {Shape{4, 3}, Shape{2, 6}, Shape{12, 1}}) take(points.reshape(shape), maps);
-  for (const Shape& shape : {Shape{4, 2, 3}, Shape{8, 3}, Shape{4, 6}}) take(points, maps.reshape(shape));
+  for (const Shape& shape : {Shape{4, 3}, Shape{2, 6}, Shape{12, 1}})
+    take(points.reshape(shape), maps);
+  for (const Shape& shape : {Shape{4, 2, 3}, Shape{8, 3}, Shape{4, 6}})
+    take(points, maps.reshape(shape));
   take(points.reinterpret<Point>(), maps);
   list.submit();
   EXPECT_EQ(points.read()[0], 7);
@@ -221,9 +225,11 @@ DataType shuffled_struct(uint32_t shape, std::mt19937& order, int depth, Places&
     DataType type = DataType::number(DType::u32);
     if (depth > 0 && choose() % 2 == 0) type = shuffled_struct(choose(), order, depth - 1, inner);
     if (inner.empty()) inner[""] = 0;
-    const std::size_t count = 1 + choose() % 3, stride = type.size() + (inner.size() > 1 ? order() % 3 : 0);
+    const std::size_t count = 1 + choose() % 3,
+                      stride = type.size() + (inner.size() > 1 ? order() % 3 : 0);
     if (count > 1) type = DataType::array(type, count, stride);
-    const Field& field = fields.emplace_back(Field{"m" + std::to_string(member), type, end + order() % 5});
+    const Field& field =
+        fields.emplace_back(Field{"m" + std::to_string(member), type, end + order() % 5});
     end = field.offset + type.size();
     for (std::size_t i = 0; i < count; ++i) {
       for (const auto& [path, at] : inner) {
@@ -244,7 +250,8 @@ TEST(DataTypes, EachFieldOfARandomStructIsCopiedToThatOfItsName) {
     std::ranges::generate(from, [&] { return static_cast<std::byte>(random()); });
     copy_fields(from_type, from, to_type, to);
     for (const auto& [path, at] : here) {
-      ASSERT_EQ(std::memcmp(&from[from_type.size() + at], &to[to_type.size() + there.at(path)], 4), 0)
+      ASSERT_EQ(std::memcmp(&from[from_type.size() + at], &to[to_type.size() + there.at(path)], 4),
+                0)
           << path << " of " << to_string(from_type) << " into " << to_string(to_type);
     }
     EXPECT_EQ(layout_difference(from_type, to_type).empty(),

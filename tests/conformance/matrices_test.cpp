@@ -12,10 +12,10 @@ std::size_t side_on(const Device& device) { return device.info().software ? 8 : 
 SmallKernel with_squares(const Device& device, const char* sum, std::string body,
                          const std::string& declarations = {}) {
   const std::size_t side = side_on(device);
-  return {.declarations =
-              matrix_declarations({"half", "half", sum, side, side, side}) + declarations,
-          .body = std::move(body),
-          .threads = device.info().subgroup_size};
+  return {
+      .declarations = matrix_declarations({"half", "half", sum, side, side, side}) + declarations,
+      .body = std::move(body),
+      .threads = device.info().subgroup_size};
 }
 
 std::vector<float> counting(std::size_t count) {

@@ -69,7 +69,8 @@ inline void expect_right_product(const Device& device, const MatrixProduct& prod
   const auto add = [&](const std::string& type, std::size_t count) {
     // Unsigned bytes go past 127, where a signed product would differ.
     const int least = type == "uint8_t" ? 124 : type.starts_with('u') ? 0 : -3;
-    while (count-- != 0) given.push_back(static_cast<float>(least + static_cast<int>(random() % 7)));
+    while (count-- != 0)
+      given.push_back(static_cast<float>(least + static_cast<int>(random() % 7)));
   };
   add(product.left, m * k);
   add(product.right, k * n);

@@ -10,7 +10,8 @@ class CudaMatrices : public testing::Test {
  protected:
   void SetUp() override {
     const std::vector<DeviceInfo> all = devices();
-    if (std::ranges::count(all, "cuda", &DeviceInfo::backend) == 0) GTEST_SKIP() << "no CUDA device";
+    if (std::ranges::count(all, "cuda", &DeviceInfo::backend) == 0)
+      GTEST_SKIP() << "no CUDA device";
     device = Device::open("cuda");
   }
 

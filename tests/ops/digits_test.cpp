@@ -41,7 +41,8 @@ const std::array<Comparison, 4> kComparisons = {{
     {ops::less, [](double a, double b) { return a < b; }},
     {ops::greater_equal, [](double a, double b) { return a >= b; }},
 }};
-const Values kIntegers = {0, 1, -1, 0x1p24, 0x1p24 + 1, 0x1p24 + 3, -0x1p24 - 1, 0x1p31 - 1, -0x1p31};
+const Values kIntegers = {0,          1,           -1,         0x1p24, 0x1p24 + 1,
+                          0x1p24 + 3, -0x1p24 - 1, 0x1p31 - 1, -0x1p31};
 
 TEST_P(Digits, IntegersCompareIntoEveryFloatingType) {
   for (const DType input : {DType::i32, DType::i8, DType::boolean}) {
@@ -79,7 +80,8 @@ TEST_P(Digits, IntegersKeepThemInSumsAndDifferences) {
   const Array a = array(DType::i32, {0x1p24 + 1, 0x1p31 - 1, -0x1p31, 3});
   const Array integers = array(DType::i32, {0x1p24, 0x1p31 - 3, 0x1p31 - 1, 1});
   const Array floats = array(DType::f32, {-0x1p24, -0x1p31, 0x1p31, 0.5});
-  EXPECT_THAT(result(ops::subtract, a.view, integers.view, DType::f32), ElementsAre(1, 2, -0x1p32, 2));
+  EXPECT_THAT(result(ops::subtract, a.view, integers.view, DType::f32),
+              ElementsAre(1, 2, -0x1p32, 2));
   EXPECT_THAT(result(ops::add, a.view, floats.view, DType::f32), ElementsAre(1, -1, 0, 3.5));
   EXPECT_THAT(result(ops::add, floats.view.slice(0, 1), 16777217, DType::f16), Each(1));
 }

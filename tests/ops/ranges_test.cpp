@@ -56,9 +56,11 @@ TEST_P(Ranges, NormsTakeRowsOfAnyScaleBesideEachOtherAndInPlace) {
     Arrangement arrangement;
   };
   for (const DType type : wide_types(device)) {
-    for (const auto& [rows, length, arrangement] :
-         {Case{14, 5, dense}, {7, 700, gaps}, {2, 70'000, dense}, {70, 9, transposed},
-          {70, 150, transposed}}) {
+    for (const auto& [rows, length, arrangement] : {Case{14, 5, dense},
+                                                    {7, 700, gaps},
+                                                    {2, 70'000, dense},
+                                                    {70, 9, transposed},
+                                                    {70, 150, transposed}}) {
       const Scaled rows_of(type, rows, length, 0);
       for (const bool centres : {false, true}) {
         const Array x = make_array(device, type, {rows, length}, arrangement, rows_of.far);
@@ -88,7 +90,8 @@ Values cosines(const Values& a, const Values& b, int64_t depth) {
     for (auto y = b.begin(); y != b.end(); y += depth) {
       const auto dot = [&](auto p, auto q) { return std::inner_product(p, p + depth, q, 0.L); };
       const long double aa = dot(x, x), bb = dot(y, y);
-      const long double distance = aa == 0 || bb == 0 ? (aa == bb ? 0 : 1) : 1 - dot(x, y) / std::sqrt(aa * bb);
+      const long double distance =
+          aa == 0 || bb == 0 ? (aa == bb ? 0 : 1) : 1 - dot(x, y) / std::sqrt(aa * bb);
       all.push_back(static_cast<double>(distance));
     }
   }
@@ -104,12 +107,16 @@ TEST_P(Ranges, CosinesTakeVectorsOfAnyScale) {
   unsigned seed = 0;
   for (const DType type : wide_types(device)) {
     // Short and long vectors, some side by side, some cut into slices, and many against many.
-    for (const auto& [rows, columns, depth, arrangement] :
-         {Case{9, 1, 3, dense}, {9, 2, 300, gaps}, {1, 1, 140'000, dense}, {37, 1, 100, transposed},
-          {33, 1, 5000, transposed}, {100, 97, 40, dense}}) {
+    for (const auto& [rows, columns, depth, arrangement] : {Case{9, 1, 3, dense},
+                                                            {9, 2, 300, gaps},
+                                                            {1, 1, 140'000, dense},
+                                                            {37, 1, 100, transposed},
+                                                            {33, 1, 5000, transposed},
+                                                            {100, 97, 40, dense}}) {
       Scaled a(type, rows, depth, 0);
       const Scaled b(type, columns, depth, ++seed);
-      for (Values* values : {&a.plain, &a.far}) std::fill_n(values->rbegin(), rows > 1 ? depth : 0, 0);
+      for (Values* values : {&a.plain, &a.far})
+        std::fill_n(values->rbegin(), rows > 1 ? depth : 0, 0);
       const Array x = make_array(device, type, {rows, depth}, arrangement, a.far);
       const Array y = make_array(device, type, {columns, depth}, dense, b.far);
       const DType sum = type == DType::f64 ? type : DType::f32;
@@ -117,7 +124,8 @@ TEST_P(Ranges, CosinesTakeVectorsOfAnyScale) {
       run(device, [&](Commands& list) {
         ops::distances(list, x.view, y.view, out.view, ops::Metric::cosine);
       });
-      const double slack = std::min<double>(2 * static_cast<double>(depth) + 16, 4096) * unit_of(type);
+      const double slack =
+          std::min<double>(2 * static_cast<double>(depth) + 16, 4096) * unit_of(type);
       EXPECT_TRUE(agree(out.read(), cosines(a.plain, b.plain, depth), sum, {slack}))
           << to_string(type) << ", " << rows << " by " << columns << " by " << depth;
     }

@@ -73,7 +73,9 @@ def test_records_go_into_a_buffer_by_name(device, kernels):
     records = np.array([(5, (1, 2, 3))], SWAPPED)
     wide = records.astype([("charge", ">i8"), ("place", "f8", 3)])
     structures = (Swapped * 1)(Swapped(5, (1, 2, 3)))
-    buffers = [device.buffer_from(each, wanted) for each in (records, wide, structures, [records[0]])]
+    buffers = [
+        device.buffer_from(each, wanted) for each in (records, wide, structures, [records[0]])
+    ]
     buffers += [device.buffer(BODY, 1) for _ in range(3)]
     buffers[-1].write(records)
     with device.commands() as commands:

@@ -112,7 +112,16 @@ def test_each_level_of_an_array_is_checked(device: plait.Device, bounds: str) ->
     def reach(how: int, index: int) -> float:
         particles = device.buffer_from(np.arange(1, 29, dtype="f4").view("V28"))
         y = device.buffer("f32", 1)
-        run(device, kernel, 1, particles[1:3] if index < 0 else particles[:2], y, settings, how, index)
+        run(
+            device,
+            kernel,
+            1,
+            particles[1:3] if index < 0 else particles[:2],
+            y,
+            settings,
+            how,
+            index,
+        )
         return float(y.numpy()[0])
 
     for how, (name, size, inside, outside) in enumerate(CASES):

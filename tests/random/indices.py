@@ -78,7 +78,9 @@ class IndexKernel:
                 f"({test.text} ? {first.text} : {other.text})",
                 lambda thread: (first if test.run(thread) else other).run(thread),
             )
-        name = choose(("+", "+", "+", "*", "*", "-", "min", "max", "/", "%", ">>", "<<", "&", "|", "^"))
+        name = choose(
+            ("+", "+", "+", "*", "*", "-", "min", "max", "/", "%", ">>", "<<", "&", "|", "^")
+        )
         if name in (">>", "<<") or self.random.random() < 0.35:
             return self.binary(name, first, self.number(self.random.randint(1, 5)))
         # Slang folds x / x, also where x is zero.
@@ -87,7 +89,9 @@ class IndexKernel:
 
     def condition(self) -> Code:
         left = self.expression(1)
-        right = self.random.choice((self.variable("p"), self.variable("q"), self.expression(0), self.number(0)))
+        right = self.random.choice(
+            (self.variable("p"), self.variable("q"), self.expression(0), self.number(0))
+        )
         test = self.binary(self.random.choice(("<", "<", "<=", ">", ">=", "==", "!=")), left, right)
         self.used.append(left)
         if self.random.random() < 0.7:
@@ -108,7 +112,9 @@ class IndexKernel:
                 thread.sum = (thread.sum * 31 + (at + 1 if 0 <= at < thread.size else 0)) % 2**32
             return False
 
-        return Code(f"b[{index.text}] = 1;" if writes else f"sum = sum * 31 + a[{index.text}];", run)
+        return Code(
+            f"b[{index.text}] = 1;" if writes else f"sum = sum * 31 + a[{index.text}];", run
+        )
 
     def block(self, depth: int, *, in_loop: bool) -> Code:
         names, used, statements = len(self.names), len(self.used), []
@@ -161,7 +167,11 @@ class IndexKernel:
             f"if ({name}_turns++ == {MOST_TURNS}) break; {body.text}"
             f"{'GroupMemoryBarrierWithGroupSync();' * barrier} {name} = {step.text};"
         )
-        text = f"while ({test.text}) {{ {turn} }}" if tests_first else f"do {{ {turn} }} while ({test.text});"
+        text = (
+            f"while ({test.text}) {{ {turn} }}"
+            if tests_first
+            else f"do {{ {turn} }} while ({test.text});"
+        )
         return Code(f"{self.type.name} {name} = {first.text}; uint {name}_turns = 0; {text}", run)
 
     def __str__(self) -> str:
@@ -180,13 +190,18 @@ sums[id.y * width + id.x] = sum;
     def model(self, values: dict[str, int], grid: tuple[int, int], size: int) -> list[Thread]:
         across = self.group[0]
         places = [(x, y) for y in range(grid[1]) for x in range(grid[0])]
-        threads = [Thread(values | {"x": x, "y": y, "lx": x % across, "gx": x // across}, size) for x, y in places]
+        threads = [
+            Thread(values | {"x": x, "y": y, "lx": x % across, "gx": x // across}, size)
+            for x, y in places
+        ]
         for thread in threads:
             self.body.run(thread)
         return threads
 
 
-def run_trial(device: plait.Device, source: IndexKernel, kernel: plait.Kernel, *, reports: bool) -> str:
+def run_trial(
+    device: plait.Device, source: IndexKernel, kernel: plait.Kernel, *, reports: bool
+) -> str:
     """Returns what is wrong, if anything."""
     random = source.random
     numbers = (0, 1, 2, 3, 5, 7, 8, 9, 12, 17, 23, 24, 40, -1, 2**31 - 2)
@@ -220,7 +235,11 @@ def run_trial(device: plait.Device, source: IndexKernel, kernel: plait.Kernel, *
         return "" if is_named else f"{case}, '{message}' names none of {sorted(outside)[:9]}"
     sums = [thread.sum for thread in source.model(values, grid, sizes["a"])]
     marks = [("b", at) in touched for at in range(sizes["b"])]
-    if message or fenced["sums"].view.numpy().tolist() != sums or fenced["b"].view.numpy().tolist() != marks:
+    if (
+        message
+        or fenced["sums"].view.numpy().tolist() != sums
+        or fenced["b"].view.numpy().tolist() != marks
+    ):
         return f"{case} its results differ {message}"
     return ""
 

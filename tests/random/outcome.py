@@ -51,7 +51,9 @@ def mistake_in(
 ) -> str:
     """Runs it, and returns the message of its wrong index, if it has one."""
     commands = device.commands()
-    commands.dispatch(kernel, grid, **{each.name: arguments[each.name] for each in kernel.parameters})
+    commands.dispatch(
+        kernel, grid, **{each.name: arguments[each.name] for each in kernel.parameters}
+    )
     try:
         commands.submit().wait()
     except plait.Error as error:

@@ -161,6 +161,8 @@ def check_planted(device_name: str, seed: int) -> Outcome:
                 return Outcome("wrong", f"'{message}' names none of {set(mistakes)}")
         elif message:
             return Outcome("wrong", message)
-        elif difference := kernel.difference({n: fenced[n].view.numpy() for n in expected}, expected):
+        elif difference := kernel.difference(
+            {n: fenced[n].view.numpy() for n in expected}, expected
+        ):
             return Outcome("wrong", f"with {bounds}, {difference}")
     return Outcome("right")

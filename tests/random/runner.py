@@ -78,7 +78,9 @@ class Worker:
             return Outcome("crashed", "the process ended")
 
 
-def check_all(device: str, seeds: Sequence[int], kind: str, jobs: int) -> Iterator[tuple[int, Outcome]]:
+def check_all(
+    device: str, seeds: Sequence[int], kind: str, jobs: int
+) -> Iterator[tuple[int, Outcome]]:
     idle: SimpleQueue[Worker] = SimpleQueue()
     for _ in range(jobs):
         idle.put(Worker())

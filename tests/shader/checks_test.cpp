@@ -1,7 +1,7 @@
 // Which checks of indices go, which move, and which stay.
+#include "shader/passes/checks.hpp"
 #include "shader/assembly.hpp"
 #include "shader/kernel_builder.hpp"
-#include "shader/passes/checks.hpp"
 
 namespace plait::test {
 namespace {
@@ -110,7 +110,8 @@ TEST_F(Checks, OneTestCoversManyGroupsIfTheTargetCanUseIt) {
   write(kB, with(OpIAdd, global(0), 1));
   check({.tests_groups_at_once = true});
   rewrite(form, [&](Builder&, Id id, const shader::Instruction& one) {
-    return one.is(shader::Intrinsic::native) && one.type == form.types.boolean ? form.boolean(true) : id;
+    return one.is(shader::Intrinsic::native) && one.type == form.types.boolean ? form.boolean(true)
+                                                                               : id;
   });
   simplify(form);
   EXPECT_EQ(count_of(form, "report"), 0);

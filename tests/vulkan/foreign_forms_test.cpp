@@ -144,7 +144,8 @@ TEST_F(ForeignForms, AGridMayBeIndirect) {
 TEST_F(ForeignForms, TakesAllThatGlslangWrites) {
   const auto words = device.buffer_from(std::vector<int>{5, 6, 7});
   const auto address = device.buffer<std::uint64_t>(1);
-  run(device.compile(R"([shader("compute")] [numthreads(1, 1, 1)]
+  run(device
+          .compile(R"([shader("compute")] [numthreads(1, 1, 1)]
                         void locate(uniform int* p, RWStructuredBuffer<uint64_t> y) {
                           y[0] = uint64_t(p);
                         })")
@@ -159,7 +160,8 @@ TEST_F(ForeignForms, TakesAllThatGlslangWrites) {
     both.slice(0, 204).write(body);
     const auto bytes = device.buffer_from(std::vector<std::uint8_t>{0, 100, 0});
     run(from_code(code), groups(1), results, both,
-        device.buffer_from(std::vector<float>{1, 2, 3, 4, 5, 6}), bytes, address.read()[0], -7, NAN);
+        device.buffer_from(std::vector<float>{1, 2, 3, 4, 5, 6}), bytes, address.read()[0], -7,
+        NAN);
     EXPECT_THAT(results.read(), ElementsAre(2, 43, 4132, 16, 1, 12, 654321, 12, 123, 5, 0xc700, 2));
     EXPECT_THAT(both.slice(0, 204).read(), Each(0));
     EXPECT_EQ(both.slice(204, 204).read(), body);
@@ -231,7 +233,8 @@ constexpr const char* kHandWritten = R"(
 
 TEST_F(ForeignForms, TakesWhatOtherCompilersWrite) {
   const auto y = device.buffer_from(std::vector<uint32_t>{~0U, 9, 9, 9});
-  run(device.kernel({.entry = "chosen", .spirv = shader::assemble_spirv(kHandWritten)}), groups(1), y);
+  run(device.kernel({.entry = "chosen", .spirv = shader::assemble_spirv(kHandWritten)}), groups(1),
+      y);
   EXPECT_THAT(y.read(), ElementsAre(~0U, 2, 1, 9));
 }
 

@@ -36,7 +36,9 @@ TEST(ForeignSource, AVariableInALoopStartsAtZeroInEachTurn) {
         for (var j: u32; j < 2; j++) { pair.b[j] += 1; sum += pair.b[j]; }
         y[i] = sum + pair.b[0] + pair.b[1];
       }
-    })", 3), Each(4));
+    })",
+                         3),
+              Each(4));
 }
 
 TEST(ForeignSource, AnArgumentMayPointToAPartOfAVariable) {
@@ -61,7 +63,9 @@ TEST(ForeignSource, AnArgumentMayPointToAPartOfAVariable) {
       y[3] = 10 * s.seed + more[1].x;
       for (var i = 0; next(1, &a[0]) < 5 && i < 9; i++) { keep(&kept[2]); }
       y[4] = kept[2];
-    })", 5), ElementsAre(7, 221, 3, 65, 18));
+    })",
+                         5),
+              ElementsAre(7, 221, 3, 65, 18));
 }
 
 TEST(ForeignSource, APanicOfWgpuIsAnError) {
@@ -147,8 +151,9 @@ TEST(ForeignSource, TakesTexturesAndSamplers) {
   run_one_group(kernel, source, device.sampler(), widths.slice(1, 2), 2.0F, result);
   EXPECT_THAT(result.read<std::uint32_t>(), ElementsAre(2, 6, 4, 8));
   EXPECT_THAT(widths.read(), ElementsAre(0, 0, 2));
-  EXPECT_THAT([&] { run_one_group(kernel, source, device.sampler(), widths.slice(0, 1), 2.0F, result); },
-              FailsWith(Errc::invalid_argument, "'widths' has 4 bytes"));
+  EXPECT_THAT(
+      [&] { run_one_group(kernel, source, device.sampler(), widths.slice(0, 1), 2.0F, result); },
+      FailsWith(Errc::invalid_argument, "'widths' has 4 bytes"));
 }
 
 TEST(ForeignSource, AHugeLocalArrayIsRefused) {

@@ -44,7 +44,7 @@ struct alignas(16) TransferBlock {
   hal::BufferArgument source, target;
   std::uint64_t cells, cells_in_run, quads_in_run, run_bytes;
   std::uint32_t threads;  ///< In one row of the grid.
-  std::uint32_t period;  ///< Of a fill's pattern, in bytes. Zero for a copy.
+  std::uint32_t period;   ///< Of a fill's pattern, in bytes. Zero for a copy.
   std::uint32_t rank, unused;
   /// One period, and the first three bytes of the next.
   std::array<std::byte, kLargestPattern + 16> pattern;
@@ -60,7 +60,8 @@ class TransferLaunch {
   /// It is a fill if `pattern` is not empty. Both must outlive this.
   TransferLaunch(const hal::Transfer& transfer, std::span<const std::byte> pattern, Cells widest);
 
-  /// The groups that give each cell a thread. Except on CUDA there may be fewer, and then they loop.
+  /// The groups that give each cell a thread. Except on CUDA there may be fewer, and then they
+  /// loop.
   std::uint64_t groups() const;
   /// How much of the block the kernel reads.
   std::uint32_t block_bytes() const;

@@ -47,9 +47,9 @@ void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
 }
 
 std::string as_row(BuiltIn kernel, const hal::Artifact& artifact) {
-  std::string row = text("  {{BuiltIn({}), hal::Format({}), {:?}, {:?}, {{\"",
-                         static_cast<int>(kernel), static_cast<int>(artifact.target.format),
-                         artifact.target.arch, artifact.entry);
+  std::string row =
+      text("  {{BuiltIn({}), hal::Format({}), {:?}, {:?}, {{\"", static_cast<int>(kernel),
+           static_cast<int>(artifact.target.format), artifact.target.arch, artifact.entry);
   for (const std::byte byte : artifact.code) row += text("\\{:o}", static_cast<int>(byte));
   return row + text("\", {}}}}},\n", artifact.code.size());
 }

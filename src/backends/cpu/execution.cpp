@@ -28,7 +28,8 @@ namespace {
 constexpr std::uint32_t kNoNode = 0xffffffff;
 // Added to an item whose taker is to find more threads for the node.
 constexpr std::uint32_t kRecruiter = 0x80000000;
-// Added to the first node of a strip: neighbours in a wide first level, which are queued as one item.
+// Added to the first node of a strip: neighbours in a wide first level, which are queued as one
+// item.
 constexpr std::uint32_t kStrip = 0x40000000;
 constexpr std::size_t kStripsPerThread = 16;
 // The least work that is worth handing to another thread.
@@ -358,9 +359,9 @@ class Execution final : public ThreadPool::Job, public std::enable_shared_from_t
   Capabilities allowed_;
   std::vector<Node> nodes_;  // The extra last entry marks where the last node's successors end.
   std::vector<std::uint32_t> successors_;
-  std::vector<hal::Timing> timings_;  // By node. Empty unless it is timed.
+  std::vector<hal::Timing> timings_;         // By node. Empty unless it is timed.
   const std::uint32_t first_level_, strip_;  // How many nodes each has.
-  std::shared_ptr<Execution> self_;   // Keeps this object alive while the pool has items for it.
+  std::shared_ptr<Execution> self_;  // Keeps this object alive while the pool has items for it.
   std::atomic<std::size_t> unfinished_, items_out_ = 0;
   std::atomic<bool> failed_ = false, done_ = false;
   std::optional<Error> error_;

@@ -36,7 +36,8 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
     hal::Transfer transfer;
     std::memcpy(&transfer, data, sizeof transfer);
     const TransferLaunch launch(
-        transfer, {data + sizeof transfer, command.op == hal::Op::fill ? transfer.pattern_bytes : 0},
+        transfer,
+        {data + sizeof transfer, command.op == hal::Op::fill ? transfer.pattern_bytes : 0},
         TransferLaunch::Cells::quads);
     const std::uint64_t rows = divide_up(launch.groups(), kMostTransferGroups);
     groups = {static_cast<std::uint32_t>(divide_up(launch.groups(), rows)),

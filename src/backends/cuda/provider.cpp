@@ -106,8 +106,9 @@ class Device final : public hal::Device,
     traits_.info = describe(device);
     traits_.target = {hal::Format::cuda, text("sm_{}", generation)};
     if (generation >= 90 && early_ == EarlyLaunch::off) traits_.target.arch = "compute_80";
-    traits_.features = {Feature::float16,       Feature::float64, Feature::int8,
-                        Feature::int16,         Feature::int64,   Feature::subgroups,
+    traits_.features = {Feature::float16,        Feature::float64,
+                        Feature::int8,           Feature::int16,
+                        Feature::int64,          Feature::subgroups,
                         Feature::native_interop, Feature::cooperative_matrices};
     if (generation >= 80) traits_.features.add(Feature::bfloat16);
     traits_.max_foreign_groups = kMostGroups;

@@ -48,7 +48,8 @@ FeatureSet wanted(const FeatureSet& offered) {
        &V10::shaderImageGatherExtended, &V10::shaderStorageImageExtendedFormats,
        &V10::shaderStorageImageReadWithoutFormat, &V10::shaderStorageImageWriteWithoutFormat,
        &V10::shaderSampledImageArrayDynamicIndexing, &V10::shaderStorageImageArrayDynamicIndexing,
-       &V10::robustBufferAccess, &V10::shaderClipDistance, &V10::shaderCullDistance, &V10::shaderResourceMinLod);
+       &V10::robustBufferAccess, &V10::shaderClipDistance, &V10::shaderCullDistance,
+       &V10::shaderResourceMinLod);
   keep(set.v11, offered.v11, &V11::storageBuffer16BitAccess, &V11::variablePointersStorageBuffer,
        &V11::variablePointers, &V11::storageInputOutput16, &V11::shaderDrawParameters);
   keep(set.v12, offered.v12, &V12::storageBuffer8BitAccess, &V12::shaderBufferInt64Atomics,
@@ -132,7 +133,9 @@ void list_graphics_capabilities(Adapter& a) {
 void list_capabilities(Adapter& a, VkSubgroupFeatureFlags subgroups) {
   using enum Capability;
   const FeatureSet& set = a.features;
-  allow(a, true, {Matrix, Shader, Int64, PhysicalStorageBufferAddresses, StorageBuffer8BitAccess, StorageBuffer16BitAccess},
+  allow(a, true,
+        {Matrix, Shader, Int64, PhysicalStorageBufferAddresses, StorageBuffer8BitAccess,
+         StorageBuffer16BitAccess},
         {"SPV_KHR_storage_buffer_storage_class", "SPV_KHR_physical_storage_buffer",
          "SPV_KHR_8bit_storage", "SPV_KHR_16bit_storage", "SPV_KHR_variable_pointers",
          "SPV_KHR_vulkan_memory_model", "SPV_KHR_float_controls"});

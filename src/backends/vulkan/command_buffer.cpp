@@ -168,7 +168,8 @@ class CommandBuffer::Writer {
       ClampBlock clamp(launch.groups, limit_);
       clamp.clamped.address = table.address + counts.emplace_back(used_ + sizeof clamp);
       std::memcpy(table_.host() + used_, &clamp, sizeof clamp);
-      command_buffer_.counts_slots_.push_back({used_ + offsetof(ClampBlock, asked), launch.command});
+      command_buffer_.counts_slots_.push_back(
+          {used_ + offsetof(ClampBlock, asked), launch.command});
       point_to(shared_.built_ins.pipeline(BuiltIn::clamp), {.block = table.address + used_});
       const auto [x, y, z] = clamp.groups();
       vk_.vkCmdDispatch(commands_, x, y, z);

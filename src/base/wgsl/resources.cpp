@@ -65,11 +65,13 @@ Parameter object_parameter(Shader& shader, const Declaration& variable) {
   object.depth = matches(type, 0, "sampler_comparison");
   object.object =
       object.depth || matches(type, 0, "sampler") ? ObjectKind::sampler : ObjectKind::texture;
-  if (object.object == ObjectKind::texture && (type.empty() || !read_texture(shader, type, object))) {
-    fail(Errc::unsupported,
-         "'{}' is a {}; textures are 2D, 2D arrays, multisampled 2D, cubes, cube arrays and 3D, and "
-         "storage textures hold floats or r32uint",
-         variable.name, spelling(type));
+  if (object.object == ObjectKind::texture &&
+      (type.empty() || !read_texture(shader, type, object))) {
+    fail(
+        Errc::unsupported,
+        "'{}' is a {}; textures are 2D, 2D arrays, multisampled 2D, cubes, cube arrays and 3D, and "
+        "storage textures hold floats or r32uint",
+        variable.name, spelling(type));
   }
   return object;
 }
@@ -109,10 +111,12 @@ std::vector<Resource> resources_of(const Shader& shader, const Declaration& entr
     const auto binding = shader.attribute(variable, "binding");
     if (!binding) continue;
     using enum Resource::Kind;
-    const Resource resource = {
-        &variable,
-        variable.in_space("storage") ? buffer : variable.in_space("uniform") ? values : object,
-        shader.attribute(variable, "group").value_or(0), *binding, used.contains(&variable)};
+    const Resource resource = {&variable,
+                               variable.in_space("storage")   ? buffer
+                               : variable.in_space("uniform") ? values
+                                                              : object,
+                               shader.attribute(variable, "group").value_or(0), *binding,
+                               used.contains(&variable)};
     Resource& kept = by_numbers.try_emplace({resource.group, *binding}, resource).first->second;
     if (resource.used && !kept.used) kept = resource;
   }
@@ -123,7 +127,8 @@ std::vector<Resource> resources_of(const Shader& shader, const Declaration& entr
 }
 
 const Type& element_of(const Type& buffer, std::size_t declared_size) {
-  const bool wraps = buffer.members.size() == 1 && buffer.members[0].type->kind == Type::Kind::array;
+  const bool wraps =
+      buffer.members.size() == 1 && buffer.members[0].type->kind == Type::Kind::array;
   const Type& type = wraps ? *buffer.members[0].type : buffer;
   const bool one_element = type.count != 0 && type.layout.size == declared_size;
   return type.kind == Type::Kind::array && !one_element ? *type.element : type;

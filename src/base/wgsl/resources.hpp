@@ -27,8 +27,8 @@ struct Resource {
 /// `entry` uses, or else the first.
 std::vector<Resource> resources_of(const Shader& shader, const Declaration& entry);
 
-/// One element of a buffer, whether its variable is an array, wraps one, or is one element. An array
-/// of `declared_size` bytes is one element.
+/// One element of a buffer, whether its variable is an array, wraps one, or is one element. An
+/// array of `declared_size` bytes is one element.
 const Type& element_of(const Type& buffer, std::size_t declared_size);
 /// The members of a uniform struct, or a uniform of any other type itself.
 std::vector<Type::Member> values_in(Shader& shader, const Declaration& uniform);

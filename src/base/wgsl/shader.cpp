@@ -244,9 +244,7 @@ Type Shader::make_struct(const Declaration& declaration, int depth) {
   return result;
 }
 
-const Type* Shader::plain_type(Tokens tokens) try {
-  return &type(tokens);
-} catch (const Error&) {
+const Type* Shader::plain_type(Tokens tokens) try { return &type(tokens); } catch (const Error&) {
   return nullptr;
 }
 

@@ -57,7 +57,10 @@ class Emitter : public c::Printer {
     std::map<Word, std::size_t> sizes;
     line("template <bool General>");
     open(text("__attribute__((noinline{})) static void plait_run({})",
-              program_.rare ? ", cold" : flattened_size(form, 0, sizes) <= kLargestFlattened ? ", flatten" : "", parameters));
+              program_.rare                                         ? ", cold"
+              : flattened_size(form, 0, sizes) <= kLargestFlattened ? ", flatten"
+                                                                    : "",
+              parameters));
     declare_group_state();
     if (exchanges) declare_storage(text("PlaitWave<{}>", lanes_), "plait_wave");
     walk_grid();
@@ -157,8 +160,9 @@ class Emitter : public c::Printer {
         return "General";
       case Hook::first_group:
       case Hook::last_group:
-        return text("plait_at.group[{}]{}", form[call[1]].bits,
-                    hook == Hook::last_group && form[call[1]].bits == 0 ? " + plait_groups - 1" : "");
+        return text(
+            "plait_at.group[{}]{}", form[call[1]].bits,
+            hook == Hook::last_group && form[call[1]].bits == 0 ? " + plait_groups - 1" : "");
       case Hook::offer:
         return text("plait_wave.offer(plait_lane, {}, {})", name(call[1]), name(call[2]));
       case Hook::result:

@@ -25,7 +25,8 @@ class TestPrinter : public c::Printer {
     if (made.is(Intrinsic::built_in)) return text("plait_at.counts[{}]", form[made[1]].bits);
     const Hook hook = hook_of(form, made);
     if (hook == Hook::none) return Printer::expression(id);
-    return text("plait_at.{}[{}]", hook == Hook::first_group ? "first" : "last", form[made[1]].bits);
+    return text("plait_at.{}[{}]", hook == Hook::first_group ? "first" : "last",
+                form[made[1]].bits);
   }
 };
 

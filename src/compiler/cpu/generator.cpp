@@ -44,7 +44,9 @@ Generator host_generator() {
       .identity = [](const hal::Target& target) { return host::Toolchain(target.arch).identity(); },
       .profile =
           [](const hal::Target& target) {
-            return shader::Profile{.has_fma = has_fma(target.arch), .takes_reports = true, .tests_groups_at_once = true};
+            return shader::Profile{.has_fma = has_fma(target.arch),
+                                   .takes_reports = true,
+                                   .tests_groups_at_once = true};
           },
       .generate = generate_for_host,
       .heeds_in_place = true};

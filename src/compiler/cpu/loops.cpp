@@ -47,7 +47,8 @@ class LoopChooser {
         const bool unrolls = counted && !program_.rare && node.unroll != Node::Unroll::never &&
                              guess_turns(program_.form, node) <= kMostUnrolled;
         node.unroll = unrolls ? Node::Unroll::always : Node::Unroll::never;
-        const bool spreads = !unrolls && !program_.rare && gains_from_spreading(node, masked, counted);
+        const bool spreads =
+            !unrolls && !program_.rare && gains_from_spreading(node, masked, counted);
         node.label = spreads ? program_.form.add_label() : 0;
       }
       block_ = node.label;

@@ -158,8 +158,9 @@ void hoist_arguments(Program& program) {
     };
     if (rank != 0 && offset == stride_offset(rank, rank - 1)) suppose(program.dense, 1);
     // Only checks read the high half of a count or of an extent.
-    const bool is_size = rank == 0 ? offset == kCountOffset + 4
-                                   : offset > extent_offset(0) && offset < extent_offset(rank) && offset % 8 == 4;
+    const bool is_size =
+        rank == 0 ? offset == kCountOffset + 4
+                  : offset > extent_offset(0) && offset < extent_offset(rank) && offset % 8 == 4;
     if (is_size && form.signature.parameters[parameter].access) suppose(program.modest, 0);
     return value;
   });

@@ -7,8 +7,18 @@
 namespace plait::compiler::host {
 namespace {
 
-constexpr std::array<std::string_view, 12> kHookNames = {
-    "", "row_start", "general", shader::kDispatchFits, shader::kFirstGroup, shader::kLastGroup, "offer", "result", "ballot", "match", "shuffle", "fold"};
+constexpr std::array<std::string_view, 12> kHookNames = {"",
+                                                         "row_start",
+                                                         "general",
+                                                         shader::kDispatchFits,
+                                                         shader::kFirstGroup,
+                                                         shader::kLastGroup,
+                                                         "offer",
+                                                         "result",
+                                                         "ballot",
+                                                         "match",
+                                                         "shuffle",
+                                                         "fold"};
 
 void add_reads(const Form& form, Id operand, Ids& reads) {
   const Instruction& made = form[operand];

@@ -1,7 +1,8 @@
 // A kernel on its way from one thread's program to one group's. Each stage rewrites the entry point
 // of the form, and notes beside it what the form cannot say.
 //
-// - reduce_subgroup_operations: lanes offer values, the group combines them, and lanes take results.
+// - reduce_subgroup_operations: lanes offer values, the group combines them, and lanes take
+// results.
 // - reduce_operations: vectors and derived system values go.
 // - split_variables: each independent use of a variable becomes a variable of its own.
 // - widen_indices: indices that step evenly along a row of lanes show that they do.
@@ -48,8 +49,8 @@ enum class Hook : std::uint8_t {
   dispatch_fits,
   first_group,
   last_group,
-  offer,      ///< value, word: a lane's part in a subgroup operation.
-  result,     ///< What that operation has for this lane.
+  offer,   ///< value, word: a lane's part in a subgroup operation.
+  result,  ///< What that operation has for this lane.
   // The group runs these between the two. Their operand is a constant of the values' type.
   ballot,   ///< The lanes that offered true.
   match,    ///< The lanes that offered an equal value.

@@ -1,7 +1,7 @@
 // Cooperative matrices in a warp. A matrix is cut into tiles of 8 x 8, and each lane holds two
-// neighbouring elements of every tile: lane 4g + t has those at 2t and 2t + 1 of row g, or of column
-// g if the matrix is a right factor. That is how `mma` takes 16-bit numbers. It serves for every
-// type, so conversions move nothing between lanes.
+// neighbouring elements of every tile: lane 4g + t has those at 2t and 2t + 1 of row g, or of
+// column g if the matrix is a right factor. That is how `mma` takes 16-bit numbers. It serves for
+// every type, so conversions move nothing between lanes.
 #pragma once
 
 #include <string>
@@ -24,7 +24,8 @@ struct Fragment {
 ///
 ///   OpCooperativeMatrixLoadKHR    place, stride, <lines>, <length>, <row major>, <right factor>
 ///   OpCooperativeMatrixStoreKHR   the same, and the vector. Lines and their length count tiles.
-///   OpCooperativeMatrixMulAddKHR  <string: the suffixes of `mma`>, and its three lists of registers
+///   OpCooperativeMatrixMulAddKHR  <string: the suffixes of `mma`>, and its three lists of
+///   registers
 ///
 /// `generation` is 90 for sm_90. Throws unsupported for a matrix that a warp cannot hold so.
 void spread_matrices(shader::Form& form, const shader::Profile& profile, int generation);

@@ -33,9 +33,9 @@ class FragmentMultiplier {
     }
     const bool halves = a.element == half && b.element == half;
     const bool on_tensor_cores =
-        generation_ >= 75 &&
-        (integers ? a.element->bits == 8 && b.element->bits == 8
-                  : halves || (a.element == b.element && a.element->bits == 16 && generation_ >= 80));
+        generation_ >= 75 && (integers ? a.element->bits == 8 && b.element->bits == 8
+                                       : halves || (a.element == b.element &&
+                                                    a.element->bits == 16 && generation_ >= 80));
     const bool in_halves = on_tensor_cores && halves && c.element == half && result == half;
 
     Fragment sums = c;
@@ -133,9 +133,9 @@ class FragmentMultiplier {
     const Word joined = a.element->bits == 8 ? 2 : 1;
     const Word height = joined == 2 && generation_ < 80 ? 1 : 2;
     const Word depth = generation_ >= 80 && a.tiles_across > joined ? 2 * joined : joined;
-    const Id form_of_mma = form_.string(
-        text("m{}n8k{}.row.col.{}.{}.{}.{}", 8 * height, 8 * depth, ptx_type(sums.element),
-             ptx_type(a.element), ptx_type(b.element), ptx_type(sums.element)));
+    const Id form_of_mma = form_.string(text("m{}n8k{}.row.col.{}.{}.{}.{}", 8 * height, 8 * depth,
+                                             ptx_type(sums.element), ptx_type(a.element),
+                                             ptx_type(b.element), ptx_type(sums.element)));
     for (Word column = 0; column < sums.tiles_across; ++column) {
       for (Word top = 0; top < sums.tiles_down; top += height) {
         Ids addends;
@@ -163,8 +163,8 @@ class FragmentMultiplier {
   void by_shuffles(const Fragment& a, const Fragment& b, Fragment& sums) {
     const Id lane = code_.built_in(spv::BuiltIn::SubgroupLocalInvocationId);
     const Id row_holders = code_.binary(Op::OpBitwiseAnd, lane, form_.u32(~3U));
-    const Id column_holders = code_.binary(
-        Op::OpIMul, code_.binary(Op::OpBitwiseAnd, lane, form_.u32(3)), form_.u32(8));
+    const Id column_holders =
+        code_.binary(Op::OpIMul, code_.binary(Op::OpBitwiseAnd, lane, form_.u32(3)), form_.u32(8));
     const auto fetch = [&](Id value, Id first_holder, Word further) {
       return code_.op(Op::OpGroupNonUniformShuffle, sums.element,
                       {form_.u32(shader::word(spv::Scope::Subgroup)), value,
@@ -181,9 +181,9 @@ class FragmentMultiplier {
                                4 * (column % 2) + holder);
         for (Word row = 0; row < sums.tiles_down; ++row) {
           Id& sum = sums.values[index_of(sums, row, column / 2) + column % 2];
-          sum = emit_defined(
-              code_, {Op::OpExtInst, sums.element, {left[row], right, sum}, GLSLstd450Fma},
-              profile_);
+          sum = emit_defined(code_,
+                             {Op::OpExtInst, sums.element, {left[row], right, sum}, GLSLstd450Fma},
+                             profile_);
         }
       }
     }

@@ -195,7 +195,7 @@ std::string cuda_prelude(const shader::Form& form) {
   return text("#define PLAIT_FUNCTION __device__ __forceinline__\n{}{}{}{}{}{}", c::prelude(),
               embedded::cuda_math(), embedded::cuda_kernel(),
               atomics ? embedded::cuda_atomics() : "", subgroups ? embedded::cuda_subgroups() : "",
- matrices ? embedded::cuda_matrices() : "");
+              matrices ? embedded::cuda_matrices() : "");
 }
 
 std::string cuda_kernel(shader::Form& form, const std::string& symbol) {

@@ -1,5 +1,5 @@
-// plait-trial: loads foreign kernels on devices of its own, so that the library learns which of them
-// would end a process. It runs none.
+// plait-trial: loads foreign kernels on devices of its own, so that the library learns which of
+// them would end a process. It runs none.
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>

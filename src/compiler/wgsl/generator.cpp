@@ -39,7 +39,9 @@ void generate_wgsl(const Job& job, hal::Artifact& artifact) {
 
 }  // namespace
 
-Generator wgsl_generator() { return {.profile = [](const hal::Target&) { return shader::Profile{.has_wide_integers = false}; },
- .generate = generate_wgsl}; }
+Generator wgsl_generator() {
+  return {.profile = [](const hal::Target&) { return shader::Profile{.has_wide_integers = false}; },
+          .generate = generate_wgsl};
+}
 
 }  // namespace plait::compiler

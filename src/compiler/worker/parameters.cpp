@@ -92,7 +92,8 @@ Binding settle(const Leaf& leaf, const Layouts& layouts) {
     binding.offset = static_cast<std::uint32_t>(extent->offset);
     if (!parameter.access) {
       parameter.size = round_up(extent->size, binding.alignment);
-      parameter.type = layouts.value_type(binding.block, leaf.steps, parameter.type, parameter.size);
+      parameter.type =
+          layouts.value_type(binding.block, leaf.steps, parameter.type, parameter.size);
     }
     if (parameter.rank != 0 && extent->size != 2 * parameter.rank * sizeof(std::int64_t)) {
       fail(Errc::unsupported, "tensor '{}' must be in a block with the C layout", parameter.name);

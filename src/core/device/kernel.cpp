@@ -43,8 +43,9 @@ hal::Signature signature_of(const KernelDesc& desc) {
                  to_string(parameter.dtype)));
     require(parameter.rank == 0, name + " has a rank, but only Slang kernels take tensors");
     require(parameter.object == ObjectKind::none,
-            name + " is a texture, a sampler or a structure, which cannot be declared; SPIR-V and "
-            "WGSL show their own if no parameter is");
+            name +
+                " is a texture, a sampler or a structure, which cannot be declared; SPIR-V and "
+                "WGSL show their own if no parameter is");
     if (!parameter.access) value_bytes = saturating_add(value_bytes, parameter.size);
   }
   require(value_bytes <= kMaxValueBytes,
@@ -114,7 +115,8 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, hal::Signatur
     case hal::Format::spirv:
       wanted = "spirv";
       if (desc.spirv.empty()) break;
-      with_name_in_errors(desc, [&] { *artifact = translate_spirv(desc, artifact->signature, device); });
+      with_name_in_errors(desc,
+                          [&] { *artifact = translate_spirv(desc, artifact->signature, device); });
       break;
     case hal::Format::wgsl:
       wanted = "wgsl";

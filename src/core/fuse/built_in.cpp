@@ -9,7 +9,8 @@ void ElementKernel::finish(Piece& piece, const std::map<std::string, std::uint32
                            std::span<const std::uint32_t> offsets) const {
   const std::lock_guard lock(mutex_);
   if (!module_) {
-    module_ = compiler::open_module(file_, {.defines = {{macro_, "1"}}, .bounds = Bounds::unchecked});
+    module_ =
+        compiler::open_module(file_, {.defines = {{macro_, "1"}}, .bounds = Bounds::unchecked});
   }
   std::shared_ptr<const compiler::KeyedBody>& body = bodies_[constants];
   if (!body) {

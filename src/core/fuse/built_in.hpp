@@ -17,7 +17,8 @@ namespace plait::detail {
 /// Thread-safe.
 class ElementKernel {
  public:
-  ElementKernel(std::filesystem::path file, std::string macro, std::string entry, hal::Target target)
+  ElementKernel(std::filesystem::path file, std::string macro, std::string entry,
+                hal::Target target)
       : file_(std::move(file)),
         macro_(std::move(macro)),
         entry_(std::move(entry)),

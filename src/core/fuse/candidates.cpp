@@ -31,7 +31,7 @@ class CandidateFinder {
     Group group;
     Candidate candidate = {};
     std::vector<schedule::RangeAccess> accesses = {};  // As declared, each once.
-    bool slow = false;  // It has loops, and few threads.
+    bool slow = false;                                 // It has loops, and few threads.
   };
   using Position = std::list<Open>::iterator;
 
@@ -107,7 +107,8 @@ class CandidateFinder {
     for (const Position position : earlier) {
       Group before = alone;
       if (const char* why = objection(joined, *position, command, slow, before)) {
-        reason = text("#{} does not join #{}: {}", command, position->candidate.commands.back(), why);
+        reason =
+            text("#{} does not join #{}: {}", command, position->candidate.commands.back(), why);
         close(position);
       } else if (joined == nullptr) {
         joined = &*position;

@@ -161,7 +161,9 @@ class Designer {
 
   // A write under a condition would become a load and a store in every thread.
   bool gains_alone() const {
-    const auto is_sparse = [](const shader::Field& field) { return field.keeps_old() && !field.read; };
+    const auto is_sparse = [](const shader::Field& field) {
+      return field.keeps_old() && !field.read;
+    };
     return recipe_.width > 1 && sketch_.commands[commands_[0]].fusible &&
            std::ranges::none_of(recipe_.views, [&](const Recipe::View& view) {
              return std::ranges::any_of(view.fields, is_sparse);

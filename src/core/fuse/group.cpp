@@ -62,7 +62,8 @@ bool Group::is_same(const View& known, const View& added) const {
   return one.access == other.access && !schedule::conflict(one.access, other.access) &&
          first.access == second.access && first.dtype == second.dtype &&
          first.size == second.size && first.rank == second.rank &&
-         std::memcmp(place(known), place(added), sizeof(hal::BufferArgument) + 16 * first.rank) == 0;
+         std::memcmp(place(known), place(added), sizeof(hal::BufferArgument) + 16 * first.rank) ==
+             0;
 }
 
 const char* Group::add_view(View added, shader::Word& index) {

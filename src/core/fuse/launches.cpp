@@ -30,7 +30,8 @@ class LaunchPlanner {
         launches.push_back({{held.begin(), held.end()}, std::move(candidate.reason)});
         if (design.recipe) compile(design, launches.back());
         if (rest.empty()) break;
-        candidate.reason = text("#{} does not join #{}: {}", rest[0], held.back(), design.why_no_more);
+        candidate.reason =
+            text("#{} does not join #{}: {}", rest[0], held.back(), design.why_no_more);
       }
     }
     return launches;

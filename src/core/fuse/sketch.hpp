@@ -50,7 +50,7 @@ struct Sketch {
   std::vector<Command> commands;
   std::vector<schedule::Item> items;  ///< By command.
   std::vector<schedule::RangeAccess> accesses;
-  std::vector<Use> uses;                 ///< As `accesses`.
+  std::vector<Use> uses;            ///< As `accesses`.
   std::vector<Lifetime> lifetimes;  ///< By temporary.
   std::vector<std::byte> data;
   std::uint32_t spaces;

@@ -46,13 +46,15 @@ class WalkFinder {
       const auto line = evaluate(index[axis]);
       if (!line || !is_inside(*line, value_at<std::int64_t>(block_, at + extent_at))) return {};
       const std::int64_t stride =
-          declared.rank == 0 ? 1 : value_at<std::int64_t>(block_, at + extent_at + 8 * declared.rank);
+          declared.rank == 0 ? 1
+                             : value_at<std::int64_t>(block_, at + extent_at + 8 * declared.rank);
       walk.first += line->first * stride * size;
       for (std::size_t along = 0; along < 3; ++along) {
         strides[along] += line->steps[along] * stride * size;
       }
     }
-    for (std::size_t along = 0; along < 3; ++along) walk.add_axis(piece_.grid[along], strides[along]);
+    for (std::size_t along = 0; along < 3; ++along)
+      walk.add_axis(piece_.grid[along], strides[along]);
     if (declared.access != Access::read && threads_share_elements(walk)) return {};
     return walk;
   }

@@ -154,7 +154,8 @@ PlannedList Fusion::apply(const PlannedList& list) const {
   auto fused = RecordingPool::take(list.recording->device());
   fused->copy_from(*list.recording);
   fused->hold(*dispatches_[0].kernel, shared_from_this());
-  for (const Dispatch& dispatch : dispatches_) dispatch.arguments.append_to(*fused, *dispatch.kernel);
+  for (const Dispatch& dispatch : dispatches_)
+    dispatch.arguments.append_to(*fused, *dispatch.kernel);
   return {std::move(fused), list.plan, graphs_.data()};
 }
 

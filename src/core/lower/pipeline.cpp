@@ -96,7 +96,8 @@ LoweredList ProgramLowering::lower(const std::shared_ptr<Recording>& list) {
   if (awaited_ && awaited_->is_settled()) whole = std::exchange(awaited_, nullptr)->apply(whole);
   if (awaited_) awaited_->note_submission(whole);
   LoweredList lowered = with_unified_copies(std::move(whole));
-  const bool same = last_.replay != 0 && lowered.plan == last_.plan && lowered.fused_graphs == last_.fused_graphs && added == added_resources_;
+  const bool same = last_.replay != 0 && lowered.plan == last_.plan &&
+                    lowered.fused_graphs == last_.fused_graphs && added == added_resources_;
   lowered.replay = same ? last_.replay : replays.fetch_add(lowered.plan->size() + 1);
 
   last_ = lowered;

@@ -1,6 +1,6 @@
 // Lowering: all that happens to a list between recording and the queue. The passes run in one fixed
-// order, then the list is planned and perhaps fused, and then the plan gets its copies of unified memory. Whatever
-// takes analysis is cached by the list's shape.
+// order, then the list is planned and perhaps fused, and then the plan gets its copies of unified
+// memory. Whatever takes analysis is cached by the list's shape.
 #pragma once
 
 #include <cstdint>
@@ -49,8 +49,8 @@ class ProgramLowering {
   std::shared_ptr<Recording> rewritten_;  // After Phase::change.
   std::shared_ptr<const Plan> plan_;      // Before fusion.
   std::shared_ptr<Fusion> awaited_, optimized_;
-  LoweredList last_;                      // It has no recording while that must be made again.
-  std::uint64_t handle_additions_ = 0;    // When that was made.
+  LoweredList last_;                    // It has no recording while that must be made again.
+  std::uint64_t handle_additions_ = 0;  // When that was made.
   std::vector<std::uint64_t> added_resources_;  // The ids of what Phase::submission added to it.
 };
 

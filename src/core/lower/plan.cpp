@@ -4,8 +4,8 @@
 
 #include "base/hash.hpp"
 #include "core/checked/graphs.hpp"
-#include "core/list/loops.hpp"
 #include "core/fuse/sketch.hpp"
+#include "core/list/loops.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {

@@ -36,10 +36,11 @@ class Patience {
   static void was_enough() { halvings_ = std::max(halvings_.load() - 1, 0); }
   static void ran_out(const Work& blocked) {
     if (halvings_ >= kMostHalvings) return;
-    warn(text("{} has run for {} ms, and may be waiting for this thread, which goes on. So work on "
-              "shared memory is unfinished: wait for it before another library touches that memory",
-              blocked.host_call() != nullptr ? blocked.host_call()->name : "a list",
-              limit() / std::chrono::milliseconds(1)));
+    warn(
+        text("{} has run for {} ms, and may be waiting for this thread, which goes on. So work on "
+             "shared memory is unfinished: wait for it before another library touches that memory",
+             blocked.host_call() != nullptr ? blocked.host_call()->name : "a list",
+             limit() / std::chrono::milliseconds(1)));
     halvings_ = std::min(halvings_.load() + 2, kMostHalvings);
   }
 
@@ -143,9 +144,9 @@ std::shared_ptr<Work> submit_turn(DeviceState& device, const std::shared_ptr<Tim
   list->draft().host_call = nothing;
   list->append(list->draft());
   // It conflicts with nothing, so this policy declines nothing, and spares it back-pressure.
-  return submit_once(list, {.timeline = timeline,
-                            .wait_policy = WaitPolicy::if_not_stalled,
-                            .after = after})
+  return submit_once(
+             list,
+             {.timeline = timeline, .wait_policy = WaitPolicy::if_not_stalled, .after = after})
       .work;
 }
 
@@ -212,7 +213,8 @@ void Turns::add_stream(const std::shared_ptr<DeviceState>& device, void* native,
 std::vector<std::shared_ptr<Work>> Turns::take_before() const {
   std::vector<std::shared_ptr<Work>> turns;
   turns.reserve(streams_.size());
-  for (const auto& [device, timeline] : streams_) turns.push_back(submit_turn(*device, timeline, {}));
+  for (const auto& [device, timeline] : streams_)
+    turns.push_back(submit_turn(*device, timeline, {}));
   return turns;
 }
 

@@ -25,7 +25,7 @@ struct SubmitRequest {
   const char* what = "submit";  ///< The call, for messages.
   /// It is a user's list, to which PLAIT_SERIAL and PLAIT_SHUFFLE apply.
   bool obeys_forced_order = false;
-  bool overlap = false;  ///< See SubmitOptions.
+  bool overlap = false;                               ///< See SubmitOptions.
   std::span<const std::shared_ptr<Work>> after = {};  ///< Launched work that all of it follows.
 };
 

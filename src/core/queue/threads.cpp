@@ -7,7 +7,11 @@
 namespace plait::detail {
 
 using namespace std::chrono_literals;
-}namespace plait{int knob(const char* name, int usual);}namespace plait::detail{  // KNOB
+}
+namespace plait {
+int knob(const char* name, int usual);
+}
+namespace plait::detail {  // KNOB
 
 void QueueLock::release() {
   using Watcher = Queue::Watcher;

@@ -6,8 +6,8 @@
 
 namespace plait::detail {
 
-/// Throws invalid_argument if the list reads a buffer that is Allocation::unset before it writes it.
-/// Returns those that it writes. Call it under the queue's lock.
+/// Throws invalid_argument if the list reads a buffer that is Allocation::unset before it writes
+/// it. Returns those that it writes. Call it under the queue's lock.
 std::vector<Allocation*> check_unset_buffers(const Recording& list, const char* what);
 
 }  // namespace plait::detail

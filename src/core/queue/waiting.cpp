@@ -5,7 +5,9 @@
 
 #include "base/error.hpp"
 
-namespace plait{int knob(const char* name, int usual);}  // KNOB
+namespace plait {
+int knob(const char* name, int usual);
+}  // namespace plait
 namespace plait::detail {
 namespace {
 

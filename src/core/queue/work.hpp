@@ -54,7 +54,7 @@ struct Work : std::enable_shared_from_this<Work> {
     std::shared_ptr<const Plan> plan;
     std::shared_ptr<Timeline> timeline;
     std::shared_ptr<hal::Fence> fence;
-    std::shared_ptr<ReportLease> reports;  ///< Null unless `batch` has a report.
+    std::shared_ptr<ReportLease> reports;    ///< Null unless `batch` has a report.
     std::shared_ptr<const Sharers> sharers;  ///< Null unless it touches shared memory.
   };
 

@@ -111,9 +111,10 @@ void warn_if_unsubmitted(const CommandsState* state) {
     return;
   }
   const Recording& list = *state->recording;
-  warn(text("a list of {} command{}, starting with {}, was dropped without being submitted; "
-            "call discard if that is meant",
-            list.size(), list.size() == 1 ? "" : "s", list.name(0)));
+  warn(
+      text("a list of {} command{}, starting with {}, was dropped without being submitted; "
+           "call discard if that is meant",
+           list.size(), list.size() == 1 ? "" : "s", list.name(0)));
 }
 
 // Call it only once the recording has been accepted: a list that was refused keeps its commands.
@@ -189,7 +190,8 @@ void Commands::copy(const AnyBuffer& from, const AnyBuffer& to) {
   }
   if (const auto why = layout_difference(source.layout.type, target.layout.type); !why.empty()) {
     fail(Errc::invalid_argument,
-         "copy: the target ({}) holds {}, but in the source ({}) {}; reinterpret one if that is meant",
+         "copy: the target ({}) holds {}, but in the source ({}) {}; reinterpret one if that is "
+         "meant",
          target.allocation.name(), to_string(target.layout.type), source.allocation.name(), why);
   }
   if ((source.allocation.device == state_->device) ==
@@ -264,8 +266,8 @@ Schedule Commands::schedule() const {
 
 Submission Commands::submit(SubmitOptions options) {
   const auto& list = recording_to_end(*this, "submit");
-  SubmitResult result =
-      submit_once(list, {.timeline = state_->timeline, .obeys_forced_order = true, .overlap = options.overlap});
+  SubmitResult result = submit_once(
+      list, {.timeline = state_->timeline, .obeys_forced_order = true, .overlap = options.overlap});
   end(*state_);
   return Internal::make<Submission>(std::move(result.work));
 }
@@ -275,7 +277,8 @@ Deferred Commands::enqueue(SubmitOptions options) {
   SubmitResult result = submit_once(list, {.timeline = state_->timeline,
                                            .deferred = true,
                                            .what = "enqueue",
-                                           .obeys_forced_order = true, .overlap = options.overlap});
+                                           .obeys_forced_order = true,
+                                           .overlap = options.overlap});
   end(*state_);
   return Internal::deferred<Deferred>(std::move(result.gate),
                                       Internal::make<Submission>(std::move(result.work)));

@@ -18,7 +18,7 @@ struct CommandsState {
   std::unique_ptr<UnsubmittedWrites> unsubmitted = {};  ///< Of `recording`, in checked mode.
   OperationCalls operations = {};                       ///< In `recording`.
   std::vector<std::size_t> open_loops = {};  ///< Whose bodies have not ended, the innermost last.
-  bool refused = false;  ///< Submitting or finishing `recording` has thrown.
+  bool refused = false;                      ///< Submitting or finishing `recording` has thrown.
 };
 
 Commands make_commands(std::shared_ptr<DeviceState> device, std::shared_ptr<Timeline> timeline);

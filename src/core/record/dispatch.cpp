@@ -75,7 +75,8 @@ bool is_scalar(const Parameter& parameter) {
   }
   const FieldMatch& match = match_fields(*arg.type, wanted);
   if (!match.cannot_copy.empty()) {
-    if (arg.size != parameter.size && arg.type->fields().empty()) refuse_value(draft, parameter, arg);
+    if (arg.size != parameter.size && arg.type->fields().empty())
+      refuse_value(draft, parameter, arg);
     refuse_argument(draft, parameter,
                     text("takes {}, but in the value {}", to_string(wanted), match.cannot_copy));
   }
@@ -99,8 +100,8 @@ bool is_scalar(const Parameter& parameter) {
   pack_typed_value(draft, parameter, arg, to);
 }
 
-// Whether the last axes of a view of scalars agree with the lanes of the parameter's element. A view
-// with one axis has none to contradict them, and a row may hold several elements.
+// Whether the last axes of a view of scalars agree with the lanes of the parameter's element. A
+// view with one axis has none to contradict them, and a row may hold several elements.
 bool rows_suit(const Shape& shape, const Parameter& parameter) {
   std::size_t axis = shape.size();
   const auto next_extent = [&] {
@@ -168,12 +169,12 @@ Layout regrouped(const Draft& draft, const Parameter& parameter, const Allocatio
   }
   if (of_its_scalars && parameter.rank == 0 && layout.count != 0 &&
       !rows_suit(layout.shape, parameter)) {
-    refuse_argument(
-        draft, parameter,
-        text("takes whole elements of {}{}, which the last axis of {} contradicts; drop any padding, "
-             "or reshape the view to one axis if that is meant",
-             wanted(), parameter.type ? text(" ({})", to_string(parameter.type)) : "",
-             describe(layout)));
+    refuse_argument(draft, parameter,
+                    text("takes whole elements of {}{}, which the last axis of {} contradicts; "
+                         "drop any padding, "
+                         "or reshape the view to one axis if that is meant",
+                         wanted(), parameter.type ? text(" ({})", to_string(parameter.type)) : "",
+                         describe(layout)));
   }
   return result;
 }

@@ -95,7 +95,8 @@ std::vector<Operand> DrawChanges::set(Recording& list, std::size_t command, std:
     const hal::DrawCall& draw = draws[index];
     const std::size_t count = argument_operands(draw);
     const std::size_t bytes = draw.pipeline->signature().block_bytes;
-    list.replace_operands(command, draw.arguments, {std::exchange(operand, operand + count), count});
+    list.replace_operands(command, draw.arguments,
+                          {std::exchange(operand, operand + count), count});
     std::copy_n(std::exchange(block, block + bytes), bytes, list.data(command) + draw.block);
   }
   return operands;

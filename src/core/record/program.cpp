@@ -245,9 +245,10 @@ Submission Program::submit(SubmitOptions options) {
   auto lock = state.lock();
   LoweredList list = state.lowered();
   lock.unlock();
-  return Internal::make<Submission>(
-      detail::submit(std::move(list), {.timeline = state.timeline(), .obeys_forced_order = true, .overlap = options.overlap})
-          .work);
+  return Internal::make<Submission>(detail::submit(std::move(list), {.timeline = state.timeline(),
+                                                                     .obeys_forced_order = true,
+                                                                     .overlap = options.overlap})
+                                        .work);
 }
 
 void Program::rebind(std::span<const std::pair<AnyBuffer, AnyBuffer>> replacements) {

@@ -124,7 +124,9 @@ class ColumnWorker {
       prefetch_ahead(out, 1, tile, at);
       const float* line = read(x + at * step(0), tile);
       if (has_units) {
-        const auto in_units = [](float value, float unit) { return unit > 0 ? value * unit : value; };
+        const auto in_units = [](float value, float unit) {
+          return unit > 0 ? value * unit : value;
+        };
         std::transform(line, line + tile.width, peaks, staged, in_units);
         line = staged;
       }

@@ -95,10 +95,12 @@ class PairWorker {
   // Sets the columns' scales. Returns how many are NaN, which are the first `odd_columns`.
   Index invert_lengths(Index b, Index width) const {
     Index odd = 0;
-    std::fill(memory_.scales.begin() + width, memory_.scales.begin() + padded(width, kMostLanes), 0);
+    std::fill(memory_.scales.begin() + width, memory_.scales.begin() + padded(width, kMostLanes),
+              0);
     for (Index at = 0; at < width; ++at) {
       memory_.scales[at] = scale_of(memory_.lengths[at], kB, b + at * product_.b.row);
-      if (std::isnan(memory_.scales[at])) memory_.odd_columns[odd++] = static_cast<std::uint16_t>(at);
+      if (std::isnan(memory_.scales[at]))
+        memory_.odd_columns[odd++] = static_cast<std::uint16_t>(at);
     }
     return odd;
   }

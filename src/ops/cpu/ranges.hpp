@@ -16,12 +16,15 @@ struct Range {
   static constexpr bool kSingle = sizeof(Sum) == 4;
   static constexpr double kLeast = kSingle ? 0x1p-100 : 0x1p-900;
   static constexpr double kMost = kSingle ? 0x1p118 : 0x1p1014;
-  static constexpr double kShrink = kSingle ? 0x1p-84 : 0x1p-560, kGrow = kSingle ? 0x1p88 : 0x1p600;
+  static constexpr double kShrink = kSingle ? 0x1p-84 : 0x1p-560,
+                          kGrow = kSingle ? 0x1p88 : 0x1p600;
 
   /// False for NaN.
   static bool holds(double squares) { return squares >= kLeast && squares < kMost; }
   /// What to multiply the elements by whose squares have this sum.
-  static double unit_for(double squares) { return holds(squares) ? 1 : squares < kLeast ? kGrow : kShrink; }
+  static double unit_for(double squares) {
+    return holds(squares) ? 1 : squares < kLeast ? kGrow : kShrink;
+  }
 };
 
 /// The cosine distance of the vectors at `a` and `b`, whose squared lengths came out as `aa` and

@@ -218,7 +218,9 @@ void record_cublas(Call& call, const Product& product, Views views) {
   command.body = std::make_shared<const Body>(std::move(enqueue));
   command.native.capturable = true;
   command.check_uses = [](std::span<const Use> uses) {
-    const auto overlaps = [&](const Use& input) { return Call::overlap(input.buffer, uses[2].buffer); };
+    const auto overlaps = [&](const Use& input) {
+      return Call::overlap(input.buffer, uses[2].buffer);
+    };
     if (std::ranges::none_of(uses.first(2), overlaps)) return;
     fail(Errc::invalid_argument,
          "the output of a matrix product overlaps an input; write to another buffer");

@@ -163,7 +163,8 @@ void run_rmsd(Commands& list, const char* name, const Argument& a, const Argumen
     check_views(call, a, b, out);
     const auto [product, swapped] = arrange(a.view, a.form, b.view, b.form, out);
     Rmsd problem = {product, {stride_of_coordinates(a), stride_of_coordinates(b)}, alignment};
-    problem.product.accumulator = keeping_digits(call, accumulator_for(call, a, b, out, true), a, b);
+    problem.product.accumulator =
+        keeping_digits(call, accumulator_for(call, a, b, out, true), a, b);
     if (out.size() == 0) return;
     if (swapped) std::swap(problem.axes[0], problem.axes[1]);
     call.choose(record_rmsd, problem,

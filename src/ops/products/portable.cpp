@@ -152,7 +152,8 @@ void record_sums(Call& call, Product product, Views given) {
       SumsPlan{shares.log_lanes(), side != 0 ? 1U : 0U, static_cast<uint32_t>(run),
                static_cast<uint32_t>(shares.span), static_cast<uint32_t>(shares.splits), 0});
   if (!split) return;
-  if (product.metric != Metric::cosine) return record_gathering(call, product, axes, sums, views[2]);
+  if (product.metric != Metric::cosine)
+    return record_gathering(call, product, axes, sums, views[2]);
   // A team adds few partial sums, but may have to go through its vectors again.
   const uint64_t lanes = Shares(outputs, depth, 1, 1, 1).lanes;
   call.list().dispatch(call.kernel("pair_sums", product.accumulator, "gather_cosines"),

@@ -131,7 +131,8 @@ class ResourceMatcher {
              found.at(0)[0]->slot.binding);
     }
     for (std::size_t at = 0; at < found.size(); ++at) {
-      move_to(found[at][0]->variable, interface_.bindings[objects_[at]].resource = {0, objects_[at]});
+      move_to(found[at][0]->variable,
+              interface_.bindings[objects_[at]].resource = {0, objects_[at]});
     }
   }
 

@@ -194,7 +194,8 @@ class ResourceFinder {
     } else {
       resource.kind = Resource::Kind::values;
       for (Word member = 0; member < held->parts(); ++member) {
-        resource.parts.push_back({notes_.name(block, member), sizes_.of_member(held, block, member)});
+        resource.parts.push_back(
+            {notes_.name(block, member), sizes_.of_member(held, block, member)});
       }
       resources_.push_back(std::move(resource));
     }

@@ -57,8 +57,9 @@ std::vector<OwnElements::Chunk> OwnElements::chunks(bool stores) const {
   for (const auto& [place, cell] : cells_) {
     if (stores ? !cell.field->written : !cell.field->keeps_old()) continue;
     const auto [element, offset] = place;
-    left.insert({packed_ ? std::pair(Word{0}, element * word(view_.parameter.size) + offset) : place,
-                 cell});
+    left.insert(
+        {packed_ ? std::pair(Word{0}, element * word(view_.parameter.size) + offset) : place,
+         cell});
   }
   std::vector<Chunk> found;
   while (!left.empty()) {
@@ -168,9 +169,8 @@ void OwnElements::set(Builder& b, Word element, Word offset, Id value, Id zero) 
   for (Word lane = 0; lane < type->lanes(); ++lane) {
     const Id variable = cell(element, offset + lane * type->scalar()->bytes()).variable;
     const Id scalar = type->lanes() == 1 ? value : b.extract(value, lane);
-    const Id kept = type->scalar()->bits == 64
-                        ? b.bitcast(scalar, form_.type_of(variable)->element)
-                        : bits_of_scalar(b, scalar);
+    const Id kept = type->scalar()->bits == 64 ? b.bitcast(scalar, form_.type_of(variable)->element)
+                                               : bits_of_scalar(b, scalar);
     b.store(variable, zero != 0 ? hidden(b, kept, zero) : kept);
   }
 }

@@ -171,7 +171,8 @@ class Fuser {
   // Whether no compiler can know the value. One that could would work out the next command's
   // functions of it ahead of time, and perhaps to other bits than the device does.
   bool is_unknown(Id value) {
-    if (const auto found = is_unknown_.find(value); found != is_unknown_.end()) return found->second;
+    if (const auto found = is_unknown_.find(value); found != is_unknown_.end())
+      return found->second;
     const Instruction& made = form_[value];
     const auto unknown = [&](Id operand) { return is_unknown(operand); };
     bool result = false;

@@ -220,7 +220,8 @@ class ArgumentBinder {
       advance(place, index, place.lane_stride != 0 ? place.lane_stride : place.type->bytes(),
               whole.count);
     } else {
-      advance(place, index, whole.stride, whole.count == 0 && place.has_elements ? kElements : whole.count);
+      advance(place, index, whole.stride,
+              whole.count == 0 && place.has_elements ? kElements : whole.count);
     }
     return place;
   }

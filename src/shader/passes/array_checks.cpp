@@ -1,6 +1,6 @@
-// The checks of arrays and vectors outside device memory. They are made while each level of an array
-// still has its own index and its name. A load stays free of branches: it reads the first element
-// instead, and its result is then replaced by zero.
+// The checks of arrays and vectors outside device memory. They are made while each level of an
+// array still has its own index and its name. A load stays free of branches: it reads the first
+// element instead, and its result is then replaced by zero.
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
@@ -66,11 +66,12 @@ class ArrayChecker {
   }
 
   Id check(Id index, Id length, const char* kind, const std::string& name) {
-    const std::string phrase = !name.empty()   ? text("{} '{}'", kind, name)
+    const std::string phrase = !name.empty()    ? text("{} '{}'", kind, name)
                                : kind[0] == 'a' ? text("an {}", kind)
                                                 : text("a {}", kind);
     const auto number = form_.constant_at(index), count = form_.constant_at(length);
-    if (number && count && *number < std::min<std::uint64_t>(*count, 128)) return form_.boolean(true);
+    if (number && count && *number < std::min<std::uint64_t>(*count, 128))
+      return form_.boolean(true);
     return build_check(*b_, {.index = index,
                              .limit = length,
                              .kind = Site::Kind::named,
@@ -98,7 +99,8 @@ class ArrayChecker {
       return index;
     }
     if (whole->kind == Type::Kind::array && whole->count == 0) return index;
-    const bool is_vector = whole->kind == Type::Kind::vector || whole->op == OpTypeCooperativeVectorNV;
+    const bool is_vector =
+        whole->kind == Type::Kind::vector || whole->op == OpTypeCooperativeVectorNV;
     const char* kind = whole->kind == Type::Kind::array ? "array" : is_vector ? "vector" : "matrix";
     const Id inside = check(index, length_of(whole), kind, walk.name);
     walk.inside = b_->binary(OpLogicalAnd, walk.inside, inside);
@@ -121,7 +123,8 @@ class ArrayChecker {
   Id check_further(Walk& walk, Id distance) {
     if (walk.elements == 0) return form_.boolean(true);
     const Type* type = form_.types.integer(std::max(form_.type_of(distance)->bits, 32U), true);
-    const Id index = b_->binary(OpIAdd, b_->convert(walk.position, type), b_->convert(distance, type));
+    const Id index =
+        b_->binary(OpIAdd, b_->convert(walk.position, type), b_->convert(distance, type));
     const Id inside = check(index, form_.u32(word(walk.elements)), "array",
                             walk.name.substr(0, walk.name.find_last_not_of("[]") + 1));
     walk.inside = b_->binary(OpLogicalAnd, walk.inside, inside);
@@ -133,16 +136,17 @@ class ArrayChecker {
     Instruction chain = form_[pointer];
     if (!is_chain(chain)) {
       const bool is_named = chain.op == OpVariable && chain.bits != 0;
-      return {pointer, taint_of(pointer), is_named ? form_.names.at(chain.bits - 1) : "", form_.u32(0),
-              chain.op == OpVariable ? 1U : 0U};
+      return {pointer, taint_of(pointer), is_named ? form_.names.at(chain.bits - 1) : "",
+              form_.u32(0), chain.op == OpVariable ? 1U : 0U};
     }
     Walk walk = follow(chain[0]);
     const Type* base = form_.type_of(chain[0]);
     chain.operands[0] = walk.pointer;
     std::size_t at = 1;
     const bool is_buffer = base->storage == StorageClass::StorageBuffer;
-    bool checks = has_checked_levels(*base) &&
-                  (!is_buffer || (chain.op == OpAccessChain && form_[walk.pointer].op == OpVariable));
+    bool checks =
+        has_checked_levels(*base) &&
+        (!is_buffer || (chain.op == OpAccessChain && form_[walk.pointer].op == OpVariable));
     if (chain.op == OpPtrAccessChain && checks) {
       chain.operands[at] = safe(check_further(walk, chain[at]), chain[at]);
       walk.position = b_->binary(OpIAdd, walk.position, b_->convert(chain[at], form_.types.u32));
@@ -226,7 +230,8 @@ class ArrayChecker {
       Id own = taint_of(one[at]);
       if (risky_.contains(one[at]) || stretch != stretches.end()) {
         Walk walk = follow(one[at]);
-        if (stretch != stretches.end() && form_.type_of(one[at])->storage == StorageClass::Workgroup) {
+        if (stretch != stretches.end() &&
+            form_.type_of(one[at])->storage == StorageClass::Workgroup) {
           check_stretch(walk, *stretch);
         }
         one.operands[at] = walk.pointer;
@@ -239,7 +244,8 @@ class ArrayChecker {
 
   Id guard(Id id, const Instruction& one, Id inside) {
     const bool acts = effect_of(one) == Effect::action || one.op == OpExtInst;
-    if (one.type == nullptr || is_cooperative_type(*one.type)) return build_guarded(*b_, id, inside);
+    if (one.type == nullptr || is_cooperative_type(*one.type))
+      return build_guarded(*b_, id, inside);
     if (!is_made_of_numbers(*one.type)) {
       taints_[id] = inside;
       return id;

@@ -1,5 +1,5 @@
-// The checks of device memory. Where an access has one index over a buffer's elements, that index is
-// compared with a count. Any other is checked by its offset in bytes.
+// The checks of device memory. Where an access has one index over a buffer's elements, that index
+// is compared with a count. Any other is checked by its offset in bytes.
 #include <algorithm>
 #include <unordered_map>
 
@@ -179,7 +179,8 @@ class BufferChecker {
       add({.index = (*step)[1],
            .limit = length,
            .kind = is_named ? Site::Kind::named : Site::Kind::array,
-           .subject = form_.literal_at(is_named ? form_.string("an array behind a pointer") : root[0]),
+           .subject =
+               form_.literal_at(is_named ? form_.string("an array behind a pointer") : root[0]),
            .detail = length,
            .applies = applies});
     }
@@ -235,7 +236,8 @@ class BufferChecker {
       const bool bytes = counts_bytes(parameter);
       const Type* type = bytes && form_.type_of(step[1])->bits <= 32 ? form_.types.u32 : offsets_;
       const Id start = b_->binary(OpIMul, b_->convert(step[1], type), form_.constant(type, apart));
-      check.shown = b_->binary(OpIAdd, start, form_.constant(type, bytes ? route.constant : reached - 1));
+      check.shown =
+          b_->binary(OpIAdd, start, form_.constant(type, bytes ? route.constant : reached - 1));
       if (bytes) check.detail = form_.u32(word(end - route.constant));
     }
     add(check);
@@ -276,7 +278,8 @@ class BufferChecker {
       count = b_->binary(OpIAdd, count, b_->math(GLSLstd450SAbs, {reach}));
       before = b_->binary(OpISub, before, b_->math(GLSLstd450SMin, {reach, zero}));
     }
-    const Id is_empty = b_->compare(OpIEqual, count_of(parameter), b_->like(count_of(parameter), 0));
+    const Id is_empty =
+        b_->compare(OpIEqual, count_of(parameter), b_->like(count_of(parameter), 0));
     return {b_->select(is_empty, zero, count), before};
   }
 
@@ -290,7 +293,8 @@ class BufferChecker {
     const auto within = [&](Id given, Word otherwise) {
       return given != 0 ? b_->convert(given, offsets_) : b_->like(offset, otherwise);
     };
-    for (const Id past : {within(extent.stretch.first, 0), within(extent.stretch.last, extent.bytes - 1)}) {
+    for (const Id past :
+         {within(extent.stretch.first, 0), within(extent.stretch.last, extent.bytes - 1)}) {
       const Id byte = b_->binary(OpIAdd, offset, past);
       IndexCheck check = of_element(
           parameter, b_->binary(OpIAdd, byte, b_->binary(OpIMul, before, size)), limit, applies);

@@ -19,7 +19,8 @@ Id is_below_limit(Builder& b, Id index, Id limit) {
   const Instruction& count = form[limit];
   const auto offset = count.is(Intrinsic::argument) ? form.constant_at(count[1]) : std::nullopt;
   if (type->bits == 64 || (count.type->bits == 64 && !offset)) {
-    return b.compare(OpULessThan, b.convert(index, form.types.u64), b.convert(limit, form.types.u64));
+    return b.compare(OpULessThan, b.convert(index, form.types.u64),
+                     b.convert(limit, form.types.u64));
   }
   const Id low = b.convert(limit, plain);
   Id huge = form.boolean(false);
@@ -49,7 +50,8 @@ Id make_comparison(Builder& b, const Instruction& check, Bounds bounds) {
   const auto kind = static_cast<Site::Kind>(form.literal_at(check[kKind]));
   const Word subject = form.literal_at(check[kSubject]);
   b.branch(inside, {}, [&](Builder& outside) {
-    report(outside, kind, form.u32(kind == Site::Kind::named ? array_number(form, subject) : subject),
+    report(outside, kind,
+           form.u32(kind == Site::Kind::named ? array_number(form, subject) : subject),
            check[kDetail], check[kShown]);
   });
   return inside;
@@ -78,7 +80,8 @@ Id build_check(Builder& builder, IndexCheck check) {
       Intrinsic::inside, form.types.boolean,
       {check.index, check.limit, check.applies != 0 ? check.applies : form.boolean(true),
        form.literal(word(check.kind)), form.literal(check.subject),
-       check.detail != 0 ? check.detail : form.u32(0), check.shown != 0 ? check.shown : check.index});
+       check.detail != 0 ? check.detail : form.u32(0),
+       check.shown != 0 ? check.shown : check.index});
 }
 
 Id build_guarded(Builder& builder, Id access, Id condition) {
@@ -90,8 +93,9 @@ Id build_guarded(Builder& builder, Id access, Id condition) {
   for (Word lane = 0; type != nullptr && lane < type->lanes(); ++lane) {
     const Type* part = type->scalar();
     const bool has_bits = part->is_scalar() || part == form.types.address;
-    builder.store(results.emplace_back(form.variable(part)),
-                  has_bits ? form.constant(part, 0) : form.add({.op = OpConstantNull, .type = part}));
+    builder.store(
+        results.emplace_back(form.variable(part)),
+        has_bits ? form.constant(part, 0) : form.add({.op = OpConstantNull, .type = part}));
   }
   builder.branch(condition, [&](Builder& inside) {
     inside.append({.value = copy});

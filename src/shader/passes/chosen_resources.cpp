@@ -106,7 +106,8 @@ class ChosenResources {
 
   Id visit(Builder& b, Id id, Instruction& one) {
     if (one.op == OpArrayLength) {
-      return b.convert(length(b, one[0], form_.literal_at(one[1]), form_.literal_at(one[2])), one.type);
+      return b.convert(length(b, one[0], form_.literal_at(one[1]), form_.literal_at(one[2])),
+                       one.type);
     }
     const Id variable = one.op == OpLoad || one.op == OpStore ? variable_of(one[0]) : 0;
     const std::set<Word>& candidates = candidates_[variable];

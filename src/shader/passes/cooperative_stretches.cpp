@@ -39,7 +39,9 @@ class StretchFinder {
   Id plus(Id a, Id b) { return b_.binary(OpIAdd, a, b); }
   Id times(Id a, Id b) { return b_.binary(OpIMul, a, b); }
   Id lanes(std::size_t at) { return number(form_.type_of(it_[at])->words.at(0)); }
-  Id bytes_of(const Type& vector) { return number(std::int64_t{vector.words.at(0)} * vector.element->bytes()); }
+  Id bytes_of(const Type& vector) {
+    return number(std::int64_t{vector.words.at(0)} * vector.element->bytes());
+  }
 
   // As unsigned, or zero if the instruction leaves it out.
   Id operand(std::size_t at) {
@@ -48,7 +50,8 @@ class StretchFinder {
   }
 
   Id component_bytes(std::size_t at) {
-    constexpr std::array<Word, 11> kBytes = {2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8};  // By spv::ComponentType.
+    constexpr std::array<Word, 11> kBytes = {2, 4, 8, 1, 2, 4,
+                                             8, 1, 2, 4, 8};  // By spv::ComponentType.
     const std::uint64_t type = form_.constant_at(it_[at]).value_or(kBytes.size());
     return number(type < kBytes.size() ? kBytes.at(type) : 1);
   }

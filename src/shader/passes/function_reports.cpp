@@ -36,7 +36,8 @@ class FunctionReports {
     return b.op(OpFunctionCall, field_, std::move(operands));
   }
 
-  void if_violated(Builder& b, const Instruction& one, const std::function<void(Builder&, Word)>& then) {
+  void if_violated(Builder& b, const Instruction& one,
+                   const std::function<void(Builder&, Word)>& then) {
     const Word twin = one.op == OpFunctionCall ? twin_of(form_.literal_at(one[0])) : 0;
     if (twin == 0) return;
     const Id name = call(b, twin, one, form_.u32(kName));
@@ -84,7 +85,8 @@ class FunctionReports {
       if_violated(b, one, [&](Builder& in, Word inner) { give(in, call(in, inner, one, field)); });
       if (!one.is(Intrinsic::report)) return id;
       const auto pick = [&](Field which, Id value, Id otherwise) {
-        return b.select(b.compare(OpIEqual, field, form_.u32(which)), b.convert(value, field_), otherwise);
+        return b.select(b.compare(OpIEqual, field, form_.u32(which)), b.convert(value, field_),
+                        otherwise);
       };
       const Id name = b.binary(OpIAdd, one[1], form_.u32(1));
       give(b, pick(kName, name, pick(kLength, one[2], b.convert(one[3], field_))));

@@ -1,6 +1,6 @@
 // Makes checks cheap. One that cannot fail goes. For others, a test that stands earlier covers many
-// accesses at once, and chooses between code without those checks and code with them. That test never
-// reports anything, so a mistake is met where it is made, after all that comes before it.
+// accesses at once, and chooses between code without those checks and code with them. That test
+// never reports anything, so a mistake is met where it is made, after all that comes before it.
 #include <algorithm>
 
 #include "shader/passes/checks.hpp"
@@ -24,7 +24,8 @@ bool needs_other_lanes(const Form& form, const Instruction& one) {
   };
   return one.op == OpControlBarrier || is_subgroup_operation(one.op) ||
          (one.op >= OpDPdx && one.op <= OpFwidthCoarse) || one.op == OpImageSampleImplicitLod ||
-         one.op == OpImageSampleDrefImplicitLod || one.op == OpImageQueryLod || is_shared(one.type) ||
+         one.op == OpImageSampleDrefImplicitLod || one.op == OpImageQueryLod ||
+         is_shared(one.type) ||
          std::ranges::any_of(one.operands, [&](Id id) { return is_shared(form.type_of(id)); });
 }
 
@@ -83,7 +84,8 @@ class CheckHoister {
     if (profile_.tests_groups_at_once) {
       view.groups = [](Builder& b, Word axis) {
         const auto ask = [&](const char* name) {
-          return b.intrinsic(Intrinsic::native, b.form.types.u32, {b.form.string(name), b.form.u32(axis)});
+          return b.intrinsic(Intrinsic::native, b.form.types.u32,
+                             {b.form.string(name), b.form.u32(axis)});
         };
         return std::pair{ask(kFirstGroup), ask(kLastGroup)};
       };
@@ -119,8 +121,8 @@ class CheckHoister {
     Ranges ranges(values_, builder, std::move(view));
     for (const auto& [key, family] : families) {
       const auto& [least, first] = *family.begin();
-      const Id holds = ranges.is_inside(form_[first][kIndex], form_[first][kLimit], std::get<0>(key),
-                                        word(family.rbegin()->first - least));
+      const Id holds = ranges.is_inside(form_[first][kIndex], form_[first][kLimit],
+                                        std::get<0>(key), word(family.rbegin()->first - least));
       if (holds == 0) continue;
       result.holds = builder.binary(OpLogicalAnd, result.holds, holds);
       for (const auto& [offset, id] : family) result.checks.push_back(id);
@@ -259,8 +261,9 @@ class CheckHoister {
 void hoist_checks(Form& form, const Profile& profile) {
   for (Function& function : form.functions) {
     bool has_checks = false;
-    for_each_instruction(form, function.body,
-                         [&](Id, const Instruction& one) { has_checks |= one.is(Intrinsic::inside); });
+    for_each_instruction(form, function.body, [&](Id, const Instruction& one) {
+      has_checks |= one.is(Intrinsic::inside);
+    });
     if (!has_checks) continue;
     CheckHoister hoister(form, function, profile);
     hoister.remove_proved();

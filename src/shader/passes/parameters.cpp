@@ -108,7 +108,8 @@ void Parameters::finish(Form& form) const {
     }
   }
   for_each_instruction(form, [&](Id id, const Instruction& one) {
-    if (names_parameter(form, one)) form[id].operands[0] = form.literal(numbers[form.literal_at(one[0])]);
+    if (names_parameter(form, one))
+      form[id].operands[0] = form.literal(numbers[form.literal_at(one[0])]);
   });
 }
 

@@ -52,8 +52,8 @@ class ObservedValues {
       const Word bits = float_bits(form_.type_of(operand));
       if (bits == 0 || !form_.type_of(operand)->scalar()->is_scalar()) continue;
       // Halves also go by way of floats into comparisons, and into WGSL's memory.
-      const bool leaves = one.op == OpStore ? stores_widen && memory_at(one[0]) == 0
-                                            : float_bits(one.type) != bits;
+      const bool leaves =
+          one.op == OpStore ? stores_widen && memory_at(one[0]) == 0 : float_bits(one.type) != bits;
       if (one.op == OpFunctionCall || (bits == 16 && leaves) ||
           (one.op == OpFConvert && float_bits(one.type) > bits)) {
         pending_.push_back(operand);
@@ -64,7 +64,8 @@ class ObservedValues {
   void follow(Id id) {
     const Instruction& one = form_[id];
     if (one.op == OpLoad) {
-      for (const Id value : std::exchange(stored_[memory_at(one[0])], {})) pending_.push_back(value);
+      for (const Id value : std::exchange(stored_[memory_at(one[0])], {}))
+        pending_.push_back(value);
     } else if (one.op != OpCooperativeMatrixMulAddKHR && one.op != OpCooperativeVectorMatrixMulNV &&
                one.op != OpCooperativeVectorMatrixMulAddNV) {
       // Arithmetic may turn out to be a copy, as x * 1 is.
@@ -89,7 +90,8 @@ Id hide_from_driver(Builder& builder, Id value) {
   // WGSL cannot cast a half to its bits, so that is multiplied by an unknown one.
   if (type->bits == 16) {
     const bool constant = form.constant_at(value).has_value();
-    const Id single = constant ? builder.convert(value, form.types.f32) : form.real(form.types.f32, 1);
+    const Id single =
+        constant ? builder.convert(value, form.types.f32) : form.real(form.types.f32, 1);
     const Id hidden = builder.convert(hide_from_driver(builder, single), type);
     return constant ? hidden : builder.binary(OpFMul, value, hidden);
   }

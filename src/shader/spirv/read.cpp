@@ -275,10 +275,11 @@ void refuse_matrix_extensions(Op op) {
   });
   for (const auto& [extended, use] : kUses) {
     if (op != extended) continue;
-    fail(Errc::unsupported,
-         "it uses {} of a cooperative matrix, which needs the feature VK_NV_cooperative_matrix2; no "
-         "device of Plait has that",
-         use);
+    fail(
+        Errc::unsupported,
+        "it uses {} of a cooperative matrix, which needs the feature VK_NV_cooperative_matrix2; no "
+        "device of Plait has that",
+        use);
   }
 }
 
@@ -291,8 +292,9 @@ void read_mode(const ParsedInstruction& instruction, Declarations& declared, For
   for (std::size_t at = 2; at < instruction.operands.size(); ++at) {
     const Word operand = instruction[at];
     mode.operands.push_back(
-        instruction.is_id[at] ? word(form.constant_at(declared.value(operand, builder, computed)).value_or(0))
-                              : operand);
+        instruction.is_id[at]
+            ? word(form.constant_at(declared.value(operand, builder, computed)).value_or(0))
+            : operand);
   }
   if (mode.kind == spv::ExecutionMode::LocalSize || mode.kind == spv::ExecutionMode::LocalSizeId) {
     form.signature.group_size = {mode.operands.at(0), mode.operands.at(1), mode.operands.at(2)};

@@ -316,7 +316,8 @@ class FunctionRewriter {
     if (operands.size() <= mask) operands.resize(mask + 1);
     if ((operands[mask] & kAligned) != 0) {
       Word& stated = operands.at(mask + 1);  // A copy has one for both of its sides.
-      stated = access.op == Op::OpCopyMemory ? std::min(stated, alignment) : std::max(stated, alignment);
+      stated =
+          access.op == Op::OpCopyMemory ? std::min(stated, alignment) : std::max(stated, alignment);
       return;
     }
     operands[mask] |= kAligned;

@@ -50,10 +50,10 @@ std::uint64_t local_array_bytes(wgsl::Shader& shader) {
     if (tokens[at] != "var") continue;
     const wgsl::Declaration variable = wgsl::read_declaration(tokens.subspan(at));
     const wgsl::Tokens type = variable.type.empty() ? variable.value : variable.type;
-    const bool is_local = variable.space.empty() || variable.in_space("function") ||
-                          variable.in_space("private");
-    const bool may_be_long = wgsl::matches(type, 0, "array") ||
-                             (!type.empty() && shader.find(type[0].text) != nullptr);
+    const bool is_local =
+        variable.space.empty() || variable.in_space("function") || variable.in_space("private");
+    const bool may_be_long =
+        wgsl::matches(type, 0, "array") || (!type.empty() && shader.find(type[0].text) != nullptr);
     const wgsl::Type* held = is_local && may_be_long ? shader.plain_type(type) : nullptr;
     if (held != nullptr) bytes = saturating_add(bytes, held->layout.size);
   }

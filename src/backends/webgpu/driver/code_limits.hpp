@@ -7,6 +7,7 @@
 namespace plait::webgpu {
 
 /// Throws unsupported for valid WGSL that passes those of backends/common/code_limits.hpp.
-void require_within_driver_limits(const Context& context, std::string_view source, std::string_view kernel);
+void require_within_driver_limits(const Context& context, std::string_view source,
+                                  std::string_view kernel);
 
 }  // namespace plait::webgpu

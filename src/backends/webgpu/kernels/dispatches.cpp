@@ -226,8 +226,9 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
   if (generated) stopwatch_.start();
   const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups);
   const Kernel::Variant* variant =
-      objects.empty() ? nullptr
-                      : &kernel.variant(encoder_.context(), objects.variant_of(batch.data(command)));
+      objects.empty()
+          ? nullptr
+          : &kernel.variant(encoder_.context(), objects.variant_of(batch.data(command)));
   // wgpu 29 loses track of a texture's parts when one compute pass takes them up one after another.
   if (variant != nullptr) encoder_.end_pass();
   std::uint64_t done = 0;

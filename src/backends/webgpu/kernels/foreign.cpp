@@ -127,7 +127,8 @@ class Rebinder {
     const Resources found = choose(Resource::Kind::buffer, buffers.size(),
                                    text("only {} buffers are declared", buffers.size()));
     if (found.size() < buffers.size()) {
-      fail(Errc::invalid_argument, "buffer parameter '{}' needs a var<storage>, and the WGSL has {}",
+      fail(Errc::invalid_argument,
+           "buffer parameter '{}' needs a var<storage>, and the WGSL has {}",
            buffers[found.size()]->name, found.size());
     }
     for (std::size_t index = 0; index < found.size(); ++index) {
@@ -157,8 +158,9 @@ class Rebinder {
   // Only wgsl::parameters_of declares objects, so those that there are fit. Objects::adapt expects
   // a storage texture to have the plainest format of its element, and never to be read-only.
   void match_objects(std::size_t count) {
-    const Resources found = choose(Resource::Kind::object, count,
-                                   "textures and samplers come only with an empty list of parameters");
+    const Resources found =
+        choose(Resource::Kind::object, count,
+               "textures and samplers come only with an empty list of parameters");
     for (std::size_t index = 0; index < found.size(); ++index) {
       const Declaration& variable = *found[index].variable;
       move_to(variable, 1, index);
@@ -205,11 +207,13 @@ class Rebinder {
       const std::uint64_t offset = round_up(start, type.layout.alignment);
       for (const Type::Member& member : members) {
         match_type(value->parameter, *member.type, member.type->layout.size);
-        convention_.fields.push_back({value->offset, static_cast<std::uint32_t>(offset + member.offset),
+        convention_.fields.push_back({value->offset,
+                                      static_cast<std::uint32_t>(offset + member.offset),
                                       static_cast<std::uint32_t>(value->parameter.size)});
         ++value;
       }
-      convention_.uniform_bytes = static_cast<std::uint32_t>(round_up(offset + type.layout.size, 16));
+      convention_.uniform_bytes =
+          static_cast<std::uint32_t>(round_up(offset + type.layout.size, 16));
     }
     if (uniforms.size() == 1) move_to(*uniforms[0].variable, 0, binding);
     if (uniforms.size() > 1) join_uniforms(uniforms, binding);
@@ -226,7 +230,8 @@ class Rebinder {
                      std::max<std::uint64_t>(shader_.type(variable.type).layout.alignment, 16),
                      variable.name, wgsl::spelling(variable.type));
     }
-    added_ += text("}}\n@group(0) @binding({}) var<uniform> plait_uniforms: plait_Uniforms;", binding);
+    added_ +=
+        text("}}\n@group(0) @binding({}) var<uniform> plait_uniforms: plait_Uniforms;", binding);
     for (const Declaration* function : shader_.used_by(entry_)) {
       if (function->keyword != "fn") continue;
       walk_scopes(*function, [&](std::size_t at, const wgsl::FindLocal& local) {

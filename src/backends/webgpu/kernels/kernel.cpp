@@ -81,8 +81,8 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
 const Kernel::Variant& Kernel::variant(const Context& context, const Objects::Variant& key) const {
   if (const auto found = variants_.find(key); found != variants_.end()) return found->second;
   Objects::Layout layout = objects_.lay_out(key);
-  Pipeline made(context, artifact().name, objects_.adapt(source_, key), artifact().entry, interface_,
- layout.handle.get());
+  Pipeline made(context, artifact().name, objects_.adapt(source_, key), artifact().entry,
+                interface_, layout.handle.get());
   return variants_.emplace(key, Variant{std::move(layout), std::move(made)}).first->second;
 }
 
@@ -97,9 +97,8 @@ const Kernel& Kernel::shared(const Context& context, const Sharing& sharing) con
 
 const Pipeline& Kernel::merged(const Context& context) const {
   if (merged_) return *merged_;
-  return merged_.emplace(context, artifact().name,
-                         merge_dispatches(source_, artifact()), artifact().entry,
-                         Interface{pipeline_->interface().buffers, kMergedBytes});
+  return merged_.emplace(context, artifact().name, merge_dispatches(source_, artifact()),
+                         artifact().entry, Interface{pipeline_->interface().buffers, kMergedBytes});
 }
 
 bool Kernel::worth_merging(std::size_t saved) const {

@@ -39,7 +39,8 @@ std::optional<Path> path_of(Tokens tokens) {
 
 /// What `ptr<space, type>` has between its angle brackets. Empty for any other type.
 std::vector<Tokens> pointer_arguments(Tokens type) {
-  return wgsl::matches(type, 0, "ptr <") ? wgsl::split(wgsl::inside(type, 1)) : std::vector<Tokens>();
+  return wgsl::matches(type, 0, "ptr <") ? wgsl::split(wgsl::inside(type, 1))
+                                         : std::vector<Tokens>();
 }
 
 Tokens result_of(const Declaration& function) {
@@ -59,7 +60,8 @@ class CallRewriter {
       walk_scopes(function, [&](std::size_t at, const wgsl::FindLocal& local) {
         local_ = &local;
         if (body[at] == "var" || body[at] == "let") note_type(body.subspan(at));
-        const Declaration* callee = wgsl::matches(body, at + 1, "(") ? find(body[at].text) : nullptr;
+        const Declaration* callee =
+            wgsl::matches(body, at + 1, "(") ? find(body[at].text) : nullptr;
         if (callee != nullptr && callee->keyword == "fn") rewrite(body, at, *callee);
       });
     }
@@ -95,7 +97,8 @@ class CallRewriter {
 
   const wgsl::Type* type_of_call(Tokens value) {
     const std::size_t open = wgsl::find(value, "(");
-    if (open == 0 || open == value.size() || wgsl::skip(value, open) != value.size()) return nullptr;
+    if (open == 0 || open == value.size() || wgsl::skip(value, open) != value.size())
+      return nullptr;
     if (open != 1 && (value[1] != "<" || wgsl::skip(value, 1) != open)) return nullptr;
     const Declaration* callee = shader_.find(value[0].text);
     const bool calls = callee != nullptr && callee->keyword == "fn";
@@ -112,7 +115,9 @@ class CallRewriter {
     for (const Tokens step : path->steps) {
       if (type == nullptr) break;
       const auto member = std::ranges::find(type->members, step[1].text, &wgsl::Type::Member::name);
-      type = step[0] == "[" ? type->element : member != type->members.end() ? member->type : nullptr;
+      type = step[0] == "["                  ? type->element
+             : member != type->members.end() ? member->type
+                                             : nullptr;
     }
     return type;
   }
@@ -174,10 +179,10 @@ class CallRewriter {
     edits_.replace(body[at].text, wrapper.name);
     const std::string_view result = wgsl::spelling(result_of(callee));
     const bool gives = !result.empty();
-    added_ += text("\nfn {}({}) {}{} {{ {}{}{}({}); {}{} }}", wrapper.name, wrapper.parameters,
-                   gives ? "-> " : "", result, wrapper.before, gives ? "let plait_result = " : "",
-                   callee.name, wrapper.arguments, wrapper.after,
-                   gives ? "return plait_result;" : "");
+    added_ +=
+        text("\nfn {}({}) {}{} {{ {}{}{}({}); {}{} }}", wrapper.name, wrapper.parameters,
+             gives ? "-> " : "", result, wrapper.before, gives ? "let plait_result = " : "",
+             callee.name, wrapper.arguments, wrapper.after, gives ? "return plait_result;" : "");
   }
 
   std::string_view source_;

@@ -21,9 +21,9 @@ void Transfers::run_kernel(const Buffer* from, const Buffer& to, hal::Transfer p
   if (!kernel_) kernel_.emplace(encoder_.context(), BuiltIn::transfer);
   const Span source = source_span(part);
   const Span target = target_span(part);
-  const std::array windows = {
-      from != nullptr ? encoder_.window({from, source.start, source.bytes}) : encoder_.placeholder(),
-      encoder_.window({&to, target.start, target.bytes})};
+  const std::array windows = {from != nullptr ? encoder_.window({from, source.start, source.bytes})
+                                              : encoder_.placeholder(),
+                              encoder_.window({&to, target.start, target.bytes})};
   part.from -= windows[0].offset;
   part.to -= windows[1].offset;
   const TransferLaunch launch(part, pattern, TransferLaunch::Cells::words);

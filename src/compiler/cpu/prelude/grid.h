@@ -58,10 +58,10 @@ PLAIT_FUNCTION void plait_split(address block, u64 from, u64 to, Fits fits, Usua
     size = plait_min(size, to - from);
     const PlaitGroups<X, Y, Z> a(block, from, to), b(block, from + size - 1, to);
     const bool plane = a.group[2] == b.group[2], row = plane && a.group[1] == b.group[1];
-    if (fits(PlaitBox{{row ? a.group[0] : 0, plane ? a.group[1] : 0, a.group[2]},
-                      {row ? b.group[0] : a.counts[0] - 1, plane ? b.group[1] : a.counts[1] - 1,
-                       b.group[2]},
-                      {a.counts[0], a.counts[1], a.counts[2]}})) {
+    if (fits(PlaitBox{
+            {row ? a.group[0] : 0, plane ? a.group[1] : 0, a.group[2]},
+            {row ? b.group[0] : a.counts[0] - 1, plane ? b.group[1] : a.counts[1] - 1, b.group[2]},
+            {a.counts[0], a.counts[1], a.counts[2]}})) {
       usual(block, from, from + size);
       from += size;
       size *= 2;
@@ -77,7 +77,8 @@ PLAIT_FUNCTION void plait_split(address block, u64 from, u64 to, Fits fits, Usua
   }
 }
 
-// An index that was outside, and the number of the place in the code. That is zero if there is none.
+// An index that was outside, and the number of the place in the code. That is zero if there is
+// none.
 struct PlaitNote {
   u32 site, low, high;
   PLAIT_FUNCTION u64 index() const { return u64(high) << 32 | low; }

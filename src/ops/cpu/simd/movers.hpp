@@ -6,8 +6,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace plait::ops::cpu::HWY_NAMESPACE {
 
-// Replaces the low bits by one above them that says whether any was set. A float holds what is left,
-// and rounds to f16 or bf16 as the whole would.
+// Replaces the low bits by one above them that says whether any was set. A float holds what is
+// left, and rounds to f16 or bf16 as the whole would.
 template <int kDropped, class V>
 HWY_INLINE V rounded_to_odd(V bits) {
   const V low = hn::Set(hn::DFromV<V>(), (hn::TFromV<V>{1} << kDropped) - 1);
@@ -24,8 +24,10 @@ struct Conversion {
     const Tag<Wide> wide;
     const hn::Rebind<std::conditional_t<std::is_same_v<To, bool>, U8, To>, Tag<Wide>> tag;
     if constexpr (std::is_same_v<To, bool> && std::is_same_v<From, double>) {
-      const auto truth = hn::IfThenZeroElse(hn::Eq(widen(wide, from), hn::Zero(wide)), hn::Set(wide, 1));
-      hn::StoreU(hn::DemoteTo(tag, hn::DemoteTo(hn::Rebind<I32, Tag<Wide>>(), truth)), tag, as<U8>(to));
+      const auto truth =
+          hn::IfThenZeroElse(hn::Eq(widen(wide, from), hn::Zero(wide)), hn::Set(wide, 1));
+      hn::StoreU(hn::DemoteTo(tag, hn::DemoteTo(hn::Rebind<I32, Tag<Wide>>(), truth)), tag,
+                 as<U8>(to));
     } else if constexpr (std::is_same_v<To, bool>) {
       const auto zero = hn::RebindMask(Tag<U32>(), hn::Eq(widen(wide, from), hn::Zero(wide)));
       const auto truth = hn::IfThenZeroElse(zero, hn::Set(Tag<U32>(), 1));
