@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include <plait/hal/batch.hpp>
 #include <plait/hal/kernel.hpp>
 
 #include <plait/compile_options.hpp>
