@@ -22,7 +22,7 @@ std::map<std::int64_t, std::weak_ptr<void>>& devices_in_use() {
 }
 
 Streams ask_libraries(std::int64_t ordinal, const std::string& only = "") {
-  const nb::dict found(
+  const auto found = nb::cast<nb::dict>(
       call_helper("plait._libraries", "current_streams", nb::make_tuple(ordinal, only)));
   Streams streams;
   for (const auto [number, owner] : found) {
