@@ -40,7 +40,7 @@ void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
     return a.access == b.access && a.any_view == b.any_view && a.size == b.size;
   };
   if (!std::ranges::equal(compiled.parameters, assumed.parameters, same) ||
-      compiled.group_size != assumed.group_size || compiled.whole_groups != assumed.whole_groups) {
+      compiled.block_bytes != assumed.block_bytes || compiled.group_size != assumed.group_size || compiled.whole_groups != assumed.whole_groups) {
     fail(Errc::compile_failed, "kernel '{}' does not have the signature that built_ins.hpp assumes",
          name_of(kernel));
   }
@@ -56,7 +56,7 @@ std::string as_row(BuiltIn kernel, const hal::Artifact& artifact) {
 
 void precompile(const std::vector<std::string>& arguments) {
   if (arguments.size() < 3) fail(Errc::invalid_argument, "it takes SOURCE OUTPUT FORMAT...");
-  const auto module = compiler::open_module(arguments[0]);
+  const auto module = compiler::open_module(arguments[0], {.bounds = Bounds::unchecked});
   std::string rows;
   for (const std::string& format : std::span(arguments).subspan(2)) {
     for (const auto& [kernel, target] : wanted_for(format)) {
