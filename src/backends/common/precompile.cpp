@@ -40,7 +40,8 @@ void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
     return a.access == b.access && a.any_view == b.any_view && a.size == b.size;
   };
   if (!std::ranges::equal(compiled.parameters, assumed.parameters, same) ||
-      compiled.block_bytes != assumed.block_bytes || compiled.group_size != assumed.group_size || compiled.whole_groups != assumed.whole_groups) {
+      compiled.block_bytes != assumed.block_bytes || compiled.group_size != assumed.group_size ||
+      compiled.whole_groups != assumed.whole_groups) {
     fail(Errc::compile_failed, "kernel '{}' does not have the signature that built_ins.hpp assumes",
          name_of(kernel));
   }
