@@ -16,6 +16,7 @@ import pathlib
 import types
 from typing import Any, SupportsIndex, overload
 
+import numpy
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 import plait._error
@@ -386,12 +387,13 @@ def backends() -> list[BackendInfo]:
 class Device:
     """A GPU or the CPU. It is safe to use from any thread."""
 
-    def __init__(self, id: str = 'auto', *, checked: bool = False, profile: bool = False, capabilities: str | Iterable[Capability] = 'any') -> None:
+    def __init__(self, id: str = 'auto', *, checked: bool = False, profile: bool = False, capabilities: str | Iterable[Capability] = 'any', fuse: bool = True) -> None:
         """
         Opens a device of its own: 'auto' (PLAIT_DEVICE, else the best), 'cuda' or 'vulkan:1'.
 
         `checked` finds the mistakes of kernels, and `profile` times every command. The device
         uses no capability outside `capabilities`, which may be text such as 'any,-amx'.
+        `fuse` joins the commands of lists that come back.
         """
 
     @staticmethod
@@ -506,13 +508,13 @@ class Device:
         """
         A buffer on the memory of any array that has __dlpack__, without a copy.
 
-        Work on it follows what the array's library has queued so far. The array's memory
+        Work on it takes turns with the array's library. The array's memory
         is kept for as long as a handle or any work needs it.
         """
 
     def lend(self, *buffers: Buffer, stream: int | None = None) -> Loan:
         """
-        Gives another library its turn at memory that it shares with these buffers.
+        Gives another library its turn at these buffers, after a submit with `overlap`.
 
         Its CUDA stream (by default the legacy one), or on the CPU this thread, waits for
         the work submitted on them so far. After a `with` block, later work on them waits
@@ -575,6 +577,12 @@ class Buffer:
         """The type of its elements."""
 
     @property
+    def type(self) -> numpy.dtype[Any] | None:
+        """
+        NumPy's dtype of its records, which is compared with a kernel's. None if it has none.
+        """
+
+    @property
     def element_bytes(self) -> int:
         """The size of one element."""
 
@@ -624,7 +632,7 @@ class Buffer:
         """
         Waits for the work that writes this view, raises its error, and returns a copy.
 
-        bf16 comes back as float32. Records come back as void, to be viewed as their type.
+        bf16 comes back as float32.
         """
 
     def __array__(self, dtype: DType | DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]: ...
@@ -732,6 +740,12 @@ class Parameter:
     @property
     def rank(self) -> int:
         """N of a Tensor<T, N>; otherwise 0."""
+
+    @property
+    def type(self) -> numpy.dtype[Any] | None:
+        """
+        NumPy's dtype of a struct, an array, a vector or a matrix; otherwise None.
+        """
 
 def reads(name: str, dtype: DType | DTypeLike) -> Parameter:
     """Declares a buffer that a foreign kernel reads."""
@@ -909,6 +923,23 @@ class Dependency:
     def last_byte(self) -> int:
         """One past its end."""
 
+class Launch:
+    """What an optimised Program hands to the device as one."""
+
+    def __repr__(self) -> str: ...
+
+    @property
+    def commands(self) -> list[int]:
+        """The indices of those that it holds."""
+
+    @property
+    def name(self) -> str:
+        """Of a fused kernel; else empty."""
+
+    @property
+    def reason(self) -> str:
+        """Why it was not joined with more, or empty."""
+
 class Schedule:
     """The order that Plait derived for a list. A notebook draws it."""
 
@@ -921,6 +952,10 @@ class Schedule:
     @property
     def barriers(self) -> int:
         """One fewer than the longest chain has commands."""
+
+    @property
+    def launches(self) -> list[Launch]:
+        """Of a Program after `optimize`; else there are none."""
 
     def dependencies(self, limit: int = 100000) -> list[Dependency]:
         """The first `limit` direct dependencies, ordered by the later command."""
@@ -1077,6 +1112,19 @@ class Commands:
     def signal(self, event: Event, value: int) -> None:
         """Raises the event once what was recorded before has finished."""
 
+    def repeat_while(self, condition: Buffer, at_most: int) -> Body:
+        """
+        A `with` block whose commands are recorded once, and repeat on the device.
+
+        `condition` is a view of one element. The loop ends once that is zero before a turn, or
+        after `at_most` turns.
+        """
+
+    def when(self, condition: Buffer) -> Body:
+        """
+        A `with` block whose commands run only if this view of one element is not zero then.
+        """
+
     @property
     def size(self) -> int:
         """How many commands it has."""
@@ -1088,12 +1136,17 @@ class Commands:
     def schedule(self) -> Schedule:
         """The order that Plait derives for what is recorded so far."""
 
-    def submit(self) -> Submission:
+    def submit(self, *, overlap: bool = False) -> Submission:
         """
         Starts the work, and leaves the list empty. If it raises, the list is kept.
+
+        Work on arrays that other libraries share takes turns with those, unless `overlap`.
         """
 
-    def enqueue(self) -> Deferred:
+    def discard(self) -> None:
+        """Drops the commands on purpose, and leaves the list empty."""
+
+    def enqueue(self, *, overlap: bool = False) -> Deferred:
         """
         Takes the list's place in the order now, and runs it once the result is committed.
         """
@@ -1106,10 +1159,21 @@ class Commands:
     def __exit__(self, type: object | None, value: object | None, traceback: object | None) -> None:
         """Submits what is recorded, or after an exception discards it."""
 
+class Body:
+    """The `with` block of Commands.repeat_while or Commands.when."""
+
+    def __enter__(self) -> int:
+        """Returns the loop's index, for Program.set."""
+
+    def __exit__(self, type: object | None, value: object | None, traceback: object | None) -> None:
+        """
+        Ends the body, or after an exception forgets the loop with its commands.
+        """
+
 class Program:
     """A list that is lowered once, and submitted any number of times."""
 
-    def submit(self) -> Submission:
+    def submit(self, *, overlap: bool = False) -> Submission:
         """
         Starts it with the arguments as they are now, also while it is still running.
         """
@@ -1126,6 +1190,9 @@ class Program:
     @overload
     def set(self, command: int, grid: Grid) -> None:
         """Changes a dispatch's grid."""
+
+    def optimize(self) -> None:
+        """Waits until it is fused, which otherwise happens in the background."""
 
     def schedule(self) -> Schedule:
         """The order that Plait derived for it."""

@@ -100,9 +100,9 @@ TEST(Cuda, MultipliesMatricesOnTheTensorCoresOfEachGeneration) {
 
 TEST(Cuda, RefusesMatricesThatAWarpCannotHold) {
   EXPECT_THAT([] { compile("product<half, float, 12, 32>"); },
-              FailsWith(Errc::unsupported, HasSubstr("12x12")));
+              FailsWith(Errc::unsupported, "12x12"));
   EXPECT_THAT([] { compile("product<half, float, 16, 48>"); },
-              FailsWith(Errc::unsupported, HasSubstr("whole subgroups of 32")));
+              FailsWith(Errc::unsupported, "whole subgroups of 32"));
 }
 
 TEST(Cuda, WaitsBeforeItTouchesMemory) {

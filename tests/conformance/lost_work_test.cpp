@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include <plait/ops.hpp>
+
 #include "conformance/fixture.hpp"
 #include "conformance/steps.hpp"
 

@@ -2,6 +2,7 @@
 #include "shader/passes/checks.hpp"
 #include "shader/assembly.hpp"
 #include "shader/kernel_builder.hpp"
+#include "shader/ranges.hpp"
 
 namespace plait::test {
 namespace {

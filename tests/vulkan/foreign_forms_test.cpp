@@ -136,7 +136,7 @@ TEST_F(ForeignForms, AGridMayBeIndirect) {
   const Kernel edge =
       device.kernel({.entry = "main", .guards_edge = true, .spirv = words_of(embedded::edge())});
   const auto y = device.buffer<uint32_t>(32);
-  run(edge, indirect(device.buffer_from(std::vector<uint32_t>{1, 1, 1}), {4, 1, 1}), y);
+  run(edge, indirect(device.buffer_from(std::vector<uint32_t>{1, 1, 1}), groups(4)), y);
   EXPECT_THAT(y.slice(0, 8).read(), Each(32));
   EXPECT_THAT(y.slice(8, 24).read(), Each(0));
 }
@@ -271,7 +271,7 @@ TEST_F(ForeignForms, TakesTexturesAndSamplers) {
   const Kernel kernel = from_code(embedded::pictures());
   EXPECT_EQ(listing_of(kernel),
             "source reads 16; source_sampler reads 0; target writes 4; widths writes 4; ");
-  const TextureDesc square = {.width = 2, .height = 2, .format = Format::r32_float};
+  const TextureDesc square = {.format = Format::r32_float, .width = 2, .height = 2};
   const Texture source = device.texture(square), target = device.texture(square);
   source.write(std::vector<float>{1, 2, 3, 4});
   const auto widths = device.buffer<int>(1);

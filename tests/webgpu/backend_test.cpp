@@ -254,7 +254,7 @@ TEST_F(Tight, AKernelWithNoBindingForItsReportWarnsAndTouchesNothingOutside) {
                                                           .fragment = bundled.shader("shade"),
                                                           .targets = {{Format::r32_uint}}});
   const auto image = device.texture({.format = Format::r32_uint, .width = 2, .height = 1});
-  list.render({.colors = {{image}}}, [&](RenderPass& pass) {
+  list.render({.color = {{image}}}, [&](RenderPass& pass) {
     pass.draw(pipeline, {.count = 3}, device.buffer<float>(1), all.slice(1, 1));
   });
   list.submit();
