@@ -85,14 +85,10 @@ bool has_parameter(const shader::Interface& interface, const Test& test) {
   return std::ranges::any_of(interface.bindings, test, &shader::Binding::parameter);
 }
 
-bool is_raw(const Parameter& parameter) {
-  return parameter.access && parameter.object == ObjectKind::none && parameter.size == 0;
-}
-
 // Offsets into tensors and raw views have 64 bits wherever code has pointers, and need no feature.
 // The form does not tell them from the kernel's own integers, so then only parameters count.
 void excuse_wide_offsets(hal::Signature& signature, hal::Format format) {
-  const auto has_offsets = [](const Parameter& one) { return one.rank != 0 || is_raw(one); };
+  const auto has_offsets = [](const Parameter& one) { return one.rank != 0 || one.any_view; };
   const auto is_wide = [](const Parameter& one) {
     return one.dtype == DType::i64 || one.dtype == DType::u64;
   };
@@ -202,7 +198,7 @@ class SlangModule final : public Module {
       code.interface.constants = specialization_values(kernel.constants, code.specializations);
       // Raw accesses gain nothing from knowing that buffers are apart, so one variant does for
       // both.
-      if (has_parameter(code.interface, is_raw))
+      if (has_parameter(code.interface, &Parameter::any_view))
         request.variant.in_place = generator.heeds_in_place;
       const Digest by_code =
           cache_key(encode(wanted, request.variant.in_place, code.spirv, code.interface));

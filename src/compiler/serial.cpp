@@ -59,7 +59,8 @@ Parameter read_parameter(Reader& reader) {
               parameter.size % size_of(parameter.dtype) == 0 &&
               (parameter.access || parameter.size <= kMaxValueBytes),
           "parameter size");
-  parameter.any_view = parameter.size == 0;  // Unless the stage part says that it is an object.
+  // The file format has no flag for it. The stage part may yet say that this is an object.
+  parameter.any_view = parameter.size == 0;
   return parameter;
 }
 

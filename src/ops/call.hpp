@@ -35,7 +35,9 @@ template <class Problem>
 std::span<const Variant<Problem>> cpu_variants();
 
 /// A parameter that takes any view, as PlaitRaw does in compiler/slang/raw.slang.
-inline Parameter any_view(std::string name, Access access) { return {std::move(name), access}; }
+inline Parameter any_view(std::string name, Access access) {
+  return {.name = std::move(name), .access = access, .any_view = true};
+}
 /// The first element of such a parameter, in a C++ kernel.
 std::byte* first_element(const CpuCall& call, std::size_t parameter);
 

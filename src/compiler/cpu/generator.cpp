@@ -22,10 +22,7 @@ void generate_for_host(const Job& job, hal::Artifact& artifact) {
   const std::string source = host::translate(job.form, job.variant.in_place);
   job.dump("cpp", source);
   // The built-in operations' raw buffers never vectorise, and trying takes most of the time.
-  const auto& parameters = job.form.signature.parameters;
-  const bool raw = std::any_of(parameters.begin(), parameters.end(), [](const Parameter& taken) {
-    return taken.access.has_value() && taken.object == ObjectKind::none && taken.size == 0;
-  });
+  const bool raw = std::ranges::any_of(job.form.signature.parameters, &Parameter::any_view);
   artifact.signature = job.form.signature;
   artifact.entry = hal::kCpuEntryName;
   artifact.code = toolchain.build(source, {.vectorise = !raw, .contract = job.form.fast_math});

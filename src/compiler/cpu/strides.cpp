@@ -96,7 +96,7 @@ class Widener {
     const Parameter& parameter = form_.signature.parameters.at(buffer);
     if (parameter.rank != 0) {
       index = replace_in_offset(builder, index, buffer, change);
-    } else if (parameter.size != 0 && gains(index)) {
+    } else if (!parameter.any_view && gains(index)) {
       index = change(index, buffer);
     }
   }

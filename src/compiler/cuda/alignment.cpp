@@ -29,7 +29,7 @@ void align_vectors(shader::Form& form) {
     const shader::Instruction& root = form[root_of(form, access[0])];
     if (!root.is(shader::Intrinsic::buffer)) return;
     // A raw buffer has no elements, and its kernel states each alignment.
-    if (signature.parameters.at(form.literal_at(root[0])).size == 0) return;
+    if (signature.parameters.at(form.literal_at(root[0])).any_view) return;
     const shader::Word parameter = form.literal_at(root[0]);
     const shader::Word width = widest_access(type);
     packed |= signature.parameters.at(parameter).size % width != 0 ||

@@ -23,7 +23,7 @@ bool shares_addresses(const hal::Binding& a, const hal::Binding& b) {
 
 bool can_guard(const Parameter& parameter) {
   return parameter.access && parameter.object == ObjectKind::none && parameter.rank == 0 &&
-         parameter.size != 0;
+         !parameter.any_view;
 }
 
 bool overlap(const hal::Binding& a, const hal::Binding& b) {

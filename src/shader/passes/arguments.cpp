@@ -149,7 +149,7 @@ class ArgumentBinder {
     const Parameter& buffer =
         parameters_.at(parameters_.of_descriptor(place.slot, place.choices[0].number));
     const Type::Member& tail = place.type->members.at(place.type->members.size() - 1);
-    const bool untyped = buffer.size <= 1 && buffer.dtype == DType::opaque;
+    const bool untyped = buffer.any_view || (buffer.size == 1 && buffer.dtype == DType::opaque);
     place.has_elements = tail.offset == 0 && (untyped || tail.type->stride == buffer.size);
     place.address = parameter(place, Intrinsic::buffer, form_.types.address);
     place.kind = Place::Kind::memory;

@@ -143,7 +143,7 @@ class BufferChecker {
 
   const Parameter& buffer(Word parameter) const { return form_.signature.parameters.at(parameter); }
   bool is_checked(Word parameter) const {
-    return buffer(parameter).size != 0 && !trusted_.contains(parameter);
+    return !buffer(parameter).any_view && !trusted_.contains(parameter);
   }
   bool counts_bytes(Word parameter) const {
     return buffer(parameter).size == 1 && buffer(parameter).dtype == DType::opaque;

@@ -103,7 +103,7 @@ void Parameters::finish(Form& form) const {
   hal::lay_out(signature);
   for (std::size_t index = 0; index < alignments.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
-    if (parameter.access && parameter.object == ObjectKind::none && parameter.size != 0) {
+    if (parameter.access && parameter.object == ObjectKind::none && !parameter.any_view) {
       signature.placements[index].alignment = alignments[index];
     }
   }
