@@ -251,7 +251,7 @@ TEST_P(Loops, AFillThatMayNotRunDoesNotMendFailedBytes) {
 }
 
 TEST_P(Loops, AWrongIndexInABodyNamesTheUsersCommand) {
-  for (const bool checked : {true}) {
+  for (const bool checked : {false, true}) {
     const Device own = Device::open(device.info().id, {.checked = checked});
     const auto all = own.buffer_from(iota(16, 1));
     auto list = own.commands();
@@ -265,6 +265,26 @@ TEST_P(Loops, AWrongIndexInABodyNamesTheUsersCommand) {
     EXPECT_ERROR(list.submit().wait(), Errc::out_of_bounds, "'add' (command 4 of its list)");
     EXPECT_EQ(all.slice(4, 12).read(), iota(12, 5));
   }
+}
+
+TEST_P(Loops, AWrongIndexInABodyFailsOnlyItsOwnSubmissionOfAProgram) {
+  const auto all = device.buffer<uint32_t>(16);
+  const auto wrong = device.buffer<uint32_t>(1);
+  auto list = device.commands();
+  list.when(wrong, [&] { list.dispatch(common("add"), threads(5), all.slice(0, 4), 1U); });
+  Program program = list.finish();
+  const Event open = device.event();
+  list.wait(open, 1);
+  list.fill(wrong, 0);
+  list.submit();
+  const Submission right = program.submit();
+  list.fill(wrong, 1);
+  list.submit();
+  const Submission failing = program.submit();
+  open.signal(1);
+  right.wait();
+  EXPECT_ERROR(failing.wait(), Errc::out_of_bounds, "index 4 is out of bounds");
+  EXPECT_THAT(all.slice(4, 12).read(), testing::Each(0U));
 }
 
 TEST_P(Loops, TheScheduleShowsALoopAsOneCommandAndThenItsBody) {

@@ -134,7 +134,8 @@ class Device final : public hal::Device,
   std::unique_ptr<hal::Fence> submit(const hal::Batch& given,
                                      std::span<hal::Fence* const> fences) override {
     hal::Batch batch = given;
-    if (batch.program != 0) batch.replay = batch.program;  // A graph serves any report.
+    // A segment's graph serves any report. That of a loop has no relay, and is patched.
+    if (batch.program != 0 && batch.graph->bodies.empty()) batch.replay = batch.program;
     const Context::Scope scope(*context_);
     std::vector<BatchEnd*> after;
     after.reserve(fences.size());

@@ -45,19 +45,17 @@ bool point_to_report(const Recording& list, const hal::Graph& graph, std::byte* 
     std::memcpy(block + at, &argument, sizeof argument);
     any = true;
   };
-  for (const hal::Graph::Node& node : graph.nodes) {
-    if (node.command == hal::Graph::kJoin) continue;
-    const hal::Command& command = list.command(node.command);
+  graph.for_each_command([&](std::uint32_t at) {
+    const hal::Command& command = list.command(at);
     std::byte* const own = data + command.data_offset;
     if (command.op == hal::Op::dispatch) {
-      fill_in(*command.kernel, own, node.command, 0);
+      fill_in(*command.kernel, own, at, 0);
     } else if (command.op == hal::Op::render) {
-      for (std::uint32_t index = 0;
-           const hal::DrawCall& draw : pass_of(list, node.command).draws()) {
-        fill_in(*draw.pipeline, own + draw.block, node.command, index++);
+      for (std::uint32_t index = 0; const hal::DrawCall& draw : pass_of(list, at).draws()) {
+        fill_in(*draw.pipeline, own + draw.block, at, index++);
       }
     }
-  }
+  });
   return any;
 }
 
