@@ -78,6 +78,9 @@ class Checked : public Conformance {
     whole.write(iota(64));
   }
 
+  // There a wrong index must stay inside `whole`, since a missing check would fault the GPU.
+  bool is_real_gpu() const { return GetParam() != "cpu" && !device.info().software; }
+
   // As `shift`, but compiled without checks.
   Kernel bundled_shift() const {
     static std::map<std::string, Bundle> bundles;
@@ -145,12 +148,14 @@ TEST_P(Checked, AnIndexOutsideAViewIsNamedAndTouchesNothing) {
       {kInterlocked, "output", 8}, {kAtomic, "counters", 8}, {kField, "pairs", 2}};
   for (const auto& [how, name, size] : accesses) {
     for (const int index : {size, -1, 1 << 30, INT32_MAX, INT32_MIN}) {
+      if (is_real_gpu() && index != size && index != -1) continue;
       EXPECT_ERROR(reach(how, index).wait(), Errc::out_of_bounds,
                    "dispatch 'reach' (command 0 of its list): " +
                        outside(index, name, std::to_string(size) + " elements"));
       expect_neighbours_untouched();
     }
   }
+  if (is_real_gpu()) return;
   EXPECT_ERROR(reach(kAddUnsigned, -1).wait(), Errc::out_of_bounds,
                outside(UINT32_MAX, "output", "8"));
   expect_neighbours_untouched();
@@ -161,6 +166,7 @@ TEST_P(Checked, AnIndexOutsideAViewIsNamedAndTouchesNothing) {
 TEST_P(Checked, ByteBuffersAreCheckedToTheLastByte) {
   for (const How how : {kStoreWord, kAddToWord, kStoreBytes}) {
     for (const int index : {32, -4}) {
+      if (is_real_gpu() && index < 0) continue;  // The offset is unsigned.
       EXPECT_ERROR(
           reach(how, index).wait(), Errc::out_of_bounds,
           "index " + std::to_string(static_cast<uint32_t>(index)) +
@@ -173,6 +179,7 @@ TEST_P(Checked, ByteBuffersAreCheckedToTheLastByte) {
 
 TEST_P(Checked, AWideIndexDoesNotWrap) {
   REQUIRE_FEATURE(Feature::int64);
+  if (is_real_gpu()) GTEST_SKIP() << "its indices leave the test's own allocation";
   for (const bool in_row : {false, true}) {
     for (const std::int64_t index : {std::int64_t{1} << 32, -(std::int64_t{1} << 62)}) {
       EXPECT_ERROR(run(library.kernel("reach_far"), threads(1), whole.slice(4, 8),

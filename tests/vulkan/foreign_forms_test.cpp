@@ -81,6 +81,9 @@ class ForeignIndices : public ForeignForms {
     EXPECT_THAT(all.slice(38, 26).read(), Each(3));
   }
 
+  /// The last two accesses are to arrays of the shader's own, outside which a real GPU may fault.
+  uint32_t accesses() const { return device.info().software ? 8 : 6; }
+
   Buffer<uint32_t> all;
   /// For each access of indices.comp, the first index that is outside.
   static constexpr std::array<uint32_t, 8> kEnds = {5, 2, 2, 3, 5, 5, 4, 4};
@@ -89,7 +92,7 @@ class ForeignIndices : public ForeignForms {
 TEST_F(ForeignIndices, TheFirstIndexOutsideFailsTheListAndTouchesNothing) {
   for (const auto code : {embedded::indices_1_0(), embedded::indices_1_6()}) {
     const Kernel kernel = kernel_for(code, Bounds::report);
-    for (uint32_t which = 0; which < kEnds.size(); ++which) {
+    for (uint32_t which = 0; which < accesses(); ++which) {
       SCOPED_TRACE(which);
       access(kernel, which, kEnds[which] - 1);
       EXPECT_THAT([&] { access(kernel, which, kEnds[which]); },
@@ -103,7 +106,7 @@ TEST_F(ForeignIndices, TheFirstIndexOutsideFailsTheListAndTouchesNothing) {
 
 TEST_F(ForeignIndices, IgnoredIndicesReadZeroAndWriteNothing) {
   const Kernel kernel = kernel_for(embedded::indices_1_0(), Bounds::ignore);
-  for (uint32_t which = 0; which < 7; ++which) {
+  for (uint32_t which = 0; which < std::min(accesses(), 7U); ++which) {
     access(kernel, which, kEnds[which]);
     std::vector<uint32_t> expected(64, 3);
     if (which >= 5) expected[8] = 0;
