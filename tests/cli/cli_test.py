@@ -386,7 +386,8 @@ class Running(Case):
         stray = "run", f"{KERNELS}:stray", "x=zeros:1", "--out", "x=x.npy"
         self.fails(f"index {1 << 60} is out of bounds for parameter 'x'", *stray)
         self.environment.pop("PLAIT_CHECK", None)
-        self.fails("past the end", *stray, "--unchecked")
+        self.fails("is out of bounds", *stray, "--unchecked")
+        self.fails("past the end", *stray, "--unchecked", "--bounds", "unchecked")
 
     def test_no_output_is_replaced_unless_all_are(self) -> None:
         self.save("x.npy", np.ones(4))
