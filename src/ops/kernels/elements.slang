@@ -190,7 +190,7 @@ uint to_integer(Number x, uint type) {
 #endif
   return type == kBool ? uint4(values != 0) : uint4(values);
 #else
-  let singles = float4(values);
+  var singles = float4(values);
   if (type == kF32) return asuint(singles);
 #ifdef OPS_F64
   singles = OPS_MAP(float4, rounded_to_odd, values);
