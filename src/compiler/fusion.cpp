@@ -17,7 +17,8 @@ using shader::Recipe;
 class RecipeNumbers {
  public:
   explicit RecipeNumbers(const Recipe& recipe) {
-    add(recipe.width, recipe.value_alignment, recipe.value_bytes, recipe.views.size());
+    add(recipe.width, recipe.gap, recipe.value_alignment, recipe.value_bytes, recipe.views.size(),
+        recipe.chains.size());
     add_all(recipe.group_size);
     for (const Recipe::View& view : recipe.views) {
       const Parameter& parameter = view.parameter;
@@ -28,13 +29,14 @@ class RecipeNumbers {
         add(field.offset, field.bytes, field.dtype, field.read, field.written, field.overwritten);
       }
     }
-    for (const Recipe::Run& run : recipe.runs) {
-      add(run.turns, run.steps.size());
-      for (const Recipe::Step& step : run.steps) {
-        add(step.body);
-        add_all(step.views);
-        for (const auto& along : step.index) add_all(along);
-      }
+    for (const Recipe::Chain& chain : recipe.chains) {
+      add(chain.first_view, chain.end_view, chain.runs.size());
+      if (recipe.host) add_all(chain.extents);
+      for (const Recipe::Run& run : chain.runs) add_run(run);
+    }
+    if (recipe.host) add_run(*recipe.host);
+    for (const auto& [parameter, chain, view, start] : recipe.ports) {
+      add(parameter, chain, view, start);
     }
   }
 
@@ -48,6 +50,14 @@ class RecipeNumbers {
   template <class Range>
   void add_all(const Range& range) {
     for (const auto each : range) add(each);
+  }
+  void add_run(const Recipe::Run& run) {
+    add(run.turns, run.values_at, run.steps.size());
+    for (const Recipe::Step& step : run.steps) {
+      add(step.body);
+      add_all(step.views);
+      for (const auto& along : step.index) add_all(along);
+    }
   }
 };
 
@@ -63,7 +73,7 @@ hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,
   }
   if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
   hal::Artifact artifact = {.target = target, .name = name, .signature = form.signature};
-  generator.generate({form, target, {}, [&](auto suffix, auto bytes) { dump(key, suffix, bytes); }},
+  generator.generate({form, target, {.in_place = recipe.host.has_value()}, [&](auto suffix, auto bytes) { dump(key, suffix, bytes); }},
                      artifact);
   shader::hide_report(artifact.signature);
   return artifact;
@@ -77,6 +87,21 @@ std::shared_ptr<const KeyedBody> make_body(const KernelSource& source,
   std::shared_ptr<const KeyedBody> body;
   run_on_deep_stack([&] {
     body = std::make_shared<KeyedBody>(KeyedBody{shader::make_body(source.lower(own), own), key});
+  });
+  return body;
+}
+
+std::shared_ptr<const KeyedBody> special_body(const KernelSource& source,
+                                              const shader::KnownArguments& known) {
+  Digest key = source.key;
+  for (const auto& [parameter, bytes] : known.values) key = digest_of(bytes, key);
+  for (const auto& [parameter, bits] : known.misalignments) key = digest_of(encode(bits), key);
+  std::shared_ptr<const KeyedBody> body;
+  run_on_deep_stack([&] {
+    shader::Form form = source.lower(std::set<shader::Word>());
+    shader::specialise(form, known);
+    if (const char* why = shader::why_unfusable(form)) fail(Errc::unsupported, "{}", why);
+    body = std::make_shared<KeyedBody>(KeyedBody{shader::make_body(std::move(form), {}), key});
   });
   return body;
 }

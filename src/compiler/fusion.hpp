@@ -12,6 +12,7 @@
 #include "compiler/module.hpp"
 #include "shader/fuse/fuse.hpp"
 #include "shader/fuse/own_indices.hpp"
+#include "shader/fuse/specialise.hpp"
 
 namespace plait::compiler {
 
@@ -23,6 +24,10 @@ struct KeyedBody {
 /// For a dispatch whose threads each have one element, inside the view, of the parameters `own`.
 std::shared_ptr<const KeyedBody> make_body(const KernelSource& source,
                                            const std::set<shader::Word>& own);
+
+/// For one plan of a built-in kernel. Throws unsupported if it cannot be part of a fused kernel.
+std::shared_ptr<const KeyedBody> special_body(const KernelSource& source,
+                                              const shader::KnownArguments& known);
 
 /// One kernel's code, from which bodies are made. Thread-safe.
 class Ingredient {

@@ -25,13 +25,18 @@ target_sources(plait_objects PRIVATE
   fuse/background.cpp
   fuse/built_in.cpp
   fuse/candidates.cpp
+  fuse/chain.cpp
   fuse/design.cpp
   fuse/fused_dispatch.cpp
   fuse/group.cpp
+  fuse/joint.cpp
   fuse/launches.cpp
   fuse/pieces.cpp
   fuse/sketch.cpp
   fuse/slang_kernel.cpp
+  fuse/threads.cpp
+  fuse/tile_runner.cpp
+  fuse/tiles.cpp
   list/copy_command.cpp
   list/draft.cpp
   list/loops.cpp

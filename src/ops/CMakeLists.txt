@@ -68,8 +68,8 @@ function(plait_add_ops_kernels file)
 endfunction()
 
 target_sources(plait_objects PRIVATE
-  call.cpp elementwise.cpp geometry.cpp library.cpp norms.cpp reductions.cpp selection.cpp types.cpp)
-plait_add_ops_sources(kernels/chunks.slang kernels/elements.slang
+  call.cpp elementwise.cpp fusible.cpp geometry.cpp library.cpp norms.cpp reductions.cpp selection.cpp types.cpp)
+plait_add_ops_sources(kernels/chunks.slang kernels/element.slang kernels/elements.slang
   kernels/functions.slang kernels/ranges.slang ../compiler/slang/raw.slang kernels/team.slang kernels/walk.slang)
 plait_add_ops_kernels(kernels/elementwise.slang NUMBERS f32 i32 f64)
 plait_add_ops_kernels(kernels/normalize.slang NUMBERS f32 f64)

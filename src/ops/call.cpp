@@ -12,6 +12,7 @@
 #include "core/device/library.hpp"
 #include "core/record/commands_state.hpp"
 #include "core/state/kernel_state.hpp"
+#include "ops/fusible.hpp"
 #include "os/location.hpp"
 
 namespace plait::ops {
@@ -152,7 +153,7 @@ void Call::check_length(std::int64_t length) const {
 }
 
 const Kernel& Call::kernel(std::string_view file, DType number, std::string_view entry,
-                           std::vector<Constant> constants, InPlace in_place) const {
+                           std::vector<Constant> constants, InPlace in_place, Fusing fusing) const {
   if (number == DType::f64 && !supports(Feature::float64)) {
     fail(Errc::unsupported, "f64 needs the feature float64, which device {} lacks",
          traits().info.id);
@@ -167,12 +168,17 @@ const Kernel& Call::kernel(std::string_view file, DType number, std::string_view
     const Library& library = attachments().get<Library>(stem, [&] {
       return std::make_shared<Library>(load(Internal::make<Device>(unowned(list_)), stem));
     });
-    return std::make_shared<Kernel>(library.kernel(entry, std::move(constants)));
+    const bool is_general = constants.empty();
+    auto made = std::make_shared<Kernel>(library.kernel(entry, std::move(constants)));
+    detail::KernelState& state = *Internal::state(*made, "kernel");
+    if (is_general && state.device().fuses) {
+      state.fusible = fusible_kernel(file, number, state.plain().artifact(), traits().target, fusing);
+    }
+    return made;
   });
 }
 
-const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(),
-                           InPlace in_place) const {
+const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place, Fusing fusing) const {
   return kept_kernel(*this, name, in_place, [&] {
     KernelDesc desc = describe();
     auto artifact = std::make_shared<hal::Artifact>(hal::Artifact{
@@ -182,8 +188,9 @@ const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(),
         .generated = false,
         .callable = std::move(desc.cpu)});
     hal::lay_out(artifact->signature);
-    return std::make_shared<Kernel>(Internal::make<Kernel>(std::make_shared<detail::KernelState>(
-        unowned(list_), std::move(artifact), detail::Trust::own)));
+    auto state = std::make_shared<detail::KernelState>(unowned(list_), artifact, detail::Trust::own);
+    if (state->device().fuses) state->fusible = fusible_pass(std::move(artifact), fusing);
+    return std::make_shared<Kernel>(Internal::make<Kernel>(std::move(state)));
   });
 }
 

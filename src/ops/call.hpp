@@ -11,6 +11,7 @@
 #include <plait/hal/device.hpp>
 
 #include "core/common/attached_objects.hpp"
+#include "core/fuse/built_in.hpp"
 
 namespace plait::ops {
 
@@ -43,6 +44,15 @@ std::byte* first_element(const CpuCall& call, std::size_t parameter);
 
 /// Whether a kernel's output may be the very same view as an input.
 enum class InPlace : bool { no, yes };
+
+struct MapSummary;
+
+/// What fusion may know of a kernel, from the arguments of a dispatch. Each may be null.
+struct Fusing {
+  detail::Cover cover = nullptr;  ///< Of a Slang kernel.
+  detail::Slice slice = nullptr;  ///< Of a C++ kernel.
+  MapSummary (*summarise)(const CpuCall& arguments) = nullptr;  ///< Of an element-wise kernel.
+};
 
 /// One call of an operation.
 class Call {
@@ -79,9 +89,9 @@ class Call {
   /// An entry point of a file that CMake's plait_add_ops_kernels was given. `number` is one of that
   /// call's NUMBERS, or opaque if it has none. `constants` must be the same for the same `entry`.
   const Kernel& kernel(std::string_view file, DType number, std::string_view entry,
-                       std::vector<Constant> constants = {}, InPlace in_place = InPlace::no) const;
+                       std::vector<Constant> constants = {}, InPlace in_place = InPlace::no, Fusing fusing = {}) const;
   /// A C++ kernel, made once for each `name`. Its parameters may be any_view.
-  const Kernel& kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place) const;
+  const Kernel& kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place, Fusing fusing = {}) const;
 
   /// Records the first variant that the device has and that takes the problem. The last must take
   /// all problems.

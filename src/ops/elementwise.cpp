@@ -10,6 +10,7 @@
 #include "base/math.hpp"
 #include "core/common/numbers.hpp"
 #include "ops/cpu/variants.hpp"
+#include "ops/fusible.hpp"
 #include "ops/operations.hpp"
 #include "ops/types.hpp"
 
@@ -25,6 +26,31 @@ struct MapPlan {
   Function function;
   std::uint32_t threads, tiled, gap;
 };
+
+constexpr std::size_t kMapPlan = 4;  // The parameter.
+
+template <DType kNumber>
+MapSummary summarise_map(const CpuCall& arguments) {
+  const auto plan = arguments.value<MapPlan>(kMapPlan);
+  MapSummary map = {plan.function, kNumber, plan.types, {}, plan.tiled != 0, offsetof(MapPlan, constants)};
+  map.axes.push({plan.length, plan.steps});
+  for (std::size_t axis = 0; axis < plan.walk.rank; ++axis) {
+    map.axes.push({plan.walk.extents[axis], plan.walk.strides[axis]});
+  }
+  return map;
+}
+
+void cover_map(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto plan = arguments.value<MapPlan>(kMapPlan);
+  buffers[3] = each_once(plan.types[3], plan.walk.rows * plan.length);
+}
+
+Fusing fusing_of_map(DType number) {
+  return {.cover = cover_map,
+          .summarise = number == DType::f32   ? summarise_map<DType::f32>
+                       : number == DType::i32 ? summarise_map<DType::i32>
+                                              : summarise_map<DType::f64>};
+}
 
 // If an input is densest along another axis than the output, moves that axis to the front of
 // `rows`.
@@ -59,7 +85,7 @@ void map_portably(Call& call, const Elementwise& problem, Views views) {
                   static_cast<std::uint32_t>(gap)};
   for (std::size_t i = 0; i < 3; ++i)
     plan.constants[i] = bits_as(problem.number, problem.constants[i]);
-  call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise", {}, InPlace::yes),
+  call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise", {}, InPlace::yes, fusing_of_map(problem.number)),
                        threads_for(round_up(plan.walk.rows, tiled ? 32 : 1), threads), views[0],
                        views[1], views[2], views[3], plan);
 }

@@ -157,6 +157,8 @@ struct Teams {
   std::uint32_t log_lanes = 0, across = 0, splits = 1, blocks = 0;
   std::int64_t length = 0, span = 0;
 
+  /// The elements of a row that a team holds at a time.
+  std::int64_t chunk() const { return std::int64_t{16} << log_lanes; }
   Grid grid() const { return threads_for(std::uint64_t{splits} * blocks, kGroup); }
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "ops/cpu/variants.hpp"
+#include "ops/fusible.hpp"
 #include "ops/types.hpp"
 
 namespace plait::ops {
@@ -20,12 +21,21 @@ struct NormPlan {
   float epsilon;
 };
 
+void cover_norm(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto plan = arguments.value<NormPlan>(5);
+  detail::Coverage &x = buffers[0], &x_again = buffers[1], &out = buffers[4];
+  x = x_again = each_once(plan.types[0], plan.walk.rows * plan.teams.length);
+  out = each_once(plan.types[1], x.elements);
+  x_again.follows = out.follows = 0;
+  x_again.once = false;
+  x_again.is_unused = plan.norm <= Norm::log_softmax && plan.teams.length <= plan.teams.chunk();
+}
+
 void normalize_portably(Call& call, const Normalization& problem, Views views) {
   const Axis<4>& along = problem.along;
   const Teams teams =
       make_teams(problem.rows, {along.extent, {along.strides[0]}}, Purpose::normalize);
-  call.list().dispatch(call.kernel("normalize", problem.number, "normalize_rows", {}, InPlace::yes),
-                       teams.grid(), views[0], views[2], views[3], views[1],
+  call.list().dispatch(call.kernel("normalize", problem.number, "normalize_rows", {}, InPlace::yes, {cover_norm}), teams.grid(), views[0], views[0], views[2], views[3], views[1],
                        NormPlan{problem.rows.walk(), teams, along.strides, problem.types,
                                 problem.norm, problem.epsilon});
 }

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "ops/cpu/variants.hpp"
+#include "ops/fusible.hpp"
 #include "ops/types.hpp"
 
 namespace plait::ops {
@@ -32,6 +33,20 @@ struct ScanPlan {
   std::uint32_t exclusive, unused;
 };
 
+void cover_reduction(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto plan = arguments.value<ReducePlan>(2);
+  const std::uint64_t rows = plan.walk.rows;
+  if (plan.input == Form::value) buffers[0] = each_once(plan.input_type, rows * plan.teams.length);
+  if (plan.output != Form::both) buffers[1] = each_once(plan.output_type, rows * plan.teams.splits);
+}
+
+void cover_scan(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto plan = arguments.value<ScanPlan>(3);
+  buffers[0] = each_once(plan.input_type, plan.walk.rows * plan.teams.length);
+  buffers[2] = each_once(plan.output_type, buffers[0].elements);
+  buffers[2].follows = 0;
+}
+
 // One dispatch of a kernel that folds rows.
 struct Pass {
   Reduction problem;
@@ -43,7 +58,7 @@ struct Pass {
     const Axis<3>& along = problem.along;
     const char* entry = problem.fold == Fold::sum ? "add_up" : "find_extremes";
     call.list().dispatch(
-        call.kernel("reduce", problem.number, entry), teams.grid(), input, out,
+        call.kernel("reduce", problem.number, entry, {}, InPlace::no, {cover_reduction}), teams.grid(), input, out,
         ReducePlan{problem.rows.walk(), teams, along.strides[0], split_step,
                    bits_as(problem.number, divisor), static_cast<std::uint32_t>(along.strides[2]),
                    input.dtype(), out.dtype(), form, result, problem.fold});
@@ -103,7 +118,7 @@ void scan_portably(Call& call, const Scan& problem, Views views) {
                               .rows = rows.pick(2, 2)};
     scan_portably(call, over_splits, std::array{carries, carries});
   }
-  call.list().dispatch(call.kernel("reduce", problem.number, "scan", {}, InPlace::yes),
+  call.list().dispatch(call.kernel("reduce", problem.number, "scan", {}, InPlace::yes, {cover_scan}),
                        teams.grid(), views[0], carries, views[1],
                        ScanPlan{rows.walk(), teams, steps, views[0].dtype(), views[1].dtype(),
                                 problem.exclusive ? 1U : 0U});

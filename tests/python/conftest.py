@@ -9,6 +9,7 @@ from pathlib import Path
 
 import plait
 import pytest
+import fused
 
 KERNELS = Path(__file__).with_name("kernels.slang")
 
@@ -51,3 +52,10 @@ def run_python() -> Callable[..., subprocess.CompletedProcess[str]]:
         return result
 
     return run
+
+
+@pytest.fixture
+def trial(device):
+    # A device keeps what it has fused, and a later test's list may have the same shape.
+    fresh = plait.Device(device.info.id)
+    return fused.Trial(fresh, fresh.load(fused.KERNELS))

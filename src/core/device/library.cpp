@@ -10,6 +10,7 @@
 #include "compiler/bundle.hpp"
 #include "compiler/module.hpp"
 #include "core/common/internal.hpp"
+#include "core/fuse/slang_kernel.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
 
@@ -86,9 +87,13 @@ class LibraryState {
   std::shared_ptr<KernelState> build(compiler::Request request) const {
     auto artifact = compile_for_device(request);
     request.variant.in_place = true;
-    return std::make_shared<KernelState>(
-        device_, std::move(artifact), trust_,
+    auto kernel = std::make_shared<KernelState>(
+        device_, artifact, trust_,
         [module = module_, request] { return module->compile(request); });
+    if (trust_ == Trust::none && device_->fuses) {
+      kernel->fusible = make_fusible(module_, std::move(request), std::move(artifact));
+    }
+    return kernel;
   }
 
   std::shared_ptr<KernelState> operation(std::string_view name,

@@ -6,7 +6,7 @@
 #include <list>
 
 #include "base/error.hpp"
-#include "core/fuse/group.hpp"
+#include "core/fuse/joint.hpp"
 
 namespace plait::detail {
 namespace {
@@ -28,7 +28,7 @@ class CandidateFinder {
 
  private:
   struct Open {
-    Group group;
+    Joint group;
     Candidate candidate = {};
     std::vector<schedule::RangeAccess> accesses = {};  // As declared, each once.
     bool slow = false;                                 // It has loops, and few threads.
@@ -42,8 +42,7 @@ class CandidateFinder {
   bool depends(std::uint32_t command, std::span<const schedule::RangeAccess> earlier) const {
     return std::ranges::any_of(accesses_of(command), [&](const schedule::RangeAccess& own) {
       return std::ranges::any_of(earlier, [&](const schedule::RangeAccess& other) {
-        return own.space == other.space && schedule::conflict(own.access, other.access) &&
-               schedule::overlap(own.bytes, other.bytes);
+        return conflict(own, other);
       });
     });
   }
@@ -54,7 +53,7 @@ class CandidateFinder {
     open_.erase(position);
   }
 
-  const char* add(Group& group, std::span<const std::uint32_t> commands) {
+  const char* add(Joint& group, std::span<const std::uint32_t> commands) {
     for (const std::uint32_t command : commands) {
       if (const char* why = group.add(command, views_)) return why;
     }
@@ -63,12 +62,15 @@ class CandidateFinder {
 
   // `joined` is the largest of the groups that the command depends on, or null.
   const char* objection(const Open* joined, const Open& other, std::uint32_t command, bool slow,
-                        Group& before) {
+                        Joint& before) {
     // Long kernels that are side by side should stay so.
     if (slow || other.slow || (joined != nullptr && joined->slow)) {
       if (joined != nullptr || !depends(command, accesses_of(other.candidate.commands.back()))) {
         return "they have loops and few threads, and can run beside each other";
       }
+    }
+    if (joined != nullptr && (joined->group.host() || other.group.host())) {
+      return "it has joined another launch already";
     }
     const std::size_t size = joined != nullptr ? joined->candidate.commands.size() : 0;
     if (size + other.candidate.commands.size() >= kMostCommands) return "the kernel is full";
@@ -76,7 +78,7 @@ class CandidateFinder {
     if (const char* why = joined != nullptr ? add(before, other.candidate.commands) : nullptr) {
       return why;
     }
-    Group after = before;
+    Joint after = before;
     return after.add(command, views_);
   }
 
@@ -92,7 +94,7 @@ class CandidateFinder {
       if (depends(command, at->accesses)) earlier.push_back(at);
     }
     const Piece& piece = pieces_[command];
-    Group alone(sketch_, pieces_);
+    Joint alone(sketch_, pieces_);
     const char* unfit = !piece.code ? piece.objection.c_str() : alone.add(command, views_);
     if (unfit != nullptr) {
       for (const Position position : earlier) close(position);
@@ -105,7 +107,7 @@ class CandidateFinder {
     Open* joined = nullptr;
     std::string reason;
     for (const Position position : earlier) {
-      Group before = alone;
+      Joint before = alone;
       if (const char* why = objection(joined, *position, command, slow, before)) {
         reason =
             text("#{} does not join #{}: {}", command, position->candidate.commands.back(), why);
@@ -120,7 +122,7 @@ class CandidateFinder {
         open_.erase(position);
       }
     }
-    if (joined == nullptr) joined = &open_.emplace_back(Open{Group(sketch_, pieces_)});
+    if (joined == nullptr) joined = &open_.emplace_back(Open{Joint(sketch_, pieces_)});
     joined->group.add(command, views_);
     joined->candidate.commands.push_back(command);
     if (joined->candidate.reason.empty()) joined->candidate.reason = std::move(reason);

@@ -6,78 +6,65 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
-#include "core/fuse/group.hpp"
+#include "core/fuse/chain.hpp"
+#include "core/fuse/joint.hpp"
+#include "core/fuse/threads.hpp"
 
 namespace plait::detail {
 namespace {
 
 using shader::Recipe;
 using shader::Word;
-using Needs = shader::Body::Needs;
+using shader::word;
 
-constexpr std::size_t kMostInstructions = 4096, kMostWidened = 1024;
-constexpr std::size_t kLongestTurn = 64, kFewestTurns = 3, kMostNames = 4;
-constexpr std::uint32_t kGroupThreads = 256;
-
-// The run that covers the most of `steps`, from the first.
-Recipe::Run first_run(std::span<const Recipe::Step> steps) {
-  std::size_t length = 1, turns = 1;
-  for (std::size_t period = 1; period <= kLongestTurn && period * kFewestTurns <= steps.size();
-       ++period) {
-    const auto rest = steps.subspan(period);
-    const auto alike = std::ranges::mismatch(rest, steps).in1 - rest.begin();
-    const std::size_t count = 1 + static_cast<std::size_t>(alike) / period;
-    if (count < kFewestTurns || count * period <= turns * length) continue;
-    length = period;
-    turns = count;
-  }
-  const auto turn = steps.first(length);
-  return {{turn.begin(), turn.end()}, static_cast<Word>(turns)};
-}
+constexpr std::size_t kMostInstructions = 4096, kMostNames = 4;
 
 class Designer {
  public:
   Designer(const Sketch& sketch, std::span<const Piece> pieces,
            std::span<const std::uint32_t> commands)
-      : sketch_(sketch), pieces_(pieces), commands_(commands), group_(sketch, pieces) {}
+      : sketch_(sketch), pieces_(pieces), commands_(commands), joint_(sketch, pieces) {}
 
   Design run() && {
     Design design;
-    while (const char* why = try_all()) design.why_no_more = why;
-    design.commands = commands_.size();
-    if (!add_views()) return {1, "their strides are 2 GiB or more"};
-    recipe_.width = choose_width();
-    if (commands_.size() == 1 && !gains_alone()) return design;
-    lay_out_values(design.dispatch);
-    lay_out_grid(design.dispatch);
-    add_buffers(design.dispatch);
+    while (const char* why = try_all()) {
+      design.why_no_more = why;
+      if (commands_.empty()) return {{commands_.data(), 1}, why};
+    }
+    design.commands = commands_;
+    if (const auto host = joint_.host()) {
+      recipe_.group_size = pieces_[*host].code->body.form.signature.group_size;
+      dispatch_.threads = pieces_[*host].grid;
+    } else {
+      dispatch_.threads = lay_out_threads(sketch_, joint_.before().group, size_, recipe_);
+      if (sketch_.target.format == hal::Format::host) design.slicing = slicing_of(recipe_);
+    }
+    design.gains = commands_.size() > 1 || gains_alone();
     design.key = compiler::key_of(recipe_, keys_);
-    design.name = name();
     design.recipe = std::move(recipe_);
+    design.dispatch = std::move(dispatch_);
     return design;
   }
 
  private:
-  // Makes the group and the runs of all of `commands_`, or shortens that and says why.
+  // Makes the recipe of all of `commands_`, or shortens that and says why.
   const char* try_all() {
-    group_ = Group(sketch_, pieces_);
+    joint_ = Joint(sketch_, pieces_);
     recipe_ = {};
+    dispatch_ = {};
     keys_.clear();
-    std::vector<Recipe::Step> steps(commands_.size());
+    steps_.assign(commands_.size(), {});
     for (std::size_t at = 0; at < commands_.size(); ++at) {
-      if (const char* why = group_.add(commands_[at], steps[at].views)) return shorten(at, why);
+      if (const char* why = joint_.add(commands_[at], steps_[at].views)) return shorten(at, why);
+      steps_[at].body = index_of(*pieces_[commands_[at]].code);
     }
-    extents_ = group_.extents();
-    for (std::size_t at = 0; at < commands_.size(); ++at) finish(pieces_[commands_[at]], steps[at]);
-    size_ = 0;
-    for (std::size_t at = 0; at < steps.size();) {
-      const Recipe::Run& run = recipe_.runs.emplace_back(first_run(std::span(steps).subspan(at)));
-      for (const Recipe::Step& step : run.steps) size_ += recipe_.bodies[step.body]->size;
-      if (size_ > kMostInstructions && commands_.size() > 1) {
-        return shorten(std::max<std::size_t>(at, 1), "one kernel would be too large");
-      }
-      at += run.steps.size() * run.turns;
-    }
+    recipe_.value_bytes = recipe_.value_alignment = joint_.value_alignment();
+    const auto host =
+        static_cast<std::size_t>(std::ranges::find(commands_, joint_.host()) - commands_.begin());
+    if (const char* why = add_chain(joint_.before(), 0, host)) return why;
+    if (host != commands_.size()) add_host(host);
+    if (const char* why = add_chain(joint_.after(), host + 1, commands_.size())) return why;
+    recipe_.value_bytes = word(round_up(recipe_.value_bytes, 8));
     return nullptr;
   }
 
@@ -86,77 +73,90 @@ class Designer {
     return why;
   }
 
-  // How far an index that counts `extent` places of `start` threads each moves along an axis.
-  std::uint64_t step_along(std::size_t axis, std::uint64_t start, std::uint64_t extent) const {
-    std::uint64_t below = 1;
-    for (std::size_t faster = 0; faster < axis; ++faster) below *= extents_[faster];
-    return extents_[axis] > 1 && below >= start && below < start * extent ? below / start : 0;
+  Word index_of(const compiler::KeyedBody& code) {
+    const auto index = word(std::ranges::find(keys_, code.key) - keys_.begin());
+    if (index == keys_.size()) {
+      keys_.push_back(code.key);
+      recipe_.bodies.push_back(&code.body);
+    }
+    return index;
   }
 
-  void finish(const Piece& piece, Recipe::Step& step) {
-    const auto known = std::ranges::find(keys_, piece.code->key);
-    step.body = static_cast<Word>(known - keys_.begin());
-    if (known == keys_.end()) {
-      keys_.push_back(piece.code->key);
-      recipe_.bodies.push_back(&piece.code->body);
+  // For the commands [first, end).
+  const char* add_chain(const Joint::Side& side, std::size_t first, std::size_t end) {
+    if (first >= end) return nullptr;
+    const auto [x, y, z] = side.group.extents();
+    Recipe::Chain chain = {.first_view = word(recipe_.views.size()), .extents = {word(x), word(y), word(z)}};
+    for (const Group::View& used : side.group.views()) {
+      auto view = recipe_view(sketch_, pieces_, side.group, used);
+      if (!view) return shorten(commands_.size() > 1 ? 1 : 0, "their strides are 2 GiB or more");
+      add_view(std::move(*view), used.command, *used.buffer);
     }
-    std::uint64_t start = 1;
-    for (std::size_t own = 0; piece.code->body.needs >= Needs::index && own < 3; ++own) {
-      for (std::size_t axis = 0; axis < 3; ++axis) {
-        step.index[own][axis] = static_cast<Word>(step_along(axis, start, piece.grid[own]));
+    chain.end_view = word(recipe_.views.size());
+    for (std::size_t at = first; at < end; ++at) {
+      map_index(pieces_[commands_[at]], {x, y, z}, steps_[at]);
+      for (Word& view : steps_[at].views) view += view != Recipe::kNoView ? chain.first_view : 0;
+    }
+    size_ = 0;
+    for (std::size_t at = first; at < end;) {
+      Recipe::Run& run = chain.runs.emplace_back(first_run(std::span(steps_).subspan(at, end - at)));
+      for (const Recipe::Step& step : run.steps) size_ += recipe_.bodies[step.body]->size;
+      if (size_ > kMostInstructions && commands_.size() > 1) {
+        return shorten(std::max<std::size_t>(at, 1), "one kernel would be too large");
       }
-      start *= piece.grid[own];
+      run.values_at = recipe_.value_bytes;
+      for (std::size_t left = run.steps.size() * run.turns; left != 0; --left) add_values(commands_[at++]);
     }
+    for (const Joint::Port& port : side.ports) {
+      recipe_.ports.push_back({port.buffer->parameter, word(recipe_.chains.size()),
+                               chain.first_view + port.view, word(port.start)});
+    }
+    recipe_.chains.push_back(std::move(chain));
+    return nullptr;
   }
 
-  bool add_views() {
-    for (const Group::View& used : group_.views()) {
-      const hal::Signature& signature = pieces_[used.command].code->body.form.signature;
-      const Piece::Buffer& buffer = *used.buffer;
-      Recipe::View& view = recipe_.views.emplace_back();
-      const std::string name = text("view{}", recipe_.views.size());
-      if (!buffer.walk) {
-        const Parameter& declared = signature.parameters[buffer.parameter];
-        view.parameter = {name, declared.access, declared.dtype, declared.size, declared.rank};
-        view.alignment = signature.placements[buffer.parameter].alignment;
-        continue;
-      }
-      view.fields = used.fields;
-      view.loaded = used.is_loaded();
-      view.stored = group_.is_stored(used);
-      view.parameter = {name, view.stored ? Access::write : Access::read, DType::opaque,
-                        buffer.walk->element_bytes};
-      const std::uint64_t address = sketch_.address_at(used.command, buffer.address_at);
-      view.alignment = Word{1} << std::countr_zero((address + buffer.walk->first) | 16);
-      std::uint64_t start = 1;
-      for (const auto& [extent, stride] : buffer.walk->axes) {
-        for (std::size_t axis = 0; axis < 3; ++axis) {
-          view.strides[axis] += stride * static_cast<std::int64_t>(step_along(axis, start, extent));
-          if (std::abs(view.strides[axis]) > INT32_MAX) return false;
-        }
-        start *= extent;
-      }
+  void add_host(std::size_t at) {
+    const Piece& piece = pieces_[commands_[at]];
+    steps_[at].views.assign(piece.code->body.buffers.size(), Recipe::kNoView);
+    for (const Piece::Buffer& buffer : piece.buffers) {
+      const auto is_port = [&](const Joint::Side& side) {
+        return std::ranges::count(side.ports, &buffer, &Joint::Port::buffer) != 0;
+      };
+      if (is_port(joint_.before()) || is_port(joint_.after())) continue;
+      steps_[at].views[buffer.parameter] = word(recipe_.views.size());
+      add_view(declared_view(piece, buffer), commands_[at], buffer);
     }
-    return true;
+    recipe_.host = {.steps = {steps_[at]}, .values_at = recipe_.value_bytes};
+    add_values(commands_[at]);
   }
 
-  // As many elements as make one access of 16 bytes.
-  Word choose_width() const {
-    if (sketch_.target.format == hal::Format::host || group_.leader() != nullptr ||
-        extents_[0] * extents_[1] * extents_[2] < kWidenedThreads ||
-        std::ranges::any_of(recipe_.bodies, &shader::Body::loops)) {
-      return 1;
+  void add_view(Recipe::View view, std::uint32_t command, const Piece::Buffer& buffer) {
+    view.parameter.name = text("view{}", recipe_.views.size());
+    if (view.in_memory()) {
+      const std::uint32_t at = sketch_.access_at(command, buffer.address_at);
+      schedule::RangeAccess access = sketch_.accesses[at];
+      if (buffer.walk) access.access = view.stored ? Access::write : Access::read;
+      dispatch_.buffers.push_back({.command = command,
+                                   .operand = at - sketch_.items[command].first_access,
+                                   .shift = buffer.walk ? buffer.walk->first : 0,
+                                   .access = access});
     }
-    std::size_t width = 1;
-    for (const Recipe::View& view : recipe_.views) {
-      const std::size_t bytes = view.parameter.size;
-      if (view.fields.empty() || !view.in_memory() || std::cmp_not_equal(view.strides[0], bytes)) {
-        continue;
-      }
-      width = std::max<std::size_t>(width, std::bit_floor(std::min<std::size_t>(16 / bytes, 8)));
+    recipe_.views.push_back(std::move(view));
+  }
+
+  void add_values(std::uint32_t command) {
+    const Piece& piece = pieces_[command];
+    const Word at = recipe_.value_bytes;
+    if (piece.code->body.reports) dispatch_.reporters.push_back({command, at});
+    for (const Piece::Copy& copy : piece.values) {
+      dispatch_.values.push_back({command, copy.from, at + copy.to, copy.bytes});
     }
-    while (width > 1 && (extents_[0] % width != 0 || size_ * width > kMostWidened)) width /= 2;
-    return static_cast<Word>(width);
+    for (const std::uint32_t offset : piece.assumed) {
+      FusedDispatch::Assumption& assumed = dispatch_.assumptions.emplace_back();
+      assumed = {command, offset};
+      std::memcpy(&assumed.value, sketch_.data_of(command) + offset, sizeof assumed.value);
+    }
+    recipe_.value_bytes += recipe_.room_for(piece.code->body);
   }
 
   // A write under a condition would become a load and a store in every thread.
@@ -164,84 +164,22 @@ class Designer {
     const auto is_sparse = [](const shader::Field& field) {
       return field.keeps_old() && !field.read;
     };
+    if (pieces_[commands_[0]].is_special) return true;
     return recipe_.width > 1 && sketch_.commands[commands_[0]].fusible &&
            std::ranges::none_of(recipe_.views, [&](const Recipe::View& view) {
              return std::ranges::any_of(view.fields, is_sparse);
            });
   }
 
-  void lay_out_values(FusedDispatch& dispatch) {
-    Word at = recipe_.value_alignment = group_.value_alignment();
-    for (const std::uint32_t command : commands_) {
-      const Piece& piece = pieces_[command];
-      if (piece.code->body.reports) dispatch.reporters.push_back({command, at});
-      for (const Piece::Copy& copy : piece.values) {
-        dispatch.values.push_back({command, copy.from, at + copy.to, copy.bytes});
-      }
-      for (const std::uint32_t offset : piece.assumed) {
-        FusedDispatch::Assumption& assumed = dispatch.assumptions.emplace_back();
-        assumed = {command, offset};
-        std::memcpy(&assumed.value, sketch_.data_of(command) + offset, sizeof assumed.value);
-      }
-      at += recipe_.room_for(piece.code->body);
-    }
-    recipe_.value_bytes = static_cast<Word>(round_up(at, 8));
-  }
-
-  void lay_out_grid(FusedDispatch& dispatch) {
-    std::uint64_t room = std::min(kGroupThreads, sketch_.most_group_threads);
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      const std::uint64_t threads = extents_[axis] / (axis == 0 ? recipe_.width : 1);
-      dispatch.threads[axis] = static_cast<std::uint32_t>(threads);
-      // Groups are flat, since devices allow few threads along z.
-      const std::uint64_t size = axis == 2 ? 1 : std::min(room, std::bit_ceil(threads));
-      recipe_.group_size[axis] = static_cast<Word>(size);
-      room /= size;
-    }
-    if (const Piece* leader = group_.leader()) {
-      recipe_.group_size = leader->code->body.form.signature.group_size;
-    }
-  }
-
-  void add_buffers(FusedDispatch& dispatch) const {
-    for (std::size_t index = 0; index < recipe_.views.size(); ++index) {
-      const Recipe::View& view = recipe_.views[index];
-      if (!view.in_memory()) continue;
-      const Group::View& used = group_.views()[index];
-      const std::optional<Walk>& walk = used.buffer->walk;
-      schedule::RangeAccess access = sketch_.accesses[used.access];
-      if (walk) access.access = view.stored ? Access::write : Access::read;
-      dispatch.buffers.push_back({.command = used.command,
-                                  .operand = used.access - sketch_.items[used.command].first_access,
-                                  .shift = walk ? walk->first : 0,
-                                  .access = access});
-    }
-  }
-
-  std::string name() const {
-    std::vector<std::string_view> names;
-    for (const std::uint32_t command : commands_) {
-      const std::string_view own = pieces_[command].name;
-      if (std::ranges::count(names, own) == 0) names.push_back(own);
-    }
-    std::string joined(names[0]);
-    for (std::size_t at = 1; at < std::min(names.size(), kMostNames); ++at) {
-      joined.append(" + ").append(names[at]);
-    }
-    if (names.size() > kMostNames) joined += " + ...";
-    return commands_.size() > std::min(names.size(), kMostNames)
-               ? text("{} ({} commands)", joined, commands_.size())
-               : joined;
-  }
-
   const Sketch& sketch_;
   std::span<const Piece> pieces_;
   std::span<const std::uint32_t> commands_;
-  Group group_;
-  std::array<std::uint64_t, 3> extents_ = {};
+  Joint joint_;
+  std::vector<Recipe::Step> steps_;  // By command.
   Recipe recipe_;
+  FusedDispatch dispatch_;
   std::vector<Digest> keys_;  // Of the recipe's bodies.
-  std::size_t size_ = 0;      // In instructions, for one element.
+  std::size_t size_ = 0;      // Of the latest chain, in instructions for one element.
 };
 
 }  // namespace
@@ -249,6 +187,22 @@ class Designer {
 Design design_kernel(const Sketch& sketch, std::span<const Piece> pieces,
                      std::span<const std::uint32_t> commands) {
   return Designer(sketch, pieces, commands).run();
+}
+
+std::string name_of_launch(std::span<const Piece> pieces, std::span<const std::uint32_t> commands) {
+  std::vector<std::string_view> names;
+  for (const std::uint32_t command : commands) {
+    const std::string_view own = pieces[command].name;
+    if (std::ranges::count(names, own) == 0) names.push_back(own);
+  }
+  std::string joined(names[0]);
+  for (std::size_t at = 1; at < std::min(names.size(), kMostNames); ++at) {
+    joined.append(" + ").append(names[at]);
+  }
+  if (names.size() > kMostNames) joined += " + ...";
+  return commands.size() > std::min(names.size(), kMostNames)
+             ? text("{} ({} commands)", joined, commands.size())
+             : joined;
 }
 
 }  // namespace plait::detail

@@ -12,17 +12,20 @@
 namespace plait::detail {
 
 struct Design {
-  std::size_t commands = 0;  ///< How many of the given ones it holds, from the first.
+  std::span<const std::uint32_t> commands;  ///< Those of the given ones that it holds.
   const char* why_no_more = nullptr;
-  /// Nothing if it holds one command, which is best left as it is.
-  std::optional<shader::Recipe> recipe = {};
+  bool gains = false;  ///< Otherwise it is one command, which is as quick left as it is.
+  std::optional<shader::Recipe> recipe = {};  ///< Nothing if the dispatch has its code, or no use.
   Digest key = {};
-  std::string name = {};
   FusedDispatch dispatch = {};
+  Slicing slicing = {};  ///< Its steps are by the dispatch's buffers.
 };
 
-/// All of `commands` have pieces, and the first is fit for a group of its own.
+/// All of `commands` have pieces, and the first is fit for a launch of its own.
 Design design_kernel(const Sketch& sketch, std::span<const Piece> pieces,
                      std::span<const std::uint32_t> commands);
+
+/// Such as "scale + add (12 commands)".
+std::string name_of_launch(std::span<const Piece> pieces, std::span<const std::uint32_t> commands);
 
 }  // namespace plait::detail

@@ -3,13 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "core/fuse/sketch.hpp"
 
 namespace plait::detail {
 
-/// Offsets count within a command's data, or within the fused kernel's one value.
+/// Offsets count within a command's data, or from the fused kernel's first value.
 struct FusedDispatch {
   struct Buffer {
     std::uint32_t command, operand;
@@ -30,13 +31,24 @@ struct FusedDispatch {
 
   /// Whether it is right for this list, whose shape and geometry are those that it was made for.
   bool fits(const Recording& list) const;
+  /// `kernel` is the artifact's.
   void append_to(Recording& list, const hal::Kernel& kernel) const;
+  /// Its own, and those of its stages.
+  void add_accesses(std::vector<schedule::RangeAccess>& accesses) const;
+  /// What the kernel gets for the buffer `index`.
+  std::uint64_t address_of(const Sketch& sketch, std::size_t index) const;
 
+  std::shared_ptr<const hal::Artifact> artifact = {};
   std::array<std::uint32_t, 3> threads = {};
   std::vector<Buffer> buffers = {};
   std::vector<Value> values = {};
   std::vector<Reporter> reporters = {};
   std::vector<Assumption> assumptions = {};
+  /// Of a launch that runs tile by tile. Their blocks are its value, one after another.
+  std::vector<FusedDispatch> stages = {};
+
+ private:
+  void write(const Recording& list, Draft& draft, std::size_t block) const;
 };
 
 }  // namespace plait::detail

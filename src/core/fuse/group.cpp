@@ -33,17 +33,44 @@ const schedule::RangeAccess& Group::access_of(const View& view) const {
   return sketch_->accesses[view.access];
 }
 
-Access Group::use_of(const View& view) const {
-  if (!view.buffer->walk) return access_of(view).access;
-  return view.writes_fields() ? Access::write : Access::read;
+schedule::RangeAccess Group::use_of(const View& view) const {
+  schedule::RangeAccess use = access_of(view);
+  if (view.buffer->walk) use.access = view.writes_fields() ? Access::write : Access::read;
+  return use;
 }
 
 bool Group::is_stored(const View& view) const {
   if (!view.writes_fields() || view.retired) return false;
-  const auto [first, last] = sketch_->lifetimes[view.temporary];
+  const Sketch::Lifetime& lifetime = sketch_->lifetimes[view.temporary];
   const bool next_turn_reads =
-      sketch_->commands[view.command].in_loop && (first < view.command || view.is_loaded());
-  return view.temporary == 0 || last > last_ || next_turn_reads;
+      sketch_->commands[view.command].in_loop && (lifetime.first < view.since || view.is_loaded());
+  return view.temporary == 0 || view.kept || lifetime.last > last_ || next_turn_reads;
+}
+
+bool Group::is_in_memory(const View& view) const {
+  return !view.buffer->walk || view.is_loaded() || is_stored(view);
+}
+
+bool Group::changes_memory() const {
+  return std::ranges::any_of(views_, [&](const View& view) {
+    return is_in_memory(view) && use_of(view).access != Access::read;
+  });
+}
+
+std::size_t Group::buffers() const {
+  return std::ranges::count_if(views_, [&](const View& view) { return is_in_memory(view); });
+}
+
+void Group::note_taken(shader::Word view) {
+  for (shader::Field& field : views_[view].fields) field.read |= !field.overwritten;
+}
+
+void Group::note_given(shader::Word view, std::uint32_t command) {
+  views_[view].since = command;
+  for (shader::Field& field : views_[view].fields) {
+    field.read = false;
+    field.written = field.overwritten = true;
+  }
 }
 
 bool Group::is_same(const View& known, const View& added) const {
@@ -78,11 +105,7 @@ const char* Group::add_view(View added, shader::Word& index) {
   }
   const View& view = views_[index];
   for (View& other : views_) {
-    if (&other == &view || other.retired || access_of(other).space != access_of(view).space ||
-        !schedule::conflict(use_of(other), use_of(view)) ||
-        !schedule::overlap(access_of(other).bytes, access_of(view).bytes)) {
-      continue;
-    }
+    if (&other == &view || other.retired || !conflict(use_of(other), use_of(view))) continue;
     // A temporary that has lived and died in registers is in nobody's way.
     other.retired = other.temporary < view.temporary && other.buffer->walk && !other.is_loaded();
     if (other.retired) continue;
@@ -143,22 +166,6 @@ std::array<std::uint64_t, 3> Group::extents() const {
   return {row, plane / row, threads_ / plane};
 }
 
-const char* Group::check_size(const shader::Body& body) {
-  has_long_values_ |= body.value_alignment == 8;
-  value_bytes_[0] += body.value_bytes;
-  value_bytes_[1] += static_cast<std::uint32_t>(round_up(body.value_bytes, 8));
-  if (value_bytes_[has_long_values_ ? 1 : 0] > kMaxValueBytes) {
-    return "one kernel cannot take all their values";
-  }
-  const auto buffers = std::ranges::count_if(views_, [&](const View& view) {
-    return !view.buffer->walk || view.is_loaded() || is_stored(view);
-  });
-  if (views_.size() > kMostViews || static_cast<std::size_t>(buffers) >= sketch_->most_buffers) {
-    return "one kernel cannot take all their buffers";
-  }
-  return nullptr;
-}
-
 const char* Group::add(std::uint32_t command, shader::Words& views) {
   const Piece& piece = pieces_[command];
   const shader::Body& body = piece.code->body;
@@ -181,7 +188,12 @@ const char* Group::add(std::uint32_t command, shader::Words& views) {
       if (const char* why = add_view(std::move(view), views[buffer.parameter])) return why;
     }
   }
-  return check_size(body);
+  loops_ |= body.loops;
+  size_ += body.size;
+  has_long_values_ |= body.value_alignment == 8;
+  value_bytes_[0] += body.value_bytes;
+  value_bytes_[1] += static_cast<std::uint32_t>(round_up(body.value_bytes, 8));
+  return views_.size() > kMostViews ? "one kernel cannot take all their buffers" : nullptr;
 }
 
 }  // namespace plait::detail

@@ -23,6 +23,8 @@ class Group {
     std::uint32_t temporary = 0;  ///< The latest that it has been a view of, or zero.
     bool fresh = false;           ///< What memory holds before the group does not matter.
     bool retired = false;         ///< Another temporary has taken its memory.
+    bool kept = false;  ///< It is stored, whatever later commands need.
+    std::uint32_t since = command;  ///< The first command of the launch to use it.
 
     bool writes_fields() const;
     bool is_loaded() const;
@@ -34,24 +36,40 @@ class Group {
   /// of no use; or null. `views` gets the view of each of the body's parameters.
   const char* add(std::uint32_t command, shader::Words& views);
 
+  /// No command between the latest and this one uses what the group writes.
+  void extend_to(std::uint32_t command) { last_ = command; }
+  /// What follows the group takes the view's elements from its registers.
+  void note_taken(shader::Word view);
+  /// The command has put the view's elements into the group's registers, and not into memory.
+  void note_given(shader::Word view, std::uint32_t command);
+  void keep(shader::Word view) { views_[view].kept = true; }
+
+  bool empty() const { return threads_ == 0; }
+  std::uint64_t threads() const { return threads_; }
   std::span<const View> views() const { return views_; }
+  /// Its bytes, and what the bodies do with them.
+  schedule::RangeAccess use_of(const View& view) const;
   /// Whether a command outside the group needs what the group writes there.
   bool is_stored(const View& view) const;
+  bool is_in_memory(const View& view) const;
+  bool changes_memory() const;
   /// The threads along each axis, such that every view has one stride for each.
   std::array<std::uint64_t, 3> extents() const;
   /// The command whose grid and groups the kernel must have, if any.
   const Piece* leader() const { return leader_; }
+  bool loops() const { return loops_; }
+  std::size_t size() const { return size_; }  ///< Of all bodies, in instructions.
+  std::size_t buffers() const;
   std::uint32_t value_alignment() const { return has_long_values_ ? 8 : 4; }
+  std::size_t value_bytes(std::uint32_t alignment) const { return value_bytes_[alignment / 8]; }
 
  private:
   const Parameter& parameter_of(const View& view) const;
   const schedule::RangeAccess& access_of(const View& view) const;
-  Access use_of(const View& view) const;
   bool is_same(const View& known, const View& added) const;
   const char* add_view(View added, shader::Word& index);
   const char* add_threads(const Piece& piece);
   const char* check_axes() const;
-  const char* check_size(const shader::Body& body);
 
   const Sketch* sketch_;
   std::span<const Piece> pieces_;
@@ -60,8 +78,9 @@ class Group {
   std::uint64_t threads_ = 0;
   std::set<std::uint64_t> cuts_;  // The numbers of threads after which a view or a grid wraps.
   const Piece* leader_ = nullptr;
-  bool has_barriers_ = false, has_long_values_ = false;
-  std::array<std::uint32_t, 2> value_bytes_ = {4, 8};  // At each of the two alignments.
+  bool has_barriers_ = false, has_long_values_ = false, loops_ = false;
+  std::size_t size_ = 0;
+  std::array<std::uint32_t, 2> value_bytes_ = {};  // At each of the two alignments.
 };
 
 }  // namespace plait::detail

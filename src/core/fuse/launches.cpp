@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "core/fuse/candidates.hpp"
-#include "core/fuse/design.hpp"
+#include "core/fuse/tiles.hpp"
 
 namespace plait::detail {
 namespace {
@@ -17,42 +17,75 @@ class LaunchPlanner {
       : sketch_(sketch), checkpoint_(checkpoint), pieces_(make_pieces(sketch, checkpoint)) {}
 
   std::vector<PlannedLaunch> plan(std::span<const schedule::Item> section) {
+    const std::vector<Candidate> candidates = find_candidates(sketch_, pieces_, section);
+    std::vector<Proposal> proposals;
+    for (const Candidate& candidate : candidates) propose(candidate, proposals);
     std::vector<PlannedLaunch> launches;
-    for (Candidate& candidate : find_candidates(sketch_, pieces_, section)) {
-      if (!candidate.fusible) {
-        launches.push_back({std::move(candidate.commands), std::move(candidate.reason)});
-        continue;
-      }
-      for (std::span<const std::uint32_t> rest = candidate.commands; !rest.empty();) {
-        Design design = design_kernel(sketch_, pieces_, rest);
-        const auto held = rest.first(design.commands);
-        rest = rest.subspan(design.commands);
-        launches.push_back({{held.begin(), held.end()}, std::move(candidate.reason)});
-        if (design.recipe) compile(design, launches.back());
-        if (rest.empty()) break;
-        candidate.reason =
-            text("#{} does not join #{}: {}", rest[0], held.back(), design.why_no_more);
-      }
+    for (std::span<Proposal> rest = proposals; !rest.empty();) {
+      std::size_t taken = add_tiles(rest, launches);
+      if (taken == 0) add_alone(rest[taken++], launches);
+      rest = rest.subspan(taken);
     }
     return launches;
   }
 
  private:
+  struct Proposal {
+    Design design;
+    std::string reason;
+  };
   struct Compiled {
     std::shared_ptr<const hal::Artifact> artifact;
     std::string failure = {};
   };
 
+  void propose(const Candidate& candidate, std::vector<Proposal>& proposals) const {
+    std::string reason = candidate.reason;
+    for (std::span<const std::uint32_t> rest = candidate.commands; !rest.empty();) {
+      Design design = candidate.fusible ? design_kernel(sketch_, pieces_, rest) : Design{rest};
+      const auto held = design.commands;
+      const char* const why = design.why_no_more;
+      if (held.size() == 1 && pieces_[held[0]].pass) design = design_pass(sketch_, pieces_[held[0]], held);
+      proposals.push_back({std::move(design), std::exchange(reason, {})});
+      rest = rest.subspan(held.size());
+      if (!rest.empty()) reason = text("#{} does not join #{}: {}", rest[0], held.back(), why);
+    }
+  }
+
+  void add_alone(Proposal& proposal, std::vector<PlannedLaunch>& launches) {
+    const auto commands = proposal.design.commands;
+    const bool is_fused = proposal.design.gains && compile(proposal);
+    launches.push_back({{commands.begin(), commands.end()}, std::move(proposal.reason)});
+    if (is_fused) launches.back().dispatch = std::move(proposal.design.dispatch);
+  }
+
+  // Returns how many of the first proposals have become one launch, if any.
+  std::size_t add_tiles(std::span<Proposal> proposals, std::vector<PlannedLaunch>& launches) {
+    TileChain chain(sketch_, pieces_);
+    std::size_t count = 0;
+    while (count < proposals.size() && chain.add(proposals[count].design)) ++count;
+    if (!chain.pays()) return 0;
+    std::vector<std::uint32_t> commands;
+    for (Proposal& stage : proposals.first(count)) {
+      if (!compile(stage)) return 0;
+      std::ranges::copy(stage.design.commands, std::back_inserter(commands));
+    }
+    std::ranges::sort(commands);
+    FusedDispatch dispatch = chain.dispatch(name_of_launch(pieces_, commands) + " in tiles");
+    launches.push_back({std::move(commands), std::move(proposals[0].reason), std::move(dispatch)});
+    return count;
+  }
+
   const Compiled& compiled(const Design& design) {
-    const auto [entry, is_new] = compiled_.try_emplace(digest_of(design.name, design.key));
+    const std::string name = name_of_launch(pieces_, design.commands);
+    const auto [entry, is_new] = compiled_.try_emplace(digest_of(name, design.key));
     if (!is_new) return entry->second;
     if (compiled_.size() > kMostKernels) {
       return entry->second = {nullptr, text("the list has {} fused kernels already", kMostKernels)};
     }
     checkpoint_();
     try {
-      return entry->second = {
-                 compiler::compile_fused(*design.recipe, design.key, design.name, sketch_.target)};
+      return entry->second = {compiler::compile_fused(design.recipe.value(), design.key, name, sketch_.target)};
     } catch (const Error& error) {
       return entry->second = {nullptr, text("their kernel does not compile: {}", error.what())};
     }
@@ -61,22 +94,22 @@ class LaunchPlanner {
   // A target may ask more of a buffer in the fused kernel than it did in the command's own.
   bool is_aligned(const FusedDispatch& dispatch, const hal::Signature& signature) const {
     for (std::size_t index = 0; index < dispatch.buffers.size(); ++index) {
-      const FusedDispatch::Buffer& buffer = dispatch.buffers[index];
-      const auto& use = sketch_.uses[sketch_.items[buffer.command].first_access + buffer.operand];
-      const std::uint64_t address = sketch_.address_at(buffer.command, use.address_at);
-      if ((address + buffer.shift) % signature.placements[index].alignment != 0) return false;
+      if (dispatch.address_of(sketch_, index) % signature.placements[index].alignment != 0) return false;
     }
     return true;
   }
 
-  void compile(Design& design, PlannedLaunch& launch) {
-    const Compiled& code = compiled(design);
-    if (code.artifact && is_aligned(design.dispatch, code.artifact->signature)) {
-      launch.artifact = code.artifact;
-      launch.dispatch = std::move(design.dispatch);
-    } else {
-      launch.reason = code.artifact ? "their kernel needs a buffer more aligned" : code.failure;
+  // Gives the dispatch its artifact, or else the proposal its reason.
+  bool compile(Proposal& proposal) {
+    FusedDispatch& dispatch = proposal.design.dispatch;
+    if (dispatch.artifact) return true;
+    const Compiled& code = compiled(proposal.design);
+    if (code.artifact && is_aligned(dispatch, code.artifact->signature)) {
+      dispatch.artifact = code.artifact;
+      return true;
     }
+    proposal.reason = code.artifact ? "their kernel needs a buffer more aligned" : code.failure;
+    return false;
   }
 
   const Sketch& sketch_;

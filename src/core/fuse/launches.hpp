@@ -13,8 +13,7 @@ namespace plait::detail {
 struct PlannedLaunch {
   std::vector<std::uint32_t> commands;  ///< In the order of their recording.
   std::string reason = {};              ///< Why it does not hold more.
-  /// Null if each command is launched as it was recorded.
-  std::shared_ptr<const hal::Artifact> artifact = {};
+  /// It has no artifact if each command is launched as it was recorded.
   FusedDispatch dispatch = {};
 };
 

@@ -25,10 +25,12 @@ struct Sketch {
     /// Of a temporary: a number that its uses share with those of no other. Otherwise zero.
     std::uint32_t temporary;
     bool fresh;  ///< The temporary's contents before this command do not matter.
+    bool exact;  ///< The access has no bytes but the view's.
   };
 
   struct Lifetime {
     std::uint32_t first = 0, last = 0;  ///< Commands.
+    std::uint32_t uses = 0;
   };
   /// Commands that one graph orders: a batch, or the body of a loop.
   struct Section {
@@ -58,6 +60,11 @@ struct Sketch {
   std::size_t most_buffers;  ///< Of one dispatch, its report included.
   std::uint32_t most_group_threads;
 };
+
+inline bool conflict(const schedule::RangeAccess& one, const schedule::RangeAccess& other) {
+  return one.space == other.space && schedule::conflict(one.access, other.access) &&
+         schedule::overlap(one.bytes, other.bytes);
+}
 
 /// Whether it has a command that could be fused. That depends only on its shape.
 bool has_fusible_commands(const Recording& list);

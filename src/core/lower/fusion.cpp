@@ -88,11 +88,11 @@ void Fusion::settle(const PlannedList& list) {
 
 const hal::Kernel* Fusion::kernel_for(const PlannedLaunch& launch, DeviceState& device) {
   const auto known = std::ranges::find_if(
-      kernels_, [&](const auto& kernel) { return &kernel->artifact() == launch.artifact.get(); });
+      kernels_, [&](const auto& kernel) { return &kernel->artifact() == launch.dispatch.artifact.get(); });
   if (known != kernels_.end()) return known->get();
-  check_features(*launch.artifact, device);
+  check_features(*launch.dispatch.artifact, device);
   kernels_.push_back(
-      own(device.noting([&] { return device.backend->create_kernel(launch.artifact); })));
+      own(device.noting([&] { return device.backend->create_kernel(launch.dispatch.artifact); })));
   return kernels_.back().get();
 }
 
@@ -103,7 +103,7 @@ hal::Graph Fusion::load_section(std::span<const PlannedLaunch> launches, const S
     std::string reason = launch.reason;
     const hal::Kernel* kernel = nullptr;
     try {
-      if (launch.artifact) kernel = kernel_for(launch, device);
+      if (launch.dispatch.artifact) kernel = kernel_for(launch, device);
     } catch (const Error& error) {
       reason = text("the device does not take their kernel: {}", error.what());
     }
@@ -114,14 +114,14 @@ hal::Graph Fusion::load_section(std::span<const PlannedLaunch> launches, const S
       }
       continue;
     }
-    items.push_back({sketch.commands.size() + dispatches_.size(),
-                     static_cast<std::uint32_t>(accesses.size()),
-                     static_cast<std::uint32_t>(launch.dispatch.buffers.size()),
+    const auto first = static_cast<std::uint32_t>(accesses.size());
+    launch.dispatch.add_accesses(accesses);
+    items.push_back({sketch.commands.size() + dispatches_.size(), first,
+                     static_cast<std::uint32_t>(accesses.size()) - first,
                      identity_of(kernel, Kind::batch, hal::Op::dispatch)});
-    for (const auto& buffer : launch.dispatch.buffers) accesses.push_back(buffer.access);
     dispatches_.push_back({launch.dispatch, kernel});
     launches_.push_back(
-        {{launch.commands.begin(), launch.commands.end()}, launch.artifact->name, reason});
+        {{launch.commands.begin(), launch.commands.end()}, launch.dispatch.artifact->name, reason});
   }
   return schedule::build_graph({items, accesses, sketch.spaces});
 }

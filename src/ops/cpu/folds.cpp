@@ -246,6 +246,21 @@ void finish(const FoldPlan& plan, const Operands& operands, Index first, Index l
   for (Index piece = first; piece < last; ++piece) worker.finish(operands, piece);
 }
 
+// A unit is a piece: a slice of the only strip, or a whole strip.
+detail::Slicing slice_folds(const CpuCall& arguments) {
+  const auto plan = arguments.value<FoldPlan>(2);
+  const Reduction& problem = plan.problem;
+  const Index along = problem.along.strides[0], down = plan.down.strides[0];
+  if (plan.slices > 1 && plan.strips() == 1) {
+    return {.units = static_cast<std::uint64_t>(plan.slices),
+            .steps = {step_of(problem.input, along, plan.down.extent, down) * plan.slice_length}};
+  }
+  if (plan.slices > 1 || problem.rows.size() != 0) return {};
+  return {.units = static_cast<std::uint64_t>(plan.strips()),
+          .steps = {step_of(problem.input, down, problem.along.extent, along) * plan.width,
+                    plan.has_second_pass() ? 0 : step_of(problem.output, plan.down.strides[1]) * plan.width}};
+}
+
 }  // namespace
 
 const char* objection(const Loops& loops, const Reduction& problem) {
@@ -266,7 +281,7 @@ void record(Call& call, const Loops& loops, const Reduction& problem, Views view
   }
   const Index length = std::min(plan.slice_length, problem.along.extent);
   const Pieces pieces = {plan.strips() * plan.slices,
-                         streaming_time(plan.width * (length * bytes_of(problem.number) + 64))};
+                         streaming_time(plan.width * (length * bytes_of(problem.number) + 64)), {.slice = slice_folds}};
   if (!plan.has_second_pass()) {
     return record_pass<fold>(call, "reduce on the CPU", plan, pieces, views[1], views[0]);
   }

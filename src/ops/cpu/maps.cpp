@@ -6,7 +6,7 @@
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/passes.hpp"
 #include "ops/cpu/runs.hpp"
-#include "ops/elementwise.hpp"
+#include "ops/fusible.hpp"
 #include "ops/types.hpp"
 
 namespace plait::ops::cpu {
@@ -24,6 +24,7 @@ struct MapPlan {
   Axis<4> down = {};
   Index band = 1, stretch = kMapPiece;
   Index tile_rows = 1, tile_width = kTileElements;
+  std::array<std::uint64_t, 3> constants = {};  ///< As bits_as gives them.
 
   Index bands() const { return parts_of(down.extent, band); }
   Index stretches() const { return parts_of(problem.along.extent, stretch); }
@@ -74,7 +75,7 @@ class MapWorker {
     for (std::size_t i = 0; i <= kOut; ++i) {
       stages_[i] = stage + static_cast<Index>(i) * (room * bytes_ + kLineBytes);
       if (is_view(i) || i >= arity()) continue;
-      const std::uint64_t bits = bits_as(problem_.number, problem_.constants[i]);
+      const std::uint64_t bits = plan.constants[i];
       const auto narrow = static_cast<std::uint32_t>(bits);
       const void* constant = bytes_ == 8 ? static_cast<const void*>(&bits) : &narrow;
       Reader(*plan.movers, problem_.number, 0, problem_.number)
@@ -175,6 +176,37 @@ void run_maps(const MapPlan& plan, const Operands& operands, Index first, Index 
   for (Index piece = first; piece < last; ++piece) worker.run(operands, piece);
 }
 
+MapSummary summarise_maps(const CpuCall& arguments) {
+  const auto plan = arguments.value<MapPlan>(kOut + 1);
+  const Elementwise& problem = plan.problem;
+  const bool crosses = plan.tile_rows != 1 && plan.stretch != kMapPiece;
+  MapSummary map = {problem.function, problem.number, problem.types, {}, crosses, offsetof(MapPlan, constants)};
+  map.axes.push(problem.along);
+  map.axes.push(plan.down);
+  for (const Axis<4>& axis : problem.rows) map.axes.push(axis);
+  return map;
+}
+
+// A unit is an element of the only row, or a row.
+detail::Slicing slice_maps(const CpuCall& arguments) {
+  const auto plan = arguments.value<MapPlan>(kOut + 1);
+  const Axis<4>& along = plan.problem.along;
+  const bool is_one_row = plan.down.extent == 1, has_long_rows = plan.stretches() > 1;
+  if (plan.problem.rows.size() != 0 || (has_long_rows && !is_one_row && plan.band != 1)) return {};
+  detail::Slicing slicing = {static_cast<std::uint64_t>(is_one_row ? along.extent : plan.down.extent)};
+  if (is_one_row || !has_long_rows) {
+    slicing.units_at = place_in_plan(arguments, kOut + 1, is_one_row ? offsetof(MapPlan, stretch) : offsetof(MapPlan, band));
+  } else {
+    slicing.pieces_of_unit = static_cast<std::uint64_t>(plan.stretches());
+  }
+  for (std::size_t i = 0; i <= kOut; ++i) {
+    const DType type = plan.problem.types[i];
+    slicing.steps[i] = is_one_row ? step_of(type, along.strides[i])
+                                  : step_of(type, plan.down.strides[i], along.extent, along.strides[i]);
+  }
+  return slicing;
+}
+
 Map map_for(const Loops& loops, const Elementwise& problem) {
   return loops.runs->of(problem.number).maps[static_cast<std::size_t>(problem.function)];
 }
@@ -199,11 +231,12 @@ void record(Call& call, const Loops& loops, const Elementwise& problem, Views vi
   if (plan.map == nullptr && problem.types[0] == DType::i32 && problem.types[kOut] == DType::bf16) {
     plan.problem.number = DType::i32;
   }
+  for (std::size_t i = 0; i < kOut; ++i) plan.constants[i] = bits_as(plan.problem.number, problem.constants[i]);
   cut(plan);
   const Index elements =
       std::min(plan.band, plan.down.extent) * std::min(plan.stretch, problem.along.extent);
   const Pieces pieces = {plan.problem.rows.count() * plan.bands() * plan.stretches(),
-                         streaming_time(elements * (problem.function > Function::power ? 12 : 8))};
+                         streaming_time(elements * (problem.function > Function::power ? 12 : 8)), {.slice = slice_maps, .summarise = summarise_maps}};
   record_pass<run_maps, InPlace::yes>(call, "elementwise on the CPU", plan, pieces, views[kOut],
                                       views[0], views[1], views[2]);
 }

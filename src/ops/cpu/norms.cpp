@@ -205,6 +205,20 @@ void run_norms(const NormPlan& plan, const Operands& operands, Index first, Inde
   for (Index piece = first; piece < last; ++piece) worker.run(piece);
 }
 
+// A unit is a row.
+detail::Slicing slice_norms(const CpuCall& arguments) {
+  constexpr std::size_t kPlan = 4;
+  const auto plan = arguments.value<NormPlan>(kPlan);
+  const Normalization& problem = plan.problem;
+  if (plan.crosses || problem.rows.size() != 0) return {};
+  const auto step = [&](std::size_t i) {
+    return step_of(problem.types[i], plan.down.strides[i], problem.along.extent, problem.along.strides[i]);
+  };
+  return {.units = static_cast<std::uint64_t>(plan.down.extent),
+          .units_at = place_in_plan(arguments, kPlan, offsetof(NormPlan, band)),
+          .steps = {step(0), 0, 0, step(1)}};
+}
+
 }  // namespace
 
 const char* objection(const Loops& /*loops*/, const Normalization& problem) {
@@ -224,7 +238,7 @@ void record(Call& call, const Loops& loops, const Normalization& problem, Views 
                            : std::max<Index>(kNormPiece / length, 1);
   const Pieces pieces = {
       plan.problem.rows.count() * parts_of(plan.down.extent, plan.band),
-      streaming_time(std::min(plan.band, plan.down.extent) * (10 * length + 640))};
+      streaming_time(std::min(plan.band, plan.down.extent) * (10 * length + 640)), {.slice = slice_norms}};
   record_pass<run_norms, InPlace::yes>(call, "normalize on the CPU", plan, pieces, views[1],
                                        views[0], views[2], views[3]);
 }

@@ -18,6 +18,7 @@ struct Operands {
 struct Pieces {
   Index count;
   float nanoseconds;  ///< Roughly, for each. It decides how many threads take part.
+  Fusing fusing = {};  ///< The same for all passes of one name.
 };
 
 /// A guess at the time that one thread needs to stream so many bytes.
@@ -27,6 +28,18 @@ KernelDesc describe_pass(std::size_t inputs, std::size_t plan_bytes,
                          void (*run)(const CpuCall& call));
 Operands operands_of(const CpuCall& call, std::size_t inputs);
 Grid grid_of(const Pieces& pieces);
+
+/// A step of a Slicing, for units that are `stride` elements apart and each have `extent` elements
+/// that are `inner` apart.
+inline std::uint64_t step_of(DType type, Index stride, Index extent = 1, Index inner = 0) {
+  const bool is_apart = type != DType::opaque && inner >= 0 && (extent - 1) * inner < stride;
+  return is_apart ? static_cast<std::uint64_t>(stride) * size_of(type) : 0;
+}
+
+/// Where the block has what is at `offset` in the plan.
+inline std::uint32_t place_in_plan(const CpuCall& arguments, std::size_t plan, std::size_t offset) {
+  return arguments.signature->placements[plan].offset + static_cast<std::uint32_t>(offset);
+}
 
 /// `name` must be different for each kRun, which runs the pieces [first, last).
 template <auto kRun, InPlace kInPlace = InPlace::no, class Plan, class... Inputs>
@@ -39,7 +52,7 @@ void record_pass(Call& call, const char* name, const Plan& plan, const Pieces& p
            static_cast<Index>(slice.begin), static_cast<Index>(slice.end));
     });
   };
-  call.list().dispatch(call.kernel(name, describe, kInPlace), grid_of(pieces), inputs..., out, plan,
+  call.list().dispatch(call.kernel(name, describe, kInPlace, pieces.fusing), grid_of(pieces), inputs..., out, plan,
                        pieces.nanoseconds);
 }
 

@@ -335,6 +335,23 @@ void add_slices(const VectorPlan& plan, const Operands& operands, Index first, I
   });
 }
 
+// A unit is a piece: a slice of the only strip, or a whole strip.
+detail::Slicing slice_sums(const CpuCall& arguments) {
+  const auto plan = arguments.value<VectorPlan>(3);
+  const Product& product = plan.product;
+  const Product::Input &a = product.a, &b = product.b;
+  if (plan.slices > 1 && plan.strips() == 1) {
+    return {.units = static_cast<std::uint64_t>(plan.slices),
+            .steps = {step_of(a.dtype, a.depth, product.rows, a.row) * plan.slice_depth,
+                      step_of(b.dtype, b.depth, product.rows, plan.b_step) * plan.slice_depth}};
+  }
+  if (plan.slices > 1 || product.batches * product.columns != 1) return {};
+  return {.units = static_cast<std::uint64_t>(plan.strips()),
+          .steps = {step_of(a.dtype, a.row, product.depth, a.depth) * plan.width,
+                    step_of(b.dtype, plan.b_step, product.depth, b.depth) * plan.width,
+                    step_of(product.out.dtype, product.out.row) * plan.width}};
+}
+
 // Chooses the loop and the layout of its operands. The plan is cut into pieces later.
 VectorPlan arrange(const Loops& loops, const Product& given) {
   VectorPlan plan = {
@@ -378,7 +395,7 @@ void record_vectors(Call& call, const Loops& loops, const Product& product, View
   const Index row_bytes =
       std::min(product.depth, plan.slice_depth) * bytes_of(plan.product.a.dtype);
   const Pieces pieces = {plan.strips() * plan.slices,
-                         streaming_time(plan.width * (row_bytes + 64))};
+                         streaming_time(plan.width * (row_bytes + 64)), {.slice = slice_sums}};
   const Index kept = pieces.count * plan.piece_bytes();
   const AnyBuffer sums = plan.slices == 1 ? views[2] : call.list().temporary(DType::u8, {kept});
   const AnyBuffer &a = views[plan.swapped ? 1 : 0], &b = views[plan.swapped ? 0 : 1];

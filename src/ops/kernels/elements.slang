@@ -37,12 +37,16 @@ static const bool kStoresIntegers = true;
 static const bool kStoresIntegers = false;
 #endif
 
-// WebGPU and some Vulkan drivers may take it that no NaN occurs, so these go by the bits.
+// WebGPU and some Vulkan drivers may take it that no NaN occurs, and a subnormal for zero. So these
+// go by the bits.
+[ForceInline] bool is_true(int x) { return x != 0; }
+[ForceInline] bool is_true(float x) { return asuint(x) << 1 != 0; }
 [ForceInline] bool is_nan(int x) { return false; }
 [ForceInline] bool is_nan(float x) { return (asuint(x) & 0x7fffffff) > 0x7f800000; }
 #ifdef OPS_F64
 [ForceInline] uint2 bits_of(double x) { return bit_cast<uint2>(x); }
 [ForceInline] double double_of(uint low, uint high) { return bit_cast<double>(uint2(low, high)); }
+[ForceInline] bool is_true(double x) { return (bits_of(x).y << 1 | bits_of(x).x) != 0; }
 [ForceInline] bool is_nan(double x) {
   let bits = bits_of(x);
   return (bits.y & 0x7fffffff | min(bits.x, 1u)) > 0x7ff00000;
@@ -161,9 +165,9 @@ struct Quad {
 
 #ifndef OPS_I32
 // Towards zero. It saturates, and a NaN gives zero.
-uint to_integer(Number x, uint type) {
+[ForceInline] uint to_integer(Number x, uint type) {
   let most = ~0u >> 32 - (8u << log_size(type)) + uint(is_signed(type));
-  if (type == kBool) return uint(is_nan(x) || x != 0);
+  if (type == kBool) return uint(is_true(x));
   if (is_nan(x)) return 0;
   if (x >= Number(most)) return most;
   if (x >= 0) return uint(x);

@@ -28,11 +28,13 @@ struct Plan {
 
 Number least(Number a, Number b) { return is_nan(a) || (!is_nan(b) && a < b) ? a : b; }
 Number most(Number a, Number b) { return is_nan(a) || (!is_nan(b) && a > b) ? a : b; }
-bool is_true(Number a) { return is_nan(a) || a != 0; }
 
-Number apply(Function function, Number a, Number b, Number c) {
+[ForceInline] Number apply(Function function, Number a, Number b, Number c) {
   let ordered = !is_nan(a) && !is_nan(b);
   switch (function) {
+    case Function.Add: return a + b;
+    case Function.Subtract: return a - b;
+    case Function.Multiply: return a * b;
     case Function.Select: return is_true(a) ? b : c;
     case Function.MultiplyAdd: return a * b + c;
     case Function.Minimum: return least(a, b);

@@ -72,9 +72,11 @@ struct Tally {
   return is_too_small(variance) && is_below(middle, kLeastMiddle) ? power_of_two(kGrow) : 1;
 }
 
+// `x_again` is the same view as `x`, so that fusion can tell the first load of an element.
 [shader("compute")] [numthreads(kGroup, 1, 1)]
 void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x,
-                    PlaitRaw weight, PlaitRaw bias, PlaitRWRaw out, uniform Plan plan) {
+                    PlaitRaw x_again, PlaitRaw weight, PlaitRaw bias, PlaitRWRaw out,
+                    uniform Plan plan) {
   let me = Member(plan.teams, plan.walk.rows, group, thread);
   let start = plan.walk.start_of(me.row);
   let softmax = plan.norm <= Norm.LogSoftmax;
@@ -88,7 +90,8 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
     Tally own = {softmax ? -infinity() : 0, 0, 0};
     for (Index at = 0; at < me.end; at += me.pace()) {
       let chunk = me.chunk(at, start[0], plan.steps[0]);
-      values = load<4>(x, plan.types[0], chunk);
+      if (again) values = load<4>(x_again, plan.types[0], chunk);
+      else values = load<4>(x, plan.types[0], chunk);
       last = at;
       if (softmax) {
         own.add_exponentials(values, chunk);
@@ -121,7 +124,7 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
 
   for (Index at = last; at >= 0; at -= me.pace()) {
     if (at != last) {
-      values = load<4>(x, plan.types[0], me.chunk(at, start[0], plan.steps[0]));
+      values = load<4>(x_again, plan.types[0], me.chunk(at, start[0], plan.steps[0]));
       if (unit != 1) EACH_QUAD values[q] *= unit;
     }
     EACH_QUAD values[q] -= middle;

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/math.hpp"
+#include "ops/fusible.hpp"
 #include "ops/products/matrix.hpp"
 #include "ops/products/shapes.hpp"
 
@@ -40,12 +41,16 @@ struct Shares {
 
   /// Shares the depth between more groups, if `all_groups` are too few.
   void split(uint64_t all_groups, uint64_t depth, uint64_t round) {
-    constexpr uint64_t kFewestRounds = 8;
+    constexpr uint64_t kFewestRounds = 8, kEnoughGroups = 512;
     constexpr uint64_t kMostRounds = 1024;  // Which keeps long sums accurate.
     groups = all_groups;
     const uint64_t rounds = std::max<uint64_t>(divide_up(depth, lanes * round), 1);
     const uint64_t wanted = divide_up(rounds, std::max<uint64_t>(kBusyGroups / groups, 1));
-    span = std::clamp(wanted, kFewestRounds, kMostRounds) * lanes * round;
+    // Sums that need a second launch anyway are cut finer, until they have groups for every part of
+    // a GPU.
+    const uint64_t fewest = rounds <= kFewestRounds ? kFewestRounds
+                            : std::clamp<uint64_t>(rounds * groups / kEnoughGroups, 1, kFewestRounds);
+    span = std::clamp(wanted, fewest, kMostRounds) * lanes * round;
     splits = std::max<uint64_t>(divide_up(depth, span), 1);
   }
   uint32_t log_lanes() const { return static_cast<uint32_t>(std::countr_zero(lanes)); }
@@ -87,6 +92,47 @@ struct SumsPlan {
   uint32_t log_lanes, across, run, span, splits, gathering;
 };
 
+// An input whose vectors start within a word is read by the words that hold them.
+bool is_in_whole_words(const CpuCall& arguments, const Pairs& pairs, std::size_t input) {
+  std::uint64_t bits = address_of(first_element(arguments, input));
+  for (const auto& strides : pairs.walk.strides) bits |= strides[input] * size_of(pairs.types[input]);
+  return bits % 4 == 0;
+}
+
+void cover_pair_sums(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto pairs = arguments.value<Pairs>(3);
+  const auto plan = arguments.value<SumsPlan>(4);
+  if (plan.splits == 1) buffers[2] = each_once(pairs.types[2], pairs.walk.rows);
+  if (plan.gathering != 0 || pairs.metric == Metric::cosine) return;
+  for (std::size_t input = 0; input < 2; ++input) {
+    if (plan.run != 0 && !is_in_whole_words(arguments, pairs, input)) continue;
+    buffers[input] = each_once(pairs.types[input], pairs.walk.rows * count(pairs.depth));
+  }
+  const auto is_alike = [](const auto& strides) { return strides[0] == strides[1]; };
+  if (pairs.types[0] == pairs.types[1] && is_alike(pairs.steps) &&
+      std::ranges::all_of(pairs.walk.strides, is_alike)) {
+    buffers[1].follows = 0;
+  }
+}
+
+void cover_column_sums(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto pairs = arguments.value<Pairs>(3);
+  if (arguments.value<SumsPlan>(4).splits != 1) return;
+  buffers[2] = each_once(pairs.types[2], uint64_t{pairs.walk.rows} * pairs.rows);
+}
+
+void cover_tiles(const CpuCall& arguments, std::span<detail::Coverage> buffers) {
+  const auto pairs = arguments.value<Pairs>(3);
+  if (pairs.span != pairs.depth) return;
+  buffers[2] = each_once(pairs.types[2], uint64_t{pairs.walk.rows} * pairs.rows * pairs.columns);
+}
+
+const Kernel& sums_kernel(Call& call, DType accumulator, bool by_columns) {
+  const char* name = by_columns ? "column_sums" : "pair_sums";
+  return call.kernel(name, accumulator, name, {}, InPlace::no,
+                     {by_columns ? cover_column_sums : cover_pair_sums});
+}
+
 // Adds each row of `sums`, which has the partial sums of one output. `axes` number the outputs.
 void record_gathering(Call& call, Product product, Axes<3> axes, const AnyBuffer& sums,
                       const AnyBuffer& out) {
@@ -98,7 +144,7 @@ void record_gathering(Call& call, Product product, Axes<3> axes, const AnyBuffer
   const Shares shares(count(axes.count()), dense ? count(product.depth) : 1, 1, 16, 8);
   const uint32_t run = dense && product.accumulator != DType::f64 ? 4 : 0;
   call.list().dispatch(
-      call.kernel("pair_sums", product.accumulator, "pair_sums"), groups(shares.groups), sums, sums,
+      sums_kernel(call, product.accumulator, false), groups(shares.groups), sums, sums,
       out, Pairs(product, axes),
       SumsPlan{shares.log_lanes(), 0, run, static_cast<uint32_t>(product.depth), 1, 1});
 }
@@ -145,9 +191,8 @@ void record_sums(Call& call, Product product, Views given) {
   const bool split = shares.splits > 1;
   const AnyBuffer sums =
       split ? call.list().temporary(product.accumulator, {outputs, 4 * shares.splits}) : views[2];
-  const char* name = by_columns ? "column_sums" : "pair_sums";
   call.list().dispatch(
-      call.kernel(name, product.accumulator, name), groups(shares.groups, shares.splits), views[0],
+      sums_kernel(call, product.accumulator, by_columns), groups(shares.groups, shares.splits), views[0],
       views[1], sums, pairs,
       SumsPlan{shares.log_lanes(), side != 0 ? 1U : 0U, static_cast<uint32_t>(run),
                static_cast<uint32_t>(shares.span), static_cast<uint32_t>(shares.splits), 0});
@@ -191,7 +236,7 @@ void record_tiles(Call& call, const Product& product, Views views) {
   const bool use_large = product.accumulator == DType::f32 && large >= kBusyTiles &&
                          3 * large <= tiles_of(product, 64);
   const Kernel& kernel =
-      call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator, "tiles");
+      call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator, "tiles", {}, InPlace::no, {cover_tiles});
   dispatch_tiles(call, kernel, use_large ? 128 : 64, product, views);
 }
 

@@ -9,6 +9,7 @@ namespace plait::ops {
 
 /// As in pairs.slang.
 struct Pairs {
+  Pairs() = default;
   Pairs(const Product& product, const Axes<3>& walked);
 
   /// A group for each square tile of the output.

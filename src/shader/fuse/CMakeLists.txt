@@ -4,5 +4,7 @@ target_sources(plait_objects PRIVATE
   fuse.cpp
   import.cpp
   own_indices.cpp
+  specialise.cpp
+  splicer.cpp
   transfers.cpp
 )

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/math.hpp"
+#include "shader/access.hpp"
 #include "shader/builder.hpp"
 #include "shader/passes/passes.hpp"
 
@@ -156,6 +157,7 @@ void lay_out_values(Body& body) {
   for_each_instruction(form, [&](Id, const Instruction& one) {
     if (!one.is(Intrinsic::argument)) return;
     const Word parameter = form.literal_at(one[0]);
+    if (parameter == kHiddenZero) return;
     if (parameter != kHeader && body.buffers[parameter].touched &&
         body.buffers[parameter].fields.empty()) {
       return;
@@ -258,6 +260,9 @@ Body make_body(Form form, const std::set<Word>& own) {
       ++body.size;
       body.needs = std::max(body.needs, needs_of(code, one));
       body.reports |= one.is(Intrinsic::report);
+      if (const auto buffer = buffer_used_by(code, one)) {
+        body.buffers[*buffer].moved_bytes += bytes_touched(code, one);
+      }
       if (one.is(Intrinsic::buffer)) body.buffers[code.literal_at(one[0])].touched = true;
     });
   }

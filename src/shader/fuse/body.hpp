@@ -11,6 +11,9 @@
 
 namespace plait::shader {
 
+/// The parameter of an Intrinsic::argument that is a u32 of zero, which no compiler knows.
+inline constexpr Word kHiddenZero = kHeader - 1;
+
 /// One scalar of a thread's own element.
 struct Field {
   Word offset = 0, bytes = 0;
@@ -42,6 +45,7 @@ struct Body {
   };
   struct Buffer {
     bool touched = false;
+    Word moved_bytes = 0;  ///< By all its loads and stores in the code together.
     Fields fields = {};  ///< Empty unless a thread touches only its own element.
   };
   /// The bytes [first, first + bytes) of a parameter's place in the argument block, or of kHeader.

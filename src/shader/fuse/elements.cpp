@@ -31,11 +31,12 @@ Id hidden(Builder& b, Id value, Id zero) {
 
 }  // namespace
 
-OwnElements::OwnElements(Form& form, const Recipe::View& view, Word width, bool wide_accesses)
+OwnElements::OwnElements(Form& form, const Recipe::View& view, Word width, Word gap, bool wide_accesses)
     : form_(form),
       view_(view),
       elements_(view.strides[0] == 0 ? 1 : width),
-      packed_(view.strides[0] == static_cast<std::int64_t>(view.parameter.size)) {
+      gap_(gap),
+      packed_(gap == 1 && view.strides[0] == static_cast<std::int64_t>(view.parameter.size)) {
   const auto [x, y, z] = view.strides;
   const std::int64_t steps = (packed_ ? x * width : x) | y | z | view.alignment | kWidestAccess;
   alignment_ = wide_accesses ? Word{1} << std::countr_zero(static_cast<std::uint64_t>(steps)) : 1;
@@ -89,7 +90,7 @@ std::vector<OwnElements::Chunk> OwnElements::chunks(bool stores) const {
 
 Id OwnElements::address_of(Builder& b, Word parameter, std::array<Id, 3> index,
                            const Chunk& chunk) const {
-  index[0] = b.binary(Op::OpIAdd, index[0], form_.u32(chunk.element));
+  index[0] = b.binary(Op::OpIAdd, index[0], form_.u32(chunk.element * gap_));
   Id address = b.intrinsic(Intrinsic::buffer, form_.types.address, {form_.literal(parameter)});
   for (std::size_t axis = 3; axis-- > 0;) {
     const std::int64_t stride = view_.strides[axis];

@@ -10,8 +10,8 @@ namespace plait::shader {
 
 class OwnElements {
  public:
-  /// A thread has `width` elements, which are neighbours along x.
-  OwnElements(Form& form, const Recipe::View& view, Word width, bool wide_accesses);
+  /// A thread has `width` elements, which are `gap` apart along x.
+  OwnElements(Form& form, const Recipe::View& view, Word width, Word gap, bool wide_accesses);
 
   /// `parameter` is the view's in the fused kernel, and `index` that of the first element.
   void load(Builder& b, Word parameter, const std::array<Id, 3>& index);
@@ -42,6 +42,7 @@ class OwnElements {
   Form& form_;
   const Recipe::View& view_;
   Word elements_;   ///< One if the view is the same all along x.
+  Word gap_;
   Word alignment_;  ///< Of each access's base. One keeps every field's access to itself.
   bool packed_;     ///< The elements follow each other without a gap.
   std::map<std::pair<Word, Word>, Cell> cells_;  ///< By element and offset.

@@ -1,8 +1,10 @@
-// Joins bodies into one kernel. A thread loads its own elements, runs each body on them in
-// registers, and stores those that are still needed.
+// Joins bodies into one kernel. A thread loads its own elements, runs a chain of bodies on them in
+// registers, and stores those that are still needed. A kernel with a host is that body, with a
+// chain in the place of some of its loads or stores.
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "shader/fuse/body.hpp"
@@ -20,7 +22,7 @@ struct Recipe {
     Word alignment = 1;  ///< Of its address.
     /// Of each thread's own element, over all steps. Empty if the bodies index the view themselves.
     Fields fields = {};
-    std::array<std::int64_t, 3> strides = {};  ///< Of own elements, in bytes along the grid's axes.
+    std::array<std::int64_t, 3> strides = {};  ///< Of own elements, in bytes along the chain's axes.
     bool loaded = false, stored = false;       ///< Of own elements.
 
     bool in_memory() const { return fields.empty() || loaded || stored; }
@@ -29,7 +31,7 @@ struct Recipe {
   struct Step {
     Word body = 0;
     Words views = {};  ///< By the body's parameters. kNoView for those that it does not touch.
-    /// The body's index along axis i is the sum of index[i][j] times the grid's along j.
+    /// The body's index along axis i is the sum of index[i][j] times the chain's along j.
     std::array<std::array<Word, 3>, 3> index = {};
 
     friend bool operator==(const Step&, const Step&) = default;
@@ -39,17 +41,34 @@ struct Recipe {
   struct Run {
     std::vector<Step> steps;
     Word turns = 1;
+    Word values_at = 0;  ///< Those of its steps follow each other as the steps do.
   };
 
-  /// The room that one step's values take. Those of all steps follow each other as the steps do.
+  struct Chain {
+    std::vector<Run> runs = {};
+    Word first_view = 0, end_view = 0;
+    std::array<Word, 3> extents = {1, 1, 1};
+  };
+
+  /// A buffer of the host that is a chain's `view`, whose elements are scalars and lie densely in
+  /// the order of the chain's threads. An access runs the chain for the elements that it covers.
+  struct Port {
+    Word parameter, chain, view;
+    Word start;  ///< The bytes from the view's first element to the host's address.
+  };
+
+  /// The room that one step's values take.
   Word room_for(const Body& body) const;
 
   std::vector<const Body*> bodies = {};
   std::vector<View> views = {};
-  std::vector<Run> runs = {};
+  std::vector<Chain> chains = {};  ///< Without a host there is one, whose axes are the grid's.
+  std::optional<Run> host = {};    ///< One step.
+  std::vector<Port> ports = {};
   std::array<Word, 3> group_size = {1, 1, 1};
-  Word width = 1;            ///< A thread does the work of this many neighbours along x.
-  Word value_alignment = 4;  ///< Of each step's values, and so the offset of the first.
+  /// Without a host, a thread does the work of `width` elements, which are `gap` apart along x.
+  Word width = 1, gap = 1;
+  Word value_alignment = 4;  ///< Of each step's values.
   Word value_bytes = 0;
 };
 
