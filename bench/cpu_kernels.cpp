@@ -78,7 +78,7 @@ void product_tile(const float* a, const float* b, float* c, std::size_t n) {
 
 std::optional<Device> software_vulkan() {
   for (const DeviceInfo& info : devices()) {
-    if (info.backend == "vulkan" && info.software) return Device::open(info.id);
+    if (info.backend == "vulkan" && info.software) return Device::open(info.id, {.fuse = false});
   }
   return std::nullopt;
 }

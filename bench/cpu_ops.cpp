@@ -57,7 +57,7 @@ double on_one_thread(const std::function<double(const Device&)>& measure) {
     CPU_SET(sched_getcpu(), &one);
     try {
       require(sched_setaffinity(0, sizeof one, &one) == 0, "keeping to one processor");
-      figure = measure(Device::open("cpu"));
+      figure = measure(Device::open("cpu", {.fuse = false}));
       _exit(write(ends[1], &figure, sizeof figure) > 0 ? 0 : 1);
     } catch (const std::exception& error) {
       fmt::print(stderr, "{}\n", error.what());

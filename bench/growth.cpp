@@ -184,7 +184,7 @@ void growth(const Device& /*device*/) {
     std::array<std::vector<double>, 2> times, heaps;
     for (std::size_t run = 0; run < 14; ++run) {
       // A device of its own has no plan, recording or memory left from the run before.
-      const Device device = Device::open("cpu");
+      const Device device = Device::open("cpu", {.fuse = false});
       Trial trial = {device, pattern.size * (run % 2 == 0 ? 1 : 10)};
       times[run % 2].push_back(processor_microseconds([&] { pattern.run(trial); }) / 1000);
       heaps[run % 2].push_back(trial.heap);

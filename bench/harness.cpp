@@ -57,7 +57,8 @@ bool run_group(const Registered& group) {
   output.group = group.backend + "/" + group.name;
   Device device;
   try {
-    device = Device::open(group.backend);
+    // Most rows repeat a command to time it, and fusion would leave out the repetitions.
+    device = Device::open(group.backend, {.fuse = false});
     output.adapter = device.info().adapter;
     fmt::print(output.text(), "{} on {}\n", output.group, output.adapter);
     std::fflush(output.text());  // If the group hangs, a log still says which it was.

@@ -4,6 +4,7 @@
 Each side starts from the same arrays, and the result of its first run is compared with Plait's.
 """
 
+import functools
 import importlib
 import os
 import statistics
@@ -12,7 +13,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -21,6 +23,7 @@ from plait import ops
 from report import Report, run_groups
 
 Array = npt.NDArray[np.float32]
+Tensor: TypeAlias = Any  # Of PyTorch or JAX, which are no dependencies.
 STEPS, SWEEPS = 100, 200
 STIFFNESS, DAMPING, TIME_STEP = 4.0, 0.1, 0.01
 SECONDS = 0.25
@@ -35,7 +38,7 @@ class Job:
     # Records it, and returns the buffer with the result.
     record: Callable[[plait.Commands, plait.Library, list[plait.Buffer]], plait.Buffer]
     # One step in an array library, from the arrays to the next ones. The first is the result.
-    step: Callable[..., tuple[Any, ...]]
+    step: Callable[..., tuple[Tensor, ...]]
     steps: int = 1
     # How many steps PyTorch compiles as one graph. More let it fuse, and take it longer to compile.
     traced: int = 1
@@ -57,7 +60,7 @@ def record_formula(
     return a
 
 
-def formula(xp: Any, a: Any, b: Any, c: Any) -> tuple[Any, ...]:
+def formula(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> tuple[Tensor, ...]:
     return xp.clip(xp.tanh((a * b + c) * 0.5) * xp.sqrt(xp.abs(a - c)), -0.5, None), b, c
 
 
@@ -74,7 +77,7 @@ def record_springs(
     return x
 
 
-def springs(_: Any, x: Any, v: Any) -> tuple[Any, ...]:
+def springs(_: ModuleType, x: Tensor, v: Tensor) -> tuple[Tensor, ...]:
     v = v + TIME_STEP * (-STIFFNESS * x - DAMPING * v)
     return x + TIME_STEP * v, v
 
@@ -91,35 +94,111 @@ def record_heat(
     return before
 
 
-def heat(xp: Any, u: Any) -> tuple[Any, ...]:
+def sum_of_neighbours(xp: ModuleType, u: Tensor) -> Tensor:
     if xp.__name__ == "torch":
         edged = xp.nn.functional.pad(u[None], (1, 1, 1, 1), mode="replicate")[0]
     else:
         edged = xp.pad(u, 1, mode="edge")
-    return (0.2 * (u + edged[1:-1, :-2] + edged[1:-1, 2:] + edged[:-2, 1:-1] + edged[2:, 1:-1]),)
+    return edged[1:-1, :-2] + edged[1:-1, 2:] + edged[:-2, 1:-1] + edged[2:, 1:-1]
 
 
-def record_saxpy(
+def heat(xp: ModuleType, u: Tensor) -> tuple[Tensor, ...]:
+    return (0.2 * (u + sum_of_neighbours(xp, u)),)
+
+
+def record_adam(
+    commands: plait.Commands, _: plait.Library, buffers: list[plait.Buffer]
+) -> plait.Buffer:
+    weights, gradients, mean, spread = buffers
+    squares, step = (commands.temporary("f32", weights.shape) for _ in range(2))
+    length = commands.temporary("f32", 1)
+    ops.multiply(commands, gradients, gradients, out=squares)
+    ops.sum(commands, squares, out=length)
+    ops.rsqrt(commands, length, out=length)
+    ops.multiply(commands, gradients, length, out=step)
+    ops.multiply(commands, mean, 0.9, out=mean)
+    ops.multiply_add(commands, step, 0.1, mean, out=mean)
+    ops.multiply(commands, step, step, out=step)
+    ops.abs(commands, spread, out=spread)
+    ops.multiply(commands, spread, 0.999, out=spread)
+    ops.multiply_add(commands, step, 0.001, spread, out=spread)
+    ops.sqrt(commands, spread, out=step)
+    ops.add(commands, step, 0.01, out=step)
+    ops.divide(commands, mean, step, out=step)
+    ops.multiply_add(commands, step, -0.01, weights, out=weights)
+    return weights
+
+
+def adam(
+    xp: ModuleType, weights: Tensor, gradients: Tensor, mean: Tensor, spread: Tensor
+) -> tuple[Tensor, ...]:
+    step = gradients / xp.sqrt(xp.sum(gradients * gradients))
+    mean = 0.9 * mean + 0.1 * step
+    spread = 0.999 * xp.abs(spread) + 0.001 * step * step
+    return weights - 0.01 * mean / (xp.sqrt(spread) + 0.01), gradients, mean, spread
+
+
+def record_image(
     commands: plait.Commands, library: plait.Library, buffers: list[plait.Buffer]
 ) -> plait.Buffer:
-    y, x = buffers
-    commands.dispatch(library.kernel("saxpy"), plait.threads(y.size), x, y, 0.5)
-    return y
+    red, green, blue = buffers
+    height, width = red.shape
+    grey, edges = (commands.temporary("f32", red.shape) for _ in range(2))
+    commands.dispatch(library.kernel("to_grey"), plait.threads(red.size), red, green, blue, grey)
+    commands.dispatch(library.kernel("laplace"), plait.threads(width, height), grey, edges)
+    commands.dispatch(library.kernel("saxpy"), plait.threads(red.size), edges, red, 0.5)
+    commands.dispatch(library.kernel("tone"), plait.threads(red.size), red)
+    return red
 
 
-def saxpy(_: Any, y: Any, x: Any) -> tuple[Any, ...]:
-    return y + 0.5 * x, x
+def image(xp: ModuleType, red: Tensor, green: Tensor, blue: Tensor) -> tuple[Tensor, ...]:
+    grey = 0.3 * red + 0.6 * green + 0.1 * blue
+    sharp = red + 0.5 * (4 * grey - sum_of_neighbours(xp, grey))
+    return sharp / (1 + xp.abs(sharp)), green, blue
 
 
-JOBS = [
-    Job("9 element-wise operations on 2^16", 1.3, (1 << 16,), 3, record_formula, formula),
-    Job("9 element-wise operations on 2^26", 1, (1 << 26,), 3, record_formula, formula),
-    Job("100 steps of 3 kernels on 2^14", 4, (1 << 14,), 2, record_springs, springs, STEPS, 10),
-    Job("100 steps of 3 kernels on 2^24", 1.2, (1 << 24,), 2, record_springs, springs, STEPS, 10),
-    Job("200 steps of a stencil on 512^2", 1.2, (512, 512), 1, record_heat, heat, SWEEPS),
-    Job("200 steps of a stencil on 4096^2", 0.95, (4096, 4096), 1, record_heat, heat, SWEEPS),
-    Job("saxpy of 2^26", 0, (1 << 26,), 2, record_saxpy, saxpy),
-]
+def record_paths(
+    commands: plait.Commands, library: plait.Library, buffers: list[plait.Buffer]
+) -> plait.Buffer:
+    prices, *shocks = buffers
+    mean = commands.device.buffer("f32", 1)
+    value = commands.temporary("f32", prices.shape)
+    ops.add(commands, prices, 1, out=value)
+    for shock in shocks:
+        commands.dispatch(library.kernel("wander"), plait.threads(value.size), shock, value, 0.2)
+    ops.subtract(commands, value, 1, out=value)
+    ops.relu(commands, value, out=value)
+    ops.mean(commands, value, out=mean)
+    return mean
+
+
+def paths(xp: ModuleType, prices: Tensor, *shocks: Tensor) -> tuple[Tensor, ...]:
+    value = prices + 1
+    for shock in shocks:
+        value = value * xp.exp(0.2 * shock - 0.02)
+    return (xp.mean(xp.clip(value - 1, 0, None)),)
+
+
+SPRINGS = record_springs, springs, STEPS, 10
+JOBS = {
+    "formula/small": Job(
+        "9 element-wise operations on 2^16", 1.3, (1 << 16,), 3, record_formula, formula
+    ),
+    "formula/large": Job(
+        "9 element-wise operations on 2^26", 1, (1 << 26,), 3, record_formula, formula
+    ),
+    "springs/small": Job("100 steps of 3 kernels on 2^14", 4, (1 << 14,), 2, *SPRINGS),
+    "springs/large": Job("100 steps of 3 kernels on 2^24", 1.2, (1 << 24,), 2, *SPRINGS),
+    "heat/small": Job(
+        "200 steps of a stencil on 512^2", 1.2, (512, 512), 1, record_heat, heat, SWEEPS
+    ),
+    "heat/large": Job(
+        "200 steps of a stencil on 4096^2", 0.95, (4096, 4096), 1, record_heat, heat, SWEEPS
+    ),
+    "adam": Job("a clipped step of Adam on 2^24", 0, (1 << 24,), 4, record_adam, adam),
+    "image": Job("sharpening an image of 3840 by 2160", 0, (2160, 3840), 3, record_image, image),
+    "paths": Job("a mean payoff over 2^22 paths of 8 steps", 0, (1 << 22,), 9, record_paths, paths),
+}
 
 
 @dataclass
@@ -150,14 +229,14 @@ def with_torch(on_gpu: bool, job: Job, arrays: list[Array]) -> Side:
     torch = importlib.import_module("torch")
     state = [torch.tensor(each, device="cuda" if on_gpu else "cpu") for each in arrays]
 
-    def several(*values: Any) -> tuple[Any, ...]:
+    def several(*values: Tensor) -> tuple[Tensor, ...]:
         for _ in range(job.traced):
             values = job.step(torch, *values)
         return values
 
     torch.compiler.reset()
     compiled = torch.compile(several, dynamic=False, fullgraph=True)
-    results: list[Any] = []
+    results: list[Tensor] = []
 
     def run() -> None:
         values = tuple(state)
@@ -185,16 +264,21 @@ def with_jax(on_gpu: bool, job: Job, arrays: list[Array]) -> Side:
     place = jax.devices("gpu" if on_gpu else "cpu")[0]
     state = tuple(jax.device_put(each, place) for each in arrays)
 
-    def whole(values: tuple[Any, ...]) -> Any:
-        def turn(_: int, carried: tuple[Any, ...]) -> tuple[Any, ...]:
+    def whole(values: tuple[Tensor, ...]) -> Tensor:
+        def turn(_: int, carried: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
             return job.step(jax.numpy, *carried)
 
         if job.steps == 1:
-            return turn(0, values)[0]
-        return jax.lax.fori_loop(0, job.steps, turn, values, unroll=job.traced)[0]
+            results = turn(0, values)
+        else:
+            results = jax.lax.fori_loop(0, job.steps, turn, values, unroll=job.traced)
+        # An input that is given back unchanged would be copied.
+        return [new for new in results if not any(new is old for old in values)]
 
     compiled = jax.jit(whole)
-    return Side(lambda: compiled(state).block_until_ready(), lambda: np.asarray(compiled(state)))
+    return Side(
+        lambda: compiled(state)[0].block_until_ready(), lambda: np.asarray(compiled(state)[0])
+    )
 
 
 def measure(side: Side, expected: Array) -> float:
@@ -214,8 +298,11 @@ def run_job(report: Report, device: plait.Device, job: Job) -> None:
     report.row(job.name, "us", own, "the plain list", plain.microseconds())
     backend = device.info.backend
     if backend not in ("cuda", "cpu"):
+        if not any(one.name == "cuda" and one.available for one in plait.backends()):
+            return
         on_cuda = measure(with_plait(plait.Device("cuda"), job, arrays), expected)
-        return report.row(job.name, "us", own, "Plait on CUDA", on_cuda, 0.7 if job.target else 0)
+        report.row(job.name, "us", own, "Plait on CUDA", on_cuda, 0.7 if job.target else 0)
+        return
     for name, make in (("torch.compile", with_torch), ("JAX", with_jax)):
         try:
             peer = measure(make(backend == "cuda", job, arrays), expected)
@@ -226,11 +313,11 @@ def run_job(report: Report, device: plait.Device, job: Job) -> None:
         report.row(job.name, "us", own, name, peer, target)
 
 
-def run_jobs(report: Report, device: plait.Device) -> None:
-    for job in JOBS:
-        run_job(report, device, job)
-
+GROUPS = {
+    f"{backend}/jobs/{name}": functools.partial(run_job, job=job)
+    for backend in ("cuda", "vulkan", "cpu")
+    for name, job in JOBS.items()
+}
 
 if __name__ == "__main__":
-    groups = dict.fromkeys(["cuda/jobs", "vulkan/jobs", "cpu/jobs"], run_jobs)
-    sys.exit(run_groups(__doc__, groups))
+    sys.exit(run_groups(__doc__, GROUPS))

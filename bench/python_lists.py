@@ -57,7 +57,8 @@ class Side:
         return statistics.median(times) * 1e6 / DISPATCHES
 
 
-def with_plait(device: plait.Device) -> Side:
+def with_plait(same: plait.Device) -> Side:
+    device = plait.Device(same.info.id, fuse=False)
     bump = device.load(Path(__file__).resolve().with_name("chains.slang")).kernel("bump")
     grid = plait.threads(ELEMENTS)
     chains = [device.buffer_from(np.zeros(ELEMENTS, np.float32)) for _ in range(CHAINS)]

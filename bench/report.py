@@ -1,9 +1,9 @@
-"""What the benchmarks in Python share. They take the arguments of harness.cpp, and print as it does."""
+"""What the benchmarks in Python share. They take and print what harness.cpp does."""
 
 import argparse
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import plait
 
@@ -58,7 +58,7 @@ def run_group(report: Report, name: str, group: Group) -> bool:
     return True
 
 
-def run_groups(description: str, groups: dict[str, Group]) -> int:
+def run_groups(description: str, groups: Mapping[str, Group]) -> int:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "groups", nargs="*", help="run only the groups that start with one of these"

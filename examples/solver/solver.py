@@ -54,6 +54,7 @@ class Solver:
                 judge, plait.threads(1), next_rr, bb, rr, unsolved, self.turns, TOLERANCE
             )
         self.program = commands.finish()
+        self.program.optimize()
 
 
 def right_hand_side(side: int) -> npt.NDArray[np.float32]:

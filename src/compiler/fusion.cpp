@@ -73,7 +73,10 @@ hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,
   }
   if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
   hal::Artifact artifact = {.target = target, .name = name, .signature = form.signature};
-  generator.generate({form, target, {.in_place = recipe.host.has_value()}, [&](auto suffix, auto bytes) { dump(key, suffix, bytes); }},
+  generator.generate({form,
+                      target,
+                      {.in_place = recipe.host.has_value()},
+                      [&](auto suffix, auto bytes) { dump(key, suffix, bytes); }},
                      artifact);
   shader::hide_report(artifact.signature);
   return artifact;

@@ -172,13 +172,15 @@ const Kernel& Call::kernel(std::string_view file, DType number, std::string_view
     auto made = std::make_shared<Kernel>(library.kernel(entry, std::move(constants)));
     detail::KernelState& state = *Internal::state(*made, "kernel");
     if (is_general && state.device().fuses) {
-      state.fusible = fusible_kernel(file, number, state.plain().artifact(), traits().target, fusing);
+      state.fusible =
+          fusible_kernel(file, number, state.plain().artifact(), traits().target, fusing);
     }
     return made;
   });
 }
 
-const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place, Fusing fusing) const {
+const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place,
+                           Fusing fusing) const {
   return kept_kernel(*this, name, in_place, [&] {
     KernelDesc desc = describe();
     auto artifact = std::make_shared<hal::Artifact>(hal::Artifact{
@@ -188,7 +190,8 @@ const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(), InPl
         .generated = false,
         .callable = std::move(desc.cpu)});
     hal::lay_out(artifact->signature);
-    auto state = std::make_shared<detail::KernelState>(unowned(list_), artifact, detail::Trust::own);
+    auto state =
+        std::make_shared<detail::KernelState>(unowned(list_), artifact, detail::Trust::own);
     if (state->device().fuses) state->fusible = fusible_pass(std::move(artifact), fusing);
     return std::make_shared<Kernel>(Internal::make<Kernel>(std::move(state)));
   });

@@ -49,8 +49,8 @@ struct MapSummary;
 
 /// What fusion may know of a kernel, from the arguments of a dispatch. Each may be null.
 struct Fusing {
-  detail::Cover cover = nullptr;  ///< Of a Slang kernel.
-  detail::Slice slice = nullptr;  ///< Of a C++ kernel.
+  detail::Cover cover = nullptr;                                ///< Of a Slang kernel.
+  detail::Slice slice = nullptr;                                ///< Of a C++ kernel.
   MapSummary (*summarise)(const CpuCall& arguments) = nullptr;  ///< Of an element-wise kernel.
 };
 
@@ -89,9 +89,11 @@ class Call {
   /// An entry point of a file that CMake's plait_add_ops_kernels was given. `number` is one of that
   /// call's NUMBERS, or opaque if it has none. `constants` must be the same for the same `entry`.
   const Kernel& kernel(std::string_view file, DType number, std::string_view entry,
-                       std::vector<Constant> constants = {}, InPlace in_place = InPlace::no, Fusing fusing = {}) const;
+                       std::vector<Constant> constants = {}, InPlace in_place = InPlace::no,
+                       Fusing fusing = {}) const;
   /// A C++ kernel, made once for each `name`. Its parameters may be any_view.
-  const Kernel& kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place, Fusing fusing = {}) const;
+  const Kernel& kernel(std::string_view name, KernelDesc (*describe)(), InPlace in_place,
+                       Fusing fusing = {}) const;
 
   /// Records the first variant that the device has and that takes the problem. The last must take
   /// all problems.

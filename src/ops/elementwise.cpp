@@ -32,7 +32,8 @@ constexpr std::size_t kMapPlan = 4;  // The parameter.
 template <DType kNumber>
 MapSummary summarise_map(const CpuCall& arguments) {
   const auto plan = arguments.value<MapPlan>(kMapPlan);
-  MapSummary map = {plan.function, kNumber, plan.types, {}, plan.tiled != 0, offsetof(MapPlan, constants)};
+  MapSummary map = {
+      plan.function, kNumber, plan.types, {}, plan.tiled != 0, offsetof(MapPlan, constants)};
   map.axes.push({plan.length, plan.steps});
   for (std::size_t axis = 0; axis < plan.walk.rank; ++axis) {
     map.axes.push({plan.walk.extents[axis], plan.walk.strides[axis]});
@@ -85,7 +86,8 @@ void map_portably(Call& call, const Elementwise& problem, Views views) {
                   static_cast<std::uint32_t>(gap)};
   for (std::size_t i = 0; i < 3; ++i)
     plan.constants[i] = bits_as(problem.number, problem.constants[i]);
-  call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise", {}, InPlace::yes, fusing_of_map(problem.number)),
+  call.list().dispatch(call.kernel("elementwise", problem.number, "elementwise", {}, InPlace::yes,
+                                   fusing_of_map(problem.number)),
                        threads_for(round_up(plan.walk.rows, tiled ? 32 : 1), threads), views[0],
                        views[1], views[2], views[3], plan);
 }

@@ -27,8 +27,8 @@ const char* macro_for(DType number) {
   return number == DType::f32 ? "OPS_F32" : number == DType::i32 ? "OPS_I32" : "OPS_F64";
 }
 
-std::unique_ptr<detail::BuiltInSource> source_of(std::string_view file, DType number, std::string entry,
-                                                 const hal::Target& target) {
+std::unique_ptr<detail::BuiltInSource> source_of(std::string_view file, DType number,
+                                                 std::string entry, const hal::Target& target) {
   return std::make_unique<detail::BuiltInSource>(support_file(text("ops/source/{}.slang", file)),
                                                  macro_for(number), std::move(entry), target);
 }
@@ -74,7 +74,8 @@ class FusibleMap final : public detail::Fusible {
  private:
   void add_code(const MapSummary& map, detail::Piece& piece) const {
     std::array<std::uint32_t, kPlan + 1> offsets = {};
-    for (std::size_t index = 0; index <= kPlan; ++index) offsets[index] = signature_.placements[index].offset;
+    for (std::size_t index = 0; index <= kPlan; ++index)
+      offsets[index] = signature_.placements[index].offset;
     offsets[kPlan] += map.constants_at;
     piece.is_special = !on_host_;
     piece.threads = static_cast<std::uint64_t>(map.axes.count());
@@ -88,7 +89,8 @@ class FusibleMap final : public detail::Fusible {
       piece.buffers.push_back({view, offsets[view], std::move(walk)});
     }
     const auto type = [&](std::size_t view) { return static_cast<std::uint32_t>(map.types[view]); };
-    kernels_.at(map.number)->finish_element(piece,
+    kernels_.at(map.number)
+        ->finish_element(piece,
                          {{"function", static_cast<std::uint32_t>(map.function)},
                           {"type_a", type(0)},
                           {"type_b", type(1)},
@@ -128,7 +130,8 @@ std::shared_ptr<const detail::Fusible> fusible_kernel(std::string_view file, DTy
                                                       const hal::Target& target, Fusing fusing) {
   std::shared_ptr<const detail::Fusible> host;
   if (target.format != hal::Format::host) {
-    host = detail::make_fusible_host(source_of(file, number, general.name, target), general, fusing.cover);
+    host = detail::make_fusible_host(source_of(file, number, general.name, target), general,
+                                     fusing.cover);
   }
   if (fusing.summarise == nullptr) return host;
   return std::make_shared<FusibleMap>(general, target, fusing, std::move(host));

@@ -5,8 +5,8 @@
 
 namespace plait::ops {
 
-/// What a dispatch of an element-wise kernel does, as its plan says. The kernel's parameters are the
-/// four views and the plan.
+/// What a dispatch of an element-wise kernel does, as its plan says. The kernel's parameters are
+/// the four views and the plan.
 struct MapSummary {
   Function function;
   DType number;

@@ -35,9 +35,11 @@ void normalize_portably(Call& call, const Normalization& problem, Views views) {
   const Axis<4>& along = problem.along;
   const Teams teams =
       make_teams(problem.rows, {along.extent, {along.strides[0]}}, Purpose::normalize);
-  call.list().dispatch(call.kernel("normalize", problem.number, "normalize_rows", {}, InPlace::yes, {cover_norm}), teams.grid(), views[0], views[0], views[2], views[3], views[1],
-                       NormPlan{problem.rows.walk(), teams, along.strides, problem.types,
-                                problem.norm, problem.epsilon});
+  call.list().dispatch(
+      call.kernel("normalize", problem.number, "normalize_rows", {}, InPlace::yes, {cover_norm}),
+      teams.grid(), views[0], views[0], views[2], views[3], views[1],
+      NormPlan{problem.rows.walk(), teams, along.strides, problem.types, problem.norm,
+               problem.epsilon});
 }
 
 // `views` are as in Normalization, with empty handles for what is absent.

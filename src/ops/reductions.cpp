@@ -58,7 +58,8 @@ struct Pass {
     const Axis<3>& along = problem.along;
     const char* entry = problem.fold == Fold::sum ? "add_up" : "find_extremes";
     call.list().dispatch(
-        call.kernel("reduce", problem.number, entry, {}, InPlace::no, {cover_reduction}), teams.grid(), input, out,
+        call.kernel("reduce", problem.number, entry, {}, InPlace::no, {cover_reduction}),
+        teams.grid(), input, out,
         ReducePlan{problem.rows.walk(), teams, along.strides[0], split_step,
                    bits_as(problem.number, divisor), static_cast<std::uint32_t>(along.strides[2]),
                    input.dtype(), out.dtype(), form, result, problem.fold});
@@ -118,10 +119,11 @@ void scan_portably(Call& call, const Scan& problem, Views views) {
                               .rows = rows.pick(2, 2)};
     scan_portably(call, over_splits, std::array{carries, carries});
   }
-  call.list().dispatch(call.kernel("reduce", problem.number, "scan", {}, InPlace::yes, {cover_scan}),
-                       teams.grid(), views[0], carries, views[1],
-                       ScanPlan{rows.walk(), teams, steps, views[0].dtype(), views[1].dtype(),
-                                problem.exclusive ? 1U : 0U});
+  call.list().dispatch(
+      call.kernel("reduce", problem.number, "scan", {}, InPlace::yes, {cover_scan}), teams.grid(),
+      views[0], carries, views[1],
+      ScanPlan{rows.walk(), teams, steps, views[0].dtype(), views[1].dtype(),
+               problem.exclusive ? 1U : 0U});
 }
 
 // Checks the types of a sum's or an extreme's views, and returns what it computes in.

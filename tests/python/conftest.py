@@ -9,6 +9,7 @@ from pathlib import Path
 
 import plait
 import pytest
+
 import fused
 
 KERNELS = Path(__file__).with_name("kernels.slang")

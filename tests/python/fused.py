@@ -51,7 +51,7 @@ class Trial:
         fused = self.results(self.program)
         self.schedule = self.program.schedule()
         wrong = [index for index, bits in enumerate(plain) if bits != fused[index]]
-        assert not wrong, f"the buffers {wrong} differ:\n{[(one.commands, one.reason) for one in self.schedule.launches]}"
+        assert not wrong, [(one.commands, one.reason) for one in self.schedule.launches]
         return sorted(list(launch.commands) for launch in self.schedule.launches)
 
     def reason(self, command):

@@ -3,12 +3,24 @@
 import numpy as np
 import plait
 import pytest
-from fused import needs
 from plait import ops
+
+from fused import needs
 
 ROWS, LENGTH = 24, 256
 EDGES = [0.0, -0.0, 0.5, -1.5, 2.5, 127.5, -129, 65520, 2**31, -(2**32), 1e-40, np.inf, np.nan]
-EXACT = "add subtract multiply divide minimum maximum less equal logical_and logical_or".split()
+EXACT = [
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "minimum",
+    "maximum",
+    "less",
+    "equal",
+    "logical_and",
+    "logical_or",
+]
 
 
 @pytest.fixture
@@ -29,13 +41,13 @@ def cpu(trial):
 def test_functions_and_casts_agree_at_the_edges(trial, dtype):
     if dtype == np.float64:
         needs(trial, plait.Feature.float64)
-    edges = np.array(EDGES + [-np.inf, 3, -7])
+    edges = np.array([*EDGES, -np.inf, 3, -7])
     with np.errstate(all="ignore"):
         a, b = (trial.keep(x.ravel().astype(dtype)) for x in np.meshgrid(edges, edges))
     ops.copy(trial.commands, a, out=a)
     unary = ["negate", "abs", "sign"] + ([] if dtype == np.int32 else ["floor", "round", "sqrt"])
     if dtype == np.float32 and trial.device.info.backend != "cpu":
-        unary += "exp log sin tanh erf silu gelu gelu_tanh".split()
+        unary += ["exp", "log", "sin", "tanh", "erf", "silu", "gelu", "gelu_tanh"]
     for name in EXACT + unary:
         inputs = (a, b) if name in EXACT else (a,)
         getattr(ops, name)(trial.commands, *inputs, out=trial.floats(a.size, dtype))

@@ -5,12 +5,11 @@ import time
 import numpy as np
 import plait
 import pytest
-from fused import KERNELS, Trial, needs
 from plait import ops
 
+from fused import KERNELS, Trial, needs
+
 N = 1024
-
-
 
 
 def test_a_product_is_rounded_before_the_next_command_adds_it(trial):
@@ -254,7 +253,9 @@ def test_a_wrong_index_names_the_users_command(trial):
     trial.run("look_up", N, table[:20], places[1], y)
     assert trial.compare() == [list(range(6))]
     places[1][700] = 20
-    with pytest.raises(plait.Error, match=r"'look_up' \(command 5 .* 20 .* 'table', whose size is 20"):
+    with pytest.raises(
+        plait.Error, match=r"'look_up' \(command 5 .* 20 .* 'table', whose size is 20"
+    ):
         trial.program.submit().wait()
     y.write(np.zeros(N, np.float32))
     places[2][3] = 11

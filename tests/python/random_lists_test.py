@@ -1,5 +1,5 @@
-"""Random lists of kernels, operations, fills and copies, over views that overlap, give the same bits
-fused as they do plain. PLAIT_LIST_SEEDS=FIRST:LAST runs other seeds than the first few."""
+"""Random lists of kernels, operations, fills and copies, over views that overlap, give the same
+bits fused as they do plain. PLAIT_LIST_SEEDS=FIRST:LAST runs other seeds than the first few."""
 
 import os
 import re
@@ -7,13 +7,30 @@ import re
 import numpy as np
 import plait
 import pytest
-from fused import KERNELS, Trial
 from plait import ops
 
+from fused import KERNELS, Trial
+
 SEEDS = range(*map(int, os.environ.get("PLAIT_LIST_SEEDS", "0:4").split(":")))
-UNARY = "negate abs floor round sqrt rsqrt exp log sin tanh erf sigmoid gelu relu sign".split()
-BINARY = "add subtract multiply divide minimum maximum less equal power".split()
-TERNARY = "multiply_add select clamp".split()
+UNARY = [
+    "negate",
+    "abs",
+    "floor",
+    "round",
+    "sqrt",
+    "rsqrt",
+    "exp",
+    "log",
+    "sin",
+    "tanh",
+    "erf",
+    "sigmoid",
+    "gelu",
+    "relu",
+    "sign",
+]
+BINARY = ["add", "subtract", "multiply", "divide", "minimum", "maximum", "less", "equal", "power"]
+TERNARY = ["multiply_add", "select", "clamp"]
 
 
 class RandomList(Trial):
@@ -25,7 +42,7 @@ class RandomList(Trial):
         self.spare = self.floats(2 * self.count + 8)
         kinds = [np.float16, np.int32, np.int8] if seed % 2 else []
         self.others = [self.keep(self.random.integers(-9, 9, self.count).astype(k)) for k in kinds]
-        self.temporaries = []
+        self.temporaries, self.recorded = [], 0
 
     def pick(self, choices):
         return choices[self.random.integers(len(choices))]
@@ -59,7 +76,9 @@ class RandomList(Trial):
         return plane.broadcast((self.side, self.side))
 
     def operation(self):
-        names, arity = self.pick([(UNARY, 1), (BINARY, 2), (BINARY, 2), (TERNARY, 3), (["cast"], 1)])
+        names, arity = self.pick(
+            [(UNARY, 1), (BINARY, 2), (BINARY, 2), (TERNARY, 3), (["cast"], 1)]
+        )
         inputs = [self.plane()] + [self.pick([self.plane(), 0.75, 2]) for _ in range(arity - 1)]
         out = self.target().reshape(self.side, self.side)
         if self.made is None:
@@ -101,7 +120,7 @@ class RandomList(Trial):
         )()
 
     def record(self, length):
-        while len(self.commands) < length:
+        while self.recorded < length:
             self.made = None
             try:
                 self.add_command()
@@ -109,6 +128,7 @@ class RandomList(Trial):
                 # Views that partly overlap, or types that an operation does not take.
                 assert error.code == plait.Errc.invalid_argument
                 continue
+            self.recorded += 1
             if self.made is not None:
                 self.temporaries.append(self.made)
 
@@ -125,5 +145,9 @@ def test_fused_lists_give_the_same_bits(device, seed):
 
     launches = trial.compare(rebind)
     assert len(launches) < trial.schedule.commands
-    failures = [one.reason for one in trial.schedule.launches if re.search("their kernel|compile", one.reason)]
+    failures = [
+        one.reason
+        for one in trial.schedule.launches
+        if re.search("their kernel|compile", one.reason)
+    ]
     assert not failures

@@ -19,14 +19,20 @@ Piece piece_with_grid(std::string name, const std::byte* block) {
 
 class GeneralKernel final : public Fusible {
  public:
-  GeneralKernel(std::unique_ptr<const BuiltInSource> source, const hal::Artifact& general, Cover cover)
-      : source_(std::move(source)), name_(general.name), signature_(general.signature), cover_(cover) {
+  GeneralKernel(std::unique_ptr<const BuiltInSource> source, const hal::Artifact& general,
+                Cover cover)
+      : source_(std::move(source)),
+        name_(general.name),
+        signature_(general.signature),
+        cover_(cover) {
     for (const Parameter& parameter : signature_.parameters) buffers_ += parameter.access ? 1 : 0;
-    for (const hal::Placement& placement : signature_.placements) offsets_.push_back(placement.offset);
+    for (const hal::Placement& placement : signature_.placements)
+      offsets_.push_back(placement.offset);
   }
 
   void add_geometry(const std::byte* block, Geometry& geometry) const override {
-    const std::size_t bytes = offsets_.back() + signature_.parameters.back().size - offsets_[buffers_];
+    const std::size_t bytes =
+        offsets_.back() + signature_.parameters.back().size - offsets_[buffers_];
     const Digest plan = digest_of(std::span(block + offsets_[buffers_], bytes));
     geometry.push_back(plan.low);
     geometry.push_back(plan.high);
@@ -74,7 +80,8 @@ class GeneralKernel final : public Fusible {
 
 class HostPass final : public Fusible {
  public:
-  HostPass(std::shared_ptr<const hal::Artifact> pass, Slice slice) : pass_(std::move(pass)), slice_(slice) {}
+  HostPass(std::shared_ptr<const hal::Artifact> pass, Slice slice)
+      : pass_(std::move(pass)), slice_(slice) {}
 
   void add_geometry(const std::byte* block, Geometry& geometry) const override {
     const Slicing slicing = slice_({0, 0, &pass_->signature, block});
@@ -104,7 +111,8 @@ class HostPass final : public Fusible {
 compiler::KernelSource BuiltInSource::source(const Constants& constants) const {
   const std::lock_guard lock(mutex_);
   if (!module_) {
-    module_ = compiler::open_module(file_, {.defines = {{macro_, "1"}}, .bounds = Bounds::unchecked});
+    module_ =
+        compiler::open_module(file_, {.defines = {{macro_, "1"}}, .bounds = Bounds::unchecked});
   }
   compiler::Request request = {entry_, {}, {}, target_};
   for (const auto& [name, value] : constants) request.constants.push_back({name, value});

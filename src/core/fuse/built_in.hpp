@@ -20,7 +20,8 @@ class BuiltInSource {
  public:
   using Constants = std::map<std::string, std::uint32_t>;
 
-  BuiltInSource(std::filesystem::path file, std::string macro, std::string entry, hal::Target target)
+  BuiltInSource(std::filesystem::path file, std::string macro, std::string entry,
+                hal::Target target)
       : file_(std::move(file)),
         macro_(std::move(macro)),
         entry_(std::move(entry)),

@@ -41,9 +41,8 @@ class CandidateFinder {
 
   bool depends(std::uint32_t command, std::span<const schedule::RangeAccess> earlier) const {
     return std::ranges::any_of(accesses_of(command), [&](const schedule::RangeAccess& own) {
-      return std::ranges::any_of(earlier, [&](const schedule::RangeAccess& other) {
-        return conflict(own, other);
-      });
+      return std::ranges::any_of(
+          earlier, [&](const schedule::RangeAccess& other) { return conflict(own, other); });
     });
   }
 

@@ -21,7 +21,8 @@ std::uint64_t step_along(const std::array<std::uint64_t, 3>& extents, std::size_
 void map_index(const Piece& piece, const std::array<std::uint64_t, 3>& extents,
                shader::Recipe::Step& step) {
   std::uint64_t start = 1;
-  for (std::size_t own = 0; piece.code->body.needs >= shader::Body::Needs::index && own < 3; ++own) {
+  for (std::size_t own = 0; piece.code->body.needs >= shader::Body::Needs::index && own < 3;
+       ++own) {
     for (std::size_t axis = 0; axis < 3; ++axis) {
       step.index[own][axis] = shader::word(step_along(extents, axis, start, piece.grid[own]));
     }
@@ -59,7 +60,10 @@ std::optional<shader::Recipe::View> recipe_view(const Sketch& sketch, std::span<
   const bool stored = group.is_stored(used);
   const std::uint64_t address = sketch.address_at(used.command, buffer.address_at);
   shader::Recipe::View view = {
-      .parameter = {{}, stored ? Access::write : Access::read, DType::opaque, buffer.walk->element_bytes},
+      .parameter = {{},
+                    stored ? Access::write : Access::read,
+                    DType::opaque,
+                    buffer.walk->element_bytes},
       .alignment = shader::Word{1} << std::countr_zero((address + buffer.walk->first) | 16),
       .fields = used.fields,
       .loaded = used.is_loaded(),

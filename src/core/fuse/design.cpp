@@ -86,7 +86,8 @@ class Designer {
   const char* add_chain(const Joint::Side& side, std::size_t first, std::size_t end) {
     if (first >= end) return nullptr;
     const auto [x, y, z] = side.group.extents();
-    Recipe::Chain chain = {.first_view = word(recipe_.views.size()), .extents = {word(x), word(y), word(z)}};
+    Recipe::Chain chain = {.first_view = word(recipe_.views.size()),
+                           .extents = {word(x), word(y), word(z)}};
     for (const Group::View& used : side.group.views()) {
       auto view = recipe_view(sketch_, pieces_, side.group, used);
       if (!view) return shorten(commands_.size() > 1 ? 1 : 0, "their strides are 2 GiB or more");
@@ -99,13 +100,15 @@ class Designer {
     }
     size_ = 0;
     for (std::size_t at = first; at < end;) {
-      Recipe::Run& run = chain.runs.emplace_back(first_run(std::span(steps_).subspan(at, end - at)));
+      Recipe::Run& run =
+          chain.runs.emplace_back(first_run(std::span(steps_).subspan(at, end - at)));
       for (const Recipe::Step& step : run.steps) size_ += recipe_.bodies[step.body]->size;
       if (size_ > kMostInstructions && commands_.size() > 1) {
         return shorten(std::max<std::size_t>(at, 1), "one kernel would be too large");
       }
       run.values_at = recipe_.value_bytes;
-      for (std::size_t left = run.steps.size() * run.turns; left != 0; --left) add_values(commands_[at++]);
+      for (std::size_t left = run.steps.size() * run.turns; left != 0; --left)
+        add_values(commands_[at++]);
     }
     for (const Joint::Port& port : side.ports) {
       recipe_.ports.push_back({port.buffer->parameter, word(recipe_.chains.size()),

@@ -28,7 +28,8 @@ struct Coverage {
   /// Zero unless each access moves whole elements of the view, and all of them are moved.
   std::uint64_t element_bytes = 0, elements = 0;
   bool once = true;  ///< Each element is moved by one access of one thread.
-  /// A thread comes to an element only after it has loaded that at the same offset of this parameter.
+  /// A thread comes to an element only after it has loaded that at the same offset of this
+  /// parameter.
   std::optional<std::uint32_t> follows = {};
   bool is_unused = false;
 };
@@ -61,8 +62,9 @@ struct Piece {
   std::string objection = {};  ///< Why it has no code.
   std::shared_ptr<const compiler::KeyedBody> code = {};
   std::uint64_t threads = 0;
-  std::array<std::uint32_t, 3> grid = {};  ///< Only for a body that needs its index, a host or a pass.
-  std::vector<Buffer> buffers = {};        ///< Those that the body touches.
+  std::array<std::uint32_t, 3> grid =
+      {};                            ///< Only for a body that needs its index, a host or a pass.
+  std::vector<Buffer> buffers = {};  ///< Those that the body touches.
   std::vector<Copy> values = {};
   /// The offsets of values, of 4 bytes each, that the walks depend on and the geometry lacks.
   std::vector<std::uint32_t> assumed = {};

@@ -20,10 +20,10 @@ class Group {
     const Piece::Buffer* buffer;
     std::uint32_t access;  ///< and its index in Sketch::accesses.
     shader::Fields fields = {};
-    std::uint32_t temporary = 0;  ///< The latest that it has been a view of, or zero.
-    bool fresh = false;           ///< What memory holds before the group does not matter.
-    bool retired = false;         ///< Another temporary has taken its memory.
-    bool kept = false;  ///< It is stored, whatever later commands need.
+    std::uint32_t temporary = 0;    ///< The latest that it has been a view of, or zero.
+    bool fresh = false;             ///< What memory holds before the group does not matter.
+    bool retired = false;           ///< Another temporary has taken its memory.
+    bool kept = false;              ///< It is stored, whatever later commands need.
     std::uint32_t since = command;  ///< The first command of the launch to use it.
 
     bool writes_fields() const;

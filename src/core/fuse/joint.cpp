@@ -66,8 +66,8 @@ bool Joint::follows(const Port& later, const Port& first) const {
   return later.buffer->coverage.follows == first.buffer->parameter && later.start == first.start;
 }
 
-// A group that leaves nothing in memory may run wherever the host loads. Any other runs at the first
-// load of each element, and stores what the same thread will load again.
+// A group that leaves nothing in memory may run wherever the host loads. Any other runs at the
+// first load of each element, and stores what the same thread will load again.
 const char* Joint::join_before() {
   Group& group = before_.group;
   group.extend_to(host_.value_or(0));

@@ -45,7 +45,8 @@ class LaunchPlanner {
       Design design = candidate.fusible ? design_kernel(sketch_, pieces_, rest) : Design{rest};
       const auto held = design.commands;
       const char* const why = design.why_no_more;
-      if (held.size() == 1 && pieces_[held[0]].pass) design = design_pass(sketch_, pieces_[held[0]], held);
+      if (held.size() == 1 && pieces_[held[0]].pass)
+        design = design_pass(sketch_, pieces_[held[0]], held);
       proposals.push_back({std::move(design), std::exchange(reason, {})});
       rest = rest.subspan(held.size());
       if (!rest.empty()) reason = text("#{} does not join #{}: {}", rest[0], held.back(), why);
@@ -85,7 +86,8 @@ class LaunchPlanner {
     }
     checkpoint_();
     try {
-      return entry->second = {compiler::compile_fused(design.recipe.value(), design.key, name, sketch_.target)};
+      return entry->second = {
+                 compiler::compile_fused(design.recipe.value(), design.key, name, sketch_.target)};
     } catch (const Error& error) {
       return entry->second = {nullptr, text("their kernel does not compile: {}", error.what())};
     }
@@ -94,7 +96,8 @@ class LaunchPlanner {
   // A target may ask more of a buffer in the fused kernel than it did in the command's own.
   bool is_aligned(const FusedDispatch& dispatch, const hal::Signature& signature) const {
     for (std::size_t index = 0; index < dispatch.buffers.size(); ++index) {
-      if (dispatch.address_of(sketch_, index) % signature.placements[index].alignment != 0) return false;
+      if (dispatch.address_of(sketch_, index) % signature.placements[index].alignment != 0)
+        return false;
     }
     return true;
   }

@@ -13,8 +13,7 @@ namespace {
 
 Piece piece_of_dispatch(const Sketch& sketch, std::size_t command) {
   const Fusible* fusible = sketch.commands[command].fusible.get();
-  if (fusible == nullptr)
-    return {{}, "Plait does not have its code"};
+  if (fusible == nullptr) return {{}, "Plait does not have its code"};
   const schedule::Item& item = sketch.items[command];
   std::uint32_t accumulating = 0;
   for (std::uint32_t operand = 0; operand < item.access_count; ++operand) {

@@ -67,7 +67,8 @@ Sketch::Sketch(const Recording& list, std::vector<Section> own_sections)
     const std::uint32_t count = hal::is_loop(own.op) ? 1 : own.binding_count;
     for (std::uint32_t at = own.first_binding; at < own.first_binding + count; ++at) {
       const Recording::AddressSlot& operand = list.address_slot(at);
-      uses[at] = {.address_at = operand.address_at, .exact = (operand.flags & Operand::kInexact) == 0};
+      uses[at] = {.address_at = operand.address_at,
+                  .exact = (operand.flags & Operand::kInexact) == 0};
       if (!list.slot(operand.slot).scratch) continue;
       Tenant& tenant = tenants[accesses[at].space];
       const bool is_first = (operand.flags & Operand::kFresh) != 0;
@@ -118,7 +119,8 @@ void find_geometry(const Recording& list, Geometry& geometry) {
     for (std::uint32_t at = own.first_binding; at < own.first_binding + own.binding_count; ++at) {
       const Recording::AddressSlot& operand = list.address_slot(at);
       const std::uint64_t address = has_addresses ? word_at(data, operand.address_at) : 0;
-      *out++ = (address & kAlignmentBits) | (operand.flags & (Operand::kFresh | Operand::kInexact)) << 8 |
+      *out++ = (address & kAlignmentBits) |
+               (operand.flags & (Operand::kFresh | Operand::kInexact)) << 8 |
                (list.slot(operand.slot).scratch ? kAlignmentBits + 1 : 0);
     }
   }

@@ -18,8 +18,8 @@ constexpr Word kGroupThreads = 256, kWaveThreads = 32, kWidestAccess = 16, kMost
 // themselves keep their narrow accesses, which are quick only if neighbouring threads are
 // neighbours in memory too. Their elements are a wave apart.
 void choose_width(std::size_t size, Recipe& recipe) {
-  const bool indexes =
-      std::ranges::any_of(recipe.views, [](const Recipe::View& view) { return view.fields.empty(); });
+  const bool indexes = std::ranges::any_of(
+      recipe.views, [](const Recipe::View& view) { return view.fields.empty(); });
   Word width = 1;
   for (const Recipe::View& view : recipe.views) {
     const auto bytes = shader::word(view.parameter.size);
@@ -42,7 +42,8 @@ std::array<std::uint32_t, 3> lay_out_threads(const Sketch& sketch, const Group& 
     recipe.group_size = leader->code->body.form.signature.group_size;
     return threads;
   }
-  if (sketch.target.format != hal::Format::host && group.threads() >= kWidenedThreads && !group.loops()) {
+  if (sketch.target.format != hal::Format::host && group.threads() >= kWidenedThreads &&
+      !group.loops()) {
     choose_width(size, recipe);
   }
   threads[0] /= recipe.width;
@@ -68,8 +69,10 @@ Slicing slicing_of(const Recipe& recipe) {
       span += view.strides[axis] * (extents[axis] - std::int64_t{1});
     }
     const std::int64_t stride = view.strides[slowest];
-    const bool rises = !view.fields.empty() && std::ranges::min(view.strides) >= 0 && span <= stride;
-    slicing.steps[buffer++] = rises ? static_cast<std::uint64_t>(stride) * recipe.group_size[slowest] : 0;
+    const bool rises =
+        !view.fields.empty() && std::ranges::min(view.strides) >= 0 && span <= stride;
+    slicing.steps[buffer++] =
+        rises ? static_cast<std::uint64_t>(stride) * recipe.group_size[slowest] : 0;
   }
   return slicing;
 }

@@ -37,7 +37,8 @@ void TileRunner::redirect(std::size_t offset, std::size_t room, std::uint64_t ti
 
 void TileRunner::prepare(const CpuCall& tiles, std::byte* blocks) const {
   const hal::Signature& signature = *tiles.signature;
-  std::memcpy(blocks, tiles.arguments + signature.placements[0].offset, signature.parameters[0].size);
+  std::memcpy(blocks, tiles.arguments + signature.placements[0].offset,
+              signature.parameters[0].size);
   for (const Stage& stage : stages_) {
     std::byte* const block = blocks + stage.block;
     if (const std::uint32_t report = stage.kernel->signature().report) {
@@ -52,7 +53,8 @@ void TileRunner::prepare(const CpuCall& tiles, std::byte* blocks) const {
 
 void TileRunner::operator()(const CpuCall& tiles) const {
   thread_local std::vector<CacheLine> memory;
-  const std::size_t lines = divide_up(room_bytes_ + tiles.signature->block_bytes, sizeof(CacheLine));
+  const std::size_t lines =
+      divide_up(room_bytes_ + tiles.signature->block_bytes, sizeof(CacheLine));
   if (memory.size() < lines) memory.resize(lines);
   auto* const rooms = reinterpret_cast<std::byte*>(memory.data());
   std::byte* const blocks = rooms + room_bytes_;
@@ -65,7 +67,8 @@ void TileRunner::operator()(const CpuCall& tiles) const {
     for (const Stage& stage : stages_) {
       const std::uint64_t first = tile * stage.pieces_of_tile;
       if (first >= stage.pieces) continue;
-      stage.kernel->run(blocks + stage.block, first, std::min(first + stage.pieces_of_tile, stage.pieces));
+      stage.kernel->run(blocks + stage.block, first,
+                        std::min(first + stage.pieces_of_tile, stage.pieces));
     }
   }
 }

@@ -14,18 +14,21 @@ namespace {
 
 constexpr std::size_t kMostStages = 32;
 // Of one view.
-constexpr std::uint64_t kLeastTileBytes = 4 << 10, kBestTileBytes = 32 << 10, kMostTileBytes = 1 << 20;
+constexpr std::uint64_t kLeastTileBytes = 4 << 10, kBestTileBytes = 32 << 10,
+                        kMostTileBytes = 1 << 20;
 
 }  // namespace
 
-Design design_pass(const Sketch& sketch, const Piece& piece, std::span<const std::uint32_t> command) {
+Design design_pass(const Sketch& sketch, const Piece& piece,
+                   std::span<const std::uint32_t> command) {
   const hal::Signature& signature = piece.pass->signature;
   const schedule::Item& item = sketch.items[command[0]];
   Design design = {.commands = command, .slicing = piece.slicing};
   design.dispatch.artifact = piece.pass;
   design.dispatch.threads = piece.grid;
   for (std::uint32_t operand = 0; operand < item.access_count; ++operand) {
-    design.dispatch.buffers.push_back({command[0], operand, 0, sketch.accesses[item.first_access + operand]});
+    design.dispatch.buffers.push_back(
+        {command[0], operand, 0, sketch.accesses[item.first_access + operand]});
   }
   const std::uint32_t values = signature.placements[item.access_count].offset;
   design.dispatch.values = {{command[0], values, 0, signature.block_bytes - values}};
@@ -40,7 +43,8 @@ bool TileChain::add(const Design& design) {
     const FusedDispatch& earlier = stage.design->dispatch;
     for (std::size_t theirs = 0; theirs < earlier.buffers.size(); ++theirs) {
       for (std::size_t own = 0; own < design.dispatch.buffers.size(); ++own) {
-        if (!conflict(earlier.buffers[theirs].access, design.dispatch.buffers[own].access)) continue;
+        if (!conflict(earlier.buffers[theirs].access, design.dispatch.buffers[own].access))
+          continue;
         const std::uint64_t tile = stage.units * stage.design->slicing.steps[theirs];
         const std::uint64_t step = design.slicing.steps[own];
         if (tile == 0 || step == 0 || std::max(tile, step) > kMostTileBytes ||
@@ -88,11 +92,12 @@ bool TileChain::pays() const {
       wanted = std::max<std::uint64_t>(wanted, design.dispatch.threads[0]);
     }
   }
-  return tiles(best_scale()) >= std::max<std::uint64_t>(std::min<std::uint64_t>(wanted, processor_count()), 2);
+  return tiles(best_scale()) >=
+         std::max<std::uint64_t>(std::min<std::uint64_t>(wanted, processor_count()), 2);
 }
 
-// Whether the space holds only temporaries that begin and end in the chain, in tiles that are alike.
-// In a loop, the next turn might read them.
+// Whether the space holds only temporaries that begin and end in the chain, in tiles that are
+// alike. In a loop, the next turn might read them.
 bool TileChain::stays_in_cache(std::uint32_t space) const {
   if (sketch_.commands[stages_[0].design->commands[0]].in_loop) return false;
   std::map<std::uint32_t, std::uint32_t> uses;  // By temporary.
@@ -137,16 +142,18 @@ FusedDispatch TileChain::dispatch(const std::string& name) const {
       if (is_new && stays_in_cache(access.space)) {
         room->second = runner.add_room(tile, stage.address_of(sketch_, index));
       }
-      if (room->second) runner.redirect(bytes + signature.placements[index].offset, *room->second, tile);
+      if (room->second)
+        runner.redirect(bytes + signature.placements[index].offset, *room->second, tile);
     }
     bytes += signature.block_bytes;
     reports |= signature.report != 0;
   }
-  hal::Artifact artifact = {.target = sketch_.target,
-                            .name = name,
-                            .signature = {.parameters = {{"stages", std::nullopt, DType::opaque, bytes}}},
-                            .generated = false,
-                            .callable = std::move(runner)};
+  hal::Artifact artifact = {
+      .target = sketch_.target,
+      .name = name,
+      .signature = {.parameters = {{"stages", std::nullopt, DType::opaque, bytes}}},
+      .generated = false,
+      .callable = std::move(runner)};
   hal::lay_out(artifact.signature);
   if (reports) shader::add_report(artifact.signature);
   whole.artifact = std::make_shared<hal::Artifact>(std::move(artifact));

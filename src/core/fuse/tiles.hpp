@@ -10,11 +10,13 @@
 namespace plait::detail {
 
 /// A command whose piece has a pass, as a stage.
-Design design_pass(const Sketch& sketch, const Piece& piece, std::span<const std::uint32_t> command);
+Design design_pass(const Sketch& sketch, const Piece& piece,
+                   std::span<const std::uint32_t> command);
 
 class TileChain {
  public:
-  TileChain(const Sketch& sketch, std::span<const Piece> pieces) : sketch_(sketch), pieces_(pieces) {}
+  TileChain(const Sketch& sketch, std::span<const Piece> pieces)
+      : sketch_(sketch), pieces_(pieces) {}
 
   /// Returns false, and changes nothing, if the launch cannot follow those before it.
   bool add(const Design& design);
@@ -36,7 +38,8 @@ class TileChain {
   const Sketch& sketch_;
   std::span<const Piece> pieces_;
   std::vector<Stage> stages_;
-  std::uint64_t tile_bytes_ = 0;  // The most that the smallest tile has of a view that stages share.
+  std::uint64_t tile_bytes_ =
+      0;  // The most that the smallest tile has of a view that stages share.
 };
 
 }  // namespace plait::detail

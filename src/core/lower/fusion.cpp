@@ -87,8 +87,9 @@ void Fusion::settle(const PlannedList& list) {
 }
 
 const hal::Kernel* Fusion::kernel_for(const PlannedLaunch& launch, DeviceState& device) {
-  const auto known = std::ranges::find_if(
-      kernels_, [&](const auto& kernel) { return &kernel->artifact() == launch.dispatch.artifact.get(); });
+  const auto known = std::ranges::find_if(kernels_, [&](const auto& kernel) {
+    return &kernel->artifact() == launch.dispatch.artifact.get();
+  });
   if (known != kernels_.end()) return known->get();
   check_features(*launch.dispatch.artifact, device);
   kernels_.push_back(

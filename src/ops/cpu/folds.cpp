@@ -256,9 +256,11 @@ detail::Slicing slice_folds(const CpuCall& arguments) {
             .steps = {step_of(problem.input, along, plan.down.extent, down) * plan.slice_length}};
   }
   if (plan.slices > 1 || problem.rows.size() != 0) return {};
-  return {.units = static_cast<std::uint64_t>(plan.strips()),
-          .steps = {step_of(problem.input, down, problem.along.extent, along) * plan.width,
-                    plan.has_second_pass() ? 0 : step_of(problem.output, plan.down.strides[1]) * plan.width}};
+  return {
+      .units = static_cast<std::uint64_t>(plan.strips()),
+      .steps = {
+          step_of(problem.input, down, problem.along.extent, along) * plan.width,
+          plan.has_second_pass() ? 0 : step_of(problem.output, plan.down.strides[1]) * plan.width}};
 }
 
 }  // namespace
@@ -281,7 +283,8 @@ void record(Call& call, const Loops& loops, const Reduction& problem, Views view
   }
   const Index length = std::min(plan.slice_length, problem.along.extent);
   const Pieces pieces = {plan.strips() * plan.slices,
-                         streaming_time(plan.width * (length * bytes_of(problem.number) + 64)), {.slice = slice_folds}};
+                         streaming_time(plan.width * (length * bytes_of(problem.number) + 64)),
+                         {.slice = slice_folds}};
   if (!plan.has_second_pass()) {
     return record_pass<fold>(call, "reduce on the CPU", plan, pieces, views[1], views[0]);
   }

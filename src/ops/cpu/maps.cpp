@@ -180,7 +180,8 @@ MapSummary summarise_maps(const CpuCall& arguments) {
   const auto plan = arguments.value<MapPlan>(kOut + 1);
   const Elementwise& problem = plan.problem;
   const bool crosses = plan.tile_rows != 1 && plan.stretch != kMapPiece;
-  MapSummary map = {problem.function, problem.number, problem.types, {}, crosses, offsetof(MapPlan, constants)};
+  MapSummary map = {
+      problem.function, problem.number, problem.types, {}, crosses, offsetof(MapPlan, constants)};
   map.axes.push(problem.along);
   map.axes.push(plan.down);
   for (const Axis<4>& axis : problem.rows) map.axes.push(axis);
@@ -193,16 +194,19 @@ detail::Slicing slice_maps(const CpuCall& arguments) {
   const Axis<4>& along = plan.problem.along;
   const bool is_one_row = plan.down.extent == 1, has_long_rows = plan.stretches() > 1;
   if (plan.problem.rows.size() != 0 || (has_long_rows && !is_one_row && plan.band != 1)) return {};
-  detail::Slicing slicing = {static_cast<std::uint64_t>(is_one_row ? along.extent : plan.down.extent)};
+  detail::Slicing slicing = {
+      static_cast<std::uint64_t>(is_one_row ? along.extent : plan.down.extent)};
   if (is_one_row || !has_long_rows) {
-    slicing.units_at = place_in_plan(arguments, kOut + 1, is_one_row ? offsetof(MapPlan, stretch) : offsetof(MapPlan, band));
+    slicing.units_at = place_in_plan(
+        arguments, kOut + 1, is_one_row ? offsetof(MapPlan, stretch) : offsetof(MapPlan, band));
   } else {
     slicing.pieces_of_unit = static_cast<std::uint64_t>(plan.stretches());
   }
   for (std::size_t i = 0; i <= kOut; ++i) {
     const DType type = plan.problem.types[i];
-    slicing.steps[i] = is_one_row ? step_of(type, along.strides[i])
-                                  : step_of(type, plan.down.strides[i], along.extent, along.strides[i]);
+    slicing.steps[i] = is_one_row
+                           ? step_of(type, along.strides[i])
+                           : step_of(type, plan.down.strides[i], along.extent, along.strides[i]);
   }
   return slicing;
 }
@@ -231,12 +235,14 @@ void record(Call& call, const Loops& loops, const Elementwise& problem, Views vi
   if (plan.map == nullptr && problem.types[0] == DType::i32 && problem.types[kOut] == DType::bf16) {
     plan.problem.number = DType::i32;
   }
-  for (std::size_t i = 0; i < kOut; ++i) plan.constants[i] = bits_as(plan.problem.number, problem.constants[i]);
+  for (std::size_t i = 0; i < kOut; ++i)
+    plan.constants[i] = bits_as(plan.problem.number, problem.constants[i]);
   cut(plan);
   const Index elements =
       std::min(plan.band, plan.down.extent) * std::min(plan.stretch, problem.along.extent);
   const Pieces pieces = {plan.problem.rows.count() * plan.bands() * plan.stretches(),
-                         streaming_time(elements * (problem.function > Function::power ? 12 : 8)), {.slice = slice_maps, .summarise = summarise_maps}};
+                         streaming_time(elements * (problem.function > Function::power ? 12 : 8)),
+                         {.slice = slice_maps, .summarise = summarise_maps}};
   record_pass<run_maps, InPlace::yes>(call, "elementwise on the CPU", plan, pieces, views[kOut],
                                       views[0], views[1], views[2]);
 }

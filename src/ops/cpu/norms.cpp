@@ -212,7 +212,8 @@ detail::Slicing slice_norms(const CpuCall& arguments) {
   const Normalization& problem = plan.problem;
   if (plan.crosses || problem.rows.size() != 0) return {};
   const auto step = [&](std::size_t i) {
-    return step_of(problem.types[i], plan.down.strides[i], problem.along.extent, problem.along.strides[i]);
+    return step_of(problem.types[i], plan.down.strides[i], problem.along.extent,
+                   problem.along.strides[i]);
   };
   return {.units = static_cast<std::uint64_t>(plan.down.extent),
           .units_at = place_in_plan(arguments, kPlan, offsetof(NormPlan, band)),
@@ -238,7 +239,8 @@ void record(Call& call, const Loops& loops, const Normalization& problem, Views 
                            : std::max<Index>(kNormPiece / length, 1);
   const Pieces pieces = {
       plan.problem.rows.count() * parts_of(plan.down.extent, plan.band),
-      streaming_time(std::min(plan.band, plan.down.extent) * (10 * length + 640)), {.slice = slice_norms}};
+      streaming_time(std::min(plan.band, plan.down.extent) * (10 * length + 640)),
+      {.slice = slice_norms}};
   record_pass<run_norms, InPlace::yes>(call, "normalize on the CPU", plan, pieces, views[1],
                                        views[0], views[2], views[3]);
 }

@@ -17,7 +17,7 @@ struct Operands {
 /// How a pass is cut. Its pieces run in any order, on any thread.
 struct Pieces {
   Index count;
-  float nanoseconds;  ///< Roughly, for each. It decides how many threads take part.
+  float nanoseconds;   ///< Roughly, for each. It decides how many threads take part.
   Fusing fusing = {};  ///< The same for all passes of one name.
 };
 
@@ -52,8 +52,8 @@ void record_pass(Call& call, const char* name, const Plan& plan, const Pieces& p
            static_cast<Index>(slice.begin), static_cast<Index>(slice.end));
     });
   };
-  call.list().dispatch(call.kernel(name, describe, kInPlace, pieces.fusing), grid_of(pieces), inputs..., out, plan,
-                       pieces.nanoseconds);
+  call.list().dispatch(call.kernel(name, describe, kInPlace, pieces.fusing), grid_of(pieces),
+                       inputs..., out, plan, pieces.nanoseconds);
 }
 
 }  // namespace plait::ops::cpu

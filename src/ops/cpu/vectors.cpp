@@ -395,7 +395,8 @@ void record_vectors(Call& call, const Loops& loops, const Product& product, View
   const Index row_bytes =
       std::min(product.depth, plan.slice_depth) * bytes_of(plan.product.a.dtype);
   const Pieces pieces = {plan.strips() * plan.slices,
-                         streaming_time(plan.width * (row_bytes + 64)), {.slice = slice_sums}};
+                         streaming_time(plan.width * (row_bytes + 64)),
+                         {.slice = slice_sums}};
   const Index kept = pieces.count * plan.piece_bytes();
   const AnyBuffer sums = plan.slices == 1 ? views[2] : call.list().temporary(DType::u8, {kept});
   const AnyBuffer &a = views[plan.swapped ? 1 : 0], &b = views[plan.swapped ? 0 : 1];

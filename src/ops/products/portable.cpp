@@ -48,8 +48,10 @@ struct Shares {
     const uint64_t wanted = divide_up(rounds, std::max<uint64_t>(kBusyGroups / groups, 1));
     // Sums that need a second launch anyway are cut finer, until they have groups for every part of
     // a GPU.
-    const uint64_t fewest = rounds <= kFewestRounds ? kFewestRounds
-                            : std::clamp<uint64_t>(rounds * groups / kEnoughGroups, 1, kFewestRounds);
+    const uint64_t fewest =
+        rounds <= kFewestRounds
+            ? kFewestRounds
+            : std::clamp<uint64_t>(rounds * groups / kEnoughGroups, 1, kFewestRounds);
     span = std::clamp(wanted, fewest, kMostRounds) * lanes * round;
     splits = std::max<uint64_t>(divide_up(depth, span), 1);
   }
@@ -95,7 +97,8 @@ struct SumsPlan {
 // An input whose vectors start within a word is read by the words that hold them.
 bool is_in_whole_words(const CpuCall& arguments, const Pairs& pairs, std::size_t input) {
   std::uint64_t bits = address_of(first_element(arguments, input));
-  for (const auto& strides : pairs.walk.strides) bits |= strides[input] * size_of(pairs.types[input]);
+  for (const auto& strides : pairs.walk.strides)
+    bits |= strides[input] * size_of(pairs.types[input]);
   return bits % 4 == 0;
 }
 
@@ -144,8 +147,8 @@ void record_gathering(Call& call, Product product, Axes<3> axes, const AnyBuffer
   const Shares shares(count(axes.count()), dense ? count(product.depth) : 1, 1, 16, 8);
   const uint32_t run = dense && product.accumulator != DType::f64 ? 4 : 0;
   call.list().dispatch(
-      sums_kernel(call, product.accumulator, false), groups(shares.groups), sums, sums,
-      out, Pairs(product, axes),
+      sums_kernel(call, product.accumulator, false), groups(shares.groups), sums, sums, out,
+      Pairs(product, axes),
       SumsPlan{shares.log_lanes(), 0, run, static_cast<uint32_t>(product.depth), 1, 1});
 }
 
@@ -192,8 +195,8 @@ void record_sums(Call& call, Product product, Views given) {
   const AnyBuffer sums =
       split ? call.list().temporary(product.accumulator, {outputs, 4 * shares.splits}) : views[2];
   call.list().dispatch(
-      sums_kernel(call, product.accumulator, by_columns), groups(shares.groups, shares.splits), views[0],
-      views[1], sums, pairs,
+      sums_kernel(call, product.accumulator, by_columns), groups(shares.groups, shares.splits),
+      views[0], views[1], sums, pairs,
       SumsPlan{shares.log_lanes(), side != 0 ? 1U : 0U, static_cast<uint32_t>(run),
                static_cast<uint32_t>(shares.span), static_cast<uint32_t>(shares.splits), 0});
   if (!split) return;
@@ -235,8 +238,8 @@ void record_tiles(Call& call, const Product& product, Views views) {
   const uint64_t large = tiles_of(product, 128);
   const bool use_large = product.accumulator == DType::f32 && large >= kBusyTiles &&
                          3 * large <= tiles_of(product, 64);
-  const Kernel& kernel =
-      call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator, "tiles", {}, InPlace::no, {cover_tiles});
+  const Kernel& kernel = call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator,
+                                     "tiles", {}, InPlace::no, {cover_tiles});
   dispatch_tiles(call, kernel, use_large ? 128 : 64, product, views);
 }
 

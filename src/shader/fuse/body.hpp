@@ -46,7 +46,7 @@ struct Body {
   struct Buffer {
     bool touched = false;
     Word moved_bytes = 0;  ///< By all its loads and stores in the code together.
-    Fields fields = {};  ///< Empty unless a thread touches only its own element.
+    Fields fields = {};    ///< Empty unless a thread touches only its own element.
   };
   /// The bytes [first, first + bytes) of a parameter's place in the argument block, or of kHeader.
   struct Value {

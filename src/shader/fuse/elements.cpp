@@ -31,7 +31,8 @@ Id hidden(Builder& b, Id value, Id zero) {
 
 }  // namespace
 
-OwnElements::OwnElements(Form& form, const Recipe::View& view, Word width, Word gap, bool wide_accesses)
+OwnElements::OwnElements(Form& form, const Recipe::View& view, Word width, Word gap,
+                         bool wide_accesses)
     : form_(form),
       view_(view),
       elements_(view.strides[0] == 0 ? 1 : width),

@@ -49,7 +49,8 @@ Id whole_of(Builder& b, const Ids& elements, const Type* type) {
   Ids lanes(type->lanes(), b.form.constant(scalar, 0));
   for (Word bit = 0; bit < 8 * type->bytes(); bit += std::min(bits, scalar->bits)) {
     const Id element = elements[bit / bits];
-    const Id part = b.convert(b.binary(OpShiftRightLogical, element, b.like(element, bit % bits)), scalar);
+    const Id part =
+        b.convert(b.binary(OpShiftRightLogical, element, b.like(element, bit % bits)), scalar);
     Id& lane = lanes[bit / scalar->bits];
     lane = b.binary(OpBitwiseOr, lane,
                     b.binary(OpShiftLeftLogical, part, b.like(part, bit % scalar->bits)));
@@ -78,13 +79,15 @@ Id run_at_port(Builder& b, Splicer& splicer, const Recipe& recipe, const Recipe:
   const bool is_one_piece = std::min(view.alignment, access.alignment) >= type->bytes() &&
                             (extents[0] % count == 0 || extents[1] * extents[2] == 1);
   const Word width = is_one_piece ? count : 1;
-  const Id first = b.binary(OpUDiv, b.binary(OpIAdd, offset, form.u32(port.start)), form.u32(bytes));
+  const Id first =
+      b.binary(OpUDiv, b.binary(OpIAdd, offset, form.u32(port.start)), form.u32(bytes));
   Ids elements = stores ? elements_in(b, access[1], element) : Ids(count);
   for (Word done = 0; done < count; done += width) {
     const Id thread = b.binary(OpIAdd, first, form.u32(done));
     Splicer::Work work = splicer.begin(b, port.chain, place_of(b, thread, extents), width, 1);
     OwnElements& own = work.own.at(port.view);
-    for (Word at = 0; stores && at < width; ++at) own.set(b, at, 0, elements[done + at], splicer.zero());
+    for (Word at = 0; stores && at < width; ++at)
+      own.set(b, at, 0, elements[done + at], splicer.zero());
     splicer.finish(b, work);
     for (Word at = 0; !stores && at < width; ++at) elements[done + at] = own.get(b, at, 0, element);
   }

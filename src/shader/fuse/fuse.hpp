@@ -22,8 +22,9 @@ struct Recipe {
     Word alignment = 1;  ///< Of its address.
     /// Of each thread's own element, over all steps. Empty if the bodies index the view themselves.
     Fields fields = {};
-    std::array<std::int64_t, 3> strides = {};  ///< Of own elements, in bytes along the chain's axes.
-    bool loaded = false, stored = false;       ///< Of own elements.
+    std::array<std::int64_t, 3> strides =
+        {};                               ///< Of own elements, in bytes along the chain's axes.
+    bool loaded = false, stored = false;  ///< Of own elements.
 
     bool in_memory() const { return fields.empty() || loaded || stored; }
   };

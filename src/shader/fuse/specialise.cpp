@@ -44,7 +44,8 @@ Id known_argument(Builder& b, const Instruction& one, const KnownArguments& know
   Form& form = b.form;
   const auto value = known.values.find(form.literal_at(one[0]));
   const auto offset = form.constant_at(one[1]);
-  if (value == known.values.end() || !offset || *offset + one.type->bytes() > value->second.size()) {
+  if (value == known.values.end() || !offset ||
+      *offset + one.type->bytes() > value->second.size()) {
     return 0;
   }
   std::uint64_t bits = 0;

@@ -90,15 +90,17 @@ void Splicer::add_host(Builder& out, const PortRule& rule) {
   const Recipe::Run& run = recipe_.host.value();
   const Place place = {run.steps[0], form_.u32(run.values_at), nullptr};
   const auto& ports = recipe_.ports;
-  importers_[place.step.body].copy_body(out, [&](Builder& b, Instruction& one) -> std::optional<Id> {
-    if (one.is(Intrinsic::buffer)) {
-      const auto port = std::ranges::find(ports, form_.literal_at(one[0]), &Recipe::Port::parameter);
-      if (port != ports.end()) return start_without_memory(one, word(port - ports.begin()));
-    }
-    const auto start = moves_data(one) ? starts_.find(root_of(form_, one[0])) : starts_.end();
-    if (start == starts_.end()) return redirect(b, one, place);
-    return rule(b, ports[start->second], one, offset_of(b, one[0]));
-  });
+  importers_[place.step.body].copy_body(
+      out, [&](Builder& b, Instruction& one) -> std::optional<Id> {
+        if (one.is(Intrinsic::buffer)) {
+          const auto port =
+              std::ranges::find(ports, form_.literal_at(one[0]), &Recipe::Port::parameter);
+          if (port != ports.end()) return start_without_memory(one, word(port - ports.begin()));
+        }
+        const auto start = moves_data(one) ? starts_.find(root_of(form_, one[0])) : starts_.end();
+        if (start == starts_.end()) return redirect(b, one, place);
+        return rule(b, ports[start->second], one, offset_of(b, one[0]));
+      });
 }
 
 std::optional<Id> Splicer::redirect(Builder& b, Instruction& one, const Place& place) {
@@ -124,8 +126,8 @@ void Splicer::redirect_argument(Builder& b, Instruction& argument, const Place& 
   const std::vector<Body::Value>& values = recipe_.bodies[place.step.body]->values;
   const auto value = std::ranges::find(values, parameter, &Body::Value::parameter);
   if (value == values.end()) {
-    argument.operands[0] =
-        form_.literal(parameter == kHiddenZero ? values_ : parameters_[place.step.views[parameter]]);
+    argument.operands[0] = form_.literal(
+        parameter == kHiddenZero ? values_ : parameters_[place.step.views[parameter]]);
     return;
   }
   const Id within = b.binary(OpIAdd, argument[1], b.like(argument[1], value->at - value->first));
@@ -143,7 +145,8 @@ Id Splicer::index_for(Builder& b, Word axis, const Place& place) {
   const std::array<Word, 3>& factors = place.step.index[axis];
   Id sum = form_.u32(place.element * place.work->gap * factors[0]);
   for (Word along = 0; along < 3; ++along) {
-    sum = b.binary(OpIAdd, sum, b.binary(OpIMul, place.work->index[along], form_.u32(factors[along])));
+    sum = b.binary(OpIAdd, sum,
+                   b.binary(OpIMul, place.work->index[along], form_.u32(factors[along])));
   }
   return sum;
 }
