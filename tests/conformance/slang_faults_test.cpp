@@ -69,6 +69,13 @@ TEST_P(SlangFaults, AKernelMayCallAnother) {
       ElementsAre(1, 6));
 }
 
+TEST_P(SlangFaults, AKernelMayCallAGenericOne) {
+  EXPECT_THAT(run("[shader(\"compute\")] [numthreads(8, 1, 1)] void put<let N : int>("
+                  "    uint id : SV_DispatchThreadID, RWStructuredBuffer<float> y) { y[id] += N; }",
+                  "put<3>(1, y);", {0, 5}),
+              ElementsAre(0, 8));
+}
+
 TEST_P(SlangFaults, ARefAccessorIsRefusedByName) {
   EXPECT_ERROR(run("struct S { float kept; property open : float { ref { return kept; } } };",
                    "S s = {y[0]}; s.open += 2; y[0] = s.kept;", {1}),
@@ -90,10 +97,14 @@ TEST_P(SlangFaults, AValueMinusItselfIsStillZero) {
       << kMended;
 }
 
-TEST_P(SlangFaults, CountofAnArrayIsStillItsAlignment) {
-  EXPECT_THAT(run("", "float a[7]; y[0] = countof(a); y[1] = a.getCount();", {0, 0}),
-              ElementsAre(4, 7))
-      << kMended;
+TEST_P(SlangFaults, CountofAnArrayOrATupleIsRefusedByName) {
+  for (const char* body : {"float a[7]; y[0] = countof(a);", "y[0] = countof(float[7]);"}) {
+    EXPECT_ERROR(run("", body, {0}), Errc::unsupported, "`countof` of an array");
+  }
+  EXPECT_ERROR(run("", "y[0] = countof(makeTuple(1, 2));", {0}), Errc::unsupported, "of a tuple");
+  EXPECT_THAT(run("int count<each T>(expand each T all) where countof(T) == 3 { return countof(T); }",
+                  "float a[7]; y[0] = a.getCount() + count(1, 2, 3);", {0}),
+              ElementsAre(10));
 }
 
 TEST_P(SlangFaults, LargeUnsignedConstantsStillFoldAsSigned) {
@@ -125,18 +136,19 @@ TEST_P(SlangFaults, CountbitsStillCountsTheSignOfANarrowInteger) {
       << kMended;
 }
 
-TEST_P(SlangFaults, TheGradientOfAMeanAfterALoopIsStillWrong) {
-  const auto gradient = [&](const std::string& attribute) {
+TEST_P(SlangFaults, AGradientThatLosesAScalarOfALoopIsRefusedByName) {
+  const auto gradient = [&](const std::string& mean) {
     return run(
-        "[Differentiable] float f(float2 p) { float2 sum = 0; float mass = 0;" + attribute +
-            "for (int i = 1; i <= 3; ++i) { float w = p.y * i; sum += p * w; mass += w; }"
-            "float2 mean = sum / mass; return 2 * mean.x + 5 * mean.y; }",
+        "[Differentiable] float f(float2 p) { float2 sum = 0; float mass = 0;"
+        "[MaxIters(3)] for (int i = 1; i <= 3; ++i) { float w = p.y * i; sum += p * w; mass += w; }"
+        "float2 mean = " + mean + "; return 2 * mean.x + 5 * mean.y; }",
         "var p = diffPair(float2(y[0], y[1]), float2(0)); bwd_diff(f)(p, 1.0); y[0] = p.d.y;",
         {1.5, 2})[0];
   };
-  const auto right = testing::FloatNear(5, 1e-3F);
-  EXPECT_THAT(gradient("[ForceUnroll]"), right);
-  EXPECT_THAT(gradient("[MaxIters(3)]"), testing::Not(right)) << kMended;
+  EXPECT_NEAR(gradient("sum / float2(mass)"), 5, 1e-3F);
+  for (const char* mean : {"sum / mass", "sum * mass", "(float2x2(sum, sum) * mass)[1]"}) {
+    EXPECT_ERROR(gradient(mean), Errc::unsupported, "bwd_diff of 'f'") << kMended << ": " << mean;
+  }
 }
 
 TEST_P(SlangFaults, AnEqualityConstraintStillDependsOnTheModulesName) {

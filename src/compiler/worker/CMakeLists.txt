@@ -7,6 +7,7 @@ endif()
 plait_add_helper(plait-slang SOURCES
   layouts.cpp
   leaves.cpp
+  listing.cpp
   main.cpp
   objects.cpp
   parameters.cpp

@@ -28,19 +28,13 @@ slang::IGlobalSession& global_session() {
   return *session;
 }
 
-// The macros that send calls to slang/builtins.slang. Loading that takes longer than compiling a
-// small kernel, so it waits for a source that could call it.
-std::vector<slang::PreprocessorMacroDesc> stand_ins(const Order& order) {
-  std::vector<slang::PreprocessorMacroDesc> macros = {
-      {"fmod", "plait_fmod"}, {"WaveMultiPrefixCountBits", "plait_multi_prefix_count_bits"}};
-  std::erase_if(macros, [&](const slang::PreprocessorMacroDesc& macro) {
-    return order.task != Task::translate || !has_text(order.files, macro.name);
-  });
+// The macros that send calls to slang/builtins.slang.
+std::vector<slang::PreprocessorMacroDesc> stand_ins() {
   static bool loaded = false;
-  if (!macros.empty() && !std::exchange(loaded, true)) {
+  if (!std::exchange(loaded, true)) {
     global_session().addBuiltins("plait_builtins", embedded::slang_builtins().data());
   }
-  return macros;
+  return {{"fmod", "plait_fmod"}, {"WaveMultiPrefixCountBits", "plait_multi_prefix_count_bits"}};
 }
 
 // Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in
@@ -173,22 +167,17 @@ void check(bool succeeded, const Owned<slang::IBlob>& diagnostics, Errc code) {
   fail(code, "{}", errors.empty() ? "Slang failed without saying why" : errors);
 }
 
-bool has_text(const std::vector<SourceFile>& files, std::string_view part) {
-  return std::ranges::any_of(
-      files, [&](const SourceFile& file) { return file.text.find(part) != std::string::npos; });
-}
-
 std::string path_for_slang(const std::string& path) {
   const bool has_suffix = path.find('.', path.rfind('/') + 1) != std::string::npos;
   return has_suffix && !path.ends_with(".slang") ? path + ".slang" : path;
 }
 
-Session::Session(const Order& order, const EntryPoint* only)
+Session::Session(const Order& order, const Extras& extras, const EntryPoint* only)
     : files_(std::make_unique<Files>(order)) {
   // Slang's optimiser is not shipped. One entry point that only some targets can run must not
   // spoil its file, so capabilities are left to Plait.
   const std::string heap = text("{}", shader::Slot::kHeap);
-  const std::array options = {"-target",
+  std::vector options = {"-target",
                               "spirv",
                               "-O0",
                               "-fvk-use-c-layout",
@@ -196,11 +185,13 @@ Session::Session(const Order& order, const EntryPoint* only)
                               "-ignore-capabilities",
                               "-bindless-space-index",
                               heap.c_str()};
+  if (extras.memory_model) options.insert(options.end(), {"-capability", "vk_mem_model"});
   slang::SessionDesc description;
   Owned<ISlangUnknown> storage;
   global_session().parseCommandLineArguments(static_cast<int>(options.size()), options.data(),
                                              &description, storage.put());
-  std::vector<slang::PreprocessorMacroDesc> macros = stand_ins(order);
+  std::vector<slang::PreprocessorMacroDesc> macros;
+  if (extras.stand_ins) macros = stand_ins();
   for (const Macro& macro : order.settings.macros) {
     macros.push_back({macro.name.c_str(), macro.text.c_str()});
   }
@@ -265,6 +256,12 @@ std::vector<slang::IModule*> Session::modules() const {
     if (name != kPlaitModule) own.push_back(module);
   }
   return own;
+}
+
+std::vector<Listing> Session::listings() const {
+  std::vector<Listing> all;
+  for (slang::IModule* module : modules()) all.emplace_back(*module);
+  return all;
 }
 
 void Session::list_files(Survey& survey) const {

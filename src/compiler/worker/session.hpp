@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "compiler/protocol.hpp"
+#include "compiler/worker/listing.hpp"
 
 namespace plait::compiler {
 
@@ -40,14 +41,19 @@ std::string text_of(const Owned<slang::IBlob>& blob);
 void check(bool succeeded, const Owned<slang::IBlob>& diagnostics,
            Errc code = Errc::compile_failed);
 
-/// Only for skipping work that cannot matter to a source without `part`.
-bool has_text(const std::vector<SourceFile>& files, std::string_view part);
-
 /// Slang would read a file named like GLSL as GLSL, so it is told another name for the root.
 std::string path_for_slang(const std::string& path);
 
 /// Compiles a linked entry point.
 std::vector<std::uint32_t> spirv_of(slang::IComponentType& program);
+
+/// What a source is loaded with only if it has the need.
+struct Extras {
+  /// Those of slang/builtins.slang. Loading them takes longer than compiling a small kernel.
+  bool stand_ins = false;
+  /// Vulkan's, without which Slang has no loadCoherent and storeCoherent.
+  bool memory_model = false;
+};
 
 class Files;
 
@@ -61,13 +67,14 @@ class Session {
 
   /// Throws compile_failed if the source has errors. With `only`, the other entry points of the
   /// root and of its `imports` are plain functions.
-  explicit Session(const Order& order, const EntryPoint* only = nullptr);
+  explicit Session(const Order& order, const Extras& extras = {}, const EntryPoint* only = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
   slang::IModule& root() const { return *root_; }
   std::vector<slang::IModule*> modules() const;  ///< The user's own.
+  std::vector<Listing> listings() const;         ///< Of those.
   /// Sets `files` and `absent`.
   void list_files(Survey& survey) const;
 

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 
@@ -37,6 +38,30 @@ void refuse_ref_accessors(SpirvWords spirv) {
       fail(Errc::unsupported, "Slang compiles the accessor '{}' wrongly; write `get` and `set`",
            accessors[words[3]]);
     }
+  });
+}
+
+void refuse_lost_factors(SpirvWords spirv) {
+  using enum spv::Op;
+  constexpr std::string_view kBackward = "s_bwdProp_";
+  std::map<std::uint32_t, std::string> derived;
+  std::set<std::uint32_t> undefined;
+  std::uint32_t function = 0;
+  for_each_instruction(spirv, [&](spv::Op op, SpirvWords words) {
+    if (op == OpName && name_in(words).starts_with(kBackward)) {
+      derived[words[1]] = name_in(words).substr(kBackward.size());
+    }
+    if (op == OpFunction) function = words[2];
+    // A matrix is multiplied row by row.
+    if (op == OpUndef || (op == OpCompositeExtract && undefined.contains(words[3]))) {
+      undefined.insert(words[2]);
+    }
+    if ((op != OpFMul && op != OpFDiv) || !derived.contains(function)) return;
+    if (!undefined.contains(words[3]) && !undefined.contains(words[4])) return;
+    fail(Errc::unsupported,
+         "Slang gives a wrong bwd_diff of '{}', where a vector or a matrix is multiplied or divided "
+         "by a scalar that a loop has computed; convert that first, as in `sum / float3(weight)`",
+         derived[function]);
   });
 }
 

@@ -23,4 +23,8 @@ std::string name_in(SpirvWords instruction);
 /// a copy. Throws unsupported, naming the accessor.
 void refuse_ref_accessors(SpirvWords spirv);
 
+/// Where a vector is multiplied or divided by a scalar that a loop has computed, Slang's backward
+/// derivative has an undefined value in that scalar's place. Throws unsupported, naming the function.
+void refuse_lost_factors(SpirvWords spirv);
+
 }  // namespace plait::compiler

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <sstream>
 
 #include "base/error.hpp"
 #include "compiler/worker/parameters.hpp"
@@ -20,6 +21,8 @@ using Declaration = slang::DeclReflection;
 struct Recent {
   std::string key;
   std::unique_ptr<Session> session;
+  std::vector<Listing> listings = {};
+  Extras extras = {};
 };
 
 Recent& recent() {
@@ -60,19 +63,35 @@ bool is_specialization_constant(slang::VariableReflection& variable, slang::IMod
       });
 }
 
-// Slang leaves `precise` out of its SPIR-V, and keeps it only in its own form of a module. Listing
-// that is slow, so it is done only where the word occurs.
-bool uses_precise(const Session& session, const std::vector<SourceFile>& files) {
-  const auto has_decoration = [](slang::IModule* module) {
-    Owned<slang::IBlob> listing;
-    module->disassemble(listing.put());
-    return text_of(listing).find("[precise]") != std::string::npos;
-  };
-  return has_text(files, "precise") && std::ranges::any_of(session.modules(), has_decoration);
+// Slang's `countof` of an array or a tuple gives the alignment of its elements, and leaves no trace
+// in the module. So it first stands for a function that takes neither, and whose errors name types.
+std::unique_ptr<Session> load_without_wrong_counts(const Order& order) {
+  constexpr std::string_view kCall = "'asdouble' applicable to arguments of type (";
+  Order probing = order;
+  probing.settings.macros.insert(probing.settings.macros.begin(), {"countof", "asdouble"});
+  std::stringstream errors;
+  try {
+    return std::make_unique<Session>(probing);
+  } catch (const Error& error) {
+    errors << error.what();
+  }
+  auto session = std::make_unique<Session>(order);
+  for (std::string line; std::getline(errors, line);) {
+    const std::size_t call = line.find(kCall);
+    if (call == std::string::npos) continue;
+    const std::string type = line.substr(call + kCall.size());
+    const bool tuple = type.starts_with("Tuple<") && type.find("each ") == std::string::npos;
+    if (!tuple && !type.ends_with("])") && !type.ends_with("]))")) continue;
+    std::getline(errors, line);
+    fail(Errc::unsupported, "Slang gives a wrong number for `countof` of {}\n{}",
+         tuple ? "a tuple; use it on the pack of types" : "an array; use getCount()", line);
+  }
+  return session;
 }
 
 Survey survey(const Order& order) {
-  const Session session(order);
+  const std::unique_ptr<Session> loaded = load_without_wrong_counts(order);
+  const Session& session = *loaded;
   Survey found;
   session.list_files(found);
   for_each_entry_point(session.root(), [&](const std::string& name, auto& entry) {
@@ -92,7 +111,8 @@ Survey survey(const Order& order) {
                                  special || variable.hasDefaultValue(), special});
     });
   }
-  found.precise = uses_precise(session, found.files);
+  // Slang leaves it out of its SPIR-V.
+  found.precise = std::ranges::any_of(session.listings(), &Listing::has_precise);
   return found;
 }
 
@@ -162,26 +182,6 @@ Owned<slang::IEntryPoint> find_entry_point(slang::IModule& module, const std::st
   return entry;
 }
 
-// Whether the name of another entry point stands before a bracket anywhere but in its declaration.
-bool may_call_entry_point(slang::IModule& module, const std::string& own,
-                          const std::vector<SourceFile>& files) {
-  bool may = false;
-  for_each_entry_point(module, [&](const std::string& name, auto& /*entry*/) {
-    int found = 0;
-    for (const SourceFile& file : files) {
-      const std::string& source = file.text;
-      for (auto at = source.find(name); at != std::string::npos; at = source.find(name, at + 1)) {
-        const std::size_t next = source.find_first_not_of(" \t\r\n", at + name.size());
-        const bool opens =
-            next != std::string::npos && (source[next] == '(' || source[next] == '<');
-        if (opens && (at == 0 || !is_word(source[at - 1]))) ++found;
-      }
-    }
-    may = may || (name != own && found > 1);
-  });
-  return may;
-}
-
 // With its namespaces.
 std::string qualified(slang::IModule& module, const std::string& name) {
   std::optional<std::string> shortest;
@@ -194,9 +194,25 @@ std::string qualified(slang::IModule& module, const std::string& name) {
   return shortest.value_or("") + name;
 }
 
+Recent load_with_extras(const Order& order, std::string key) {
+  Recent loaded = {std::move(key), std::make_unique<Session>(order)};
+  loaded.listings = loaded.session->listings();
+  Extras& extras = loaded.extras;
+  for (const Listing& one : loaded.listings) {
+    extras.stand_ins |=
+        (one.calls("fmod") && one.has_derivatives()) || one.calls("WaveMultiPrefixCountBits");
+    extras.memory_model |= one.calls("loadCoherent") || one.calls("storeCoherent");
+  }
+  if (extras.stand_ins || extras.memory_model) {
+    loaded.session = std::make_unique<Session>(order, extras);
+    loaded.listings = loaded.session->listings();
+  }
+  return loaded;
+}
+
 Translation translate(const Order& order) {
   if (std::string key = encode(order.files, order.settings); key != recent().key) {
-    recent() = {std::move(key), std::make_unique<Session>(order)};
+    recent() = load_with_extras(order, std::move(key));
   }
   Session* session = recent().session.get();
   std::optional<Session> alone;
@@ -210,15 +226,16 @@ Translation translate(const Order& order) {
     }
   }
   // Slang never finishes an entry point that calls another. Loading the source again costs time, so
-  // only a source that might do that pays.
-  std::vector<slang::IModule*> called = session->modules();
-  std::erase_if(called, [&](slang::IModule* module) {
-    return !may_call_entry_point(*module, module == &session->root() ? name : "", order.files);
-  });
+  // only a source that has such a call pays.
+  std::vector<slang::IModule*> called;
+  for (const Listing& listing : recent().listings) {
+    const std::string own = &listing.module() == &session->root() ? name : "";
+    if (listing.has_called_entry_point(own, recent().listings)) called.push_back(&listing.module());
+  }
   if (!called.empty()) {
     std::erase(called, &session->root());
     const Session::EntryPoint only = {qualified(session->root(), name), stage, called};
-    session = &alone.emplace(order, &only);
+    session = &alone.emplace(order, recent().extras, &only);
     entry = find_entry_point(session->root(), name);
   }
   const auto specialised = specialise(*entry.get(), order.name.substr(name.size()));
@@ -238,6 +255,7 @@ Translation translate(const Order& order) {
   // Before the parameters, since a constant without a value is reported here and only puzzles them.
   result.spirv = spirv_of(*program.get());
   refuse_ref_accessors(result.spirv);
+  refuse_lost_factors(result.spirv);
   reflect_parameters(*layout, result);
   return result;
 }
