@@ -24,7 +24,9 @@ Form lower(Form form, const Interface& interface, const Profile& profile, const 
   scalarize(form);
   simplify(form);
   resolve_chosen_resources(form);
+  lower_typed_resources(form);
   define_arithmetic(form, profile);
+  move_small_floats_as_bytes(form);
   simplify(form);
   find_requirements(form);
   if (profile.has_fma && !options.precise) contract(form);

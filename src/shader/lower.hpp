@@ -29,7 +29,7 @@
 //   casts     OpUConvert, OpSConvert, OpFConvert, OpConvertSToF, UToF, FToS and FToU, and
 //             OpBitcast between scalars of one width. Only f32 and f64 become or come from
 //             integers, and 16-bit floats only become or come from f32. A bfloat16 is only moved
-//             and cast to its bits.
+//             and cast to its bits, and a float of 8 bits is a byte.
 //
 // Atomics, barriers, derivatives, subgroup, image, ray and cooperative operations stay as SPIR-V
 // has them, on scalars where it allows that. A printer throws unsupported for what it lacks.

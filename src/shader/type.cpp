@@ -37,6 +37,7 @@ std::string to_text(const Type& type) {
     case Type::Kind::opaque:
       return std::string(spv::OpToString(type.op)).substr(std::string_view("OpType").size());
     default:
+      if (type.is_floating() && type.bits == 8) return "f8";
       return std::string(to_string(type.dtype()));
   }
 }

@@ -78,11 +78,12 @@ std::string text_of(const std::vector<std::byte>& code) {
 }
 
 TEST(Cuda, MultipliesMatricesOnTheTensorCoresOfEachGeneration) {
-  constexpr std::array<std::array<const char*, 3>, 6> kCases = {{
+  constexpr std::array<std::array<const char*, 3>, 7> kCases = {{
       {"product<half, float, 16, 32>", "90", "m16n8k16.row.col.f32.f16.f16.f32"},
       {"product<half, half, 16, 32>", "75", "m16n8k8.row.col.f16.f16.f16.f16"},
       {"product<BFloat16, float, 16, 32>", "80", "m16n8k16.row.col.f32.bf16.bf16.f32"},
       {"product<BFloat16, float, 8, 32>", "75", "shfl.sync"},
+      {"product<FloatE4M3, float, 16, 32>", "90", "m16n8k16.row.col.f32.f16.f16.f32"},
       {"product<int8_t, int, 32, 32>", "90", "m16n8k32.row.col.s32.s8.s8.s32"},
       {"product<uint8_t, uint, 16, 32>", "75", "m8n8k16.row.col.s32.u8.u8.s32"},
   }};

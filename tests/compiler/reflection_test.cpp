@@ -36,7 +36,7 @@ KERNEL portable(ID, RWTensor<uint, 1> y) { y[id] = f32tof16(f16tof32(y[id]) * 2)
 KERNEL precise(ID, Floats y) { y[id] = float(double(y[id]) / 3.1); }
 KERNEL twice<T : __BuiltinArithmeticType>(ID, RWStructuredBuffer<T> y) { y[id] = y[id] + y[id]; }
 
-KERNEL texels(Buffer<float> t) {}
+KERNEL texels(Buffer<unorm float> t) {}
 KERNEL blocks(ConstantBuffer<Base> c[2]) {}
 KERNEL linked(RWStructuredBuffer<Link> l) {}
 KERNEL padded(uniform Ptr<float3, Access.Read, AddressSpace.Device, Std430DataLayout> p) {}
@@ -134,7 +134,7 @@ TEST(Reflection, RefusesBadTypeArguments) {
 }
 
 TEST(Reflection, RefusesWhatADispatchCannotPassByName) {
-  for (const auto& [name, part] : {std::pair{"texels", "Buffer<float>"},
+  for (const auto& [name, part] : {std::pair{"texels", "leave out unorm"},
                                    {"blocks", "in an array"},
                                    {"linked", "store an index"},
                                    {"padded", "C layout"},

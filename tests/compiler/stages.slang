@@ -151,7 +151,7 @@ KERNEL signed_texel(RWTexture2D<int> t) {}
 KERNEL normalised(RWTexture2D<unorm float4> t) {}
 KERNEL halves(Texture2D<half4> t) {}
 KERNEL one_axis(Texture1D t) {}
-KERNEL combined(Sampler2D t) {}
+KERNEL combined(Sampler1D t) {}
 KERNEL listed(Texture2D t[]) {}
 KERNEL writing_handle(uniform RWTexture2D<float>.Handle t) {}
 [shader("vertex")] float4 wide(double t) : SV_Position { return float(t); }

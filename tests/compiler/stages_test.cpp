@@ -225,7 +225,7 @@ TEST(Parameters, ThatNoDeviceHasAreRefusedByName) {
                                    {"normalised", "unorm"},
                                    {"halves", "float, int or uint"},
                                    {"one_axis", "Texture1D"},
-                                   {"combined", "SamplerState"},
+                                   {"combined", "textures are 2D"},
                                    {"listed", "handles"},
                                    {"writing_handle", "read-only texture"},
                                    {"wide", "double"},

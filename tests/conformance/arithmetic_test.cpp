@@ -132,6 +132,40 @@ TEST_P(Arithmetic, AHalfStaysRoundedWhenItIsWidenedAgain) {
               ElementsAre(kInfinite, 4096, 4096, 4096));
 }
 
+TEST_P(Arithmetic, AHalfStaysRoundedThroughVariablesAndMemory) {
+  REQUIRE_FEATURE(Feature::float16);
+  const SmallKernel narrowing = {.declarations = "groupshared half tile[2];", .body = R"(
+    half chosen = 0;
+    if (x[0] > 0) chosen = half(x[0]);
+    y[0] = chosen;
+    half kept[4];
+    for (int at = 0; at < 4; ++at) kept[at] = half(x[0] + 8 * at);
+    y[1] = kept[int(x[1])];
+    tile[id] = half(x[0] + 16);
+    y[2] = tile[id];
+    half carried = 0;
+    for (int turn = 0; turn < min(int(x[1]), 4); ++turn) carried = half(x[0] + 24);
+    y[3] = carried;
+    y[4] = max(-half(x[0] + 32), -8192.0h);
+    y[5] = half(x[0] + 40) > half(x[0] + 39) ? 1 : 0;)"};
+  EXPECT_THAT(results_of<float>(device, narrowing, std::vector{4097.0F, 1.0F}, 6),
+              ElementsAre(4096, 4104, 4112, 4120, -4128, 0));
+}
+
+TEST_P(Arithmetic, ADoubleRoundsOnceToAHalfAndStaysRounded) {
+  REQUIRE_FEATURE(Feature::float16);
+  REQUIRE_FEATURE(Feature::float64);
+  const SmallKernel narrowing = {.body = R"(
+    y[0] = half(x[0]);
+    y[1] = float(half(x[1]));
+    float chosen = 0;
+    if (x[0] > 0) chosen = float(x[0]);
+    y[2] = chosen;)"};
+  // As a float the first lies halfway between two halves.
+  EXPECT_THAT(results_of<double>(device, narrowing, std::vector{4098 + 0x1p-30, 4097.0}, 3),
+              ElementsAre(4100, 4096, 4098));
+}
+
 TEST_P(Arithmetic, AFloatStaysRoundedWhenItIsWidenedAgain) {
   REQUIRE_FEATURE(Feature::float64);
   const SmallKernel narrowing = {

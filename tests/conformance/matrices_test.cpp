@@ -15,7 +15,7 @@ SmallKernel with_squares(const Device& device, const char* sum, std::string body
   return {
       .declarations = matrix_declarations({"half", "half", sum, side, side, side}) + declarations,
       .body = std::move(body),
-      .threads = device.info().subgroup_size};
+      .threads = std::max<std::size_t>(device.info().subgroup_size, 1)};
 }
 
 std::vector<float> counting(std::size_t count) {

@@ -102,9 +102,10 @@ TEST_P(SlangFaults, CountofAnArrayOrATupleIsRefusedByName) {
     EXPECT_ERROR(run("", body, {0}), Errc::unsupported, "`countof` of an array");
   }
   EXPECT_ERROR(run("", "y[0] = countof(makeTuple(1, 2));", {0}), Errc::unsupported, "of a tuple");
-  EXPECT_THAT(run("int count<each T>(expand each T all) where countof(T) == 3 { return countof(T); }",
-                  "float a[7]; y[0] = a.getCount() + count(1, 2, 3);", {0}),
-              ElementsAre(10));
+  EXPECT_THAT(
+      run("int count<each T>(expand each T all) where countof(T) == 3 { return countof(T); }",
+          "float a[7]; y[0] = a.getCount() + count(1, 2, 3);", {0}),
+      ElementsAre(10));
 }
 
 TEST_P(SlangFaults, LargeUnsignedConstantsStillFoldAsSigned) {
@@ -141,7 +142,8 @@ TEST_P(SlangFaults, AGradientThatLosesAScalarOfALoopIsRefusedByName) {
     return run(
         "[Differentiable] float f(float2 p) { float2 sum = 0; float mass = 0;"
         "[MaxIters(3)] for (int i = 1; i <= 3; ++i) { float w = p.y * i; sum += p * w; mass += w; }"
-        "float2 mean = " + mean + "; return 2 * mean.x + 5 * mean.y; }",
+        "float2 mean = " +
+            mean + "; return 2 * mean.x + 5 * mean.y; }",
         "var p = diffPair(float2(y[0], y[1]), float2(0)); bwd_diff(f)(p, 1.0); y[0] = p.d.y;",
         {1.5, 2})[0];
   };

@@ -31,6 +31,7 @@ TEST_F(CudaMatrices, ElementsAreOfAnyTypeUpToFourBytes) {
   expect_right_product(device, {"float", "float", "float", 16, 24, 16}, 0, 0);
   expect_right_product(device, {"half", "float", "half", 8, 8, 8}, 0, 0);
   expect_right_product(device, {"int16_t", "int", "int", 8, 16, 8}, 0, 0);
+  expect_right_product(device, {"FloatE4M3", "FloatE5M2", "float", 16, 16, 16}, 0, 0);
   if (!device.supports(Feature::bfloat16)) return;
   expect_right_product(device, {"BFloat16", "BFloat16", "float", 16, 16, 16}, 0, 0);
   expect_right_product(device, {"BFloat16", "BFloat16", "float", 16, 8, 8}, 0, 0);

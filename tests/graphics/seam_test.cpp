@@ -126,6 +126,45 @@ TEST_P(Seams, DepthIsSampledAsFloatsBesideAFilteredTexture) {
   EXPECT_THAT(seen.read(), ElementsAre(0.75F, testing::FloatNear(0.5F, 0.01F)));
 }
 
+TEST_P(Seams, ACombinedSamplerIsATextureAndASampler) {
+  constexpr const char* kSource = R"(
+    Sampler2D<float> images[2];
+    [numthreads(2, 1, 1)]
+    void look(uint id : SV_DispatchThreadID, RWStructuredBuffer<float> seen) {
+      uint width, height;
+      images[id].GetDimensions(width, height);
+      seen[id] = images[id].SampleLevel(float2(0.5), 0) + width + 10 * images[0].Load(int3(2, 0, 0));
+    })";
+  const Texture wide = device.texture({.format = Format::r8_unorm, .width = 3});
+  const Texture narrow = device.texture({.format = Format::r8_unorm, .width = 2});
+  wide.write(std::array<std::uint8_t, 3>{0, 255, 255});
+  narrow.write(std::array<std::uint8_t, 2>{0, 255});
+  const auto seen = device.buffer<float>(2);
+  auto list = device.commands();
+  list.dispatch(kernel(kSource, "look"), threads(2), seen, wide, device.sampler({Filter::nearest}),
+                named("images[1].sampler", device.sampler()), named("images[1]", narrow));
+  list.submit();
+  EXPECT_THAT(seen.read(), ElementsAre(14, testing::FloatNear(12.5F, 0.01F)));
+}
+
+TEST_P(Seams, ACoherentTextureGoesWithCoherentPointers) {
+  constexpr const char* kSource = R"(
+    globallycoherent RWTexture2D<uint> image;
+    [numthreads(1, 1, 1)] void swap(uint* word) {
+      let texel = image[uint2(0)];
+      image[uint2(0)] = loadCoherent<4, MemoryScope.Device>(word);
+      *word = texel;
+    })";
+  const Texture image = device.texture({Format::r32_uint});
+  image.write(std::array{5U});
+  const auto word = device.buffer_from(iota(1, 7));
+  auto list = device.commands();
+  list.dispatch(kernel(kSource, "swap"), threads(1), word, image);
+  list.submit();
+  EXPECT_THAT(word.read(), ElementsAre(5));
+  EXPECT_THAT(image.read<uint32_t>(), ElementsAre(7));
+}
+
 TEST_P(Seams, MegabytesOfOddRowsRoundTripThroughBuffers) {
   const Texture image = device.texture({Format::r32_uint, Dimension::d2_array, 1001, 1100, 1, 2});
   const std::vector<uint32_t> texels = iota(image.size_bytes() / 4);

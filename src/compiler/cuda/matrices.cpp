@@ -225,6 +225,14 @@ class MatrixSpreader {
   std::map<Id, const Type*> matrices_;  // The values that were matrices, with their types then.
 };
 
+// A buffer of vectors may start at any of their lanes, and a pointer may point anywhere.
+Word known_alignment(const shader::Form& form, Id address) {
+  const Instruction& root = form[root_of(form, address)];
+  if (!root.is(shader::Intrinsic::buffer)) return 1;
+  const Word start = form.signature.placements.at(form.literal_at(root[0])).alignment;
+  return alignment_of(form, address, std::max(start, 1U));
+}
+
 std::string access_of_matrix(c::Printer& printer, const Instruction& access) {
   const shader::Form& form = printer.form;
   const bool stores = access.op == Op::OpCooperativeMatrixStoreKHR;
@@ -234,7 +242,8 @@ std::string access_of_matrix(c::Printer& printer, const Instruction& access) {
   const Word unit = !device            ? std::max(form.type_of(access[0])->element->bytes(), 1U)
                     : access.bits != 0 ? shader::word(access.bits)
                                        : element->bytes();
-  const Word lane = device ? unit & -unit : form.type_of(access[0])->element->scalar()->bytes();
+  const Word lane = device ? std::min(unit & -unit, known_alignment(form, access[0]))
+                           : form.type_of(access[0])->element->scalar()->bytes();
   const std::string place =
       device ? printer.name(access[0]) : text("address(&{})", printer.place(access[0]));
   // The compiler can often tell this from an index, and seldom from an address.
@@ -290,6 +299,7 @@ void spread_matrices(shader::Form& form, const shader::Profile& profile, int gen
          kWarpLanes, x * y * z);
   }
   MatrixSpreader(form, profile, generation).run();
+  move_small_floats_as_bytes(form);
 }
 
 std::string matrix_expression(c::Printer& printer, const Instruction& instruction) {

@@ -26,28 +26,11 @@ void negate_quotients_with_zero(shader::Form& form) {
   });
 }
 
-// NVIDIA's driver cancels a rounding to half against a later widening, even with NoContraction.
-void keep_roundings_to_half(shader::Form& form) {
-  using shader::Intrinsic;
-  using shader::Op;
-  rewrite(form, [&](shader::Builder& builder, shader::Id id, shader::Instruction& one) {
-    if (one.op != Op::OpFConvert || !one.type->is_floating()) return id;
-    const shader::Instruction& made = form[one[0]];
-    const bool from_integer = made.op == Op::OpConvertSToF || made.op == Op::OpConvertUToF;
-    const bool from_float = made.op == Op::OpFConvert && form.type_of(made[0])->bits == 32;
-    if (!(from_integer || from_float) || made.type->bits != 16) return id;
-    const shader::Type* wide = one.type;
-    const shader::Id single = from_float ? made[0] : builder.op(made.op, form.types.f32, {made[0]});
-    const shader::Id bits = builder.intrinsic(Intrinsic::pack_half, form.types.u32, {single});
-    return builder.convert(builder.intrinsic(Intrinsic::unpack_half, form.types.f32, {bits}), wide);
-  });
-}
-
 void generate_spirv(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   const hal::Features& features = form.signature.features;
-  if (!form.fast_math) keep_roundings_to_half(form);
   shader::define_functions(form);
+  if (!form.fast_math) shader::keep_roundings(form, false);
   negate_quotients_with_zero(form);
   if (!features.has(Feature::int8) && !features.has(Feature::int16)) {
     shader::widen_narrow_integers(form);

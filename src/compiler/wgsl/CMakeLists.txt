@@ -7,8 +7,8 @@ target_sources(plait_objects PRIVATE
   generator.cpp
   images.cpp
   printer.cpp
+  reassociation.cpp
   relocate.cpp
-  rounding.cpp
   subgroups.cpp
   variables.cpp
 )

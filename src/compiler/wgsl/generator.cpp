@@ -4,7 +4,7 @@
 
 #include "compiler/wgsl/entry.hpp"
 #include "compiler/wgsl/printer.hpp"
-#include "compiler/wgsl/rounding.hpp"
+#include "compiler/wgsl/reassociation.hpp"
 #include "shader/passes/passes.hpp"
 
 namespace plait::compiler {
@@ -28,7 +28,10 @@ void generate_wgsl(const Job& job, hal::Artifact& artifact) {
   }
   shader::define_functions(form);
   shader::widen_narrow_integers(form);
-  if (!form.fast_math) wgsl_text::keep_roundings(form);
+  if (!form.fast_math) {
+    wgsl_text::keep_order_of_arithmetic(form);
+    shader::keep_roundings(form, true);
+  }
   shader::limit_exits_to_one_level(form);
   const std::string code = wgsl_text::print(form, flat);
   job.dump("wgsl", code);

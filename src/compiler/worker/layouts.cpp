@@ -32,6 +32,8 @@ Layouts::Layouts(SpirvWords spirv) {
     } else if (op == OpConstant) {
       constants[words[2]] = words[3];
     } else if (op == OpVariable && slots.contains(words[2])) {
+      // A Buffer<T> is an image, and has no layout.
+      if (words[3] == static_cast<std::uint32_t>(spv::StorageClass::UniformConstant)) return;
       pointees_[slots[words[2]]] = types_[words[1]].element;
     } else if (op >= OpTypeBool && op <= OpTypePointer) {
       Type& type = types_[words[1]];

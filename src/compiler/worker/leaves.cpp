@@ -135,8 +135,10 @@ void describe_buffer(Layout& layout, slang::ProgramLayout& program, Binding& bin
   const SlangResourceAccess access = type.getResourceAccess();
   const SlangResourceShape shape = type.getResourceShape();
   if (access == SLANG_RESOURCE_ACCESS_RASTER_ORDERED ||
-      (shape != SLANG_STRUCTURED_BUFFER && shape != SLANG_BYTE_ADDRESS_BUFFER)) {
-    refuse(type, "buffers are (RW)StructuredBuffer, (RW)ByteAddressBuffer and (RW)Tensor");
+      (shape != SLANG_STRUCTURED_BUFFER && shape != SLANG_BYTE_ADDRESS_BUFFER &&
+       shape != SLANG_TEXTURE_BUFFER)) {
+    refuse(type,
+           "buffers are (RW)StructuredBuffer, (RW)Buffer, (RW)ByteAddressBuffer and (RW)Tensor");
   }
   const bool reads =
       access == SLANG_RESOURCE_ACCESS_READ || access == SLANG_RESOURCE_ACCESS_CONSUME;
@@ -144,6 +146,11 @@ void describe_buffer(Layout& layout, slang::ProgramLayout& program, Binding& bin
   if (shape == SLANG_STRUCTURED_BUFFER) {
     return describe_data(*layout.getElementTypeLayout(), *type.getResourceResultType(), program,
                          binding);
+  }
+  if (shape == SLANG_TEXTURE_BUFFER) {
+    if (is_normalised(type)) refuse(type, "a buffer has no format; leave out unorm and snorm");
+    Type& element = *type.getResourceResultType();
+    return describe_data(*program.getTypeLayout(&element), element, program, binding);
   }
   binding.parameter.size = 1;
   binding.alignment = 4;

@@ -32,7 +32,7 @@ std::string_view read_texel(slang::TypeReflection& texture, Parameter& parameter
   const auto lanes = static_cast<std::uint32_t>(vector ? texel.getElementCount() : 1);
   parameter.dtype = dtype;
   parameter.size = std::size_t{4} * lanes;
-  if (name_of(texture).find("norm ") != std::string::npos) {
+  if (is_normalised(texture)) {
     return "a texture's format says whether it is normalised; leave out unorm and snorm";
   }
   if (parameter.access == Access::write) {
@@ -44,8 +44,7 @@ std::string_view read_texel(slang::TypeReflection& texture, Parameter& parameter
 }
 
 std::string_view read_texture(slang::TypeReflection& type, Parameter& parameter) {
-  const unsigned flags = type.getResourceShape();
-  if ((flags & SLANG_TEXTURE_COMBINED_FLAG) != 0) return "take a texture and a SamplerState apart";
+  const unsigned flags = type.getResourceShape() & ~unsigned{SLANG_TEXTURE_COMBINED_FLAG};
   const auto* shape = std::find_if(kShapes.begin(), kShapes.end(), [&](const Shape& one) {
     return one.flags == (flags & ~unsigned{SLANG_TEXTURE_SHADOW_FLAG});
   });

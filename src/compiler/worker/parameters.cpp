@@ -265,7 +265,15 @@ class ParameterReader {
       return;
     }
     leaves_.push_back({binding, place.steps});
-    if (layout.getKind() != Kind::Resource || !has_counter(layout)) return;
+    if (layout.getKind() != Kind::Resource) return;
+    if ((layout.getResourceShape() & SLANG_TEXTURE_COMBINED_FLAG) != 0) {
+      binding.parameter = {.name = place.name + ".sampler",
+                           .access = Access::read,
+                           .object = ObjectKind::sampler,
+                           .depth = binding.parameter.depth};
+      leaves_.push_back({binding, place.steps});
+    }
+    if (!has_counter(layout)) return;
     binding.parameter = {place.name + ".counter", Access::write, DType::i32, sizeof(std::int32_t)};
     binding.alignment = sizeof(std::int32_t);
     binding.resource =

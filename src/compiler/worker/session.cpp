@@ -178,13 +178,13 @@ Session::Session(const Order& order, const Extras& extras, const EntryPoint* onl
   // spoil its file, so capabilities are left to Plait.
   const std::string heap = text("{}", shader::Slot::kHeap);
   std::vector options = {"-target",
-                              "spirv",
-                              "-O0",
-                              "-fvk-use-c-layout",
-                              "-matrix-layout-row-major",
-                              "-ignore-capabilities",
-                              "-bindless-space-index",
-                              heap.c_str()};
+                         "spirv",
+                         "-O0",
+                         "-fvk-use-c-layout",
+                         "-matrix-layout-row-major",
+                         "-ignore-capabilities",
+                         "-bindless-space-index",
+                         heap.c_str()};
   if (extras.memory_model) options.insert(options.end(), {"-capability", "vk_mem_model"});
   slang::SessionDesc description;
   Owned<ISlangUnknown> storage;

@@ -58,10 +58,11 @@ void refuse_lost_factors(SpirvWords spirv) {
     }
     if ((op != OpFMul && op != OpFDiv) || !derived.contains(function)) return;
     if (!undefined.contains(words[3]) && !undefined.contains(words[4])) return;
-    fail(Errc::unsupported,
-         "Slang gives a wrong bwd_diff of '{}', where a vector or a matrix is multiplied or divided "
-         "by a scalar that a loop has computed; convert that first, as in `sum / float3(weight)`",
-         derived[function]);
+    fail(
+        Errc::unsupported,
+        "Slang gives a wrong bwd_diff of '{}', where a vector or a matrix is multiplied or divided "
+        "by a scalar that a loop has computed; convert that first, as in `sum / float3(weight)`",
+        derived[function]);
   });
 }
 

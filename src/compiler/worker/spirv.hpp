@@ -24,7 +24,8 @@ std::string name_in(SpirvWords instruction);
 void refuse_ref_accessors(SpirvWords spirv);
 
 /// Where a vector is multiplied or divided by a scalar that a loop has computed, Slang's backward
-/// derivative has an undefined value in that scalar's place. Throws unsupported, naming the function.
+/// derivative has an undefined value in that scalar's place. Throws unsupported, naming the
+/// function.
 void refuse_lost_factors(SpirvWords spirv);
 
 }  // namespace plait::compiler

@@ -23,6 +23,10 @@ std::string name_of(slang::TypeReflection& type) {
 
 bool is_handle(slang::TypeReflection& type) { return is_named(type, "DescriptorHandle"); }
 
+bool is_normalised(slang::TypeReflection& resource) {
+  return name_of(resource).find("norm ") != std::string::npos;
+}
+
 bool is_base(slang::VariableLayoutReflection& field) {
   return std::string_view(field.getName()).starts_with('$');
 }
@@ -40,7 +44,7 @@ std::size_t length_of(slang::TypeReflection& array, slang::ProgramLayout& progra
 
 DType scalar_dtype(slang::TypeReflection& type) {
   using Scalar = slang::TypeReflection::ScalarType;
-  static constexpr std::array<std::pair<Scalar, DType>, 13> kScalars = {{
+  static constexpr std::array<std::pair<Scalar, DType>, 15> kScalars = {{
       {Scalar::Bool, DType::boolean},
       {Scalar::Int8, DType::i8},
       {Scalar::UInt8, DType::u8},
@@ -52,6 +56,8 @@ DType scalar_dtype(slang::TypeReflection& type) {
       {Scalar::UInt64, DType::u64},
       {Scalar::Float16, DType::f16},
       {Scalar::BFloat16, DType::bf16},
+      {Scalar::FloatE4M3, DType::u8},
+      {Scalar::FloatE5M2, DType::u8},
       {Scalar::Float32, DType::f32},
       {Scalar::Float64, DType::f64},
   }};

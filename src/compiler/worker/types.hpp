@@ -15,6 +15,8 @@ namespace plait::compiler {
 std::string name_of(slang::TypeReflection& type);
 bool is_named(slang::TypeReflection& type, std::string_view name);
 bool is_handle(slang::TypeReflection& type);
+/// Whether its elements are `unorm` or `snorm`.
+bool is_normalised(slang::TypeReflection& resource);
 /// What a struct inherits is in a first field, whose name no source can spell.
 bool is_base(slang::VariableLayoutReflection& field);
 

@@ -19,10 +19,13 @@ target_sources(plait_objects PRIVATE
   narrow.cpp
   parameters.cpp
   requirements.cpp
+  roundings.cpp
   scalarize.cpp
   simplify.cpp
+  small_floats.cpp
   temporaries.cpp
   two_results.cpp
+  typed_resources.cpp
   varyings.cpp
   vector_math.cpp
 )

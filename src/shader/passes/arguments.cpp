@@ -56,6 +56,11 @@ class ArgumentBinder {
       b_ = &builder;
       return visit(id, one);
     });
+    // An image may pass through variables, so all of one type are coherent if any is.
+    for_each_instruction(form_, [&](Id id, const Instruction& one) {
+      if (one.op != OpImageRead && one.op != OpImageWrite) return;
+      form_[id].coherent |= coherent_images_.contains(form_.type_of(one[0]));
+    });
     parameters_.finish(form_);
   }
 
@@ -320,6 +325,7 @@ class ArgumentBinder {
     }
     const Type* type = is_device_pointer(place.type) ? form_.types.address : place.type;
     if (place.kind == Place::Kind::descriptor) {
+      if (place.coherent) coherent_images_.insert(type);
       return parameter(place, type == form_.types.address ? Intrinsic::buffer : Intrinsic::object,
                        type);
     }
@@ -401,6 +407,7 @@ class ArgumentBinder {
   Parameters parameters_;
   Builder* b_ = nullptr;
   std::unordered_map<Id, Place> places_;
+  std::set<const Type*> coherent_images_;
   std::unordered_map<Id, Word> strides_;  ///< That OpPtrAccessChain steps by from each pointer.
 };
 

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/error.hpp"
 #include "shader/builder.hpp"
 #include "shader/passes/passes.hpp"
+#include "shader/passes/small_floats.hpp"
 
 namespace plait::shader {
 namespace {
@@ -264,7 +264,7 @@ class Arithmetic {
   Id to_integer(const Instruction& one) {
     const bool is_signed = one.op == OpConvertFToS;
     const Word width = one.type->bits;
-    const Id x = type_of(one[0])->bits == 16 ? resize(one[0], types_.f32) : one[0];
+    const Id x = type_of(one[0])->bits <= 16 ? resize(one[0], types_.f32) : one[0];
     const Type* wide = types_.integer(std::max(width, 32U), is_signed);
     if (profile_.saturates && width >= 32 && !form_.constant_at(x)) {
       return x == one[0] ? 0 : b_.op(one.op, one.type, {x});
@@ -283,9 +283,6 @@ class Arithmetic {
 
   Id conversion(const Instruction& one) {
     const Type *from = type_of(one[0]), *to = one.type;
-    if ((from->is_floating() && from->bits < 16) || (to->is_floating() && to->bits < 16)) {
-      fail(Errc::unsupported, "it converts floats of 8 bits");
-    }
     if (one.op == OpConvertFToS || one.op == OpConvertFToU) return to_integer(one);
     if (one.op == OpQuantizeToF16) {
       return b_.intrinsic(Intrinsic::unpack_half, to,
@@ -293,15 +290,17 @@ class Arithmetic {
     }
     if (!to->is_floating()) return 0;
     if (from->is_integer()) {
-      if (to->bits != 16) return 0;
+      if (to->bits > 16) return 0;
       const bool rounds_twice = to->is_bfloat16() && from->bits > 16;
       const Id x = rounds_twice ? integer_to_odd(one[0], one.op == OpConvertSToF) : one[0];
       return resize(b_.op(one.op, types_.f32, {x}), to);
     }
     if (from == to) return one[0];
+    if (from->bits == 8) return resize(widen_small_float(b_, one[0]), to);
     if (from->bits == 16) return resize(widen_short_float(one[0]), to);
-    if (to->bits != 16) return 0;
+    if (to->bits > 16) return 0;
     if (from->bits == 64) return resize(double_to_odd_float(one[0]), to);
+    if (to->bits == 8) return round_to_small_float(b_, one[0], to);
     return to->is_bfloat16() ? to_bfloat16(one[0], to) : 0;
   }
 
@@ -391,7 +390,7 @@ class Arithmetic {
 
   Id floating(Instruction& one) {
     const Type* type = type_of(one[0]);
-    if (type->is_bfloat16() || (type->bits == 16 && !works_on_halves(one)))
+    if (type->bits == 8 || type->is_bfloat16() || (type->bits == 16 && !works_on_halves(one)))
       return in_single_precision(one);
     switch (one.op) {
       case OpFMod:

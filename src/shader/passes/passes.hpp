@@ -41,6 +41,10 @@ void simplify(Form& form);
 /// OpArrayLength into the count of the buffer that is selected.
 void resolve_chosen_resources(Form& form);
 
+/// Turns the image operations on a Buffer<T> into accesses to device memory, and a texture that
+/// includes its sampler into the two parameters that it is.
+void lower_typed_resources(Form& form);
+
 /// Adds the checks of device memory, makes all checks cheap, and turns those that are left into
 /// guards. With Bounds::report, an Intrinsic::report marks where one fails.
 void check_indices(Form& form, const Profile& profile, const Options& options);
@@ -49,6 +53,9 @@ void check_indices(Form& form, const Profile& profile, const Options& options);
 void define_arithmetic(Form& form, const Profile& profile);
 /// Builds one scalar operation as that pass would leave it.
 Id emit_defined(Builder& builder, Instruction operation, const Profile& profile);
+
+/// Gives floats of 8 bits the type of a byte, unless a cooperative matrix holds them.
+void move_small_floats_as_bytes(Form& form);
 
 /// Fuses a product into the sums that are its only uses.
 void contract(Form& form);
@@ -86,5 +93,13 @@ void widen_narrow_integers(Form& form);
 /// of the operations on floats that drivers lack, get wrong or leave undefined. With
 /// Form::fast_math, those on f32 stay.
 void define_functions(Form& form);
+
+/// For Vulkan and WebGPU. Keeps a driver from cancelling a rounding against a later widening.
+/// `stores_widen` says that halves go by way of floats into device memory.
+void keep_roundings(Form& form, bool stores_widen);
+/// Starts the function with a u32 that is zero, which only the argument block knows.
+Id add_unknown_zero(Form& form, Function& function);
+/// The same float, by a way that a driver cannot see through.
+Id hide_from_driver(Builder& builder, Id value, Id unknown_zero);
 
 }  // namespace plait::shader

@@ -2,7 +2,9 @@
 // see through. So a rounded value goes through an operation that it cannot see through, if it may
 // be widened or compared later.
 #include <cstddef>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "shader/passes/passes.hpp"
 
@@ -84,22 +86,48 @@ class ObservedValues {
 
 }  // namespace
 
-Id hide_from_driver(Builder& builder, Id value) {
+Id add_unknown_zero(Form& form, Function& function) {
+  Nodes start;
+  Builder first(form, start);
+  // The address of indirect counts is even.
+  const Id address = first.argument(form.types.u32, kHeader, offsetof(hal::GridHeader, indirect));
+  const Id zero = first.binary(OpBitwiseAnd, address, form.u32(1));
+  function.body.insert(function.body.begin(), start.begin(), start.end());
+  return zero;
+}
+
+Id hide_from_driver(Builder& builder, Id value, Id unknown_zero) {
   Form& form = builder.form;
   const Type* type = form.type_of(value);
   // WGSL cannot cast a half to its bits, so that is multiplied by an unknown one.
   if (type->bits == 16) {
     const bool constant = form.constant_at(value).has_value();
-    const Id single =
-        constant ? builder.convert(value, form.types.f32) : form.real(form.types.f32, 1);
-    const Id hidden = builder.convert(hide_from_driver(builder, single), type);
+    const Id single = form.real(form.types.f32, constant ? form.real_at(value) : 1);
+    const Id hidden = builder.convert(hide_from_driver(builder, single, unknown_zero), type);
     return constant ? hidden : builder.binary(OpFMul, value, hidden);
   }
-  // The address of indirect counts is even.
-  const Id address = builder.argument(form.types.u32, kHeader, offsetof(hal::GridHeader, indirect));
   const Type* bits = form.types.integer(type->bits);
-  const Id zero = builder.convert(builder.binary(OpBitwiseAnd, address, form.u32(1)), bits);
+  const Id zero = builder.convert(unknown_zero, bits);
   return builder.bitcast(builder.binary(OpBitwiseXor, builder.bitcast(value, bits), zero), type);
+}
+
+void keep_roundings(Form& form, bool stores_widen) {
+  const ObservedValues observed(form, stores_widen);
+  bool has_doubles = false;
+  for_each_instruction(
+      form, [&](Id, const Instruction& one) { has_doubles |= float_bits(one.type) == 64; });
+  for (Function& function : form.functions) {
+    std::set<Id> kept;
+    for_each_instruction(form, function.body, [&](Id id, const Instruction& one) {
+      if (!rounds(form, one) || !observed.contains(id)) return;
+      if (one.type->bits == 16 || (one.type->bits == 32 && has_doubles)) kept.insert(id);
+    });
+    if (kept.empty()) continue;
+    const Id zero = add_unknown_zero(form, function);
+    rewrite(form, function, [&](Builder& builder, Id id, Instruction& one) {
+      return kept.contains(id) ? hide_from_driver(builder, builder.emit(one), zero) : id;
+    });
+  }
 }
 
 }  // namespace plait::shader

@@ -164,6 +164,17 @@ class FunctionReader {
         (mask & word(Mask::Volatile | Mask::MakePointerAvailable | Mask::MakePointerVisible)) != 0;
   }
 
+  // Under Vulkan's memory model a coherent texture is marked at each access. The scope comes last.
+  void read_texel_access(const ParsedInstruction& from, std::size_t operands, Instruction& to) {
+    using Mask = spv::ImageOperandsMask;
+    constexpr Word kPublishes = word(Mask::MakeTexelAvailable | Mask::MakeTexelVisible);
+    const Word mask = from.operands.size() > operands ? from[operands] : 0;
+    to.coherent = (mask & kPublishes) != 0;
+    add_operands(from, 0, from.operands.size() - (to.coherent ? 1 : 0), to);
+    if (!to.coherent) return;
+    to.operands[operands] = form_.literal(mask & ~(kPublishes | word(Mask::NonPrivateTexel)));
+  }
+
   // For a bit_cast of a matrix of floats, Slang takes every element from the first row, by an index
   // that runs on past that row's end.
   void carry_into_next_rows(Instruction& extract, Builder& builder) {
@@ -218,6 +229,10 @@ class FunctionReader {
       case OpLoad:
       case OpStore:
         read_access(from, from.op == OpLoad ? 1 : 2, to);
+        break;
+      case OpImageRead:
+      case OpImageWrite:
+        read_texel_access(from, from.op == OpImageRead ? 2 : 3, to);
         break;
       case OpCooperativeVectorLoadNV:
         read_access(from, 2, to);

@@ -62,6 +62,11 @@ Id SpirvWriter::type(const Type* of) {
     case Type::Kind::integer:
       return result = declare(Op::OpTypeInt, {of->bits, word(of->is_signed)});
     case Type::Kind::floating:
+      if (of->bits == 8) {
+        fail(Errc::unsupported,
+             "it has cooperative matrices of 8-bit floats, which need the feature "
+             "VK_EXT_shader_float8; on Vulkan, convert the numbers to half");
+      }
       return result = declare(Op::OpTypeFloat, spirv::joined({of->bits}, of->words));
     case Type::Kind::vector:
       return result = vector_type(type(of->element), of->count);

@@ -1,12 +1,11 @@
-#include "compiler/wgsl/rounding.hpp"
+#include "compiler/wgsl/reassociation.hpp"
 
 #include <algorithm>
-#include <cstddef>
 #include <iterator>
 #include <utility>
 
 #include "compiler/wgsl/code.hpp"
-#include "shader/builder.hpp"
+#include "shader/passes/passes.hpp"
 
 namespace plait::compiler::wgsl_text {
 namespace {
@@ -19,9 +18,9 @@ enum Trait : std::uint8_t {
   kHasConstant = 8,    // It is a sum with a constant term, or a product with a constant factor.
 };
 
-class RoundingKeeper {
+class OrderKeeper {
  public:
-  explicit RoundingKeeper(Form& form) : form_(form) {}
+  explicit OrderKeeper(Form& form) : form_(form) {}
 
   void run(shader::Function& function) {
     // Unrolling a loop shows a driver what was stored in a thread's variable.
@@ -39,20 +38,14 @@ class RoundingKeeper {
     });
     if (hidden_.empty()) return;
 
-    shader::Nodes start;
-    shader::Builder first(form_, start);
-    // The address of indirect counts is even.
-    const Id address =
-        first.argument(form_.types.u32, shader::kHeader, offsetof(hal::GridHeader, indirect));
-    const Id zero = first.binary(Op::OpBitwiseAnd, address, form_.u32(1));
+    const Id zero = add_unknown_zero(form_, function);
     rewrite(form_, function, [&](shader::Builder& builder, Id id, Instruction& instruction) {
       for (std::size_t at = 0; at < instruction.operands.size(); ++at) {
         if (hidden_.contains({id, at}))
-          instruction.operands[at] = hide(builder, instruction[at], zero);
+          instruction.operands[at] = hide_from_driver(builder, instruction[at], zero);
       }
       return id;
     });
-    function.body.insert(function.body.begin(), start.begin(), start.end());
   }
 
  private:
@@ -61,21 +54,21 @@ class RoundingKeeper {
   Id unnegated(Id id) const { return is_negation(id) ? form_[id][0] : id; }
 
   unsigned traits_of(const Instruction& instruction) const {
-    const auto any = [&](bool (RoundingKeeper::*test)(Id) const, Trait trait) {
+    const auto any = [&](bool (OrderKeeper::*test)(Id) const, Trait trait) {
       const auto first = instruction.operands.begin() + (instruction.is(GLSLstd450Fma) ? 2 : 0);
       const auto holds = [&](Id id) { return (this->*test)(id); };
       return std::any_of(first, instruction.operands.end(), holds) ? unsigned{trait} : 0U;
     };
     if (instruction.op == Op::OpFMul || instruction.op == Op::OpFDiv) {
-      return kProduct | any(&RoundingKeeper::is_constant, kHasConstant);
+      return kProduct | any(&OrderKeeper::is_constant, kHasConstant);
     }
     if (instruction.op != Op::OpFAdd && instruction.op != Op::OpFSub &&
         !instruction.is(GLSLstd450Fma)) {
       return 0;
     }
-    return kSum | any(&RoundingKeeper::is_constant, kHasConstant) |
+    return kSum | any(&OrderKeeper::is_constant, kHasConstant) |
            (instruction.op == Op::OpFSub ? unsigned{kHasDifference}
-                                         : any(&RoundingKeeper::is_negation, kHasDifference));
+                                         : any(&OrderKeeper::is_negation, kHasDifference));
   }
 
   unsigned traits_of(Id value) const {
@@ -88,11 +81,6 @@ class RoundingKeeper {
   bool must_hide(const Instruction& user, std::size_t at) const {
     const Type* type = form_.type_of(user[at]);
     if (type == nullptr || !type->is_floating()) return false;
-    // A driver would cancel this rounding against a later widening, such as that of a half's store.
-    const Instruction& made = form_[user[at]];
-    if (made.op == Op::OpFConvert && form_.type_of(made[0])->bits > type->bits) return true;
-    const bool from_integer = made.op == Op::OpConvertSToF || made.op == Op::OpConvertUToF;
-    if (from_integer && user.op == Op::OpFConvert && user.type->bits > type->bits) return true;
     const bool comparison = user.op >= Op::OpFOrdEqual && user.op <= Op::OpFUnordGreaterThanEqual;
     const unsigned outer = traits_of(user), inner = traits_of(user[at]);
     if (comparison) return (inner & kSum) != 0 && is_compared_with_term(user[at], user[1 - at]);
@@ -121,22 +109,6 @@ class RoundingKeeper {
     return std::ranges::find(terms, other) != terms.end();
   }
 
-  // WGSL cannot cast a half to its bits, so that is multiplied by an unknown one.
-  Id hide(shader::Builder& builder, Id value, Id zero) const {
-    const Type* type = form_.type_of(value);
-    if (type->bits == 16 && is_constant(value)) {
-      return builder.convert(hide(builder, builder.convert(value, form_.types.f32), zero), type);
-    }
-    if (type->bits == 16) {
-      const Id one = hide(builder, form_.real(form_.types.f32, 1), zero);
-      return builder.binary(Op::OpFMul, value, builder.convert(one, type));
-    }
-    const Type* bits = form_.types.integer(type->bits);
-    const Id same =
-        builder.binary(Op::OpBitwiseXor, builder.bitcast(value, bits), builder.convert(zero, bits));
-    return builder.bitcast(same, type);
-  }
-
   Form& form_;
   std::map<Id, unsigned> stored_;
   std::set<std::pair<Id, std::size_t>> hidden_;  // Instructions, and indices of their operands.
@@ -144,8 +116,8 @@ class RoundingKeeper {
 
 }  // namespace
 
-void keep_roundings(Form& form) {
-  for (shader::Function& function : form.functions) RoundingKeeper(form).run(function);
+void keep_order_of_arithmetic(Form& form) {
+  for (shader::Function& function : form.functions) OrderKeeper(form).run(function);
 }
 
 }  // namespace plait::compiler::wgsl_text
