@@ -249,7 +249,7 @@ def rms_norm(commands: plait._core.Commands, x: plait._core.Buffer, weight: plai
     """x / sqrt(mean(x^2) + epsilon) * weight, along the last axis."""
 
 def gather(commands: plait._core.Commands, x: plait._core.Buffer, axis: int, indices: plait._core.Buffer, out: plait._core.Buffer) -> None:
-    """As numpy.take. An index that is out of range gives zero."""
+    """As numpy.take. An index that is out of range fails the list."""
 
 def gather_along(commands: plait._core.Commands, x: plait._core.Buffer, axis: int, indices: plait._core.Buffer, out: plait._core.Buffer) -> None:
     """As numpy.take_along_axis."""

@@ -157,7 +157,7 @@ void bind_reductions(nb::module_& module) {
 
   bind_all<View, int, View, View>(
       module,
-      {{"gather", ops::gather, "As numpy.take. An index that is out of range gives zero."},
+      {{"gather", ops::gather, "As numpy.take. An index that is out of range fails the list."},
        {"gather_along", ops::gather_along, "As numpy.take_along_axis."}},
       "x"_a, "axis"_a, "indices"_a, "out"_a);
   module.def("top_k", recorded(ops::top_k), "commands"_a, "x"_a, "axis"_a, "values"_a, "indices"_a,

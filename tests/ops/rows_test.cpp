@@ -282,15 +282,17 @@ TEST_P(Rows, TopKIsAStableSort) {
   });
 }
 
-TEST_P(Rows, GatherWrapsNegativeIndicesAndGivesZeroPastTheEnds) {
+TEST_P(Rows, GatherWrapsNegativeIndices) {
   std::vector<DType> types = numeric_types(device);
   types.push_back(DType::i64);
   unsigned turn = 0;
   for_each_problem(device, types, [&](const Problem& problem) {
     const auto length = static_cast<double>(problem.x.view.shape()[problem.axis]);
     const DType index_type = std::array{DType::i32, DType::i64, DType::u32}[++turn % 3];
-    const Array indices = make_array(device, index_type, {7}, problem.arrangement,
-                                     {length - 1, 0, -1, -length, length, -length - 1, 0x1p32});
+    const double back = index_type == DType::u32 ? 0 : length, half = std::floor(length / 2);
+    const Array indices =
+        make_array(device, index_type, {7}, problem.arrangement,
+                   {length - 1, 0, length - 1 - back, -back, half, half - back, length - 1});
     const Array out = problem.output(problem.type(), 7);
     const Array along = problem.output(problem.type(), 7);
     Shape upright = {7};
@@ -305,7 +307,6 @@ TEST_P(Rows, GatherWrapsNegativeIndicesAndGivesZeroPastTheEnds) {
     for (std::size_t row = 0; row < places.size(); ++row) {
       for (std::size_t at = 0; at < 7; ++at) {
         const double index = indices.values[at] + (indices.values[at] < 0 ? length : 0);
-        if (index < 0 || index >= length) continue;
         expected[places[row][at]] =
             problem.x.values[problem.rows[row][static_cast<std::size_t>(index)]];
       }
@@ -313,6 +314,28 @@ TEST_P(Rows, GatherWrapsNegativeIndicesAndGivesZeroPastTheEnds) {
     EXPECT_TRUE(agree(out.read(), expected, DType::f64));
     EXPECT_TRUE(agree(along.read(), expected, DType::f64));
   });
+}
+
+TEST_P(Rows, GatherFailsItsListForAnIndexOutside) {
+  // Only the kernel's own test of the index is under trial, so every element lies in one place.
+  const auto x = device.buffer_from(std::vector<float>{5}).broadcast({3, 6});
+  const auto expect_named = [&]<class T>(T index, const std::string& name) {
+    const auto indices = device.buffer_from(std::vector<T>{2, index});
+    Commands list = device.commands();
+    ops::gather(list, x, 0, indices, device.buffer(DType::f32, {2, 6}));
+    EXPECT_ERROR(list.submit().wait(), Errc::out_of_bounds,
+                 "index " + name + " is out of bounds for an axis of size 3");
+    const auto out = device.buffer(DType::f32, {6, 2});
+    ops::gather_along(list, x.transpose({1, 0}), 1, indices, out);
+    list.submit();
+    EXPECT_ERROR(out.as<float>().read(), Errc::out_of_bounds, "index " + name + " is");
+  };
+  expect_named(3, "3");
+  expect_named(-4, "-4");
+  expect_named(UINT32_MAX, "4294967295");
+  const bool narrow = device.info().backend == "webgpu";
+  expect_named(std::int64_t{1} << 32, narrow ? "4294967295" : "4294967296");
+  expect_named(-(std::int64_t{1} << 32), narrow ? "-2147483648" : "-4294967296");
 }
 
 TEST_P(Rows, AnAxisPastThirtyOneBitsWorksOrIsRefused) {

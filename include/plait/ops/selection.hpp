@@ -8,7 +8,7 @@
 
 namespace plait::ops {
 
-// A negative index counts from the end. One that is out of range gives zero.
+// A negative index counts from the end. One that is out of range fails the list with out_of_bounds.
 
 /// NumPy's take: `out` has the shape of `x`, with that of `indices` in place of the axis.
 PLAIT_API void gather(Commands& list, const AnyBuffer& x, int axis, const AnyBuffer& indices,

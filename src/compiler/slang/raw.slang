@@ -14,6 +14,7 @@ typealias Index = int64_t;
 /// Fails the list with out_of_bounds, for an index that is data. The compiler knows this by its
 /// name and never runs the body, which only keeps Slang from dropping the call.
 [noinline] void plait_report_index(Index index, uint extent) { DeviceMemoryBarrier(); }
+[noinline] void plait_report_index(uint index, uint extent) { DeviceMemoryBarrier(); }
 
 /// An int64_t in a value. Declaring one outright would need Feature::int64.
 struct Wide {

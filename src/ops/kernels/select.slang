@@ -13,7 +13,20 @@ struct Gather {
   uint unused;
 }
 
-// An index within the axis, or a negative number.
+// WGSL names an index that needs more than 32 bits by the nearest that does not.
+[ForceInline] void report_outside(Wide index, Index extent) {
+#ifdef OPS_WORDS
+  if (int(index.high) >= 0) {
+    plait_report_index(index.high == 0 ? index.low : uint.maxValue, uint(extent));
+  } else {
+    plait_report_index(index.high == ~0u && index.get() < 0 ? index.get() : int.minValue, uint(extent));
+  }
+#else
+  plait_report_index(index.get(), uint(min(extent, Index(uint.maxValue))));
+#endif
+}
+
+// An index within the axis. Any other fails the list, and gives a negative number.
 [ForceInline] Index index_at(PlaitRaw indices, uint type, Index at, Index extent) {
   Wide bits;
   bits.low = indices.load32(at << log_size(type));
@@ -21,10 +34,12 @@ struct Gather {
   if (log_size(type) == 3) bits.high = indices.load32(at * 8 + 4);
   Index index = bits.get();
 #ifdef OPS_WORDS
-  if (bits.high != uint(index >> 31)) return -1;
+  if (bits.high != uint(index >> 31)) index = extent;
 #endif
   if (index < 0 && is_signed(type)) index += extent;
-  return index < extent ? index : -1;
+  if (index >= 0 && index < extent) return index;
+  report_outside(bits, extent);
+  return -1;
 }
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]
