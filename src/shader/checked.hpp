@@ -59,6 +59,13 @@ struct Report {
 inline constexpr std::size_t kReportBytes = 256;
 static_assert(sizeof(Report) <= kReportBytes);
 
+/// What a ray stage compares the indices of TraceRay and CallShader with. A trace is never split, so
+/// these stand in the place of its hal::GridHeader::first_group.
+struct TableSizes {
+  std::uint32_t miss, hit_groups, callables;
+};
+inline constexpr std::size_t kTableSizesAt = offsetof(hal::GridHeader, first_group);
+
 /// Marks a violation. The last three are ids: of two u32 values, and of any integer.
 void report(Builder& builder, Site::Kind kind, std::uint32_t parameter, std::uint32_t detail,
             std::uint32_t index);

@@ -210,6 +210,30 @@ TEST_P(Tracing, CallablesAreChosenByIndexAndShareArgumentsByName) {
   EXPECT_THAT(values.read(), ElementsAre(22, 103, 42, 105));
 }
 
+TEST_P(Tracing, AnIndexPastATableOfShadersFailsTheList) {
+  if (!device.info().software) GTEST_SKIP() << "a missing check would fault a real GPU";
+  const auto flat = wall_at(1);
+  const auto scene = device.top_level({{{.geometry = flat, .hit_group = kSecond}}});
+  auto list = device.commands();
+  list.build(flat);
+  list.build(scene);
+  // The sum of the instance's hit group and this offset is past the table, and chooses nothing.
+  const auto results = trace(list, scene, {{.hit_offset = kGroups - 1}, {.mask = 0, .miss = 1}});
+  list.submit();
+  EXPECT_THAT(distances(results.read()), near({-2, -1}));
+  trace(list, scene, {{.mask = 0, .miss = 2}});
+  EXPECT_ERROR(list.submit().wait(), Errc::out_of_bounds,
+               "index 2 is out of bounds for the table of miss shaders, whose size is 2");
+  trace(list, scene, {{.hit_offset = kGroups}});
+  EXPECT_ERROR(list.submit().wait(), Errc::out_of_bounds,
+               "index 5 is out of bounds for the table of hit groups, whose size is 5");
+  const Kernel calls =
+      device.ray_pipeline({.ray_generation = shader("call"), .callables = {shader("multiply")}});
+  list.dispatch(calls, threads(2), device.buffer_from(iota(2)), 2, 10);
+  EXPECT_ERROR(list.submit().wait(), Errc::out_of_bounds,
+               "index 1 is out of bounds for the table of callables, whose size is 1");
+}
+
 TEST_P(Tracing, HitShaderCanTraceFurther) {
   const Kernel mirror =
       device.ray_pipeline({.ray_generation = shader("cast"),

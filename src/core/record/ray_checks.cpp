@@ -4,6 +4,7 @@
 #include "base/math.hpp"
 #include "core/state/kernel_state.hpp"
 #include "core/state/structure_state.hpp"
+#include "shader/checked.hpp"
 
 namespace plait::detail {
 namespace {
@@ -45,9 +46,20 @@ void check_hit_groups(const Draft& draft, std::size_t operand) {
   }
 }
 
+// Without miss shaders or hit groups, any index chooses nothing.
+shader::TableSizes table_sizes(const hal::RayPipelineInfo& info) {
+  const auto size_of = [](const auto& table) {
+    return table.empty() ? UINT32_MAX : static_cast<std::uint32_t>(table.size());
+  };
+  return {size_of(info.miss), size_of(info.hit_groups),
+          static_cast<std::uint32_t>(info.callables.size())};
+}
+
 }  // namespace
 
-void check_trace(const Draft& draft) {
+void check_trace(Draft& draft) {
+  draft.store(shader::kTableSizesAt,
+              table_sizes(static_cast<const hal::RayPipeline&>(*draft.variant).info));
   check_grid((*draft.kernel)->device(), draft);
   for (std::size_t operand = 0; operand < draft.operands.size(); ++operand) {
     if (draft.operands[operand].allocation->is_structure) check_hit_groups(draft, operand);

@@ -23,6 +23,7 @@ target_sources(plait_objects PRIVATE
   scalarize.cpp
   simplify.cpp
   small_floats.cpp
+  table_checks.cpp
   temporaries.cpp
   two_results.cpp
   typed_resources.cpp

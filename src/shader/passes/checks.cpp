@@ -110,6 +110,7 @@ Id build_guarded(Builder& builder, Id access, Id condition) {
 
 void check_indices(Form& form, const Profile& profile, const Options& options) {
   check_buffer_indices(form, profile, options.trusted);
+  check_table_indices(form);
   // A load and a store of one element then share their check.
   forward_values(form, form.entry());
   hoist_checks(form, profile);

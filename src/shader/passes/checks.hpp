@@ -37,6 +37,9 @@ std::vector<Stretch> cooperative_stretches(Builder& builder, const Instruction& 
 /// Gives each access to device memory its checks, and an Intrinsic::only_if for its address.
 void check_buffer_indices(Form& form, const Profile& profile, const std::set<Word>& trusted);
 
+/// Gives TraceRay and CallShader checks against the TableSizes.
+void check_table_indices(Form& form);
+
 /// Removes the checks that cannot fail, and tests others once for a dispatch or for a loop.
 void hoist_checks(Form& form, const Profile& profile);
 

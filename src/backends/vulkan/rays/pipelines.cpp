@@ -21,6 +21,10 @@ namespace {
 using Group = VkRayTracingShaderGroupCreateInfoKHR;
 using Properties = VkPhysicalDeviceRayTracingPipelinePropertiesKHR;
 
+// How far past its instance's hit group a ray can reach: TraceRay's offset and multiplier have four
+// bits each, and a bottom level has fewer than 4,096 geometries.
+constexpr std::size_t kHitGroupReach = std::size_t{15} * 4096;
+
 static_assert(hal::RayPipelineInfo::kNone == VK_SHADER_UNUSED_KHR);
 
 VkShaderStageFlagBits stage_of(const hal::Artifact& artifact) {
@@ -109,7 +113,8 @@ class RayPipelineForm {
 
   // Each region starts at a multiple of the base alignment, and each record at a multiple of the
   // handle alignment. A region without shaders gets one null handle and a stride of zero, so that
-  // every index finds that handle.
+  // every index finds that handle. No shader can check the sum that chooses a hit group, so null
+  // handles follow the hit groups as far as that sum can go.
   void write_table(SharedState& shared, const Properties& properties,
                    const hal::RayPipelineInfo& info) {
     const std::array<std::size_t, 4> counts = {1, info.miss.size(), info.hit_groups.size(),
@@ -120,8 +125,8 @@ class RayPipelineForm {
     std::size_t bytes = base;
     std::size_t groups = 0;
     for (std::size_t at = 0; at < counts.size(); ++at) {
-      regions_[at] = {0, counts[at] != 0 ? stride : 0,
-                      std::max<std::size_t>(counts[at], 1) * stride};
+      const std::size_t records = counts[at] + (at == 2 ? kHitGroupReach : 0);
+      regions_[at] = {0, counts[at] != 0 ? stride : 0, (counts[at] != 0 ? records : 1) * stride};
       bytes += round_up(regions_[at].size, base);
       groups += counts[at];
     }
