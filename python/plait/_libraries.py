@@ -23,6 +23,12 @@ def library_of(array: object) -> str:
     return ""
 
 
+def caller_is_torch() -> bool:
+    """Whether PyTorch has called the method of the extension that is calling this."""
+    caller = sys._getframe().f_back
+    return caller is not None and caller.f_globals.get("__name__", "").partition(".")[0] == "torch"
+
+
 def current_streams(ordinal: int, only: str) -> dict[int, object]:
     """This thread's CUDA streams by their addresses, each with an object that keeps it alive."""
     streams: dict[int, object] = {}

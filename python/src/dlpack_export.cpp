@@ -1,11 +1,13 @@
 // A buffer as another library's tensor.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <memory>
 #include <string>
 #include <type_traits>
 
+#include "convert.hpp"
 #include "dlpack.hpp"
 #include "hand_over.hpp"
 #include "sharers.hpp"
@@ -136,6 +138,10 @@ nb::object export_buffer(const AnyBuffer& buffer, std::optional<std::int64_t> st
     refuse_export("the buffer is read-only, and goes out only as a copy");
   }
   if (read_only) copy = true;
+  if (copy != true && std::ranges::any_of(buffer.strides(), [](auto step) { return step < 0; }) &&
+      nb::cast<bool>(call_helper("plait._libraries", "caller_is_torch", nb::tuple()))) {
+    refuse_export("the view has a negative stride, on which PyTorch ends the process; pass copy=True");
+  }
   const bool ordered = stream != kNoOrder;
   void* native = ordered ? stream_numbered(device, stream, "__dlpack__") : nullptr;
 

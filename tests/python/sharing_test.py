@@ -159,3 +159,13 @@ def test_an_array_of_jax_is_read_only_and_can_go_back(cpu, monkeypatch):
     with refused("read-only import", plait.Errc.read_only):
         fill(buffer, 0)
     assert np.from_dlpack(Offer((1, 0), lambda **_: buffer[2:].__dlpack__())).tolist() == [2, 3]
+
+
+def test_pytorch_is_given_no_negative_stride(cpu):
+    pytorch = {"__name__": "torch.utils.dlpack"}
+    exec("def take(array, **options): return array.__dlpack__(**options)", pytorch)
+    backwards = cpu.buffer_from([1, 2, 3])[::-1]
+    with pytest.raises(BufferError, match="negative stride"):
+        pytorch["take"](backwards)
+    assert pytorch["take"](backwards, copy=True)
+    assert pytorch["take"](backwards[::-1])
