@@ -30,6 +30,14 @@ bool is_made_of_numbers(const Type& type) {
                              [](const Type::Member& one) { return is_made_of_numbers(*one.type); });
 }
 
+bool has_narrow_integers(const Type& type) {
+  if (type.kind != Type::Kind::structure) {
+    return type.is_composite() ? has_narrow_integers(*type.element) : is_narrow_integer(type);
+  }
+  return std::ranges::any_of(type.members,
+                             [](const Type::Member& one) { return has_narrow_integers(*one.type); });
+}
+
 class ArrayChecker {
  public:
   explicit ArrayChecker(Form& form) : form_(form) {}
@@ -204,11 +212,22 @@ class ArrayChecker {
     return one.op == OpVectorInsertDynamic ? id : or_zero(id, inside);
   }
 
-  Id or_zero(Id id, Id inside) {
-    const Type* type = form_.type_of(id);
-    const Id zero = type->is_scalar() ? form_.constant(type, 0)
-                                      : form_.add({.op = OpConstantNull, .type = type});
-    return b_->select(inside, b_->emit(form_[id]), zero);
+  Id or_zero(Id id, Id inside) { return select_or_zero(b_->emit(form_[id]), inside); }
+
+  Id select_or_zero(Id value, Id inside) {
+    const Type* type = form_.type_of(value);
+    if (type->is_scalar()) {
+      const Id wide = widened(*b_, value);
+      return narrowed(*b_, b_->select(inside, wide, b_->like(wide, 0)), type);
+    }
+    if (!has_narrow_integers(*type)) {
+      return b_->select(inside, value, form_.add({.op = OpConstantNull, .type = type}));
+    }
+    Ids parts;
+    for (Word at = 0; at < type->parts(); ++at) {
+      parts.push_back(select_or_zero(b_->extract(value, at), inside));
+    }
+    return b_->op(OpCompositeConstruct, type, std::move(parts));
   }
 
   Id visit(Id id, Instruction& one) {

@@ -84,6 +84,16 @@ Id build_check(Builder& builder, IndexCheck check) {
        check.shown != 0 ? check.shown : check.index});
 }
 
+Id widened(Builder& builder, Id value) {
+  const Form& form = builder.form;
+  if (!is_narrow_integer(*form.type_of(value))) return value;
+  return builder.op(OpUConvert, form.types.u32, {value});
+}
+
+Id narrowed(Builder& builder, Id value, const Type* type) {
+  return is_narrow_integer(*type) ? builder.convert(value, type) : value;
+}
+
 Id build_guarded(Builder& builder, Id access, Id condition) {
   Form& form = builder.form;
   const Type* type = form.type_of(access);
@@ -91,7 +101,7 @@ Id build_guarded(Builder& builder, Id access, Id condition) {
   const Id copy = form.add(Instruction(form[access]));
   Ids results;
   for (Word lane = 0; type != nullptr && lane < type->lanes(); ++lane) {
-    const Type* part = type->scalar();
+    const Type* part = is_narrow_integer(*type->scalar()) ? form.types.u32 : type->scalar();
     const bool has_bits = part->is_scalar() || part == form.types.address;
     builder.store(
         results.emplace_back(form.variable(part)),
@@ -100,10 +110,10 @@ Id build_guarded(Builder& builder, Id access, Id condition) {
   builder.branch(condition, [&](Builder& inside) {
     inside.append({.value = copy});
     for (Word lane = 0; lane < results.size(); ++lane) {
-      inside.store(results[lane], results.size() > 1 ? inside.extract(copy, lane) : copy);
+      inside.store(results[lane], widened(inside, results.size() > 1 ? inside.extract(copy, lane) : copy));
     }
   });
-  for (Id& result : results) result = builder.load(result);
+  for (Id& result : results) result = narrowed(builder, builder.load(result), type->scalar());
   if (results.size() > 1) return builder.op(OpCompositeConstruct, type, results);
   return results.empty() ? 0 : results[0];
 }

@@ -26,6 +26,12 @@ Id build_check(Builder& builder, IndexCheck check);
 /// result, which is otherwise zero.
 Id build_guarded(Builder& builder, Id access, Id condition);
 
+/// A device may be able to load and convert narrow integers, and do nothing else with them. So a
+/// check holds them in 32 bits. The last two leave any other value as it is.
+inline bool is_narrow_integer(const Type& type) { return type.is_integer() && type.bits < 32; }
+Id widened(Builder& builder, Id value);
+Id narrowed(Builder& builder, Id value, const Type* type);
+
 /// The memory that a cooperative operation touches through one of its operands.
 struct Stretch {
   std::size_t operand = 0;
