@@ -9,14 +9,18 @@
 namespace plait::detail {
 
 std::vector<Allocation*> check_unset_buffers(const Recording& list, const char* what) {
+  const auto is_unset = [](const Allocation* one) { return one->unset.load(std::memory_order_relaxed); };
   std::set<Allocation*> written;
   const schedule::Listing listing = list.listing();
   for (const schedule::Item& item : listing.items) {
+    // A built-in kernel is given its output in the place of inputs that it does not use.
     for (const schedule::RangeAccess& accessed : listing.accesses(item)) {
       Allocation* allocation = list.slot(accessed.space).allocation;
-      if (!allocation->unset.load(std::memory_order_relaxed)) continue;
-      if (accessed.access != Access::read) written.insert(allocation);
-      if (written.contains(allocation)) continue;
+      if (accessed.access != Access::read && is_unset(allocation)) written.insert(allocation);
+    }
+    for (const schedule::RangeAccess& accessed : listing.accesses(item)) {
+      Allocation* allocation = list.slot(accessed.space).allocation;
+      if (!is_unset(allocation) || written.contains(allocation)) continue;
       fail(
           Errc::invalid_argument,
           "{}: {} (command {}) reads {}, but the list that fills it has not been submitted; submit "
