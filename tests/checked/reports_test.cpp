@@ -168,7 +168,7 @@ TEST_P(Reports, ADrawIsNamedWithItsPass) {
   const auto draw = [&](uint32_t depth, uint32_t shade) {
     auto list = device.commands();
     list.fill(numbers.slice(60, 4), 0.0F);
-    list.render({.color = {{image}}}, [&](RenderPass& pass) {
+    list.render({.color = {{image, ClearColor{}}}}, [&](RenderPass& pass) {
       for (int index = 0; index < 200; ++index) {
         pass.draw(pipeline, {.count = 3}, numbers.slice(0, 2), index == 150 ? depth : 0U,
                   numbers.slice(16, 3), index == 170 ? shade : 0U);

@@ -124,7 +124,9 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
 }
 
 TEST(Cuda, AShortKernelHasATwinThatTestsNothing) {
-  const auto artifact = compile("saxpy");
+  const std::string source = "KERNEL twice(ID, RWStructuredBuffer<float4> y) { y[id] *= 2; }";
+  const auto artifact = module_from_source(kMacros + source, {.bounds = Bounds::unchecked})
+                            ->compile({.name = "twice", .target = {hal::Format::cuda, "compute_90"}});
   const std::string ptx = text_of(artifact->code);
   const std::size_t twin = ptx.find(".entry " + artifact->entry + "_plain(");
   ASSERT_NE(twin, std::string::npos);
@@ -143,7 +145,7 @@ TEST(Cuda, LoadsVectorsWhole) {
 // The second is the address of the profiler's stamp.
 TEST(Cuda, TakesOneLargeParameterAndDoesNotSpillIt) {
   EXPECT_THAT(text_of(compile("look_up")->code),
-              AllOf(ContainsRegex("\\.param \\.align 16 \\.b8 \\w+_param_0\\[4144\\]"),
+              AllOf(ContainsRegex("\\.param \\.align 16 \\.b8 \\w+_param_0\\[4160\\]"),
                     Not(HasSubstr("_param_2")), Not(HasSubstr(".local"))));
   EXPECT_TRUE(text_of(compile("look_up", "sm_90")->code).starts_with("\177ELF"));
 }

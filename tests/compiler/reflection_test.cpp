@@ -83,7 +83,8 @@ TEST(Reflection, DescribesEveryKindOfParameter) {
   EXPECT_THAT(found.placements,
               ElementsAre(FieldsAre(32, 4), FieldsAre(48, 4), FieldsAre(64, 1), FieldsAre(72, 4),
                           FieldsAre(136, 8), FieldsAre(152, 4)));
-  EXPECT_EQ(found.block_bytes, 176U);
+  EXPECT_EQ(found.report, 176U);
+  EXPECT_EQ(found.block_bytes, 192U);
 }
 
 TEST(Reflection, ConstantsShapeTheSignature) {

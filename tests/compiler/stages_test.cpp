@@ -144,7 +144,7 @@ TEST(Linking, MovesWhatTheCodeReads) {
     EXPECT_THAT(code_of(stage), AllOf(HasSubstr("@location(0) @interpolate(linear, center)"),
                                       HasSubstr("@location(1) @interpolate(perspective, centroid)"),
                                       HasSubstr("@location(3) @interpolate(flat)"),
-                                      HasSubstr("@binding(2) var<uniform>")));
+                                      HasSubstr("@binding(3) var<uniform>")));
   }
   EXPECT_THAT(code_of(wgsl[0]), HasSubstr("@binding(0) var<storage, read>"));
   EXPECT_THAT(code_of(wgsl[1]), HasSubstr("@binding(1) var<storage, read_write>"));

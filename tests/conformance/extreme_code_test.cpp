@@ -54,13 +54,13 @@ TEST_P(ExtremeCode, DeepCodeIsRightOrRefused) {
 
 TEST_P(ExtremeCode, CompilingNeedsLittleOfTheCallersStack) {
   if (GetParam() != "cpu") GTEST_SKIP() << "the passes are those of every back end";
-  // Each call is inlined within the one before.
+  // Each call is inlined within the one before. Slang takes little more depth than this.
   std::string functions = "void f0(RWStructuredBuffer<uint> y, uint i) { y[i] += 1; }";
-  for (int depth = 1; depth <= 300; ++depth) {
+  for (int depth = 1; depth <= 100; ++depth) {
     functions += "void f" + std::to_string(depth) + "(RWStructuredBuffer<uint> y, uint i) { f" +
                  std::to_string(depth - 1) + "(y, i); }";
   }
-  const Library library = device.compile(kernel_around("f300(y, i); y[i] += v;", functions));
+  const Library library = device.compile(kernel_around("f100(y, i); y[i] += v;", functions));
   Kernel made;
   std::function<void()> compile = [&] { made = library.kernel("k"); };
   pthread_attr_t small;
@@ -81,7 +81,7 @@ TEST_P(ExtremeCode, ALocalArrayOfMegabytesRunsOrIsRefused) {
   if (GetParam() == "cuda") GTEST_SKIP() << "the driver has a limit of its own";
   const std::string source = kernel_around("uint a[4000000]; a[v] = v + 1; y[i] = a[x[v]];");
   const auto compile = [&] { return device.compile(source).kernel("k"); };
-  if (GetParam() == "cpu") {
+  if (GetParam() != "vulkan" && GetParam() != "webgpu") {
     EXPECT_EQ(results_for_each(device, compile(), 3), iota(3, 1));
   } else {
     EXPECT_TRUE(throws(compile, Errc::unsupported, "16000000 bytes of arrays for each thread"));
@@ -94,9 +94,9 @@ TEST_P(ExtremeCode, ArraysOfTerabytesFailTheList) {
   GTEST_SKIP() << "a sanitizer's allocator ends the process";
 #endif
   const Kernel huge = kernel(R"([shader("compute")] [numthreads(1024, 1, 1)]
-    void k(StructuredBuffer<uint> x, RWStructuredBuffer<double> y) {
+    void k(uint lane : SV_GroupIndex, StructuredBuffer<uint> x, RWStructuredBuffer<double> y) {
       double a[2000000000];
-      a[x[0]] = 1;
+      a[x[0] + lane] = 1;
       GroupMemoryBarrierWithGroupSync();
       y[0] = a[x[1]];
     })",

@@ -369,8 +369,18 @@ TEST_P(Products, ALargeProgramCannotBeMadeToOverwritePartOfAnInput) {
   Commands list = device.commands();
   ops::matmul(list, a, a, out);
   Program program = list.finish();
-  EXPECT_ERROR(program.rebind({{out, rows.slice(255, 256)}}), Errc::invalid_argument, "overlaps");
-  program.rebind({{out, rows.slice(256, 256)}});
+  AnyBuffer result = rows.slice(255, 256);
+  try {
+    // A variant that sums into a temporary has read all of its input before it writes.
+    program.rebind({{out, result}});
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), testing::HasSubstr("overlaps"));
+    program.rebind({{out, result = rows.slice(256, 256)}});
+  }
+  list.fill(rows, 1.0F);
+  list.submit();
+  program.submit();
+  EXPECT_THAT(result.as<float>().read(), Each(256));
 }
 
 TEST_P(Products, NarrowTypesSumInWideOnesAndIntegersWrap) {

@@ -300,7 +300,8 @@ event = sharing.held_fill(device.from_dlpack(np.zeros(4, "f4")), 1)
 for _ in range(4):
     sharing.late_copy(kept, device.from_dlpack(np.zeros(64, "f4")), overlap=True)
 """
-    assert run_python(PRELUDE + script).stderr == ""
+    (warning,) = run_python(PRELUDE + script).stderr.splitlines()
+    assert "every handle to an event that a list waits for was dropped" in warning
 
 
 def test_an_export_waits_for_writers_and_for_readers(cpu):

@@ -66,7 +66,7 @@ CASES = [
     ("array 'settings.weights'", 5, 14, 0),
     ("array 'long_row'", 200, 200, 0),
     ("array 'tallies'", 4, 4, 0),
-    ("array 'steps'", 3, 3, 0),
+    ("an array", 3, 3, 0),
 ]
 IN_BUFFERS = 3  # The first cases. A missing check of another could harm a real GPU.
 

@@ -32,7 +32,9 @@ with device.commands() as commands:
     commands.host([(x, plait.Access.read)], lambda _: print("saved"))
 """
     result = run_python(START + script)
-    assert (result.stdout, result.stderr) == ("saved\n", "")
+    assert result.stdout == "saved\n"
+    (warning,) = result.stderr.splitlines()
+    assert "every handle to an event that a list waits for was dropped" in warning
 
 
 def test_exit_runs_the_steps_of_handlers_that_come_after_plaits(run_python):

@@ -32,13 +32,18 @@ def is_real_gpu(device: plait.Device) -> bool:
     return device.info.backend != "cpu" and not device.info.software
 
 
+def upload(device: plait.Device, array: NDArray[Any]) -> plait.Buffer:
+    """Records go as bytes, since the model's have a field for each element of an array."""
+    return device.buffer_from(array.view(f"V{array.itemsize}") if array.dtype.names else array)
+
+
 class Fenced:
     """An array on a device, as a view with a margin of a known pattern on both sides."""
 
     def __init__(self, device: plait.Device, array: NDArray[Any]) -> None:
         margin = np.frombuffer(bytes([PATTERN]) * (MARGIN * array.itemsize), array.dtype)
         content = margin.tobytes() + array.tobytes() + margin.tobytes()
-        self.whole = device.buffer_from(np.frombuffer(content, array.dtype))
+        self.whole = upload(device, np.frombuffer(content, array.dtype))
         self.view = self.whole[MARGIN:-MARGIN]
 
     def is_intact(self) -> bool:

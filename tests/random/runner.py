@@ -15,7 +15,7 @@ import plait
 from generate import MORE_SCALARS, generate
 from indices import IndexKernel, check_indices
 from kernel import Kernel
-from outcome import Outcome, opened
+from outcome import Outcome, opened, upload
 from planted import check_planted, plant
 from shrink import shrink
 
@@ -24,7 +24,7 @@ FEATURES = {"int64_t": "int64", "int16_t": "int16", "int8_t": "int8", "double": 
 
 def compare(device_name: str, kernel: Kernel) -> Outcome:
     device, expected, arrays = opened(device_name), kernel.model(), kernel.arguments()
-    buffers = {name: device.buffer_from(array) for name, array in arrays.items() if array.ndim}
+    buffers = {name: upload(device, array) for name, array in arrays.items() if array.ndim}
     arguments = {name: array.tobytes() for name, array in arrays.items()} | buffers
     try:
         compiled = device.compile(str(kernel)).kernel("run")

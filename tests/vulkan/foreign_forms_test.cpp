@@ -162,7 +162,7 @@ TEST_F(ForeignForms, TakesAllThatGlslangWrites) {
     const auto both = device.buffer<float>(408);
     both.slice(0, 204).write(body);
     const auto bytes = device.buffer_from(std::vector<std::uint8_t>{0, 100, 0});
-    run(from_code(code), groups(1), results, both,
+    run(from_code(code), groups(1), results, both.reinterpret(DType::opaque),
         device.buffer_from(std::vector<float>{1, 2, 3, 4, 5, 6}), bytes, address.read()[0], -7,
         NAN);
     EXPECT_THAT(results.read(), ElementsAre(2, 43, 4132, 16, 1, 12, 654321, 12, 123, 5, 0xc700, 2));
