@@ -11,10 +11,9 @@ typealias Index = int;  // A binding has less than 2 GiB.
 typealias Index = int64_t;
 #endif
 
-/// Fails the list with out_of_bounds, for an index that is data. The compiler knows this by its
-/// name and never runs the body, which only keeps Slang from dropping the call.
-[noinline] void plait_report_index(Index index, uint extent) { DeviceMemoryBarrier(); }
-[noinline] void plait_report_index(uint index, uint extent) { DeviceMemoryBarrier(); }
+/// Fails the list with out_of_bounds, for an index that is data, and gives -1. The compiler knows it
+/// by its name. Slang drops a call whose result is not used.
+[noinline] int plait_report_index<I>(I index, uint extent) { return -1; }
 
 /// An int64_t in a value. Declaring one outright would need Feature::int64.
 struct Wide {

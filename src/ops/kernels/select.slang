@@ -14,15 +14,14 @@ struct Gather {
 }
 
 // WGSL names an index that needs more than 32 bits by the nearest that does not.
-[ForceInline] void report_outside(Wide index, Index extent) {
+[ForceInline] int report_outside(Wide index, Index extent) {
 #ifdef OPS_WORDS
-  if (int(index.high) >= 0) {
-    plait_report_index(index.high == 0 ? index.low : uint.maxValue, uint(extent));
-  } else {
-    plait_report_index(index.high == ~0u && index.get() < 0 ? index.get() : int.minValue, uint(extent));
-  }
+  let size = uint(extent);
+  if (int(index.high) >= 0) return plait_report_index(index.high == 0 ? index.low : ~0u, size);
+  let fits = index.high == ~0u && index.get() < 0;
+  return plait_report_index(fits ? index.get() : int.minValue, size);
 #else
-  plait_report_index(index.get(), uint(min(extent, Index(uint.maxValue))));
+  return plait_report_index(index.get(), uint(min(extent, Index(uint.maxValue))));
 #endif
 }
 
@@ -38,8 +37,7 @@ struct Gather {
 #endif
   if (index < 0 && is_signed(type)) index += extent;
   if (index >= 0 && index < extent) return index;
-  report_outside(bits, extent);
-  return -1;
+  return report_outside(bits, extent);
 }
 
 [shader("compute")] [numthreads(kGroup, 1, 1)]

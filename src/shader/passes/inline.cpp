@@ -144,7 +144,6 @@ class Inliner {
     if (function.name == "plait_report_index") {
       report(builder, Site::Kind::data, form_.u32(Site::kNoParameter), arguments.at(1),
              arguments[0]);
-      return 0;
     }
     if (natives_.contains(function.name)) {
       made.operands[0] = form_.string(function.name);
