@@ -140,7 +140,8 @@ nb::object export_buffer(const AnyBuffer& buffer, std::optional<std::int64_t> st
   if (read_only) copy = true;
   if (copy != true && std::ranges::any_of(buffer.strides(), [](auto step) { return step < 0; }) &&
       nb::cast<bool>(call_helper("plait._libraries", "caller_is_torch", nb::tuple()))) {
-    refuse_export("the view has a negative stride, on which PyTorch ends the process; pass copy=True");
+    refuse_export(
+        "the view has a negative stride, on which PyTorch ends the process; pass copy=True");
   }
   const bool ordered = stream != kNoOrder;
   void* native = ordered ? stream_numbered(device, stream, "__dlpack__") : nullptr;

@@ -59,8 +59,8 @@ struct Report {
 inline constexpr std::size_t kReportBytes = 256;
 static_assert(sizeof(Report) <= kReportBytes);
 
-/// What a ray stage compares the indices of TraceRay and CallShader with. A trace is never split, so
-/// these stand in the place of its hal::GridHeader::first_group.
+/// What a ray stage compares the indices of TraceRay and CallShader with. A trace is never split,
+/// so these stand in the place of its hal::GridHeader::first_group.
 struct TableSizes {
   std::uint32_t miss, hit_groups, callables;
 };

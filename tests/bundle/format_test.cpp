@@ -53,7 +53,8 @@ std::string code_payload() {
 }
 
 TEST(BundleFormat, IsAsDocumented) {
-  EXPECT_EQ(write_bundle({entry(kSpirv, "a")}), with_sections(section("CODE", 0, code_payload()), 2));
+  EXPECT_EQ(write_bundle({entry(kSpirv, "a")}),
+            with_sections(section("CODE", 0, code_payload()), 2));
 }
 
 using Value = decltype(Constant::value);

@@ -125,8 +125,9 @@ TEST(Cuda, WaitsBeforeItTouchesMemory) {
 
 TEST(Cuda, AShortKernelHasATwinThatTestsNothing) {
   const std::string source = "KERNEL twice(ID, RWStructuredBuffer<float4> y) { y[id] *= 2; }";
-  const auto artifact = module_from_source(kMacros + source, {.bounds = Bounds::unchecked})
-                            ->compile({.name = "twice", .target = {hal::Format::cuda, "compute_90"}});
+  const auto artifact =
+      module_from_source(kMacros + source, {.bounds = Bounds::unchecked})
+          ->compile({.name = "twice", .target = {hal::Format::cuda, "compute_90"}});
   const std::string ptx = text_of(artifact->code);
   const std::size_t twin = ptx.find(".entry " + artifact->entry + "_plain(");
   ASSERT_NE(twin, std::string::npos);

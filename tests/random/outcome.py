@@ -28,7 +28,7 @@ def opened(name: str) -> plait.Device:
 
 
 def is_real_gpu(device: plait.Device) -> bool:
-    """There a wrong index must stay inside the test's own allocation, in case a check is missing."""
+    """There a wrong index must stay in the test's own allocation, in case a check is missing."""
     return device.info.backend != "cpu" and not device.info.software
 
 

@@ -57,8 +57,9 @@ std::string kernels_of(const std::string& type) { return "typealias T = " + type
 class Lowering : public testing::Test {
  protected:
   spirv::Module lower(const std::string& name, bool aligned = true) const {
-    const auto artifact = compiler::module_from_source(kernels_of("float"), {.bounds = Bounds::unchecked})
-                              ->compile({name, {}, {}, {hal::Format::spirv}});
+    const auto artifact =
+        compiler::module_from_source(kernels_of("float"), {.bounds = Bounds::unchecked})
+            ->compile({name, {}, {}, {hal::Format::spirv}});
     const spirv::Words code = Shader(adapter, artifact).lower(aligned);
     EXPECT_EQ(shader::find_fault(code), "");
     return spirv::Module(code);

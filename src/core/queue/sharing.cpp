@@ -36,11 +36,12 @@ class Patience {
   static void was_enough() { halvings_ = std::max(halvings_.load() - 1, 0); }
   static void ran_out(const Work& blocked) {
     if (halvings_ >= kMostHalvings) return;
-    warn(text("{} has run for {} ms, and may be waiting for this thread, which goes on. So work on "
-              "shared memory is unfinished: wait for it before another library touches that memory{}",
-              blocked.host_call() != nullptr ? blocked.host_call()->name : "a list",
-              limit() / std::chrono::milliseconds(1),
-              halvings_ + 2 >= kMostHalvings ? ". Later cases get no warning" : ""));
+    warn(text(
+        "{} has run for {} ms, and may be waiting for this thread, which goes on. So work on "
+        "shared memory is unfinished: wait for it before another library touches that memory{}",
+        blocked.host_call() != nullptr ? blocked.host_call()->name : "a list",
+        limit() / std::chrono::milliseconds(1),
+        halvings_ + 2 >= kMostHalvings ? ". Later cases get no warning" : ""));
     halvings_ = std::min(halvings_.load() + 2, kMostHalvings);
   }
 

@@ -9,7 +9,9 @@
 namespace plait::detail {
 
 std::vector<Allocation*> check_unset_buffers(const Recording& list, const char* what) {
-  const auto is_unset = [](const Allocation* one) { return one->unset.load(std::memory_order_relaxed); };
+  const auto is_unset = [](const Allocation* one) {
+    return one->unset.load(std::memory_order_relaxed);
+  };
   std::set<Allocation*> written;
   const schedule::Listing listing = list.listing();
   for (const schedule::Item& item : listing.items) {

@@ -34,8 +34,8 @@ bool has_narrow_integers(const Type& type) {
   if (type.kind != Type::Kind::structure) {
     return type.is_composite() ? has_narrow_integers(*type.element) : is_narrow_integer(type);
   }
-  return std::ranges::any_of(type.members,
-                             [](const Type::Member& one) { return has_narrow_integers(*one.type); });
+  return std::ranges::any_of(
+      type.members, [](const Type::Member& one) { return has_narrow_integers(*one.type); });
 }
 
 class ArrayChecker {

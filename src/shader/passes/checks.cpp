@@ -110,7 +110,8 @@ Id build_guarded(Builder& builder, Id access, Id condition) {
   builder.branch(condition, [&](Builder& inside) {
     inside.append({.value = copy});
     for (Word lane = 0; lane < results.size(); ++lane) {
-      inside.store(results[lane], widened(inside, results.size() > 1 ? inside.extract(copy, lane) : copy));
+      inside.store(results[lane],
+                   widened(inside, results.size() > 1 ? inside.extract(copy, lane) : copy));
     }
   });
   for (Id& result : results) result = narrowed(builder, builder.load(result), type->scalar());

@@ -1,5 +1,5 @@
-// The checks of the indices by which a ray stage chooses another shader. A ray or a call whose index
-// is outside is not made, so its payload stays as it was.
+// The checks of the indices by which a ray stage chooses another shader. A ray or a call whose
+// index is outside is not made, so its payload stays as it was.
 #include "shader/passes/checks.hpp"
 
 namespace plait::shader {
