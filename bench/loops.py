@@ -66,7 +66,7 @@ def solve_with_jax(b: npt.NDArray[np.float32], platform: str) -> tuple[float, in
         next_rr = xp.sum(r * r)
         return x + step * p, r, r + next_rr / rr * p, next_rr, turns + 1
 
-    def solve(b: Any) -> tuple[Any, Any]:
+    def solve(b: npt.NDArray[np.float32]) -> tuple[Any, Any]:
         bb = xp.sum(b * b)
         x, *_, turns = jax.lax.while_loop(
             lambda state: (state[3] > TOLERANCE**2 * bb) & (state[4] < MOST_TURNS),

@@ -98,6 +98,17 @@ def test_bias_and_activation_join_a_product(gpu, transposed):
     assert gpu.compare() == [[0, 1, 2]]
 
 
+def test_the_memory_of_temporaries_does_not_keep_layers_from_fusing(gpu):
+    matrix, bias, value = gpu.floats((64, 64)), gpu.floats(64), gpu.floats(64)
+    for _ in range(3):
+        sums, biased = (gpu.commands.temporary("f32", 64) for _ in range(2))
+        ops.matvec(gpu.commands, matrix, value, out=sums)
+        ops.add(gpu.commands, sums, bias, out=biased)
+        value = biased
+    gpu.commands.copy(value, gpu.floats(64))
+    assert gpu.compare() == [[0, 1], [2, 3], [4, 5, 6]]
+
+
 def test_a_dot_product_of_what_a_kernel_updates(gpu):
     count = 1 << 16
     x, y, out = gpu.floats(count), gpu.floats(count), gpu.floats(1)

@@ -30,6 +30,8 @@ class GeneralKernel final : public Fusible {
       offsets_.push_back(placement.offset);
   }
 
+  bool is_host() const override { return true; }
+
   void add_geometry(const std::byte* block, Geometry& geometry) const override {
     const std::size_t bytes =
         offsets_.back() + signature_.parameters.back().size - offsets_[buffers_];

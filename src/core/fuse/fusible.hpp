@@ -80,6 +80,8 @@ class Fusible {
  public:
   virtual ~Fusible() = default;
 
+  /// Whether all its pieces are hosts.
+  virtual bool is_host() const { return false; }
   /// Adds what `piece` depends on in the argument block, other than addresses and counts.
   /// Submissions call it, so it is quick.
   virtual void add_geometry(const std::byte* block, Geometry& geometry) const = 0;

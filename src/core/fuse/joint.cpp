@@ -82,9 +82,7 @@ const char* Joint::join_before() {
     }
   }
   if (inputs.empty()) return kShared;
-  const auto is_in_place = [&](const Port& output) {
-    return output.view == inputs[0].view && follows(output, inputs[0]);
-  };
+  const auto is_in_place = [&](const Port& output) { return follows(output, inputs[0]); };
   if (!std::ranges::all_of(outputs, is_in_place)) return kShared;
   for (const Port& input : inputs) group.note_taken(input.view);
   if (group.changes_memory()) {

@@ -8,10 +8,12 @@
 #include <optional>
 
 #include "base/hash.hpp"
+#include "core/fuse/fusible.hpp"
 #include "core/list/loops.hpp"
 #include "core/lower/passes.hpp"
 #include "core/lower/plan.hpp"
 #include "core/state/device_state.hpp"
+#include "core/state/kernel_state.hpp"
 
 namespace plait::detail {
 
@@ -35,6 +37,25 @@ namespace {
 
 constexpr int kMostCandidates = 64;
 constexpr std::size_t kMostPredecessors = 8;
+
+constexpr std::size_t kMostSpareBytes = std::size_t{4} << 20;
+
+// A host, such as a product, can be one launch with the commands on either side of it, unless that
+// launch would write where it reads. So a small block rests until the host's neighbours have passed.
+// A stretch is a host if it is odd, and else the commands between two.
+bool is_within_launch(std::size_t earlier, std::size_t later) {
+  return earlier != later && later - earlier <= (earlier % 2 == 0 ? 2U : 1U);
+}
+
+std::vector<std::size_t> stretches_of(const Recording& list) {
+  std::vector<std::size_t> stretches;
+  for (std::size_t command = 0, hosts = 0; command < list.size(); ++command) {
+    const KernelState* kernel = list.kernel(command);
+    const bool is_host = kernel != nullptr && kernel->fusible && kernel->fusible->is_host();
+    stretches.push_back(is_host ? 2 * hosts++ + 1 : 2 * hosts);
+  }
+  return stretches;
+}
 
 struct Lifetime {
   bool named = false;  // By any command, even one that does nothing.
@@ -100,6 +121,8 @@ struct Tenancy {
 // The blocks whose last temporary has ended.
 class FreeBlocks {
  public:
+  explicit FreeBlocks(const Recording& list) : stretches_(stretches_of(list)) {}
+
   void add(const Tenancy& ended) {
     by_command_[key_of(ended)] =
         by_size_.emplace_hint(by_size_.lower_bound(ended.bytes), ended.bytes, ended);
@@ -128,8 +151,10 @@ class FreeBlocks {
   using Key = std::array<std::size_t, 3>;
 
   static Key key_of(const Tenancy& ended) { return {ended.last_command, ended.bytes, ended.block}; }
-  static bool suits(const Tenancy& ended, const Lifetime& own) {
-    return ended.last_level < own.first_level;
+  bool suits(const Tenancy& ended, const Lifetime& own) const {
+    return ended.last_level < own.first_level &&
+           (std::max(ended.bytes, own.bytes) > kMostSpareBytes ||
+            !is_within_launch(stretches_[ended.last_command], stretches_[own.first_command]));
   }
 
   // The smallest block that fits, or else the largest, which then grows.
@@ -146,15 +171,16 @@ class FreeBlocks {
     return smaller != by_size_.rend() ? std::prev(smaller.base()) : by_size_.end();
   }
 
+  std::vector<std::size_t> stretches_;  // By command.
   BySize by_size_;  // Among equals, the newest first.
   std::map<Key, BySize::iterator> by_command_;
 };
 
-TemporaryLayout lay_out_temporaries(const std::vector<Lifetime>& lifetimes) {
+TemporaryLayout lay_out_temporaries(const Recording& list) {
   TemporaryLayout result;
   std::multimap<std::size_t, Tenancy> busy;  // By last command.
-  FreeBlocks free_blocks;
-  for (const Lifetime& own : lifetimes) {
+  FreeBlocks free_blocks(list);
+  for (const Lifetime& own : find_lifetimes(list)) {
     // An empty dispatch uses it. A Program may give that a grid, so it shares with nothing.
     if (own.first_command == SIZE_MAX) {
       result.places.push_back({own.slot, result.block_bytes.size(), SIZE_MAX});
@@ -197,7 +223,7 @@ std::shared_ptr<const TemporaryLayout> layout_for(const Recording& list, const R
   }
   return list.device().temporary_layouts.get(
       digest_of(sizes, shape_of(whole)), size_of_shape(whole), [&] {
-        TemporaryLayout layout = lay_out_temporaries(find_lifetimes(whole));
+        TemporaryLayout layout = lay_out_temporaries(whole);
         find_first_uses(list, layout);
         return layout;
       });
