@@ -392,3 +392,17 @@ def test_a_process_may_end_while_a_list_is_being_fused(device, run_python):
             assert y.numpy()[1] == 6
         """
     )
+
+
+def test_the_fountain_is_one_launch(device, run_python):
+    script = str(KERNELS.parents[2] / "examples/fountain/fountain.py")
+    output = run_python(
+        f"""
+        import runpy, sys
+        sys.argv = [{script!r}, "--device", {device.info.id!r}, "--drops", "300"]
+        runpy.run_path({script!r}, run_name="__main__")
+        """
+    ).stdout
+    assert "launch of weigh + blow + advance + bounce (400 commands)" in output
+    assert "with the same bits" in output
+    assert "0.0 bounces" not in output
