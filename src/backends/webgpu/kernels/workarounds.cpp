@@ -43,7 +43,7 @@ std::vector<Tokens> pointer_arguments(Tokens type) {
                                          : std::vector<Tokens>();
 }
 
-Tokens result_of(const Declaration& function) {
+Tokens result_tokens(const Declaration& function) {
   const std::size_t open = wgsl::find(function.all, "{");
   const std::size_t arrow = wgsl::find(function.all.first(open), "-");
   return arrow + 2 < open ? function.all.subspan(arrow + 2, open - arrow - 2) : Tokens();
@@ -102,7 +102,7 @@ class CallRewriter {
     if (open != 1 && (value[1] != "<" || wgsl::skip(value, 1) != open)) return nullptr;
     const Declaration* callee = shader_.find(value[0].text);
     const bool calls = callee != nullptr && callee->keyword == "fn";
-    return shader_.plain_type(calls ? result_of(*callee) : value.first(open));
+    return shader_.plain_type(calls ? result_tokens(*callee) : value.first(open));
   }
 
   const wgsl::Type* type_of(Tokens value) {
@@ -177,7 +177,7 @@ class CallRewriter {
     }
     if (wrapper.after.empty()) return;
     edits_.replace(body[at].text, wrapper.name);
-    const std::string_view result = wgsl::spelling(result_of(callee));
+    const std::string_view result = wgsl::spelling(result_tokens(callee));
     const bool gives = !result.empty();
     added_ +=
         text("\nfn {}({}) {}{} {{ {}{}{}({}); {}{} }}", wrapper.name, wrapper.parameters,
