@@ -20,8 +20,8 @@ plait_add_helper(plait-slang SOURCES
   varyings.cpp
   ../serve.cpp
   ../serial_type.cpp
+  ../../base/error.cpp # First, since it needs all of fmt before any of it is used.
   ../../base/data_type.cpp
-  ../../base/error.cpp
   ../../os/posix/files.cpp
 )
 target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt plait_deps::spirv
