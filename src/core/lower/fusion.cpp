@@ -1,6 +1,7 @@
 #include "core/lower/fusion.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -14,6 +15,36 @@ namespace {
 constexpr std::size_t kMostGeometries = 8;  // Of one shape.
 
 struct Abandoned {};
+
+// Each loaded kernel takes memory in the driver, or mappings. So a device that has too many forgets
+// the oldest fusions. Programs keep theirs, and other lists that come back are fused again.
+class LoadedFusions {
+ public:
+  void add(const std::weak_ptr<Fusions>& owner, const Fusion* fusion, std::size_t kernels) {
+    constexpr std::size_t kMostKernels = 2048;
+    const std::lock_guard lock(mutex_);
+    entries_.push_back({owner, fusion, kernels});
+    for (kernels_ += kernels; kernels_ > kMostKernels; entries_.pop_front()) {
+      const Entry& oldest = entries_.front();
+      kernels_ -= oldest.kernels;
+      const std::shared_ptr<Fusions> fusions = oldest.owner.lock();
+      if (!fusions) continue;
+      const std::lock_guard theirs(fusions->mutex);
+      std::erase_if(fusions->by_geometry, [&](const auto& one) { return one.second.get() == oldest.fusion; });
+    }
+  }
+
+ private:
+  struct Entry {
+    std::weak_ptr<Fusions> owner;
+    const Fusion* fusion;  // Only to be compared.
+    std::size_t kernels;
+  };
+
+  std::mutex mutex_;
+  std::deque<Entry> entries_;
+  std::size_t kernels_ = 0;
+};
 
 // The parts come first, in their order.
 std::vector<Sketch::Section> sections_of(const Plan& plan) {
@@ -144,6 +175,12 @@ void Fusion::load(Compilation& compilation, DeviceState& device) {
     }
   }
   if (dispatches_.empty()) graphs_.clear();
+  std::size_t loaded = kernels_.size();
+  for (const Dispatch& dispatch : dispatches_) loaded += dispatch.arguments.stages.size();
+  if (loaded != 0) {
+    device.attached.get<LoadedFusions>("fusions", [] { return std::make_shared<LoadedFusions>(); })
+        .add(owner_, this, loaded);
+  }
   const std::lock_guard lock(mutex_);
   settled_.store(true, std::memory_order_release);
   compilation_ = nullptr;
@@ -176,7 +213,7 @@ std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists) {
       evicted = std::move(known.back().second);
       known.pop_back();
     }
-    found = known.emplace(known.end(), key, std::make_shared<Fusion>());
+    found = known.emplace(known.end(), key, std::make_shared<Fusion>(list.plan->fusions));
   }
   std::rotate(known.begin(), found, found + 1);
   const auto is_in_vain = [](const auto& entry) {

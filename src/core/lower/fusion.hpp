@@ -20,6 +20,8 @@ namespace plait::detail {
 /// or is the device's cache of plans.
 class Fusion : public std::enable_shared_from_this<Fusion> {
  public:
+  explicit Fusion(std::weak_ptr<Fusions> owner) : owner_(std::move(owner)) {}
+
   /// Counts a submission, and has the second start the compilers in the background.
   void note_submission(const PlannedList& list);
   /// Returns once it is_settled, having done here what the background has not begun.
@@ -46,6 +48,7 @@ class Fusion : public std::enable_shared_from_this<Fusion> {
                           std::vector<schedule::RangeAccess>& accesses, DeviceState& device);
   const hal::Kernel* kernel_for(const PlannedLaunch& launch, DeviceState& device);
 
+  std::weak_ptr<Fusions> owner_;
   std::atomic<std::uint32_t> submissions_ = 0;
   std::atomic<bool> queued_ = false, settled_ = false;
   std::mutex mutex_, loading_;
