@@ -59,7 +59,7 @@ void compare(const Device& device, const char* name, Way way, std::size_t chains
   report({name, "us/dispatch", time[0] / count, "unchecked", time[1] / count, at_most(1.05)});
 }
 
-void lists(const Device& device) {
+void checked_lists(const Device& device) {
   compare(device, "1 chain", Way::recorded, 1);
   compare(device, "8 chains", Way::recorded, 8);
   compare(device, "all independent", Way::recorded, kDispatches);
@@ -71,10 +71,10 @@ void lists(const Device& device) {
   compare(device, "Program of 8 dispatches, 8 in flight", Way::in_flight, 1, 8);
 }
 
-const Group reports_on_cuda("cuda", "reports", lists);
-const Group reports_on_vulkan("vulkan", "reports", lists);
-const Group reports_on_webgpu("webgpu", "reports", lists);
-const Group reports_on_cpu("cpu", "reports", lists);
+const Group reports_on_cuda("cuda", "reports", checked_lists);
+const Group reports_on_vulkan("vulkan", "reports", checked_lists);
+const Group reports_on_webgpu("webgpu", "reports", checked_lists);
+const Group reports_on_cpu("cpu", "reports", checked_lists);
 
 }  // namespace
 }  // namespace plait::bench

@@ -9,14 +9,14 @@ namespace {
 using testing::Each;
 using testing::ElementsAre;
 using testing::ElementsAreArray;
-using Binary = void (*)(Commands&, const ops::Operand&, const ops::Operand&, const AnyBuffer&);
+using OfTwo = void (*)(Commands&, const ops::Operand&, const ops::Operand&, const AnyBuffer&);
 
 class Digits : public Conformance {
  protected:
   Array array(DType type, const Values& values) const {
     return make_array(device, type, {values.size()}, Arrangement::dense, values);
   }
-  Values result(Binary operation, const ops::Operand& a, const ops::Operand& b, DType type) const {
+  Values result(OfTwo operation, const ops::Operand& a, const ops::Operand& b, DType type) const {
     const Array out = make_array(device, type, (a.is_view() ? a : b).view().shape());
     run(device, [&](Commands& list) { operation(list, a, b, out.view); });
     return out.read();
@@ -32,7 +32,7 @@ INSTANTIATE_TEST_SUITE_P(, Digits, testing::ValuesIn(backends_under_test()),
                          [](const auto& info) { return info.param; });
 
 struct Comparison {
-  Binary operation;
+  OfTwo operation;
   bool (*holds)(double, double);
 };
 const std::array<Comparison, 4> kComparisons = {{
