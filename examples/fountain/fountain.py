@@ -59,7 +59,7 @@ def main() -> int:
     for launch in program.schedule().launches:
         print(f"launch of {launch.name}")
     bounces = np.frombuffer(fused, DROP)["bounces"].mean()
-    print(f"{bounces:.1f} bounces for each drop, with {'the same' if fused == plain else 'OTHER'} bits")
+    print(f"{bounces:.1f} bounces a drop, with {'the same' if fused == plain else 'OTHER'} bits")
     return 0 if fused == plain else 1
 
 

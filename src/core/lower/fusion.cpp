@@ -30,7 +30,8 @@ class LoadedFusions {
       const std::shared_ptr<Fusions> fusions = oldest.owner.lock();
       if (!fusions) continue;
       const std::lock_guard theirs(fusions->mutex);
-      std::erase_if(fusions->by_geometry, [&](const auto& one) { return one.second.get() == oldest.fusion; });
+      std::erase_if(fusions->by_geometry,
+                    [&](const auto& one) { return one.second.get() == oldest.fusion; });
     }
   }
 

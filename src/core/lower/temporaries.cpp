@@ -41,8 +41,8 @@ constexpr std::size_t kMostPredecessors = 8;
 constexpr std::size_t kMostSpareBytes = std::size_t{4} << 20;
 
 // A host, such as a product, can be one launch with the commands on either side of it, unless that
-// launch would write where it reads. So a small block rests until the host's neighbours have passed.
-// A stretch is a host if it is odd, and else the commands between two.
+// launch would write where it reads. So a small block rests until the host's neighbours have
+// passed. A stretch is a host if it is odd, and else the commands between two.
 bool is_within_launch(std::size_t earlier, std::size_t later) {
   return earlier != later && later - earlier <= (earlier % 2 == 0 ? 2U : 1U);
 }
@@ -172,7 +172,7 @@ class FreeBlocks {
   }
 
   std::vector<std::size_t> stretches_;  // By command.
-  BySize by_size_;  // Among equals, the newest first.
+  BySize by_size_;                      // Among equals, the newest first.
   std::map<Key, BySize::iterator> by_command_;
 };
 
@@ -221,12 +221,12 @@ std::shared_ptr<const TemporaryLayout> layout_for(const Recording& list, const R
     const Allocation& allocation = *whole.slot(slot).allocation;
     if (allocation.kind == Allocation::Kind::temporary) sizes[slot] = allocation.bytes;
   }
-  return list.device().temporary_layouts.get(
-      digest_of(sizes, shape_of(whole)), size_of_shape(whole), [&] {
-        TemporaryLayout layout = lay_out_temporaries(whole);
-        find_first_uses(list, layout);
-        return layout;
-      });
+  return list.device().temporary_layouts.get(digest_of(sizes, shape_of(whole)),
+                                             size_of_shape(whole), [&] {
+                                               TemporaryLayout layout = lay_out_temporaries(whole);
+                                               find_first_uses(list, layout);
+                                               return layout;
+                                             });
 }
 
 }  // namespace
