@@ -1,15 +1,8 @@
 #include "os/brisk_mutex.hpp"
 
-#include <cstdlib>
-
 #include "os/threads.hpp"
 
 namespace plait {
-
-int knob(const char* name, int usual) {                // KNOB
-  const char* given = std::getenv(name);               // KNOB
-  return given != nullptr ? std::atoi(given) : usual;  // KNOB
-}  // KNOB
 
 void Semaphore::release() {
   const std::lock_guard lock(mutex_);
@@ -18,13 +11,13 @@ void Semaphore::release() {
 }
 
 void Semaphore::acquire() {
-  std::unique_lock lock(mutex_);
+  auto lock = lock_briskly(mutex_);
   released_.wait(lock, [&] { return count_ != 0; });
   --count_;
 }
 
 bool Semaphore::acquire_until(std::chrono::steady_clock::time_point deadline) {
-  std::unique_lock lock(mutex_);
+  auto lock = lock_briskly(mutex_);
   if (!released_.wait_until(lock, deadline, [&] { return count_ != 0; })) return false;
   --count_;
   return true;
@@ -33,7 +26,7 @@ bool Semaphore::acquire_until(std::chrono::steady_clock::time_point deadline) {
 void BriskMutex::contend() {
   // The competitor spins for about as long as a sleep costs. Any other thread only gives the holder
   // a moment to leave.
-  static const int kTurnsOfCompetitor = knob("K_LONG", 400), kTurnsOfOthers = knob("K_SHORT", 16);
+  constexpr int kTurnsOfCompetitor = 400, kTurnsOfOthers = 16;
   bool competes = false;
   for (int turns = 0;; ++turns) {
     std::uint32_t seen = state_.load(std::memory_order_relaxed);

@@ -19,11 +19,13 @@ class Semaphore {
   void acquire();
   /// False if the time ran out.
   bool acquire_until(std::chrono::steady_clock::time_point deadline);
+  /// For spinning before acquire().
+  bool is_released() const { return count_.load(std::memory_order_relaxed) != 0; }
 
  private:
   std::mutex mutex_;
   std::condition_variable released_;
-  std::uint32_t count_ = 0;
+  std::atomic<std::uint32_t> count_ = 0;
 };
 
 class BriskMutex {

@@ -29,7 +29,7 @@ struct Queue {
   struct Sleeper {
     const std::function<bool()>& ready;
     Semaphore wake = {};
-    std::atomic<bool> woken = false;  ///< It has left `sleepers`, and `wake` will be released.
+    bool woken = false;  ///< It has left `sleepers`, and `wake` will be released.
     Sleeper* next_woken = nullptr;
   };
 

@@ -7,11 +7,6 @@
 namespace plait::detail {
 
 using namespace std::chrono_literals;
-}
-namespace plait {
-int knob(const char* name, int usual);
-}
-namespace plait::detail {  // KNOB
 
 void QueueLock::release() {
   using Watcher = Queue::Watcher;
@@ -40,7 +35,7 @@ Queue::Sleeper* QueueLock::take_ready_sleepers() {
   Queue::Sleeper* first = nullptr;
   std::erase_if(queue.sleepers, [&](Queue::Sleeper* sleeper) {
     if (!sleeper->ready()) return false;
-    sleeper->woken.store(true, std::memory_order_relaxed);
+    sleeper->woken = true;
     sleeper->next_woken = std::exchange(first, sleeper);
     return true;
   });
@@ -50,21 +45,20 @@ Queue::Sleeper* QueueLock::take_ready_sleepers() {
 void QueueLock::pause(const std::function<bool()>& ready, Clock::time_point deadline) {
   // Most waits are over sooner than a thread could fall asleep, but not those behind many others.
   constexpr auto kSpin = 30us;
-  static const std::size_t kMostSpinners = knob("K_SPINNERS", 4);
+  constexpr std::size_t kMostSpinners = 4;
   if (has_deferred_actions()) return flush();
   if (ready()) return;
   Queue::Sleeper sleeper = {ready};
   queue.sleepers.push_back(&sleeper);
-  const auto woken = [&] { return sleeper.woken.load(std::memory_order_relaxed); };
   const bool spins = queue.sleepers.size() <= std::min(kMostSpinners, processor_count() - 1);
   bool released = true;
   unlocked([&] {
-    if (spins) spin_until(kSpin, woken);
+    if (spins) spin_until(kSpin, [&] { return sleeper.wake.is_released(); });
     if (deadline == Clock::time_point::max()) return sleeper.wake.acquire();
     released = sleeper.wake.acquire_until(deadline);
   });
   if (released) return;
-  if (woken()) return unlocked([&] { sleeper.wake.acquire(); });
+  if (sleeper.woken) return unlocked([&] { sleeper.wake.acquire(); });
   std::erase(queue.sleepers, &sleeper);
 }
 

@@ -5,9 +5,6 @@
 
 #include "base/error.hpp"
 
-namespace plait {
-int knob(const char* name, int usual);
-}  // namespace plait
 namespace plait::detail {
 namespace {
 
@@ -36,7 +33,7 @@ std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
 // do that. Any more sleep, and the watcher polls for all of them.
 template <class Advanced>
 void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
-  static const std::size_t kMostOnFences = knob("K_FENCES", 4);
+  constexpr std::size_t kMostOnFences = 4;
   // The watcher may be held up, in a user's destructor, so sleepers also poll now and then.
   constexpr std::chrono::milliseconds kLongestSleep(20);
   if (work.state != State::running || !work.polled) {
