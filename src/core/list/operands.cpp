@@ -22,7 +22,7 @@ namespace {
   const Operand& a = draft.operands[first];
   const Operand& b = draft.operands[second];
   const char* remedy = "copy through another buffer";
-  if (a.allocation->noun != nullptr) {
+  if (a.allocation->is_resource) {
     const bool stored = a.access != Access::read && b.access != Access::read;
     if (draft.variant != nullptr && stored && a.bytes == b.bytes) return;
     remedy = "use another level or layer, or a copy";
@@ -107,7 +107,7 @@ void check_overlaps(Draft& draft) {
         continue;
       }
       check_allowed(draft, first, second);
-      in_place |= a.allocation->noun == nullptr;
+      in_place |= !a.allocation->is_resource;
     }
   }
   if (draft.kernel == nullptr) return;

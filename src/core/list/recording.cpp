@@ -50,7 +50,7 @@ inline std::uint32_t Recording::slot_of(Allocation& allocation) {
   list_.has.placed_temporaries |= allocation.scratch;
   list_.has.host_copies |= allocation.host_copy.get() != nullptr;
   list_.has.unset_buffers |= allocation.unset.load(std::memory_order_relaxed);
-  if (allocation.noun != nullptr) {
+  if (allocation.is_resource) {
     list_.has.textures |= allocation.object_kind == ObjectKind::texture;
     list_.has.structures |= allocation.is_structure;
     list_.has.implicit_reads |= allocation.has_implicit_reads;

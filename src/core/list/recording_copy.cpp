@@ -95,7 +95,7 @@ void Recording::inherit_from(const Recording& other) {
   list_.staged_bytes += other.staged_bytes();
   if (!other.has().implicit_reads) return;
   for (const Slot& slot : other.list_.slots) {
-    if (slot.allocation->noun != nullptr) hold(*slot.allocation);
+    if (slot.allocation->is_resource) hold(*slot.allocation);
   }
 }
 

@@ -12,11 +12,11 @@ namespace {
 // If the command copies between a texture and a buffer that is not aligned: the buffer's operand.
 std::optional<std::size_t> unaligned_operand(const Recording& list, std::size_t command) {
   if (list.command(command).op != hal::Op::copy_texture) return {};
-  const std::size_t operand = list.operand(command, 0).allocation->noun == nullptr ? 0 : 1;
+  const std::size_t operand = list.operand(command, 0).allocation->is_resource ? 1 : 0;
   const Operand buffer = list.operand(command, operand);
   const auto& texture =
       static_cast<const TextureState&>(*list.operand(command, 1 - operand).allocation);
-  if (buffer.allocation->noun != nullptr ||
+  if (buffer.allocation->is_resource ||
       texels_are_aligned(*buffer.allocation, buffer.bytes.begin, texture.info.format)) {
     return {};
   }

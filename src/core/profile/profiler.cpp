@@ -42,7 +42,7 @@ std::uint64_t declared_bytes(const Work& work, std::uint32_t index) {
   }
   std::uint64_t bytes = 0;
   for (const schedule::RangeAccess& accessed : accesses_of(recording, index)) {
-    if (accessed.bytes.empty() || recording.slot(accessed.space).allocation->noun != nullptr)
+    if (accessed.bytes.empty() || recording.slot(accessed.space).allocation->is_resource)
       continue;
     bytes += accessed.bytes.run * accessed.bytes.rows;
   }

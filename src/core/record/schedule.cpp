@@ -170,7 +170,7 @@ Schedule detail::make_schedule(const std::shared_ptr<Recording>& recording) {
   for (std::uint32_t space = 0; space < listing.spaces; ++space) {
     const Allocation& allocation = *list.slot(space).allocation;
     const char* kind = allocation.kind == Allocation::Kind::temporary ? "temporary" : "buffer";
-    if (allocation.noun != nullptr) kind = allocation.noun;
+    if (allocation.is_resource) kind = allocation.noun;
     const bool is_texture = allocation.object_kind == ObjectKind::texture;
     state->layers.push_back(is_texture ? static_cast<const TextureState&>(allocation).info.layers
                                        : 0);

@@ -54,7 +54,7 @@ void Allocation::let_go() noexcept {
 }
 
 std::string Allocation::name() const {
-  if (noun != nullptr) {
+  if (is_resource) {
     return label.empty() ? text("an unlabelled {}", noun) : text("{} '{}'", noun, label);
   }
   if (!label.empty()) return text("buffer '{}'", label);

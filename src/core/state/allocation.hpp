@@ -47,8 +47,8 @@ class Allocation : public memory::Block {
   bool read_only = false, mappable = false;
   ObjectKind object_kind = ObjectKind::none;  ///< Of a Resource: the parameters that take it.
   bool has_implicit_reads = false;            ///< See Resource::add_implicit_reads.
-  bool is_structure = false;
-  const char* noun = nullptr;  ///< Only a Resource has one.
+  bool is_resource = false, is_structure = false;
+  const char* noun = nullptr;  ///< Of a Resource, for messages.
   bool scratch = false;        ///< It holds temporaries, whose contents last for one submission.
   /// A list that fills it has been recorded, and none submitted. Until then, reading it is refused.
   std::atomic<bool> unset = false;

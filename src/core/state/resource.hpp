@@ -26,6 +26,7 @@ class Resource : public Allocation {
  public:
   /// `noun` is for messages: "texture".
   Resource(ObjectKind takes, const char* own_noun) : Allocation(Kind::external) {
+    is_resource = true;
     object_kind = takes;
     noun = own_noun;
   }
