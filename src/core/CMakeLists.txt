@@ -55,6 +55,7 @@ target_sources(plait_objects PRIVATE
   lower/pipeline.cpp
   lower/plan.cpp
   lower/poison.cpp
+  lower/shared_reads.cpp
   lower/temporaries.cpp
   lower/texels.cpp
   lower/unified_copies.cpp

@@ -53,13 +53,36 @@ TEST_P(Lowering, TheSizeOfATemporaryIsPartOfTheShape) {
   }
 }
 
+constexpr const char* kPeek = R"([shader("compute")] [numthreads(1, 1, 1)]
+    void peek(StructuredBuffer<Texture2D.Handle> images, RWStructuredBuffer<float4> seen) {
+      seen[0] = images[0].Load(int3(0));
+    })";
+
+TEST_P(Lowering, StepsAndSignalsDoNotMultiplyTheReadsOfHandles) {
+  REQUIRE_FEATURE(Feature::bindless);
+  constexpr std::size_t kCount = 64;
+  const Kernel peek = kernel(kPeek, "peek");
+  std::vector<Texture> textures(kCount);
+  for (Texture& each : textures) (each = device.texture({.width = 1, .height = 1})).handle();
+  const auto table = device.buffer_from(std::vector{textures[0].handle()});
+  const auto seen = device.buffer<float>(4);
+  const Event event = device.event();
+  auto list = device.commands();
+  for (std::size_t turn = 1; turn <= kCount; ++turn) {
+    list.dispatch(peek, threads(1), table, seen);
+    turn % 2 == 0 ? list.signal(event, turn) : list.host({{seen, Access::read}}, [](auto) {});
+  }
+  const detail::LoweredList lowered = detail::lower(Internal::state(list, "list")->recording);
+  std::size_t usages = 0;
+  for (const detail::Part& part : *lowered.plan) usages += part.summary.end() - part.summary.begin();
+  EXPECT_LE(usages, 8 * kCount);
+  EXPECT_LE(lowered.recording->listing().all_accesses.size(), 8 * kCount);
+  list.submit().wait();
+}
+
 TEST_P(Lowering, AProgramWithHandlesKeepsItsReplayUntilItReadsSomethingElse) {
   REQUIRE_FEATURE(Feature::bindless);
-  const Kernel peek = kernel(R"([shader("compute")] [numthreads(1, 1, 1)]
-      void peek(StructuredBuffer<Texture2D.Handle> images, RWStructuredBuffer<float4> seen) {
-        seen[0] = images[0].Load(int3(0));
-      })",
-                             "peek");
+  const Kernel peek = kernel(kPeek, "peek");
   const auto texture = [&] { return device.texture({.width = 1, .height = 1}); };
   const Texture first = texture();
   auto list = device.commands();

@@ -333,6 +333,40 @@ TEST_P(Bindless, AProgramWaitsForTexturesThatGotHandlesAfterItWasMade) {
   EXPECT_THAT(seen.read(), ElementsAre(9));
 }
 
+// The second dispatch is independent of the first, and a step holds the third.
+TEST_P(Bindless, EveryPartOfAListIsOrderedAgainstWritersOfItsHandles) {
+  REQUIRE_FEATURE(Feature::bindless);
+  const Texture image = texel(device, 1);
+  const Sampler nearest = device.sampler({.filter = Filter::nearest});
+  const auto table = device.buffer_from(std::array{Material{1, image.handle(), nearest.handle()}});
+  const auto seen = device.buffer<float>(4);
+  const Kernel sample = library().kernel("sample_handles");
+  const Event event = device.event();
+  auto list = device.commands();
+  list.wait(event, 1);
+  list.upload(std::array{2.0F}, image);
+  list.submit();
+
+  std::promise<void> go_on;
+  list.dispatch(sample, threads(1), table, seen.slice(0, 1));
+  list.host({{seen.slice(1, 1), Access::write}}, [](auto) {});
+  list.dispatch(sample, threads(1), table, seen.slice(1, 1));
+  list.host({{seen.slice(1, 1), Access::read}, {seen.slice(2, 1), Access::write}},
+            [held = go_on.get_future().share()](auto) { held.wait(); });
+  list.dispatch(sample, threads(1), table, seen.slice(2, 1));
+  list.submit();
+  list.upload(std::array{3.0F}, image);
+  const Submission later = list.submit();
+
+  device.buffer<float>(1).read();
+  event.signal(1);
+  EXPECT_THAT(seen.slice(0, 2).read(), ElementsAre(2, 2));
+  EXPECT_FALSE(later.wait(std::chrono::milliseconds(20)));
+  go_on.set_value();
+  EXPECT_THAT(seen.read(), ElementsAre(2, 2, 2, 0));
+  later.wait();
+}
+
 TEST_P(Bindless, ARecordedDrawHoldsTexturesAndNoLaterOneDoes) {
   REQUIRE_FEATURE(Feature::bindless);
   RenderPipelineDesc desc = flat();

@@ -290,7 +290,7 @@ void Recording::clear() noexcept {
   }
   const auto clear_all = [](auto&... parts) { (parts.clear(), ...); };
   clear_all(list_.commands, list_.items, list_.notes, list_.bindings, list_.accesses,
-            list_.address_slots, list_.data, list_.slots, list_.kernels, list_.host_calls,
+            list_.address_slots, list_.shared_reads, list_.data, list_.slots, list_.kernels, list_.host_calls,
             list_.pipelines, list_.index);
   list_.staged_bytes = list_.handles_version = 0;
   list_.has = {};

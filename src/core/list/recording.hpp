@@ -96,8 +96,8 @@ class Recording {
   void add_operands(std::size_t command, std::span<const Operand> operands);
   /// Overwrites a command's operands from its operand `first` on.
   void replace_operands(std::size_t command, std::size_t first, std::span<const Operand> operands);
-  /// In a list with host steps, an entry for each command with implicit reads. Its accesses are
-  /// those of its reads that later commands share; see lower/implicit_reads.cpp.
+  /// In a list that may have several parts: implicit reads that only the first command to make them
+  /// has as operands. Each entry names a command and those operands. They are sorted by command.
   std::span<const schedule::Item> shared_reads() const { return list_.shared_reads; }
   void share_reads(const schedule::Item& reads) { list_.shared_reads.push_back(reads); }
   void add_flag(std::size_t command, std::size_t operand, std::uint16_t flag) {

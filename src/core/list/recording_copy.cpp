@@ -18,6 +18,7 @@ void Recording::copy_from(const Recording& other, std::span<Allocation* const> m
   list_.bindings = from.bindings;
   list_.accesses = from.accesses;
   list_.address_slots = from.address_slots;
+  list_.shared_reads = from.shared_reads;
   list_.data = from.data;
   list_.host_calls = from.host_calls;
   list_.kernels = from.kernels;

@@ -23,9 +23,10 @@ bool uses_handles(const Recording& list, std::size_t index) {
                      [&](const hal::DrawCall& draw) { return bindless(draw.pipeline); });
 }
 
-// Within a batch, a read matters only if the list writes the same resource, and other work is
-// ordered against the batch as a whole. So only the first command of a batch gets all the reads of
-// a source, which may be thousands of textures. The others get those that the list writes.
+// A source of reads is a top-level structure, or the handles, and may have thousands. A read orders
+// commands only if the list writes the same resource, so every command gets those. The others only
+// order the list against other lists, and only the source's first command gets them. Where the list
+// has several parts, the planner makes them count for the rest; see shared_reads.cpp.
 class ReadAdder {
  public:
   explicit ReadAdder(Recording& list) : list_(list), written_(list.listing().spaces) {
@@ -33,54 +34,64 @@ class ReadAdder {
       if (accessed.access != Access::read) written_[accessed.space] = true;
     }
     for (std::size_t command = 0; command < list.size(); ++command) {
-      has_steps_ |= list.kind(command) == Kind::step;
+      has_parts_ |= list.kind(command) != Kind::batch;
     }
   }
 
-  // A wait or a signal ends a batch.
-  void end_batch() { sources_.clear(); }
-
   void add_to(std::size_t command) {
-    reads_.clear();
-    if (uses_handles(list_, command)) add(nullptr, command);
+    used_.clear();
+    if (uses_handles(list_, command)) used_.push_back(nullptr);
     const schedule::Listing listing = list_.listing();
     for (const schedule::RangeAccess& accessed : listing.accesses(listing.items[command])) {
       const Allocation* allocation = list_.slot(accessed.space).allocation;
-      if (allocation->has_implicit_reads) add(static_cast<const Resource*>(allocation), command);
+      if (allocation->has_implicit_reads) used_.push_back(static_cast<const Resource*>(allocation));
     }
-    if (!reads_.empty()) list_.add_operands(command, reads_);
+    for (const Resource* resource : used_) add(resource, command);
   }
 
  private:
   struct Source {
-    std::vector<Operand> reads;  // What the next command is to get.
-    std::size_t command = SIZE_MAX;
+    std::vector<Operand> of_written;
+    schedule::Item shared = {};  // The other reads, and the latest command that makes them.
   };
 
   // Null stands for the handles.
   void add(const Resource* resource, std::size_t command) {
-    const auto [at, first] = sources_.try_emplace(resource);
+    const auto [at, is_new] = sources_.try_emplace(resource);
     Source& source = at->second;
-    if (std::exchange(source.command, command) == command) return;
-    if (first && resource != nullptr) resource->add_implicit_reads(source.reads);
-    if (first && resource == nullptr) {
-      source.reads = list_.device().handles.reads(
+    if (is_new) {
+      std::vector<Operand> others;
+      for (const Operand& read : reads_of(resource)) {
+        const std::uint32_t slot = list_.find_slot(*read.allocation->root);
+        (slot < written_.size() && written_[slot] ? source.of_written : others).push_back(read);
+      }
+      list_.add_operands(command, others);
+      const schedule::Item& all = list_.listing().items[command];
+      source.shared.access_count = static_cast<std::uint32_t>(others.size());
+      source.shared.first_access = all.first_access + all.access_count - source.shared.access_count;
+    } else if (source.shared.command == command) {
+      return;
+    }
+    source.shared.command = command;
+    if (!source.of_written.empty()) list_.add_operands(command, source.of_written);
+    if (has_parts_ && source.shared.access_count != 0) list_.share_reads(source.shared);
+  }
+
+  std::vector<Operand> reads_of(const Resource* resource) const {
+    if (resource == nullptr) {
+      return list_.device().handles.reads(
           [&](const Allocation& each) { return list_.find_slot(each) != Recording::kNone; });
     }
-    reads_.insert(reads_.end(), source.reads.begin(), source.reads.end());
-    // Host steps cut a list into batches at places that only the plan knows.
-    if (!first || has_steps_) return;
-    std::erase_if(source.reads, [&](const Operand& read) {
-      const std::uint32_t slot = list_.find_slot(*read.allocation->root);
-      return slot >= written_.size() || !written_[slot];
-    });
+    std::vector<Operand> reads;
+    resource->add_implicit_reads(reads);
+    return reads;
   }
 
   Recording& list_;
   std::vector<bool> written_;
-  bool has_steps_ = false;
+  bool has_parts_ = false;
   std::map<const Resource*, Source> sources_;
-  std::vector<Operand> reads_;
+  std::vector<const Resource*> used_;  // By the current command.
 };
 
 }  // namespace
@@ -93,9 +104,7 @@ std::shared_ptr<Recording> add_implicit_reads(const Recording& list) {
   for (std::size_t command = 0; command < list.size(); ++command) {
     const hal::Op op = list.command(command).op;
     if (op == hal::Op::dispatch || op == hal::Op::render) adder.add_to(command);
-    if (list.kind(command) == Kind::gate || list.kind(command) == Kind::signal) adder.end_batch();
   }
-
   return whole;
 }
 

@@ -6,6 +6,7 @@
 #include "core/checked/graphs.hpp"
 #include "core/fuse/sketch.hpp"
 #include "core/list/loops.hpp"
+#include "core/lower/shared_reads.hpp"
 #include "core/state/device_state.hpp"
 
 namespace plait::detail {
@@ -47,7 +48,8 @@ class Planner {
     }
     items.erase(items.begin(), section);
     add_section(std::move(items));
-    return std::move(plan_);
+    if (recording_.shared_reads().empty()) return std::move(plan_);
+    return with_shared_reads(std::move(plan_), recording_);
   }
 
  private:
@@ -154,7 +156,8 @@ std::vector<Item> body_items(const Recording& recording, std::size_t loop) {
 
 hal::Digest shape_of(const Recording& recording) {
   const schedule::Listing listing = recording.listing();
-  return digest_of(listing.items, digest_of(listing.all_accesses));
+  const hal::Digest shape = digest_of(listing.items, digest_of(listing.all_accesses));
+  return recording.shared_reads().empty() ? shape : digest_of(recording.shared_reads(), shape);
 }
 
 std::size_t size_of_shape(const Recording& recording) {

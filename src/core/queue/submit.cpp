@@ -26,9 +26,12 @@ class Admission {
       : list_(std::move(list)), request_(std::move(request)), device_(list_.recording->device()) {
     if (request_.deferred) add(Kind::gate).enqueuer = thread_serial();
     const bool has_copies = !list_.unified_copies.empty();
+    const bool has_shared_reads = !list_.recording->shared_reads().empty();
     for (std::size_t at = 0; at < list_.plan->size(); ++at) {
       if (has_copies) add_copies(list_.unified_copies[at].in, Work::Role::copy_in);
-      add(list_, (*list_.plan)[at]).batch.replay = list_.replay != 0 ? list_.replay + at : 0;
+      Work& work = add(list_, (*list_.plan)[at]);
+      work.batch.replay = list_.replay != 0 ? list_.replay + at : 0;
+      if (has_shared_reads) by_part_.push_back(&work);
       if (has_copies) add_copies(list_.unified_copies[at].out, Work::Role::copy_out);
     }
     // The last work stands for the whole list, so it must follow all the others.
@@ -84,7 +87,8 @@ class Admission {
       if (previous) QueueLock::order(*previous, work);
       for (const auto& before : request_.after) QueueLock::order(*before, work);
       if (gate != nullptr) QueueLock::order(*gate, work, true);
-      if (work.kind == Kind::signal || work.kind == Kind::marker) {
+      if (!by_part_.empty() && work.part != nullptr) follow_earlier_parts(work);
+      if (work.kind == Kind::signal || (work.kind == Kind::marker && work.part == nullptr)) {
         for (; unjoined < at; ++unjoined) QueueLock::order(*works_[unjoined], work, true);
       }
       if (device_.forced_order && request_.obeys_forced_order) apply_forced_order(at);
@@ -112,6 +116,10 @@ class Admission {
     const std::vector<Allocation*> filled = check_unset_buffers(*list_.recording, request_.what);
     admit_structures(*list_.recording, request_.what);
     for (Allocation* allocation : filled) allocation->unset = false;
+  }
+
+  void follow_earlier_parts(Work& work) const {
+    for (const std::uint32_t part : work.part->follows) QueueLock::order(*by_part_[part], work, true);
   }
 
   bool borrowed() const { return request_.timeline && request_.timeline->borrowed; }
@@ -175,6 +183,7 @@ class Admission {
   SubmitRequest request_;
   DeviceState& device_;
   Works works_;
+  std::vector<Work*> by_part_;  // Empty if no part follows another.
 };
 
 }  // namespace
