@@ -128,6 +128,7 @@ void rows_and_columns(Trial& trial) {
     list.fill(matrix.subview({at, at}, {1, side - at}), std::uint8_t{2});
   }
   require(list.schedule().barriers == 1, "rows and columns were ordered wrongly");
+  list.discard();
 }
 
 void signals_in_one_list(Trial& trial) {
@@ -162,6 +163,67 @@ void step_with_many_views(Trial& trial) {
   require(data.read().back() == 3, "a host step's write was lost");
 }
 
+void dependencies_of_one_step(Trial& trial) {
+  const Words data = trial.words(trial.size);
+  std::vector<Use> uses;
+  auto list = trial.device.commands();
+  for (std::size_t at = 0; at < trial.size; ++at) {
+    list.fill(data.slice(at, 1), 1U);
+    uses.push_back({data.slice(at, 1), Access::read});
+  }
+  list.host(std::move(uses), [](std::span<const Use> /*bound*/) {});
+  require(list.schedule().dependencies(SIZE_MAX).size() == trial.size, "a dependency is missing");
+  list.discard();
+}
+
+void loops_in_one_list(Trial& trial) {
+  const Words data = trial.words(trial.size + 1);
+  auto list = trial.device.commands();
+  list.fill(data.slice(0, 1), 1U);
+  for (std::size_t at = 0; at < trial.size; ++at) {
+    list.when(data.slice(at, 1), [&] { list.fill(data.slice(at + 1, 1), 1U); });
+  }
+  list.submit();
+  require(data.read().back() == 1, "a body did not run");
+}
+
+// Each submission has a report of its own.
+void held_program(Trial& trial) {
+  const Kernel count = trial.device
+                           .compile(R"([shader("compute")] [numthreads(1, 1, 1)]
+      void count(RWStructuredBuffer<uint> counts) { counts[counts[0] + 1] += 1; })")
+                           .kernel("count");
+  const Words data = trial.words(2);
+  auto recorded = trial.device.commands();
+  recorded.dispatch(count, threads(1), data);
+  Program program = recorded.finish();
+  submit_held(trial, data.slice(1, 1), 1, [&](Commands& /*list*/, std::size_t /*at*/) {
+    for (std::size_t at = 0; at < trial.size; ++at) program.submit();
+  });
+  require(data.read().back() == trial.size + 1, "a held Program ran early");
+}
+
+void set_each_draw(Trial& trial) {
+  const Library shaders = trial.device.compile(R"(
+      [shader("vertex")] float4 place() : SV_Position { return 0; }
+      [shader("fragment")] float4 mark(RWStructuredBuffer<uint> marks) : SV_Target {
+        return marks[0] = 1;
+      })");
+  const RenderPipeline pipeline = trial.device.render_pipeline({.vertex = shaders.shader("place"),
+                                                                .fragment = shaders.shader("mark"),
+                                                                .targets = {{Format::rgba8_unorm}}});
+  const Words before = trial.words(trial.size), after = trial.words(trial.size);
+  auto list = trial.device.commands();
+  list.render({.color = {{trial.device.texture({})}}}, [&](RenderPass& pass) {
+    for (std::size_t at = 0; at < trial.size; ++at) {
+      pass.draw(pipeline, {.count = 3}, before.slice(at, 1));
+    }
+  });
+  Program program = list.finish();
+  for (std::size_t at = 0; at < trial.size; ++at) program.set(0, at, "marks", after.slice(at, 1));
+  require(!after.unique(), "a draw kept its buffer");
+}
+
 struct Pattern {
   const char* name;
   std::size_t size;
@@ -177,14 +239,19 @@ constexpr std::array kPatterns = {
     Pattern{"rows and columns of a matrix", 1000, rows_and_columns},
     Pattern{"signals in one list", 1000, signals_in_one_list},
     Pattern{"views that one host step maps", 2000, step_with_many_views},
+    Pattern{"dependencies of one host step", 2000, dependencies_of_one_step},
+    Pattern{"bodies of `when` in one list", 200, loops_in_one_list},
+    Pattern{"held submissions of a Program that checks indices", 1000, held_program},
+};
+constexpr std::array kRasterPatterns = {
+    Pattern{"draws of a pass, each given another buffer", 2000, set_each_draw},
 };
 
-void growth(const Device& /*device*/) {
-  for (const Pattern& pattern : kPatterns) {
+void measure(std::span<const Pattern> patterns, const std::function<Device()>& open) {
+  for (const Pattern& pattern : patterns) {
     std::array<std::vector<double>, 2> times, heaps;
     for (std::size_t run = 0; run < 14; ++run) {
-      // A device of its own has no plan, recording or memory left from the run before.
-      const Device device = Device::open("cpu", {.fuse = false});
+      const Device device = open();
       Trial trial = {device, pattern.size * (run % 2 == 0 ? 1 : 10)};
       times[run % 2].push_back(processor_microseconds([&] { pattern.run(trial); }) / 1000);
       heaps[run % 2].push_back(trial.heap);
@@ -197,7 +264,16 @@ void growth(const Device& /*device*/) {
   }
 }
 
-const Group kGrowth("cpu", "growth", growth);
+// A device of its own has no plan, recording or memory left from the run before.
+void growth(const Device& /*device*/) {
+  measure(kPatterns, [] { return Device::open("cpu", {.fuse = false}); });
+}
+
+void raster_growth(const Device& device) {
+  if (device.supports(Feature::raster)) measure(kRasterPatterns, [&] { return device; });
+}
+
+const Group kGrowth("cpu", "growth", growth), kRasterGrowth("vulkan", "growth", raster_growth);
 
 }  // namespace
 }  // namespace plait::bench

@@ -134,6 +134,37 @@ TEST_P(Growth, RebindFindsEachOfManyColumnsOfOneMatrix) {
   EXPECT_THAT(before.read(), Each(0U));
 }
 
+TEST_P(Growth, AStepMayMapItsUsesInAnyOrderAndNothingElse) {
+  const auto rows = device.buffer<uint32_t>(5);
+  std::vector<Use> uses = {{rows.slice(0, 1), Access::read}};
+  for (std::size_t at = 1; at < 4; ++at) uses.push_back({rows.slice(at, 1), Access::write});
+  auto list = device.commands();
+  list.host(uses, [rows](auto) {
+    EXPECT_THROW(rows.slice(0, 1).map_mut(), Error);
+    EXPECT_NO_THROW(rows.slice(0, 1).map());
+    for (const uint32_t at : {1, 3, 2, 1}) {
+      const auto mapping = rows.slice(at, 1).map_mut();
+      mapping.span()[0] += at;
+    }
+    EXPECT_THROW(rows.slice(4, 1).map(), Error);
+  });
+  list.submit();
+  EXPECT_THAT(rows.read(), ElementsAre(0, 2, 2, 3, 0));
+}
+
+// The CPU queues neighbours of a wide first level together.
+TEST_P(Growth, EachOfThousandsOfIndependentChainsRunsOnce) {
+  constexpr uint32_t kChains = 3001;
+  const auto first = device.buffer<uint32_t>(kChains), second = device.buffer<uint32_t>(kChains);
+  auto list = device.commands();
+  for (uint32_t at = 0; at < kChains; ++at) {
+    list.fill(first.slice(at, 1), at);
+    list.copy(first.slice(at, 1), second.slice(at, 1));
+  }
+  list.submit();
+  EXPECT_EQ(second.read(), iota(kChains));
+}
+
 TEST_P(Growth, OneOfManyMappingsStillRefusesWhatConflictsWithIt) {
   const auto rows = device.buffer<uint32_t>(200, {.memory = Memory::shared});
   std::vector<Mapping<uint32_t>> mappings;

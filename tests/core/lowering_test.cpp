@@ -42,6 +42,21 @@ TEST_P(Lowering, AListWithTemporariesIsNotScheduledAgain) {
   EXPECT_EQ(shapes_analysed(device), analysed);
 }
 
+TEST_P(Lowering, SharingMemoryAmongTemporariesKeepsChainsApart) {
+  constexpr std::size_t kChains = 4, kSteps = 8;
+  const auto values = device.buffer_from(iota(kChains));
+  std::array<Buffer<uint32_t>, kChains> latest;
+  for (std::size_t chain = 0; chain < kChains; ++chain) latest[chain] = values.slice(chain, 1);
+  auto list = device.commands();
+  for (std::size_t command = 0; command < kChains * kSteps; ++command) {
+    const auto next = list.temporary<uint32_t>(1);
+    list.copy(std::exchange(latest[command % kChains], next), next);
+  }
+  for (const Dependency& each : list.finish().schedule().dependencies()) {
+    EXPECT_EQ(each.before % kChains, each.after % kChains);
+  }
+}
+
 TEST_P(Lowering, TheSizeOfATemporaryIsPartOfTheShape) {
   const auto input = device.buffer_from(iota(64));
   for (const std::size_t last_size : {64, 100'000}) {

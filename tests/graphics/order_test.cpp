@@ -219,6 +219,35 @@ TEST_P(TexturePrograms, ChangingADrawsBufferChecksThePassAgain) {
   EXPECT_THAT(totals.read(), ElementsAre(64, 64, 64));
 }
 
+TEST_P(TexturePrograms, ChangesToDrawsSeeEachOtherAndARefusalLeavesNoTrace) {
+  const RenderPipeline pipeline = device.render_pipeline({.vertex = library().shader("pulled"),
+                                                          .fragment = library().shader("tally"),
+                                                          .targets = {{Format::rgba8_unorm}}});
+  const auto totals = device.buffer<uint32_t>(4), others = device.buffer<uint32_t>(4);
+  auto list = device.commands();
+  list.render({.color = {{target()}}}, [&](RenderPass& pass) {
+    pass.draw(pipeline, {.count = 6}, boxes({kLeftPart}), totals.slice(0, 1));
+    pass.draw(pipeline, {.count = 6}, boxes({{}}), totals.slice(1, 1));
+  });
+  Program program = list.finish();
+  const auto move = [&](std::size_t draw, const Buffer<uint32_t>& to, std::size_t element) {
+    program.set(0, draw, "total", to.slice(element, 1));
+  };
+  EXPECT_ERROR(move(0, totals, 1), Errc::invalid_argument, "a later draw");
+  EXPECT_ERROR(move(1, totals, 0), Errc::invalid_argument, "an earlier draw");
+  move(0, totals, 2);
+  move(1, totals, 0);
+  EXPECT_ERROR(move(1, totals, 2), Errc::invalid_argument, "an earlier draw");
+  program.submit();
+  move(0, totals, 3);
+  program.rebind({{totals, others}});
+  EXPECT_ERROR(move(1, others, 3), Errc::invalid_argument, "an earlier draw");
+  move(1, totals, 3);
+  program.submit();
+  EXPECT_THAT(totals.read(), ElementsAre(64, 0, 32, 64));
+  EXPECT_THAT(others.read(), ElementsAre(0, 0, 0, 32));
+}
+
 TEST_P(TexturePrograms, ViewsFollowATextureThatIsReplaced) {
   const Texture array = device.texture({Format::r32_uint, Dimension::d2_array, 1, 1, 1, 4});
   const auto result = device.buffer<uint32_t>(1);

@@ -1,1 +1,2 @@
-plait_add_test(schedule_test SOURCES overlap_index_test.cpp schedule_test.cpp tracker_test.cpp INTERNAL)
+plait_add_test(schedule_test INTERNAL SOURCES
+  conflicts_test.cpp overlap_index_test.cpp schedule_test.cpp tracker_test.cpp)
