@@ -1,3 +1,4 @@
+// This reads CPUID itself, since cpu_features 0.9 lacks AVX-VNNI-INT8, AVX10.2 and AMX-FP8.
 #include "os/detection.hpp"
 
 #include <array>

@@ -1,3 +1,6 @@
+// reproc does not suit a library that lives in another's program. It starts children with fork(),
+// which copies a large process's page tables and runs its fork handlers. It raises SIGPIPE when a
+// child has died. And it makes no process group, so a compiler's own children would outlive a kill.
 #include "os/process.hpp"
 
 #include <fcntl.h>
