@@ -44,6 +44,7 @@ target_sources(plait_objects PRIVATE
   list/pass.cpp
   list/recording.cpp
   list/recording_copy.cpp
+  list/temporary_pool.cpp
   list/transfers.cpp
   list/unsubmitted_writes.cpp
   loops/driver.cpp

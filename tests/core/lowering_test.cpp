@@ -42,6 +42,23 @@ TEST_P(Lowering, AListWithTemporariesIsNotScheduledAgain) {
   EXPECT_EQ(shapes_analysed(device), analysed);
 }
 
+TEST_P(Lowering, ATemporaryThatOutlivesItsListIsNoLaterListsOwn) {
+  const auto out = device.buffer<uint32_t>(4);
+  auto list = device.commands();
+  std::vector<Buffer<uint32_t>> kept;
+  for (uint32_t round = 0; round < 6; ++round) {
+    const auto held = list.temporary<uint32_t>(4);
+    list.fill(list.temporary<uint32_t>(8), round);
+    list.fill(held, round);
+    list.copy(held, out);
+    for (const auto& old : kept)
+      EXPECT_ERROR(list.copy(old, out), Errc::invalid_argument, "own list");
+    list.submit().wait();
+    EXPECT_THAT(out.read(), Each(round));
+    kept.push_back(held);
+  }
+}
+
 TEST_P(Lowering, SharingMemoryAmongTemporariesKeepsChainsApart) {
   constexpr std::size_t kChains = 4, kSteps = 8;
   const auto values = device.buffer_from(iota(kChains));
@@ -89,7 +106,8 @@ TEST_P(Lowering, StepsAndSignalsDoNotMultiplyTheReadsOfHandles) {
   }
   const detail::LoweredList lowered = detail::lower(Internal::state(list, "list")->recording);
   std::size_t usages = 0;
-  for (const detail::Part& part : *lowered.plan) usages += part.summary.end() - part.summary.begin();
+  for (const detail::Part& part : *lowered.plan)
+    usages += part.summary.end() - part.summary.begin();
   EXPECT_LE(usages, 8 * kCount);
   EXPECT_LE(lowered.recording->listing().all_accesses.size(), 8 * kCount);
   list.submit().wait();

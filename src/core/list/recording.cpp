@@ -297,6 +297,7 @@ void Recording::clear() noexcept {
   unshared_at.store(0, std::memory_order_relaxed);
   list_.has_extras = false;
   draft_.host_call = nullptr;
+  temporaries_.take_back();
   chunk_ = {};
 }
 
@@ -305,7 +306,7 @@ std::size_t Recording::capacity_bytes() const {
     return ((parts.capacity() * sizeof(*parts.data())) + ...);
   };
   return bytes(list_.commands, list_.items, list_.bindings, list_.accesses, list_.data, pass_.draws,
-               pass_.states);
+               pass_.states) + temporaries_.capacity_bytes();
 }
 
 schedule::Listing Recording::listing() const {

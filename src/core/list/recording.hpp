@@ -13,6 +13,7 @@
 
 #include "base/pointer_index.hpp"
 #include "core/list/draft.hpp"
+#include "core/list/temporary_pool.hpp"
 #include "schedule/graph.hpp"
 
 namespace plait::detail {
@@ -81,6 +82,9 @@ class Recording {
   Draft& draft() { return draft_; }
   PassScratch& pass() { return pass_; }
   Staged stage(std::size_t bytes);
+  AllocationHandle make_temporary(std::size_t bytes) {
+    return temporaries_.make(device_, serial_, bytes);
+  }
 
   /// Tells `unsubmitted`, if there is one, of all commands from now on.
   void report_to(UnsubmittedWrites* unsubmitted) {
@@ -205,6 +209,7 @@ class Recording {
   UnsubmittedWrites* unsubmitted_ = nullptr;
   Draft draft_;
   PassScratch pass_;
+  TemporaryPool temporaries_;
   AllocationHandle chunk_;
   std::size_t chunk_used_ = 0;
 };

@@ -220,12 +220,10 @@ AnyBuffer Commands::temporary(DType dtype, Shape shape) {
 }
 
 AnyBuffer Commands::make_temporary(DType dtype, std::size_t element_bytes, const Shape& shape) {
-  const Recording& list = recording_of(*this);
+  Recording& list = recording_of(*this);
   const Layout layout = dense_layout(dtype, element_bytes, shape, Errc::out_of_memory);
   check_buffer_size(list.device(), bytes_in(layout));
-  auto* temporary = new Allocation(Allocation::Kind::temporary);
-  temporary->list = list.serial();
-  return Internal::buffer(temporary->begin(state_->device, bytes_in(layout)), layout);
+  return Internal::buffer(list.make_temporary(bytes_in(layout)), layout);
 }
 
 void Commands::host(std::vector<Use> uses, std::function<void(std::span<const Use>)> step) {
