@@ -84,6 +84,7 @@ std::size_t ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
 
 void ThreadPool::help(const Job& job, const std::atomic<bool>& done) {
   const Job* nobody = nullptr;
+  // One waiting thread at a time is the guest, which has a mailbox as the workers do.
   const bool is_guest = helper_mailbox_.only.compare_exchange_strong(nobody, &job);
   for (auto last_work = Clock::now(); !done;) {
     if (is_guest) helper_mailbox_.state = Mailbox::open;

@@ -33,7 +33,7 @@ TransferLaunch::TransferLaunch(const hal::Transfer& transfer, std::span<const st
     const auto bytes = static_cast<std::uint32_t>(pattern.size());
     period_ = kQuadBytes % bytes == 0 ? kQuadBytes : bytes;
   }
-  // A low bit that is clear in these is clear in every stride.
+  // The strides or-ed together: each is a multiple of a power of two only if all its strides are.
   std::uint64_t target_strides = 0, source_strides = 0;
   for (std::uint32_t axis = 0; axis < transfer.rank; ++axis) {
     target_strides |= static_cast<std::uint64_t>(transfer.to_stride[axis]);

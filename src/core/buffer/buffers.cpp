@@ -110,7 +110,7 @@ AllocationHandle share_if_held(Allocation& allocation) {
   fail(Errc::invalid_argument, "import: the pointer is into a buffer that has been released");
 }
 
-// A buffer of the device's own at that address, or an empty handle.
+// The device's own buffer that contains that address, or an empty handle.
 AllocationHandle own_allocation_at(DeviceState& device, const void* pointer) {
   const std::uint64_t address = address_of(pointer);
   AllocationHandle found;

@@ -27,29 +27,29 @@ void Failure::see() {
 }
 
 // The causes that must be seen, oldest first. A forked child starts with none.
-struct Failure::Owed {
+struct Failure::Watched {
   std::mutex mutex;
   std::map<std::uint64_t, const Cause*> causes;
 };
 
 void Failure::must_be_seen() {
   static std::atomic<std::uint64_t> keys = 0;
-  Owed& owed = process_wide<Owed>();
-  const std::lock_guard lock(owed.mutex);
-  if (cause_->owed_as == 0) owed.causes[cause_->owed_as = ++keys] = cause_.get();
+  Watched& watched = process_wide<Watched>();
+  const std::lock_guard lock(watched.mutex);
+  if (cause_->watch_key == 0) watched.causes[cause_->watch_key = ++keys] = cause_.get();
 }
 
 void Failure::warn_of_unseen() {
-  Owed& owed = process_wide<Owed>();
-  const std::lock_guard lock(owed.mutex);
-  for (const auto& [key, cause] : std::exchange(owed.causes, {})) cause->warn_if_unseen();
+  Watched& watched = process_wide<Watched>();
+  const std::lock_guard lock(watched.mutex);
+  for (const auto& [key, cause] : std::exchange(watched.causes, {})) cause->warn_if_unseen();
 }
 
 Failure::Cause::~Cause() {
-  if (owed_as == 0) return;
-  Owed& owed = process_wide<Owed>();
-  const std::lock_guard lock(owed.mutex);
-  if (owed.causes.erase(owed_as) != 0) warn_if_unseen();
+  if (watch_key == 0) return;
+  Watched& watched = process_wide<Watched>();
+  const std::lock_guard lock(watched.mutex);
+  if (watched.causes.erase(watch_key) != 0) warn_if_unseen();
 }
 
 void Failure::Cause::warn_if_unseen() const {

@@ -28,8 +28,8 @@ class Failure {
     see();
     throw error;
   }
-  /// Work has ended in it. If no failure of its cause is seen, a warning says so: when the last of
-  /// them goes, or at exit.
+  /// Call it when work has ended with this failure. If the user never sees a failure of the same
+  /// cause, a warning is printed when the last of them is destroyed, or at exit.
   void must_be_seen();
   static void warn_of_unseen();
 
@@ -45,9 +45,9 @@ class Failure {
 
     const Error error;
     std::atomic<std::uint64_t> count = 1, seen = 0;
-    std::atomic<std::uint64_t> owed_as = 0;  // Its key in Owed, once it must be seen.
+    std::atomic<std::uint64_t> watch_key = 0;  // Its key in Watched, once it must be seen.
   };
-  struct Owed;
+  struct Watched;
 
   std::shared_ptr<Cause> cause_;
   std::uint64_t number_ = 1;
@@ -69,7 +69,7 @@ class UnreportedFailures {
 /// overwrites them. Those of an earlier generation do not count.
 class FailedBytes {
  public:
-  /// The block's owner and, for a Program's temporary, the submission.
+  /// Allocation::generation and, for a Program's temporary, the number of the submission.
   using Generation = std::pair<std::uint64_t, std::uint64_t>;
 
   struct Range {

@@ -132,7 +132,8 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, hal::Signatur
   return artifact;
 }
 
-// CUDA C++ is compiled in a child anyway. A child knows nothing of a provider that a program adds.
+// Whether a child process should load the code first, in case it crashes the driver. CUDA C++ is
+// compiled in a child anyway, and a child cannot open a back end that this program has registered.
 bool needs_trial(const KernelDesc& desc, const DeviceInfo& device) {
   return (device.backend == "vulkan" && !desc.spirv.empty()) ||
          (device.backend == "webgpu" && !desc.wgsl.empty()) ||

@@ -28,9 +28,9 @@ enum class Kind : std::uint8_t {
   batch,   ///< The back end.
   step,    ///< One of Plait's threads.
   claim,   ///< The thread that submitted it, which reads or writes the memory itself.
-  gate,    ///< Nobody: it ends with an event or a commit.
+  gate,    ///< Nobody. It ends when an event has reached a value, or a Deferred is committed.
   signal,  ///< The queue.
-  marker,  ///< Nobody: it ends when all before it has.
+  marker,  ///< Nobody. It ends once the work that it follows has.
 };
 
 /// What a host step, a native command, a wait or a signal needs that is not plain data.
@@ -46,7 +46,8 @@ struct HostCall {
   void (*check_uses)(std::span<const Use> uses) = nullptr;
 };
 
-/// Moves it to the heap, points `native` at its body and uses, and gives that a new id.
+/// Moves the call to the heap, where it stays unchanged. Its `native` then runs its body with its
+/// uses, and has a new id.
 std::shared_ptr<HostCall> seal(HostCall host_call);
 
 struct Draft {

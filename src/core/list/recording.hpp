@@ -144,7 +144,7 @@ class Recording {
   }
   Kind kind(std::size_t command) const { return list_.notes[command].kind; }
   const hal::Command& command(std::size_t index) const { return list_.commands[index]; }
-  /// `accessed` counts in `all_accesses`.
+  /// `accessed` is an index into Listing::all_accesses.
   const AddressSlot& address_slot(std::size_t accessed) const {
     return list_.address_slots[accessed];
   }
@@ -154,11 +154,12 @@ class Recording {
   }
   const HostCall* host_call(std::size_t command) const;
   std::string name(std::size_t command) const;
-  /// Whether it sets every byte of an access without reading any. That counts in `all_accesses`.
+  /// Whether the command sets every byte of that access, and reads none. `accessed` is as above.
   bool overwrites(std::size_t command, std::size_t accessed) const;
   hal::Batch batch(const hal::Graph& graph) const;
 
-  /// How often anything had been shared when sharers_of last found none in it.
+  /// The process's count of calls of `share` when sharers_of last found no shared memory in this
+  /// list. While the count stays the same, it need not look again.
   mutable std::atomic<std::uint64_t> unshared_at = 0;
 
  private:
@@ -184,10 +185,11 @@ class Recording {
     std::vector<std::shared_ptr<const HostCall>> host_calls;
     std::vector<std::pair<const hal::Kernel*, std::shared_ptr<const void>>> pipelines;
     PointerIndex index;                 // Of slots, kernels and pipelines.
-    std::uint64_t handles_version = 0;  // Up to which it holds them.
+    std::uint64_t handles_version = 0;  // It holds the resources with handles up to this version.
     std::size_t staged_bytes = 0;
     Contents has;
-    bool has_extras = false;  // It uses handles or reports its writes. One test covers both.
+    // It uses handles, or tells UnsubmittedWrites of its writes. So append makes one test for both.
+    bool has_extras = false;
   };
 
   std::uint32_t slot_of(Allocation& allocation);

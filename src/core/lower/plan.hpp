@@ -20,7 +20,8 @@ struct Part {
   schedule::Summary summary;
   /// Of the loops among the items, as `graph` lists them. They have no summaries.
   std::vector<Part> bodies = {};
-  /// Earlier parts that it follows though no bytes say so. It fails if one of them does.
+  /// Earlier parts that it must follow although their summaries do not conflict with its own. It
+  /// fails if one of them does. See shared_reads.cpp.
   std::vector<std::uint32_t> follows = {};
 };
 

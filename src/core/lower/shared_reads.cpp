@@ -1,6 +1,6 @@
-// Giving each part all the reads of a source would cost parts times resources. So two parts that run
-// nothing get them: one that the source's users follow, and one that follows them all. Earlier lists
-// are then ordered before the first, and later ones behind the second.
+// Giving each part all the reads of a source would cost parts times resources. So two parts that
+// run nothing get them: one that the source's users follow, and one that follows them all. Earlier
+// lists are then ordered before the first, and later ones behind the second.
 #include "core/lower/shared_reads.hpp"
 
 #include <algorithm>
@@ -59,7 +59,7 @@ Plan with_shared_reads(Plan plan, const Recording& recording) {
     return static_cast<std::uint32_t>(result.size() - 1);
   };
   for (std::size_t part = 0; part < plan.size(); ++part) {
-    // An only user has the reads as operands.
+    // If only one part uses a source, that part has the reads as operands already.
     std::erase_if(used[part], [](const SharedSource* source) { return source->users.size() == 1; });
     for (SharedSource* source : used[part]) {
       if (source->users.front() == part) source->opening = place(marker_for(*source, recording));

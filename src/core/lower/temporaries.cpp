@@ -131,7 +131,8 @@ class FreeBlocks {
   std::optional<std::size_t> take_for(const Lifetime& own) {
     auto chosen = best_fit(own);
     if (chosen == by_size_.end()) return std::nullopt;
-    // A block whose last user the temporary follows anyway keeps independent chains independent.
+    // Prefer a block whose last user is among this temporary's predecessors. Any other block would
+    // add a dependency between chains that are independent.
     for (const std::size_t before : own.follows) {
       const auto found = by_command_.lower_bound({before, chosen->first, 0});
       if (found == by_command_.end()) continue;

@@ -15,7 +15,8 @@ using detail::Kind;
 using detail::Recording;
 using detail::Work;
 
-// Past these, a name counts as the first of kNames, a label is left out, and a grid goes unsplit.
+// Limits on memory. Further names are counted under the first of kNames, further labels are left
+// out, and further grids get no rows of their own.
 constexpr std::size_t kMostNames = 4096, kMostLabels = 4096, kMostGrids = 16384;
 constexpr std::size_t kMostNameBytes = 256;
 constexpr std::array kNames = {"(others)", "(lists, timed by the host)"};
@@ -42,8 +43,7 @@ std::uint64_t declared_bytes(const Work& work, std::uint32_t index) {
   }
   std::uint64_t bytes = 0;
   for (const schedule::RangeAccess& accessed : accesses_of(recording, index)) {
-    if (accessed.bytes.empty() || recording.slot(accessed.space).allocation->is_resource)
-      continue;
+    if (accessed.bytes.empty() || recording.slot(accessed.space).allocation->is_resource) continue;
     bytes += accessed.bytes.run * accessed.bytes.rows;
   }
   return bytes;

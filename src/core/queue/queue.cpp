@@ -28,7 +28,7 @@ std::shared_ptr<Failure> attempt(DeviceState& device, const Call& call) {
   }
 }
 
-// Once it waits for no gate.
+// Call it when the work stops being stalled, or is admitted without being so.
 void enter_backlog(Queue& queue, Work& work) {
   ++queue.waiting;
   ++work.device->backlog.entered.works;

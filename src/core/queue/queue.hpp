@@ -39,8 +39,8 @@ struct Queue {
   BriskMutex mutex;
   std::condition_variable_any watcher_needed;
   std::uint64_t changes = 0;  ///< Rises whenever work has advanced.
-  /// Threads that may be in a driver for work that has settled: they poll its fence, or let go of
-  /// its device and so perhaps close it.
+  /// Threads that may still be inside a driver after their work has settled, because they poll its
+  /// fence or close its device. Exit waits until there are none.
   std::atomic<std::size_t> closers = 0;
   std::vector<Sleeper*> sleepers;
   std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
@@ -66,12 +66,14 @@ class QueueLock {
   QueueLock& operator=(const QueueLock&) = delete;
   ~QueueLock();
 
-  /// Makes `after`, which has not been admitted yet, wait for `before`.
+  /// Makes `after`, which has not been admitted yet, wait for `before`. With `carries_failure` it
+  /// also fails if `before` does.
   static void order(Work& before, Work& after, bool carries_failure = false);
   /// Orders it behind what it conflicts with, and adds it to its allocations' histories.
   void track(Work& work);
-  /// For finding what `user` conflicts with. It joins only work behind gates, of which there can be
-  /// any amount. Back-pressure limits the rest, which a join would keep from being chained.
+  /// Makes the joins for a search of what `user` conflicts with. Only stalled work is joined, since
+  /// any amount of it can pile up. Back-pressure limits other work, and a join would keep the back
+  /// end from chaining it.
   JoinWorks join_for(const Work& user);
   /// Tracks Queue::untracked. Call it before looking at any Tracker's work.
   void catch_up() {
@@ -81,9 +83,11 @@ class QueueLock {
   void admit(const std::shared_ptr<Work>& work);
   /// The work's own part is over. It retires once all before it has.
   void end(Work& work, std::shared_ptr<Failure> failure);
+  /// Lets the work behind a gate go on. With a failure, that work fails.
   void open(Work& gate, const std::shared_ptr<Failure>& failure);
   /// Fails the gates that hold work of a lost device, which would otherwise wait in vain.
   void open_lost_gates();
+  /// Gives the event this value, and opens the gates that wait for no more than that.
   void raise(EventState& event, std::uint64_t value);
   /// The signal that was to raise the event to `value` has failed. Waits that relied on it fail
   /// too.
@@ -106,6 +110,7 @@ class QueueLock {
   void search(std::vector<Work*> starts, const std::function<bool(Work&)>& visit) const;
   void begin_search() { ++queue.searches; }
 
+  /// Gives up the lock during `call`. Any work may advance meanwhile.
   template <class Call>
   void unlocked(const Call& call) noexcept {
     release();
@@ -150,8 +155,8 @@ class QueueLock {
   void clean_up(Work& work);
   void settle(Work& work);
 
-  std::shared_ptr<DeviceState>
-      spent_device_;  // Released unlocked, since that may close the device.
+  // The device of settled work. It is released unlocked, since that may close it.
+  std::shared_ptr<DeviceState> spent_device_;
   std::unique_lock<BriskMutex> lock_;
   DeferredActions launches_, clean_ups_;
   std::vector<Work*> ended_;

@@ -20,6 +20,7 @@ namespace {
 
 using Works = std::vector<std::shared_ptr<Work>>;
 
+// The works of one list, from their creation until the queue has them.
 class Admission {
  public:
   Admission(LoweredList&& list, SubmitRequest&& request)
@@ -46,6 +47,7 @@ class Admission {
     if (device_.observe != nullptr) device_.observe(works_);
   }
 
+  // For a list with memory that other libraries share; see sharing.hpp.
   SubmitResult run_in_turn(const std::shared_ptr<const Sharers>& sharers) {
     const Turns turns(*sharers, request_.timeline.get());
     const Works before = turns.take_before();
@@ -119,7 +121,8 @@ class Admission {
   }
 
   void follow_earlier_parts(Work& work) const {
-    for (const std::uint32_t part : work.part->follows) QueueLock::order(*by_part_[part], work, true);
+    for (const std::uint32_t part : work.part->follows)
+      QueueLock::order(*by_part_[part], work, true);
   }
 
   bool borrowed() const { return request_.timeline && request_.timeline->borrowed; }

@@ -28,9 +28,9 @@ std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
   return works;
 }
 
-// Waits for a change in work that follows none. Waiting on a fence that must be polled takes a
-// processor, or makes the driver wake the thread for every other batch too. So only a few threads
-// do that. Any more sleep, and the watcher polls for all of them.
+// Waits for a change in work that has no unretired predecessor. Waiting on a fence that must be
+// polled takes a processor, or makes the driver wake the thread for every other batch too. So only
+// a few threads do that. Any more sleep, and the watcher polls for all of them.
 template <class Advanced>
 void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
   constexpr std::size_t kMostOnFences = 4;
@@ -98,9 +98,9 @@ void check_may_wait(QueueLock& lock, const std::vector<Work*>& works, const char
   }
 }
 
-// It walks back from `work` to unretired work that follows none, waits for that, and repeats. Where
-// another thread is doing the same already, it sleeps until that thread is through. Otherwise each
-// of n threads whose lists form a chain would wake for every list before its own.
+// It walks back from `work` to the earliest unretired predecessor, waits for that, and repeats.
+// Where another thread is doing the same already, it sleeps until that thread is through. Otherwise
+// each of n threads whose lists form a chain would wake for every list before its own.
 bool await(QueueLock& lock, Work& work, State state, Clock::time_point deadline) {
   struct Frame {
     std::shared_ptr<Work> work;

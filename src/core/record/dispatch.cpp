@@ -381,8 +381,8 @@ bool pack_usual_buffer(const Recording& list, Draft& draft, const Parameter& par
 }
 
 // A Program can rebind an input of a built-in kernel onto its output. The views' strides are no
-// longer known then, so this notes now which inputs lie otherwise than the output. An input that is
-// the output already is left unmarked: the operation has checked that case itself.
+// longer known then, so this notes now which inputs have other strides than the output. An input
+// that is the output already is left unmarked: the operation has checked that case itself.
 [[gnu::noinline]] void mark_unlike_inputs(Draft& draft, std::span<const ArgView> args) {
   const auto layout_of = [&](std::size_t operand) -> const Layout* {
     const Parameter* parameter = draft.parameter_of(operand);

@@ -69,7 +69,7 @@ class Allocation : public memory::Block {
   AllocationHandle host_copy;
   std::string label;
   Tracker tracker;
-  /// Other libraries that touch it, and the owner that each was for. See queue/sharing.hpp.
+  /// Another library that uses it, and its `generation` when it was shared. See queue/sharing.hpp.
   struct SharedWith {
     std::weak_ptr<const Sharer> sharer;
     std::uint64_t generation;

@@ -17,8 +17,8 @@ struct Operand {
   static constexpr std::uint8_t kOverwrites = 0x40;
   /// This is the first use of a temporary, or is in the loop that has the first.
   static constexpr std::uint8_t kFresh = 0x20;
-  /// Of a built-in kernel's input: its elements lie otherwise than the output's, so the two are not
-  /// the same view even where they have the same bytes.
+  /// Of a built-in kernel's input: its strides differ from the output's, so the two are not the
+  /// same view even where they cover the same bytes.
   static constexpr std::uint16_t kUnlikeOutput = 0x100;
 
   /// Values of `address_at` for operands whose address is not in the command's data. The first
