@@ -187,6 +187,18 @@ void loops_in_one_list(Trial& trial) {
   require(data.read().back() == 1, "a body did not run");
 }
 
+void lists_beside_sharers(Trial& trial) {
+  const Words data = trial.words(trial.size);
+  std::vector<std::shared_ptr<const Sharer>> sharers;
+  auto list = trial.device.commands();
+  for (std::size_t at = 0; at < trial.size; ++at) {
+    share(data.slice(at, 1),
+          sharers.emplace_back(std::make_shared<Sharer>(Sharer{.on_host = true})));
+    list.fill(data.slice(at, 1), 1U);
+    require(list.submit().done(), "the host did not wait for shared memory");
+  }
+}
+
 // Each submission has a report of its own.
 void held_program(Trial& trial) {
   const Kernel count = trial.device
@@ -209,9 +221,10 @@ void set_each_draw(Trial& trial) {
       [shader("fragment")] float4 mark(RWStructuredBuffer<uint> marks) : SV_Target {
         return marks[0] = 1;
       })");
-  const RenderPipeline pipeline = trial.device.render_pipeline({.vertex = shaders.shader("place"),
-                                                                .fragment = shaders.shader("mark"),
-                                                                .targets = {{Format::rgba8_unorm}}});
+  const RenderPipeline pipeline =
+      trial.device.render_pipeline({.vertex = shaders.shader("place"),
+                                    .fragment = shaders.shader("mark"),
+                                    .targets = {{Format::rgba8_unorm}}});
   const Words before = trial.words(trial.size), after = trial.words(trial.size);
   auto list = trial.device.commands();
   list.render({.color = {{trial.device.texture({})}}}, [&](RenderPass& pass) {
@@ -242,6 +255,7 @@ constexpr std::array kPatterns = {
     Pattern{"dependencies of one host step", 2000, dependencies_of_one_step},
     Pattern{"bodies of `when` in one list", 200, loops_in_one_list},
     Pattern{"held submissions of a Program that checks indices", 1000, held_program},
+    Pattern{"shared rows of one buffer, with a list for each", 500, lists_beside_sharers},
 };
 constexpr std::array kRasterPatterns = {
     Pattern{"draws of a pass, each given another buffer", 2000, set_each_draw},

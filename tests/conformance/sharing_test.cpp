@@ -48,6 +48,15 @@ TEST_P(Sharing, SubmitWaitsForTheHostsSake) {
   EXPECT_TRUE(program.submit().done());
 }
 
+TEST_P(Sharing, AnyOneOfManyAlikeSharersKeepsTheOrder) {
+  std::vector<std::shared_ptr<const Sharer>> sharers(5);
+  for (auto& sharer : sharers) sharer = shared_with({.on_host = true});
+  Deferred held = late_fill(device.commands(), 1).enqueue();
+  sharers = {sharers[1]};
+  EXPECT_TRUE(held.commit().done());
+  EXPECT_TRUE(late_fill(device.commands(), 2).submit().done());
+}
+
 TEST_P(Sharing, NothingWaitsWithOverlapForOtherMemoryOrOnceTheSharerHasGone) {
   auto sharer = shared_with({.on_host = true, .interrupted = [] {
                                ADD_FAILURE() << "the host waited";

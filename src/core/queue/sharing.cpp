@@ -13,24 +13,59 @@
 
 namespace plait {
 namespace detail {
+
+/// The sharers of one allocation that ask for the same. Any of them stands for all, so a list costs
+/// no more for a thousand exported rows than for one.
+struct AlikeSharers {
+  bool takes(const Sharer& other, std::uint64_t own_generation) const {
+    return generation == own_generation && wishes.on_host == other.on_host &&
+           wishes.streams == other.streams && wishes.current_streams == other.current_streams &&
+           wishes.interrupted == other.interrupted;
+  }
+  void add(const std::shared_ptr<const Sharer>& sharer) {
+    if (members.size() == members.capacity()) {
+      std::erase_if(members, [](const auto& member) { return member.expired(); });
+      members.reserve(2 * members.size());
+    }
+    members.push_back(sharer);
+  }
+  bool are_all_gone() {
+    while (!members.empty() && members.back().expired()) members.pop_back();
+    return members.empty();
+  }
+
+  Sharer wishes;
+  std::uint64_t generation;  ///< Of the allocation, when it was shared.
+  std::vector<std::weak_ptr<const Sharer>> members = {};
+};
+
 namespace {
 
 // Rises whenever something is shared.
 std::atomic<std::uint64_t> sharing_version = 0;
 
 struct SharerLists {
-  std::mutex mutex;  // Guards Allocation::sharers.
+  std::mutex mutex;  // Guards Allocation::sharers, and all AlikeSharers.
 };
 
 void forget_past_sharers(Allocation& allocation) {
-  std::erase_if(allocation.sharers, [](const auto& entry) { return entry.sharer.expired(); });
+  std::erase_if(allocation.sharers, [](const auto& alike) { return alike->are_all_gone(); });
   allocation.has_sharers = !allocation.sharers.empty();
+}
+
+// Null once all are gone.
+std::shared_ptr<const Sharer> living_member_of(AlikeSharers& alike) {
+  const std::lock_guard lock(process_wide<SharerLists>().mutex);
+  while (!alike.are_all_gone()) {
+    if (auto sharer = alike.members.back().lock()) return sharer;
+  }
+  return nullptr;
 }
 
 // A user's function may be slow, or may be waiting for the very thread that is about to wait for
 // it. Nothing tells the two apart, so the wait is limited. The limit falls each time that it is
 // reached, since a program that works that way does so in every round.
-class Patience {
+class HostWaitLimit {
  public:
   static Clock::duration limit() { return kLongest / (1 << halvings_.load()); }
   static void was_enough() { halvings_ = std::max(halvings_.load() - 1, 0); }
@@ -111,7 +146,7 @@ Waited await_unless_held(Work& work, Work::State state, bool (*interrupted)()) {
     Work* next = work.stalled() ? signal_on_its_way(lock, work) : &work;
     if (next == nullptr) return Waited::held;
     const auto awaited = next->shared_from_this();
-    const auto slice = std::min<Clock::duration>(kInterruptInterval, Patience::limit());
+    const auto slice = std::min<Clock::duration>(kInterruptInterval, HostWaitLimit::limit());
     if (await(lock, *next, next == &work ? state : Work::State::retired, deadline_after(slice))) {
       continue;
     }
@@ -122,12 +157,12 @@ Waited await_unless_held(Work& work, Work::State state, bool (*interrupted)()) {
     }
     if (function == nullptr) continue;
     if (function->outlasted_a_wait) return Waited::gave_up;
-    if (Clock::now() - blocked_since < Patience::limit()) continue;
+    if (Clock::now() - blocked_since < HostWaitLimit::limit()) continue;
     function->outlasted_a_wait = true;
-    Patience::ran_out(*function);
+    HostWaitLimit::ran_out(*function);
     return Waited::gave_up;
   }
-  if (blocked) Patience::was_enough();
+  if (blocked) HostWaitLimit::was_enough();
   return Waited::enough;
 }
 
@@ -170,9 +205,9 @@ std::shared_ptr<const Sharers> sharers_of(const Recording& list) {
     if (!allocation.has_sharers.load(std::memory_order_relaxed)) continue;
     const std::lock_guard lock(process_wide<SharerLists>().mutex);
     forget_past_sharers(allocation);
-    for (const auto& [sharer, generation] : allocation.sharers) {
-      if (generation != slot.generation) continue;
-      found.entries.push_back({sharer, allocation.device});
+    for (const auto& alike : allocation.sharers) {
+      if (alike->generation != slot.generation) continue;
+      found.entries.push_back({alike, allocation.device});
       found.spaces.push_back(slot.space);
     }
   }
@@ -186,8 +221,8 @@ std::shared_ptr<const Sharers> sharers_of(const Recording& list) {
 
 Turns::Turns(const Sharers& sharers, const Timeline* own) {
   std::vector<std::pair<decltype(Sharer::current_streams), DeviceState*>> asked;
-  for (const auto& [weak, device] : sharers.entries) {
-    const auto sharer = weak.lock();
+  for (const auto& [alike, device] : sharers.entries) {
+    const auto sharer = living_member_of(*alike);
     if (!sharer) continue;
     alive_.push_back(sharer);
     on_host_ |= sharer->on_host;
@@ -273,8 +308,15 @@ void share(const AnyBuffer& buffer, const std::shared_ptr<const Sharer>& sharer)
     fail(Errc::invalid_argument, "share: a temporary has no memory that could be shared");
   }
   const std::lock_guard lock(process_wide<SharerLists>().mutex);
-  if (allocation.sharers.size() == allocation.sharers.capacity()) forget_past_sharers(allocation);
-  allocation.sharers.push_back({sharer, allocation.generation});
+  forget_past_sharers(allocation);
+  auto& all = allocation.sharers;
+  auto alike = std::ranges::find_if(
+      all, [&](const auto& each) { return each->takes(*sharer, allocation.generation); });
+  if (alike == all.end()) {
+    alike = all.insert(
+        alike, std::make_shared<AlikeSharers>(AlikeSharers{*sharer, allocation.generation}));
+  }
+  (*alike)->add(sharer);
   allocation.has_sharers = true;
   ++sharing_version;
 }

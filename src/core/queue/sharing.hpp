@@ -18,7 +18,7 @@ namespace plait::detail {
 /// Who else touches the memory of one list.
 struct Sharers {
   struct Entry {
-    std::weak_ptr<const Sharer> sharer;
+    std::shared_ptr<AlikeSharers> alike;
     std::shared_ptr<DeviceState> device;
   };
 

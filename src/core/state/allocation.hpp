@@ -13,13 +13,10 @@
 #include "core/state/tracker.hpp"
 #include "memory/allocator.hpp"
 
-namespace plait {
-struct Sharer;
-}
-
 namespace plait::detail {
 
 class DeviceState;
+struct AlikeSharers;
 
 class Allocation : public memory::Block {
  public:
@@ -69,12 +66,8 @@ class Allocation : public memory::Block {
   AllocationHandle host_copy;
   std::string label;
   Tracker tracker;
-  /// Another library that uses it, and its `generation` when it was shared. See queue/sharing.hpp.
-  struct SharedWith {
-    std::weak_ptr<const Sharer> sharer;
-    std::uint64_t generation;
-  };
-  std::vector<SharedWith> sharers;
+  /// Other libraries that use it. See queue/sharing.hpp.
+  std::vector<std::shared_ptr<AlikeSharers>> sharers;
 };
 
 /// Throws out_of_memory for more than one buffer can hold.
