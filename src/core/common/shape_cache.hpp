@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/lru.hpp"
-#include "os/threads.hpp"
+#include "os/spin_lock.hpp"
 
 namespace plait::detail {
 
@@ -17,13 +17,13 @@ class ShapeCache {
   /// Calls `make`, unlocked, if `shape` is new. `size` counts the list's commands and operands.
   template <class Make>
   std::shared_ptr<const T> get(const hal::Digest& shape, std::size_t size, const Make& make) {
-    if (const auto lock = lock_briskly(mutex_); const auto* found = entries_.find(shape)) {
+    if (const std::lock_guard lock(mutex_); const auto* found = entries_.find(shape)) {
       return *found;
     }
     ++misses_;
     std::shared_ptr<const T> made = std::make_shared<const T>(make());
     std::vector<std::shared_ptr<const T>> evicted;  // Destroyed unlocked.
-    const auto lock = lock_briskly(mutex_);
+    const std::lock_guard lock(mutex_);
     evicted = entries_.put(shape, made, kSizeOfEntry + size);
     return made;
   }
@@ -33,7 +33,7 @@ class ShapeCache {
  private:
   static constexpr std::size_t kSizeOfEntry = 16, kSizeOfAll = std::size_t{1} << 19;
 
-  std::mutex mutex_;
+  SpinLock mutex_;
   LruCache<std::shared_ptr<const T>> entries_{kSizeOfAll};
   std::atomic<std::uint64_t> misses_ = 0;
 };

@@ -290,8 +290,8 @@ void Recording::clear() noexcept {
   }
   const auto clear_all = [](auto&... parts) { (parts.clear(), ...); };
   clear_all(list_.commands, list_.items, list_.notes, list_.bindings, list_.accesses,
-            list_.address_slots, list_.shared_reads, list_.data, list_.slots, list_.kernels, list_.host_calls,
-            list_.pipelines, list_.index);
+            list_.address_slots, list_.shared_reads, list_.data, list_.slots, list_.kernels,
+            list_.host_calls, list_.pipelines, list_.index);
   list_.staged_bytes = list_.handles_version = 0;
   list_.has = {};
   unshared_at.store(0, std::memory_order_relaxed);
@@ -306,7 +306,8 @@ std::size_t Recording::capacity_bytes() const {
     return ((parts.capacity() * sizeof(*parts.data())) + ...);
   };
   return bytes(list_.commands, list_.items, list_.bindings, list_.accesses, list_.data, pass_.draws,
-               pass_.states) + temporaries_.capacity_bytes();
+               pass_.states) +
+         temporaries_.capacity_bytes();
 }
 
 schedule::Listing Recording::listing() const {
@@ -342,7 +343,7 @@ std::shared_ptr<Recording> RecordingPool::take(DeviceState& device) {
   static std::atomic<std::uint64_t> serial = 1;
   RecordingPool& pool = *device.recordings;
   std::unique_ptr<Recording> recording;
-  if (const auto lock = lock_briskly(pool.mutex_); !pool.spare_.empty()) {
+  if (const std::lock_guard lock(pool.mutex_); !pool.spare_.empty()) {
     recording = std::move(pool.spare_.back());
     pool.spare_.pop_back();
     pool.spare_bytes_ -= recording->capacity_bytes();
@@ -361,7 +362,7 @@ void RecordingPool::give_back(Recording* recording) noexcept {
   device->allocator.collect();
   RecordingPool& pool = *device->recordings;
   const std::size_t bytes = spare->capacity_bytes();
-  const auto lock = lock_briskly(pool.mutex_);
+  const std::lock_guard lock(pool.mutex_);
   if (pool.spare_.size() < kMostSpares && pool.spare_bytes_ + bytes <= kMostSpareBytes) {
     pool.spare_.push_back(std::move(spare));
     pool.spare_bytes_ += bytes;

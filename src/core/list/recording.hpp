@@ -14,6 +14,7 @@
 #include "base/pointer_index.hpp"
 #include "core/list/draft.hpp"
 #include "core/list/temporary_pool.hpp"
+#include "os/spin_lock.hpp"
 #include "schedule/graph.hpp"
 
 namespace plait::detail {
@@ -224,7 +225,7 @@ class RecordingPool {
  private:
   static void give_back(Recording* recording) noexcept;
 
-  std::mutex mutex_;
+  SpinLock mutex_;
   std::vector<std::unique_ptr<Recording>> spare_;
   std::size_t spare_bytes_ = 0;
 };

@@ -14,6 +14,7 @@ using State = Work::State;
 
 // How many launches of later submissions a thread takes on before it passes the rest to another.
 constexpr int kMostLaterLaunches = 4;
+constexpr std::size_t kMostSparePlaces = 64;
 
 // Calls the back end. Null if it does not throw.
 template <class Call>
@@ -117,7 +118,10 @@ void QueueLock::track(Work& work) {
 }
 
 void QueueLock::admit(const std::shared_ptr<Work>& work) {
-  work->position = queue.unsettled.insert(queue.unsettled.end(), work);
+  if (queue.spare_places.empty()) queue.spare_places.emplace_back();
+  work->position = queue.spare_places.begin();
+  queue.unsettled.splice(queue.unsettled.end(), queue.spare_places, work->position);
+  *work->position = work;
   if (work->kind == Kind::gate) {
     work->shut = true;
     ++work->blockers;
@@ -253,12 +257,15 @@ void QueueLock::launch(Work& work) {
         }
       }
       if (!fence) fail(Errc::execution_failed, "the back end's submit returned no fence");
-      notifies = fence->notify([own = work.shared_from_this()] {
+      work.kept_for_fence = work.shared_from_this();
+      notifies = fence->notify([&work] {
+        const std::shared_ptr<Work> kept = std::move(work.kept_for_fence);
         QueueLock lock;
-        own->fence_notified = true;
-        lock.poll(*own, false);
+        work.fence_notified = true;
+        lock.poll(work, false);
       });
     });
+    if (!notifies) work.kept_for_fence = nullptr;
     held.clear();
   });
   if (!fence) return end(work, std::move(failure));
@@ -386,7 +393,9 @@ void QueueLock::settle(Work& work) {
   advanced_ = true;
   spent_device_ = std::move(work.device);
   for (auto& resume : std::exchange(work.resumptions, {})) run_unbounded(std::move(resume));
-  queue.unsettled.erase(work.position);
+  queue.spare_places.splice(queue.spare_places.begin(), queue.unsettled, work.position);
+  queue.spare_places.front() = nullptr;  // This may destroy the work.
+  if (queue.spare_places.size() > kMostSparePlaces) queue.spare_places.pop_front();
 }
 
 // Launches go first, since cleaning up may take long.

@@ -43,7 +43,8 @@ struct Queue {
   /// fence or close its device. Exit waits until there are none.
   std::atomic<std::size_t> closers = 0;
   std::vector<Sleeper*> sleepers;
-  std::list<std::shared_ptr<Work>> unsettled;  ///< In the order of submission.
+  std::list<std::shared_ptr<Work>> unsettled;     ///< In the order of submission.
+  std::list<std::shared_ptr<Work>> spare_places;  ///< Empty nodes for `unsettled`.
   /// Running work whose fence is to be polled, and all of whose predecessors have retired.
   std::vector<Work*> frontier;
   std::size_t waiting = 0;        ///< Held work that waits for no gate.

@@ -107,7 +107,7 @@ void ReportPool::attach(const LoweredList& list, std::span<const std::shared_ptr
 std::shared_ptr<ReportLease> ReportPool::take(const LoweredList& list) {
   Lease lease;
   {
-    const auto lock = lock_briskly(mutex_);
+    const std::lock_guard lock(mutex_);
     auto found = of_programs_.rend();
     for (auto each = of_programs_.rbegin(); list.replay != 0 && each != of_programs_.rend();
          ++each) {
@@ -138,7 +138,7 @@ std::shared_ptr<ReportLease> ReportPool::take(const LoweredList& list) {
 
 void ReportPool::give_back(Lease lease) noexcept {
   if (device_.inherited()) return;
-  const auto lock = lock_briskly(mutex_);
+  const std::lock_guard lock(mutex_);
   if (lease->program_ == 0) return make_plain(std::move(lease));
   kept_bytes_ += lease->data_.capacity();
   of_programs_.push_back(std::move(lease));

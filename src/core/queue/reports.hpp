@@ -14,6 +14,7 @@
 
 #include "core/lower/lowered_list.hpp"
 #include "core/queue/work.hpp"
+#include "os/spin_lock.hpp"
 #include "shader/checked.hpp"
 
 namespace plait::detail {
@@ -53,7 +54,7 @@ class ReportPool {
 
   DeviceState& device_;
   hal::Reports* const family_;
-  std::mutex mutex_;
+  SpinLock mutex_;
   std::vector<std::unique_ptr<hal::Memory>> chunks_;
   std::vector<hal::Binding> free_;
   std::vector<Lease> plain_, of_programs_;  // The oldest first.

@@ -106,6 +106,9 @@ struct Work : std::enable_shared_from_this<Work> {
   std::multimap<std::uint64_t, Work*>::iterator
       event_entry;  ///< Among an event's gates or signals.
   std::unique_ptr<WorkObserver> observer;
+  /// Itself, until its fence has called back. The callback then captures only a pointer, which
+  /// std::function holds without allocating.
+  std::shared_ptr<Work> kept_for_fence;
 };
 
 /// Guarded by the queue's lock, but for `value`.
