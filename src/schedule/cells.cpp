@@ -126,12 +126,14 @@ class Cutter {
 }  // namespace
 
 Cells cut_into_cells(const Listing& listing) {
-  // Most buffers are only ever used whole, and need no sorting. A few commands of a long list skip
-  // that test, since its table has a place for every buffer of the list.
+  // Most buffers are only ever used whole, and need no sorting. One that is only read, or only
+  // accumulated into, orders nothing and gets no cells. A few commands of a long list skip these
+  // tests, since their table has a place for every buffer of the list.
   struct Space {
     const Footprint* first = nullptr;
     bool uniform = true;
-    Cells::Slice slice;
+    Access access = Access::read;  // Of the first, if the others have it too; else write.
+    Cells::Slice slice = {};
   };
   std::size_t count = 0;
   for (const Item& item : listing.items) count += item.access_count;
@@ -139,7 +141,8 @@ Cells cut_into_cells(const Listing& listing) {
   for (const Item& item : spaces.empty() ? std::span<const Item>() : listing.items) {
     for (const RangeAccess& accessed : listing.accesses(item)) {
       Space& space = spaces[accessed.space];
-      if (space.first == nullptr) space.first = &accessed.bytes;
+      if (space.first == nullptr) space = {&accessed.bytes, true, accessed.access};
+      if (space.access != accessed.access) space.access = Access::write;
       space.uniform &= accessed.bytes == *space.first;
     }
   }
@@ -153,6 +156,7 @@ Cells cut_into_cells(const Listing& listing) {
     for (const RangeAccess& accessed : listing.accesses(item)) {
       const std::uint32_t own = index++;
       if (accessed.bytes.empty()) continue;
+      if (!spaces.empty() && spaces[accessed.space].access != Access::write) continue;
       if (spaces.empty() || !spaces[accessed.space].uniform) {
         members.push_back({accessed.bytes.begin, accessed.space, own, &accessed.bytes});
         continue;

@@ -148,10 +148,12 @@ class CellHistory {
 
   // Appends the sets of earlier commands that an access to `range` conflicts with.
   void find(const Cells::Range& range, Access access, std::vector<Set>& found) {
-    find(root(range), range, access, found);
+    if (sizes_[range.island] != 1) return find(root(range), range, access, found);
+    add_conflicting(branches_[roots_[range.island]].whole, access, found);
   }
   void add(const Cells::Range& range, Access access, Set command) {
-    add(root(range), range, access, command);
+    if (sizes_[range.island] != 1) return add(root(range), range, access, command);
+    add_to_all_of(branches_[roots_[range.island]], access, command);
   }
 
  private:
@@ -196,13 +198,22 @@ class CellHistory {
     return branch.some;
   }
 
-  void find(const Place& place, const Cells::Range& range, Access access, std::vector<Set>& found) {
-    const Branch& branch = branches_[place.index];
-    const Sets& sets = place.within(range) ? some(place) : branch.whole;
+  void add_conflicting(const Sets& sets, Access access, std::vector<Set>& found) {
     for (const Access earlier : kAccesses) {
       const Set set = sets[static_cast<std::size_t>(earlier)];
       if (set != kEmpty && conflict(earlier, access)) found.push_back(nodes_.share(set));
     }
+  }
+
+  void add_to_all_of(Branch& branch, Access access, Set command) {
+    if (access == Access::write) branch = {};
+    Set& set = branch.whole[static_cast<std::size_t>(access)];
+    set = nodes_.unite(set, command);
+  }
+
+  void find(const Place& place, const Cells::Range& range, Access access, std::vector<Set>& found) {
+    const Branch& branch = branches_[place.index];
+    add_conflicting(place.within(range) ? some(place) : branch.whole, access, found);
     if (place.within(range) || branch.bare) return;
     for (const Place& child : place.children()) {
       if (child.meets(range)) find(child, range, access, found);
@@ -212,9 +223,7 @@ class CellHistory {
   void add(const Place& place, const Cells::Range& range, Access access, Set command) {
     Branch& branch = branches_[place.index];
     if (place.within(range)) {
-      if (access == Access::write) branch = {};
-      Set& set = branch.whole[static_cast<std::size_t>(access)];
-      set = nodes_.unite(set, command);
+      add_to_all_of(branch, access, command);
     } else {
       const bool hands_down = access == Access::write &&
                               (branch.whole[0] | branch.whole[1] | branch.whole[2]) != kEmpty;
