@@ -189,8 +189,9 @@ class SlangModule final : public Module {
     request.name = kernel.name;
     request.variant.in_place = request.variant.in_place && generator.heeds_in_place;
     const std::string identity = generator.identity != nullptr ? generator.identity(target) : "";
-    const std::string wanted = encode(request.name, target.format, target.arch, identity,
-                                      bounds_for(request.variant), fast_math_, survey_.precise);
+    const std::string wanted =
+        encode(request.name, target.format, target.arch, identity, bounds_for(request.variant),
+               request.variant.silent, fast_math_, survey_.precise);
     const Digest key = digest_of(
         encode(wanted, request.variant.in_place, kernel.constants.specializations), kernel.key);
     auto artifact = artifacts().get(key, [&] {

@@ -7,6 +7,8 @@ target_sources(plait_objects PRIVATE
   intervals.cpp
   limits.cpp
   lower.cpp
+  print_format.cpp
+  printing.cpp
   ranges.cpp
   relations.cpp
   text.cpp

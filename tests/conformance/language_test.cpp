@@ -65,16 +65,6 @@ TEST_P(Language, ALongArrayIsReadInTheTurnAfterTheOneThatSetIt) {
   EXPECT_THAT(results_of<float>(device, late, std::vector{4}, 1), ElementsAre(60));
 }
 
-TEST_P(Language, PrintfTakesAString) {
-  if (GetParam() != "cpu") GTEST_SKIP() << "only the CPU prints by the time that a list has run";
-  auto list = device.commands();
-  list.dispatch(kernel(R"([numthreads(1, 1, 1)] void k() { printf("<%s>", "100%d"); })", "k"),
-                threads(1));
-  testing::internal::CaptureStdout();
-  list.submit().wait();
-  EXPECT_EQ(testing::internal::GetCapturedStdout(), "<100%d>");
-}
-
 TEST_P(Language, ALocalEnumBecomesAnInteger) {
   const SmallKernel adding = {.declarations = "enum Side : uint { left = 2, right = 40 }",
                               .body = "Side side = Side.right; y[0] = x[0] + uint(side);"};

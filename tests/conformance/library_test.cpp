@@ -1,6 +1,7 @@
 // The parts of Slang's library that Plait makes of plainer things.
 #include <bit>
 #include <cmath>
+#include <sstream>
 
 #include "conformance/small_kernel.hpp"
 
@@ -69,6 +70,77 @@ TEST_P(SlangLibrary, CoherentAccessesPassValuesBetweenGroups) {
   list.submit();
   EXPECT_EQ(parts.read(), iota(64, 1));
   EXPECT_THAT(ended.read(), ElementsAre(64, 64 * 65 / 2));
+}
+
+constexpr const char* kPrinting = R"(
+[numthreads(1, 1, 1)] void numbers(StructuredBuffer<int> x) {
+  printf("<%s>", "100%d");
+  printf("%d %u %04x %c|%5.2f %v2d %g%% %d %d", x[0], x[1], x[1], x[1], x[0] / 4.0, int2(x[0], 7),
+         x[0], x[1] > 0);
+}
+[numthreads(1, 1, 1)] void widths(StructuredBuffer<int> x) {
+  printf("%d %x %ld %.10f %g", int8_t(x[0]), int16_t(x[0]), int64_t(x[0]) << 40, x[0] * 0x1p-30l,
+         half(x[0]));
+}
+[numthreads(64, 1, 1)] void each(uint id : SV_DispatchThreadID) { printf("%u\n", id); }
+)";
+
+// CUDA's driver prints when the device is synchronised.
+std::string printed_by(const Device& device, const std::function<void()>& submit) {
+  testing::internal::CaptureStdout();
+  submit();
+  device.synchronize();
+  return testing::internal::GetCapturedStdout();
+}
+
+class Printf : public Conformance {
+ protected:
+  std::string printed(const char* name) const {
+    auto list = device.commands();
+    list.dispatch(kernel(kPrinting, name), threads(1), device.buffer_from(std::vector{-3, 65}));
+    return printed_by(device, [&] { list.submit(); });
+  }
+
+  Program counting(std::size_t count) const {
+    auto list = device.commands();
+    list.dispatch(kernel(kPrinting, "each"), threads(count));
+    return list.finish();
+  }
+};
+GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Printf);
+INSTANTIATE_TEST_SUITE_P(, Printf, testing::ValuesIn(backends_under_test()),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(Printf, SuitsEachConversionToItsValue) {
+  for (int list = 0; list < 2; ++list) {
+    EXPECT_EQ(printed("numbers"), "<100%d>-3 65 0041 A|-0.75 -3, 7 -3% 1 %d");
+  }
+}
+
+TEST_P(Printf, TakesNumbersOfEveryWidth) {
+  for (const Feature feature :
+       {Feature::int8, Feature::int16, Feature::int64, Feature::float16, Feature::float64}) {
+    REQUIRE_FEATURE(feature);
+  }
+  EXPECT_EQ(printed("widths"), "-3 fffd -3298534883328 -0.0000000028 -3");
+}
+
+TEST_P(Printf, EachThreadOfEachSubmissionPrintsOnce) {
+  Program program = counting(100);
+  for (int round = 0; round < 2; ++round) {
+    std::istringstream lines(printed_by(device, [&] { program.submit(), program.submit(); }));
+    std::vector<int> counts(100);
+    for (std::size_t id = 0; lines >> id;) ++counts.at(id);
+    EXPECT_THAT(counts, Each(2));
+  }
+}
+
+TEST_P(Printf, AFullLogSaysSo) {
+  if (GetParam() != "vulkan" && GetParam() != "webgpu") GTEST_SKIP() << "it prints without a log";
+  Program program = counting(70000);
+  const std::string text = printed_by(device, [&] { program.submit(); });
+  EXPECT_GT(std::ranges::count(text, '\n'), 65000);
+  EXPECT_TRUE(text.ends_with("the rest is lost]\n"));
 }
 
 struct SmallFloat {

@@ -165,6 +165,30 @@ TEST_P(Seams, ACoherentTextureGoesWithCoherentPointers) {
   EXPECT_THAT(image.read<uint32_t>(), ElementsAre(7));
 }
 
+TEST_P(Seams, EachStageOfEachDrawPrints) {
+  const Library shaders = device.compile(R"(
+    [shader("vertex")] float4 place(uniform uint number) : SV_Position {
+      printf("v%u ", number);
+      return float4(0.125, 0.125, 0, 1);
+    }
+    [shader("fragment")] uint paint(uniform uint number) : SV_Target {
+      printf("f%u ", number);
+      return number;
+    })");
+  const auto pipeline = device.render_pipeline({.vertex = shaders.shader("place"),
+                                                .fragment = shaders.shader("paint"),
+                                                .targets = {{Format::r32_uint}},
+                                                .topology = Topology::points});
+  testing::internal::CaptureStdout();
+  render({.color = {{target(Format::r32_uint), ClearColor{}}}}, [&](RenderPass& pass) {
+    for (const uint32_t number : {4U, 9U}) pass.draw(pipeline, {.count = 1}, number);
+  });
+  device.synchronize();
+  EXPECT_THAT(
+      testing::internal::GetCapturedStdout(),
+      testing::AllOf(HasSubstr("v4 "), HasSubstr("f4 "), HasSubstr("v9 "), HasSubstr("f9 ")));
+}
+
 TEST_P(Seams, MegabytesOfOddRowsRoundTripThroughBuffers) {
   const Texture image = device.texture({Format::r32_uint, Dimension::d2_array, 1001, 1100, 1, 2});
   const std::vector<uint32_t> texels = iota(image.size_bytes() / 4);

@@ -173,7 +173,7 @@ void wide_waves(uint lane : SV_GroupIndex, RWStructuredBuffer<int64_t> out) {
 void doubles(RWStructuredBuffer<double> out, uniform double x) { out[0] = x + 1e-12; }
 
 [shader("compute")] [numthreads(1, 1, 1)]
-void prints(RWStructuredBuffer<uint> out) { printf("%d", out[0]); }
+void forges(RWStructuredBuffer<uint> out) { out[0] = *(uint*)uint64_t(out[1]); }
 )";
 
 struct Target : testing::Test {
@@ -344,7 +344,8 @@ TEST_F(Target, DoublesKeepEveryBit) {
 }
 
 TEST_F(Target, WhatWgslLacksIsRefusedByName) {
-  EXPECT_THAT([&] { library.kernel("prints"); }, FailsWith(Errc::unsupported, "printf"));
+  EXPECT_THAT([&] { library.kernel("forges"); },
+              FailsWith(Errc::unsupported, "a pointer of an integer"));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "compiler/c/parts.hpp"
+#include "shader/print_format.hpp"
 
 namespace plait::compiler::c {
 namespace {
@@ -23,73 +22,43 @@ std::vector<Printed> printed_values(Printer& printer, const shader::Instruction&
     const shader::Type* scalar = value.type->scalar();
     for (shader::Word lane = 0; lane < value.type->lanes(); ++lane) {
       std::string code = printer.name(id) + (scalar != value.type ? text(".at[{}]", lane) : "");
-      if (scalar->is_floating() && scalar->bits == 16) code = text("plait_from_half({})", code);
+      if (scalar->dtype() == DType::f16) code = text("plait_from_half({})", code);
+      if (scalar->is_bfloat16()) code = text("plait_bits<f32>(u32({}) << 16)", code);
       values.push_back({std::move(code), scalar});
     }
   }
   return values;
 }
 
-bool is_among(std::string_view letters, char letter) {
-  return letters.find(letter) != std::string_view::npos;
+DType dtype_of(const Printed& value) {
+  if (value.type == nullptr) return DType::opaque;
+  return value.type->is_scalar() ? value.type->dtype() : DType::u64;
 }
 
-// The end of a conversion that suits `value`, as near to `letter` as can be, and its argument.
-std::pair<std::string, std::string> conversion_for(const Printed& value, char letter) {
-  const shader::Type* type = value.type;
-  if (type == nullptr) return {"s", value.code};
-  const bool real = is_among("aAeEfFgG", letter);
-  if (type->is_floating()) return {{real ? letter : 'g'}, text("f64({})", value.code)};
-  const bool with_sign = type->is_integer() && (real ? type->is_signed : is_among("di", letter));
-  const std::string whole =
-      with_sign ? text("i64({}({}))", signed_name(type), value.code) : text("u64({})", value.code);
-  if (real) return {{letter}, text("f64({})", whole)};
-  if (letter == 'c') return {"c", text("i32({})", whole)};
-  return {text("ll{}", with_sign ? 'd' : is_among("oxX", letter) ? letter : 'u'), whole};
+std::string argument_for(const shader::FormatPiece& piece, const Printed& value) {
+  using enum shader::FormatPiece::Takes;
+  if (piece.takes == string) return value.code;
+  if (value.type->is_floating()) return text("f64({})", value.code);
+  const std::string extended = piece.with_sign
+                                   ? text("i64({}({}))", signed_name(value.type), value.code)
+                                   : text("u64({})", value.code);
+  return piece.takes == whole ? extended
+                              : text("{}({})", piece.takes == real ? "f64" : "i32", extended);
 }
 
 }  // namespace
 
 std::string print_expression(Printer& printer, const shader::Instruction& instruction) {
   const std::vector<Printed> values = printed_values(printer, instruction);
-  std::string_view rest = printer.form.strings.at(printer.form.literal_at(instruction[0]));
-  const auto take = [&](std::string_view letters, std::size_t most) {
-    const auto taken = rest.substr(0, std::min(rest.find_first_not_of(letters), most));
-    rest.remove_prefix(taken.size());
-    return std::string(taken);
-  };
-  constexpr std::string_view kDigits = "0123456789";
-  std::string format;
-  std::string arguments;
-  std::size_t used = 0;
-  while (!rest.empty()) {
-    if (!rest.starts_with('%') || rest.starts_with("%%")) {
-      const std::size_t length = rest.starts_with('%') ? 2 : 1;
-      format += rest.substr(0, length);
-      rest.remove_prefix(length);
-      continue;
-    }
-    const std::string_view after_sign = rest = rest.substr(1);
-    std::string style = take("-+ #0", 5);
-    style += take(kDigits, 3);
-    if (!take(".", 1).empty()) style += "." + take(kDigits, 3);
-    // Vulkan writes %v3f for a vector, and %ul for %lu.
-    const std::string count = take("v", 1).empty() ? "" : take("234", 1);
-    const std::size_t lanes = count.empty() ? 1 : count[0] - '0';
-    take("hljzt", 2);
-    const std::string letter = take("aAcdeEfFgGiopsuxX", 1);
-    if (letter.empty() || values.size() - used < lanes) {
-      format += "%%";
-      rest = after_sign;
-      continue;
-    }
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const Printed& value = values[used++];
-      const auto [ending, argument] = conversion_for(value, letter[0]);
-      format += text("{}%{}{}", lane != 0 ? ", " : "", style, ending);
-      arguments += ", " + argument;
-      if (letter == "u" && value.type != nullptr && value.type->bits == 64) take("l", 1);
-    }
+  std::vector<DType> types;
+  types.reserve(values.size());
+  for (const Printed& value : values) types.push_back(dtype_of(value));
+  const auto pieces =
+      shader::split_format(printer.form.strings.at(printer.form.literal_at(instruction[0])), types);
+  std::string format, arguments;
+  for (std::size_t at = 0; at < pieces.size(); ++at) {
+    format += pieces[at].format;
+    if (at + 1 < pieces.size()) arguments += ", " + argument_for(pieces[at], values[at]);
   }
   return text("printf({}{})", string_literal(format), arguments);
 }

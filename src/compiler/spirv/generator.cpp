@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "shader/builder.hpp"
 #include "shader/passes/passes.hpp"
+#include "shader/printing.hpp"
 #include "shader/spirv/module.hpp"
 #include "shader/spirv/tools.hpp"
 #include "shader/spirv/write.hpp"
@@ -29,6 +30,8 @@ void negate_quotients_with_zero(shader::Form& form) {
 void generate_spirv(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   const hal::Features& features = form.signature.features;
+  shader::write_prints(form, job.variant.silent);
+  artifact.signature = form.signature;
   shader::define_functions(form);
   if (!form.fast_math) shader::keep_roundings(form, false);
   negate_quotients_with_zero(form);

@@ -161,7 +161,8 @@ void Buffers::load(Id id, Word parameter) {
     const std::string cell = text("atomicLoad(&{}[{} / 8u])", buffer.name, at);
     return code_.define(id, code_.from_bits(scalar, buffer.cell.unwrap(cell)));
   }
-  if (buffer.quads) code_.line("let quad{} = {}_quad({});", id, buffer.name, quad_index(code_, access[0]));
+  if (buffer.quads)
+    code_.line("let quad{} = {}_quad({});", id, buffer.name, quad_index(code_, access[0]));
   std::vector<std::string> lanes;
   for (Word first = 0; first < access.type->bytes(); first += scalar->bytes()) {
     const auto word = [&](Word bytes) {
@@ -203,7 +204,8 @@ void Buffers::store(const Instruction& access, Word parameter) {
     }
   }
   if (buffer.quads) {
-    return code_.line("{}_set_quad({}, vec4({}));", buffer.name, quad_index(code_, access[0]), joined(words));
+    return code_.line("{}_set_quad({}, vec4({}));", buffer.name, quad_index(code_, access[0]),
+                      joined(words));
   }
   for (Word index = 0; index < words.size(); ++index) {
     code_.line("{}_set_word({}, {});", buffer.name, plus(at, 4 * index), words[index]);

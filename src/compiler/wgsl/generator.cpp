@@ -6,6 +6,7 @@
 #include "compiler/wgsl/printer.hpp"
 #include "compiler/wgsl/reassociation.hpp"
 #include "shader/passes/passes.hpp"
+#include "shader/printing.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -21,6 +22,8 @@ void refuse_missing_features(const hal::Signature& signature) {
 void generate_wgsl(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   refuse_missing_features(form.signature);
+  shader::write_prints(form, job.variant.silent);
+  artifact.signature = form.signature;
   // wgpu tells a thread its lane only in a group of one dimension.
   const bool flat = form.signature.features.has(Feature::subgroups);
   if (form.signature.stage == Stage::compute) {

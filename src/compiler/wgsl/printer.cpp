@@ -147,7 +147,7 @@ class Printer {
       case Op::OpDemoteToHelperInvocation:
         return code_.line("discard;");
       default:
-        lacks(instruction.is(Intrinsic::print) ? "printf" : name_of(instruction));
+        lacks(name_of(instruction));
     }
   }
 

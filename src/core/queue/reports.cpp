@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -9,6 +10,7 @@
 #include "core/checked/mistakes.hpp"
 #include "core/common/recorded_index.hpp"
 #include "core/list/pass.hpp"
+#include "shader/printing.hpp"
 
 namespace plait::detail {
 namespace {
@@ -31,19 +33,22 @@ struct HostReports final : hal::Memory {
   alignas(shader::kReportBytes) std::array<std::byte, kChunkOfReports> storage;
 };
 
-// Fills in the ReportArguments of the graph's commands, and says whether there are any. `data` is
-// the list's, or a copy.
-bool point_to_report(const Recording& list, const hal::Graph& graph, std::byte* data,
-                     const hal::Binding& report) {
+bool is_long(const hal::Binding& report) { return report.bytes == shader::kLongReportBytes; }
+
+// Fills in the ReportArguments of the graph's commands, and returns the bytes of report that they
+// need, or zero if there are none. `data` is the list's, or a copy.
+std::size_t point_to_report(const Recording& list, const hal::Graph& graph, std::byte* data,
+                            const hal::Binding& report) {
   const std::uint64_t address = report.memory->address + report.offset;
-  bool any = false;
+  std::size_t needed = 0;
   const auto fill_in = [&](const hal::Kernel& kernel, std::byte* block, std::uint32_t command,
                            std::uint32_t draw) {
     const std::uint32_t at = kernel.signature().report;
     if (at == 0) return;
     const hal::ReportArgument argument = {address, command, draw};
     std::memcpy(block + at, &argument, sizeof argument);
-    any = true;
+    needed = std::max(needed, shader::has_log(kernel.signature()) ? shader::kLongReportBytes
+                                                                  : shader::kReportBytes);
   };
   graph.for_each_command([&](std::uint32_t at) {
     const hal::Command& command = list.command(at);
@@ -56,7 +61,30 @@ bool point_to_report(const Recording& list, const hal::Graph& graph, std::byte* 
       }
     }
   });
-  return any;
+  return needed;
+}
+
+// Null if the list has no such dispatch or draw.
+const hal::Kernel* kernel_at(const Recording& list, std::size_t index, std::size_t draw) {
+  const hal::Op op = index < list.size() ? list.command(index).op : hal::Op::none;
+  if (op == hal::Op::dispatch) return list.command(index).kernel;
+  if (op != hal::Op::render || draw >= pass_of(list, index).draw_count) return nullptr;
+  return pass_of(list, index).draws()[draw].pipeline;
+}
+
+// Says whether the batch has printed.
+bool print_log(const Recording& list, const std::byte* report) {
+  const shader::Log log = shader::read_log(report, [&](std::uint32_t index, std::uint32_t draw) {
+    const hal::Kernel* kernel = kernel_at(list, index, draw);
+    return kernel != nullptr ? &kernel->signature() : nullptr;
+  });
+  std::fwrite(log.text.data(), 1, log.text.size(), stdout);
+  if (log.overflowed) {
+    std::printf("\n[printf filled its list's %zu KiB, and the rest is lost]\n",
+                shader::kLongReportBytes >> 10);
+  }
+  std::fflush(stdout);
+  return log.used;
 }
 
 }  // namespace
@@ -85,14 +113,13 @@ void ReportPool::attach(const LoweredList& list, std::span<const std::shared_ptr
   for (const auto& work : works) {
     if (work->kind != Kind::batch || work->role != Work::Role::user) continue;
     const auto part = static_cast<std::size_t>(work->part - list.plan->data());
-    if (!ready && lease.suspects_ == lease.reports_.size()) lease.reports_.push_back(new_report());
     if (ready ? !lease.reporting_[part]
-              : !point_to_report(*list.recording, *work->batch.graph, data,
-                                 lease.reports_[lease.suspects_])) {
+              : !point_to_next(lease, *list.recording, *work->batch.graph, data)) {
       continue;
     }
     work->batch.report = lease.reports_[lease.suspects_++];
     work->resources.reports = held;
+    if (is_long(work->batch.report)) work->staged_bytes += shader::kLongReportBytes;
     if (!is_program) continue;
     lease.reporting_[part] = true;
     work->batch.all_data = lease.data_;
@@ -101,6 +128,19 @@ void ReportPool::attach(const LoweredList& list, std::span<const std::shared_ptr
   lease.source_ = list.recording.get();
   lease.program_ = list.replay;
   works.back()->staged_bytes += lease.data_.size();
+}
+
+bool ReportPool::point_to_next(ReportLease& lease, const Recording& list, const hal::Graph& graph,
+                               std::byte* data) {
+  if (lease.suspects_ == lease.reports_.size()) {
+    lease.reports_.push_back(new_report(shader::kReportBytes));
+  }
+  const auto next = lease.reports_.begin() + static_cast<std::ptrdiff_t>(lease.suspects_);
+  const std::size_t needed = point_to_report(list, graph, data, *next);
+  if (needed > next->bytes) {
+    point_to_report(list, graph, data, *lease.reports_.insert(next, new_report(needed)));
+  }
+  return needed != 0;
 }
 
 // For a Program it prefers the copy that is ready, and then one of before its last change.
@@ -152,37 +192,41 @@ void ReportPool::give_back(Lease lease) noexcept {
 void ReportPool::make_plain(Lease lease) {
   lease->program_ = 0;
   lease->data_ = std::vector<std::byte>();
+  std::ranges::copy_if(lease->reports_, std::back_inserter(free_long_), is_long);
+  std::erase_if(lease->reports_, is_long);
   for (auto& reports = lease->reports_; reports.size() > kMostKeptReports; reports.pop_back()) {
     free_.push_back(reports.back());
   }
   plain_.push_back(std::move(lease));
 }
 
-hal::Binding ReportPool::new_report() {
+hal::Binding ReportPool::new_report(std::size_t bytes) {
+  std::vector<hal::Binding>& free = bytes == shader::kReportBytes ? free_ : free_long_;
+  const std::size_t chunk_bytes = std::max(bytes, kChunkOfReports);
   std::unique_lock lock(mutex_);
-  if (free_.empty()) {
+  if (free.empty()) {
     lock.unlock();
     std::unique_ptr<hal::Memory> chunk;
-    if (device_.traits.target.format == hal::Format::host) {
+    if (device_.traits.target.format == hal::Format::host && bytes == shader::kReportBytes) {
       chunk = std::make_unique<HostReports>();
     } else {
       chunk = device_.noting([&] {
-        return family_ != nullptr ? family_->allocate_reports(kChunkOfReports)
-                                  : device_.backend->allocate(hal::Heap::shared, kChunkOfReports);
+        return family_ != nullptr ? family_->allocate_reports(chunk_bytes)
+                                  : device_.backend->allocate(hal::Heap::shared, chunk_bytes);
       });
     }
     if (!chunk) {
       fail(Errc::out_of_memory, "device {} has no {} bytes left for reports of wrong indices",
-           device_.traits.info.id, kChunkOfReports);
+           device_.traits.info.id, chunk_bytes);
     }
     lock.lock();
     hal::Memory* memory = chunks_.emplace_back(std::move(chunk)).get();
-    for (std::size_t at = kReportsInChunk; at-- > 0;) {
-      free_.push_back({memory, at * shader::kReportBytes, shader::kReportBytes, Access::write});
+    for (std::size_t at = chunk_bytes / bytes; at-- > 0;) {
+      free.push_back({memory, at * bytes, bytes, Access::write});
     }
   }
-  const hal::Binding report = free_.back();
-  free_.pop_back();
+  const hal::Binding report = free.back();
+  free.pop_back();
   lock.unlock();
   clear(report);
   return report;
@@ -197,8 +241,9 @@ std::shared_ptr<Failure> read_report(Work& work) {
   const std::byte* bytes = work.batch.report.memory->host + work.batch.report.offset;
   shader::Report report;
   std::memcpy(&report.earliest, bytes, sizeof report.earliest);
+  const bool printed = is_long(work.batch.report) && print_log(*work.resources.recording, bytes);
   if (report.earliest == 0) {
-    --work.resources.reports->suspects_;
+    if (!printed) --work.resources.reports->suspects_;
     return nullptr;
   }
   std::memcpy(&report, bytes, sizeof report);
@@ -211,18 +256,13 @@ std::shared_ptr<Failure> read_report(Work& work) {
 
 Error violation_error(const Recording& list, const shader::Violation& violation) {
   const std::size_t index = violation.command;
-  const hal::Op op = index < list.size() ? list.command(index).op : hal::Op::none;
-  const bool draws = op == hal::Op::render && violation.draw < pass_of(list, index).draw_count;
-  if (op != hal::Op::dispatch && !draws) {
+  const hal::Kernel* kernel = kernel_at(list, index, violation.draw);
+  if (kernel == nullptr) {
     return {Errc::out_of_bounds, "a list's report was overwritten by a stray write"};
   }
-  const hal::Kernel* kernel = list.command(index).kernel;
+  const bool draws = list.command(index).op == hal::Op::render;
   const std::byte* block = list.data(index);
-  if (draws) {
-    const hal::DrawCall& draw = pass_of(list, index).draws()[violation.draw];
-    kernel = draw.pipeline;
-    block += draw.block;
-  }
+  if (draws) block += pass_of(list, index).draws()[violation.draw].block;
   return {Errc::out_of_bounds,
           text("{} '{}' ({}command {} of its list): {}", draws ? "draw" : "dispatch",
                kernel->artifact().name, draws ? text("draw {} of ", violation.draw) : "",

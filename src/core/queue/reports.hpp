@@ -49,19 +49,23 @@ class ReportPool {
   std::shared_ptr<ReportLease> take(const LoweredList& list);
   void give_back(Lease lease) noexcept;
   void make_plain(Lease lease);
-  hal::Binding new_report();
+  /// Gives the graph's commands the lease's next report, and says whether any takes one.
+  bool point_to_next(ReportLease& lease, const Recording& list, const hal::Graph& graph,
+                     std::byte* data);
+  hal::Binding new_report(std::size_t bytes);
   void clear(const hal::Binding& report) const;
 
   DeviceState& device_;
   hal::Reports* const family_;
   SpinLock mutex_;
   std::vector<std::unique_ptr<hal::Memory>> chunks_;
-  std::vector<hal::Binding> free_;
-  std::vector<Lease> plain_, of_programs_;  // The oldest first.
-  std::size_t kept_bytes_ = 0;              // The data of the latter.
+  std::vector<hal::Binding> free_, free_long_;  // Long ones have a log: shader/printing.hpp.
+  std::vector<Lease> plain_, of_programs_;      // The oldest first.
+  std::size_t kept_bytes_ = 0;                  // The data of the latter.
 };
 
 /// Call it once, under the queue's lock, when the work's fence is done. Null if all went well.
+/// It prints what the kernels have logged.
 std::shared_ptr<Failure> read_report(Work& work);
 
 /// The error for a violation that a command of `list` has reported.

@@ -4,6 +4,7 @@
 #include "core/checked/checker.hpp"
 #include "core/state/device_state.hpp"
 #include "shader/checked.hpp"
+#include "shader/printing.hpp"
 
 namespace plait::detail {
 namespace {
@@ -53,8 +54,8 @@ bool can_report_or_warn(const hal::Artifact& artifact, const DeviceState& device
     why = text("binds only {} buffers, and the report takes one", traits.max_buffers);
   }
   if (why.empty()) return true;
-  warn(text("'{}' runs with bounds = ignore, since device {} {}", artifact.name, traits.info.id,
-            why));
+  warn(text("'{}' runs with bounds = ignore{}, since device {} {}", artifact.name,
+            shader::has_log(signature) ? " and prints nothing" : "", traits.info.id, why));
   return false;
 }
 

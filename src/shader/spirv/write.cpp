@@ -297,8 +297,6 @@ Id SpirvWriter::write_intrinsic(const Instruction& instruction) {
           emit_math(GLSLstd450UnpackHalf2x16, vector_type(real, 2), {value(instruction[0])});
       return emit(Op::OpCompositeExtract, real, {pair, 0});
     }
-    case Intrinsic::print:  // Vulkan prints only under the validation layer.
-      return 0;
     default:
       fail(Errc::unsupported, "SPIR-V has no {}", name_of(instruction));
   }
