@@ -88,6 +88,12 @@ TEST_P(ExtremeCode, ALocalArrayOfMegabytesRunsOrIsRefused) {
   }
 }
 
+// Its size in 32 bits is zero.
+TEST_P(ExtremeCode, AnArrayOfMoreNumbersThanAnIndexHoldsIsRefused) {
+  const std::string source = kernel_around("uint a[65536][65536]; a[v][v] = 1; y[i] = a[x[v]][i];");
+  EXPECT_ERROR(device.compile(source).kernel("k"), Errc::unsupported, "2^31 or more numbers");
+}
+
 TEST_P(ExtremeCode, ArraysOfTerabytesFailTheList) {
   if (GetParam() != "cpu") GTEST_SKIP() << "a GPU refuses them when they are compiled";
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)

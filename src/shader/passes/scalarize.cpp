@@ -179,6 +179,9 @@ class Scalarizer {
       for (const Type::Member& member : type->members)
         add_fields(member.type, count, storage, fields);
     } else {
+      if (std::uint64_t{count} * type->count > INT32_MAX) {
+        fail(Errc::unsupported, "it has an array of 2^31 or more numbers; use a buffer");
+      }
       add_fields(type->element, count * type->count, storage, fields);
     }
   }
