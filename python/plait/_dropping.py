@@ -11,7 +11,7 @@ def by_exception() -> bool:
     as the handler ends, when no exception is active any more, and only its instructions tell.
     """
     frame = sys._getframe().f_back
-    if sys.exception() is not None or frame is None:  # SystemExit is handled outside any frame.
+    if frame is None:  # SystemExit is handled outside any frame.
         return True
     done = [
         instruction.opname

@@ -117,7 +117,10 @@ void deallocate_list(PyObject* self) {
   PyObject_GC_UnTrack(self);
   if (const List* list = nb::inst_ready(self) ? nb::inst_ptr<List>(self) : nullptr) {
     const Recorder& recorder = *list->recorder;
-    if (!recorder.lent && recorder.commands.size() != 0 && dropped_by_exception()) discard(*list);
+    if (!recorder.lent && recorder.commands.size() != 0 &&
+        dropped_by_exception(recorder.made_during)) {
+      discard(*list);
+    }
   }
   deallocate_unlocked<List>(self);
 }

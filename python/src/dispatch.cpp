@@ -219,6 +219,7 @@ NamedKernel::NamedKernel(Kernel made) : kernel(std::move(made)), parameters(kern
 List List::of(Commands commands, Stream stream, bool joins_stream) {
   List list = {std::make_shared<Recorder>(), std::move(stream), joins_stream};
   list.recorder->commands = std::move(commands);
+  list.recorder->made_during = handled_exception();
   return list;
 }
 

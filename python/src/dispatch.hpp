@@ -43,6 +43,8 @@ struct Recorder {
   Commands commands;
   KernelsWithVectors kernels = {};
   HeldFunctions functions = {};
+  const void* made_during =
+      nullptr;                     ///< The exception that was being handled. Only to be compared.
   std::atomic<bool> lent = false;  ///< To a call that has released the GIL.
 };
 

@@ -323,9 +323,12 @@ bool signal_has_raised() {
   return raised;
 }
 
-bool dropped_by_exception() {
+const void* handled_exception() { return nb::steal(PyErr_GetHandledException()).ptr(); }
+
+bool dropped_by_exception(const void* made_during) {
   if (PyErr_Occurred() != nullptr) return true;
   if (Callable::all_refused()) return process->exits_by_exception;
+  if (const void* now = handled_exception(); now != nullptr && now != made_during) return true;
   try {
     return call_helper("plait._dropping", "by_exception", nb::tuple()).is(Py_True);
   } catch (const nb::python_error&) {

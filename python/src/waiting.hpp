@@ -49,8 +49,11 @@ std::shared_ptr<void> unfinished();
 /// For a wait inside the library, without the GIL: runs the handlers of signals, and says whether
 /// one has raised. That exception is raised again once Python's code goes on.
 bool signal_has_raised();
-/// Whether an exception is why the object that is being destroyed goes.
-bool dropped_by_exception();
+/// The address of the exception that is being handled, or null.
+const void* handled_exception();
+/// Whether an exception is why the object that is being destroyed goes. The one that was being
+/// handled when the object was made is not.
+bool dropped_by_exception(const void* made_during);
 
 /// Prepares for exit and fork.
 void watch_process();

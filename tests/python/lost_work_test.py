@@ -58,7 +58,10 @@ with device.commands() as commands:
     assert run_python(START + script).stderr.count("ZeroDivisionError") == (0 if seen else 1)
 
 
-@pytest.mark.parametrize("script", ["recorded()", "kept = recorded()"])
+IN_A_HANDLER = "try: raise KeyError\nexcept KeyError: recorded()"
+
+
+@pytest.mark.parametrize("script", ["recorded()", "kept = recorded()", IN_A_HANDLER])
 def test_a_list_that_is_dropped_says_so(run_python, script):
     assert "starting with fill, was dropped" in run_python(START + script).stderr
 
