@@ -27,10 +27,16 @@ struct Queue {
 
   /// A thread in QueueLock::pause. It is woken only once what it waits for has happened.
   struct Sleeper {
-    const std::function<bool()>& ready;
-    Semaphore wake = {};
-    bool woken = false;  ///< It has left `sleepers`, and `wake` will be released.
-    Sleeper* next_woken = nullptr;
+    enum class State : std::uint8_t {
+      awake,   ///< It spins, or its time has run out.
+      asleep,
+      ready,   ///< It has left `sleepers`. If it was asleep, the mutex will wake it.
+    };
+
+    const std::function<bool()>& is_ready;
+    const bool needs_watcher;  ///< It counts among `listeners` while it is in `sleepers`.
+    std::atomic<State> state = State::awake;
+    BriskMutex::Sleeper thread = {};
   };
 
   /// Whether someone needs to know at once when a fence is done.
@@ -49,7 +55,7 @@ struct Queue {
   std::vector<Work*> frontier;
   std::size_t waiting = 0;        ///< Held work that waits for no gate.
   std::size_t listeners = 0;      ///< Work with callbacks, and threads that rely on the watcher.
-  std::size_t fence_waiters = 0;  ///< Threads that wait for a fence which must be polled.
+  std::size_t fence_waiters = 0;  ///< Threads that are waiting on a fence which must be polled.
   std::uint64_t searches = 0, submissions = 0;
   std::size_t mappings = 0;
   /// Work that was submitted with nothing else in flight. It enters its allocations' histories only
@@ -102,9 +108,9 @@ class QueueLock {
   /// Does the launches and clean-ups so far. Other threads may take the lock meanwhile.
   void flush();
   /// Flushes, or sleeps until `ready()`, which other threads call under the lock. It may return
-  /// early.
+  /// early. With `needs_watcher`, fences are polled promptly meanwhile.
   void pause(const std::function<bool()>& ready,
-             Clock::time_point deadline = Clock::time_point::max());
+             Clock::time_point deadline = Clock::time_point::max(), bool needs_watcher = false);
 
   /// Calls `visit` on `starts`, and on the unretired work before each for which it returns true.
   /// It leaves out what was visited since begin_search().
@@ -143,8 +149,7 @@ class QueueLock {
   void rest(Queue::Watcher mode, Clock::duration time);
   void do_deferred_action();
   void release();
-  /// Takes those that are ready out of Queue::sleepers. Returns the first of their chain.
-  Queue::Sleeper* take_ready_sleepers();
+  void wake_ready_sleepers();
   void hand_off_launches();
   void unblock(Work& work);
   void start(Work& work);

@@ -16,50 +16,56 @@ void QueueLock::release() {
     wake_watcher = queue.watcher != Watcher::dozing || queue.needs_prompt_polling();
     if (wake_watcher) queue.watcher = Watcher::alert;
   }
-  Queue::Sleeper* woken = nullptr;
   if (std::exchange(advanced_, false)) {
     ++queue.changes;
-    if (!queue.sleepers.empty()) woken = take_ready_sleepers();
+    if (!queue.sleepers.empty()) wake_ready_sleepers();
   }
   if (spent_device_) ++queue.closers;
   lock_.unlock();
-  // A sleeper may be gone as soon as it is released.
-  while (woken != nullptr) std::exchange(woken, woken->next_woken)->wake.release();
   if (wake_watcher) queue.watcher_needed.notify_one();
   if (!spent_device_) return;
   spent_device_ = nullptr;
   --queue.closers;
 }
 
-Queue::Sleeper* QueueLock::take_ready_sleepers() {
-  Queue::Sleeper* first = nullptr;
+void QueueLock::wake_ready_sleepers() {
+  using State = Queue::Sleeper::State;
   std::erase_if(queue.sleepers, [&](Queue::Sleeper* sleeper) {
-    if (!sleeper->ready()) return false;
-    sleeper->woken = true;
-    sleeper->next_woken = std::exchange(first, sleeper);
+    if (!sleeper->is_ready()) return false;
+    queue.listeners -= sleeper->needs_watcher ? 1 : 0;
+    if (sleeper->state.exchange(State::ready) == State::asleep) queue.mutex.enlist(sleeper->thread);
     return true;
   });
-  return first;
 }
 
-void QueueLock::pause(const std::function<bool()>& ready, Clock::time_point deadline) {
+void QueueLock::pause(const std::function<bool()>& ready, Clock::time_point deadline,
+                      bool needs_watcher) {
+  using State = Queue::Sleeper::State;
   // Most waits are over sooner than a thread could fall asleep, but not those behind many others.
   constexpr auto kSpin = 30us;
-  constexpr std::size_t kMostSpinners = 4;
+  constexpr std::size_t kMostSpinners = 2;
   if (has_deferred_actions()) return flush();
   if (ready()) return;
-  Queue::Sleeper sleeper = {ready};
+  Queue::Sleeper sleeper = {ready, needs_watcher};
+  const auto change = [&](State from, State to) {
+    return sleeper.state.compare_exchange_strong(from, to);
+  };
   queue.sleepers.push_back(&sleeper);
+  queue.listeners += needs_watcher ? 1 : 0;
   const bool spins = queue.sleepers.size() <= std::min(kMostSpinners, processor_count() - 1);
-  bool released = true;
-  unlocked([&] {
-    if (spins) spin_until(kSpin, [&] { return sleeper.wake.is_released(); });
-    if (deadline == Clock::time_point::max()) return sleeper.wake.acquire();
-    released = sleeper.wake.acquire_until(deadline);
-  });
-  if (released) return;
-  if (sleeper.woken) return unlocked([&] { sleeper.wake.acquire(); });
+  release();
+  if (spins) spin_until(kSpin, [&] { return sleeper.state == State::ready; });
+  if (change(State::awake, State::asleep) &&
+      (sleeper.thread.sleep(deadline) || !change(State::asleep, State::awake))) {
+    sleeper.thread.sleep();  // Returns at once, unless it became ready just as its time ran out.
+    queue.mutex.lock_after_sleep();
+    lock_ = std::unique_lock(queue.mutex, std::adopt_lock);
+    return;
+  }
+  lock_.lock();
+  if (sleeper.state == State::ready) return;
   std::erase(queue.sleepers, &sleeper);
+  queue.listeners -= needs_watcher ? 1 : 0;
 }
 
 void QueueLock::hand_off_launches() {

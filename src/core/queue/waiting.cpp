@@ -33,22 +33,21 @@ std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
 // a few threads do that. Any more sleep, and the watcher polls for all of them.
 template <class Advanced>
 void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
-  constexpr std::size_t kMostOnFences = 4;
+  constexpr std::size_t kMostOnFences = 2;
   // The watcher may be held up, in a user's destructor, so sleepers also poll now and then.
   constexpr std::chrono::milliseconds kLongestSleep(20);
   if (work.state != State::running || !work.polled) {
     if (!lock.poll(work, true)) lock.pause(std::cref(advanced));
     return;
   }
-  if (++lock.queue.fence_waiters <= kMostOnFences) {
+  if (lock.queue.fence_waiters < kMostOnFences) {
+    ++lock.queue.fence_waiters;
     lock.poll(work, true);
+    --lock.queue.fence_waiters;
   } else {
-    ++lock.queue.listeners;
-    lock.pause(std::cref(advanced), deadline_after(kLongestSleep));
-    --lock.queue.listeners;
+    lock.pause(std::cref(advanced), deadline_after(kLongestSleep), true);
     lock.poll(work, false);
   }
-  --lock.queue.fence_waiters;
 }
 
 // The state that `wait` waits for. A callback may wait for its own work, which cannot settle until
@@ -200,9 +199,7 @@ void apply_back_pressure(QueueLock& lock, const DeviceState& device) {
            entered.staged_bytes <= retired.staged_bytes + kMostStaged / 4 * quarters;
   };
   if (within(4) || NoWaitScope::place() != nullptr) return;
-  ++lock.queue.listeners;
-  while (!within(3)) lock.pause([&] { return within(3); });
-  --lock.queue.listeners;
+  while (!within(3)) lock.pause([&] { return within(3); }, kForever, true);
 }
 
 }  // namespace plait::detail
