@@ -1,8 +1,9 @@
 // A mutex for critical sections that are shorter than a thread takes to fall asleep.
 //
 // One thread at a time is the competitor: it spins for the mutex, or has been woken to do so. No
-// sleeper is woken while there is one. So however many threads want the mutex, a few processors keep
-// it busy, and the other threads cost nothing. Sleepers are woken in the order of their arrival.
+// sleeper is woken while there is one. So however many threads want the mutex, a few processors
+// keep it busy, and the other threads cost nothing. Sleepers are woken in the order of their
+// arrival.
 #pragma once
 
 #include <atomic>

@@ -62,7 +62,9 @@ TEST_P(Growth, ListsThatEachReadAllEarlierRowsHaveFewEdges) {
   {
     const Hold hold(rows);
     for (std::size_t at = 1; at <= kLists; ++at) submit_sum(rows.slice(0, at), rows.slice(at, 1));
-    EXPECT_LE(edges_in_queue(), kMostEdgesPerList * kLists);
+    // The index is a random tree, and one run in 30 has 48 to 64 for each list. Without joins there
+    // would be 512.
+    EXPECT_LE(edges_in_queue(), 128 * kLists);
   }
   std::vector<uint32_t> expected = {0};
   while (expected.size() <= kLists) {

@@ -28,9 +28,9 @@ struct Queue {
   /// A thread in QueueLock::pause. It is woken only once what it waits for has happened.
   struct Sleeper {
     enum class State : std::uint8_t {
-      awake,   ///< It spins, or its time has run out.
+      awake,  ///< It spins, or its time has run out.
       asleep,
-      ready,   ///< It has left `sleepers`. If it was asleep, the mutex will wake it.
+      ready,  ///< It has left `sleepers`. If it was asleep, the mutex will wake it.
     };
 
     const std::function<bool()>& is_ready;
