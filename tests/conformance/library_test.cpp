@@ -72,6 +72,22 @@ TEST_P(SlangLibrary, CoherentAccessesPassValuesBetweenGroups) {
   EXPECT_THAT(ended.read(), ElementsAre(64, 64 * 65 / 2));
 }
 
+TEST_P(SlangLibrary, LanesMatchRotateAndVoteInQuads) {
+  REQUIRE_FEATURE(Feature::subgroups);
+  const SmallKernel exchanging = {.body = R"(
+    let own = x[id];
+    y[id] = WaveClusteredRotate(own, 1, 4);
+    y[4 + id] = QuadAny(own > 6) + 2 * QuadAll(own > 6) + 4 * QuadAll(own != 0);
+    if (id == 1) return;
+    let same = WaveMatch(own > 0);
+    y[8 + id] = same.x;
+    y[12 + id] = WaveMultiPrefixSum(own, same);
+    y[16 + id] = WaveMultiMin(own, same) + int(100 * WaveMultiPrefixInclusiveMax(float(own), same));)",
+                                  .threads = 4};
+  EXPECT_THAT(results_of<int>(device, exchanging, std::vector{7, 9, -2, 3}, 20),
+              ElementsAre(9, -2, 3, 7, 5, 5, 5, 5, 9, 0, 4, 9, 0, 0, 0, 7, 703, 0, -202, 703));
+}
+
 constexpr const char* kPrinting = R"(
 [numthreads(1, 1, 1)] void numbers(StructuredBuffer<int> x) {
   printf("<%s>", "100%d");

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "shader/builder.hpp"
+#include "shader/passes/lane_exchanges.hpp"
 #include "shader/passes/passes.hpp"
 #include "shader/printing.hpp"
 #include "shader/spirv/module.hpp"
@@ -32,6 +33,7 @@ void generate_spirv(const Job& job, hal::Artifact& artifact) {
   const hal::Features& features = form.signature.features;
   shader::write_prints(form, job.variant.silent);
   artifact.signature = form.signature;
+  shader::define_lane_exchanges(form);
   shader::define_functions(form);
   if (!form.fast_math) shader::keep_roundings(form, false);
   negate_quotients_with_zero(form);

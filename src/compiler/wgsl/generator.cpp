@@ -5,6 +5,7 @@
 #include "compiler/wgsl/entry.hpp"
 #include "compiler/wgsl/printer.hpp"
 #include "compiler/wgsl/reassociation.hpp"
+#include "shader/passes/lane_exchanges.hpp"
 #include "shader/passes/passes.hpp"
 #include "shader/printing.hpp"
 
@@ -29,6 +30,7 @@ void generate_wgsl(const Job& job, hal::Artifact& artifact) {
   if (form.signature.stage == Stage::compute) {
     shader::guard_grid(form, {.indirect = false, .flat = flat});
   }
+  shader::define_lane_exchanges(form);
   shader::define_functions(form);
   shader::widen_narrow_integers(form);
   if (!form.fast_math) {

@@ -111,9 +111,6 @@ class SubgroupOperation {
         return move("subgroupShuffle", text("({} & ~3u) | {}", lane(), at(2)));
       case Op::OpGroupNonUniformQuadSwap:
         return move("subgroupShuffleXor", at(2) + " + 1u");
-      case Op::OpGroupNonUniformRotateKHR:
-        return move("subgroupShuffle", text("{0} / {2} * {2} + ({0} + {1}) % {2}", lane(), at(2),
-                                            instruction_.operands.size() > 3 ? at(3) : size()));
       default:
         code_.add_global(kBallots);
         return on_ballot();
@@ -182,7 +179,6 @@ class SubgroupOperation {
 
   // Whether `lane` takes part in this lane's result.
   std::string takes_part() {
-    const auto in_partition = [&] { return text("plait_has_lane({}, lane)", at(3)); };
     switch (operation()) {
       case GroupOperation::Reduce:
         return "true";
@@ -190,14 +186,8 @@ class SubgroupOperation {
         return "lane <= " + lane();
       case GroupOperation::ExclusiveScan:
         return "lane < " + lane();
-      case GroupOperation::ClusteredReduce:
-        return text("lane / {0} == {1} / {0}", at(3), lane());
-      case GroupOperation::PartitionedReduceNV:
-        return in_partition();
-      case GroupOperation::PartitionedInclusiveScanNV:
-        return text("{} & (lane <= {})", in_partition(), lane());
       default:
-        return text("{} & (lane < {})", in_partition(), lane());
+        return text("lane / {0} == {1} / {0}", at(3), lane());
     }
   }
 
@@ -249,17 +239,6 @@ class SubgroupOperation {
         const char* more = operation() == GroupOperation::InclusiveScan ? " + 1u" : "";
         return text("plait_count_lanes({})",
                     below(2, operation() == GroupOperation::Reduce ? size() : lane() + more));
-      }
-      case Op::OpGroupNonUniformPartitionNV:
-        code_.line("var equal{} = vec4(0u);", id_);
-        for_each_lane(
-            0, text("if other == {} {{ equal{}[lane / 32u] |= 1u << (lane % 32u); }}", at(0), id_));
-        return text("equal{}", id_);
-      case Op::OpGroupNonUniformQuadAllKHR:
-      case Op::OpGroupNonUniformQuadAnyKHR: {
-        const bool all = instruction_.op == Op::OpGroupNonUniformQuadAllKHR;
-        return text("((subgroupBallot({0}{1})[{2} / 32u] >> ({2} & 28u)) & 15u) {3} 0u",
-                    all ? "!" : "", at(0), lane(), all ? "==" : "!=");
       }
       default:
         lacks(name_of(instruction_));

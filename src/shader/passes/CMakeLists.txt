@@ -14,6 +14,7 @@ target_sources(plait_objects PRIVATE
   grid.cpp
   hoist_checks.cpp
   inline.cpp
+  lane_exchanges.cpp
   large_values.cpp
   local_arrays.cpp
   narrow.cpp

@@ -48,6 +48,9 @@ constexpr auto kDerivedCapabilities = std::to_array<DerivedCapability>({
     {Cap::Int64ImageEXT, "SPV_EXT_shader_image_int64"},
     {Cap::Float8EXT, "SPV_EXT_float8"},
     {Cap::Float8CooperativeMatrixEXT},
+    {Cap::GroupNonUniformPartitionedNV, "SPV_NV_shader_subgroup_partitioned"},
+    {Cap::GroupNonUniformRotateKHR, "SPV_KHR_subgroup_rotate"},
+    {Cap::QuadControlKHR, "SPV_KHR_quad_control"},
     {Cap::DrawParameters},
     {Cap::AtomicFloat16AddEXT, "SPV_EXT_shader_atomic_float16_add"},
     {Cap::AtomicFloat16AddEXT, "SPV_EXT_shader_atomic_float_add"},
@@ -162,6 +165,11 @@ void SpirvWriter::require_for(const Instruction& instruction) {
     case Op::OpAtomicFMaxEXT:
       return require(by_width(instruction.type, Cap::AtomicFloat16MinMaxEXT,
                               Cap::AtomicFloat32MinMaxEXT, Cap::AtomicFloat64MinMaxEXT));
+    case Op::OpGroupNonUniformBallot:
+    case Op::OpGroupNonUniformBallotBitExtract:
+      return require(Cap::GroupNonUniformBallot);
+    case Op::OpGroupNonUniformShuffle:
+      return require(Cap::GroupNonUniformShuffle);
     case Op::OpImageRead:
       return require(Cap::StorageImageReadWithoutFormat);
     case Op::OpImageWrite:

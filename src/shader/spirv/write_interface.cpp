@@ -340,6 +340,11 @@ void SpirvWriter::write_entry_point() {
   std::set<Words> modes;
   for (const auto& [kind, operands] : form_.modes) {
     if (kind == LocalSize || kind == LocalSizeId || kind == DepthReplacing) continue;
+    if (kind == QuadDerivativesKHR || kind == RequireFullQuadsKHR) {
+      // Slang adds these for QuadAny in any stage, but they concern helper invocations.
+      if (stage != Stage::fragment) continue;
+      require(spv::Capability::QuadControlKHR);
+    }
     modes.insert(spirv::joined({word(kind)}, operands));
   }
   // The back end takes this out again for a device that lacks it.
