@@ -174,6 +174,17 @@ TEST_P(Arithmetic, AFloatStaysRoundedWhenItIsWidenedAgain) {
               testing::Each(0x1p25));
 }
 
+TEST_P(Arithmetic, FactorsAreMultipliedInTheirOrder) {
+  const SmallKernel scaling = {.body = R"(
+    let unit = x[1];
+    float scaled = x[0];
+    for (int left = min(int(x[2]), 2); left > 0; --left) scaled = scaled * unit * unit;
+    y[0] = scaled;
+    y[1] = x[0] * x[2] * unit * unit + 1;)"};
+  EXPECT_THAT(results_of<float>(device, scaling, std::vector{0x1p-120F, 0x1p88F, 1.0F}, 2),
+              Each(0x1p56F));
+}
+
 TEST_P(Arithmetic, CompensatedSummationKeepsItsCorrection) {
   const SmallKernel summing = {.body = R"(
     float total = x[0], error = 0;

@@ -92,9 +92,9 @@ class OrderKeeper {
     }
     const bool fused = user.is(GLSLstd450Fma);
     if ((outer & kProduct) != 0 || (fused && at < 2)) {  // It is a factor.
-      const bool by_constant = is_constant(user[1 - at]);
-      if (user.exact) return (inner & kProduct) != 0 || (inner != 0 && by_constant);
-      return by_constant && (inner & kHasConstant) != 0;
+      // A driver takes a * b * b for a * (b * b), which may overflow.
+      if ((inner & kProduct) != 0) return true;
+      return is_constant(user[1 - at]) && (user.exact ? inner : inner & kHasConstant) != 0;
     }
     if (user.exact) return inner != 0;
     if ((inner & kProduct) != 0 && !fused) return true;

@@ -68,7 +68,8 @@ class LaneExchange {
         lane_(b_.built_in(spv::BuiltIn::SubgroupLocalInvocationId)) {}
 
   Id rotate() {
-    const Id size = it_.operands.size() > 3 ? as_u32(it_[3]) : b_.built_in(spv::BuiltIn::SubgroupSize);
+    const Id size =
+        it_.operands.size() > 3 ? as_u32(it_[3]) : b_.built_in(spv::BuiltIn::SubgroupSize);
     const Id moved = b_.binary(OpBitwiseXor, lane_, b_.binary(OpIAdd, lane_, as_u32(it_[2])));
     const Id within = b_.binary(OpBitwiseAnd, moved, b_.binary(OpISub, size, form_.u32(1)));
     return shuffle(b_, it_[1], b_.binary(OpBitwiseXor, lane_, within));
@@ -89,18 +90,23 @@ class LaneExchange {
 
   Id partition() {
     const Type* type = form_.type_of(it_[0]);
-    const Op equal = type->is_floating() ? OpFOrdEqual : type->is_integer() ? OpIEqual : OpLogicalEqual;
+    const Op equal = type->is_floating()  ? OpFOrdEqual
+                     : type->is_integer() ? OpIEqual
+                                          : OpLogicalEqual;
     Ids words;
     while (words.size() < 4) {
       b_.store(words.emplace_back(form_.variable(form_.types.u32)), form_.u32(0));
     }
     for_each_active_lane(it_[0], [&](Builder& b, Id lane, Id value) {
-      const Id same = b.binary(OpLogicalOr, b.compare(equal, value, it_[0]), b.compare(OpIEqual, lane, lane_));
+      const Id same =
+          b.binary(OpLogicalOr, b.compare(equal, value, it_[0]), b.compare(OpIEqual, lane, lane_));
       const Id bit = b.binary(OpShiftLeftLogical, b.select(same, form_.u32(1), form_.u32(0)),
                               b.binary(OpBitwiseAnd, lane, form_.u32(31)));
       for (Word at = 0; at < words.size(); ++at) {
-        const Id here = b.compare(OpIEqual, b.binary(OpShiftRightLogical, lane, form_.u32(5)), form_.u32(at));
-        b.store(words[at], b.binary(OpBitwiseOr, b.load(words[at]), b.select(here, bit, form_.u32(0))));
+        const Id here =
+            b.compare(OpIEqual, b.binary(OpShiftRightLogical, lane, form_.u32(5)), form_.u32(at));
+        b.store(words[at],
+                b.binary(OpBitwiseOr, b.load(words[at]), b.select(here, bit, form_.u32(0))));
       }
     });
     for (Id& each : words) each = b_.load(each);
@@ -127,7 +133,8 @@ class LaneExchange {
  private:
   Id as_u32(Id value) { return b_.convert(value, form_.types.u32); }
   Id ballot(Id condition) {
-    return b_.op(OpGroupNonUniformBallot, form_.types.vector(form_.types.u32, 4), {scope_, condition});
+    return b_.op(OpGroupNonUniformBallot, form_.types.vector(form_.types.u32, 4),
+                 {scope_, condition});
   }
   Id has_lane(Builder& b, Id lanes, Id lane) const {
     return b.op(OpGroupNonUniformBallotBitExtract, form_.types.boolean, {scope_, lanes, lane});
@@ -143,7 +150,8 @@ class LaneExchange {
     b_.store(counter, form_.u32(0));
     b_.loop([&](Builder& turn, Label done) {
       const Id lane = turn.load(counter);
-      turn.branch(turn.compare(OpULessThan, lane, size), {}, [&](Builder& last) { last.exit(done); });
+      turn.branch(turn.compare(OpULessThan, lane, size), {},
+                  [&](Builder& last) { last.exit(done); });
       turn.branch(has_lane(turn, active, lane),
                   [&](Builder& in) { body(in, lane, shuffle(in, value, lane)); });
       turn.store(counter, turn.binary(OpIAdd, lane, form_.u32(1)));
