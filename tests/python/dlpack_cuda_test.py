@@ -179,7 +179,7 @@ def test_without_a_stream_both_directions_do_race(cuda, other):
         commands.submit(overlap=True)
         imported = buffer.numpy()
         other.stream.synchronize()
-    assert (exported, distinct(imported)) == ([1], [1])
+    assert (exported, distinct(imported)) == ([0], [1])  # Each is of the round before.
 
 
 def test_a_consumer_that_writes_follows_plaits_readers(cuda, other):

@@ -83,7 +83,7 @@ with contextlib.suppress(KeyError):
 with contextlib.suppress(KeyError), recorded():
     raise KeyError
 print(x.numpy())
-raises(SystemExit(0))
+raises(SystemExit)
 """
     result = run_python(START + script)
     assert (result.stdout, result.stderr) == ("[0]\n", "")
