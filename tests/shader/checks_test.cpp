@@ -67,11 +67,11 @@ TEST_F(Checks, WhatIsProvedInsideHasNoneAndOneElementLessHasOne) {
 }
 
 TEST_F(Checks, WhatMayWrapOrBeNegativeIsNotProved) {
+  b.branch(b.compare(OpULessThan, with(OpIAdd, n(), 1), form.u32(8)),
+           [&](Builder& yes) { index_array(yes, yes.argument(form.types.u32, kN, 0), 8); });
   index_array(b, with(OpISub, local(0), 1), 8);
   index_array(b, b.math(GLSLstd450SMin, {n(), form.u32(5)}), 8);
   index_array(b, with(OpIMul, local(1), 0x55555556), 8);
-  b.branch(b.compare(OpULessThan, with(OpIAdd, n(), 1), form.u32(8)),
-           [&](Builder& yes) { index_array(yes, yes.argument(form.types.u32, kN, 0), 8); });
   EXPECT_EQ(check(), 4);
 }
 
@@ -117,6 +117,23 @@ TEST_F(Checks, OneTestCoversManyGroupsIfTheTargetCanUseIt) {
   simplify(form);
   EXPECT_EQ(count_of(form, "report"), 0);
   EXPECT_EQ(count_of(form, "OpStore"), 2);
+}
+
+TEST_F(Checks, NeighboursOutsideLoopsShareOneBranch) {
+  const Id x = global(0);
+  Id sum = b.load(element(b, kB, x), form.types.u32);
+  sum = b.binary(OpIAdd, sum, b.load(element(b, kB, b.binary(OpIAdd, x, n())), form.types.u32));
+  b.store(element(b, kA, x), b.load(element(b, kB, sum), form.types.u32));
+  // The index that is data is checked in both copies.
+  EXPECT_EQ(check(), 1 + 4);
+  const Node& fork = form.entry().body.back();
+  ASSERT_EQ(fork.kind, Node::Kind::branch);
+  const auto is_load = [&](const Node& node) {
+    return node.kind == Node::Kind::instruction && form[node.value].op == OpLoad &&
+           form.type_of(form[node.value][0]) == form.types.address;
+  };
+  EXPECT_EQ(std::ranges::count_if(fork.arms[0], is_load), 2);
+  EXPECT_EQ(std::ranges::count_if(fork.arms[1], is_load), 0);
 }
 
 TEST_F(Checks, ALoadAndAStoreShareOneAndATrustedBufferHasNone) {

@@ -11,29 +11,6 @@ namespace {
 
 using enum spv::Op;
 
-// An index of 32 bits is compared with the halves of a 64-bit count, which is quicker.
-Id is_below_limit(Builder& b, Id index, Id limit) {
-  Form& form = b.form;
-  const Type* type = form.type_of(index);
-  const Type* plain = form.types.integer(type->bits);
-  const Instruction& count = form[limit];
-  const auto offset = count.is(Intrinsic::argument) ? form.constant_at(count[1]) : std::nullopt;
-  if (type->bits == 64 || (count.type->bits == 64 && !offset)) {
-    return b.compare(OpULessThan, b.convert(index, form.types.u64),
-                     b.convert(limit, form.types.u64));
-  }
-  const Id low = b.convert(limit, plain);
-  Id huge = form.boolean(false);
-  if (count.type->bits == 64) {
-    const Id high = b.argument(plain, form.literal_at(count[0]), word(offset.value_or(0)) + 4);
-    huge = b.compare(OpINotEqual, high, form.u32(0));
-  }
-  if (!type->is_signed) return b.binary(OpLogicalOr, b.compare(OpULessThan, index, low), huge);
-  const Id most = form.u32(Word{1} << 31);
-  return b.compare(OpULessThan, b.bitcast(index, plain),
-                   b.select(huge, most, b.math(GLSLstd450UMin, {low, most})));
-}
-
 Word array_number(Form& form, Word string) {
   std::vector<std::string>& arrays = form.signature.arrays;
   const auto number = word(std::ranges::find(arrays, form.strings.at(string)) - arrays.begin());
@@ -69,6 +46,29 @@ Id guard_access(Builder& b, Id id, Instruction& one) {
 }
 
 }  // namespace
+
+// An index of 32 bits is compared with the halves of a 64-bit count, which is quicker.
+Id is_below_limit(Builder& b, Id index, Id limit) {
+  Form& form = b.form;
+  const Type* type = form.type_of(index);
+  const Type* plain = form.types.integer(type->bits);
+  const Instruction& count = form[limit];
+  const auto offset = count.is(Intrinsic::argument) ? form.constant_at(count[1]) : std::nullopt;
+  if (type->bits == 64 || (count.type->bits == 64 && !offset)) {
+    return b.compare(OpULessThan, b.convert(index, form.types.u64),
+                     b.convert(limit, form.types.u64));
+  }
+  const Id low = b.convert(limit, plain);
+  Id huge = form.boolean(false);
+  if (count.type->bits == 64) {
+    const Id high = b.argument(plain, form.literal_at(count[0]), word(offset.value_or(0)) + 4);
+    huge = b.compare(OpINotEqual, high, form.u32(0));
+  }
+  if (!type->is_signed) return b.binary(OpLogicalOr, b.compare(OpULessThan, index, low), huge);
+  const Id most = form.u32(Word{1} << 31);
+  return b.compare(OpULessThan, b.bitcast(index, plain),
+                   b.select(huge, most, b.math(GLSLstd450UMin, {low, most})));
+}
 
 Id build_check(Builder& builder, IndexCheck check) {
   Form& form = builder.form;
@@ -126,6 +126,8 @@ void check_indices(Form& form, const Profile& profile, const Options& options) {
   forward_values(form, form.entry());
   hoist_checks(form, profile);
   forward_values(form, form.entry());
+  // The CPU has tested such indices for many groups at once, and fusion wants each access once.
+  if (!profile.tests_groups_at_once && !options.keeps_reports) join_checks(form);
   rewrite(form, [&](Builder& builder, Id id, Instruction& one) {
     return one.is(Intrinsic::inside) ? make_comparison(builder, one, options.bounds)
                                      : guard_access(builder, id, one);

@@ -22,6 +22,9 @@ struct IndexCheck {
 /// A bool: whether the index is inside, or the check does not apply.
 Id build_check(Builder& builder, IndexCheck check);
 
+/// The comparison that a check comes to, which reports nothing.
+Id is_below_limit(Builder& builder, Id index, Id limit);
+
 /// Appends `access`, which is in no tree, so that it only runs if `condition` holds. Returns its
 /// result, which is otherwise zero.
 Id build_guarded(Builder& builder, Id access, Id condition);
@@ -48,6 +51,9 @@ void check_table_indices(Form& form);
 
 /// Removes the checks that cannot fail, and tests others once for a dispatch or for a loop.
 void hoist_checks(Form& form, const Profile& profile);
+
+/// Outside loops, tests the indices of neighbouring accesses together.
+void join_checks(Form& form);
 
 /// Makes the entry point report what the checks in other functions find. Those have no effects, so
 /// each gets a twin that returns its first violation.

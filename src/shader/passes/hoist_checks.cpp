@@ -17,6 +17,8 @@ constexpr std::size_t kLargestCopiedLoop = 4000;
 // On a GPU each thread pays for a loop's test, which costs about as much as the checks of this many
 // turns.
 constexpr Word kFewTurns = 4;
+// Of the code outside loops that is copied so that its checks can be joined.
+constexpr std::size_t kLargestCopiedTail = 300, kFewestJoinedChecks = 3;
 
 bool needs_other_lanes(const Form& form, const Instruction& one) {
   const auto is_shared = [](const Type* type) {
@@ -256,7 +258,81 @@ class CheckHoister {
   std::set<const Nodes*> loops_;
 };
 
+// A driver does not move a load out of its guard, so it waits for each before it starts the next.
+// The rest of a list therefore gets one branch, to a copy without the checks that it can test
+// first.
+class CheckJoiner {
+ public:
+  explicit CheckJoiner(Form& form) : form_(form) {}
+
+  void walk(Nodes& nodes) {
+    const auto first = std::ranges::find_if(nodes, [&](const Node& node) { return is_open(node); });
+    if (can_copy({first, nodes.end()}) && join(nodes, first - nodes.begin())) return;
+    for (Node& node : nodes) {
+      if (node.kind == Node::Kind::loop) continue;
+      for (Nodes& arm : node.arms) walk(arm);
+    }
+  }
+
+ private:
+  bool is_open(const Node& node) const {
+    return node.kind == Node::Kind::instruction && form_[node.value].is(Intrinsic::inside) &&
+           form_[node.value][kApplies] == form_.boolean(true);
+  }
+
+  bool can_copy(std::span<const Node> tail) const {
+    std::size_t size = 0;
+    bool is_plain = true;
+    for_each_node(tail, [&](const Node& node) {
+      ++size;
+      is_plain &= node.kind == Node::Kind::instruction
+                      ? !needs_other_lanes(form_, form_[node.value])
+                      : node.kind != Node::Kind::loop;
+    });
+    return is_plain && size <= kLargestCopiedTail;
+  }
+
+  bool join(Nodes& nodes, std::ptrdiff_t first) {
+    Nodes early(nodes.begin(), nodes.begin() + first), tail;
+    std::set<Id> late;
+    Ids checks;
+    bool is_straight = true;  // What follows an exit may be safe only because of that.
+    for (const Node& node : std::span(nodes).subspan(first)) {
+      is_straight &= node.kind == Node::Kind::instruction;
+      if (is_straight) {
+        const Instruction& one = form_[node.value];
+        const bool is_known =
+            std::ranges::none_of(one.operands, [&](Id operand) { return late.contains(operand); });
+        if (is_known && is_open(node)) checks.push_back(node.value);
+        if (is_known && !one.is(Intrinsic::inside) && effect_of(one) == Effect::none &&
+            one.type != nullptr && (one.type->is_integer() || one.type == form_.types.boolean)) {
+          early.push_back(node);
+          continue;
+        }
+        late.insert(node.value);
+      }
+      tail.push_back(node);
+    }
+    if (checks.size() < kFewestJoinedChecks) return false;
+    Node fork = {.kind = Node::Kind::branch, .value = form_.boolean(true)};
+    fork.arms = {tail, copy_nodes(form_, tail)};
+    Builder builder(form_, early);
+    for (const Id id : checks) {
+      const Id inside = is_below_limit(builder, form_[id][kIndex], form_[id][kLimit]);
+      fork.value = builder.binary(OpLogicalAnd, fork.value, inside);
+      form_[id].operands[kApplies] = form_.boolean(false);
+    }
+    builder.append(std::move(fork));
+    nodes = std::move(early);
+    return true;
+  }
+
+  Form& form_;
+};
+
 }  // namespace
+
+void join_checks(Form& form) { CheckJoiner(form).walk(form.entry().body); }
 
 void hoist_checks(Form& form, const Profile& profile) {
   for (Function& function : form.functions) {
