@@ -26,6 +26,10 @@ class PodVector {
   /// Returns the first of the new elements.
   T* grow(std::size_t count) {
     make_room(count);
+    return grow_into_room(count);
+  }
+  /// The same, for elements that make_room has made room for.
+  T* grow_into_room(std::size_t count) {
     size_ += count;
     return end() - count;
   }

@@ -129,9 +129,9 @@ inline std::uint32_t Recording::index_of(const std::shared_ptr<KernelState>& ker
 }
 
 inline void Recording::keep_operands(std::size_t count) {
-  list_.bindings.grow(count);
-  list_.address_slots.grow(count);
-  list_.accesses.grow(count);
+  list_.bindings.grow_into_room(count);
+  list_.address_slots.grow_into_room(count);
+  list_.accesses.grow_into_room(count);
 }
 
 inline void Recording::set_command(std::size_t command, const Draft& draft,
@@ -169,9 +169,9 @@ std::size_t Recording::append(const Draft& draft) {
   hal::Command& own = *list_.commands.grow(1);
   own.data_offset = list_.data.size();
   own.data_bytes = static_cast<std::uint32_t>(draft.data.size());
-  list_.data.grow(draft.data.size());
-  list_.notes.push_back(note);
-  list_.items.grow(1);
+  list_.data.grow_into_room(draft.data.size());
+  *list_.notes.grow_into_room(1) = note;
+  list_.items.grow_into_room(1);
   set_command(command, draft, list_.bindings.size());
   keep_operands(draft.operands.size());
   return command;
