@@ -146,9 +146,10 @@ def record_image(
     grey, edges = (commands.temporary("f32", red.shape) for _ in range(2))
     commands.dispatch(library.kernel("to_grey"), plait.threads(red.size), red, green, blue, grey)
     commands.dispatch(library.kernel("laplace"), plait.threads(width, height), grey, edges)
-    commands.dispatch(library.kernel("saxpy"), plait.threads(red.size), edges, red, 0.5)
-    commands.dispatch(library.kernel("tone"), plait.threads(red.size), red)
-    return red
+    out = commands.device.buffer("f32", red.shape)
+    ops.multiply_add(commands, edges, 0.5, red, out=out)
+    commands.dispatch(library.kernel("tone"), plait.threads(red.size), out)
+    return out
 
 
 def image(xp: ModuleType, red: Tensor, green: Tensor, blue: Tensor) -> tuple[Tensor, ...]:

@@ -32,7 +32,7 @@ class Solver:
         commands = device.commands()
         r, p, ap = (commands.temporary("f32", count) for _ in range(3))
         bb, rr, next_rr, pap = (commands.temporary("f32", 1) for _ in range(4))
-        unsolved = commands.temporary("u32", 1)
+        unsolved = commands.temporary("i32", 1)
 
         def dot(a: plait.Buffer, b: plait.Buffer, out: plait.Buffer) -> None:
             ops.dot(commands, a.reshape((1, count)), b.reshape((1, count)), out)

@@ -33,7 +33,7 @@ void redirect(uint3 id : SV_DispatchThreadID, StructuredBuffer<float> rr,
 // Ends a turn. rr is the squared length of the residual, and bb that of the right-hand side.
 [shader("compute")] [numthreads(1, 1, 1)]
 void judge(StructuredBuffer<float> next_rr, StructuredBuffer<float> bb, RWStructuredBuffer<float> rr,
-           RWStructuredBuffer<uint> unsolved, RWStructuredBuffer<uint> turns,
+           RWStructuredBuffer<int> unsolved, RWStructuredBuffer<uint> turns,
            uniform float tolerance) {
   rr[0] = next_rr[0];
   unsolved[0] = next_rr[0] > tolerance * tolerance * bb[0] ? 1 : 0;

@@ -31,12 +31,12 @@ class RecipeNumbers {
     }
     for (const Recipe::Chain& chain : recipe.chains) {
       add(chain.first_view, chain.end_view, chain.runs.size());
-      if (recipe.host) add_all(chain.extents);
+      if (!recipe.ports.empty()) add_all(chain.extents);
       for (const Recipe::Run& run : chain.runs) add_run(run);
     }
     if (recipe.host) add_run(*recipe.host);
-    for (const auto& [parameter, chain, view, start] : recipe.ports) {
-      add(parameter, chain, view, start);
+    for (const auto& [buffer, chain, view, start] : recipe.ports) {
+      add(buffer, chain, view, start);
     }
   }
 
@@ -67,7 +67,8 @@ hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,
   const bool through_driver =
       target.format == hal::Format::spirv || target.format == hal::Format::wgsl;
   shader::Form form = shader::fuse(recipe, {.wide_accesses = target.format != hal::Format::host,
-                                            .rewrites_floats = through_driver});
+                                            .rewrites_floats = through_driver,
+                                            .has_slow_values = target.format == hal::Format::cuda});
   if (const shader::Profile profile = profile_for(target); !profile.takes_reports) {
     shader::write_reports(form, profile.forwards_reports);
   }
@@ -75,7 +76,7 @@ hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,
   hal::Artifact artifact = {.target = target, .name = name, .signature = form.signature};
   generator.generate({form,
                       target,
-                      {.in_place = recipe.host.has_value()},
+                      {.in_place = recipe.host || !recipe.ports.empty()},
                       [&](auto suffix, auto bytes) { dump(key, suffix, bytes); }},
                      artifact);
   shader::hide_report(artifact.signature);

@@ -166,8 +166,8 @@ def test_other_operations_are_made_for_their_plans(gpu):
 
 
 def test_a_chain_of_several_loops_runs_in_tiles(cpu):
-    shape = (320, 1000)
-    x, row, out = cpu.floats(shape), cpu.floats(1000), cpu.floats(320)
+    shape = (1280, 1000)
+    x, row, out = cpu.floats(shape), cpu.floats(1000), cpu.floats(1280)
     steps = [cpu.commands.temporary("f32", shape) for _ in range(4)]
     cpu.run("scale", x.size, x, steps[0], 0.3)
     ops.tanh(cpu.commands, steps[0], out=steps[1])
@@ -179,7 +179,7 @@ def test_a_chain_of_several_loops_runs_in_tiles(cpu):
 
 
 def test_a_temporary_that_outlives_its_tiles_is_stored(cpu):
-    count = 1 << 18
+    count = 1 << 20
     x, y, total = cpu.floats(count), cpu.floats(count), cpu.floats(1)
     between = cpu.commands.temporary("f32", count)
     ops.exp(cpu.commands, x, out=between)

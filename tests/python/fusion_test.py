@@ -110,8 +110,33 @@ def test_a_temporary_that_is_read_later_is_stored(trial):
     trial.run("scale", N, x, first, 5)
     trial.run("add_to", N, first, second)
     trial.run("rotate", N, second, y, N)
-    assert trial.compare() == [[0, 1, 2], [3]]
+    trial.run("odd", N // 2, second, x)
+    assert trial.compare() == [[0, 1, 2], [3], [4]]
     assert "more than one element" in trial.reason(3)
+
+
+@pytest.mark.parametrize("side", [32, 512])
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_gpu_makes_cheap_neighbours_again(trial, side, in_place):
+    x, row, y = trial.floats((side, side)), trial.floats(side), trial.floats((side, side))
+    before, after, scaled = (trial.commands.temporary("f32", (side, side)) for _ in range(3))
+    ops.multiply(trial.commands, x, row, out=before)
+    trial.run("blur", (side, side), before, after, side)
+    trial.run("scale", x.size, after, scaled, 0.3)
+    trial.run("add_to", x.size, scaled, x if in_place else y)
+    on_cpu = trial.device.info.backend == "cpu"
+    joined = [[0, 1, 2], [3]] if in_place else [[0, 1, 2, 3]]
+    assert trial.compare() == ([[0], [1, 2, 3]] if on_cpu else joined)
+
+
+def test_a_temporary_is_not_stored_over_one_that_other_threads_read(trial):
+    x, y = trial.floats(N), trial.floats(N)
+    first, second, third = (trial.commands.temporary("f32", N) for _ in range(3))
+    trial.run("iterate", N, x, first, 3)
+    trial.run("rotate", N, first, second, N)
+    trial.run("scale", N, second, third, 2)
+    trial.run("odd", N // 2, third, y)
+    assert trial.compare() == [[0], [1], [2], [3]]
 
 
 def test_temporaries_of_other_types_share_memory_within_one_kernel(trial):
@@ -339,7 +364,7 @@ def test_a_grid_that_was_empty_keeps_its_temporary(trial):
     between = trial.commands.temporary("f32", N)
     empty = trial.run("scale", 0, x, between, 2)
     trial.run("ramp", N, between)
-    trial.run("rotate", N, between, y, N)
+    trial.run("odd", N // 2, between, y)
     assert trial.compare(lambda program: program.set(empty, plait.threads(N))) == [[0, 1], [2]]
 
 

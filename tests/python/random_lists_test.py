@@ -60,6 +60,11 @@ class RandomList(Trial):
         self.made = self.commands.temporary("f32", self.count)
         return self.made
 
+    def apart(self):
+        """An input, and a new temporary."""
+        source, self.made = self.dense(), self.commands.temporary("f32", self.count)
+        return source, self.made
+
     def plane(self, written=False):
         side = self.side
         square = self.dense().reshape(side, side)
@@ -109,6 +114,7 @@ class RandomList(Trial):
                 lambda: self.run("set_constant", count, self.target()),
                 lambda: self.run("tangent", count, self.dense(), self.target()),
                 lambda: self.run("rotate", count, self.wholes[0], self.wholes[1], count),
+                lambda: self.run("blur", grid, *self.apart(), self.side),
                 lambda: self.run("odd", count, self.wholes[2], self.wholes[1]),
                 lambda: self.run("iterate", count, self.dense(), self.target(), 3),
                 lambda: self.run("mirror_groups", count, self.dense()),

@@ -54,14 +54,20 @@ class Designer {
     dispatch_ = {};
     keys_.clear();
     steps_.assign(commands_.size(), {});
+    std::size_t finished = 1;  // The most commands that can be a launch.
     for (std::size_t at = 0; at < commands_.size(); ++at) {
       if (const char* why = joint_.add(commands_[at], steps_[at].views)) return shorten(at, why);
       steps_[at].body = index_of(*pieces_[commands_[at]].code);
+      if (joint_.why_unfinished() == nullptr) finished = at + 1;
     }
+    if (finished != commands_.size()) return shorten(finished, joint_.why_unfinished());
     recipe_.value_bytes = recipe_.value_alignment = joint_.value_alignment();
     const auto host =
         static_cast<std::size_t>(std::ranges::find(commands_, joint_.host()) - commands_.begin());
-    if (const char* why = add_chain(joint_.before(), 0, host)) return why;
+    const std::size_t fed = joint_.feeding_commands();
+    if (const char* why = add_chain(joint_.feeder(), 0, fed)) return why;
+    if (const char* why = add_chain(joint_.before(), fed, host)) return why;
+    size_ += joint_.feeds() * joint_.feeder().group.size();
     if (host != commands_.size()) add_host(host);
     if (const char* why = add_chain(joint_.after(), host + 1, commands_.size())) return why;
     recipe_.value_bytes = word(round_up(recipe_.value_bytes, 8));
@@ -111,8 +117,9 @@ class Designer {
         add_values(commands_[at++]);
     }
     for (const Joint::Port& port : side.ports) {
-      recipe_.ports.push_back({port.buffer->parameter, word(recipe_.chains.size()),
-                               chain.first_view + port.view, word(port.start)});
+      const Word buffer = joint_.host() ? port.buffer->parameter : chain.end_view + port.reader;
+      recipe_.ports.push_back(
+          {buffer, word(recipe_.chains.size()), chain.first_view + port.view, word(port.start)});
     }
     recipe_.chains.push_back(std::move(chain));
     return nullptr;

@@ -47,6 +47,13 @@ bool Group::is_stored(const View& view) const {
   return view.temporary == 0 || view.kept || lifetime.last > last_ || next_turn_reads;
 }
 
+const char* Group::why_unfinished() const {
+  const auto is_in_the_way = [&](const View& view) { return view.intrudes && is_stored(view); };
+  return std::ranges::any_of(views_, is_in_the_way)
+             ? "a temporary that it writes has the memory of one that they read"
+             : nullptr;
+}
+
 bool Group::is_in_memory(const View& view) const {
   return !view.buffer->walk || view.is_loaded() || is_stored(view);
 }
@@ -61,8 +68,9 @@ std::size_t Group::buffers() const {
   return std::ranges::count_if(views_, [&](const View& view) { return is_in_memory(view); });
 }
 
-void Group::note_taken(shader::Word view) {
-  for (shader::Field& field : views_[view].fields) field.read |= !field.overwritten;
+bool Group::note_taken(shader::Word view, shader::Fields fields) {
+  for (shader::Field& field : fields) field = {field.offset, field.bytes, field.dtype, true};
+  return add_fields(views_[view].fields, fields);
 }
 
 void Group::note_given(shader::Word view, std::uint32_t command) {
@@ -103,15 +111,20 @@ const char* Group::add_view(View added, shader::Word& index) {
   } else {
     same->temporary = added.temporary;
   }
-  const View& view = views_[index];
+  View& view = views_[index];
   for (View& other : views_) {
     if (&other == &view || other.retired || !conflict(use_of(other), use_of(view))) continue;
     // A temporary that has lived and died in registers is in nobody's way.
     other.retired = other.temporary < view.temporary && other.buffer->walk && !other.is_loaded();
     if (other.retired) continue;
+    if (other.temporary < view.temporary && view.fresh && view.buffer->walk &&
+        use_of(other).access == Access::read) {
+      view.intrudes = true;
+      continue;
+    }
     return other.buffer->walk && view.buffer->walk
                ? "they share bytes that are not one and the same element in each thread"
-               : "they share a buffer of which a thread touches more than one element of its own";
+               : kManyElements;
   }
   return nullptr;
 }
@@ -189,7 +202,9 @@ const char* Group::add(std::uint32_t command, shader::Words& views) {
     }
   }
   loops_ |= body.loops;
+  reports_ |= body.reports;
   size_ += body.size;
+  arithmetic_ += body.arithmetic;
   has_long_values_ |= body.value_alignment == 8;
   value_bytes_[0] += body.value_bytes;
   value_bytes_[1] += static_cast<std::uint32_t>(round_up(body.value_bytes, 8));

@@ -12,6 +12,9 @@
 
 namespace plait::detail {
 
+inline constexpr const char* kManyElements =
+    "they share a buffer of which a thread touches more than one element of its own";
+
 /// What a group's commands use, without the commands themselves, so it is small and quick to copy.
 class Group {
  public:
@@ -20,10 +23,12 @@ class Group {
     const Piece::Buffer* buffer;
     std::uint32_t access;  ///< and its index in Sketch::accesses.
     shader::Fields fields = {};
-    std::uint32_t temporary = 0;    ///< The latest that it has been a view of, or zero.
-    bool fresh = false;             ///< What memory holds before the group does not matter.
-    bool retired = false;           ///< Another temporary has taken its memory.
-    bool kept = false;              ///< It is stored, whatever later commands need.
+    std::uint32_t temporary = 0;  ///< The latest that it has been a view of, or zero.
+    bool fresh = false;           ///< What memory holds before the group does not matter.
+    bool retired = false;         ///< Another temporary has taken its memory.
+    bool kept = false;            ///< It is stored, whatever later commands need.
+    /// It is a new temporary in the memory of one that other threads read, so it cannot be stored.
+    bool intrudes = false;
     std::uint32_t since = command;  ///< The first command of the launch to use it.
 
     bool writes_fields() const;
@@ -36,12 +41,18 @@ class Group {
   /// of no use; or null. `views` gets the view of each of the body's parameters.
   const char* add(std::uint32_t command, shader::Words& views);
 
+  /// Why the group cannot end with its latest command, or null.
+  const char* why_unfinished() const;
+
   /// No command between the latest and this one uses what the group writes.
   void extend_to(std::uint32_t command) { last_ = command; }
-  /// What follows the group takes the view's elements from its registers.
-  void note_taken(shader::Word view);
+  /// What follows the group takes these fields of the view from its registers. Returns false if the
+  /// group has cut the element into other scalars.
+  bool note_taken(shader::Word view, shader::Fields fields);
   /// The command has put the view's elements into the group's registers, and not into memory.
   void note_given(shader::Word view, std::uint32_t command);
+  /// The bodies get the view's elements from elsewhere.
+  void retire(shader::Word view) { views_[view].retired = true; }
   void keep(shader::Word view) { views_[view].kept = true; }
 
   bool empty() const { return threads_ == 0; }
@@ -57,8 +68,10 @@ class Group {
   std::array<std::uint64_t, 3> extents() const;
   /// The command whose grid and groups the kernel must have, if any.
   const Piece* leader() const { return leader_; }
+  bool reports() const { return reports_; }
   bool loops() const { return loops_; }
   std::size_t size() const { return size_; }  ///< Of all bodies, in instructions.
+  std::size_t arithmetic() const { return arithmetic_; }
   std::size_t buffers() const;
   std::uint32_t value_alignment() const { return has_long_values_ ? 8 : 4; }
   std::size_t value_bytes(std::uint32_t alignment) const { return value_bytes_[alignment / 8]; }
@@ -78,8 +91,8 @@ class Group {
   std::uint64_t threads_ = 0;
   std::set<std::uint64_t> cuts_;  // The numbers of threads after which a view or a grid wraps.
   const Piece* leader_ = nullptr;
-  bool has_barriers_ = false, has_long_values_ = false, loops_ = false;
-  std::size_t size_ = 0;
+  bool has_barriers_ = false, has_long_values_ = false, loops_ = false, reports_ = false;
+  std::size_t size_ = 0, arithmetic_ = 0;
   std::array<std::uint32_t, 2> value_bytes_ = {};  // At each of the two alignments.
 };
 

@@ -27,7 +27,7 @@ void choose_width(std::size_t size, Recipe& recipe) {
     width = std::max(width, std::bit_floor(std::min(kWidestAccess / bytes, kMostElements)));
   }
   if (indexes) width = std::min(width, kMostElements / 2);
-  const Word gap = indexes ? kWaveThreads : 1, row = recipe.chains[0].extents[0];
+  const Word gap = indexes ? kWaveThreads : 1, row = recipe.chains.back().extents[0];
   while (width > 1 && (row % (width * gap) != 0 || size * width > kMostWidened)) width /= 2;
   recipe.width = width;
   recipe.gap = width > 1 ? gap : 1;
@@ -37,7 +37,7 @@ void choose_width(std::size_t size, Recipe& recipe) {
 
 std::array<std::uint32_t, 3> lay_out_threads(const Sketch& sketch, const Group& group,
                                              std::size_t size, Recipe& recipe) {
-  std::array<std::uint32_t, 3> threads = recipe.chains[0].extents;
+  std::array<std::uint32_t, 3> threads = recipe.chains.back().extents;
   if (const Piece* leader = group.leader()) {
     recipe.group_size = leader->code->body.form.signature.group_size;
     return threads;
@@ -56,7 +56,7 @@ std::array<std::uint32_t, 3> lay_out_threads(const Sketch& sketch, const Group& 
 }
 
 Slicing slicing_of(const Recipe& recipe) {
-  const std::array<Word, 3>& extents = recipe.chains[0].extents;
+  const std::array<Word, 3>& extents = recipe.chains.back().extents;
   const std::size_t slowest = extents[2] > 1 ? 2 : extents[1] > 1 ? 1 : 0;
   Slicing slicing = {divide_up(extents[slowest], recipe.group_size[slowest])};
   for (std::size_t axis = 0; axis < slowest; ++axis) {

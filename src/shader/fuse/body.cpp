@@ -141,6 +141,38 @@ Body::Needs needs_of(const Form& form, const Instruction& one) {
   return name == kFirstGroup || name == kLastGroup ? groups : nothing;
 }
 
+// By id: whether a value or a variable may depend on what was loaded from memory.
+std::vector<bool> find_data(const Form& form) {
+  std::vector<bool> is_data(form.id_bound());
+  for (bool again = true; std::exchange(again, false);) {
+    for_each_instruction(form, form.entry().body, [&](Id id, const Instruction& one) {
+      const bool takes_data =
+          buffer_used_by(form, one) ||
+          std::ranges::any_of(one.operands, [&](Id operand) { return is_data[operand]; });
+      const Id target = one.op == OpStore ? root_of(form, one[0]) : id;
+      if (!takes_data || is_data[target] || form[target].is(Intrinsic::buffer)) return;
+      is_data[target] = again = true;
+    });
+  }
+  return is_data;
+}
+
+void find_whole_loads(Body& body) {
+  const Form& form = body.form;
+  const std::vector<bool> is_data = find_data(form);
+  std::set<Word> others;
+  for_each_instruction(form, [&](Id, const Instruction& one) {
+    const auto buffer = buffer_used_by(form, one);
+    if (!buffer) return;
+    const bool is_whole = one.op == OpLoad && !one.coherent && !is_data[one[0]] &&
+                          one.type->bytes() == form.signature.parameters[*buffer].size &&
+                          offset_in_element(form, one[0]) == 0U;
+    if (!is_whole || !add_fields(body.buffers[*buffer].loaded_as, fields_at(one.type, 0)))
+      others.insert(*buffer);
+  });
+  for (const Word buffer : others) body.buffers[buffer].loaded_as.clear();
+}
+
 Word bytes_in_block(const Form& form, Word parameter) {
   if (parameter == kHeader) return sizeof(hal::GridHeader::threads);
   const Parameter& declared = form.signature.parameters.at(parameter);
@@ -258,6 +290,9 @@ Body make_body(Form form, const std::set<Word>& own) {
       if (node.kind != Node::Kind::instruction) return;
       const Instruction& one = code[node.value];
       ++body.size;
+      const bool moves =
+          one.op == OpIntrinsic || one.op == OpLoad || one.op == OpStore || one.op == OpBitcast;
+      body.arithmetic += moves ? 0 : 1;
       body.needs = std::max(body.needs, needs_of(code, one));
       body.reports |= one.is(Intrinsic::report);
       if (const auto buffer = buffer_used_by(code, one)) {
@@ -266,6 +301,7 @@ Body make_body(Form form, const std::set<Word>& own) {
       if (one.is(Intrinsic::buffer)) body.buffers[code.literal_at(one[0])].touched = true;
     });
   }
+  find_whole_loads(body);
   lay_out_values(body);
   return body;
 }

@@ -47,6 +47,8 @@ struct Body {
     bool touched = false;
     Word moved_bytes = 0;  ///< By all its loads and stores in the code together.
     Fields fields = {};    ///< Empty unless a thread touches only its own element.
+    /// Of any other buffer, if it is only loaded, in whole elements whose indices are no data.
+    Fields loaded_as = {};
   };
   /// The bytes [first, first + bytes) of a parameter's place in the argument block, or of kHeader.
   struct Value {
@@ -64,7 +66,8 @@ struct Body {
   Needs needs = Needs::nothing;
   bool reports = false;
   bool loops = false;
-  std::size_t size = 0;  ///< In instructions.
+  std::size_t size = 0;        ///< In instructions.
+  std::size_t arithmetic = 0;  ///< Those of them that do more than move data.
 };
 
 /// Why a lowered form cannot be part of a fused kernel, or null if it can.

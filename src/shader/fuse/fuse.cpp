@@ -19,7 +19,8 @@ void add_plain_chain(Builder& b, Splicer& splicer, const Recipe& recipe) {
   const Id lane = b.binary(OpBitwiseAnd, index[0], b.form.u32(recipe.gap - 1));
   const Id start = b.binary(OpIMul, b.binary(OpISub, index[0], lane), b.form.u32(recipe.width));
   index[0] = b.binary(OpIAdd, start, lane);
-  Splicer::Work work = splicer.begin(b, 0, index, recipe.width, recipe.gap);
+  Splicer::Work work =
+      splicer.begin(b, word(recipe.chains.size() - 1), index, recipe.width, recipe.gap);
   splicer.finish(b, work);
 }
 
@@ -67,8 +68,20 @@ std::array<Id, 3> place_of(Builder& b, Id thread, const std::array<Word, 3>& ext
   return index;
 }
 
-Id run_at_port(Builder& b, Splicer& splicer, const Recipe& recipe, const Recipe::Port& port,
-               const Instruction& access, Id offset) {
+Id run_for_load(Builder& b, Splicer& splicer, const Recipe::Port& port, const Instruction& access,
+                Id offset) {
+  const Recipe& recipe = splicer.recipe();
+  const Id bytes = b.form.u32(word(recipe.views[port.view].parameter.size));
+  const Id thread = b.binary(OpUDiv, b.binary(OpIAdd, offset, b.form.u32(port.start)), bytes);
+  Splicer::Work work =
+      splicer.begin(b, port.chain, place_of(b, thread, recipe.chains[port.chain].extents), 1, 1);
+  splicer.finish(b, work);
+  return work.own.at(port.view).get(b, 0, 0, access.type);
+}
+
+Id run_for_host(Builder& b, Splicer& splicer, const Recipe::Port& port, const Instruction& access,
+                Id offset) {
+  const Recipe& recipe = splicer.recipe();
   Form& form = b.form;
   const Recipe::View& view = recipe.views[port.view];
   const std::array<Word, 3>& extents = recipe.chains[port.chain].extents;
@@ -104,11 +117,9 @@ Form fuse(const Recipe& recipe, const FusionProfile& profile) {
   Form form;
   Nodes body;
   Builder out(form, body);
-  Splicer splicer(out, recipe, profile);
+  Splicer splicer(out, recipe, profile, recipe.host ? run_for_host : run_for_load);
   if (recipe.host) {
-    splicer.add_host(out, [&](Builder& b, const auto& port, const Instruction& access, Id offset) {
-      return run_at_port(b, splicer, recipe, port, access, offset);
-    });
+    splicer.add_host(out);
   } else {
     add_plain_chain(out, splicer, recipe);
   }

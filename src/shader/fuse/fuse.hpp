@@ -51,11 +51,13 @@ struct Recipe {
     std::array<Word, 3> extents = {1, 1, 1};
   };
 
-  /// A buffer of the host that is a chain's `view`, whose elements are scalars and lie densely in
-  /// the order of the chain's threads. An access runs the chain for the elements that it covers.
+  /// A buffer that is a chain's `view`, whose elements lie densely in the order of the chain's
+  /// threads. An access runs the chain for the elements that it covers.
   struct Port {
-    Word parameter, chain, view;
-    Word start;  ///< The bytes from the view's first element to the host's address.
+    /// The host's parameter, whose elements are scalars. Without a host, a view of the last chain.
+    Word buffer;
+    Word chain, view;
+    Word start;  ///< The bytes from the view's first element to the buffer's address.
   };
 
   /// The room that one step's values take.
@@ -63,7 +65,7 @@ struct Recipe {
 
   std::vector<const Body*> bodies = {};
   std::vector<View> views = {};
-  std::vector<Chain> chains = {};  ///< Without a host there is one, whose axes are the grid's.
+  std::vector<Chain> chains = {};  ///< Without a host, the axes of the last are the grid's.
   std::optional<Run> host = {};    ///< One step.
   std::vector<Port> ports = {};
   std::array<Word, 3> group_size = {1, 1, 1};
@@ -78,6 +80,8 @@ struct FusionProfile {
   bool wide_accesses = true;  ///< Neighbouring scalars are loaded and stored together.
   /// The target's compiler may rewrite floating-point arithmetic across values in registers.
   bool rewrites_floats = false;
+  /// A value costs much more if its offset is not constant, so short steps are best unrolled.
+  bool has_slow_values = false;
 };
 
 /// The result is lowered, and has its reports unwritten.

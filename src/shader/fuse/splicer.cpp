@@ -7,14 +7,15 @@ namespace {
 
 using enum spv::Op;
 
-constexpr std::uint64_t kMostUnrolled = 1024;  // In instructions.
+// In instructions.
+constexpr std::size_t kShortLoop = 256, kMostUnrolled = 8192, kWorkOfValue = 32;
 
 bool moves_data(const Instruction& one) { return one.op == OpLoad || one.op == OpStore; }
 
 }  // namespace
 
-Splicer::Splicer(Builder& out, const Recipe& recipe, const FusionProfile& profile)
-    : recipe_(recipe), profile_(profile), form_(out.form) {
+Splicer::Splicer(Builder& out, const Recipe& recipe, const FusionProfile& profile, PortRule at_port)
+    : recipe_(recipe), profile_(profile), at_port_(at_port), form_(out.form) {
   declare();
   zero_ = out.argument(form_.types.u32, values_, 0);
 }
@@ -78,47 +79,46 @@ void Splicer::add_run(Builder& b, const Recipe::Run& run, Work& work) {
   };
   if (run.turns == 1) return add_turn(b, form_.u32(0));
   Nodes loop;
-  const Id before = form_.id_bound();
   Builder(form_, loop).repeat(run.turns, add_turn);
-  if (std::uint64_t{form_.id_bound() - before} * run.turns > kMostUnrolled) {
-    loop.back().arms[0].back().unroll = Node::Unroll::never;
-  }
+  loop.back().arms[0].back().unroll = unrolling_of(run, work.width, room);
   for (Node& node : loop) b.append(std::move(node));
 }
 
-void Splicer::add_host(Builder& out, const PortRule& rule) {
+Node::Unroll Splicer::unrolling_of(const Recipe::Run& run, Word width, Word room) const {
+  std::size_t turn = 0;
+  for (const Recipe::Step& step : run.steps) turn += recipe_.bodies[step.body]->arithmetic * width;
+  if (profile_.has_slow_values && turn < room / 4 * kWorkOfValue &&
+      turn * run.turns <= kMostUnrolled) {
+    return Node::Unroll::always;
+  }
+  return turn <= kShortLoop / 8 || turn * run.turns <= kShortLoop ? Node::Unroll::unspecified
+                                                                  : Node::Unroll::never;
+}
+
+void Splicer::add_host(Builder& out) {
   const Recipe::Run& run = recipe_.host.value();
   const Place place = {run.steps[0], form_.u32(run.values_at), nullptr};
-  const auto& ports = recipe_.ports;
   importers_[place.step.body].copy_body(
-      out, [&](Builder& b, Instruction& one) -> std::optional<Id> {
-        if (one.is(Intrinsic::buffer)) {
-          const auto port =
-              std::ranges::find(ports, form_.literal_at(one[0]), &Recipe::Port::parameter);
-          if (port != ports.end()) return start_without_memory(one, word(port - ports.begin()));
-        }
-        const auto start = moves_data(one) ? starts_.find(root_of(form_, one[0])) : starts_.end();
-        if (start == starts_.end()) return redirect(b, one, place);
-        return rule(b, ports[start->second], one, offset_of(b, one[0]));
-      });
+      out, [&](Builder& b, Instruction& one) { return redirect(b, one, place); });
 }
 
 std::optional<Id> Splicer::redirect(Builder& b, Instruction& one, const Place& place) {
   if (one.is(Intrinsic::argument)) redirect_argument(b, one, place);
   if (one.is(Intrinsic::report)) one.operands.push_back(place.values);
-  if (one.is(Intrinsic::buffer)) {
-    const Word view = place.step.views[form_.literal_at(one[0])];
-    one.operands[0] = form_.literal(parameters_[view]);
-    return recipe_.views[view].fields.empty() ? b.emit(one) : start_without_memory(one, view);
+  if (one.is(Intrinsic::buffer)) return buffer_for(b, one, place);
+  const Id start = moves_data(one) ? root_of(form_, one[0]) : 0;
+  if (const auto port = port_starts_.find(start); port != port_starts_.end()) {
+    const Recipe::Port& found = *port->second;
+    return at_port_(b, *this, found, one, offset_of(b, one[0]));
   }
   if (place.work == nullptr) return std::nullopt;
   if (one.is(Intrinsic::built_in) &&
       form_.literal_at(one[0]) == word(spv::BuiltIn::GlobalInvocationId)) {
     return b.bitcast(index_for(b, form_.literal_at(one[1]), place), one.type);
   }
-  const auto start = moves_data(one) ? starts_.find(root_of(form_, one[0])) : starts_.end();
-  if (start == starts_.end()) return std::nullopt;
-  return access_own(b, one, place.work->own.at(start->second), place.element);
+  const auto own = own_starts_.find(start);
+  if (own == own_starts_.end()) return std::nullopt;
+  return access_own(b, one, place.work->own.at(own->second), place.element);
 }
 
 void Splicer::redirect_argument(Builder& b, Instruction& argument, const Place& place) {
@@ -134,11 +134,17 @@ void Splicer::redirect_argument(Builder& b, Instruction& argument, const Place& 
   argument.operands = {form_.literal(values_), b.binary(OpIAdd, place.values, within)};
 }
 
-// It is in no tree, since no access through it is left.
-Id Splicer::start_without_memory(const Instruction& buffer, Word meaning) {
-  const Id start = form_.add(buffer);
-  starts_[start] = meaning;
-  return start;
+// The start of a port or of an own element is in no tree, since no access through it is left.
+Id Splicer::buffer_for(Builder& b, Instruction& buffer, const Place& place) {
+  const Word parameter = form_.literal_at(buffer[0]), view = place.step.views[parameter];
+  const auto port =
+      std::ranges::find(recipe_.ports, recipe_.host ? parameter : view, &Recipe::Port::buffer);
+  const bool is_port = port != recipe_.ports.end() && (!recipe_.host || place.work == nullptr);
+  if (is_port) return port_starts_.emplace(form_.add(buffer), &*port).first->first;
+  if (!recipe_.views[view].fields.empty())
+    return own_starts_.emplace(form_.add(buffer), view).first->first;
+  buffer.operands[0] = form_.literal(parameters_[view]);
+  return b.emit(buffer);
 }
 
 Id Splicer::index_for(Builder& b, Word axis, const Place& place) {
