@@ -5,18 +5,28 @@
 
 namespace plait::bench {
 
-Chains::Chains(const Device& device, std::size_t chains, Kernel kernel)
-    : device_(device), kernel_(std::move(kernel)) {
+Chains::Chains(const Device& device, std::size_t chains, Kernel kernel, Reads reads)
+    : device_(device), kernel_(std::move(kernel)), chains_(chains), reads_(reads) {
   if (!kernel_) kernel_ = device.compile(embedded::chains()).kernel("bump");
-  for (std::size_t chain = 0; chain < chains; ++chain)
+  while (buffers_.size() < (reads == Reads::neighbours ? 2 * chains : chains))
     buffers_.push_back(device.buffer<float>(kElements));
   device.synchronize();
 }
 
 void Chains::record(Commands& list, int knob, std::size_t dispatches) const {
-  for (std::size_t index = 0, chain = 0; index < dispatches; ++index) {
-    list.dispatch(kernel_, threads(kElements), buffers_[chain], knob);
-    if (++chain == buffers_.size()) chain = 0;
+  for (std::size_t index = 0, buffer = 0; index < dispatches; ++index) {
+    record_one(list, kernel_, buffer, knob);
+    if (++buffer == buffers_.size()) buffer = 0;
+  }
+}
+
+void Chains::record_one(Commands& list, const Kernel& kernel, std::size_t index, int knob) const {
+  if (index >= buffers_.size()) index %= buffers_.size();
+  if (reads_ == Reads::own_element) {
+    list.dispatch(kernel, threads(kElements), buffers_[index], knob);
+  } else {
+    const std::size_t other = index < chains_ ? index + chains_ : index - chains_;
+    list.dispatch(kernel, threads(kElements), buffers_[index], buffers_[other]);
   }
 }
 
@@ -28,8 +38,8 @@ void Chains::run(int knob, std::size_t dispatches) {
 }
 
 void Chains::check() const {
-  const std::size_t each = dispatched_ / buffers_.size();
-  for (const auto& buffer : buffers_) {
+  const std::size_t each = dispatched_ / chains_;
+  for (const auto& buffer : std::span(buffers_).first(chains_)) {
     require(buffer.read() == std::vector(kElements, static_cast<float>(each)),
             "a chain lost a count");
   }

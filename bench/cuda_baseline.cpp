@@ -38,10 +38,14 @@ Kernel spinning_kernel(const Device& device) {
   return device.compile(embedded::cuda_chains()).kernel("bump");
 }
 
+Kernel spreading_kernel(const Device& device) {
+  return device.compile(embedded::cuda_chains()).kernel("spread");
+}
+
 HandMade::HandMade(Chains& chains, int spin) : chains_(chains), spin_(spin) {
   use_cuda();
   CUDA_CALL(cuModuleLoadData, &module_, embedded::cuda_baseline_ptx().data());
-  CUDA_CALL(cuModuleGetFunction, &function_, module_, "bump");
+  CUDA_CALL(cuModuleGetFunction, &function_, module_, chains.reads() == Chains::Reads::neighbours ? "spread" : "bump");
   CUDA_CALL(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
   for (const auto& buffer : chains.buffers())
     addresses_.push_back(reinterpret_cast<CUdeviceptr>(buffer.native()));
@@ -54,13 +58,18 @@ HandMade::~HandMade() {
   CUDA_CALL(cuModuleUnload, module_);
 }
 
+std::array<void*, 3> HandMade::arguments_of(std::size_t index, Wait& wait) {
+  CUdeviceptr* read = &addresses_[index % addresses_.size()];
+  if (chains_.reads() == Chains::Reads::own_element) return {read, &spin_, &wait};
+  return {read, &addresses_[(index + chains_.size()) % addresses_.size()], &wait};
+}
+
 HandMade::Call HandMade::on_one_stream(std::size_t dispatches) {
   return [this, dispatches] {
     const CUlaunchConfig config = {kBlocks, 1, 1, kThreads, 1, 1, 0, stream_, nullptr, 0};
     for (std::size_t index = 0; index < dispatches; ++index) {
-      CUdeviceptr y = addresses_[index % addresses_.size()];
       Wait wait = Wait::none;
-      std::array<void*, 3> arguments = {&y, &spin_, &wait};
+      std::array<void*, 3> arguments = arguments_of(index, wait);
       CUDA_CALL(cuLaunchKernelEx, &config, function_, arguments.data(), nullptr);
     }
     CUDA_CALL(cuStreamSynchronize, stream_);
@@ -75,7 +84,7 @@ HandMade::Call HandMade::graph(std::size_t distance, bool programmatic) {
 
 HandMade::Call HandMade::graph_by_level() {
   return make_graph(1, [this](std::size_t index) {
-    return index % addresses_.size() == 0 ? Wait::at_entry : Wait::at_exit;
+    return index % chains_.size() == 0 ? Wait::at_entry : Wait::at_exit;
   });
 }
 
@@ -85,9 +94,8 @@ HandMade::Call HandMade::make_graph(std::size_t distance,
   CUDA_CALL(cuGraphCreate, &graph, 0);
   std::vector<CUgraphNode> nodes(kDispatches);
   for (std::size_t index = 0; index < kDispatches; ++index) {
-    CUdeviceptr y = addresses_[index % addresses_.size()];
     Wait wait = wait_of(index);
-    std::array<void*, 3> arguments = {&y, &spin_, &wait};
+    std::array<void*, 3> arguments = arguments_of(index, wait);
     const CUDA_KERNEL_NODE_PARAMS launch = {function_, kBlocks,         1, 1, kThreads, 1, 1,
                                             0,         arguments.data()};
     CUDA_CALL(cuGraphAddKernelNode, &nodes[index], graph, nullptr, 0, &launch);

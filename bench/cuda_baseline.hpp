@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <functional>
 #include <vector>
 
@@ -29,6 +30,8 @@ inline constexpr int kSlowCycles = 20'000;
 
 /// The Slang kernel whose knob is the cycles that it spins for.
 Kernel spinning_kernel(const Device& device);
+/// The one for chains that read their neighbours.
+Kernel spreading_kernel(const Device& device);
 
 class HandMade {
  public:
@@ -50,6 +53,7 @@ class HandMade {
   Call graph_by_level();
 
  private:
+  std::array<void*, 3> arguments_of(std::size_t index, Wait& wait);
   Call make_graph(std::size_t distance, const std::function<Wait(std::size_t)>& wait_of);
 
   Chains& chains_;

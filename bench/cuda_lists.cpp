@@ -16,6 +16,12 @@ namespace {
 constexpr const char* kUnit = "us/dispatch";
 constexpr const char* kOneStream = "launches on one stream";
 
+using Reads = Chains::Reads;
+
+Kernel kernel_for(const Device& device, Reads reads) {
+  return reads == Reads::neighbours ? spreading_kernel(device) : spinning_kernel(device);
+}
+
 // Graphs are instantiated in the background once a list has come back.
 void until_promoted(const std::function<void()>& run) {
   for (int round = 0; round < 8; ++round) run();
@@ -50,11 +56,12 @@ void recurring(const Device& device) {
 }
 
 // Each dispatch draws one of two copies of the kernel, so no stretch of a list has been seen
-// before. Returns the median times of the first, second and third sighting, and the baseline's.
-std::vector<double> time_new_shapes(const Device& device, std::size_t count, int spin) {
-  const std::array kernels = {spinning_kernel(device), spinning_kernel(device)};
-  Chains chains(device, count, kernels[0]);
-  const auto& buffers = chains.buffers();
+// before. Chains that read their neighbours draw once for each level. Returns the median times of
+// the first, second and third sighting, and the baseline's.
+std::vector<double> time_new_shapes(const Device& device, std::size_t count, int spin,
+                                    Reads reads = Reads::own_element) {
+  const std::array kernels = {kernel_for(device, reads), kernel_for(device, reads)};
+  Chains chains(device, count, kernels[0], reads);
   HandMade hand(chains, spin);
   std::mt19937 random(1);
   std::vector<std::size_t> picks(kDispatches);
@@ -62,13 +69,16 @@ std::vector<double> time_new_shapes(const Device& device, std::size_t count, int
   const auto run = [&] {
     auto list = device.commands();
     for (std::size_t index = 0; index < kDispatches; ++index) {
-      list.dispatch(kernels[picks[index]], threads(kElements), buffers[index % count], spin);
+      chains.record_one(list, kernels[picks[index]], index, spin);
     }
     list.submit().wait();
     chains.count();
   };
   const auto draw = [&] {
-    std::generate(picks.begin(), picks.end(), [&] { return random() % 2; });
+    for (std::size_t index = 0; index < kDispatches; ++index) {
+      const bool draws = reads == Reads::own_element || index % count == 0;
+      picks[index] = draws ? random() % 2 : picks[index - 1];
+    }
   };
   auto time = medians({draw, run, run, run, hand.on_one_stream()}, 21, 3);
   chains.check();
@@ -86,6 +96,9 @@ void new_shapes(const Device& device) {
   const auto time = time_new_shapes(device, 8, kSlowCycles);
   report({"8 chains of 10 us kernels, never seen before", kUnit, time[0] / kDispatches, kOneStream,
           time[3] / kDispatches, faster(2.5)});
+  const auto alike = time_new_shapes(device, 8, 0, Reads::neighbours);
+  report({"8 chains that read their neighbours, never seen before", kUnit, alike[0] / kDispatches,
+          kOneStream, alike[3] / kDispatches, faster(4)});
 
   constexpr std::size_t kLong = 102'400;
   Chains chains(device, 8, spinning_kernel(device));
@@ -101,8 +114,8 @@ void new_shapes(const Device& device) {
 }
 
 void programs(const Device& device) {
-  for (const std::size_t count : {std::size_t{1}, std::size_t{8}, kDispatches}) {
-    Chains chains(device, count, spinning_kernel(device));
+  const auto row = [&](const char* name, std::size_t count, Reads reads, Target target) {
+    Chains chains(device, count, kernel_for(device, reads), reads);
     auto list = device.commands();
     chains.record(list);
     Program program = list.finish();
@@ -112,8 +125,8 @@ void programs(const Device& device) {
       chains.count();
     }};
     std::vector<std::string> names = {""};
-    const auto add = [&](const std::string& name, HandMade::Call call) {
-      names.push_back(name);
+    const auto add = [&](const std::string& baseline, HandMade::Call call) {
+      names.push_back(baseline);
       calls.push_back(std::move(call));
     };
     for (const bool programmatic : {false, true}) {
@@ -130,10 +143,12 @@ void programs(const Device& device) {
     const std::size_t best = std::min_element(trial.begin(), trial.end()) - trial.begin() + 1;
     const auto time = medians({calls[0], calls[best]});
     chains.check();
-    report({count == kDispatches ? "Program, all independent"
-                                 : fmt::format("Program, {} chain(s)", count),
-            kUnit, time[0] / kDispatches, names[best], time[1] / kDispatches, at_most(1.1)});
-  }
+    report({name, kUnit, time[0] / kDispatches, names[best], time[1] / kDispatches, target});
+  };
+  row("Program, 1 chain(s)", 1, Reads::own_element, at_most(1.1));
+  row("Program, 8 chain(s)", 8, Reads::own_element, at_most(1.1));
+  row("Program, all independent", kDispatches, Reads::own_element, at_most(1.1));
+  row("Program, 8 chains that read their neighbours", 8, Reads::neighbours, faster(1.6));
 }
 
 const Group kRecurring("cuda", "recurring", recurring);

@@ -11,6 +11,12 @@ namespace plait {
 /// groups, neither split nor indirect. It lets its successor start only by ending.
 inline constexpr const char* kCudaTwinSuffix = "_plain";
 
+/// It may also have a layered twin, which runs several dispatches whose grids are flat. Its first
+/// parameter is a table of their argument blocks, and each layer of its grid along z takes one.
+/// Groups past a layer's own grid do nothing.
+inline constexpr const char* kCudaLayersSuffix = "_layers";
+inline constexpr std::size_t kCudaTableBytes = 2048;  ///< At most.
+
 /// 90 for "sm_90" and "compute_90".
 inline int cuda_generation(const std::string& arch) {
   return static_cast<int>(std::strtol(arch.c_str() + (arch.find('_') + 1), nullptr, 10));

@@ -48,6 +48,7 @@ target_sources(plait_objects PRIVATE
   list/transfers.cpp
   list/unsubmitted_writes.cpp
   loops/driver.cpp
+  loops/rounds.cpp
   loops/runner.cpp
   loops/script.cpp
   lower/fusion.cpp

@@ -162,6 +162,7 @@ TEST_P(Loops, AreOrderedAgainstOtherListsAndHostSteps) {
     list.submit();
   }
   EXPECT_THAT(copies.read(), ElementsAre(40, 80, 120, 1160));
+  device.synchronize();
   EXPECT_EQ(seen, 1);
 }
 
@@ -202,6 +203,20 @@ TEST_P(Loops, EachSubmissionOfAProgramTakesTheArgumentsAsTheyAre) {
   EXPECT_ERROR(program.set(loop, "condition", 1), Errc::invalid_argument, "must be a buffer");
   EXPECT_ERROR(program.set(loop, "turns", 1), Errc::invalid_argument, "no parameter 'turns'");
   EXPECT_ERROR(program.set(loop, threads(1)), Errc::invalid_argument, "is no dispatch");
+}
+
+TEST_P(Loops, ALoopThatIsStillRunningKeepsItsArguments) {
+  auto yes = device.buffer_from(iota(1, 1));
+  auto y = device.buffer<uint32_t>(1);
+  auto list = device.commands();
+  const std::size_t loop =
+      list.repeat_while(yes, 300, [&] { list.dispatch(common("add"), threads(1), y, 1U); });
+  Program program = list.finish();
+  program.submit();
+  program.set(loop + 1, "amount", 1000U);
+  program.set(loop, "at_most", 100);
+  program.submit();
+  EXPECT_THAT(y.read(), ElementsAre(100'300));
 }
 
 TEST_P(Loops, WhatABodyRefusesLeavesTheListUsable) {

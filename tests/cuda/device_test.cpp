@@ -134,6 +134,53 @@ TEST_F(Cuda, GraphsThatMixWaitingAndOtherKernelsKeepTheirOrder) {
   }
 }
 
+// Notes the grid along z of each kernel that is launched directly, while it lives.
+class LaunchSpy {
+ public:
+  LaunchSpy() {
+    layers().clear();
+    real() = std::exchange(const_cast<cuda::Driver&>(driver()).cuLaunchKernelEx, launch);
+  }
+  LaunchSpy(const LaunchSpy&) = delete;
+  LaunchSpy& operator=(const LaunchSpy&) = delete;
+  ~LaunchSpy() { const_cast<cuda::Driver&>(driver()).cuLaunchKernelEx = real(); }
+
+  static std::vector<uint32_t>& layers() {
+    static std::vector<uint32_t> seen;
+    return seen;
+  }
+
+ private:
+  static decltype(&cuLaunchKernelEx)& real() {
+    static decltype(&cuLaunchKernelEx) function = nullptr;
+    return function;
+  }
+  static CUresult launch(const CUlaunchConfig* config, CUfunction function, void** parameters,
+                         void** extra) {
+    layers().push_back(config->gridDimZ);
+    return real()(config, function, parameters, extra);
+  }
+};
+
+TEST_F(Cuda, AListThatWasNeverSeenTakesOneLaunchForEachLevelUnlessFusingIsOff) {
+  for (const bool fuse : {true, false}) {
+    const Device own = Device::open("cuda", {.fuse = fuse});
+    const Kernel bump = own.compile(R"([shader("compute")] [numthreads(64, 1, 1)]
+      void bump(uint i : SV_DispatchThreadID, RWStructuredBuffer<uint> y) { y[i] += 1; })")
+                            .kernel("bump");
+    const auto y = own.buffer_from(std::vector<uint32_t>(800));
+    own.synchronize();
+    auto list = own.commands();
+    for (uint32_t at = 0; at < 24; ++at) list.dispatch(bump, threads(100), y.slice(at % 8 * 100, 100));
+    {
+      const LaunchSpy spy;
+      list.submit().wait();
+    }
+    EXPECT_EQ(LaunchSpy::layers(), std::vector<uint32_t>(fuse ? 3 : 24, fuse ? 8 : 1));
+    EXPECT_THAT(y.read(), Each(3));
+  }
+}
+
 TEST_F(Cuda, PtxThatIsNewerThanTheDriverIsNamedAsTheCause) {
   KernelDesc desc = store_desc();
   desc.ptx.replace(desc.ptx.find("7.8"), 3, "99.9");

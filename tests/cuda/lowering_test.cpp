@@ -79,7 +79,7 @@ class Segments : public testing::Test {
                       .op = hal::Op::dispatch};
     }
     const hal::Graph graph = chains(1, static_cast<std::uint32_t>(picks.size()));
-    auto segments = cut_into_segments({.graph = &graph, .commands = commands});
+    auto segments = cut_into_segments({{.graph = &graph, .commands = commands}});
     std::uint32_t next = 0;
     for (const Segment& segment : segments)
       EXPECT_EQ(segment.range.first, std::exchange(next, segment.range.last));

@@ -14,7 +14,7 @@
 
 namespace plait {
 
-enum class BuiltIn : std::uint8_t { transfer, clamp };
+enum class BuiltIn : std::uint8_t { transfer, clamp, condition };
 
 /// The entry point in built_ins.slang.
 const char* name_of(BuiltIn kernel);
@@ -88,6 +88,31 @@ struct alignas(16) ClampBlock {
   hal::GridHeader header = {};
   hal::BufferArgument asked = {}, clamped = {};
   GroupCounts at_most, limit, count, unused = {};
+};
+
+/// The condition kernel stands between the stretches of a loop's commands, and decides which of them
+/// is due. Its state starts with three group counts, which it sets to zero if the stretch after it
+/// is to be skipped, and the number of the stretch that is due.
+struct alignas(16) ConditionBlock {
+  static constexpr std::uint32_t kDueAt = 12;  ///< In the state.
+  static constexpr std::uint32_t kAlways = 0xffffffff;
+
+  struct Stretches {
+    std::uint32_t entry;        ///< The one before the loop, or kAlways if the loop starts here.
+    std::uint32_t first, last;  ///< Of the body.
+    std::uint32_t after;        ///< The one that is due when the loop has ended.
+    std::uint32_t next;         ///< The one that follows this test.
+  };
+
+  hal::GridHeader header = {.threads = {1, 1, 1}};
+  hal::BufferArgument condition = {}, state = {};
+  std::uint64_t mask = 0;  ///< This and the next two are as in hal::Loop.
+  std::uint32_t bytes = 0, at_most = 0;
+  /// On CUDA: zero, or one more than the handle of a conditional node, which is told whether the
+  /// next stretch runs.
+  std::uint64_t node = 0;
+  std::uint32_t turns_at = 0;  ///< Where the state has the loop's count of turns.
+  Stretches stretches = {};
 };
 
 }  // namespace plait

@@ -154,3 +154,46 @@ void clamp_counts(uint3 piece : SV_DispatchThreadID, uniform PlaitRaw asked,
     clamped.store32(12 * Index(number) + 4 * axis, groups[axis]);
   }
 }
+
+struct Test {
+  uint2 mask;
+  uint bytes;
+  uint at_most;
+  uint2 node;
+  uint turns_at;
+  uint entry, first, last, after, next;
+}
+
+#ifdef PLAIT_CUDA
+// CUDA has its own code for this. The body only keeps Slang from dropping or inlining the call.
+[noinline] void plait_tell_conditional_node(uint low, uint high, uint runs) {
+  printf("%u %u %u", low, high, runs);
+}
+#endif
+
+// Tests a loop's condition if the loop starts here or a turn has just ended, and counts the turn if
+// there is to be one.
+[shader("compute")] [numthreads(1, 1, 1)]
+void test_condition(uniform PlaitRaw condition, uniform PlaitRWRaw state, uniform Test test) {
+  uint2 bits = 0;
+  [ForceUnroll] for (uint byte = 0; byte < 8; ++byte) {
+    if (byte < test.bytes) bits[byte / 4] |= condition.load8(Index(byte)) << byte % 4 * 8;
+  }
+  let has_run = state.load32(0) != 0;
+  uint due = state.load32(12);
+  uint turns = state.load32(Index(test.turns_at));
+
+  let starts = test.entry == 0xffffffff || due == test.entry;
+  if (starts || (has_run && due == test.last)) {
+    if (starts) turns = 0;
+    let goes_on = any((bits & test.mask) != 0) && turns < test.at_most;
+    due = goes_on ? test.first : test.after;
+    state.store32(12, due);
+    state.store32(Index(test.turns_at), turns + 1);
+  }
+  let counts = due == test.next ? 0xffffffff : 0;
+  [ForceUnroll] for (int axis = 0; axis < 3; ++axis) state.store32(4 * axis, counts);
+#ifdef PLAIT_CUDA
+  if (any(test.node != 0)) plait_tell_conditional_node(test.node.x, test.node.y, counts & 1);
+#endif
+}

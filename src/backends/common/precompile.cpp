@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/common/built_ins.hpp"
+#include "base/cuda_target.hpp"
 #include "base/error.hpp"
 #include "compiler/module.hpp"
 #include "os/files.hpp"
@@ -25,13 +26,15 @@ std::vector<Wanted> wanted_for(std::string_view format) {
   using enum hal::Format;
   if (format == "cuda") {
     // The oldest GPU that CUDA 13 has, and the first with early launches.
-    return {{BuiltIn::transfer, {cuda, "compute_75"}}, {BuiltIn::transfer, {cuda, "compute_90"}}};
+    const hal::Target oldest = {cuda, "compute_75"}, early = {cuda, "compute_90"};
+    return {{BuiltIn::transfer, oldest}, {BuiltIn::transfer, early},
+            {BuiltIn::condition, oldest}, {BuiltIn::condition, early}};
   }
   if (format != "spirv" && format != "wgsl") {
     fail(Errc::invalid_argument, "'{}' is not cuda, spirv or wgsl", format);
   }
   const hal::Target target = {format == "spirv" ? spirv : wgsl};
-  return {{BuiltIn::transfer, target}, {BuiltIn::clamp, target}};
+  return {{BuiltIn::transfer, target}, {BuiltIn::clamp, target}, {BuiltIn::condition, target}};
 }
 
 void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
@@ -44,6 +47,16 @@ void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
       compiled.whole_groups != assumed.whole_groups) {
     fail(Errc::compile_failed, "kernel '{}' does not have the signature that built_ins.hpp assumes",
          name_of(kernel));
+  }
+}
+
+// Without that call, a loop on CUDA would never learn that it has ended.
+void check_code(BuiltIn kernel, const hal::Artifact& artifact) {
+  if (kernel != BuiltIn::condition || artifact.target.format != hal::Format::cuda) return;
+  const std::string_view ptx(reinterpret_cast<const char*>(artifact.code.data()), artifact.code.size());
+  for (const std::string& wanted : {std::string("cudaGraphSetConditional"), artifact.entry + kCudaTwinSuffix}) {
+    if (ptx.find(wanted) != std::string_view::npos) continue;
+    fail(Errc::compile_failed, "the PTX of kernel '{}' lacks {}", name_of(kernel), wanted);
   }
 }
 
@@ -63,6 +76,7 @@ void precompile(const std::vector<std::string>& arguments) {
     for (const auto& [kernel, target] : wanted_for(format)) {
       const auto artifact = module->compile({.name = name_of(kernel), .target = target});
       check_signature(kernel, artifact->signature);
+      check_code(kernel, *artifact);
       rows += as_row(kernel, *artifact);
     }
   }

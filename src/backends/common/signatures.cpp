@@ -4,21 +4,28 @@
 namespace plait {
 
 const char* name_of(BuiltIn kernel) {
-  return kernel == BuiltIn::transfer ? "transfer" : "clamp_counts";
+  constexpr std::array kNames = {"transfer", "clamp_counts", "test_condition"};
+  return kNames.at(static_cast<std::size_t>(kernel));
 }
 
 hal::Signature signature_of(BuiltIn kernel) {
-  const bool transfers = kernel == BuiltIn::transfer;
-  const std::size_t value_bytes = transfers ? sizeof(TransferBlock) - offsetof(TransferBlock, cells)
-                                            : sizeof(ClampBlock) - offsetof(ClampBlock, at_most);
-  hal::Signature signature = {
-      .parameters = {{.name = "read", .access = Access::read, .any_view = true},
-                     {.name = "written", .access = Access::write, .any_view = true},
-                     {.name = "value", .size = value_bytes}},
-      .group_size = transfers ? GroupCounts{kTransferThreads, 1, 1}
-                              : GroupCounts{kClampSide, kClampSide, kClampSide}};
-  hal::lay_out(signature);
-  return signature;
+  constexpr std::size_t kBeforeValue = sizeof(hal::GridHeader) + 2 * sizeof(hal::BufferArgument);
+  const auto signature_for = [](std::size_t block_bytes, const GroupCounts& group_size) {
+    hal::Signature signature = {
+        .parameters = {{.name = "read", .access = Access::read, .any_view = true},
+                       {.name = "written", .access = Access::write, .any_view = true},
+                       {.name = "value", .size = block_bytes - kBeforeValue}},
+        .group_size = group_size};
+    hal::lay_out(signature);
+    return signature;
+  };
+  if (kernel == BuiltIn::transfer) {
+    return signature_for(sizeof(TransferBlock), {kTransferThreads, 1, 1});
+  }
+  if (kernel == BuiltIn::clamp) {
+    return signature_for(sizeof(ClampBlock), {kClampSide, kClampSide, kClampSide});
+  }
+  return signature_for(sizeof(ConditionBlock), {1, 1, 1});
 }
 
 }  // namespace plait

@@ -10,11 +10,11 @@ target_sources(plait_objects PRIVATE
   loop_cache.cpp
   loop_graph.cpp
   memory.cpp
+  merging.cpp
   provider.cpp
   segments.cpp
   stamps.cpp
   streams.cpp
 )
-plait_embed(plait_objects condition_ptx condition.ptx)
 target_link_libraries(plait_objects PUBLIC plait_deps::cuda)
 target_compile_definitions(plait_objects PRIVATE PLAIT_HAS_CUDA)

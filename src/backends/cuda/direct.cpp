@@ -14,17 +14,15 @@ constexpr std::uint32_t kDirectWidth = 8;
 void launch_in_pieces(const Function& function, const hal::Batch& batch,
                       const hal::Command& command, CUstream stream) {
   std::vector<std::byte> block(batch.data(command), batch.data(command) + command.data_bytes);
-  hal::Command piece = command;
   for_each_piece(command.groups, kMostGroups, [&](GroupCounts first, GroupCounts count) {
-    piece.groups = count;
     set_first_group(block.data(), first);
-    Launch(function, piece, block.data()).enqueue(stream, false);
+    Launch(function, {hal::Op::dispatch, count}, block.data()).enqueue(stream, false);
   });
 }
 
 // Launches one node. `after_kernel` says that the last thing on the stream is a kernel that waits
 // at its entry. Returns whether that is true afterwards.
-bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
+bool launch_node(const Batch& batch, std::uint32_t node, const Functions& functions,
                  CUstream stream, bool after_kernel, CUdeviceptr stamp = 0) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
@@ -32,7 +30,7 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
   const Route route = route_of(batch, command);
   if (route == Route::kernel) {
     const Function& function = *functions.of(command);
-    Launch(function, command, batch.data(command), stamp)
+    Launch(function, batch, batch.layers_of(index), stamp)
         .enqueue(stream, after_kernel && function.waits_at_entry);
     return function.waits_at_entry;
   }
@@ -51,7 +49,7 @@ bool launch_node(const hal::Batch& batch, std::uint32_t node, const Functions& f
 
 // As launch_node, with timestamps. The end gets a stamp of its own, because the host may pause
 // before it launches the next command.
-bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& functions,
+bool launch_timed(const Batch& batch, std::uint32_t node, const Functions& functions,
                   CUstream stream, bool after_kernel, const BatchStamps& batch_stamps) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
@@ -70,18 +68,22 @@ bool launch_timed(const hal::Batch& batch, std::uint32_t node, const Functions& 
 }
 
 // Each direction of the bus gets a lane, so that neither waits behind kernels.
-Folded choose_lanes(const hal::Batch& batch, NodeRange range) {
+Folded choose_lanes(const Batch& batch, NodeRange range) {
   std::vector<std::uint8_t> pinned(range.size());
+  std::size_t launches_saved = 0;
   for (std::uint32_t node = range.first; node < range.last; ++node) {
     const std::uint32_t index = batch.graph->nodes[node].command;
-    if (index == hal::Graph::kJoin || batch.commands[index].op != hal::Op::copy) continue;
+    if (index == hal::Graph::kJoin) continue;
+    launches_saved += batch.layers_of(index).size() - 1;
+    if (batch.commands[index].op != hal::Op::copy) continue;
     const Route route = route_of(batch, batch.commands[index]);
     pinned[node - range.first] = route == Route::upload ? 1 : route == Route::download ? 2 : 0;
   }
   // Crossing between streams costs the host about as much as a launch.
   Folded folded = fold(*batch.graph, range, kDirectWidth, pinned);
-  return folded.waits.size() <= 16 + range.size() / 16 ? folded
-                                                       : fold(*batch.graph, range, 1, pinned);
+  return folded.waits.size() <= 16 + range.size() / 16 + launches_saved
+             ? folded
+             : fold(*batch.graph, range, 1, pinned);
 }
 
 }  // namespace
@@ -94,7 +96,7 @@ void enqueue_native(const hal::NativeCall& call, CUstream stream) {
   }
 }
 
-void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
+void launch_directly(const Batch& batch, NodeRange range, const Functions& functions,
                      StreamSet& streams, const BatchStamps* batch_stamps) {
   const auto launch = [&](std::uint32_t node, CUstream stream, bool early) {
     return batch_stamps != nullptr

@@ -2,14 +2,15 @@
 
 #include "backends/cuda/fold.hpp"
 #include "backends/cuda/launch.hpp"
+#include "backends/cuda/merging.hpp"
 #include "backends/cuda/stamps.hpp"
 #include "backends/cuda/streams.hpp"
 
 namespace plait::cuda {
 
-/// Launches the commands one by one, over the stream set's lanes, and joins those in its stream
+/// Launches the nodes one by one, over the stream set's lanes, and joins those in its stream
 /// again. `batch_stamps` is null unless they are to be timed.
-void launch_directly(const hal::Batch& batch, NodeRange range, const Functions& functions,
+void launch_directly(const Batch& batch, NodeRange range, const Functions& functions,
                      StreamSet& streams, const BatchStamps* batch_stamps);
 
 /// Calls a native command. Whatever it throws becomes an Error.

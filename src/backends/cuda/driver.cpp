@@ -65,7 +65,7 @@ bool is_sticky(CUresult result) {
 }  // namespace
 
 const Driver& driver() {
-  static const Driver api = load();
+  static Driver api = load();  // Not const, since tests wrap its functions.
   return api;
 }
 

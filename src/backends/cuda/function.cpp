@@ -1,5 +1,6 @@
 #include "backends/cuda/function.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 
@@ -17,7 +18,8 @@ constexpr int kFirstWithEntryWait = 90;
 
 Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact,
                    EarlyLaunch early)
-    : group_size(artifact.signature.group_size),
+    : block_bytes(artifact.signature.block_bytes),
+      group_size(artifact.signature.group_size),
       shared_bytes(artifact.signature.shared_bytes),
       waits_at_entry(early == EarlyLaunch::on && artifact.generated &&
                      cuda_generation(artifact.target.arch) >= kFirstWithEntryWait),
@@ -31,13 +33,19 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
       artifact.generated && driver().cuFuncGetParamInfo(handle, 1, &offset, &size) == CUDA_SUCCESS;
   check_limits(artifact);
   if (!artifact.generated) return;
-  const std::string twin = artifact.entry + kCudaTwinSuffix;
-  const CUresult found = driver().cuModuleGetFunction(&plain_twin, module_.get(), twin.c_str());
-  if (found == CUDA_ERROR_NOT_FOUND) {
-    plain_twin = nullptr;
-  } else {
-    check(found, "loading a kernel");
-  }
+  plain_twin = find_twin(artifact.entry + kCudaTwinSuffix);
+  layered_twin = find_twin(artifact.entry + kCudaLayersSuffix);
+  if (layered_twin == nullptr) return;
+  check(driver().cuFuncGetParamInfo(layered_twin, 0, &offset, &size), "loading a kernel");
+  if (size <= kCudaTableBytes) most_layers = std::max<std::uint32_t>(size / block_bytes, 1);
+}
+
+CUfunction Function::find_twin(const std::string& symbol) const {
+  CUfunction twin = nullptr;
+  const CUresult found = driver().cuModuleGetFunction(&twin, module_.get(), symbol.c_str());
+  if (found == CUDA_ERROR_NOT_FOUND) return nullptr;
+  check(found, "loading a kernel");
+  return twin;
 }
 
 void Function::load(const void* image, const std::string& name, const std::string& entry) {
@@ -122,6 +130,14 @@ void Function::check_limits(const hal::Artifact& artifact) {
   check(driver().cuFuncSetAttribute(handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                     static_cast<int>(shared_bytes)),
         "granting shared memory");
+}
+
+std::shared_ptr<const Function> load_built_in(BuiltIn kernel, std::shared_ptr<Context> context,
+                                              EarlyLaunch early) {
+  const hal::Target target = {hal::Format::cuda,
+                              early == EarlyLaunch::on ? "compute_90" : "compute_75"};
+  return std::make_shared<const Function>(std::move(context), built_in_artifact(kernel, target),
+                                          early);
 }
 
 }  // namespace plait::cuda

@@ -7,6 +7,7 @@
 
 #include <plait/hal/kernel.hpp>
 
+#include "backends/common/built_ins.hpp"
 #include "backends/cuda/driver.hpp"
 
 namespace plait::cuda {
@@ -22,7 +23,10 @@ class Function {
   Function(std::shared_ptr<Context> context, const hal::Artifact& artifact, EarlyLaunch early);
 
   CUfunction handle = nullptr;
-  CUfunction plain_twin = nullptr;  ///< If it has one; see base/cuda_target.hpp.
+  /// If it has them; see base/cuda_target.hpp.
+  CUfunction plain_twin = nullptr, layered_twin = nullptr;
+  std::uint32_t most_layers = 1;  ///< Of one launch.
+  std::uint32_t block_bytes;
   std::array<std::uint32_t, 3> group_size;
   std::uint32_t shared_bytes;
   std::vector<std::uint32_t> offsets = {0};  ///< Where each parameter lies in a command's data.
@@ -33,12 +37,16 @@ class Function {
 
  private:
   void load(const void* image, const std::string& name, const std::string& entry);
+  CUfunction find_twin(const std::string& symbol) const;
   void match_parameters(const hal::Artifact& artifact);
   void check_limits(const hal::Artifact& artifact);
 
   std::shared_ptr<Context> context_;
   std::shared_ptr<CUmod_st> module_;
 };
+
+std::shared_ptr<const Function> load_built_in(BuiltIn kernel, std::shared_ptr<Context> context,
+                                              EarlyLaunch early);
 
 class Kernel final : public hal::Kernel {
  public:

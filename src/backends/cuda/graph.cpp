@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint32_t kWidth = 64;
 
-const hal::Command* command_at(const hal::Batch& batch, std::size_t node) {
+const hal::Command* command_at(const Batch& batch, std::size_t node) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   return index != hal::Graph::kJoin ? &batch.commands[index] : nullptr;
 }
@@ -25,7 +25,7 @@ hal::ReportArgument report_at(const std::byte* place) {
 
 }  // namespace
 
-Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRange range,
+Graph::Graph(std::shared_ptr<Context> context, const Batch& batch, NodeRange range,
              const Functions& functions)
     : context_(std::move(context)),
       nodes_(range.size()),
@@ -36,36 +36,52 @@ Graph::Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRang
     const hal::Command* command = command_at(batch, range.first + at);
     if (command == nullptr) continue;
     Node& node = nodes_[at];
-    node.command = *command;
+    const auto layers = batch.layers_of(batch.graph->nodes[range.first + at].command);
+    node.shape = LaunchShape::of(batch, layers);
+    node.native = command->native;
     has_natives_ |= command->op == hal::Op::native;
     if (command->op == hal::Op::native) continue;
     node.function = functions.of(*command);
-    node.command.data_offset = data_.size();
+    node.data_offset = data_.size();
     // A fill gets room for the largest pattern, as a later patch may bring a longer one.
-    data_.resize(
-        data_.size() +
-        round_up(command->data_bytes + (command->op == hal::Op::fill ? kLargestPattern : 0), 16));
-    std::memcpy(&data_[node.command.data_offset], batch.data(*command), command->data_bytes);
+    const std::size_t spare = command->op == hal::Op::fill ? kLargestPattern : 0;
+    data_.resize(data_.size() + round_up(layers.size() * command->data_bytes + spare, 16));
     if (command->op == hal::Op::dispatch) node.report = command->kernel->signature().report;
-    if (node.report == 0) continue;
-    if (!relay_) {
+    if (node.report != 0 && !relay_) {
       relay_ = functions.relays->take(1);
       first_reporting_ = at;
     }
-    const auto report = relayed(node, batch.data(*command), first_report(batch, range).command);
-    std::memcpy(&data_[node.command.data_offset + node.report], &report, sizeof report);
+    take_data(node, batch, layers, relay_ ? first_report(batch, range).command : 0);
   }
   if (functions.stamps) place_stamps(functions);
 }
 
-hal::ReportArgument Graph::first_report(const hal::Batch& batch, NodeRange range) const {
+hal::ReportArgument Graph::first_report(const Batch& batch, NodeRange range) const {
   const hal::Command& command = *command_at(batch, range.first + first_reporting_);
   return report_at(batch.data(command) + nodes_[first_reporting_].report);
 }
 
-hal::ReportArgument Graph::relayed(const Node& node, const std::byte* data,
-                                   std::uint32_t base) const {
-  return {address_in(relay_, 0), report_at(data + node.report).command - base, 0};
+bool Graph::take_data(Node& node, const Batch& batch, std::span<const std::uint32_t> layers,
+                      std::uint32_t first_command) {
+  bool differs = false;
+  const auto take = [&](std::byte* to, const void* from, std::size_t bytes) {
+    if (std::memcmp(to, from, bytes) == 0) return;
+    std::memcpy(to, from, bytes);
+    differs = true;
+  };
+  std::byte* own = &data_[node.data_offset];
+  for (const std::uint32_t index : layers) {
+    const hal::Command& command = batch.commands[index];
+    const std::byte* data = batch.data(command);
+    take(own, data, node.report != 0 ? node.report : command.data_bytes);
+    if (node.report != 0) {
+      const hal::ReportArgument relayed = {
+          address_in(relay_, 0), report_at(data + node.report).command - first_command, 0};
+      take(own + node.report, &relayed, sizeof relayed);
+    }
+    own += command.data_bytes;
+  }
+  return differs;
 }
 
 // The stream does the writing, since an earlier launch may still be reading the relay. A list that
@@ -95,7 +111,7 @@ void Graph::place_stamps(const Functions& functions) {
   stamps_ = functions.stamps->take(nodes_.size());
   for (std::uint32_t at = 0; at < nodes_.size(); ++at) {
     ends_.push_back(2 * at + 1);
-    if (nodes_[at].command.op == hal::Op::none) continue;
+    if (nodes_[at].shape.op == hal::Op::none) continue;
     nodes_[at].stamp = address_in(stamps_, std::size_t{2} * at);
     const Folded::Node& folded = folded_.nodes[at];
     if (folded.previous != Folded::kNone && folded.wait_count == 0 &&
@@ -119,12 +135,12 @@ void Graph::add_node(Node& node) {
   const Driver& api = driver();
   CUresult result = CUDA_SUCCESS;
   if (node.function) {
-    const Launch launch(*node.function, node.command, &data_[node.command.data_offset], node.stamp);
+    const Launch launch(*node.function, node.shape, &data_[node.data_offset], node.stamp);
     result = api.cuGraphAddKernelNode(&node.handle, graph_, nullptr, 0, launch.node());
-  } else if (node.command.op == hal::Op::native) {
+  } else if (node.shape.op == hal::Op::native) {
     result = api.cuGraphAddChildGraphNode(&node.handle, graph_, nullptr, 0,
-                                          capture(context_, *node.command.native).get());
-    node.native_id = node.command.native->id;
+                                          capture(context_, *node.native).get());
+    node.native_id = node.native->id;
   } else {
     result = api.cuGraphAddEmptyNode(&node.handle, graph_, nullptr, 0);
   }
@@ -144,7 +160,7 @@ void Graph::instantiate() {
   check(driver().cuGraphCreate(&graph_, 0), "building a graph");
   using Port = Edges::Port;
   Edges edges(std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
-    return node.function ? node.function->waits_at_entry : node.command.op != hal::Op::native;
+    return node.function ? node.function->waits_at_entry : node.shape.op != hal::Op::native;
   }));
   std::vector<Port> exits;
   exits.reserve(nodes_.size());
@@ -172,43 +188,30 @@ void Graph::instantiate() {
   check(driver().cuGraphInstantiate(&exec_, graph_, 0), "instantiating a graph");
 }
 
-bool Graph::resembles(const hal::Batch& batch, NodeRange range) const {
+bool Graph::resembles(const Batch& batch, NodeRange range) const {
   const hal::Command* command = command_at(batch, range.first);
   const Node& node = nodes_[0];
   return node.function && std::memcmp(data_.data(), batch.data(*command),
                                       node.report != 0 ? node.report : command->data_bytes) == 0;
 }
 
-void Graph::patch(const hal::Batch& batch, NodeRange range) {
+void Graph::patch(const Batch& batch, NodeRange range) {
   const Driver& api = driver();
   const std::uint32_t base = relay_ ? first_report(batch, range).command : 0;
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
     Node& node = nodes_[at];
     const hal::Command* command = command_at(batch, range.first + at);
     if (node.function) {
-      std::byte* own = &data_[node.command.data_offset];
-      const std::byte* data = batch.data(*command);
-      if (node.report != 0) {
-        const hal::ReportArgument report = relayed(node, data, base);
-        if (report.command == report_at(own + node.report).command &&
-            std::memcmp(own, data, node.report) == 0) {
-          continue;
-        }
-        patched_.assign(data, data + command->data_bytes);
-        std::memcpy(&patched_[node.report], &report, sizeof report);
-        data = patched_.data();
-      } else if (std::memcmp(own, data, command->data_bytes) == 0) {
-        continue;
-      }
-      if (exec_ != nullptr) {
-        check(api.cuGraphExecKernelNodeSetParams(
-                  exec_, node.handle, Launch(*node.function, *command, data, node.stamp).node()),
-              "patching a graph");
-      }
-      std::memcpy(own, data, command->data_bytes);
-      node.command.groups = command->groups;
+      const auto layers = batch.layers_of(batch.graph->nodes[range.first + at].command);
+      if (!take_data(node, batch, layers, base)) continue;
+      node.shape = LaunchShape::of(batch, layers);
+      if (exec_ == nullptr) continue;
+      const Launch launch(*node.function, node.shape, &data_[node.data_offset], node.stamp);
+      const CUresult result = api.cuGraphExecKernelNodeSetParams(exec_, node.handle, launch.node());
+      if (result != CUDA_SUCCESS) destroy();  // It no longer has what data_ says.
+      check(result, "patching a graph");
     } else if (command != nullptr) {
-      node.command.native = command->native;
+      node.native = command->native;
       if (node.native_id == command->native->id || exec_ == nullptr) continue;
       // The function may now enqueue a different structure. Then the graph has to be built again.
       const OwnedGraph again = capture(context_, *command->native);
@@ -219,7 +222,7 @@ void Graph::patch(const hal::Batch& batch, NodeRange range) {
   }
 }
 
-void Graph::launch(const hal::Batch& batch, NodeRange range, CUstream stream,
+void Graph::launch(const Batch& batch, NodeRange range, CUstream stream,
                    BatchStamps* batch_stamps) {
   if (batch.replay == 0 || batch.replay != replay_ || range.first != replay_first_ ||
       exec_ == nullptr) {

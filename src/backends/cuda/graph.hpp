@@ -21,7 +21,7 @@ class Graph {
  public:
   /// Copies what it needs from the batch, so instantiate() may run after the batch is gone. The
   /// exception is a range with native commands, whose functions are not copied.
-  Graph(std::shared_ptr<Context> context, const hal::Batch& batch, NodeRange range,
+  Graph(std::shared_ptr<Context> context, const Batch& batch, NodeRange range,
         const Functions& functions);
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
@@ -33,29 +33,33 @@ class Graph {
   void instantiate();
   /// Whether the graph's first command has the same arguments as the range's first. If so, the
   /// others probably match too.
-  bool resembles(const hal::Batch& batch, NodeRange range) const;
+  bool resembles(const Batch& batch, NodeRange range) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
   /// `batch_stamps` is null unless the graph is timed.
   /// Earlier launches must have ended, or be ahead of `stream`.
-  void launch(const hal::Batch& batch, NodeRange range, CUstream stream, BatchStamps* batch_stamps);
+  void launch(const Batch& batch, NodeRange range, CUstream stream, BatchStamps* batch_stamps);
   /// Null if no node reports. It must be held until a launch has ended, as the graph may not be.
   const Stamps& relay() const { return relay_; }
 
  private:
   struct Node {
     std::shared_ptr<const Function> function;  // Null for a join or a native command.
-    hal::Command command = {};                 // Its data is in data_.
+    LaunchShape shape = {};
+    std::size_t data_offset = 0;  // In data_, of that of its commands.
+    const hal::NativeCall* native = nullptr;
     std::uint32_t report = 0;                  // As in hal::Signature.
     std::uint64_t native_id = 0;
     CUgraphNode handle = nullptr;
     CUdeviceptr stamp = 0;  // Where the time of its start is stored, or zero.
   };
 
-  hal::ReportArgument first_report(const hal::Batch& batch, NodeRange range) const;
-  /// The report that the node is to have, for a command with this data.
-  hal::ReportArgument relayed(const Node& node, const std::byte* data, std::uint32_t base) const;
+  hal::ReportArgument first_report(const Batch& batch, NodeRange range) const;
+  /// Gives the node the data of its commands, with the relay as their report. Returns whether that
+  /// differs from what it had.
+  bool take_data(Node& node, const Batch& batch, std::span<const std::uint32_t> layers,
+                 std::uint32_t first_command);
   void aim_relay(const hal::ReportArgument& first, CUstream stream);
-  void patch(const hal::Batch& batch, NodeRange range);
+  void patch(const Batch& batch, NodeRange range);
   void place_stamps(const Functions& functions);
   void add_node(Node& node);
   CUgraphNode add_stamp(std::size_t word);
@@ -64,7 +68,6 @@ class Graph {
   std::shared_ptr<Context> context_;
   std::vector<Node> nodes_;
   std::vector<std::byte> data_;
-  std::vector<std::byte> patched_;  // Scratch for one node's data.
   Folded folded_;
   Stamps relay_;
   std::size_t first_reporting_ = 0;

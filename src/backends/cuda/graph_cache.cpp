@@ -14,7 +14,7 @@ namespace plait::cuda {
 struct GraphCache::Entry {
   // Returns the graph that needs the least patching, among those that would not have to wait for a
   // launch on another stream. Null if there is none.
-  Instance* best_free(const hal::Batch& batch, NodeRange range, const BatchEnd& batch_end,
+  Instance* best_free(const Batch& batch, NodeRange range, const BatchEnd& batch_end,
                       std::span<BatchEnd* const> after) {
     Instance* best = nullptr;
     for (Instance& own : instances) {
@@ -122,7 +122,7 @@ GraphCache::Loan::~Loan() {
 GraphCache::GraphCache(std::shared_ptr<Context> context)
     : context_(std::move(context)), cuts_(kMostCuts), entries_(kMostNodes) {}
 
-std::shared_ptr<const std::vector<Segment>> GraphCache::segments_of(const hal::Batch& batch) {
+std::shared_ptr<const std::vector<Segment>> GraphCache::segments_of(const Batch& batch) {
   const bool plain = is_plain(batch);
   hal::Digest key = batch.graph->shape;
   key.low += batch.replay != 0 ? 1 : 0;
@@ -145,12 +145,12 @@ std::shared_ptr<GraphCache::Entry> GraphCache::entry_for(const Segment& segment,
   auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   if (entry->graphs_paid_for < graphs) {
     entry->graphs_paid_for = graphs;
-    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.range.size()));
+    evicted = entries_.put(segment.key, entry, graphs * (kNodesPerGraph + segment.weight));
   }
   return entry;
 }
 
-GraphCache::Loan GraphCache::borrow(const hal::Batch& batch, const Segment& segment,
+GraphCache::Loan GraphCache::borrow(const Batch& batch, const Segment& segment,
                                     const Functions& functions,
                                     const std::shared_ptr<BatchEnd>& batch_end,
                                     std::span<BatchEnd* const> after) {

@@ -21,7 +21,7 @@ class GraphCache {
  public:
   explicit GraphCache(std::shared_ptr<Context> context);
 
-  std::shared_ptr<const std::vector<Segment>> segments_of(const hal::Batch& batch);
+  std::shared_ptr<const std::vector<Segment>> segments_of(const Batch& batch);
 
   struct Entry;
   struct Instance {
@@ -48,7 +48,7 @@ class GraphCache {
   };
 
   /// Finds or makes a graph for a segment of the batch. `after` are the batches that it waits for.
-  Loan borrow(const hal::Batch& batch, const Segment& segment, const Functions& functions,
+  Loan borrow(const Batch& batch, const Segment& segment, const Functions& functions,
               const std::shared_ptr<BatchEnd>& batch_end, std::span<BatchEnd* const> after);
 
  private:

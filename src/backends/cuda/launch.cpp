@@ -1,5 +1,6 @@
 #include "backends/cuda/launch.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/math.hpp"
@@ -27,23 +28,67 @@ bool suits_twin(const Function& function, const std::array<std::uint32_t, 3>& gr
 
 }  // namespace
 
-// For speed, `pointers_` and `transfer_block_` are set only as far as the launch reads them.
-Launch::Launch(const Function& function, const hal::Command& command, const std::byte* data,
+LaunchShape LaunchShape::of(const hal::Batch& batch, std::span<const std::uint32_t> layers) {
+  const hal::Command& first = batch.commands[layers[0]];
+  LaunchShape shape = {first.op, first.groups, static_cast<std::uint32_t>(layers.size())};
+  for (const std::uint32_t index : layers.subspan(1)) {
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      shape.groups[axis] = std::max(shape.groups[axis], batch.commands[index].groups[axis]);
+    }
+  }
+  return shape;
+}
+
+TransferDispatch TransferDispatch::of(hal::Op op, const std::byte* data) {
+  hal::Transfer transfer;
+  std::memcpy(&transfer, data, sizeof transfer);
+  const TransferLaunch launch(
+      transfer, {data + sizeof transfer, op == hal::Op::fill ? transfer.pattern_bytes : 0},
+      TransferLaunch::Cells::quads);
+  const auto rows = static_cast<std::uint32_t>(divide_up(launch.groups(), kMostTransferGroups));
+  const auto columns = static_cast<std::uint32_t>(divide_up(launch.groups(), rows));
+  return {launch.block(columns, rows), {columns, rows, 1}};
+}
+
+// For speed, `pointers_` and `blocks_` are set only as far as the kernel reads them.
+Launch::Launch(const Function& function, const LaunchShape& shape, const std::byte* data,
                CUdeviceptr stamp)
     : stamp_(stamp) {
-  std::array<std::uint32_t, 3> groups = command.groups;
-  if (command.op != hal::Op::dispatch) {
-    hal::Transfer transfer;
-    std::memcpy(&transfer, data, sizeof transfer);
-    const TransferLaunch launch(
-        transfer,
-        {data + sizeof transfer, command.op == hal::Op::fill ? transfer.pattern_bytes : 0},
-        TransferLaunch::Cells::quads);
-    const std::uint64_t rows = divide_up(launch.groups(), kMostTransferGroups);
-    groups = {static_cast<std::uint32_t>(divide_up(launch.groups(), rows)),
-              static_cast<std::uint32_t>(rows), 1};
-    transfer_block_ = launch.block(groups[0], groups[1]);
-    data = reinterpret_cast<const std::byte*>(&transfer_block_);
+  if (shape.layers > 1) {
+    std::memcpy(blocks_.data(), data, std::size_t{shape.layers} * function.block_bytes);
+    data = blocks_.data();
+  }
+  point_to(function, shape, data);
+}
+
+Launch::Launch(const Function& function, const hal::Batch& batch,
+               std::span<const std::uint32_t> layers, CUdeviceptr stamp)
+    : stamp_(stamp) {
+  const std::byte* data = batch.data(batch.commands[layers[0]]);
+  if (layers.size() > 1) {
+    for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+      std::memcpy(&blocks_[layer * function.block_bytes], batch.data(batch.commands[layers[layer]]),
+                  function.block_bytes);
+    }
+    data = blocks_.data();
+  }
+  point_to(function, LaunchShape::of(batch, layers), data);
+}
+
+Launch::Launch(const Function& transfer, CUdeviceptr stamp) : stamp_(stamp) {
+  std::memset(blocks_.data(), 0, sizeof(TransferBlock));
+  point_to(transfer, {hal::Op::dispatch, {1, 1, 1}}, blocks_.data());
+  node_.blockDimX = 1;
+}
+
+void Launch::point_to(const Function& function, const LaunchShape& shape, const std::byte* data) {
+  GroupCounts groups = shape.groups;
+  if (shape.op != hal::Op::dispatch) {
+    static_assert(sizeof(TransferBlock) <= sizeof blocks_);
+    const TransferDispatch transfer = TransferDispatch::of(shape.op, data);
+    std::memcpy(blocks_.data(), &transfer.block, sizeof transfer.block);
+    groups = transfer.groups;
+    data = blocks_.data();
   }
   for (std::size_t index = 0; index < function.offsets.size(); ++index) {
     pointers_[index] = const_cast<std::byte*>(data + function.offsets[index]);
@@ -52,17 +97,12 @@ Launch::Launch(const Function& function, const hal::Command& command, const std:
   const auto& size = function.group_size;
   node_ = {function.handle,       groups[0],        groups[1], groups[2], size[0], size[1], size[2],
            function.shared_bytes, pointers_.data(), nullptr,   nullptr,   nullptr};
-  if (function.plain_twin != nullptr && stamp == 0 && suits_twin(function, groups, data)) {
+  if (shape.layers > 1) {
+    node_.func = function.layered_twin;
+    node_.gridDimZ = shape.layers;
+  } else if (function.plain_twin != nullptr && stamp_ == 0 && suits_twin(function, groups, data)) {
     node_.func = function.plain_twin;
   }
-}
-
-Launch::Launch(const Function& transfer, CUdeviceptr stamp)
-    : node_{transfer.handle, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr, nullptr},
-      pointers_{&transfer_block_, &stamp_},
-      transfer_block_{},
-      stamp_(stamp) {
-  node_.kernelParams = pointers_.data();
 }
 
 void Launch::enqueue(CUstream stream, bool early) const {

@@ -1,37 +1,67 @@
-// One command as the arguments of a kernel launch, whether that goes to a stream or into a graph.
+// One launch of a kernel and its arguments, whether that goes to a stream or into a graph.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include <plait/hal/batch.hpp>
 
 #include "backends/common/built_ins.hpp"
 #include "backends/cuda/function.hpp"
+#include "base/cuda_target.hpp"
 
 namespace plait::cuda {
 
-/// A Launch points into itself and into the command's data, so the data must outlive it.
+/// What a launch runs, apart from its data.
+struct LaunchShape {
+  /// Of the launch that runs these commands as its layers.
+  static LaunchShape of(const hal::Batch& batch, std::span<const std::uint32_t> layers);
+
+  hal::Op op = hal::Op::none;
+  GroupCounts groups = {};  ///< Of one layer.
+  std::uint32_t layers = 1;
+};
+
+/// A copy or a fill as a dispatch of the transfer kernel.
+struct TransferDispatch {
+  /// `data` is the command's.
+  static TransferDispatch of(hal::Op op, const std::byte* data);
+
+  TransferBlock block;
+  GroupCounts groups;
+};
+
+/// A Launch points into itself and into the data, so the data must outlive it.
 class Launch {
  public:
-  /// A function that takes a stamp stores the time of its start at `stamp`, unless that is zero.
-  Launch(const Function& function, const hal::Command& command, const std::byte* data,
+  /// `data` has that of each layer's command, one after another. A function that takes a stamp
+  /// stores the time of its start at `stamp`, unless that is zero.
+  Launch(const Function& function, const LaunchShape& shape, const std::byte* data,
          CUdeviceptr stamp = 0);
+  /// Of these commands of the batch.
+  Launch(const Function& function, const hal::Batch& batch, std::span<const std::uint32_t> layers,
+         CUdeviceptr stamp);
   /// A launch of the transfer kernel that moves nothing, and only stores its time at `stamp`.
   Launch(const Function& transfer, CUdeviceptr stamp);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
+  /// Uses the function's plain twin, which the grid must suit.
+  void release_only_by_ending(const Function& function) { node_.func = function.plain_twin; }
   const CUDA_KERNEL_NODE_PARAMS* node() const { return &node_; }
   /// With `early`, it may start before the stream's last kernel has ended.
   void enqueue(CUstream stream, bool early) const;
 
  private:
+  void point_to(const Function& function, const LaunchShape& shape, const std::byte* data);
+
   CUDA_KERNEL_NODE_PARAMS node_;
   std::array<void*, kMaxArguments + 1> pointers_;
-  TransferBlock transfer_block_;
   CUdeviceptr stamp_;
+  // A transfer's block, or those of the layers. The driver reads a whole table.
+  alignas(16) std::array<std::byte, kCudaTableBytes> blocks_;
 };
 
 class LoopCache;
@@ -43,7 +73,8 @@ struct Functions {
   std::shared_ptr<LoopCache> loops = {};
   /// Where graphs get their stamps. Null unless the device is profiled.
   std::shared_ptr<StampPool> stamps = {};
-  std::shared_ptr<StampPool> relays = {};  ///< Where they get their relays of reports.
+  /// Where they get their relays of reports, and loops their state.
+  std::shared_ptr<StampPool> relays = {};
 
   const std::shared_ptr<const Function>& of(const hal::Command& command) const {
     return command.kernel != nullptr ? static_cast<const Kernel*>(command.kernel)->function

@@ -31,12 +31,12 @@ struct LoopCache::Entry {
 LoopCache::LoopCache(std::shared_ptr<Context> context, EarlyLaunch early)
     : context_(std::move(context)), early_(early), entries_(kMostLoopNodes) {}
 
-void LoopCache::launch(const hal::Batch& batch, std::uint32_t loop, const Functions& functions,
+void LoopCache::launch(const Batch& batch, std::uint32_t loop, const Functions& functions,
                        CUstream stream) {
   const hal::Digest key = LoopGraph::key_of(batch, loop);
   std::vector<std::shared_ptr<Entry>> evicted;  // Destroyed after the locks are released.
   std::unique_lock lock(mutex_);
-  if (!condition_) condition_ = load_condition_kernel(context_, early_);
+  if (!condition_) condition_ = load_built_in(BuiltIn::condition, context_, early_);
   const auto* found = entries_.find(key);
   const auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   lock.unlock();

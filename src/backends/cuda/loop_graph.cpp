@@ -4,31 +4,39 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include <plait/hal/loops.hpp>
 
-#include "backends/cuda/memory.hpp"
 #include "backends/cuda/segments.hpp"
-#include "base/error.hpp"
 #include "base/hash.hpp"
-#include "base/math.hpp"
-#include "embedded/condition_ptx.hpp"
 
 namespace plait::cuda {
 namespace {
 
 constexpr std::uint32_t kBodyWidth = 64;
-constexpr std::size_t kLoopStateBytes = 16;  // Three group counts, and the turns so far.
+// The counts, the stretch that is due and the turns so far, in a multiple of what a pool hands out.
+constexpr std::size_t kLoopStateBytes = 32;
+constexpr std::uint32_t kTurnsAt = 16;
 
-/// The parameter of condition.ptx.
-struct ConditionJob {
-  std::uint64_t condition, mask, state, handle;
-  std::uint32_t bytes, at_most, first, sets;
-};
-static_assert(sizeof(ConditionJob) == 48);
+// A loop has two stretches here: its body, and what comes after it.
+ConditionBlock test_of(const hal::Loop& loop, CUdeviceptr state, bool first) {
+  constexpr std::uint32_t kBody = 1, kAfter = 2;
+  return {.condition = {loop.condition},
+          .state = {state},
+          .mask = loop.mask,
+          .bytes = loop.bytes,
+          .at_most = loop.at_most,
+          .turns_at = kTurnsAt,
+          .stretches = {first ? ConditionBlock::kAlways : 0, kBody, kBody, kAfter, kBody}};
+}
+
+std::uint64_t report_address(const hal::Batch& batch) {
+  return batch.report.memory != nullptr ? batch.report.memory->address + batch.report.offset : 0;
+}
 
 // The loop, and all the commands in it.
-std::vector<std::uint32_t> commands_of(const hal::Batch& batch, std::uint32_t loop) {
+std::vector<std::uint32_t> commands_of(const Batch& batch, std::uint32_t loop) {
   std::vector<std::uint32_t> commands = {loop};
   batch.graph->body_of(loop)->for_each_command(
       [&](std::uint32_t command) { commands.push_back(command); });
@@ -36,7 +44,7 @@ std::vector<std::uint32_t> commands_of(const hal::Batch& batch, std::uint32_t lo
 }
 
 // A skipped kernel still starts all its groups, so only a body with few gets several turns.
-std::uint32_t turns_in_body(const hal::Batch& batch, std::uint32_t loop, const hal::Graph& body) {
+std::uint32_t turns_in_body(const Batch& batch, std::uint32_t loop, const hal::Graph& body) {
   constexpr std::uint32_t kMostTurns = 8;
   constexpr std::uint32_t kMostKernels = 48;
   constexpr std::uint64_t kMostGroupsInTurn = 4096;
@@ -45,14 +53,19 @@ std::uint32_t turns_in_body(const hal::Batch& batch, std::uint32_t loop, const h
   bool skippable = true;
   body.for_each_command([&](std::uint32_t index) {
     const hal::Command& command = batch.commands[index];
-    std::uint64_t own = 0;
+    LaunchShape shape = LaunchShape::of(batch, batch.layers_of(index));
     if (command.op == hal::Op::dispatch) {
-      skippable &= command.kernel->artifact().generated && batch.header(command).indirect == 0;
-      own = std::uint64_t{command.groups[0]} * command.groups[1] * command.groups[2];
+      for (const std::uint32_t layer : batch.layers_of(index)) {
+        skippable &= command.kernel->artifact().generated &&
+                     batch.header(batch.commands[layer]).indirect == 0;
+      }
+    } else if (command.op == hal::Op::copy || command.op == hal::Op::fill) {
+      shape.groups = TransferDispatch::of(command.op, batch.data(command)).groups;
     } else {
       skippable = false;
     }
-    groups += std::min(own, kMostGroupsInTurn + 1);
+    const auto [x, y, z] = shape.groups;
+    groups += std::min(std::uint64_t{x} * y * z * shape.layers, kMostGroupsInTurn + 1);
     ++kernels;
   });
   if (!skippable || groups > kMostGroupsInTurn) return 1;
@@ -60,7 +73,7 @@ std::uint32_t turns_in_body(const hal::Batch& batch, std::uint32_t loop, const h
   return std::clamp(std::min(kMostKernels / kernels, at_most), 1U, kMostTurns);
 }
 
-void add_key_words(const hal::Batch& batch, std::uint32_t loop, const hal::Graph& body,
+void add_key_words(const Batch& batch, std::uint32_t loop, const hal::Graph& body,
                    std::vector<std::uint64_t>& words) {
   words.insert(words.end(), {static_cast<std::uint64_t>(batch.commands[loop].op),
                              turns_in_body(batch, loop, body), body.nodes.size()});
@@ -74,7 +87,7 @@ void add_key_words(const hal::Batch& batch, std::uint32_t loop, const hal::Graph
     const std::uint64_t id = command.kernel != nullptr   ? command.kernel->id()
                              : command.native != nullptr ? command.native->id
                                                          : 0;
-    words.push_back(id << 8 | static_cast<std::uint64_t>(command.op));
+    words.insert(words.end(), {id << 8 | static_cast<std::uint64_t>(command.op), batch.layers_of(node.command).size()});
   }
   words.insert(words.end(), body.edges.begin(), body.edges.end());
   for (const auto& [inner, graph] : body.bodies) {
@@ -86,26 +99,17 @@ void add_key_words(const hal::Batch& batch, std::uint32_t loop, const hal::Graph
 
 }  // namespace
 
-std::shared_ptr<const Function> load_condition_kernel(std::shared_ptr<Context> context,
-                                                      EarlyLaunch early) {
-  const int generation = early == EarlyLaunch::on ? 90 : 75;
-  std::string ptx = text(".version 7.8\n.target sm_{}\n.address_size 64\n{}", generation,
-                         embedded::condition_ptx());
-  const std::string_view placeholder = "@WAIT@";
-  ptx.replace(
-      ptx.find(placeholder), placeholder.size(),
-      early == EarlyLaunch::on ? "griddepcontrol.wait; griddepcontrol.launch_dependents;" : "");
-  const auto code = std::as_bytes(std::span(ptx.c_str(), ptx.size() + 1));
-  const hal::Artifact artifact = {.target = {hal::Format::cuda, text("compute_{}", generation)},
-                                  .name = "built-in condition",
-                                  .entry = "plait_condition",
-                                  .code = {code.begin(), code.end()}};
-  return std::make_shared<const Function>(std::move(context), artifact, early);
+template <class Use>
+void LoopGraph::with_launch(const Node& node, const Use& use) {
+  Launch launch(*node.function, node.shape, node.data.data());
+  // What follows is the driver's own, and does not wait at its entry.
+  if (node.tells) launch.release_only_by_ending(*node.function);
+  use(launch.node());
 }
 
 class LoopGraph::Builder {
  public:
-  Builder(LoopGraph& out, const hal::Batch& batch, std::uint32_t loop, const Functions& functions,
+  Builder(LoopGraph& out, const Batch& batch, std::uint32_t loop, const Functions& functions,
           std::shared_ptr<const Function> condition)
       : out_(out), batch_(batch), functions_(functions), condition_(std::move(condition)) {
     std::size_t loops = 0;
@@ -116,9 +120,8 @@ class LoopGraph::Builder {
       all_wait_ &= hal::is_loop(command.op) ||
                    (command.op != hal::Op::native && functions.of(command)->waits_at_entry);
     }
-    out.states_ = allocate(out.context_, hal::Heap::device, round_up(loops * kLoopStateBytes, 256));
-    if (!out.states_) fail(Errc::out_of_memory, "there is no memory left for the state of a loop");
-    next_state_ = out.states_->address;
+    out.states_ = functions.relays->take(loops * kLoopStateBytes / kStampBytesOfNode);
+    next_state_ = address_in(out.states_, 0);
   }
 
   struct Ports {
@@ -126,17 +129,17 @@ class LoopGraph::Builder {
   };
 
   Ports add_loop(CUgraph graph, std::uint32_t loop, const hal::Graph& body) {
-    Node test = {condition_, positions_.at(loop), next_state_, true, true};
+    Node test = {condition_, positions_.at(loop), next_state_, true};
     next_state_ += kLoopStateBytes;
     CUcontext context = out_.context_->handle();
-    check(driver().cuGraphConditionalHandleCreate(&test.loop, graph, context, 0, 0),
+    check(driver().cuGraphConditionalHandleCreate(&test.tells.emplace(), graph, context, 0, CU_GRAPH_COND_ASSIGN_DEFAULT),
           "building a loop");
     const Edges::Port entry = add_kernel(graph, test, loop);
 
     CUgraphNodeParams params;
     std::memset(&params, 0, sizeof params);
     params.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
-    params.conditional.handle = test.loop;
+    params.conditional.handle = *test.tells;
     params.conditional.type = batch_.commands[loop].op == hal::Op::repeat ? CU_GRAPH_COND_TYPE_WHILE
                                                                           : CU_GRAPH_COND_TYPE_IF;
     params.conditional.size = 1;
@@ -157,12 +160,15 @@ class LoopGraph::Builder {
         fold(body, {0, static_cast<std::uint32_t>(body.nodes.size())}, kBodyWidth);
     std::optional<Edges::Port> before;
     const std::uint32_t turns = turns_in_body(batch_, loop, body);
+    const CUgraphConditionalHandle conditional = *std::exchange(test.tells, std::nullopt);
     for (std::uint32_t turn = 0; turn < turns; ++turn) {
       const auto ends = add_turn(graph, body, folded, turn != 0 ? test.state : 0, before, edges);
-      if (batch_.commands[loop].op == hal::Op::when) break;
-      test.sets = turn + 1 == turns;
+      // The last test starts only once the turn has ended, so the body ends with no early launch.
+      // For that a `when` has one too.
+      const bool last = turn + 1 == turns;
+      if (last) test.tells = conditional;
       before = add_kernel(graph, test, loop);
-      for (const Edges::Port& end : ends) edges.link(end, *before, ends.size() == 1);
+      for (const Edges::Port& end : ends) edges.link(end, *before, ends.size() == 1 && !last);
     }
     edges.add_to(graph);
   }
@@ -212,16 +218,16 @@ class LoopGraph::Builder {
 
   Edges::Port add_kernel(CUgraph graph, const Node& like, std::uint32_t index) {
     Node& node = out_.nodes_.emplace_back(like);
-    const hal::Command& command = batch_.commands[index];
-    write_data(node, batch_, command, node.data);
-    check(driver().cuGraphAddKernelNode(&node.handle, graph, nullptr, 0,
-                                        launch_of(node, command, node.data.data()).node()),
-          "building a loop");
+    node.shape = write_data(node, batch_, index, node.data);
+    with_launch(node, [&](const CUDA_KERNEL_NODE_PARAMS* launch) {
+      check(driver().cuGraphAddKernelNode(&node.handle, graph, nullptr, 0, launch),
+            "building a loop");
+    });
     return {node.handle, node.function->waits_at_entry};
   }
 
   LoopGraph& out_;
-  const hal::Batch& batch_;
+  const Batch& batch_;
   const Functions& functions_;
   std::shared_ptr<const Function> condition_;
   std::map<std::uint32_t, std::size_t> positions_;
@@ -239,15 +245,15 @@ bool LoopGraph::can_hold(const hal::Batch& batch, const hal::Graph& body) {
   return all;
 }
 
-hal::Digest LoopGraph::key_of(const hal::Batch& batch, std::uint32_t loop) {
+hal::Digest LoopGraph::key_of(const Batch& batch, std::uint32_t loop) {
   std::vector<std::uint64_t> words;
   add_key_words(batch, loop, *batch.graph->body_of(loop), words);
   return digest_of(words);
 }
 
-LoopGraph::LoopGraph(std::shared_ptr<Context> context, const hal::Batch& batch, std::uint32_t loop,
+LoopGraph::LoopGraph(std::shared_ptr<Context> context, const Batch& batch, std::uint32_t loop,
                      const Functions& functions, std::shared_ptr<const Function> condition)
-    : context_(std::move(context)), replay_(batch.replay), replay_loop_(loop) {
+    : context_(std::move(context)), replay_(batch.replay), replay_loop_(loop), report_(report_address(batch)) {
   CUgraph graph = nullptr;
   check(driver().cuGraphCreate(&graph, 0), "building a loop");
   graph_.reset(graph);
@@ -267,47 +273,62 @@ LoopGraph::~LoopGraph() {
   graph_ = nullptr;
 }
 
-void LoopGraph::write_data(const Node& node, const hal::Batch& batch, const hal::Command& command,
-                           std::vector<std::byte>& data) {
-  if (hal::is_loop(command.op)) {
-    const hal::Loop& loop = hal::loop_of(batch, command);
-    const ConditionJob job = {
-        loop.condition, loop.mask,    node.state,           node.loop,
-        loop.bytes,     loop.at_most, node.first ? 1U : 0U, node.sets ? 1U : 0U};
-    const auto bytes = std::as_bytes(std::span(&job, 1));
-    return data.assign(bytes.begin(), bytes.end());
+LaunchShape LoopGraph::write_data(const Node& node, const Batch& batch, std::uint32_t command,
+                                  std::vector<std::byte>& data) {
+  data.clear();
+  const auto append = [&](std::span<const std::byte> block, CUdeviceptr counts) {
+    const std::size_t at = data.size();
+    data.insert(data.end(), block.begin(), block.end());
+    if (counts == 0) return;
+    std::memcpy(&data[at + offsetof(hal::GridHeader, indirect)], &counts, sizeof counts);
+  };
+  const hal::Command& first = batch.commands[command];
+  if (hal::is_loop(first.op)) {
+    ConditionBlock test = test_of(hal::loop_of(batch, first), node.state, node.first);
+    if (node.tells) test.node = *node.tells + 1;
+    append(std::as_bytes(std::span(&test, 1)), 0);
+    return {hal::Op::dispatch, {1, 1, 1}};
   }
-  data.assign(batch.data(command), batch.data(command) + command.data_bytes);
-  if (command.op == hal::Op::dispatch && node.state != 0) {
-    std::memcpy(&data[offsetof(hal::GridHeader, indirect)], &node.state, sizeof node.state);
+  if (first.op != hal::Op::dispatch) {
+    const TransferDispatch transfer = TransferDispatch::of(first.op, batch.data(first));
+    append(std::as_bytes(std::span(&transfer.block, 1)), node.state);
+    return {hal::Op::dispatch, transfer.groups};
   }
+  const auto layers = batch.layers_of(command);
+  for (const std::uint32_t layer : layers) {
+    append({batch.data(batch.commands[layer]), first.data_bytes}, node.state);
+  }
+  return LaunchShape::of(batch, layers);
 }
 
-Launch LoopGraph::launch_of(const Node& node, const hal::Command& command, const std::byte* data) {
-  if (!hal::is_loop(command.op)) return {*node.function, command, data};
-  return {*node.function, {.groups = {1, 1, 1}, .op = hal::Op::dispatch}, data};
+void LoopGraph::patch(const Batch& batch, std::uint32_t loop) {
+  const std::vector<std::uint32_t> commands = commands_of(batch, loop);
+  std::vector<std::byte> data;
+  for (Node& node : nodes_) {
+    node.shape = write_data(node, batch, commands[node.position], data);
+    if (data == node.data) continue;
+    node.data.swap(data);
+    with_launch(node, [&](const CUDA_KERNEL_NODE_PARAMS* launch) {
+      const CUresult result =
+          driver().cuGraphExecKernelNodeSetParams(exec_.get(), node.handle, launch);
+      if (result != CUDA_SUCCESS) node.data.clear();  // So that the next patch tries again.
+      check(result, "patching a loop");
+    });
+  }
 }
 
 bool LoopGraph::is_busy_beside(CUstream stream) const {
   return stream != stream_ && driver().cuEventQuery(ended_) == CUDA_ERROR_NOT_READY;
 }
 
-void LoopGraph::launch(const hal::Batch& batch, std::uint32_t loop, CUstream stream) {
-  if (batch.replay == 0 || batch.replay != replay_ || loop != replay_loop_) {
+void LoopGraph::launch(const Batch& batch, std::uint32_t loop, CUstream stream) {
+  if (batch.replay == 0 || batch.replay != replay_ || loop != replay_loop_ ||
+      report_address(batch) != report_) {
     replay_ = 0;
-    const std::vector<std::uint32_t> commands = commands_of(batch, loop);
-    std::vector<std::byte> data;
-    for (Node& node : nodes_) {
-      const hal::Command& command = batch.commands[commands[node.position]];
-      write_data(node, batch, command, data);
-      if (data == node.data) continue;
-      check(driver().cuGraphExecKernelNodeSetParams(exec_.get(), node.handle,
-                                                    launch_of(node, command, data.data()).node()),
-            "patching a loop");
-      node.data.swap(data);
-    }
+    patch(batch, loop);
     replay_ = batch.replay;
     replay_loop_ = loop;
+    report_ = report_address(batch);
   }
   check(driver().cuGraphLaunch(exec_.get(), stream), "launching a loop");
   check(driver().cuEventRecord(ended_, stream), "launching a loop");

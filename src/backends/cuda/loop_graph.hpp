@@ -1,6 +1,8 @@
 // One outermost loop as a CUDA graph: a kernel that tests the condition, and a conditional node.
 // The body of a repeat_while ends in that kernel too, which also counts the turns.
 //
+// That kernel refuses a turn past `at_most`, and nothing else decides, so every loop ends.
+//
 // Going round a conditional node takes as long as several small kernels. So the node's body holds
 // several turns of a small loop, with a test after each. The later turns have indirect grids, whose
 // counts the test zeroes once the loop is over.
@@ -8,15 +10,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "backends/cuda/graph_parts.hpp"
 #include "backends/cuda/launch.hpp"
+#include "backends/cuda/stamps.hpp"
 
 namespace plait::cuda {
-
-std::shared_ptr<const Function> load_condition_kernel(std::shared_ptr<Context> context,
-                                                      EarlyLaunch early);
 
 /// Only one thread may use it at a time, and the context must be current.
 class LoopGraph {
@@ -24,9 +25,9 @@ class LoopGraph {
   /// Whether a conditional node can hold all of the body.
   static bool can_hold(const hal::Batch& batch, const hal::Graph& body);
   /// Equal for loops that can be patched into each other. `loop` is a node of the batch's graph.
-  static hal::Digest key_of(const hal::Batch& batch, std::uint32_t loop);
+  static hal::Digest key_of(const Batch& batch, std::uint32_t loop);
 
-  LoopGraph(std::shared_ptr<Context> context, const hal::Batch& batch, std::uint32_t loop,
+  LoopGraph(std::shared_ptr<Context> context, const Batch& batch, std::uint32_t loop,
             const Functions& functions, std::shared_ptr<const Function> condition);
   LoopGraph(const LoopGraph&) = delete;
   LoopGraph& operator=(const LoopGraph&) = delete;
@@ -39,7 +40,7 @@ class LoopGraph {
   /// Whether a launch on `stream` would have to wait for one on another.
   bool is_busy_beside(CUstream stream) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
-  void launch(const hal::Batch& batch, std::uint32_t loop, CUstream stream);
+  void launch(const Batch& batch, std::uint32_t loop, CUstream stream);
 
  private:
   class Builder;
@@ -48,9 +49,9 @@ class LoopGraph {
     std::size_t position;  // Of its command, among those that commands_of lists.
     // Of a test: its loop's state. Of any other: that if it may be skipped, and else zero.
     CUdeviceptr state = 0;
-    bool first = false;                  // The test comes before the loop.
-    bool sets = false;                   // The test tells the conditional node.
-    CUgraphConditionalHandle loop = {};  // That node's.
+    bool first = false;  // The test comes before the loop.
+    std::optional<CUgraphConditionalHandle> tells = {};  // The node that the test decides for.
+    LaunchShape shape = {};
     std::vector<std::byte> data = {};
     CUgraphNode handle = nullptr;
   };
@@ -58,12 +59,16 @@ class LoopGraph {
     void operator()(CUgraphExec exec) const { driver().cuGraphExecDestroy(exec); }
   };
 
-  static void write_data(const Node& node, const hal::Batch& batch, const hal::Command& command,
-                         std::vector<std::byte>& data);
-  static Launch launch_of(const Node& node, const hal::Command& command, const std::byte* data);
+  /// Returns the shape of the launch, which is always of a dispatch.
+  static LaunchShape write_data(const Node& node, const Batch& batch, std::uint32_t command,
+                                std::vector<std::byte>& data);
+  /// Calls use(parameters) with those of the node's launch.
+  template <class Use>
+  static void with_launch(const Node& node, const Use& use);
+  void patch(const Batch& batch, std::uint32_t loop);
 
   std::shared_ptr<Context> context_;
-  std::unique_ptr<hal::Memory> states_;
+  Stamps states_;
   std::vector<Node> nodes_;
   OwnedGraph graph_;
   std::unique_ptr<CUgraphExec_st, ExecDelete> exec_;
@@ -71,6 +76,7 @@ class LoopGraph {
   CUstream stream_ = nullptr;  // Of the last launch, and only to be compared.
   std::uint64_t replay_ = 0;
   std::uint32_t replay_loop_ = 0;
+  std::uint64_t report_ = 0;  // The address that its nodes report to.
 };
 
 }  // namespace plait::cuda

@@ -1,6 +1,7 @@
 #include "backends/cuda/provider.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include <plait/hal/loops.hpp>
 #include <plait/sharing.hpp>
@@ -32,11 +33,8 @@ EarlyLaunch early_launch_for(CUdevice device, Capabilities mask) {
   return on ? EarlyLaunch::on : EarlyLaunch::off;
 }
 
-std::shared_ptr<const Function> load_transfer(std::shared_ptr<Context> context, EarlyLaunch early) {
-  const hal::Target target = {hal::Format::cuda,
-                              early == EarlyLaunch::on ? "compute_90" : "compute_75"};
-  return std::make_shared<const Function>(std::move(context),
-                                          built_in_artifact(BuiltIn::transfer, target), early);
+std::uint32_t layers_of_kernel(const hal::Kernel& kernel) {
+  return static_cast<const Kernel&>(kernel).function->most_layers;
 }
 
 DeviceInfo describe(CUdevice device) {
@@ -95,10 +93,10 @@ class Device final : public hal::Device,
                      public hal::Timers,
                      public hal::Loops {
  public:
-  Device(CUdevice device, Capabilities mask, bool timed)
+  Device(CUdevice device, const DeviceOptions& options)
       : context_(std::make_shared<Context>(device)),
-        early_(early_launch_for(device, mask)),
-        functions_{load_transfer(context_, early_)},
+        early_(early_launch_for(device, options.capabilities)),
+        functions_{load_built_in(BuiltIn::transfer, context_, early_)},
         stream_pool_(context_),
         graphs_(context_) {
     functions_.loops = std::make_shared<LoopCache>(context_, early_);
@@ -114,7 +112,8 @@ class Device final : public hal::Device,
     traits_.max_foreign_groups = kMostGroups;
     traits_.shared_memory = traits_.orders_batches = true;
     functions_.relays = std::make_shared<StampPool>(context_, hal::Heap::device);
-    if (!timed) return;
+    if (options.fuse && !options.checked) merger_.emplace(layers_of_kernel);
+    if (!options.profile) return;
     functions_.stamps = std::make_shared<StampPool>(context_, hal::Heap::device);
     host_stamps_ = std::make_shared<StampPool>(context_, hal::Heap::shared);
   }
@@ -133,9 +132,9 @@ class Device final : public hal::Device,
 
   std::unique_ptr<hal::Fence> submit(const hal::Batch& given,
                                      std::span<hal::Fence* const> fences) override {
-    hal::Batch batch = given;
-    // A segment's graph serves any report. That of a loop has no relay, and is patched.
-    if (batch.program != 0 && batch.graph->bodies.empty()) batch.replay = batch.program;
+    hal::Batch unmerged = given;
+    if (given.program != 0) unmerged.replay = given.program;  // A graph serves any report.
+    const Batch batch = merger_ ? merger_->merge(unmerged) : Batch{unmerged};
     const Context::Scope scope(*context_);
     std::vector<BatchEnd*> after;
     after.reserve(fences.size());
@@ -145,7 +144,7 @@ class Device final : public hal::Device,
         stream != nullptr ? std::unique_lock(stream->mutex) : std::unique_lock<std::mutex>();
     StreamSet* wanted = stream != nullptr ? &stream->streams : nullptr;
     auto batch_stamps =
-        host_stamps_ ? std::make_unique<BatchStamps>(*host_stamps_, *batch.graph) : nullptr;
+        host_stamps_ ? std::make_unique<BatchStamps>(*host_stamps_, batch) : nullptr;
     const auto batch_end = stream_pool_.begin(after, wanted);
     std::vector<Stamps> relays;
     try {
@@ -218,7 +217,7 @@ class Device final : public hal::Device,
   bool addresses_host() const override { return false; }
 
  private:
-  void launch(const hal::Batch& batch, const std::shared_ptr<BatchEnd>& batch_end,
+  void launch(const Batch& batch, const std::shared_ptr<BatchEnd>& batch_end,
               std::span<BatchEnd* const> after, BatchStamps* batch_stamps,
               std::vector<Stamps>& relays) {
     NodeRange direct = {0, 0};  // Neighbours that have no graph are launched as one.
@@ -246,6 +245,7 @@ class Device final : public hal::Device,
   std::shared_ptr<StampPool> host_stamps_;
   StreamPool stream_pool_;
   GraphCache graphs_;
+  std::optional<Merger> merger_;
   hal::Traits traits_;
 };
 
@@ -274,7 +274,7 @@ class Provider final : public hal::Provider {
   }
 
   std::unique_ptr<hal::Device> open(std::size_t ordinal, const DeviceOptions& options) override {
-    return std::make_unique<Device>(device_at(ordinal), options.capabilities, options.profile);
+    return std::make_unique<Device>(device_at(ordinal), options);
   }
 };
 

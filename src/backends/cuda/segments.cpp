@@ -18,17 +18,18 @@ constexpr std::uint32_t kMostCopies = 16;
 constexpr std::uint64_t kEngineBytes = 64 << 10;
 constexpr std::uint64_t kBytesPerLaunch = 64 << 10;  // What the bus moves while the host launches.
 
-std::uint64_t identity(const hal::Batch& batch, std::uint32_t node) {
+std::uint64_t identity(const Batch& batch, std::uint32_t node) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return 0;
   const hal::Command& command = batch.commands[index];
-  return (command.kernel != nullptr ? command.kernel->id() << 8 : 0) |
+  return (command.kernel != nullptr ? command.kernel->id() << 16 : 0) |
+         (batch.layers_of(index).size() - 1) << 8 |
          static_cast<std::uint64_t>(command.op);
 }
 
 class Cutter {
  public:
-  explicit Cutter(const hal::Batch& batch) : batch_(batch), graph_(*batch.graph) {}
+  explicit Cutter(const Batch& batch) : batch_(batch), graph_(*batch.graph) {}
 
   std::vector<Segment> run() && {
     const auto count = static_cast<std::uint32_t>(graph_.nodes.size());
@@ -76,7 +77,11 @@ class Cutter {
     const std::uint32_t most = batch_.replay != 0 ? kProgramSegmentNodes : kSegmentNodes;
     while (range.size() != 0) {
       const std::uint32_t end = range.size() > most ? best_cut(range.first, most) : range.last;
-      segments_.push_back({{range.first, end}, false, key_of({range.first, end})});
+      Segment segment = {{range.first, end}, false, key_of({range.first, end})};
+      for (std::uint32_t node = range.first; node < end; ++node) {
+        segment.weight += batch_.layers_of(graph_.nodes[node].command).size();
+      }
+      segments_.push_back(segment);
       range.first = end;
     }
   }
@@ -112,7 +117,7 @@ class Cutter {
     return key;
   }
 
-  const hal::Batch& batch_;
+  const Batch& batch_;
   const hal::Graph& graph_;
   std::vector<Segment> segments_;
   std::vector<std::uint64_t> words_;
@@ -147,6 +152,6 @@ bool is_plain(const hal::Batch& batch) {
                      });
 }
 
-std::vector<Segment> cut_into_segments(const hal::Batch& batch) { return Cutter(batch).run(); }
+std::vector<Segment> cut_into_segments(const Batch& batch) { return Cutter(batch).run(); }
 
 }  // namespace plait::cuda

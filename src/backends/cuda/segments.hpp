@@ -8,6 +8,7 @@
 
 #include "backends/common/grid.hpp"
 #include "backends/cuda/fold.hpp"
+#include "backends/cuda/merging.hpp"
 
 namespace plait::cuda {
 
@@ -26,12 +27,13 @@ Route route_of(const hal::Batch& batch, const hal::Command& command);
 struct Segment {
   NodeRange range;
   bool direct = false;
-  /// A digest of its kernels and inner edges. It does not depend on the rest of the list.
+  /// A digest of its kernels, layers and inner edges. It does not depend on the rest of the list.
   hal::Digest key;
+  std::size_t weight = 0;  ///< How many commands and joins its graph holds.
 };
 
 /// Whether every command is Route::kernel. The segments then depend on the batch's shape alone.
 bool is_plain(const hal::Batch& batch);
-std::vector<Segment> cut_into_segments(const hal::Batch& batch);
+std::vector<Segment> cut_into_segments(const Batch& batch);
 
 }  // namespace plait::cuda

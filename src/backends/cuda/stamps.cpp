@@ -7,17 +7,17 @@
 #include "backends/cuda/memory.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/profiling.hpp"
 
 namespace plait::cuda {
 namespace {
 
-constexpr std::size_t kNodeBytes = 2 * sizeof(std::uint64_t);
 constexpr std::size_t kLeastBytes = 256, kChunkBytes = 64 << 10;
 
 }  // namespace
 
 Stamps StampPool::take(std::size_t nodes) {
-  const std::size_t bytes = std::bit_ceil(std::max(nodes * kNodeBytes, kLeastBytes));
+  const std::size_t bytes = std::bit_ceil(std::max(nodes * kStampBytesOfNode, kLeastBytes));
   std::vector<std::uint64_t*>& spare = free_[std::countr_zero(bytes)];
   std::unique_lock lock(mutex_);
   if (spare.empty()) {
@@ -37,8 +37,8 @@ Stamps StampPool::take(std::size_t nodes) {
   });
 }
 
-BatchStamps::BatchStamps(StampPool& pool, const hal::Graph& graph)
-    : graph_(graph), stamps_(pool.take(graph.nodes.size())), ends_(graph.nodes.size()) {
+BatchStamps::BatchStamps(StampPool& pool, Batch batch)
+    : batch_(std::move(batch)), stamps_(pool.take(batch_.graph->nodes.size())), ends_(batch_.graph->nodes.size()) {
   for (std::uint32_t node = 0; node < ends_.size(); ++node) ends_[node] = 2 * node + 1;
 }
 
@@ -51,10 +51,8 @@ void BatchStamps::collect(const Stamps& from, std::span<const std::uint32_t> end
   hal::Transfer copy = {};
   copy.from = address_in(from, 0);
   copy.to = start_of(range.first);
-  copy.run = range.size() * kNodeBytes;
-  hal::Command command = {};
-  command.op = hal::Op::copy;
-  Launch(transfer, command, reinterpret_cast<const std::byte*>(&copy)).enqueue(stream, false);
+  copy.run = range.size() * kStampBytesOfNode;
+  Launch(transfer, {hal::Op::copy}, reinterpret_cast<const std::byte*>(&copy)).enqueue(stream, false);
 }
 
 std::vector<hal::Timing> BatchStamps::read() const {
@@ -62,9 +60,10 @@ std::vector<hal::Timing> BatchStamps::read() const {
   std::vector<hal::Timing> timings;
   timings.reserve(ends_.size());
   for (std::size_t node = 0; node < ends_.size(); ++node) {
-    if (graph_.nodes[node].command == hal::Graph::kJoin) continue;
-    timings.push_back({graph_.nodes[node].command, static_cast<std::int64_t>(words[2 * node]),
-                       static_cast<std::int64_t>(words[ends_[node]])});
+    const std::uint32_t command = batch_.graph->nodes[node].command;
+    if (command == hal::Graph::kJoin) continue;
+    share_time(batch_.layers_of(command), static_cast<std::int64_t>(words[2 * node]),
+               static_cast<std::int64_t>(words[ends_[node]]), timings);
   }
   return timings;
 }

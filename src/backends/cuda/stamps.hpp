@@ -17,11 +17,14 @@
 
 #include "backends/cuda/fold.hpp"
 #include "backends/cuda/function.hpp"
+#include "backends/cuda/merging.hpp"
 
 namespace plait::cuda {
 
 /// Two words for each node: word 2i holds the start of node i, and word 2i + 1 may hold its end.
 using Stamps = std::shared_ptr<std::uint64_t[]>;
+
+inline constexpr std::size_t kStampBytesOfNode = 2 * sizeof(std::uint64_t);
 
 inline CUdeviceptr address_in(const Stamps& stamps, std::size_t word) {
   return reinterpret_cast<CUdeviceptr>(stamps.get() + word);
@@ -49,7 +52,7 @@ class StampPool : public std::enable_shared_from_this<StampPool> {
 /// The stamps of one batch, in the host's memory.
 class BatchStamps {
  public:
-  BatchStamps(StampPool& pool, const hal::Graph& graph);
+  BatchStamps(StampPool& pool, Batch batch);
 
   CUdeviceptr start_of(std::size_t node) const { return address_in(stamps_, 2 * node); }
   CUdeviceptr end_of(std::size_t node) const { return address_in(stamps_, 2 * node + 1); }
@@ -60,7 +63,7 @@ class BatchStamps {
   std::vector<hal::Timing> read() const;  ///< Call it only once the batch is done.
 
  private:
-  const hal::Graph& graph_;
+  Batch batch_;
   Stamps stamps_;
   std::vector<std::uint32_t> ends_;
   // Keeps the graphs' stamps alive, as a graph may be evicted while it runs.

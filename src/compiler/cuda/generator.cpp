@@ -89,8 +89,16 @@ std::optional<shader::Form> plain_twin(const shader::Form& form) {
   return twin;
 }
 
+// A twin takes as long to compile as the kernel. The launch of a long kernel matters less, too.
+std::uint32_t layers_for(const shader::Form& form) {
+  constexpr std::size_t kMostInstructions = 400;
+  std::size_t count = 0;
+  for_each_instruction(form, form.entry().body, [&](shader::Id, const shader::Instruction&) { ++count; });
+  return count <= kMostInstructions ? kCudaTableBytes / form.signature.block_bytes : 1;
+}
+
 shader::Profile cuda_profile(const hal::Target& /*target*/) {
-  return {.natives = {"plait_erf", "plait_erfc", "plait_quick_exp"},
+  return {.natives = {"plait_erf", "plait_erfc", "plait_quick_exp", "plait_tell_conditional_node"},
           .saturates = true,
           .forwards_reports = true};
 }
@@ -106,9 +114,10 @@ void generate_cuda(const Job& job, hal::Artifact& artifact) {
   artifact.signature.placements = form.signature.placements;
   add_lane_masks(form);
   std::optional<shader::Form> twin = plain_twin(form);
+  const std::uint32_t layers = layers_for(form);
   guard_launch(form);
   artifact.entry = symbol_for(artifact.name);
-  std::string source = cuda_prelude(form) + cuda_kernel(form, artifact.entry);
+  std::string source = cuda_prelude(form) + cuda_kernel(form, artifact.entry, layers);
   if (twin) source += cuda_kernel(*twin, artifact.entry + kCudaTwinSuffix);
   job.dump("cu", source);
   artifact.code = run_nvrtc(source, artifact.entry, job.target.arch,

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/cuda_target.hpp"
 #include "base/error.hpp"
 #include "compiler/c/printer.hpp"
 #include "compiler/cuda/alignment.hpp"
@@ -29,14 +30,17 @@ class CudaPrinter final : public c::Printer {
  public:
   explicit CudaPrinter(shader::Form& source) : Printer(source), edited_(source) {}
 
-  void print_kernel(const std::string& symbol) {
+  void print_kernel(const std::string& symbol, std::uint32_t layers) {
     const auto [x, y, z] = form.signature.group_size;
-    print_tables_and_functions("static const __device__", "static __device__");
+    const std::uint32_t bytes = form.signature.block_bytes;
+    layered_ = layers > 1;
     open(
         text("extern \"C\" __global__ void __launch_bounds__({}) {}("
              "const __grid_constant__ plait_arguments<{}> block, u64* stamp)",
-             x * y * z, symbol, form.signature.block_bytes));
-    line("const address plait_block = const_cast<address>(block.bytes);");
+             x * y * z, symbol, layers * bytes));
+    line(text("const address plait_block = const_cast<address>(block.bytes){};",
+              layered_ ? text(" + blockIdx.z * {}", bytes) : ""));
+    if (layered_) line(text("if (plait_is_past_layer(plait_block, {}, {})) return;", x, y));
     print_shared_variables();
     print_variables(form.entry().body);
     print_nodes(form.entry().body);
@@ -110,7 +114,7 @@ class CudaPrinter final : public c::Printer {
     const auto mask = [&](const char* first_word) { return lane == 0 ? first_word : "0u"; };
     switch (which) {
       case WorkgroupId:
-        return text("blockIdx.{}", "xyz"[lane]);
+        return layered_ && lane == 2 ? "0u" : text("blockIdx.{}", "xyz"[lane]);
       case LocalInvocationId:
         return text("threadIdx.{}", "xyz"[lane]);
       case SubgroupSize:
@@ -180,6 +184,7 @@ class CudaPrinter final : public c::Printer {
   }
 
   shader::Form& edited_;
+  bool layered_ = false;
 };
 
 }  // namespace
@@ -198,9 +203,11 @@ std::string cuda_prelude(const shader::Form& form) {
               matrices ? embedded::cuda_matrices() : "");
 }
 
-std::string cuda_kernel(shader::Form& form, const std::string& symbol) {
+std::string cuda_kernel(shader::Form& form, const std::string& symbol, std::uint32_t layers) {
   CudaPrinter printer(form);
-  printer.print_kernel(symbol);
+  printer.print_tables_and_functions("static const __device__", "static __device__");
+  printer.print_kernel(symbol, 1);
+  if (layers > 1) printer.print_kernel(symbol + kCudaLayersSuffix, layers);
   return std::move(printer.out);
 }
 

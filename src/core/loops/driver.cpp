@@ -11,6 +11,7 @@
 #include <plait/hal/loops.hpp>
 
 #include "base/error.hpp"
+#include "core/loops/rounds.hpp"
 #include "os/threads.hpp"
 
 namespace plait::detail {
@@ -59,6 +60,8 @@ class LoopDriver {
     for (const Step& step : steps) {
       if (step.kind == Step::Kind::once) {
         submit(step.piece);
+      } else if (step.kind == Step::Kind::rounds) {
+        run_rounds(step);
       } else {
         const hal::Loop& loop = hal::loop_of(original_, original_.commands[step.loop]);
         for (std::uint32_t turn = 0; turn < loop.at_most && holds(step, loop); ++turn) {
@@ -78,6 +81,21 @@ class LoopDriver {
                 copied ? script_->read_back(false) : condition.memory->host + condition.offset,
                 loop.bytes);
     return (bits & loop.mask) != 0;
+  }
+
+  // A loop that outlasts its first rounds keeps one more in flight, so that the device never waits
+  // for the host. A short one is spared that round.
+  void run_rounds(const Step& step) {
+    constexpr std::uint64_t kRoundsAlone = 2;
+    std::uint64_t submitted = 0;
+    for (std::uint64_t round = 0;; ++round) {
+      const std::size_t ahead = round < kRoundsAlone ? 0 : 1;
+      for (; submitted <= round + ahead; ++submitted) submit(step.piece + submitted % 2);
+      wait_until_running(ahead);
+      std::uint32_t due = 0;
+      std::memcpy(&due, script_->read_back(round % 2 != 0), sizeof due);
+      if (due == RoundWriter::stretch_after(step.loop)) return;
+    }
   }
 
   void submit(std::size_t piece) {

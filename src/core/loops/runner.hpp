@@ -1,9 +1,10 @@
 // Submits the batches that have loops. It takes the first of these ways that can run a loop:
 //
 // 1. The back end runs it, if it has the family hal::Loops.
-// 2. The host tests the condition before each turn. On the CPU that costs nothing more.
+// 2. It runs in rounds; see rounds.hpp. If one round is enough, the batch stays one batch.
+// 3. The host tests the condition before each turn. On the CPU that costs nothing more.
 //
-// A checked or profiled device always takes the last, so that each turn is an ordinary batch.
+// A checked or profiled device always takes the third, so that each turn is an ordinary batch.
 #pragma once
 
 #include <memory>
@@ -24,13 +25,14 @@ class LoopRunner {
   ~LoopRunner();
 
   /// As hal::Device::submit. Sets `driven` if the fence is that of drive_loops.
-  std::shared_ptr<hal::Fence> submit(const hal::Batch& batch, const SharedFences& after,
-                                     bool& driven);
+  std::shared_ptr<hal::Fence> submit(const hal::Batch& batch, const SharedFences& after, bool& driven);
 
  private:
+
   hal::Device& device_;
   hal::Timers* timers_ = nullptr;
   hal::Loops* native_ = nullptr;
+  std::unique_ptr<RoundKernels> kernels_;
   Spares<LoopScript> spares_;
 };
 

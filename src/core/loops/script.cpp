@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "core/loops/levels.hpp"
+#include "core/loops/rounds.hpp"
 
 namespace plait::detail {
 namespace {
@@ -18,7 +19,12 @@ constexpr std::size_t kSecondReadBack = 128;
 
 class LoopScript::Writer {
  public:
-  Writer(LoopScript& out, const hal::Batch& original) : out_(out), original_(original) {}
+  Writer(LoopScript& out, const hal::Batch& original) : out_(out), original_(original) {
+    if (out.kernels_ == nullptr) return;
+    rounds_.emplace(original, *out.kernels_,
+                    reserve(out.state_, hal::Heap::device, RoundWriter::state_bytes(original)),
+                    out.store_);
+  }
 
   // `repeats` says that the pieces will come back, so that a back end keeps what it makes of them.
   std::vector<Step> steps_for(const hal::Graph& graph, bool repeats) {
@@ -27,18 +33,28 @@ class LoopScript::Writer {
     LevelBuilder levels;
     const auto flush = [&] {
       if (levels.empty()) return;
-      steps.push_back(
-          {Step::Kind::once, add_piece(std::exchange(levels, {}).finish(), false, repeats)});
+      steps.push_back({Step::Kind::once,
+                       add_piece(std::exchange(levels, {}).finish(), rounds_.has_value(), repeats)});
     };
-    const auto add_level = [&](const std::vector<std::uint32_t>& commands) {
-      levels.add_level(original_.commands, commands);
+    const auto add_level = [&](std::vector<std::uint32_t> commands) {
+      if (!rounds_) return levels.add_level(original_.commands, commands);
+      for (std::uint32_t& command : commands) command = out_.store_.add_from(original_, command);
+      levels.add_level(out_.store_, commands);
     };
     walk_levels(graph, add_level, [&](std::uint32_t loop, const hal::Graph& body) {
       const hal::Command& command = original_.commands[loop];
       if (hal::loop_of(original_, command).at_most == 0) return;
-      flush();
-      steps.push_back({Step::Kind::turns, add_reading(command), loop,
-                       steps_for(body, repeats || command.op == hal::Op::repeat)});
+      if (!rounds_ || !rounds_->can_skip(body)) {
+        flush();
+        steps.push_back({Step::Kind::turns, add_reading(command), loop,
+                         steps_for(body, repeats || command.op == hal::Op::repeat)});
+      } else if (rounds_->needs_one_round(loop, body)) {
+        rounds_->write_round(loop, body, levels);
+      } else {
+        levels.add_alone(out_.store_, out_.store_.add_fill(rounds_->due(), 0));
+        flush();
+        steps.push_back({Step::Kind::rounds, add_rounds(loop, body), loop});
+      }
     });
     flush();
     return steps;
@@ -75,8 +91,18 @@ class LoopScript::Writer {
     return add_piece_ending_in_read({}, condition, false);
   }
 
+  // There are two, so that one can run while the host reads the other's outcome.
+  std::size_t add_rounds(std::uint32_t loop, const hal::Graph& body) {
+    LevelBuilder round;
+    rounds_->write_round(loop, body, round);
+    const std::size_t first = add_piece_ending_in_read(round, rounds_->due(), false);
+    add_piece_ending_in_read(std::move(round), rounds_->due(), true);
+    return first;
+  }
+
   LoopScript& out_;
   const hal::Batch& original_;
+  std::optional<RoundWriter> rounds_;
 };
 
 void LoopScript::prepare(const hal::Batch& original) {

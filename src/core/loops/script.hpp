@@ -12,11 +12,15 @@
 
 namespace plait::detail {
 
+class RoundKernels;
+
 class LoopScript {
  public:
   struct Step {
     enum class Kind : std::uint8_t {
       once,  ///< Submit `piece`.
+      /// Submit `piece` and the one after it in turn, until one reads back that the loop has ended.
+      rounds,
       /// Run `body` while the condition holds. `piece` reads that back, unless it is kNoPiece.
       turns,
     };
@@ -28,7 +32,8 @@ class LoopScript {
   };
   static constexpr std::size_t kNoPiece = SIZE_MAX;
 
-  explicit LoopScript(hal::Device& device) : device_(device) {}
+  /// `kernels` is null if the device is to run no rounds.
+  LoopScript(hal::Device& device, RoundKernels* kernels) : device_(device), kernels_(kernels) {}
 
   /// Makes it the script of `original`, which must outlast its pieces. Throws out_of_memory.
   void prepare(const hal::Batch& original);
@@ -53,7 +58,8 @@ class LoopScript {
   };
 
   hal::Device& device_;
-  std::unique_ptr<hal::Memory> read_back_;
+  RoundKernels* kernels_;
+  std::unique_ptr<hal::Memory> state_, read_back_;
   CommandStore store_;
   std::vector<Piece> pieces_;
   std::vector<Step> steps_;

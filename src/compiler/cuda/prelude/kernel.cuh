@@ -40,6 +40,13 @@ PLAIT_FUNCTION u32 plait_lane() {
   return lane;
 }
 
+// Whether the group is past the grid of the block, whose header starts with its threads. The first
+// group of a layer never is, so the launch still waits for its predecessor.
+PLAIT_FUNCTION bool plait_is_past_layer(address block, u32 size_x, u32 size_y) {
+  return (blockIdx.x * size_x >= plait_load<u32>(block)) |
+         (blockIdx.y * size_y >= plait_load<u32>(block + 4));
+}
+
 // Every grid waits for its predecessor: one that did not could finish first, and let its successor
 // overtake that. The clobber keeps every access behind the wait.
 PLAIT_FUNCTION void plait_native_wait() {
@@ -74,3 +81,8 @@ PLAIT_FUNCTION void plait_wait_and_stamp(u64* stamp) {
 // These two use the kernel's second parameter.
 #define plait_native_stamp_bits() u32(u64(stamp) | u64(stamp) >> 32)
 #define plait_native_wait_and_stamp() plait_wait_and_stamp(stamp)
+
+// For the back end's own kernel test_condition, which is given one more than the node's handle.
+extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
+#define plait_native_plait_tell_conditional_node(low, high, runs) \
+  cudaGraphSetConditional((u64(high) << 32 | low) - 1, runs)
