@@ -96,8 +96,8 @@ void new_shapes(const Device& device) {
   const auto time = time_new_shapes(device, 8, kSlowCycles);
   report({"8 chains of 10 us kernels, never seen before", kUnit, time[0] / kDispatches, kOneStream,
           time[3] / kDispatches, faster(2.5)});
-  const auto alike = time_new_shapes(device, 8, 0, Reads::neighbours);
-  report({"8 chains that read their neighbours, never seen before", kUnit, alike[0] / kDispatches,
+  const auto alike = time_new_shapes(Device::open(device.info().id), 8, 0, Reads::neighbours);
+  report({"8 chains that read their neighbours, never seen before, merged", kUnit, alike[0] / kDispatches,
           kOneStream, alike[3] / kDispatches, faster(4)});
 
   constexpr std::size_t kLong = 102'400;
@@ -114,11 +114,12 @@ void new_shapes(const Device& device) {
 }
 
 void programs(const Device& device) {
-  const auto row = [&](const char* name, std::size_t count, Reads reads, Target target) {
-    Chains chains(device, count, kernel_for(device, reads), reads);
-    auto list = device.commands();
+  const auto row = [&](const char* name, const Device& own, Chains chains, Target target) {
+    const std::size_t count = chains.size();
+    auto list = own.commands();
     chains.record(list);
     Program program = list.finish();
+    program.optimize();
     HandMade hand(chains, 0);
     std::vector<std::function<void()>> calls = {[&] {
       program.submit().wait();
@@ -145,10 +146,14 @@ void programs(const Device& device) {
     chains.check();
     report({name, kUnit, time[0] / kDispatches, names[best], time[1] / kDispatches, target});
   };
-  row("Program, 1 chain(s)", 1, Reads::own_element, at_most(1.1));
-  row("Program, 8 chain(s)", 8, Reads::own_element, at_most(1.1));
-  row("Program, all independent", kDispatches, Reads::own_element, at_most(1.1));
-  row("Program, 8 chains that read their neighbours", 8, Reads::neighbours, faster(1.6));
+  const Kernel spinning = spinning_kernel(device);
+  row("Program, 1 chain(s)", device, {device, 1, spinning}, at_most(1.1));
+  row("Program, 8 chain(s)", device, {device, 8, spinning}, at_most(1.1));
+  row("Program, all independent", device, {device, kDispatches, spinning}, at_most(1.1));
+  const Device fusing = Device::open(device.info().id);
+  row("Program, 1 chain, each thread on its own element, fused", fusing, {fusing, 1}, faster(10));
+  row("Program, 8 chains that read their neighbours, merged", fusing,
+      {fusing, 8, spreading_kernel(fusing), Reads::neighbours}, faster(1.6));
 }
 
 const Group kRecurring("cuda", "recurring", recurring);

@@ -106,10 +106,16 @@ const Group bounds_vulkan("vulkan", "bounds-gpt2", report_bounds);
 const Group bounds_webgpu("webgpu", "bounds-gpt2", report_bounds);
 const Group bounds_cpu("cpu", "bounds-gpt2", report_bounds);
 
-const Group cuda("cuda", "gpt2", [](const Device& device) {
+const Group cuda("cuda", "gpt2", [](const Device& plain) {
+  const Device device = Device::open(plain.info().id);
   constexpr const char* kGraph = "PyTorch, a CUDA graph";
   against_torch(row_of(device, DType::f16), kGraph, faster(2), "on_gpu(torch.float16)");
   against_torch(row_of(device, DType::f32), kGraph, {}, "on_gpu(torch.float32)");
+});
+
+const Group compiled("cuda", "compiled-gpt2", [](const Device& plain) {
+  against_torch(row_of(Device::open(plain.info().id), DType::f16), "torch.compile, a CUDA graph",
+                faster(3), "compiled_on_gpu(torch.float16)");
 });
 
 const Group vulkan("vulkan", "gpt2", [](const Device& device) {

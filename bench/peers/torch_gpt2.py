@@ -59,6 +59,13 @@ def on_gpu(dtype: torch.dtype) -> float:
         return min(replayed(step("cuda", dtype, by_input)) for by_input in (False, True))
 
 
+def compiled_on_gpu(dtype: torch.dtype) -> float:
+    if not torch.cuda.is_available():
+        raise ImportError("PyTorch has no GPU")
+    with torch.inference_mode():
+        return replayed(torch.compile(step("cuda", dtype, by_input=False), fullgraph=True))
+
+
 def on_cpu() -> float:
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     with torch.inference_mode():

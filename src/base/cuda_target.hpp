@@ -6,6 +6,9 @@
 
 namespace plait {
 
+/// Kernels that Plait generates for this compute capability or a later one wait at their entry.
+inline constexpr int kCudaFirstWithEntryWait = 90;
+
 /// A CUDA kernel that Plait generated may have a twin, whose symbol has this after the kernel's
 /// own. It takes the same parameters, and serves where there is no stamp and the grid is whole
 /// groups, neither split nor indirect. It lets its successor start only by ending.
@@ -15,7 +18,7 @@ inline constexpr const char* kCudaTwinSuffix = "_plain";
 /// parameter is a table of their argument blocks, and each layer of its grid along z takes one.
 /// Groups past a layer's own grid do nothing.
 inline constexpr const char* kCudaLayersSuffix = "_layers";
-inline constexpr std::size_t kCudaTableBytes = 2048;  ///< At most.
+inline constexpr std::size_t kCudaTableBytes = 4096;  ///< At most.
 
 /// 90 for "sm_90" and "compute_90".
 inline int cuda_generation(const std::string& arch) {

@@ -5,7 +5,7 @@ plait_add_test(compiler_test INTERNAL SOURCES
   stages_test.cpp
 )
 if(PLAIT_WITH_CUDA)
-  target_sources(compiler_test PRIVATE cuda_lanes_test.cpp cuda_test.cpp)
+  target_sources(compiler_test PRIVATE cuda_lanes_test.cpp cuda_rehearsal_test.cpp cuda_test.cpp)
 endif()
 # The back end brings the validator.
 if(PLAIT_WITH_WEBGPU)

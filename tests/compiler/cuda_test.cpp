@@ -136,6 +136,20 @@ TEST(Cuda, AShortKernelHasATwinThatTestsNothing) {
                     Not(ContainsRegex("setp|launch_dependents"))));
 }
 
+TEST(Cuda, PrefetchesWhatItOnlyReadsWhereItCanStartEarly) {
+  const auto artifact = compile("saxpy");
+  const std::string ptx = text_of(artifact->code);
+  const std::size_t prefetch = ptx.find("prefetch.global.L2");
+  ASSERT_LT(prefetch, ptx.find("griddepcontrol.launch_dependents;"));
+  EXPECT_EQ(ptx.rfind("prefetch.global.L2"), prefetch) << "not y, and not in a twin";
+  EXPECT_THAT(text_of(compile("saxpy", "compute_80")->code), Not(HasSubstr("prefetch")));
+}
+
+TEST(Cuda, AKernelHasALayeredTwinIfItsArgumentsFitTwice) {
+  EXPECT_THAT(text_of(compile("table")->code), HasSubstr("_layers("));
+  EXPECT_THAT(text_of(compile("look_up")->code), Not(HasSubstr("_layers(")));
+}
+
 TEST(Cuda, LoadsVectorsWhole) {
   const auto artifact = compile("saxpy");
   EXPECT_THAT(text_of(artifact->code),
@@ -143,11 +157,11 @@ TEST(Cuda, LoadsVectorsWhole) {
   EXPECT_EQ(artifact->signature.placements[0].alignment, 16U);
 }
 
-// The second is the address of the profiler's stamp.
+// The others are the address of the profiler's stamp, and the buffers to prefetch.
 TEST(Cuda, TakesOneLargeParameterAndDoesNotSpillIt) {
   EXPECT_THAT(text_of(compile("look_up")->code),
               AllOf(ContainsRegex("\\.param \\.align 16 \\.b8 \\w+_param_0\\[4160\\]"),
-                    Not(HasSubstr("_param_2")), Not(HasSubstr(".local"))));
+                    Not(HasSubstr("_param_3")), Not(HasSubstr(".local"))));
   EXPECT_TRUE(text_of(compile("look_up", "sm_90")->code).starts_with("\177ELF"));
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "backends/cuda/segments.hpp"
+#include "backends/cuda/settled.hpp"
 #include "schedule/listing.hpp"
 
 namespace plait::cuda {
@@ -116,6 +117,28 @@ TEST_F(Segments, GoAroundWhatAGraphCannotHold) {
   ASSERT_EQ(segments.size(), 3);
   EXPECT_TRUE(!segments[0].direct && segments[1].direct && !segments[2].direct);
   EXPECT_EQ(segments[1].range.size(), 1);
+}
+
+TEST(Settled, AreTheLargeReadsThatNoNodeOfTheRangeWrites) {
+  constexpr std::uint64_t kPart = 64 << 10;
+  hal::Memory memory;
+  memory.address = 256;
+  std::vector<hal::Binding> bindings = {{&memory, 0, 4 * kPart, Access::write},
+                                        {&memory, 8, 8, Access::accumulate},
+                                        {&memory, 9 * kPart, 8, Access::write},
+                                        {&memory, 3 * kPart, kPart, Access::read},
+                                        {&memory, 4 * kPart, kPart, Access::read},
+                                        {&memory, 9 * kPart - 8, 8, Access::read}};
+  const std::vector<hal::Command> commands = {
+      {.binding_count = 2, .op = hal::Op::dispatch},
+      {.first_binding = 2, .binding_count = 4, .op = hal::Op::dispatch}};
+  const hal::Graph graph = chains(1, 2);
+  const Batch batch = {{.graph = &graph, .commands = commands, .all_bindings = bindings}};
+  EXPECT_EQ(SettledReads(batch, {0, 2}).of(1), 0b1100);
+  EXPECT_EQ(SettledReads(batch, {1, 2}).of(1), 0b1110);
+  EXPECT_EQ(SettledReads(batch, {0, 2}).of(0), 0);
+  bindings[4].bytes = kPart / 2;
+  EXPECT_EQ(SettledReads(batch, {0, 2}).of(1), 0);
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ target_sources(plait_objects PRIVATE
   merging.cpp
   provider.cpp
   segments.cpp
+  settled.cpp
   stamps.cpp
   streams.cpp
 )

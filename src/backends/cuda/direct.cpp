@@ -4,6 +4,7 @@
 
 #include "backends/cuda/loop_cache.hpp"
 #include "backends/cuda/segments.hpp"
+#include "backends/cuda/settled.hpp"
 #include "base/error.hpp"
 
 namespace plait::cuda {
@@ -23,15 +24,17 @@ void launch_in_pieces(const Function& function, const hal::Batch& batch,
 // Launches one node. `after_kernel` says that the last thing on the stream is a kernel that waits
 // at its entry. Returns whether that is true afterwards.
 bool launch_node(const Batch& batch, std::uint32_t node, const Functions& functions,
-                 CUstream stream, bool after_kernel, CUdeviceptr stamp = 0) {
+                 SettledReads& settled, CUstream stream, bool after_kernel, CUdeviceptr stamp = 0) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
   const hal::Command& command = batch.commands[index];
   const Route route = route_of(batch, command);
   if (route == Route::kernel) {
     const Function& function = *functions.of(command);
-    Launch(function, batch, batch.layers_of(index), stamp)
-        .enqueue(stream, after_kernel && function.waits_at_entry);
+    const bool early = after_kernel && function.waits_at_entry;
+    Launch launch(function, batch, batch.layers_of(index), stamp);
+    if (early) launch.prefetch(settled.of(node));
+    launch.enqueue(stream, early);
     return function.waits_at_entry;
   }
   if (command.op == hal::Op::native) {
@@ -50,7 +53,7 @@ bool launch_node(const Batch& batch, std::uint32_t node, const Functions& functi
 // As launch_node, with timestamps. The end gets a stamp of its own, because the host may pause
 // before it launches the next command.
 bool launch_timed(const Batch& batch, std::uint32_t node, const Functions& functions,
-                  CUstream stream, bool after_kernel, const BatchStamps& batch_stamps) {
+                  SettledReads& settled, CUstream stream, bool after_kernel, const BatchStamps& batch_stamps) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
   const hal::Command& command = batch.commands[index];
@@ -63,7 +66,7 @@ bool launch_timed(const Batch& batch, std::uint32_t node, const Functions& funct
     after_kernel = stamp(batch_stamps.start_of(node));
   }
   after_kernel =
-      launch_node(batch, node, functions, stream, after_kernel, batch_stamps.start_of(node));
+      launch_node(batch, node, functions, settled, stream, after_kernel, batch_stamps.start_of(node));
   return stamp(batch_stamps.end_of(node));
 }
 
@@ -98,10 +101,11 @@ void enqueue_native(const hal::NativeCall& call, CUstream stream) {
 
 void launch_directly(const Batch& batch, NodeRange range, const Functions& functions,
                      StreamSet& streams, const BatchStamps* batch_stamps) {
+  SettledReads settled(batch, range);
   const auto launch = [&](std::uint32_t node, CUstream stream, bool early) {
     return batch_stamps != nullptr
-               ? launch_timed(batch, node, functions, stream, early, *batch_stamps)
-               : launch_node(batch, node, functions, stream, early);
+               ? launch_timed(batch, node, functions, settled, stream, early, *batch_stamps)
+               : launch_node(batch, node, functions, settled, stream, early);
   };
   if (range.size() == 1) {
     launch(range.first, streams.stream(), false);

@@ -25,6 +25,8 @@ struct Folded {
     std::uint32_t previous;  ///< The node before this one on its lane, or kNone.
     std::uint32_t first_wait, wait_count;
     bool awaited;
+
+    bool follows_one() const { return wait_count + (previous != kNone ? 1 : 0) == 1; }
   };
 
   std::vector<Node> nodes;

@@ -9,12 +9,6 @@
 #include "base/math.hpp"
 
 namespace plait::cuda {
-namespace {
-
-// Kernels that Plait generates for this compute capability or a later one wait at their entry.
-constexpr int kFirstWithEntryWait = 90;
-
-}  // namespace
 
 Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifact,
                    EarlyLaunch early)
@@ -22,7 +16,7 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
       group_size(artifact.signature.group_size),
       shared_bytes(artifact.signature.shared_bytes),
       waits_at_entry(early == EarlyLaunch::on && artifact.generated &&
-                     cuda_generation(artifact.target.arch) >= kFirstWithEntryWait),
+                     cuda_generation(artifact.target.arch) >= kCudaFirstWithEntryWait),
       context_(std::move(context)) {
   const Context::Scope scope(*context_);
   load(artifact.code.data(), artifact.name, artifact.entry);
@@ -31,6 +25,7 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
   std::size_t size = 0;
   takes_stamp =
       artifact.generated && driver().cuFuncGetParamInfo(handle, 1, &offset, &size) == CUDA_SUCCESS;
+  takes_settled = takes_stamp && driver().cuFuncGetParamInfo(handle, 2, &offset, &size) == CUDA_SUCCESS;
   check_limits(artifact);
   if (!artifact.generated) return;
   plain_twin = find_twin(artifact.entry + kCudaTwinSuffix);

@@ -32,8 +32,9 @@ class Function {
   std::vector<std::uint32_t> offsets = {0};  ///< Where each parameter lies in a command's data.
   /// Early launches are on, and this kernel waits for its predecessor before it touches memory.
   bool waits_at_entry;
-  /// Its last parameter is the address of a stamp; see stamps.hpp. Older bundles lack that.
+  /// Its second parameter is the address of a stamp; see stamps.hpp. Older bundles lack that.
   bool takes_stamp = false;
+  bool takes_settled = false;  ///< Its third says what to prefetch; see settled.hpp. Likewise.
 
  private:
   void load(const void* image, const std::string& name, const std::string& entry);

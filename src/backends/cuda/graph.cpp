@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "backends/cuda/graph_parts.hpp"
+#include "backends/cuda/settled.hpp"
 #include "base/math.hpp"
 #include "shader/checked.hpp"
 
@@ -54,6 +55,21 @@ Graph::Graph(std::shared_ptr<Context> context, const Batch& batch, NodeRange ran
     take_data(node, batch, layers, relay_ ? first_report(batch, range).command : 0);
   }
   if (functions.stamps) place_stamps(functions);
+  if (all_wait()) choose_prefetches(batch, range);
+}
+
+bool Graph::all_wait() const {
+  return std::ranges::all_of(nodes_, [](const Node& node) {
+    return node.function ? node.function->waits_at_entry : node.shape.op != hal::Op::native;
+  });
+}
+
+// Only a node with one predecessor starts early.
+void Graph::choose_prefetches(const Batch& batch, NodeRange range) {
+  SettledReads settled(batch, range);
+  for (std::uint32_t at = 0; at < nodes_.size(); ++at) {
+    if (folded_.nodes[at].follows_one()) nodes_[at].settled = settled.of(range.first + at);
+  }
 }
 
 hal::ReportArgument Graph::first_report(const Batch& batch, NodeRange range) const {
@@ -135,7 +151,8 @@ void Graph::add_node(Node& node) {
   const Driver& api = driver();
   CUresult result = CUDA_SUCCESS;
   if (node.function) {
-    const Launch launch(*node.function, node.shape, &data_[node.data_offset], node.stamp);
+    Launch launch(*node.function, node.shape, &data_[node.data_offset], node.stamp);
+    launch.prefetch(node.settled);
     result = api.cuGraphAddKernelNode(&node.handle, graph_, nullptr, 0, launch.node());
   } else if (node.shape.op == hal::Op::native) {
     result = api.cuGraphAddChildGraphNode(&node.handle, graph_, nullptr, 0,
@@ -159,9 +176,7 @@ void Graph::instantiate() {
   destroy();
   check(driver().cuGraphCreate(&graph_, 0), "building a graph");
   using Port = Edges::Port;
-  Edges edges(std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) {
-    return node.function ? node.function->waits_at_entry : node.shape.op != hal::Op::native;
-  }));
+  Edges edges(all_wait());
   std::vector<Port> exits;
   exits.reserve(nodes_.size());
   for (std::size_t at = 0; at < nodes_.size(); ++at) {
@@ -179,7 +194,7 @@ void Graph::instantiate() {
       edges.link(own, exits[at], true);
     }
     const Folded::Node& folded = folded_.nodes[at];
-    const bool single = folded.wait_count + (folded.previous != Folded::kNone ? 1 : 0) == 1;
+    const bool single = folded.follows_one();
     if (folded.previous != Folded::kNone) edges.link(exits[folded.previous], entry, single);
     for (const std::uint32_t before : folded_.waits_of(folded))
       edges.link(exits[before], entry, single);
@@ -206,7 +221,8 @@ void Graph::patch(const Batch& batch, NodeRange range) {
       if (!take_data(node, batch, layers, base)) continue;
       node.shape = LaunchShape::of(batch, layers);
       if (exec_ == nullptr) continue;
-      const Launch launch(*node.function, node.shape, &data_[node.data_offset], node.stamp);
+      Launch launch(*node.function, node.shape, &data_[node.data_offset], node.stamp);
+      launch.prefetch(node.settled);
       const CUresult result = api.cuGraphExecKernelNodeSetParams(exec_, node.handle, launch.node());
       if (result != CUDA_SUCCESS) destroy();  // It no longer has what data_ says.
       check(result, "patching a graph");

@@ -48,6 +48,7 @@ class Graph {
     std::size_t data_offset = 0;  // In data_, of that of its commands.
     const hal::NativeCall* native = nullptr;
     std::uint32_t report = 0;                  // As in hal::Signature.
+    std::uint32_t settled = 0;  // What it prefetches.
     std::uint64_t native_id = 0;
     CUgraphNode handle = nullptr;
     CUdeviceptr stamp = 0;  // Where the time of its start is stored, or zero.
@@ -61,6 +62,8 @@ class Graph {
   void aim_relay(const hal::ReportArgument& first, CUstream stream);
   void patch(const Batch& batch, NodeRange range);
   void place_stamps(const Functions& functions);
+  void choose_prefetches(const Batch& batch, NodeRange range);
+  bool all_wait() const;
   void add_node(Node& node);
   CUgraphNode add_stamp(std::size_t word);
   void destroy() noexcept;

@@ -76,7 +76,8 @@ Launch::Launch(const Function& function, const hal::Batch& batch,
 }
 
 Launch::Launch(const Function& transfer, CUdeviceptr stamp) : stamp_(stamp) {
-  std::memset(blocks_.data(), 0, sizeof(TransferBlock));
+  const TransferBlock nothing = {.header = {.threads = {1, 1, 1}}};
+  std::memcpy(blocks_.data(), &nothing, sizeof nothing);
   point_to(transfer, {hal::Op::dispatch, {1, 1, 1}}, blocks_.data());
   node_.blockDimX = 1;
 }
@@ -94,6 +95,7 @@ void Launch::point_to(const Function& function, const LaunchShape& shape, const 
     pointers_[index] = const_cast<std::byte*>(data + function.offsets[index]);
   }
   if (function.takes_stamp) pointers_[1] = &stamp_;
+  if (function.takes_settled) pointers_[2] = &settled_;
   const auto& size = function.group_size;
   node_ = {function.handle,       groups[0],        groups[1], groups[2], size[0], size[1], size[2],
            function.shared_bytes, pointers_.data(), nullptr,   nullptr,   nullptr};

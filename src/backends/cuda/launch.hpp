@@ -48,6 +48,8 @@ class Launch {
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
+  /// Takes what SettledReads gives.
+  void prefetch(std::uint32_t settled) { settled_ = settled; }
   /// Uses the function's plain twin, which the grid must suit.
   void release_only_by_ending(const Function& function) { node_.func = function.plain_twin; }
   const CUDA_KERNEL_NODE_PARAMS* node() const { return &node_; }
@@ -60,6 +62,7 @@ class Launch {
   CUDA_KERNEL_NODE_PARAMS node_;
   std::array<void*, kMaxArguments + 1> pointers_;
   CUdeviceptr stamp_;
+  std::uint32_t settled_ = 0;
   // A transfer's block, or those of the layers. The driver reads a whole table.
   alignas(16) std::array<std::byte, kCudaTableBytes> blocks_;
 };

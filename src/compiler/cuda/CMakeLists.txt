@@ -6,6 +6,7 @@ target_sources(plait_objects PRIVATE
   matrices.cpp
   matrix_products.cpp
   nvrtc.cpp
+  rehearsal.cpp
   source.cpp
   subgroups.cpp
 )

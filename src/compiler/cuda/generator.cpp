@@ -9,6 +9,7 @@
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/matrices.hpp"
 #include "compiler/cuda/nvrtc.hpp"
+#include "compiler/cuda/rehearsal.hpp"
 #include "compiler/cuda/source.hpp"
 #include "compiler/strings.hpp"
 #include "shader/builder.hpp"
@@ -37,9 +38,9 @@ shader::Id call_prelude(shader::Builder& code, const char* function,
 
 // Few launches are split, indirect or profiled. One test for all three spares the rest their cost,
 // which shows in a kernel that does as little as saxpy.
-shader::Id needs_header(shader::Builder& code) {
+shader::Id needs_header(shader::Builder& code, bool stamps) {
   shader::Types& types = code.form.types;
-  shader::Id bits = call_prelude(code, "stamp_bits", types.u32);
+  shader::Id bits = stamps ? call_prelude(code, "stamp_bits", types.u32) : code.form.u32(0);
   for (shader::Word at = offsetof(hal::GridHeader, first_group); at < sizeof(hal::GridHeader);
        at += 4) {
     bits =
@@ -61,12 +62,31 @@ void wait_before_memory(shader::Form& form, const char* how) {
   body.insert(first, wait.begin(), wait.end());
 }
 
-// Threads past the edge may leave before the wait, since a group's first thread is never one.
-void guard_launch(shader::Form& form) {
+// The kernel's stamp is taken here, so that it prefetches when it is profiled too.
+void prefetch_first(shader::Form& form, shader::Nodes rehearsal) {
   using shader::Builder;
+  shader::Nodes start;
+  Builder code(form, start);
+  code.branch(call_prelude(code, "prefetches_or_stamps", form.types.boolean), [&](Builder& inside) {
+    inside.branch(call_prelude(inside, "starts_early", form.types.boolean), [&](Builder& early) {
+      for (shader::Node& node : rehearsal) early.append(std::move(node));
+    });
+    call_prelude(inside, "wait_and_stamp");
+  });
+  shader::Nodes& body = form.entry().body;
+  body.insert(body.begin(), start.begin(), start.end());
+}
+
+// Threads past the edge may leave before the wait, since a group's first thread is never one.
+void guard_launch(shader::Form& form, int generation) {
+  using shader::Builder;
+  shader::Nodes rehearsal;
+  if (generation >= kCudaFirstWithEntryWait) rehearsal = rehearse_loads(form);
+  const bool prefetches = !rehearsal.empty();
   wait_before_memory(form, "wait_and_release");
+  if (prefetches) prefetch_first(form, std::move(rehearsal));
   guard_grid(form, {.exact = true,
-                    .needs_header = needs_header,
+                    .needs_header = [&](Builder& code) { return needs_header(code, !prefetches); },
                     .before_header = [](Builder& code) { call_prelude(code, "wait_and_stamp"); }});
 }
 
@@ -115,7 +135,7 @@ void generate_cuda(const Job& job, hal::Artifact& artifact) {
   add_lane_masks(form);
   std::optional<shader::Form> twin = plain_twin(form);
   const std::uint32_t layers = layers_for(form);
-  guard_launch(form);
+  guard_launch(form, cuda_generation(job.target.arch));
   artifact.entry = symbol_for(artifact.name);
   std::string source = cuda_prelude(form) + cuda_kernel(form, artifact.entry, layers);
   if (twin) source += cuda_kernel(*twin, artifact.entry + kCudaTwinSuffix);

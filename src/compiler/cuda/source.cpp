@@ -36,11 +36,14 @@ class CudaPrinter final : public c::Printer {
     layered_ = layers > 1;
     open(
         text("extern \"C\" __global__ void __launch_bounds__({}) {}("
-             "const __grid_constant__ plait_arguments<{}> block, u64* stamp)",
+             "const __grid_constant__ plait_arguments<{}> block, u64* stamp, u32 settled)",
              x * y * z, symbol, layers * bytes));
     line(text("const address plait_block = const_cast<address>(block.bytes){};",
               layered_ ? text(" + blockIdx.z * {}", bytes) : ""));
-    if (layered_) line(text("if (plait_is_past_layer(plait_block, {}, {})) return;", x, y));
+    if (layered_) {
+      line(text("if (plait_is_past_layer(plait_block, {}, {})) return;", x, y));
+      line("settled = 0;");
+    }
     print_shared_variables();
     print_variables(form.entry().body);
     print_nodes(form.entry().body);
