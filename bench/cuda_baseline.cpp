@@ -45,7 +45,8 @@ Kernel spreading_kernel(const Device& device) {
 HandMade::HandMade(Chains& chains, int spin) : chains_(chains), spin_(spin) {
   use_cuda();
   CUDA_CALL(cuModuleLoadData, &module_, embedded::cuda_baseline_ptx().data());
-  CUDA_CALL(cuModuleGetFunction, &function_, module_, chains.reads() == Chains::Reads::neighbours ? "spread" : "bump");
+  CUDA_CALL(cuModuleGetFunction, &function_, module_,
+            chains.reads() == Chains::Reads::neighbours ? "spread" : "bump");
   CUDA_CALL(cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING);
   for (const auto& buffer : chains.buffers())
     addresses_.push_back(reinterpret_cast<CUdeviceptr>(buffer.native()));

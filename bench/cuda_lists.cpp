@@ -97,8 +97,8 @@ void new_shapes(const Device& device) {
   report({"8 chains of 10 us kernels, never seen before", kUnit, time[0] / kDispatches, kOneStream,
           time[3] / kDispatches, faster(2.5)});
   const auto alike = time_new_shapes(Device::open(device.info().id), 8, 0, Reads::neighbours);
-  report({"8 chains that read their neighbours, never seen before, merged", kUnit, alike[0] / kDispatches,
-          kOneStream, alike[3] / kDispatches, faster(4)});
+  report({"8 chains that read their neighbours, never seen before, merged", kUnit,
+          alike[0] / kDispatches, kOneStream, alike[3] / kDispatches, faster(4)});
 
   constexpr std::size_t kLong = 102'400;
   Chains chains(device, 8, spinning_kernel(device));

@@ -1,5 +1,5 @@
-// Random kernels and their rehearsals run on a model of one thread. A prefetch of an address that the
-// thread never loads could be outside all memory.
+// Random kernels and their rehearsals run on a model of one thread. A prefetch of an address that
+// the thread never loads could be outside all memory.
 #include <gmock/gmock.h>
 
 #include <array>
@@ -32,7 +32,8 @@ class Rehearsed : public testing::Test {
   }
 
   static Id load_element(Builder& in, Word buffer, Id index) {
-    const Id start = in.intrinsic(Intrinsic::buffer, in.form.types.address, {in.form.literal(buffer)});
+    const Id start =
+        in.intrinsic(Intrinsic::buffer, in.form.types.address, {in.form.literal(buffer)});
     return in.load(in.step(start, index, 1), in.form.types.u32);
   }
 
@@ -50,7 +51,10 @@ class ThreadModel {
   std::set<Word> loaded, prefetched;  // Indices into the buffer that is read.
 
  private:
-  Word at(Id id) { return form_[id].operands.empty() && form_[id].op != Op::OpVariable ? form_[id].bits : values_.at(id); }
+  Word at(Id id) {
+    return form_[id].operands.empty() && form_[id].op != Op::OpVariable ? form_[id].bits
+                                                                        : values_.at(id);
+  }
 
   Word evaluate(const Instruction& one) {
     const auto in = [&](std::size_t index) { return at(one[index]); };
@@ -96,7 +100,8 @@ class RandomRehearsals : public Rehearsed {
     begin();
     random_.seed(seed);
     sites_ = 0;
-    for (Id& variable : variables_) code->store(variable = form->variable(form->types.u32), form->u32(1));
+    for (Id& variable : variables_)
+      code->store(variable = form->variable(form->types.u32), form->u32(1));
     for (int part = 0; part < 4; ++part) statement(*code, 4);
   }
 
@@ -111,12 +116,15 @@ class RandomRehearsals : public Rehearsed {
 
   Id number(Builder& in) {
     const Word kind = below(6);
-    const Id part = kind == 0 ? load_somewhere(in, kWritten) : kind < 3 ? thread : form->u32(below(4));
+    const Id part = kind == 0  ? load_somewhere(in, kWritten)
+                    : kind < 3 ? thread
+                               : form->u32(below(4));
     return in.binary(Op::OpIAdd, in.load(variables_.at(below(3))), part);
   }
 
   Id is_below(Builder& in, Id value) {
-    return in.compare(Op::OpULessThan, value, in.binary(Op::OpBitwiseAnd, number(in), form->u32(3)));
+    return in.compare(Op::OpULessThan, value,
+                      in.binary(Op::OpBitwiseAnd, number(in), form->u32(3)));
   }
 
   void list(Builder& in, int depth, bool may_leave) {
@@ -175,7 +183,8 @@ TEST_F(Rehearsed, GoesPastWhatDependsOnMemoryAndThroughTheFirstTurn) {
   code->store(counter, form->u32(0));
   code->loop([&](Builder& in, Label done) {
     const Id turn = in.load(counter);
-    in.branch(in.compare(Op::OpULessThan, turn, thread), {}, [&](Builder& last) { last.exit(done); });
+    in.branch(in.compare(Op::OpULessThan, turn, thread), {},
+              [&](Builder& last) { last.exit(done); });
     load_at(in, turn, 400);
     in.store(counter, in.binary(Op::OpIAdd, turn, form->u32(1)));
   });

@@ -65,7 +65,8 @@ TEST_P(Levels, RandomChainsKeepTheirOrder) {
         const uint32_t from = (to + 1 + random() % (kSlots - 1)) % kSlots * kLength + 1;
         const bool mixes = random() % (2 + 3 * seed) == 0;
         const auto y = cells.slice(to * kLength, kLength);
-        if (mixes) list.dispatch(common("mix"), threads(count), cells.slice(from, kLength - 1), y, step);
+        if (mixes)
+          list.dispatch(common("mix"), threads(count), cells.slice(from, kLength - 1), y, step);
         if (!mixes) list.dispatch(common("add"), threads(count), y, step);
         for (uint32_t at = 0; at < count; ++at) {
           uint32_t& cell = model[to * kLength + at];

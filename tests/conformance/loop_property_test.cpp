@@ -104,9 +104,9 @@ struct Writer {
     if (own.kind == Statement::fill) list.fill(y, own.value);
     if (own.kind == Statement::upload) list.upload(std::vector(own.count, own.value), y);
     if (own.kind == Statement::multiply) {
- const auto product = y.reinterpret<std::int32_t>();
- ops::multiply(list, x.reinterpret<std::int32_t>(), product, product);
-}
+      const auto product = y.reinterpret<std::int32_t>();
+      ops::multiply(list, x.reinterpret<std::int32_t>(), product, product);
+    }
     if (own.kind == Statement::add) list.dispatch(add, grid, y, own.value);
     if (own.kind == Statement::indirect_add) {
       list.dispatch(add, indirect(memory.slice(kCounts, 3), grid), y, own.value);

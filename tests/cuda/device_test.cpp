@@ -171,7 +171,8 @@ TEST_F(Cuda, AListThatWasNeverSeenTakesOneLaunchForEachLevelUnlessFusingIsOff) {
     const auto y = own.buffer_from(std::vector<uint32_t>(800));
     own.synchronize();
     auto list = own.commands();
-    for (uint32_t at = 0; at < 24; ++at) list.dispatch(bump, threads(100), y.slice(at % 8 * 100, 100));
+    for (uint32_t at = 0; at < 24; ++at)
+      list.dispatch(bump, threads(100), y.slice(at % 8 * 100, 100));
     {
       const LaunchSpy spy;
       list.submit().wait();

@@ -123,12 +123,10 @@ TEST(Settled, AreTheLargeReadsThatNoNodeOfTheRangeWrites) {
   constexpr std::uint64_t kPart = 64 << 10;
   hal::Memory memory;
   memory.address = 256;
-  std::vector<hal::Binding> bindings = {{&memory, 0, 4 * kPart, Access::write},
-                                        {&memory, 8, 8, Access::accumulate},
-                                        {&memory, 9 * kPart, 8, Access::write},
-                                        {&memory, 3 * kPart, kPart, Access::read},
-                                        {&memory, 4 * kPart, kPart, Access::read},
-                                        {&memory, 9 * kPart - 8, 8, Access::read}};
+  std::vector<hal::Binding> bindings = {
+      {&memory, 0, 4 * kPart, Access::write},    {&memory, 8, 8, Access::accumulate},
+      {&memory, 9 * kPart, 8, Access::write},    {&memory, 3 * kPart, kPart, Access::read},
+      {&memory, 4 * kPart, kPart, Access::read}, {&memory, 9 * kPart - 8, 8, Access::read}};
   const std::vector<hal::Command> commands = {
       {.binding_count = 2, .op = hal::Op::dispatch},
       {.first_binding = 2, .binding_count = 4, .op = hal::Op::dispatch}};

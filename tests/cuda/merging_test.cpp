@@ -44,7 +44,8 @@ class Merged : public testing::Test {
   std::vector<std::size_t> layers_of_each_launch() {
     const Batch batch = merge();
     std::vector<std::size_t> counts;
-    for (const auto& node : batch.graph->nodes) counts.push_back(batch.layers_of(node.command).size());
+    for (const auto& node : batch.graph->nodes)
+      counts.push_back(batch.layers_of(node.command).size());
     return counts;
   }
 
@@ -76,7 +77,8 @@ TEST_F(Merged, RunsEveryCommandOnceAndKeepsEveryDependency) {
       }
       const std::uint32_t first = batch.graph->nodes[node].command;
       if (first == hal::Graph::kJoin) continue;
-      for (const std::uint32_t command : batch.layers_of(first)) before_command[command] = ended[node];
+      for (const std::uint32_t command : batch.layers_of(first))
+        before_command[command] = ended[node];
       for (const std::uint32_t command : batch.layers_of(first)) {
         ASSERT_EQ(commands[command].kernel, commands[first].kernel);
         ASSERT_FALSE(seen[command]);

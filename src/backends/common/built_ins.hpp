@@ -90,9 +90,9 @@ struct alignas(16) ClampBlock {
   GroupCounts at_most, limit, count, unused = {};
 };
 
-/// The condition kernel stands between the stretches of a loop's commands, and decides which of them
-/// is due. Its state starts with three group counts, which it sets to zero if the stretch after it
-/// is to be skipped, and the number of the stretch that is due.
+/// The condition kernel stands between the stretches of a loop's commands, and decides which of
+/// them is due. Its state starts with three group counts, which it sets to zero if the stretch
+/// after it is to be skipped, and the number of the stretch that is due.
 struct alignas(16) ConditionBlock {
   static constexpr std::uint32_t kDueAt = 12;  ///< In the state.
   static constexpr std::uint32_t kAlways = 0xffffffff;

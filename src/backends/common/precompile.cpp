@@ -27,8 +27,10 @@ std::vector<Wanted> wanted_for(std::string_view format) {
   if (format == "cuda") {
     // The oldest GPU that CUDA 13 has, and the first with early launches.
     const hal::Target oldest = {cuda, "compute_75"}, early = {cuda, "compute_90"};
-    return {{BuiltIn::transfer, oldest}, {BuiltIn::transfer, early},
-            {BuiltIn::condition, oldest}, {BuiltIn::condition, early}};
+    return {{BuiltIn::transfer, oldest},
+            {BuiltIn::transfer, early},
+            {BuiltIn::condition, oldest},
+            {BuiltIn::condition, early}};
   }
   if (format != "spirv" && format != "wgsl") {
     fail(Errc::invalid_argument, "'{}' is not cuda, spirv or wgsl", format);
@@ -53,8 +55,10 @@ void check_signature(BuiltIn kernel, const hal::Signature& compiled) {
 // Without that call, a loop on CUDA would never learn that it has ended.
 void check_code(BuiltIn kernel, const hal::Artifact& artifact) {
   if (kernel != BuiltIn::condition || artifact.target.format != hal::Format::cuda) return;
-  const std::string_view ptx(reinterpret_cast<const char*>(artifact.code.data()), artifact.code.size());
-  for (const std::string& wanted : {std::string("cudaGraphSetConditional"), artifact.entry + kCudaTwinSuffix}) {
+  const std::string_view ptx(reinterpret_cast<const char*>(artifact.code.data()),
+                             artifact.code.size());
+  for (const std::string& wanted :
+       {std::string("cudaGraphSetConditional"), artifact.entry + kCudaTwinSuffix}) {
     if (ptx.find(wanted) != std::string_view::npos) continue;
     fail(Errc::compile_failed, "the PTX of kernel '{}' lacks {}", name_of(kernel), wanted);
   }

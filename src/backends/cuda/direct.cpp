@@ -53,7 +53,8 @@ bool launch_node(const Batch& batch, std::uint32_t node, const Functions& functi
 // As launch_node, with timestamps. The end gets a stamp of its own, because the host may pause
 // before it launches the next command.
 bool launch_timed(const Batch& batch, std::uint32_t node, const Functions& functions,
-                  SettledReads& settled, CUstream stream, bool after_kernel, const BatchStamps& batch_stamps) {
+                  SettledReads& settled, CUstream stream, bool after_kernel,
+                  const BatchStamps& batch_stamps) {
   const std::uint32_t index = batch.graph->nodes[node].command;
   if (index == hal::Graph::kJoin) return false;
   const hal::Command& command = batch.commands[index];
@@ -65,8 +66,8 @@ bool launch_timed(const Batch& batch, std::uint32_t node, const Functions& funct
   if (route_of(batch, command) != Route::kernel || !functions.of(command)->takes_stamp) {
     after_kernel = stamp(batch_stamps.start_of(node));
   }
-  after_kernel =
-      launch_node(batch, node, functions, settled, stream, after_kernel, batch_stamps.start_of(node));
+  after_kernel = launch_node(batch, node, functions, settled, stream, after_kernel,
+                             batch_stamps.start_of(node));
   return stamp(batch_stamps.end_of(node));
 }
 

@@ -25,7 +25,8 @@ Function::Function(std::shared_ptr<Context> context, const hal::Artifact& artifa
   std::size_t size = 0;
   takes_stamp =
       artifact.generated && driver().cuFuncGetParamInfo(handle, 1, &offset, &size) == CUDA_SUCCESS;
-  takes_settled = takes_stamp && driver().cuFuncGetParamInfo(handle, 2, &offset, &size) == CUDA_SUCCESS;
+  takes_settled =
+      takes_stamp && driver().cuFuncGetParamInfo(handle, 2, &offset, &size) == CUDA_SUCCESS;
   check_limits(artifact);
   if (!artifact.generated) return;
   plain_twin = find_twin(artifact.entry + kCudaTwinSuffix);

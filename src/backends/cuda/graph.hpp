@@ -47,7 +47,7 @@ class Graph {
     LaunchShape shape = {};
     std::size_t data_offset = 0;  // In data_, of that of its commands.
     const hal::NativeCall* native = nullptr;
-    std::uint32_t report = 0;                  // As in hal::Signature.
+    std::uint32_t report = 0;   // As in hal::Signature.
     std::uint32_t settled = 0;  // What it prefetches.
     std::uint64_t native_id = 0;
     CUgraphNode handle = nullptr;

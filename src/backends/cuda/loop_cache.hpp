@@ -15,8 +15,7 @@ class LoopCache {
   LoopCache(std::shared_ptr<Context> context, EarlyLaunch early);
 
   /// `loop` is a node of the batch's graph, and LoopGraph::can_hold its body.
-  void launch(const Batch& batch, std::uint32_t loop, const Functions& functions,
-              CUstream stream);
+  void launch(const Batch& batch, std::uint32_t loop, const Functions& functions, CUstream stream);
 
  private:
   struct Entry;

@@ -87,7 +87,8 @@ void add_key_words(const Batch& batch, std::uint32_t loop, const hal::Graph& bod
     const std::uint64_t id = command.kernel != nullptr   ? command.kernel->id()
                              : command.native != nullptr ? command.native->id
                                                          : 0;
-    words.insert(words.end(), {id << 8 | static_cast<std::uint64_t>(command.op), batch.layers_of(node.command).size()});
+    words.insert(words.end(), {id << 8 | static_cast<std::uint64_t>(command.op),
+                               batch.layers_of(node.command).size()});
   }
   words.insert(words.end(), body.edges.begin(), body.edges.end());
   for (const auto& [inner, graph] : body.bodies) {
@@ -132,7 +133,8 @@ class LoopGraph::Builder {
     Node test = {condition_, positions_.at(loop), next_state_, true};
     next_state_ += kLoopStateBytes;
     CUcontext context = out_.context_->handle();
-    check(driver().cuGraphConditionalHandleCreate(&test.tells.emplace(), graph, context, 0, CU_GRAPH_COND_ASSIGN_DEFAULT),
+    check(driver().cuGraphConditionalHandleCreate(&test.tells.emplace(), graph, context, 0,
+                                                  CU_GRAPH_COND_ASSIGN_DEFAULT),
           "building a loop");
     const Edges::Port entry = add_kernel(graph, test, loop);
 
@@ -253,7 +255,10 @@ hal::Digest LoopGraph::key_of(const Batch& batch, std::uint32_t loop) {
 
 LoopGraph::LoopGraph(std::shared_ptr<Context> context, const Batch& batch, std::uint32_t loop,
                      const Functions& functions, std::shared_ptr<const Function> condition)
-    : context_(std::move(context)), replay_(batch.replay), replay_loop_(loop), report_(report_address(batch)) {
+    : context_(std::move(context)),
+      replay_(batch.replay),
+      replay_loop_(loop),
+      report_(report_address(batch)) {
   CUgraph graph = nullptr;
   check(driver().cuGraphCreate(&graph, 0), "building a loop");
   graph_.reset(graph);

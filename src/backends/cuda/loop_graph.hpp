@@ -49,7 +49,7 @@ class LoopGraph {
     std::size_t position;  // Of its command, among those that commands_of lists.
     // Of a test: its loop's state. Of any other: that if it may be skipped, and else zero.
     CUdeviceptr state = 0;
-    bool first = false;  // The test comes before the loop.
+    bool first = false;                                  // The test comes before the loop.
     std::optional<CUgraphConditionalHandle> tells = {};  // The node that the test decides for.
     LaunchShape shape = {};
     std::vector<std::byte> data = {};

@@ -119,7 +119,8 @@ class MergedGraph::Builder {
   void append_predecessors(std::span<const Dispatch> layers, std::vector<std::uint32_t>& to) const {
     const auto first = static_cast<std::ptrdiff_t>(to.size());
     for (const Dispatch& layer : layers) {
-      for (const std::uint32_t node : source_.predecessors(layer.node)) to.push_back(launch_of_[node]);
+      for (const std::uint32_t node : source_.predecessors(layer.node))
+        to.push_back(launch_of_[node]);
     }
     std::sort(to.begin() + first, to.end());
     to.erase(std::unique(to.begin() + first, to.end()), to.end());
@@ -137,7 +138,8 @@ class MergedGraph::Builder {
     if (layers.size() == 1) return;
     owner_.launches_[command] = {static_cast<std::uint32_t>(owner_.layers_.size()),
                                  static_cast<std::uint32_t>(layers.size())};
-    for (const Dispatch& layer : layers) owner_.layers_.push_back(source_.nodes[layer.node].command);
+    for (const Dispatch& layer : layers)
+      owner_.layers_.push_back(source_.nodes[layer.node].command);
   }
 
   MergedGraph& owner_;

@@ -23,8 +23,7 @@ std::uint64_t identity(const Batch& batch, std::uint32_t node) {
   if (index == hal::Graph::kJoin) return 0;
   const hal::Command& command = batch.commands[index];
   return (command.kernel != nullptr ? command.kernel->id() << 16 : 0) |
-         (batch.layers_of(index).size() - 1) << 8 |
-         static_cast<std::uint64_t>(command.op);
+         (batch.layers_of(index).size() - 1) << 8 | static_cast<std::uint64_t>(command.op);
 }
 
 class Cutter {

@@ -1,6 +1,6 @@
-// Chooses what a kernel that starts early prefetches while it waits for its predecessor: the buffers
-// that nothing around it writes, such as weights. A prefetch changes no result, so a choice that a
-// later patch outdates can only cost time. Plain data: no driver is involved.
+// Chooses what a kernel that starts early prefetches while it waits for its predecessor: the
+// buffers that nothing around it writes, such as weights. A prefetch changes no result, so a choice
+// that a later patch outdates can only cost time. Plain data: no driver is involved.
 #pragma once
 
 #include <cstdint>
@@ -29,7 +29,8 @@ class SettledReads {
 
   const Batch& batch_;
   NodeRange range_;
-  // Ordered by their start, and each ends where the last of all so far does. Made when first needed.
+  // Ordered by their start, and each ends where the last of all so far does. Made when first
+  // needed.
   std::optional<std::vector<Span>> written_;
 };
 

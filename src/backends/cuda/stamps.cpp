@@ -38,7 +38,9 @@ Stamps StampPool::take(std::size_t nodes) {
 }
 
 BatchStamps::BatchStamps(StampPool& pool, Batch batch)
-    : batch_(std::move(batch)), stamps_(pool.take(batch_.graph->nodes.size())), ends_(batch_.graph->nodes.size()) {
+    : batch_(std::move(batch)),
+      stamps_(pool.take(batch_.graph->nodes.size())),
+      ends_(batch_.graph->nodes.size()) {
   for (std::uint32_t node = 0; node < ends_.size(); ++node) ends_[node] = 2 * node + 1;
 }
 
@@ -52,7 +54,8 @@ void BatchStamps::collect(const Stamps& from, std::span<const std::uint32_t> end
   copy.from = address_in(from, 0);
   copy.to = start_of(range.first);
   copy.run = range.size() * kStampBytesOfNode;
-  Launch(transfer, {hal::Op::copy}, reinterpret_cast<const std::byte*>(&copy)).enqueue(stream, false);
+  Launch(transfer, {hal::Op::copy}, reinterpret_cast<const std::byte*>(&copy))
+      .enqueue(stream, false);
 }
 
 std::vector<hal::Timing> BatchStamps::read() const {

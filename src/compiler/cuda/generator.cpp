@@ -113,7 +113,8 @@ std::optional<shader::Form> plain_twin(const shader::Form& form) {
 std::uint32_t layers_for(const shader::Form& form) {
   constexpr std::size_t kMostInstructions = 400;
   std::size_t count = 0;
-  for_each_instruction(form, form.entry().body, [&](shader::Id, const shader::Instruction&) { ++count; });
+  for_each_instruction(form, form.entry().body,
+                       [&](shader::Id, const shader::Instruction&) { ++count; });
   return count <= kMostInstructions ? kCudaTableBytes / form.signature.block_bytes : 1;
 }
 

@@ -61,7 +61,8 @@ class Rehearsal {
     for_each_node(nodes, [&](const Node& node) {
       ++steps_;
       if (node.kind == Node::Kind::block) inner.insert(node.label);
-      if (node.kind == Node::Kind::exit && !inner.contains(node.label)) effects.left.insert(node.label);
+      if (node.kind == Node::Kind::exit && !inner.contains(node.label))
+        effects.left.insert(node.label);
       if (node.kind == Node::Kind::instruction && form_[node.value].op == Op::OpStore) {
         effects.assigned.insert(root_of(form_, form_[node.value][0]));
       }
@@ -71,7 +72,8 @@ class Rehearsal {
 
   // Zero unless the value is known.
   Id copy_of(Id value) const {
-    if (form_[value].op == Op::OpConstant || form_[value].is(shader::Intrinsic::literal)) return value;
+    if (form_[value].op == Op::OpConstant || form_[value].is(shader::Intrinsic::literal))
+      return value;
     const auto found = copies_.find(value);
     return found != copies_.end() ? found->second : 0;
   }
@@ -132,8 +134,8 @@ class Rehearsal {
     const auto& parameters = form_.signature.parameters;
     const auto own = parameters.begin() + form_.literal_at(root[0]);
     if (own->access != Access::read) return 0;
-    const auto binding = std::count_if(parameters.begin(), own,
-                                       [](const Parameter& other) { return other.access.has_value(); });
+    const auto binding = std::count_if(
+        parameters.begin(), own, [](const Parameter& other) { return other.access.has_value(); });
     code.intrinsic(shader::Intrinsic::native, nullptr,
                    {form_.string("prefetch"), copy_of(load[0]), form_.u32(1U << binding)});
     ++prefetches_;

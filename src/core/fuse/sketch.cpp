@@ -54,7 +54,9 @@ Sketch::Sketch(const Recording& list, std::vector<Section> own_sections)
   };
   std::vector<Tenant> tenants(spaces);
   for (std::uint32_t command = 0, outermost = 0, next = 0; command < list.size(); ++command) {
-    const auto after = list.command(command).op == hal::Op::end ? command + 1 : static_cast<std::uint32_t>(next_outside(list, command));
+    const auto after = list.command(command).op == hal::Op::end
+                           ? command + 1
+                           : static_cast<std::uint32_t>(next_outside(list, command));
     if (command == next) std::tie(outermost, next) = std::pair(command, after);
     const hal::Command& own = list.command(command);
     const auto* fusible = fusible_of(list, command);

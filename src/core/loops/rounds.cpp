@@ -106,10 +106,10 @@ RoundWriter::Share RoundWriter::share_of(std::uint32_t loop, const hal::Graph& b
     commands += hal::is_loop(batch_.commands[index].op) ? 2 : 1;
     repeats_inside |= batch_.commands[index].op == hal::Op::repeat;
   });
-  const std::size_t turns = std::min<std::size_t>(
-      std::clamp<std::size_t>(room / commands, outermost ? 2 : 1,
-                              repeats_inside ? 2 : kMostTurnsInRound),
-      hal::loop_of(batch_, batch_.commands[loop]).at_most);
+  const std::size_t turns =
+      std::min<std::size_t>(std::clamp<std::size_t>(room / commands, outermost ? 2 : 1,
+                                                    repeats_inside ? 2 : kMostTurnsInRound),
+                            hal::loop_of(batch_, batch_.commands[loop]).at_most);
   return {static_cast<std::uint32_t>(turns),
           room / std::max<std::size_t>(turns * body.bodies.size(), 1)};
 }
@@ -220,12 +220,15 @@ std::uint32_t RoundWriter::add_transfer(const hal::Transfer& transfer,
   const auto groups = static_cast<std::uint32_t>(std::min(launch.groups(), kMostSkippableGroups));
   TransferBlock block = launch.block(groups);
   block.header.indirect = address(counts());
-  return store_.add(
-      {.kernel = &kernels_.get(BuiltIn::transfer), .groups = {groups, 1, 1}, .op = hal::Op::dispatch},
-      std::as_bytes(std::span(&block, 1)), std::array{from, as(to, Access::write), counts()});
+  return store_.add({.kernel = &kernels_.get(BuiltIn::transfer),
+                     .groups = {groups, 1, 1},
+                     .op = hal::Op::dispatch},
+                    std::as_bytes(std::span(&block, 1)),
+                    std::array{from, as(to, Access::write), counts()});
 }
 
-std::uint32_t RoundWriter::add_test(std::uint32_t loop, const ConditionBlock::Stretches& stretches) {
+std::uint32_t RoundWriter::add_test(std::uint32_t loop,
+                                    const ConditionBlock::Stretches& stretches) {
   const hal::Command& command = batch_.commands[loop];
   const hal::Loop& own = hal::loop_of(batch_, command);
   const ConditionBlock block = {.condition = {own.condition},

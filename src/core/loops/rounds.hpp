@@ -1,7 +1,7 @@
-// Loops for a GPU that has none. A round is a straight run of several turns, whose commands all take
-// their group counts from one place. Between the turns a small kernel tests the condition and sets
-// those counts, to zero if what follows is to be skipped. The host submits rounds until the loop has
-// ended, so it never sees a single turn.
+// Loops for a GPU that has none. A round is a straight run of several turns, whose commands all
+// take their group counts from one place. Between the turns a small kernel tests the condition and
+// sets those counts, to zero if what follows is to be skipped. The host submits rounds until the
+// loop has ended, so it never sees a single turn.
 //
 // The commands between two tests are a stretch, and the device keeps the number of the stretch that
 // is due. If an inner loop needs more turns than the round has, all else is skipped until its next

@@ -13,7 +13,8 @@ LoopRunner::LoopRunner(hal::Device& device, const DeviceOptions& options) : devi
 
 LoopRunner::~LoopRunner() = default;
 
-std::shared_ptr<hal::Fence> LoopRunner::submit(const hal::Batch& batch, const SharedFences& after, bool& driven) {
+std::shared_ptr<hal::Fence> LoopRunner::submit(const hal::Batch& batch, const SharedFences& after,
+                                               bool& driven) {
   std::vector<hal::Fence*> fences;
   for (const auto& fence : after) fences.push_back(fence.get());
   if (native_ != nullptr && native_->runs_loops_of(batch)) return device_.submit(batch, fences);
@@ -29,10 +30,10 @@ std::shared_ptr<hal::Fence> LoopRunner::submit(const hal::Batch& batch, const Sh
   if (driven) return drive_loops(device_, timers_, batch, script, after);
   // The script lasts as long as the fence.
   return {device_.submit(script->piece(steps[0].piece), fences).release(),
-           [held = script](const hal::Fence* fence) mutable {
-             delete fence;
-             held = nullptr;
-           }};
+          [held = script](const hal::Fence* fence) mutable {
+            delete fence;
+            held = nullptr;
+          }};
 }
 
 }  // namespace plait::detail

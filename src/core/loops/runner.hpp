@@ -25,10 +25,10 @@ class LoopRunner {
   ~LoopRunner();
 
   /// As hal::Device::submit. Sets `driven` if the fence is that of drive_loops.
-  std::shared_ptr<hal::Fence> submit(const hal::Batch& batch, const SharedFences& after, bool& driven);
+  std::shared_ptr<hal::Fence> submit(const hal::Batch& batch, const SharedFences& after,
+                                     bool& driven);
 
  private:
-
   hal::Device& device_;
   hal::Timers* timers_ = nullptr;
   hal::Loops* native_ = nullptr;

@@ -33,8 +33,8 @@ class LoopScript::Writer {
     LevelBuilder levels;
     const auto flush = [&] {
       if (levels.empty()) return;
-      steps.push_back({Step::Kind::once,
-                       add_piece(std::exchange(levels, {}).finish(), rounds_.has_value(), repeats)});
+      steps.push_back({Step::Kind::once, add_piece(std::exchange(levels, {}).finish(),
+                                                   rounds_.has_value(), repeats)});
     };
     const auto add_level = [&](std::vector<std::uint32_t> commands) {
       if (!rounds_) return levels.add_level(original_.commands, commands);
