@@ -116,9 +116,7 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
     spread = over_team(me, own.spread, false, 1);
     if (!rescales || again || !any_alarm(me, alarmed)) break;
     unit = unit_for_row(spread, spread / length + epsilon, middle);
-    // NVIDIA's WebGPU would regroup a plain product, and the square of the unit is out of range.
-    let least = power_of_two(1 - kBias);
-    if (epsilon != 0 && unit != 1) epsilon = max(max(epsilon * unit, least) * unit, least);
+    if (epsilon != 0 && unit != 1) epsilon = max(epsilon * unit * unit, power_of_two(1 - kBias));
   }
   let scale = plan.norm == Norm.Softmax      ? 1 / spread
               : plan.norm == Norm.LogSoftmax ? log(spread)
