@@ -29,6 +29,22 @@ bool has_free_shape(DataType type) {
 
 bool is_whole_number(DType dtype) { return dtype >= DType::i8 && dtype <= DType::u64; }
 
+bool has_only_integers(DataType type, std::size_t bytes) {
+  while (type.element()) type = type.element();
+  const auto is_one = [&](const Field& field) { return has_only_integers(field.type, bytes); };
+  return type.fields().empty() ? is_whole_number(type.dtype()) && type.size() == bytes
+                               : std::ranges::all_of(type.fields(), is_one);
+}
+
+// A record that only wraps an array of words is how NumPy makes elements of several words.
+bool wraps_words_of(DataType given, DataType wanted) {
+  if (given.fields().size() != 1 || wanted.fields().size() < 2) return false;
+  const Field& words = given.fields()[0];
+  return words.type.size() == wanted.size() && is_whole_number(words.type.dtype()) &&
+         std::ranges::count(wanted.fields(), words.name, &Field::name) == 0 &&
+         has_only_integers(wanted, size_of(words.type.dtype()));
+}
+
 // A name that no kernel's field can have, or that NumPy made up ("f0"), says nothing of the
 // meaning.
 bool is_anonymous(const Field& field) {
@@ -99,6 +115,7 @@ class FieldMatcher {
   static bool same_run(DataType given, DataType wanted, bool whole_element) {
     if (given.size() != wanted.size()) return false;
     if (is_unknown(given) || is_unknown(wanted)) return true;
+    if (whole_element && wraps_words_of(given, wanted)) return true;
     if (given.dtype() == DType::opaque && wanted.dtype() == DType::opaque) return false;
     const DType has = DataTypeState::of(given).scalar;
     const DType needs = DataTypeState::of(wanted).scalar;

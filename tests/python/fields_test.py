@@ -119,3 +119,16 @@ def test_a_record_may_be_large(device):
     records = np.zeros(2, [("wide", "f4", 100), ("last", "i4")])
     records["last"] = 1, 2
     assert device.buffer_from(records).numpy()["last"].tolist() == [1, 2]
+
+
+def test_a_record_of_words_stands_for_a_struct_of_integers_only(device):
+    library = device.compile("""
+        struct Pair<T> { uint first; T second; }
+        [shader("compute")] [numthreads(1, 1, 1)]
+        void copy<T>(RWStructuredBuffer<Pair<T>> pairs) { pairs[1] = pairs[0]; }""")
+    words = device.buffer_from(np.uint32([1, 2, 3, 4]).view([("words", "u4", 2)]))
+    with device.commands() as commands:
+        commands.dispatch(library.kernel("copy<int>"), plait.threads(1), words)
+        with pytest.raises(plait.Error, match="there is no field 'first'"):
+            commands.dispatch(library.kernel("copy<float>"), plait.threads(1), words)
+    assert words.numpy().view(np.uint32).tolist() == [1, 2, 1, 2]
