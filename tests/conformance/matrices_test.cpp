@@ -65,6 +65,7 @@ TEST_P(Matrices, ComputeOnEachElement) {
     sum.Store<ROWS>(y, 0, N);)");
   const std::vector<float> given = counting(side_on(device) * side_on(device));
   std::vector<float> expected;
+  expected.reserve(given.size());
   for (const float x : given) expected.push_back(std::max((2 + x) * x - 6 * x, -2.0F));
   EXPECT_EQ(results_of<float>(device, computing, given, given.size()), expected);
 }

@@ -97,6 +97,13 @@ TEST_P(SlangFaults, AValueMinusItselfIsStillZero) {
       << kMended;
 }
 
+TEST_P(SlangFaults, ATestOfAValueMinusItselfIsRefusedByName) {
+  EXPECT_ERROR(run("bool finite(float x) { return x - x == 0; }", "y[0] = finite(y[0]);", {0}),
+               Errc::unsupported, "use isfinite(x)");
+  EXPECT_THAT(run("", "let n = int(y[0]); y[0] = n - n == 0 && y[0] - y[1] != 0;", {5, 3}),
+              ElementsAre(1, 3));
+}
+
 TEST_P(SlangFaults, CountofAnArrayOrATupleIsRefusedByName) {
   for (const char* body : {"float a[7]; y[0] = countof(a);", "y[0] = countof(float[7]);"}) {
     EXPECT_ERROR(run("", body, {0}), Errc::unsupported, "`countof` of an array");

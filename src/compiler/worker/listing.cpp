@@ -36,6 +36,23 @@ Listing::Listing(slang::IModule& module) : module_(&module) {
   }
 }
 
+bool Listing::tests_difference_with_itself() const {
+  constexpr std::string_view kDifference = "\t= sub(";
+  for (auto at = text_.find(kDifference); at != std::string::npos;
+       at = text_.find(kDifference, at + 1)) {
+    const std::size_t start = text_.rfind('\n', at) + 1;
+    const std::string line = text_.substr(start, text_.find('\n', at) - start);
+    const std::string left = between(line.substr(at - start), '(', ',');
+    if (!line.ends_with(text("({0}, {0})", left))) continue;
+    for (const char* test : {"cmpEQ", "cmpNE"}) {
+      for (const char* type : {"Half", "Float", "Double"}) {
+        if (has(text("{}(%{}, 0 : {})", test, between(line, '%', '\t'), type))) return true;
+      }
+    }
+  }
+  return false;
+}
+
 bool Listing::calls(std::string_view function) const {
   return has(text("[import(\"_S4core{}{}", function.size(), function));
 }

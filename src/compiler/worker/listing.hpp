@@ -17,6 +17,9 @@ class Listing {
   slang::IModule& module() const { return *module_; }
   bool has_precise() const { return has("[precise]"); }
   bool has_derivatives() const { return has("Differentiate"); }
+  /// Whether it tests a float for NaN and infinity by `x - x == 0` or the like. Slang folds that
+  /// away unless the module was loaded with Extras::as_written.
+  bool tests_difference_with_itself() const;
   /// Whether its code names this function of Slang's library.
   bool calls(std::string_view function) const;
   /// Whether any of `all` calls one of this module's entry points but `own`.

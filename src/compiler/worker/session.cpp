@@ -186,6 +186,7 @@ Session::Session(const Order& order, const Extras& extras, const EntryPoint* onl
                          "-bindless-space-index",
                          heap.c_str()};
   if (extras.memory_model) options.insert(options.end(), {"-capability", "vk_mem_model"});
+  if (extras.as_written) options.push_back("-minimum-slang-optimization");
   slang::SessionDesc description;
   Owned<ISlangUnknown> storage;
   global_session().parseCommandLineArguments(static_cast<int>(options.size()), options.data(),

@@ -53,6 +53,8 @@ struct Extras {
   bool stand_ins = false;
   /// Vulkan's, without which Slang has no loadCoherent and storeCoherent.
   bool memory_model = false;
+  /// Arithmetic stays in the listing as far as Slang allows. For a session that makes no code.
+  bool as_written = false;
 };
 
 class Files;

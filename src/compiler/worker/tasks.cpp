@@ -71,7 +71,7 @@ std::unique_ptr<Session> load_without_wrong_counts(const Order& order) {
   probing.settings.macros.insert(probing.settings.macros.begin(), {"countof", "asdouble"});
   std::stringstream errors;
   try {
-    return std::make_unique<Session>(probing);
+    return std::make_unique<Session>(probing, Extras{.as_written = true});
   } catch (const Error& error) {
     errors << error.what();
   }
@@ -111,8 +111,14 @@ Survey survey(const Order& order) {
                                  special || variable.hasDefaultValue(), special});
     });
   }
-  // Slang leaves it out of its SPIR-V.
-  found.precise = std::ranges::any_of(session.listings(), &Listing::has_precise);
+  for (const Listing& listing : session.listings()) {
+    found.precise |= listing.has_precise();  // Slang leaves it out of its SPIR-V.
+    if (!listing.tests_difference_with_itself()) continue;
+    fail(Errc::unsupported,
+         "'{}' compares `x - x` with 0, but Slang takes that for 0 even for NaN and infinity; use "
+         "isfinite(x)",
+         listing.module().getFilePath());
+  }
   return found;
 }
 
