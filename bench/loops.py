@@ -88,6 +88,7 @@ def run_solver(report: Report, device: plait.Device) -> None:
         b = EXAMPLE["right_hand_side"](side)
         solver = EXAMPLE["Solver"](device, side)
         solver.b.write(b.ravel())
+        solver.program.optimize()
         own = seconds_of(waiting_for(solver.program)) * 1e3
         check("Plait", solver.x.numpy(), b)
         turns = int(solver.turns.numpy()[0])
