@@ -193,6 +193,14 @@ TEST_F(Rehearsed, GoesPastWhatDependsOnMemoryAndThroughTheFirstTurn) {
               ElementsAre(300, 301, 302, 400, 505));
 }
 
+TEST_F(Rehearsed, FollowsAVariableThatOnlySomePathsAssign) {
+  const Id index = form->variable(form->types.u32);
+  const Id inside = code->compare(Op::OpULessThan, thread, form->u32(9));
+  code->branch(inside, [&](Builder& in) { in.store(index, thread); });
+  code->branch(inside, [&](Builder& in) { load_element(in, kRead, in.load(index)); });
+  EXPECT_THAT(ThreadModel(*form, rehearse_loads(*form), 5).prefetched, ElementsAre(5));
+}
+
 TEST_F(Rehearsed, IsEmptyWithoutABufferThatIsOnlyRead) {
   load_element(*code, kWritten, thread);
   EXPECT_TRUE(rehearse_loads(*form).empty());

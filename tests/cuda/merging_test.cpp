@@ -44,6 +44,7 @@ class Merged : public testing::Test {
   std::vector<std::size_t> layers_of_each_launch() {
     const Batch batch = merge();
     std::vector<std::size_t> counts;
+    counts.reserve(batch.graph->nodes.size());
     for (const auto& node : batch.graph->nodes)
       counts.push_back(batch.layers_of(node.command).size());
     return counts;

@@ -22,7 +22,19 @@ using shader::Op;
 
 class Rehearsal {
  public:
-  explicit Rehearsal(shader::Form& form) : form_(form) {}
+  // A copy starts as its variable does. Many are assigned only on the paths that go on to read
+  // them.
+  explicit Rehearsal(shader::Form& form) : form_(form) {
+    for (const Id variable : variables_in(form, form.entry().body)) {
+      const shader::Type* type = form.type_of(variable);
+      if (type->storage != shader::StorageClass::Function ||
+          type->element->kind == shader::Type::Kind::array) {
+        continue;
+      }
+      variables_[variable] = form.add(form[variable]);
+      known_[variable] = 0;
+    }
+  }
 
   Nodes run() && {
     Nodes out;
@@ -108,13 +120,8 @@ class Rehearsal {
     if (one.op == Op::OpStore) {
       const Id variable = one[0], value = copy_of(one[1]);
       known_.erase(root_of(form_, variable));
-      if (value == 0 || form_[variable].op != Op::OpVariable ||
-          form_.type_of(variable)->storage != shader::StorageClass::Function) {
-        return 0;
-      }
-      Id& copy = variables_[variable];
-      if (copy == 0) copy = form_.variable(form_.type_of(variable)->element);
-      code.store(copy, value);
+      if (value == 0 || !variables_.contains(variable)) return 0;
+      code.store(variables_[variable], value);
       known_[variable] = form_.constant_at(value) ? value : 0;
       return 0;
     }
@@ -148,6 +155,7 @@ class Rehearsal {
       return rehearse(code, node.arms[*holds != 0 ? 0 : 1]);
     }
     const Known before = known_;
+    steps_ += before.size() / 16;
     std::optional<Known> after;
     const auto arm = [&](Builder& inside, const Nodes& nodes) {
       known_ = before;
