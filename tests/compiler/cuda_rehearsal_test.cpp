@@ -201,6 +201,20 @@ TEST_F(Rehearsed, FollowsAVariableThatOnlySomePathsAssign) {
   EXPECT_THAT(ThreadModel(*form, rehearse_loads(*form), 5).prefetched, ElementsAre(5));
 }
 
+TEST_F(Rehearsed, ResumesOnlyWhereEveryPathComesOut) {
+  const Id flag = load_element(*code, kWritten, thread);
+  code->block([&](Builder& outer, Label outer_end) {
+    outer.block([&](Builder& inner, Label inner_end) {
+      inner.branch(inner.compare(Op::OpULessThan, flag, thread),
+                   [&](Builder& in) { in.exit(inner_end); });
+      inner.exit(outer_end);
+    });
+    load_element(outer, kRead, form->u32(1));
+  });
+  load_element(*code, kRead, form->u32(2));
+  EXPECT_THAT(ThreadModel(*form, rehearse_loads(*form), 5).prefetched, ElementsAre(2));
+}
+
 TEST_F(Rehearsed, IsEmptyWithoutABufferThatIsOnlyRead) {
   load_element(*code, kWritten, thread);
   EXPECT_TRUE(rehearse_loads(*form).empty());

@@ -108,6 +108,15 @@ TEST_F(Merged, LikeChainsBecomeOne) {
   EXPECT_EQ(merge().graph->edges.size(), 9);
 }
 
+TEST_F(Merged, AJoinMayStandInTheLevelThatItFollows) {
+  for (std::uint32_t chain = 0; chain < 3; ++chain) add(chain, 0);
+  graph = {.nodes = {{0, 0, 0}, {1, 0, 0}, {hal::Graph::kJoin, 0, 2}, {2, 2, 1}},
+           .edges = {0, 1, 2},
+           .level_ends = {3, 4}};
+  EXPECT_THAT(merger.merge({.graph = &graph, .commands = commands}).graph->edges,
+              ElementsAre(0, 1));
+}
+
 TEST_F(Merged, AFewDispatchesDoNotJoinChainsThatRunApart) {
   for (std::uint32_t chain = 0; chain < 4; ++chain) add(chain, chain / 2 == 0 ? 0 : chain);
   for (std::uint32_t chain = 0; chain < 3; ++chain) add(chain, 4);
