@@ -101,3 +101,19 @@ KERNEL widen(uint i : SV_DispatchThreadID, StructuredBuffer<half> x, Out y) { y[
 KERNEL square_doubles(uint i : SV_DispatchThreadID, RWStructuredBuffer<double> y, uniform double a) {
   y[i] = y[i] * y[i] + a;
 }
+
+KERNEL number_threads(uint i : SV_DispatchThreadID, In x, RWStructuredBuffer<int64_t> y) {
+  y[i] = int64_t(i) + int64_t(x[i]) + (int64_t(i % 2 * 0x7ff) << 52);
+}
+
+struct Whole { float2 both; }
+struct Halves { float first, second; }
+
+KERNEL make_pairs(uint i : SV_DispatchThreadID, In x, RWStructuredBuffer<float2> pairs) {
+  pairs[i] = float2(x[i], 2 * x[i]);
+}
+
+KERNEL read_pairs(uint i : SV_DispatchThreadID, StructuredBuffer<Whole> whole,
+                  StructuredBuffer<Halves> halves, Out y, uniform uint n) {
+  y[i] = whole[(i + 1) % n].both.x + halves[(i + 2) % n].second;
+}

@@ -129,6 +129,14 @@ def test_a_gpu_makes_cheap_neighbours_again(trial, side, in_place):
     assert trial.compare() == ([[0], [1, 2, 3]] if on_cpu else joined)
 
 
+def test_a_neighbour_of_which_a_part_is_loaded_is_not_made_again(trial):
+    x, y = trial.floats(N), trial.floats(N)
+    pairs = trial.commands.temporary("f32", 2 * N)
+    trial.run("make_pairs", N, x, pairs)
+    trial.run("read_pairs", N, pairs, pairs, y, N)
+    assert trial.compare() == [[0], [1]]
+
+
 def test_a_temporary_is_not_stored_over_one_that_other_threads_read(trial):
     x, y = trial.floats(N), trial.floats(N)
     first, second, third = (trial.commands.temporary("f32", N) for _ in range(3))
@@ -308,6 +316,9 @@ def test_set_reaches_a_fused_command_and_can_undo_its_fusion(trial):
     expected[:N] *= 3
     trial.program.set(second, "pitch", 64)
     assert trial.results(trial.program) == [expected.tobytes()]
+    trial.program.optimize()
+    assert len(trial.program.schedule().launches) == 3
+    assert trial.results(trial.program) == [expected.tobytes()]
 
 
 def test_rebind_onto_an_overlapping_view_is_judged_afresh(trial):
@@ -344,6 +355,54 @@ def test_host_steps_cut_a_list_into_parts_that_fuse_alone(trial):
     for _ in range(2):
         trial.run("ramp", N, y)
     assert trial.compare() == [[0, 1], [3, 4]]
+
+
+def test_a_temporary_that_another_part_reads_is_stored(trial):
+    x, y, seen = trial.floats(N), trial.floats(N), trial.floats(N)
+    between = trial.commands.temporary("f32", N)
+
+    def look(uses):
+        uses[1].buffer.map_mut()[:] = uses[0].buffer.map()
+
+    trial.run("scale", N, x, between, 2)
+    trial.commands.host([(between, plait.Access.read), (seen, plait.Access.write)], look)
+    trial.run("add_to", N, between, y)
+    trial.commands.host([(y, plait.Access.read)], lambda _: None)
+    program = trial.commands.finish()
+    program.optimize()
+    assert [list(launch.commands) for launch in program.schedule().launches] == [[0, 2]]
+    program.submit()
+    assert (seen.numpy() == 2 * x.numpy()).all()
+
+
+def test_long_integers_and_subnormals_pass_through_the_memory_of_doubles(trial):
+    needs(trial, plait.Feature.float64)
+    needs(trial, plait.Feature.int64)
+    tiny, copied = trial.keep(np.full(N, 5e-324)), trial.floats(N, np.float64)
+    y, out = trial.floats(N), trial.keep(np.zeros(N, np.int64))
+    doubles, longs = trial.commands.temporary("f64", N), trial.commands.temporary("i64", N)
+    trial.commands.copy(tiny, doubles)
+    trial.commands.copy(doubles, copied)
+    ops.add(trial.commands, copied, doubles, out=doubles)
+    ops.cast(trial.commands, doubles, out=y)
+    trial.run("number_threads", N, y, longs)
+    trial.commands.copy(longs, out)
+    assert trial.compare() == [list(range(6))]
+
+
+def test_programs_of_one_shape_each_keep_their_fusion(device):
+    profiled = plait.Device(device.info.id, profile=True)
+    ramp, y = profiled.load(KERNELS).kernel("ramp"), profiled.buffer("f32", 512)
+    programs = []
+    for threads in range(300, 310):
+        commands = profiled.commands()
+        for _ in range(2):
+            commands.dispatch(ramp, plait.threads(threads), y)
+        programs.append(commands.finish())
+        programs[-1].optimize()
+    for program in programs:
+        program.submit().wait()
+    assert {row.name for row in plait.profile(profiled).rows} <= {"ramp (2 commands)", "fill"}
 
 
 def test_a_loops_body_is_fused_and_keeps_what_the_next_turn_reads(trial):

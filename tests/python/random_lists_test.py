@@ -33,6 +33,11 @@ BINARY = ["add", "subtract", "multiply", "divide", "minimum", "maximum", "less",
 TERNARY = ["multiply_add", "select", "clamp"]
 
 
+def add_on_host(uses):
+    with np.errstate(all="ignore"):
+        uses[1].buffer.map_mut()[:] += uses[0].buffer.map()
+
+
 class RandomList(Trial):
     def __init__(self, device, seed):
         super().__init__(device, device.load(KERNELS), seed)
@@ -40,6 +45,7 @@ class RandomList(Trial):
         self.count = self.side**2
         self.wholes = [self.floats(2 * self.count + 8) for _ in range(3)]
         self.spare = self.floats(2 * self.count + 8)
+        self.seen = self.floats(self.count)
         kinds = [np.float16, np.int32, np.int8] if seed % 2 else []
         self.others = [self.keep(self.random.integers(-9, 9, self.count).astype(k)) for k in kinds]
         self.temporaries, self.recorded = [], 0
@@ -59,6 +65,9 @@ class RandomList(Trial):
             return self.dense()
         self.made = self.commands.temporary("f32", self.count)
         return self.made
+
+    def uses_of_step(self):
+        return [(self.dense(), plait.Access.read), (self.seen, plait.Access.write)]
 
     def apart(self):
         """An input, and a new temporary."""
@@ -120,6 +129,7 @@ class RandomList(Trial):
                 lambda: self.run("mirror_groups", count, self.dense()),
                 lambda: self.run("add_planes", grid, self.floats_plane(), self.floats_plane(True)),
                 lambda: self.run("add_places", grid, self.dense(), self.side),
+                lambda: self.commands.host(self.uses_of_step(), add_on_host),
                 lambda: self.commands.fill(self.target(), self.pick([0, number])),
                 lambda: self.commands.copy(self.floats_plane(), self.floats_plane(True)),
             ]

@@ -51,7 +51,12 @@ Sketch::Sketch(const Recording& list, std::vector<Section> own_sections)
   uses.resize(accesses.size());
   struct Tenant {
     std::uint32_t temporary = 0, outermost = 0;
+    std::size_t part = 0;  // Of its first use.
   };
+  std::vector<std::size_t> parts(list.size(), SIZE_MAX);
+  for (std::size_t section = 0; section < sections.size(); ++section) {
+    for (const schedule::Item& item : sections[section].items) parts[item.command] = section;
+  }
   std::vector<Tenant> tenants(spaces);
   for (std::uint32_t command = 0, outermost = 0, next = 0; command < list.size(); ++command) {
     const auto after = list.command(command).op == hal::Op::end
@@ -75,13 +80,15 @@ Sketch::Sketch(const Recording& list, std::vector<Section> own_sections)
       Tenant& tenant = tenants[accesses[at].space];
       const bool is_first = (operand.flags & Operand::kFresh) != 0;
       if (tenant.temporary == 0 || (is_first && tenant.outermost != outermost)) {
-        tenant = {static_cast<std::uint32_t>(lifetimes.size()), outermost};
+        tenant = {static_cast<std::uint32_t>(lifetimes.size()), outermost, parts[outermost]};
         lifetimes.push_back({command});
       }
       uses[at].temporary = tenant.temporary;
       uses[at].fresh = is_first && command == outermost;
       Lifetime& lifetime = lifetimes[tenant.temporary];
       lifetime.last = std::max(lifetime.last, after - 1);
+      // Parts do not run in the order of the recording.
+      if (parts[outermost] != tenant.part) lifetime.last = UINT32_MAX;
       ++lifetime.uses;
     }
   }

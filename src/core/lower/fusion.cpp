@@ -13,6 +13,9 @@ namespace plait::detail {
 namespace {
 
 constexpr std::size_t kMostGeometries = 8;  // Of one shape.
+constexpr std::ptrdiff_t kMostPitches = 4;  // Of one geometry.
+// A shape that has gained nothing is looked at again so often, since its grids may have changed.
+constexpr std::uint32_t kListsBetweenLooks = 61;
 
 struct Abandoned {};
 
@@ -187,9 +190,18 @@ void Fusion::load(Compilation& compilation, DeviceState& device) {
   compilation_ = nullptr;
 }
 
+bool Fusion::fits(const Recording& list) const {
+  return std::ranges::all_of(dispatches_, [&](const Dispatch& one) { return one.arguments.fits(list); });
+}
+
+bool Fusion::suits(const PlannedList& list, const hal::Digest& geometry) const {
+  const std::shared_ptr<Fusions>& fusions = list.plan->fusions;
+  return geometry == geometry_ && !owner_.owner_before(fusions) && !fusions.owner_before(owner_) &&
+         (!is_settled() || fits(*list.recording));
+}
+
 PlannedList Fusion::apply(const PlannedList& list) const {
-  const auto fits = [&](const Dispatch& one) { return one.arguments.fits(*list.recording); };
-  if (changes_nothing() || !std::ranges::all_of(dispatches_, fits)) return list;
+  if (changes_nothing() || !fits(*list.recording)) return list;
   auto fused = RecordingPool::take(list.recording->device());
   fused->copy_from(*list.recording);
   fused->hold(*dispatches_[0].kernel, shared_from_this());
@@ -198,23 +210,25 @@ PlannedList Fusion::apply(const PlannedList& list) const {
   return {std::move(fused), list.plan, graphs_.data()};
 }
 
-std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists) {
+std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists, std::shared_ptr<Fusion> own) {
   if (!list.plan->fusions) return nullptr;
   Fusions& fusions = *list.plan->fusions;
-  if (fusions.in_vain && !insists) return nullptr;
   thread_local Geometry geometry;
   find_geometry(*list.recording, geometry);
   const hal::Digest key = digest_of(std::span<const std::uint64_t>(geometry));
+  if (own && own->suits(list, key)) return own;
   std::shared_ptr<Fusion> evicted;  // Destroyed unlocked.
   const auto lock = lock_briskly(fusions.mutex);
   auto& known = fusions.by_geometry;
-  auto found = std::ranges::find(known, key, &decltype(fusions.by_geometry)::value_type::first);
+  auto found = std::ranges::find_if(known, [&](const auto& one) { return one.second->suits(list, key); });
   if (found == known.end()) {
+    const auto is_alike = [&](const auto& one) { return one.first == key; };
+    if (!insists && std::ranges::count_if(known, is_alike) >= kMostPitches) return nullptr;
     if (known.size() == kMostGeometries) {
       evicted = std::move(known.back().second);
       known.pop_back();
     }
-    found = known.emplace(known.end(), key, std::make_shared<Fusion>(list.plan->fusions));
+    found = known.emplace(known.end(), key, std::make_shared<Fusion>(list.plan->fusions, key));
   }
   std::rotate(known.begin(), found, found + 1);
   const auto is_in_vain = [](const auto& entry) {
@@ -226,10 +240,9 @@ std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists) {
 
 PlannedList fused_if_ready(PlannedList list) {
   Fusions* fusions = list.plan->fusions.get();
-  if (fusions == nullptr || fusions->in_vain.load(std::memory_order_relaxed) ||
-      !fusions->has_come.exchange(true)) {
-    return list;
-  }
+  if (fusions == nullptr || !fusions->has_come.exchange(true)) return list;
+  thread_local std::uint32_t skipped = 0;
+  if (fusions->in_vain.load(std::memory_order_relaxed) && ++skipped % kListsBetweenLooks != 0) return list;
   const std::shared_ptr<Fusion> fusion = find_fusion(list, false);
   if (!fusion) return list;
   if (fusion->is_settled()) return fusion->apply(list);

@@ -20,7 +20,10 @@ namespace plait::detail {
 /// or is the device's cache of plans.
 class Fusion : public std::enable_shared_from_this<Fusion> {
  public:
-  explicit Fusion(std::weak_ptr<Fusions> owner) : owner_(std::move(owner)) {}
+  Fusion(std::weak_ptr<Fusions> owner, const hal::Digest& geometry) : owner_(std::move(owner)), geometry_(geometry) {}
+
+  /// Once it is settled, that depends on the values that its indices are multiplied by too.
+  bool suits(const PlannedList& list, const hal::Digest& geometry) const;
 
   /// Counts a submission, and has the second start the compilers in the background.
   void note_submission(const PlannedList& list);
@@ -30,6 +33,7 @@ class Fusion : public std::enable_shared_from_this<Fusion> {
 
   // These need it settled.
   bool changes_nothing() const { return dispatches_.empty(); }
+  bool fits(const Recording& list) const;
   /// `list` itself if it cannot be fused after all.
   PlannedList apply(const PlannedList& list) const;
   /// Their names are those of the fused kernels, and else empty.
@@ -49,6 +53,7 @@ class Fusion : public std::enable_shared_from_this<Fusion> {
   const hal::Kernel* kernel_for(const PlannedLaunch& launch, DeviceState& device);
 
   std::weak_ptr<Fusions> owner_;
+  hal::Digest geometry_;
   std::atomic<std::uint32_t> submissions_ = 0;
   std::atomic<bool> queued_ = false, settled_ = false;
   std::mutex mutex_, loading_;
@@ -60,9 +65,10 @@ class Fusion : public std::enable_shared_from_this<Fusion> {
   std::vector<hal::Graph> graphs_;  // By part, and then the bodies of loops.
 };
 
-/// The fusion for a list's geometry, which is made if it is new. Null if the list cannot have one.
-/// Unless `insists`, it is also null for a shape that has gained nothing before.
-std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists);
+/// The fusion for a list's geometry: `own` if that suits, else the device's, which is made if it is
+/// new. Null if the list cannot have one. Unless `insists`, it is also null for a list whose indices
+/// keep changing.
+std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists, std::shared_ptr<Fusion> own = {});
 
 /// For a list that is submitted once. Never waits for a compiler.
 PlannedList fused_if_ready(PlannedList list);

@@ -83,8 +83,8 @@ PlannedList ProgramLowering::planned(const std::shared_ptr<Recording>& list) {
 LoweredList ProgramLowering::lower(const std::shared_ptr<Recording>& list) {
   static std::atomic<std::uint64_t> replays = 1;
   const std::uint64_t additions = list->has().handles ? list->device().handles.additions() : 0;
-  if (last_.recording && additions == handle_additions_ && !(awaited_ && awaited_->is_settled())) {
-    if (awaited_) awaited_->note_submission(last_);
+  if (last_.recording && additions == handle_additions_ && !(awaits_fusion_ && fusion_->is_settled())) {
+    if (awaits_fusion_) fusion_->note_submission(last_);
     return last_;
   }
 
@@ -92,9 +92,10 @@ LoweredList ProgramLowering::lower(const std::shared_ptr<Recording>& list) {
   std::vector<std::uint64_t> added = resources_added(*rewritten_, *whole.recording);
   // A Program must not keep alive a texture that got its handle after the Program was recorded.
   const bool may_keep = !holds_later_handles(*rewritten_, *whole.recording);
-  awaited_ = find_fusion(whole, false);
-  if (awaited_ && awaited_->is_settled()) whole = std::exchange(awaited_, nullptr)->apply(whole);
-  if (awaited_) awaited_->note_submission(whole);
+  fusion_ = find_fusion(whole, false, std::move(fusion_));
+  awaits_fusion_ = fusion_ && !fusion_->is_settled();
+  if (awaits_fusion_) fusion_->note_submission(whole);
+  if (fusion_ && !awaits_fusion_) whole = fusion_->apply(whole);
   LoweredList lowered = with_unified_copies(std::move(whole));
   const bool same = last_.replay != 0 && lowered.plan == last_.plan &&
                     lowered.fused_graphs == last_.fused_graphs && added == added_resources_;
@@ -109,20 +110,23 @@ LoweredList ProgramLowering::lower(const std::shared_ptr<Recording>& list) {
 
 void ProgramLowering::optimize(const std::shared_ptr<Recording>& list) {
   const PlannedList whole = planned(list);
-  optimized_ = find_fusion(whole, true);
-  if (!optimized_) return;
-  optimized_->settle(whole);
-  whole.plan->fusions->in_vain = optimized_->changes_nothing();
+  // The one that is found may have begun to compile for other values.
+  do {
+    fusion_ = find_fusion(whole, true, std::move(fusion_));
+    if (!fusion_) return;
+    fusion_->settle(whole);
+  } while (!fusion_->fits(*whole.recording));
+  is_optimized_ = true;
   last_.recording = nullptr;
 }
 
 std::vector<Schedule::Launch> ProgramLowering::launches() const {
-  return optimized_ ? optimized_->launches() : std::vector<Schedule::Launch>();
+  return is_optimized_ && fusion_ && fusion_->is_settled() ? fusion_->launches() : std::vector<Schedule::Launch>();
 }
 
 void ProgramLowering::values_changed() {
   rewritten_ = nullptr;
-  optimized_ = nullptr;
+  is_optimized_ = false;
   last_ = {};
 }
 

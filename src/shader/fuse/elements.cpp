@@ -21,12 +21,8 @@ Id scalar_of_bits(Builder& b, Id bits, const Type* scalar) {
 Id hidden(Builder& b, Id value, Id zero) {
   const Type* type = b.form.type_of(value);
   if (type->is_integer()) return b.binary(Op::OpBitwiseXor, value, b.convert(zero, type));
-  // A double's bits would need 64-bit integers. Its product with one is exact.
-  const Id one = b.binary(Op::OpIAdd, zero, b.form.u32(1));
-  return b.emit({.op = Op::OpFMul,
-                 .type = type,
-                 .operands = {value, b.op(Op::OpConvertUToF, type, {one})},
-                 .exact = true});
+  // A double's bits would need 64-bit integers.
+  return b.select(b.compare(Op::OpIEqual, zero, b.form.u32(0)), value, b.op(Op::OpConvertUToF, type, {zero}));
 }
 
 }  // namespace
