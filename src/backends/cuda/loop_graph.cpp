@@ -283,7 +283,8 @@ LaunchShape LoopGraph::write_data(const Node& node, const Batch& batch, std::uin
   data.clear();
   const auto append = [&](std::span<const std::byte> block, CUdeviceptr counts) {
     const std::size_t at = data.size();
-    data.insert(data.end(), block.begin(), block.end());
+    data.resize(at + block.size());
+    std::memcpy(&data[at], block.data(), block.size());
     if (counts == 0) return;
     std::memcpy(&data[at + offsetof(hal::GridHeader, indirect)], &counts, sizeof counts);
   };
