@@ -115,7 +115,8 @@ const char* Group::add_view(View added, shader::Word& index) {
   for (View& other : views_) {
     if (&other == &view || other.retired || !conflict(use_of(other), use_of(view))) continue;
     // A temporary that has lived and died in registers is in nobody's way.
-    const bool has_ended = other.temporary < view.temporary && sketch_->lifetimes[other.temporary].last <= last_;
+    const bool has_ended =
+        other.temporary < view.temporary && sketch_->lifetimes[other.temporary].last <= last_;
     other.retired = has_ended && other.buffer->walk && !other.is_loaded();
     if (other.retired) continue;
     if (other.temporary < view.temporary && view.fresh && view.buffer->walk &&

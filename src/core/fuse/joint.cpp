@@ -66,8 +66,10 @@ const char* Joint::take_feeder(std::uint32_t command, shader::Words& views) {
     feeds_ += use.moved_bytes / bytes;
   }
   for (const Piece::Buffer& buffer : piece.buffers) {
-    const bool shares_port = std::ranges::count(feeder_.ports, views[buffer.parameter], &Port::reader) != 0;
-    if (shares_port && piece.code->body.buffers[buffer.parameter].loaded_as.empty()) return kManyElements;
+    const bool shares_port =
+        std::ranges::count(feeder_.ports, views[buffer.parameter], &Port::reader) != 0;
+    if (shares_port && piece.code->body.buffers[buffer.parameter].loaded_as.empty())
+      return kManyElements;
   }
   const auto is_own = [](const Group::View& view) { return view.buffer->walk.has_value(); };
   const bool is_plain = !feeder.changes_memory() && !feeder.reports() && !feeder.loops() &&

@@ -191,7 +191,8 @@ void Fusion::load(Compilation& compilation, DeviceState& device) {
 }
 
 bool Fusion::fits(const Recording& list) const {
-  return std::ranges::all_of(dispatches_, [&](const Dispatch& one) { return one.arguments.fits(list); });
+  return std::ranges::all_of(dispatches_,
+                             [&](const Dispatch& one) { return one.arguments.fits(list); });
 }
 
 bool Fusion::suits(const PlannedList& list, const hal::Digest& geometry) const {
@@ -210,7 +211,8 @@ PlannedList Fusion::apply(const PlannedList& list) const {
   return {std::move(fused), list.plan, graphs_.data()};
 }
 
-std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists, std::shared_ptr<Fusion> own) {
+std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists,
+                                    std::shared_ptr<Fusion> own) {
   if (!list.plan->fusions) return nullptr;
   Fusions& fusions = *list.plan->fusions;
   thread_local Geometry geometry;
@@ -220,7 +222,8 @@ std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists, std::
   std::shared_ptr<Fusion> evicted;  // Destroyed unlocked.
   const auto lock = lock_briskly(fusions.mutex);
   auto& known = fusions.by_geometry;
-  auto found = std::ranges::find_if(known, [&](const auto& one) { return one.second->suits(list, key); });
+  auto found =
+      std::ranges::find_if(known, [&](const auto& one) { return one.second->suits(list, key); });
   if (found == known.end()) {
     const auto is_alike = [&](const auto& one) { return one.first == key; };
     if (!insists && std::ranges::count_if(known, is_alike) >= kMostPitches) return nullptr;
@@ -242,7 +245,8 @@ PlannedList fused_if_ready(PlannedList list) {
   Fusions* fusions = list.plan->fusions.get();
   if (fusions == nullptr || !fusions->has_come.exchange(true)) return list;
   thread_local std::uint32_t skipped = 0;
-  if (fusions->in_vain.load(std::memory_order_relaxed) && ++skipped % kListsBetweenLooks != 0) return list;
+  if (fusions->in_vain.load(std::memory_order_relaxed) && ++skipped % kListsBetweenLooks != 0)
+    return list;
   const std::shared_ptr<Fusion> fusion = find_fusion(list, false);
   if (!fusion) return list;
   if (fusion->is_settled()) return fusion->apply(list);

@@ -20,7 +20,8 @@ namespace plait::detail {
 /// or is the device's cache of plans.
 class Fusion : public std::enable_shared_from_this<Fusion> {
  public:
-  Fusion(std::weak_ptr<Fusions> owner, const hal::Digest& geometry) : owner_(std::move(owner)), geometry_(geometry) {}
+  Fusion(std::weak_ptr<Fusions> owner, const hal::Digest& geometry)
+      : owner_(std::move(owner)), geometry_(geometry) {}
 
   /// Once it is settled, that depends on the values that its indices are multiplied by too.
   bool suits(const PlannedList& list, const hal::Digest& geometry) const;
@@ -66,9 +67,10 @@ class Fusion : public std::enable_shared_from_this<Fusion> {
 };
 
 /// The fusion for a list's geometry: `own` if that suits, else the device's, which is made if it is
-/// new. Null if the list cannot have one. Unless `insists`, it is also null for a list whose indices
-/// keep changing.
-std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists, std::shared_ptr<Fusion> own = {});
+/// new. Null if the list cannot have one. Unless `insists`, it is also null for a list whose
+/// indices keep changing.
+std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists,
+                                    std::shared_ptr<Fusion> own = {});
 
 /// For a list that is submitted once. Never waits for a compiler.
 PlannedList fused_if_ready(PlannedList list);

@@ -83,7 +83,8 @@ PlannedList ProgramLowering::planned(const std::shared_ptr<Recording>& list) {
 LoweredList ProgramLowering::lower(const std::shared_ptr<Recording>& list) {
   static std::atomic<std::uint64_t> replays = 1;
   const std::uint64_t additions = list->has().handles ? list->device().handles.additions() : 0;
-  if (last_.recording && additions == handle_additions_ && !(awaits_fusion_ && fusion_->is_settled())) {
+  if (last_.recording && additions == handle_additions_ &&
+      !(awaits_fusion_ && fusion_->is_settled())) {
     if (awaits_fusion_) fusion_->note_submission(last_);
     return last_;
   }
@@ -121,7 +122,8 @@ void ProgramLowering::optimize(const std::shared_ptr<Recording>& list) {
 }
 
 std::vector<Schedule::Launch> ProgramLowering::launches() const {
-  return is_optimized_ && fusion_ && fusion_->is_settled() ? fusion_->launches() : std::vector<Schedule::Launch>();
+  return is_optimized_ && fusion_ && fusion_->is_settled() ? fusion_->launches()
+                                                           : std::vector<Schedule::Launch>();
 }
 
 void ProgramLowering::values_changed() {

@@ -48,7 +48,7 @@ class ProgramLowering {
 
   std::shared_ptr<Recording> rewritten_;  // After Phase::change.
   std::shared_ptr<const Plan> plan_;      // Before fusion.
-  std::shared_ptr<Fusion> fusion_;  // The latest that suited.
+  std::shared_ptr<Fusion> fusion_;        // The latest that suited.
   bool awaits_fusion_ = false, is_optimized_ = false;
   LoweredList last_;                    // It has no recording while that must be made again.
   std::uint64_t handle_additions_ = 0;  // When that was made.

@@ -222,7 +222,8 @@ bool add_fields(Fields& fields, const Fields& later) {
       joined.insert(at, added);
       continue;
     }
-    if (at->offset != added.offset || at->bytes != added.bytes || at->dtype != added.dtype) return false;
+    if (at->offset != added.offset || at->bytes != added.bytes || at->dtype != added.dtype)
+      return false;
     at->read |= added.read && !at->overwritten;
     at->written |= added.written;
     at->overwritten |= added.overwritten;

@@ -22,7 +22,8 @@ Id hidden(Builder& b, Id value, Id zero) {
   const Type* type = b.form.type_of(value);
   if (type->is_integer()) return b.binary(Op::OpBitwiseXor, value, b.convert(zero, type));
   // A double's bits would need 64-bit integers.
-  return b.select(b.compare(Op::OpIEqual, zero, b.form.u32(0)), value, b.op(Op::OpConvertUToF, type, {zero}));
+  return b.select(b.compare(Op::OpIEqual, zero, b.form.u32(0)), value,
+                  b.op(Op::OpConvertUToF, type, {zero}));
 }
 
 }  // namespace
