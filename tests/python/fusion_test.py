@@ -133,7 +133,7 @@ def test_a_neighbour_of_which_a_part_is_loaded_is_not_made_again(trial):
     x, y = trial.floats(N), trial.floats(N)
     pairs = trial.commands.temporary("f32", 2 * N)
     trial.run("make_pairs", N, x, pairs)
-    trial.run("read_pairs", N, pairs, pairs, y, N)
+    trial.run("read_pairs", N, *[pairs.reinterpret(plait.DType.opaque)] * 2, y, N)
     assert trial.compare() == [[0], [1]]
 
 

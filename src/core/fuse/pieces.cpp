@@ -79,12 +79,13 @@ class TransferPieces {
   static constexpr std::uint32_t kFrom = offsetof(hal::Transfer, from);
   static constexpr std::uint32_t kTo = offsetof(hal::Transfer, to);
   static constexpr std::uint32_t kLargestElement = 256;
-  using View = std::tuple<std::uint32_t, std::uint64_t, std::uint64_t>;
+  using View = std::tuple<std::uint32_t, std::uint32_t, std::uint64_t, std::uint64_t>;
   using Element = std::pair<DType, std::uint32_t>;  // Its scalar, and its bytes.
 
   View view_at(std::size_t command, std::uint32_t address_at) const {
-    const schedule::RangeAccess& access = sketch_.accesses[sketch_.access_at(command, address_at)];
-    return {access.space, access.bytes.begin, access.bytes.end()};
+    const std::uint32_t at = sketch_.access_at(command, address_at);
+    const schedule::RangeAccess& access = sketch_.accesses[at];
+    return {access.space, sketch_.uses[at].temporary, access.bytes.begin, access.bytes.end()};
   }
 
   static bool is_aligned(const hal::Transfer& transfer, std::size_t bytes) {
