@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/math.hpp"
@@ -41,14 +42,19 @@ std::size_t point_to_report(const Recording& list, const hal::Graph& graph, std:
                             const hal::Binding& report) {
   const std::uint64_t address = report.memory->address + report.offset;
   std::size_t needed = 0;
+  const hal::Kernel* latest = nullptr;
+  std::uint32_t offset = 0;  // Of its ReportArgument.
   const auto fill_in = [&](const hal::Kernel& kernel, std::byte* block, std::uint32_t command,
                            std::uint32_t draw) {
-    const std::uint32_t at = kernel.signature().report;
-    if (at == 0) return;
+    if (std::exchange(latest, &kernel) != &kernel) {
+      offset = kernel.signature().report;
+      if (offset == 0) return;
+      needed = std::max(needed, shader::has_log(kernel.signature()) ? shader::kLongReportBytes
+                                                                    : shader::kReportBytes);
+    }
+    if (offset == 0) return;
     const hal::ReportArgument argument = {address, command, draw};
-    std::memcpy(block + at, &argument, sizeof argument);
-    needed = std::max(needed, shader::has_log(kernel.signature()) ? shader::kLongReportBytes
-                                                                  : shader::kReportBytes);
+    std::memcpy(block + offset, &argument, sizeof argument);
   };
   graph.for_each_command([&](std::uint32_t at) {
     const hal::Command& command = list.command(at);
