@@ -33,7 +33,7 @@ std::vector<std::shared_ptr<Work>> unsettled_on(Timeline& timeline) {
 // a few threads do that. Any more sleep, and the watcher polls for all of them.
 template <class Advanced>
 void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
-  constexpr std::size_t kMostOnFences = 2;
+  constexpr std::size_t kMostOnFences = 4;
   // The watcher may be held up, in a user's destructor, so sleepers also poll now and then.
   constexpr std::chrono::milliseconds kLongestSleep(20);
   if (work.state != State::running || !work.polled) {
