@@ -228,6 +228,24 @@ AnyBuffer as_words(Commands& list, const Product& product, std::size_t operand,
   return padded.view;
 }
 
+const Kernel& tiles_kernel(Call& call, bool large, DType accumulator) {
+  return call.kernel(large ? "large_tiles" : "tiles", accumulator, "tiles", {}, InPlace::no,
+                     {cover_tiles});
+}
+
+// They need a little more than the 16 KiB of group memory that every GPU has.
+bool has_large_tiles(Call& call) {
+  return call.attachments().get<bool>("has large tiles", [&] {
+    try {
+      tiles_kernel(call, true, DType::f32);
+    } catch (const Error& error) {
+      if (error.code() != Errc::unsupported) throw;
+      return std::make_shared<bool>(false);
+    }
+    return std::make_shared<bool>(true);
+  });
+}
+
 void record_tiles(Call& call, const Product& product, Views views) {
   if (product.metric == Metric::hamming && size_of(product.a.dtype) < 4) {
     Product words = product;
@@ -237,9 +255,8 @@ void record_tiles(Call& call, const Product& product, Views views) {
   }
   const uint64_t large = tiles_of(product, 128);
   const bool use_large = product.accumulator == DType::f32 && large >= kBusyTiles &&
-                         3 * large <= tiles_of(product, 64);
-  const Kernel& kernel = call.kernel(use_large ? "large_tiles" : "tiles", product.accumulator,
-                                     "tiles", {}, InPlace::no, {cover_tiles});
+                         3 * large <= tiles_of(product, 64) && has_large_tiles(call);
+  const Kernel& kernel = tiles_kernel(call, use_large, product.accumulator);
   dispatch_tiles(call, kernel, use_large ? 128 : 64, product, views);
 }
 
