@@ -59,8 +59,9 @@ Survey survey_of(const SourceFile& root, const Settings& settings) {
 void require_stages(const hal::Features& needed, hal::Format format) {
   if (format == hal::Format::spirv) return;
   std::string lacking;
-  for (const Feature feature : {Feature::ray_tracing, Feature::ray_query, Feature::bindless,
-                                Feature::raster, Feature::cooperative_matrices}) {
+  for (const Feature feature :
+       {Feature::ray_tracing, Feature::ray_query, Feature::bindless, Feature::raster,
+        Feature::cooperative_matrices, Feature::cooperative_vectors}) {
     if (!needed.has(feature) || (feature == Feature::raster && format == hal::Format::wgsl) ||
         (feature == Feature::cooperative_matrices && format == hal::Format::cuda)) {
       continue;

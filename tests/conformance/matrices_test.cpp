@@ -88,6 +88,13 @@ TEST_P(Matrices, AreRefusedByNameWhereTheFeatureIsMissing) {
                      Errc::unsupported, "the feature cooperative_matrices"));
 }
 
+TEST_P(Matrices, CooperativeVectorsAreRefusedByNameToo) {
+  if (device.supports(Feature::cooperative_vectors)) GTEST_SKIP() << "the device has the feature";
+  const SmallKernel doubling = {.body = "let v = CoopVec<float, 4>(x[0]); y[0] = (v + v)[1];"};
+  EXPECT_TRUE(throws([&] { results_of<float>(device, doubling, counting(1), 1); },
+                     Errc::unsupported, "the feature cooperative_vectors"));
+}
+
 TEST_P(Matrices, NvidiasExtensionsAreRefusedByName) {
   for (const char* body :
        {"C(x[0]).MapElement((uint row, uint column, float one) => one + row).Store<ROWS>(y, 0, N);",
