@@ -96,10 +96,7 @@ class FunctionRewriter {
     }
     bool invariant = false;
     if (instruction.op == Op::OpLoad) {
-      const Pointer* from = pointer(instruction[2]);
-      // Only a thread that has made a mistake needs the report's argument.
-      const Word report = lowering_.artifact.signature.report;
-      invariant = from != nullptr && from->invariant && (report == 0 || from->offset < report);
+      invariant = pointer(instruction[2]) != nullptr && pointer(instruction[2])->invariant;
       if (invariant) note_address(instruction);
       state_alignment(instruction, 2, 3);
     } else if (instruction.op == Op::OpStore || instruction.op == Op::OpCopyMemory) {
