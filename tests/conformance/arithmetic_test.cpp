@@ -174,6 +174,19 @@ TEST_P(Arithmetic, AFloatStaysRoundedWhenItIsWidenedAgain) {
               testing::Each(0x1p25));
 }
 
+TEST_P(Arithmetic, ANarrowNegationWrapsBeforeItIsWidened) {
+  REQUIRE_FEATURE(Feature::int8);
+  REQUIRE_FEATURE(Feature::int16);
+  const SmallKernel negating = {.body = R"(
+    let byte = int8_t(x[0]) << int8_t(x[1]);
+    y[0] = int(-byte);
+    y[1] = int(abs(byte));
+    y[2] = int(-int16_t(x[2]));
+    y[3] = int(abs(int8_t(-x[0])));)"};
+  EXPECT_THAT(results_of<int>(device, negating, std::vector{39, 7, 32768}, 4),
+              ElementsAre(-128, -128, -32768, 39));
+}
+
 TEST_P(Arithmetic, FactorsAreMultipliedInTheirOrder) {
   const SmallKernel scaling = {.body = R"(
     let unit = x[1];

@@ -28,6 +28,31 @@ void negate_quotients_with_zero(shader::Form& form) {
   });
 }
 
+// NVIDIA's driver 580 widens an integer of 8 bits before it negates it, so -(-128) becomes 128.
+// Narrow integers are therefore subtracted from a zero that no driver knows.
+void subtract_for_narrow_negations(shader::Form& form) {
+  using enum shader::Op;
+  const auto negates = [&](const shader::Instruction& one) {
+    const bool from_zero = one.op == OpISub && form.constant_at(one[0]) == 0;
+    return (one.op == OpSNegate || one.is(GLSLstd450SAbs) || from_zero) && one.type->is_integer() &&
+           one.type->bits < 32;
+  };
+  for (shader::Function& function : form.functions) {
+    bool any = false;
+    for_each_instruction(form, function.body,
+                         [&](shader::Id, const shader::Instruction& one) { any |= negates(one); });
+    if (!any) continue;
+    const shader::Id zero = shader::add_unknown_zero(form, function);
+    rewrite(form, function, [&](shader::Builder& b, shader::Id id, const shader::Instruction& one) {
+      if (!negates(one)) return id;
+      const shader::Id value = b.bitcast(one.operands.back(), one.type);
+      const shader::Id negated = b.binary(OpISub, b.convert(zero, one.type), value);
+      if (!one.is(GLSLstd450SAbs)) return negated;
+      return b.select(b.compare(OpSLessThan, value, b.like(value, 0)), negated, value);
+    });
+  }
+}
+
 void generate_spirv(const Job& job, hal::Artifact& artifact) {
   shader::Form& form = job.form;
   const hal::Features& features = form.signature.features;
@@ -39,6 +64,8 @@ void generate_spirv(const Job& job, hal::Artifact& artifact) {
   negate_quotients_with_zero(form);
   if (!features.has(Feature::int8) && !features.has(Feature::int16)) {
     shader::widen_narrow_integers(form);
+  } else {
+    subtract_for_narrow_negations(form);
   }
   shader::limit_exits_to_one_level(form);
   const shader::Words code = shader::write_spirv(form);
