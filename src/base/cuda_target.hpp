@@ -16,7 +16,7 @@ inline constexpr const char* kCudaTwinSuffix = "_plain";
 
 /// It may also have a layered twin, which runs several dispatches whose grids are flat. Its first
 /// parameter is a table of their argument blocks, and each layer of its grid along z takes one.
-/// Groups past a layer's own grid do nothing.
+/// Groups past a layer's own grid do nothing. It stores no stamp, and prefetches nothing.
 inline constexpr const char* kCudaLayersSuffix = "_layers";
 inline constexpr std::size_t kCudaTableBytes = 4096;  ///< At most.
 

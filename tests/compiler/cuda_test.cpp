@@ -146,7 +146,8 @@ TEST(Cuda, PrefetchesWhatItOnlyReadsWhereItCanStartEarly) {
 }
 
 TEST(Cuda, AKernelHasALayeredTwinIfItsArgumentsFitTwice) {
-  EXPECT_THAT(text_of(compile("table")->code), HasSubstr("_layers("));
+  EXPECT_THAT(text_of(compile("table")->code),
+              AllOf(HasSubstr("_layers("), Not(ContainsRegex("_layers_param_[12]\\]"))));
   EXPECT_THAT(text_of(compile("look_up")->code), Not(HasSubstr("_layers(")));
 }
 

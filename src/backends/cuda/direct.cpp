@@ -63,7 +63,8 @@ bool launch_timed(const Batch& batch, std::uint32_t node, const Functions& funct
     Launch(stamper, address).enqueue(stream, after_kernel && stamper.waits_at_entry);
     return stamper.waits_at_entry;
   };
-  if (route_of(batch, command) != Route::kernel || !functions.of(command)->takes_stamp) {
+  if (route_of(batch, command) != Route::kernel ||
+      !functions.of(command)->stamps(batch.layers_of(index).size())) {
     after_kernel = stamp(batch_stamps.start_of(node));
   }
   after_kernel = launch_node(batch, node, functions, settled, stream, after_kernel,

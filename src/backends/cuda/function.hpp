@@ -36,6 +36,9 @@ class Function {
   bool takes_stamp = false;
   bool takes_settled = false;  ///< Its third says what to prefetch; see settled.hpp. Likewise.
 
+  /// Whether a launch with this many layers stores its own stamp.
+  bool stamps(std::size_t layers) const { return takes_stamp && layers == 1; }
+
  private:
   void load(const void* image, const std::string& name, const std::string& entry);
   CUfunction find_twin(const std::string& symbol) const;

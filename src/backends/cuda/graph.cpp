@@ -185,7 +185,7 @@ void Graph::instantiate() {
     const Port own = {node.handle, node.function && node.function->waits_at_entry};
     Port entry = own;
     exits.push_back(own);
-    if (node.stamp != 0 && !(node.function && node.function->takes_stamp)) {
+    if (node.stamp != 0 && !(node.function && node.function->stamps(node.shape.layers))) {
       entry = {add_stamp(2 * at), stamper_->waits_at_entry};
       edges.link(entry, own, true);
     }

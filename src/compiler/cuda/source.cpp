@@ -42,7 +42,8 @@ class CudaPrinter final : public c::Printer {
               layered_ ? text(" + blockIdx.z * {}", bytes) : ""));
     if (layered_) {
       line(text("if (plait_is_past_layer(plait_block, {}, {})) return;", x, y));
-      line("settled = 0;");
+      // These lie behind the table, and reading one more line of parameters delays every launch.
+      line("stamp = nullptr, settled = 0;");
     }
     print_shared_variables();
     print_variables(form.entry().body);
