@@ -37,6 +37,8 @@ template <class T, class Combine>
 PLAIT_FUNCTION T plait_gather(u32 lanes, u32 members, T value, T identity, Combine combine) {
   T total = identity;
   members &= lanes;
+  // With a known mask NVRTC would unroll this, and take minutes for a kernel with many.
+#pragma unroll 1
   for (u32 left = lanes; left != 0; left &= left - 1) {
     const u32 lane = plait_lowest_bit(left);
     const T other = plait_shuffle(lanes, value, lane);
