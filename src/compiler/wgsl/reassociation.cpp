@@ -16,6 +16,7 @@ enum Trait : std::uint8_t {
   kProduct = 2,
   kHasDifference = 4,  // It is a sum with a negative term.
   kHasConstant = 8,    // It is a sum with a constant term, or a product with a constant factor.
+  kUnfused = 16,       // It is a sum that is not fused with a product.
 };
 
 class OrderKeeper {
@@ -66,7 +67,8 @@ class OrderKeeper {
         !instruction.is(GLSLstd450Fma)) {
       return 0;
     }
-    return kSum | any(&OrderKeeper::is_constant, kHasConstant) |
+    return kSum | (instruction.is(GLSLstd450Fma) ? 0U : unsigned{kUnfused}) |
+           any(&OrderKeeper::is_constant, kHasConstant) |
            (instruction.op == Op::OpFSub ? unsigned{kHasDifference}
                                          : any(&OrderKeeper::is_negation, kHasDifference));
   }
@@ -99,7 +101,9 @@ class OrderKeeper {
     if (user.exact) return inner != 0;
     if ((inner & kProduct) != 0 && !fused) return true;
     if ((inner & kSum) == 0) return false;
-    return ((inner | outer) & kHasDifference) != 0 || (inner & outer & kHasConstant) != 0;
+    // A driver regroups a chain of sums, unless it is one of fused products with nothing to cancel.
+    return ((inner | outer) & (kHasDifference | kUnfused)) != 0 ||
+           (inner & outer & kHasConstant) != 0;
   }
 
   // A driver takes a + b > a for b > 0, and moves a constant term to the other side.
