@@ -57,6 +57,5 @@ def run_python() -> Callable[..., subprocess.CompletedProcess[str]]:
 
 @pytest.fixture
 def trial(device):
-    # A device keeps what it has fused, and a later test's list may have the same shape.
-    fresh = plait.Device(device.info.id)
-    return fused.Trial(fresh, fresh.load(fused.KERNELS))
+    # A device keeps what it has fused. With new kernels, no list has an earlier one's shape.
+    return fused.Trial(device, device.load(fused.KERNELS))

@@ -142,10 +142,19 @@ def test_work_after_a_product_does_not_overwrite_its_input(gpu):
 def test_work_after_a_norm_does_not_touch_what_the_work_before_it_does(gpu):
     count = ROWS * LENGTH
     x, y, z = gpu.floats(count), gpu.floats(count), gpu.floats(count)
-    gpu.run("rotate", count, x, y, count)
+    gpu.run("scale", count, x, y, 2)
     ops.softmax(gpu.commands, y.reshape(ROWS, LENGTH), out=z.reshape(ROWS, LENGTH))
     gpu.run("add_to", count, z, x)
     assert gpu.compare() == [[0, 1], [2]]
+
+
+def test_few_threads_do_not_gather_many_elements_each(gpu):
+    count = ROWS * LENGTH
+    x, y = gpu.floats(count), gpu.floats(count)
+    gpu.run("rotate", count, x, y, count)
+    ops.softmax(gpu.commands, y.reshape(ROWS, LENGTH), out=gpu.floats((ROWS, LENGTH)))
+    assert gpu.compare() == [[0], [1]]
+    assert "too few threads" in gpu.reason(1)
 
 
 def test_a_part_of_an_output_does_not_join(gpu):

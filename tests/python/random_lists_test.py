@@ -151,7 +151,7 @@ class RandomList(Trial):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_fused_lists_give_the_same_bits(device, seed):
-    trial = RandomList(plait.Device(device.info.id), seed)
+    trial = RandomList(device, seed)
     trial.record(24)
 
     def rebind(program):

@@ -12,6 +12,10 @@ constexpr std::size_t kMostAddedInstructions = 8192;
 constexpr std::size_t kMostFedLoads = 32, kMostFedArithmetic = 128;
 // A host with this many threads keeps a device busy, however many elements each has.
 constexpr std::uint64_t kBusyThreads = std::uint64_t{1} << 16, kMostElementsOfThread = 32;
+// A thread waits for each load that is not of its own element before it starts the next.
+constexpr std::uint64_t kMostGatheringElementsOfThread = 8;
+
+bool is_own(const Group::View& view) { return view.buffer->walk.has_value(); }
 
 }  // namespace
 
@@ -71,7 +75,6 @@ const char* Joint::take_feeder(std::uint32_t command, shader::Words& views) {
     if (shares_port && piece.code->body.buffers[buffer.parameter].loaded_as.empty())
       return kManyElements;
   }
-  const auto is_own = [](const Group::View& view) { return view.buffer->walk.has_value(); };
   const bool is_plain = !feeder.changes_memory() && !feeder.reports() && !feeder.loops() &&
                         feeder.leader() == nullptr && std::ranges::all_of(feeder.views(), is_own);
   const bool is_cheap = !piece.code->body.loops && piece.threads <= feeder.threads() &&
@@ -204,7 +207,10 @@ const char* Joint::check_work(const Side& side) const {
   if (side.group.leader() != nullptr || side.group.loops()) {
     return "what joins a reduction, a norm or a product has no loops and does not use its groups";
   }
-  if (host.threads < kBusyThreads && side.group.threads() > kMostElementsOfThread * host.threads) {
+  const std::uint64_t most = std::ranges::all_of(side.group.views(), is_own)
+                                 ? kMostElementsOfThread
+                                 : kMostGatheringElementsOfThread;
+  if (host.threads < kBusyThreads && side.group.threads() > most * host.threads) {
     return "the element-wise work would have too few threads";
   }
   std::size_t copies = 0;
