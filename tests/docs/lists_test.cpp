@@ -171,6 +171,13 @@ TEST_P(Manual, debugging) {
                errors.substr(0, errors.find('\n')));
 }
 
+TEST_P(Manual, loops) {
+  const auto x = device.buffer_from(std::vector{1.0F});
+  plait::Commands list = device.commands();
+#include "loops/doubling.inc"
+  EXPECT_EQ(x.read(), std::vector{32.0F});
+}
+
 TEST_P(Manual, profiling) {
   const auto run = [](const plait::Device& on) {
     expect_saxpy(on, on.load("saxpy.slang").kernel("saxpy"));

@@ -131,14 +131,14 @@ void as_written(RWStructuredBuffer<float> out, uniform float big, uniform float 
 
 [shader("compute")] [numthreads(1, 1, 1)]
 void accumulate(StructuredBuffer<float> x, RWStructuredBuffer<float> out, uniform int count) {
-  float sum = 0, dot = 0;
-  for (int i = 0; i < count; ++i) {
-    sum += x[i] + x[i + 1];
-    dot += x[i] * x[i + 1];
-  }
-  out[0] = sum;
-  out[1] = dot;
+  float dot = 0;
+  for (int i = 0; i < count; ++i) dot += x[i] * x[i + 1];
+  out[0] = dot;
+  out[1] = x[0] + x[1];
 }
+
+[shader("compute")] [numthreads(1, 1, 1)]
+void chain(StructuredBuffer<float> x, RWStructuredBuffer<float> out) { out[0] = x[0] + x[1] + x[2]; }
 
 [shader("compute")] [numthreads(1, 1, 1)]
 void multiply(StructuredBuffer<float> x, RWStructuredBuffer<float> out) { out[0] = x[0] * x[1] * x[1]; }
@@ -288,13 +288,14 @@ TEST_F(Target, TheDriverCannotRegroupFloats) {
   EXPECT_THAT(out.read(), ElementsAre(16778216.0F, 0, 1, 0, 3, 16777216.0F));
 }
 
-TEST(Wgsl, PlainSumsAndDotProductsAreNotHiddenFromTheDriver) {
+TEST(Wgsl, SingleSumsAndDotProductsAreNotHiddenFromTheDriver) {
   const auto hides = [](const char* name, bool fast_math) {
     const auto module = compiler::module_from_source(kTargetSource, {.fast_math = fast_math});
     const auto artifact = module->compile({name, {}, {}, {hal::Format::wgsl, ""}});
     return webgpu::source_of(*artifact).find('^') != std::string::npos;
   };
   EXPECT_FALSE(hides("accumulate", false));
+  EXPECT_TRUE(hides("chain", false));
   EXPECT_TRUE(hides("multiply", false));
   EXPECT_TRUE(hides("as_written", false));
   EXPECT_FALSE(hides("as_written", true));
