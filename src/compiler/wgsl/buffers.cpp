@@ -45,22 +45,6 @@ std::string scalar_of_words(Code& code, const Type* scalar, const Read& word,
 
 std::string shift_at(const std::string& at) { return text("(({}) % 4u * 8u)", at); }
 
-// Steps count whole quads where they can. A driver cannot cancel a product against the division,
-// since the product may wrap, and so would make both for every access.
-std::string quad_index(Code& code, Id address) {
-  std::string steps;
-  Id start = address;
-  for (; code.form[start].is(Intrinsic::step); start = code.form[start][0]) {
-    const Instruction& step = code.form[start];
-    const Word stride = code.form.literal_at(step[2]);
-    if (stride % 16 != 0) break;
-    steps += text(" + {} * {}u", code.u32_value(step[1]), stride / 16);
-  }
-  // Any other start may have wrapped.
-  if (!code.form[start].is(Intrinsic::buffer)) return code.offset(address) + " / 16u";
-  return code.offset(start) + " / 16u" + steps;
-}
-
 }  // namespace
 
 Buffers::Buffers(Code& code) : code_(code), form_(code.form) {
@@ -112,7 +96,7 @@ void Buffers::declare(Word parameter, const Buffer& buffer) {
   const bool writable = form_.signature.stage == Stage::compute ||
                         form_.signature.parameters.at(parameter).access != Access::read;
   const std::string unit = quads ? "vec4<u32>" : "u32";
-  std::string get = quads ? name + "[at]" : text("{}[at / {}u]", name, std::max(cell.bits / 8, 4U));
+  std::string get = text("{}[at / {}u]", name, quads ? 16 : std::max(cell.bits / 8, 4U));
   std::string set = get + " = bits";
   if (cell.bits != 0) {
     code_.add_global(
@@ -161,8 +145,7 @@ void Buffers::load(Id id, Word parameter) {
     const std::string cell = text("atomicLoad(&{}[{} / 8u])", buffer.name, at);
     return code_.define(id, code_.from_bits(scalar, buffer.cell.unwrap(cell)));
   }
-  if (buffer.quads)
-    code_.line("let quad{} = {}_quad({});", id, buffer.name, quad_index(code_, access[0]));
+  if (buffer.quads) code_.line("let quad{} = {}_quad({});", id, buffer.name, at);
   std::vector<std::string> lanes;
   for (Word first = 0; first < access.type->bytes(); first += scalar->bytes()) {
     const auto word = [&](Word bytes) {
@@ -203,10 +186,7 @@ void Buffers::store(const Instruction& access, Word parameter) {
       words.back() += text(" | ({} << {}u)", bits, first % 4 * 8);
     }
   }
-  if (buffer.quads) {
-    return code_.line("{}_set_quad({}, vec4({}));", buffer.name, quad_index(code_, access[0]),
-                      joined(words));
-  }
+  if (buffer.quads) return code_.line("{}_set_quad({}, vec4({}));", buffer.name, at, joined(words));
   for (Word index = 0; index < words.size(); ++index) {
     code_.line("{}_set_word({}, {});", buffer.name, plus(at, 4 * index), words[index]);
   }
