@@ -138,6 +138,17 @@ void accumulate(StructuredBuffer<float> x, RWStructuredBuffer<float> out, unifor
 }
 
 [shader("compute")] [numthreads(1, 1, 1)]
+void chosen_product(StructuredBuffer<float> x, RWStructuredBuffer<float> out, uniform bool first) {
+  out[0] = select(first, x[0] * x[1], x[2]) + x[3];
+}
+
+[shader("compute")] [numthreads(32, 1, 1)]
+void wave_of_products(uint id : SV_DispatchThreadID, StructuredBuffer<float> x,
+                      RWStructuredBuffer<float> out) {
+  out[id] = WaveActiveSum(x[id] * x[0]);
+}
+
+[shader("compute")] [numthreads(1, 1, 1)]
 void chain(StructuredBuffer<float> x, RWStructuredBuffer<float> out) { out[0] = x[0] + x[1] + x[2]; }
 
 [shader("compute")] [numthreads(1, 1, 1)]
@@ -296,6 +307,8 @@ TEST(Wgsl, SingleSumsAndDotProductsAreNotHiddenFromTheDriver) {
   };
   EXPECT_FALSE(hides("accumulate", false));
   EXPECT_TRUE(hides("chain", false));
+  EXPECT_TRUE(hides("chosen_product", false));
+  EXPECT_TRUE(hides("wave_of_products", false));
   EXPECT_TRUE(hides("multiply", false));
   EXPECT_TRUE(hides("as_written", false));
   EXPECT_FALSE(hides("as_written", true));

@@ -32,6 +32,7 @@ class OrderKeeper {
       const unsigned traits = traits_of(instruction[1]);
       if (form_[root].type->storage == shader::StorageClass::Function) stored_[root] |= traits;
     });
+    chosen_.clear();  // It was filled before all stores were known.
     for_each_instruction(form_, function.body, [&](Id id, const Instruction& instruction) {
       for (std::size_t at = 0; at < instruction.operands.size(); ++at) {
         if (must_hide(instruction, at)) hidden_.emplace(id, at);
@@ -73,8 +74,16 @@ class OrderKeeper {
                                          : any(&OrderKeeper::is_negation, kHasDifference));
   }
 
+  // A driver may know the condition, or move an operation into both sides.
+  unsigned traits_of_choice(const Instruction& choice) const {
+    const auto known = chosen_.find(&choice);
+    if (known != chosen_.end()) return known->second;
+    return chosen_[&choice] = traits_of(choice[1]) | traits_of(choice[2]);
+  }
+
   unsigned traits_of(Id value) const {
     const Instruction& instruction = form_[unnegated(value)];
+    if (instruction.op == Op::OpSelect) return traits_of_choice(instruction);
     if (instruction.op != Op::OpLoad) return traits_of(instruction);
     const auto found = stored_.find(root_of(form_, instruction[0]));
     return found != stored_.end() ? found->second : 0;
@@ -86,6 +95,10 @@ class OrderKeeper {
     const bool comparison = user.op >= Op::OpFOrdEqual && user.op <= Op::OpFUnordGreaterThanEqual;
     const unsigned outer = traits_of(user), inner = traits_of(user[at]);
     if (comparison) return (inner & kSum) != 0 && is_compared_with_term(user[at], user[1 - at]);
+    // The first step of a wave's sum or product is an ordinary one.
+    if (user.op == Op::OpGroupNonUniformFAdd || user.op == Op::OpGroupNonUniformFMul) {
+      return inner != 0;
+    }
     if (outer == 0) return false;
     // x - x, x / x and x * 0 are NaN for some x, and x + 0 is not x for -0.
     if (is_constant(user[at])) return form_.real_at(user[at]) == 0;
@@ -115,6 +128,7 @@ class OrderKeeper {
 
   Form& form_;
   std::map<Id, unsigned> stored_;
+  mutable std::map<const Instruction*, unsigned> chosen_;
   std::set<std::pair<Id, std::size_t>> hidden_;  // Instructions, and indices of their operands.
 };
 
