@@ -33,7 +33,11 @@ Ids hide_new_floats(Form& form) {
 }
 
 void unveil_variables(Form& form, const Ids& veils) {
-  const std::set<Id> all(veils.begin(), veils.end());
+  std::set<Id> all(veils.begin(), veils.end());
+  // A driver may find a constant where we find none.
+  for_each_instruction(form, [&](Id, const Instruction& one) {
+    if (one.op == OpFDiv && !form[one[1]].operands.empty()) all.erase(form[one[1]][0]);
+  });
   rewrite(form, form.entry(), [&](Builder& b, Id id, Instruction& one) {
     const bool varies = all.contains(id) && !form.constant_at(one[0]) && !form.constant_at(one[1]);
     return varies ? b.bitcast(one[0], one.type) : id;
