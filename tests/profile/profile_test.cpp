@@ -78,7 +78,8 @@ class Profiled : public Conformance {
     static auto* const all = new std::map<std::string, std::pair<Device, Library>>;
     auto& own = (*all)[GetParam()];
     if (!own.first) {
-      own.first = Device::open(GetParam(), {.profile = true});
+      // Fusion would rename rows, at a time that no test can know.
+      own.first = Device::open(GetParam(), {.profile = true, .fuse = false});
       own.second = own.first.compile(embedded::profile_kernels());
     }
     std::tie(device, library) = own;
@@ -222,6 +223,9 @@ TEST_P(Profiled, WaitingIsNotCountedAsRunning) {
 }
 
 TEST_P(Profiled, IndependentDispatchesThatAreMergedEachGetATime) {
+  device = Device::open(GetParam(), {.profile = true});
+  hop = device.compile(embedded::profile_kernels()).kernel("hop");
+  for (Buffer<uint32_t>* buffer : {&a, &b}) *buffer = device.buffer_from(iota(256));
   const auto wide = device.buffer_from(iota(std::size_t{64} * 200));
   start();
   auto list = device.commands();
