@@ -10,7 +10,9 @@ from types import ModuleType
 
 @cache
 def module_of(source: str) -> ModuleType:
-    module = ModuleType("peer")
+    # torch.compile imports the module of a function that it traces.
+    module = ModuleType(f"peer{len(sys.modules)}")
+    sys.modules[module.__name__] = module
     exec(source, module.__dict__)
     return module
 

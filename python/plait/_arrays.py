@@ -122,7 +122,8 @@ def _has_own_type(values: object) -> bool:
 
 def _as_array(values: Any) -> Array:  # noqa: ANN401
     """To NumPy, `bytes` is one string, and integers that have no common type are floats."""
-    if is_ctypes(kind := type(values)):
+    kind: Any = type(values)
+    if is_ctypes(kind):
         return np.frombuffer(bytes(values), from_ctypes(kind), 1)[0, ...]
     array = np.asarray(memoryview(values) if isinstance(values, bytes) else values)
     promoted = isinstance(values, list | tuple | range) and array.dtype == np.float64

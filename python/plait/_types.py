@@ -40,7 +40,7 @@ def number_of(dtype: NumpyType) -> DType | None:
 
 def _fields(dtype: NumpyType) -> list[tuple[str, NumpyType, int]]:
     """Those that have bytes, by their offsets. None if any two overlap, as a union's do."""
-    known = dtype.fields or {}
+    known: dict[str, Any] = dict(dtype.fields or {})
     fields = [(name, known[name][0], known[name][1]) for name in dtype.names or ()]
     fields = sorted((each for each in fields if each[1].itemsize), key=lambda each: each[2])
     ends = [offset + field.itemsize for _, field, offset in fields]

@@ -30,6 +30,7 @@ void bind_data_types(nb::module_& module) {
       .def_static("structure",
                   [](std::size_t size, const std::vector<Member>& members) {
                     std::vector<Field> fields;
+                    fields.reserve(members.size());
                     for (const auto& [name, type, offset] : members) {
                       fields.push_back({name, type, offset});
                     }

@@ -137,7 +137,7 @@ std::shared_ptr<const detail::Fusible> fusible_kernel(std::string_view file, DTy
   return std::make_shared<FusibleMap>(general, target, fusing, std::move(host));
 }
 
-std::shared_ptr<const detail::Fusible> fusible_pass(std::shared_ptr<const hal::Artifact> pass,
+std::shared_ptr<const detail::Fusible> fusible_pass(const std::shared_ptr<const hal::Artifact>& pass,
                                                     Fusing fusing) {
   if (fusing.slice == nullptr) return nullptr;
   auto whole = detail::make_fusible_pass(pass, fusing.slice);

@@ -20,7 +20,7 @@ struct MapSummary {
 std::shared_ptr<const detail::Fusible> fusible_kernel(std::string_view file, DType number,
                                                       const hal::Artifact& general,
                                                       const hal::Target& target, Fusing fusing);
-std::shared_ptr<const detail::Fusible> fusible_pass(std::shared_ptr<const hal::Artifact> pass,
+std::shared_ptr<const detail::Fusible> fusible_pass(const std::shared_ptr<const hal::Artifact>& pass,
                                                     Fusing fusing);
 
 /// Of a host that moves each of so many elements once.

@@ -118,6 +118,7 @@ Interval Ranges::of_part(const Sum& part, Word bits) {
   Interval result = leaf != 0 ? of_leaf(leaf) : of_sum(part, bits, part.terms.size() - 1);
   // That a value is unequal to another only helps at an end, so those relations come last.
   for (const bool unequal : {false, true}) {
+    // NOLINTNEXTLINE(modernize-loop-convert): the calls below may move the relations.
     for (std::size_t at = 0; at < relations_.size(); ++at) {
       if (relations_[at].sum.terms != part.terms) continue;
       const Relation relation = relations_[at];

@@ -139,6 +139,7 @@ TEST_P(Reports, OnlyThePartThatMadeTheMistakeSpoilsItsBuffers) {
 TEST_P(Reports, ListsOfManyThreadsAndStreamsAreJudgedApart) {
   const Kernel kernel = poke();
   std::vector<std::jthread> all;
+  all.reserve(4);
   for (uint32_t thread = 0; thread < 4; ++thread) {
     all.emplace_back([&, thread] {
       const Stream stream = device.stream();

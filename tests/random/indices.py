@@ -1,7 +1,8 @@
 """Random kernels that only compute indices, under conditions and in loops.
 
 Most of their checks are made once for a dispatch or a loop. Each kernel runs with several sets of
-arguments, on buffers that are just long enough or just too short, so a bound that is off by one shows.
+arguments, on buffers that are just long enough or just too short, so a bound that is off by one
+shows.
 """
 
 import re

@@ -30,7 +30,8 @@ class Stray(Element):
 
     def __str__(self) -> str:
         size = len(parts_of(self.of.type))
-        return f"{self.of}[int({self.index} % {size}u) + (thread == {self.thread} ? {self.distance} : 0)]"
+        stray = f"(thread == {self.thread} ? {self.distance} : 0)"
+        return f"{self.of}[int({self.index} % {size}u) + {stray}]"
 
     def mistake(self, variables: Variables) -> Mistake | None:
         if variables["thread"] != self.thread:

@@ -1,6 +1,7 @@
 // The versions of a kernel, and the entry point that chooses among them. If one test can show that
 // many groups keep their indices inside, those groups run a version without the checks that it
 // covers. The others run one with every check, which is compiled for size because that is quick.
+#include <ranges>
 #include <utility>
 
 #include "base/error.hpp"
@@ -56,8 +57,8 @@ std::string take_test(Form& form) {
   });
   if (tests.empty()) return "";
   std::set<Id> needed(tests.begin(), tests.end());
-  for (auto id = order.rbegin(); id != order.rend(); ++id) {
-    if (needed.contains(*id)) needed.insert(form[*id].operands.begin(), form[*id].operands.end());
+  for (const Id id : std::views::reverse(order)) {
+    if (needed.contains(id)) needed.insert(form[id].operands.begin(), form[id].operands.end());
   }
   TestPrinter printer(form);
   for (const Id id : order) {

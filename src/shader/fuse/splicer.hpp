@@ -30,7 +30,7 @@ class Splicer {
   Work begin(Builder& b, Word chain, const std::array<Id, 3>& index, Word width, Word gap);
   /// Runs the chain on them, and stores them.
   void finish(Builder& b, Work& work);
-  void add_host(Builder& b);
+  void add_host(Builder& out);
 
   const Recipe& recipe() const { return recipe_; }
   /// A u32 that no compiler knows to be zero.

@@ -35,7 +35,7 @@ struct BufferSlot {
   static constexpr std::uint32_t kReport = ~0U;
 
   /// `arguments` starts with the first binding of the dispatch or the draw.
-  const hal::Binding& find(const hal::Binding* arguments, const hal::Binding& report) const {
+  hal::Binding find(const hal::Binding* arguments, const hal::Binding& report) const {
     return binding != kReport ? arguments[binding] : report;
   }
 

@@ -43,7 +43,7 @@ void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
                                    const hal::Binding& report, const std::byte* block) {
   arguments_.assign(block, block + kernel.signature().block_bytes);
   for (const BufferSlot& slot : kernel.buffers()) {
-    const hal::Binding& binding = slot.find(bindings.data(), report);
+    const hal::Binding binding = slot.find(bindings.data(), report);
     if (binding.bytes == 0) {
       buffers_.push_back(encoder_.placeholder());
       continue;

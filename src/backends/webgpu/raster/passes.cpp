@@ -239,7 +239,7 @@ class PassEncoder {
     bool same = buffers_.size() == slots.size();
     buffers_.resize(slots.size());
     for (std::size_t index = 0; index < slots.size(); ++index) {
-      const hal::Binding& binding = slots[index].find(bindings_.data() + draw.arguments, report_);
+      const hal::Binding binding = slots[index].find(bindings_.data() + draw.arguments, report_);
       const Range place = write_copies_.place_of(binding);
       const Range window = encoder_.window(place);
       move_address(block + slots[index].offset, binding, place.offset - window.offset);
