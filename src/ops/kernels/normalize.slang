@@ -72,31 +72,26 @@ struct Tally {
   return is_too_small(variance) && is_below(middle, kLeastMiddle) ? power_of_two(kGrow) : 1;
 }
 
-// `x_again` is the same view as `x`, so that fusion can tell the first load of an element.
-[shader("compute")] [numthreads(kGroup, 1, 1)]
-void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x,
-                    PlaitRaw x_again, PlaitRaw weight, PlaitRaw bias, PlaitRWRaw out,
-                    uniform Plan plan) {
-  let me = Member(plan.teams, plan.walk.rows, group, thread);
-  let start = plan.walk.start_of(me.row);
-  let softmax = plan.norm <= Norm.LogSoftmax;
-  let rescales = !softmax && has_wide_range(plan.types[0]);
-  let length = Number(me.end);
-  if (rescales) clear_alarm(me);
-  Number4 values[4] = {};
-  Index last = 0;
-  Number middle = 0, spread = 0, unit = 1, epsilon = Number(plan.epsilon);
-  [loop] for (bool again = false;; again = true) {
+// A row's statistics, and what its last chunk left in registers.
+struct Row {
+  Number4 values[4];
+  Index last;
+  Number middle, spread;
+
+  // Takes the elements times `unit`. Returns whether the row may be out of range.
+  [ForceInline] [mutating] bool gather(Member me, Plan plan, PlaitRaw x, Index start, Number unit,
+                                       bool rescales) {
+    let softmax = plan.norm <= Norm.LogSoftmax;
+    let length = Number(me.end);
     Tally own = {softmax ? -infinity() : 0, 0, 0};
     for (Index at = 0; at < me.end; at += me.pace()) {
-      let chunk = me.chunk(at, start[0], plan.steps[0]);
-      if (again) values = load<4>(x_again, plan.types[0], chunk);
-      else values = load<4>(x, plan.types[0], chunk);
+      let chunk = me.chunk(at, start, plan.steps[0]);
+      values = load<4>(x, plan.types[0], chunk);
       last = at;
       if (softmax) {
         own.add_exponentials(values, chunk);
       } else {
-        if (again) EACH_QUAD values[q] *= unit;
+        EACH_QUAD values[q] *= unit;
         own.add_squares(values, chunk, plan.norm == Norm.Layer);
       }
     }
@@ -110,14 +105,36 @@ void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitR
       own.spread += own.seen * (own.centre - middle) * (own.centre - middle);
     }
     // A row is out of range only if some thread's part of it looks so.
-    let alarmed = rescales && !again && own.seen != 0 &&
-                  (is_too_large(own.spread) || is_too_small(own.spread / length + epsilon));
+    let alarmed = rescales && own.seen != 0 &&
+                  (is_too_large(own.spread) || is_too_small(own.spread / length + Number(plan.epsilon)));
     if (alarmed) raise_alarm(me);
     spread = over_team(me, own.spread, false, 1);
-    if (!rescales || again || !any_alarm(me, alarmed)) break;
-    unit = unit_for_row(spread, spread / length + epsilon, middle);
-    if (epsilon != 0 && unit != 1) epsilon = max(epsilon * unit * unit, power_of_two(1 - kBias));
+    return rescales && any_alarm(me, alarmed);
   }
+}
+
+// `x_again` is the same view as `x`, so that fusion can tell the first load of an element.
+[shader("compute")] [numthreads(kGroup, 1, 1)]
+void normalize_rows(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw x,
+                    PlaitRaw x_again, PlaitRaw weight, PlaitRaw bias, PlaitRWRaw out,
+                    uniform Plan plan) {
+  let me = Member(plan.teams, plan.walk.rows, group, thread);
+  let start = plan.walk.start_of(me.row);
+  let rescales = plan.norm > Norm.LogSoftmax && has_wide_range(plan.types[0]);
+  let length = Number(me.end);
+  if (rescales) clear_alarm(me);
+  Number unit = 1, epsilon = Number(plan.epsilon);
+  Row row = {};
+  // As a loop of two turns, this would take 128 registers on CUDA.
+  if (row.gather(me, plan, x, start[0], 1, rescales)) {
+    unit = unit_for_row(row.spread, row.spread / length + epsilon, row.middle);
+    if (epsilon != 0 && unit != 1) epsilon = max(epsilon * unit * unit, power_of_two(1 - kBias));
+    row.gather(me, plan, x_again, start[0], unit, false);
+  }
+  var values = row.values;
+  let last = row.last;
+  let middle = row.middle;
+  let spread = row.spread;
   let scale = plan.norm == Norm.Softmax      ? 1 / spread
               : plan.norm == Norm.LogSoftmax ? log(spread)
                                              : 1 / sqrt(spread / length + epsilon);
