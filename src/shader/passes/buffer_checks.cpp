@@ -142,8 +142,10 @@ class BufferChecker {
   }
 
   const Parameter& buffer(Word parameter) const { return form_.signature.parameters.at(parameter); }
+  // Only Plait's own code indexes a neural layer, whose shape is compared when it is passed.
   bool is_checked(Word parameter) const {
-    return !buffer(parameter).any_view && !trusted_.contains(parameter);
+    const Parameter& own = buffer(parameter);
+    return !own.any_view && own.inputs == 0 && !trusted_.contains(parameter);
   }
   bool counts_bytes(Word parameter) const {
     return buffer(parameter).size == 1 && buffer(parameter).dtype == DType::opaque;
