@@ -137,8 +137,8 @@ std::shared_ptr<const detail::Fusible> fusible_kernel(std::string_view file, DTy
   return std::make_shared<FusibleMap>(general, target, fusing, std::move(host));
 }
 
-std::shared_ptr<const detail::Fusible> fusible_pass(const std::shared_ptr<const hal::Artifact>& pass,
-                                                    Fusing fusing) {
+std::shared_ptr<const detail::Fusible> fusible_pass(
+    const std::shared_ptr<const hal::Artifact>& pass, Fusing fusing) {
   if (fusing.slice == nullptr) return nullptr;
   auto whole = detail::make_fusible_pass(pass, fusing.slice);
   if (fusing.summarise == nullptr) return whole;

@@ -20,8 +20,8 @@ struct MapSummary {
 std::shared_ptr<const detail::Fusible> fusible_kernel(std::string_view file, DType number,
                                                       const hal::Artifact& general,
                                                       const hal::Target& target, Fusing fusing);
-std::shared_ptr<const detail::Fusible> fusible_pass(const std::shared_ptr<const hal::Artifact>& pass,
-                                                    Fusing fusing);
+std::shared_ptr<const detail::Fusible> fusible_pass(
+    const std::shared_ptr<const hal::Artifact>& pass, Fusing fusing);
 
 /// Of a host that moves each of so many elements once.
 inline detail::Coverage each_once(DType type, std::uint64_t elements) {
