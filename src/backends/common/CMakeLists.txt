@@ -8,7 +8,9 @@ foreach(backend format IN ZIP_LISTS backends their_formats)
     list(APPEND formats ${format})
   endif()
 endforeach()
+target_sources(plait_objects PRIVATE built_ins.cpp signatures.cpp)
 if(NOT formats)
+  target_sources(plait_objects PRIVATE no_code.cpp)
   return()
 endif()
 
@@ -45,4 +47,3 @@ set_target_properties(plait_built_in_code PROPERTIES POSITION_INDEPENDENT_CODE O
 target_include_directories(plait_built_in_code PRIVATE
   "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(plait_objects INTERFACE plait_built_in_code)
-target_sources(plait_objects PRIVATE built_ins.cpp signatures.cpp)
