@@ -38,7 +38,9 @@ HostKernel::HostKernel(std::shared_ptr<const Artifact> source) : Kernel(std::mov
   entry_ = reinterpret_cast<CpuEntry>(find_symbol(object_, kCpuEntryName));
   if (entry_ == nullptr) fail(Errc::compile_failed, "a kernel's code lacks '{}'", kCpuEntryName);
   if (void* hook = find_symbol(object_, "plait_on_no_memory")) {
-    *static_cast<void (**)(std::size_t)>(hook) = note_missing_bytes;
+    // An unloaded kernel may have had this address. ThreadSanitizer does not see the loader's lock.
+    __atomic_store_n(static_cast<void (**)(std::size_t)>(hook), &note_missing_bytes,
+                     __ATOMIC_RELAXED);
   }
 }
 
