@@ -12,7 +12,7 @@ namespace plait {
 
 struct DeviceInfo {
   std::string id;       ///< "cuda:0"; what Device::open takes.
-  std::string backend;  ///< "cpu", "cuda", "vulkan", "webgpu", or a registered provider's name.
+  std::string backend;  ///< Such as "cpu", "cuda" or "vulkan", or a registered provider's name.
   std::string adapter;
   std::size_t memory = 0;  ///< Zero if the back end cannot tell.
   std::size_t max_buffer_bytes = 0;

@@ -77,7 +77,8 @@ void require_stages(const hal::Features& needed, hal::Format format) {
 
 // For Plait's own Slang files.
 Macro macro_of(hal::Format format) {
-  constexpr std::array kNames = {"PLAIT_HOST", "PLAIT_CUDA", "PLAIT_SPIRV", "PLAIT_WGSL"};
+  constexpr std::array kNames = {"PLAIT_HOST", "PLAIT_CUDA", "PLAIT_SPIRV", "PLAIT_WORDS",
+                                 "PLAIT_WORDS"};
   return {kNames.at(static_cast<std::size_t>(format)), "1"};
 }
 
@@ -93,7 +94,7 @@ void excuse_wide_offsets(hal::Signature& signature, hal::Format format) {
   const auto is_wide = [](const Parameter& one) {
     return one.dtype == DType::i64 || one.dtype == DType::u64;
   };
-  if (format != hal::Format::wgsl && std::ranges::any_of(signature.parameters, has_offsets) &&
+  if (!hal::has_only_words(format) && std::ranges::any_of(signature.parameters, has_offsets) &&
       std::ranges::none_of(signature.parameters, is_wide)) {
     signature.features.bits &= ~hal::Features{Feature::int64}.bits;
   }

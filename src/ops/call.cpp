@@ -138,9 +138,9 @@ void Call::check_apart(const AnyBuffer& input, const char* name, const AnyBuffer
 }
 
 void Call::check_length(std::int64_t length) const {
-  // WGSL has only 32-bit indices, and a group may step a little past the end.
+  // Such code has only 32-bit indices, and a group may step a little past the end.
   constexpr std::int64_t kLongest = (std::int64_t{1} << 31) - (1 << 16);
-  if (length <= kLongest || traits().info.backend != "webgpu") return;
+  if (length <= kLongest || !hal::has_only_words(traits().target.format)) return;
   fail(Errc::unsupported,
        "it works along {} elements, and on device {} the limit is {}; work on slices", length,
        traits().info.id, kLongest);

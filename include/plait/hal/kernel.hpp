@@ -108,13 +108,20 @@ enum class Format {
   cuda,  ///< A cubin, or PTX that ends in a zero byte.
   spirv,
   wgsl,
+  direct3d,  ///< DXBC or DXIL, and how it is bound.
 };
+
+/// Code of such a format has no pointers. It reaches each bound buffer as words of 32 bits.
+constexpr bool has_only_words(Format format) {
+  return format == Format::wgsl || format == Format::direct3d;
+}
 
 /// What a device wants its kernels compiled to.
 struct Target {
   Format format = Format::host;
   /// host: "native", or an instruction set such as "x86-64-v3". cuda: "sm_90" for a cubin,
-  /// "compute_75" for PTX. spirv: kCooperativeVectors or empty. Otherwise empty.
+  /// "compute_75" for PTX. spirv: kCooperativeVectors or empty. direct3d: "dxbc" or "dxil".
+  /// Otherwise empty.
   std::string arch;
 };
 /// The arch of a device with the family Matrices. It also runs code for the empty one.

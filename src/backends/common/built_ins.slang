@@ -3,7 +3,7 @@
 #include "../../compiler/slang/raw.slang"
 
 // 64-bit numbers. WGSL reads only their low halves, which is enough for a binding.
-#ifdef PLAIT_WGSL
+#ifdef PLAIT_WORDS
 typealias Count = uint;
 struct Long { Count value; uint high; }
 #else
@@ -98,7 +98,7 @@ void transfer(uint3 id : SV_DispatchThreadID, uniform PlaitRaw source, uniform P
       to += Index(index * job.axes[axis].target_stride.value);
     }
 
-#ifndef PLAIT_WGSL
+#ifndef PLAIT_WORDS
     if (column < job.quads_in_run.value) {
       let first = 16 * column;
       uint4 quad;

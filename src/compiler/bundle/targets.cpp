@@ -72,6 +72,8 @@ std::string_view family_of(Format format) {
       return "spirv";
     case Format::wgsl:
       return "wgsl";
+    case Format::direct3d:
+      return "d3d12";
   }
   return "a target of a later release";
 }

@@ -2,7 +2,7 @@
 module plait;
 
 /// Extents, strides and offsets. It is int64_t, or int where the target has nothing wider.
-#ifdef PLAIT_WGSL
+#ifdef PLAIT_WORDS
 public typealias TensorIndex = int;
 #else
 public typealias TensorIndex = int64_t;

@@ -4,7 +4,7 @@
 // They need no Feature. Every access must be aligned to its own size.
 #pragma once
 
-#ifdef PLAIT_WGSL
+#ifdef PLAIT_WORDS
 #define OPS_WORDS 1
 typealias Index = int;  // A binding has less than 2 GiB.
 #else

@@ -134,6 +134,9 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, hal::Signatur
       if (desc.wgsl.empty() || !desc.parameters.empty()) break;
       with_name_in_errors(desc, [&] { take_signature_from_wgsl(desc, artifact->signature); });
       break;
+    case hal::Format::direct3d:
+      fail(Errc::backend_not_compiled, "kernel '{}': device {} runs only Slang and HLSL source",
+           desc.entry, traits.info.id);
   }
   if (artifact->code.empty() && !artifact->callable) {
     fail(Errc::backend_not_compiled, "kernel '{}' has nothing that device {} can run: set its {}",

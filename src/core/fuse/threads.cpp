@@ -33,7 +33,7 @@ std::size_t crossing_axis(const Recipe& recipe) {
 // Whether `width` neighbours are moved by wide accesses wherever that matters. What is broadcast
 // comes from a cache. WGSL has only words, and needs neighbours to store whole ones.
 bool moves_neighbours_together(const Sketch& sketch, const Recipe& recipe, Word width) {
-  const bool has_only_words = sketch.target.format == hal::Format::wgsl;
+  const bool has_only_words = hal::has_only_words(sketch.target.format);
   const auto& extents = recipe.chains.back().extents;
   return std::ranges::all_of(recipe.views, [&](const Recipe::View& view) {
     bool is_broadcast = std::ranges::count(view.axes, 0, &Recipe::Axis::stride) != 0;

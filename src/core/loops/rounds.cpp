@@ -214,7 +214,7 @@ std::uint32_t RoundWriter::add_dispatch(std::uint32_t index, const hal::Binding&
 std::uint32_t RoundWriter::add_transfer(const hal::Transfer& transfer,
                                         std::span<const std::byte> pattern,
                                         const hal::Binding& from, const hal::Binding& to) {
-  const bool in_words = kernels_.traits().target.format == hal::Format::wgsl;
+  const bool in_words = hal::has_only_words(kernels_.traits().target.format);
   const TransferLaunch launch(
       transfer, pattern, in_words ? TransferLaunch::Cells::words : TransferLaunch::Cells::quads);
   const auto groups = static_cast<std::uint32_t>(std::min(launch.groups(), kMostSkippableGroups));

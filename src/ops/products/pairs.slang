@@ -53,7 +53,7 @@ struct Pairs {
 // only cost compile time.
 #if defined(PLAIT_HOST) || defined(PLAIT_REFLECTING)
 #define EACH(index, count) for (int index = 0; index < count; ++index)
-#elif defined(PLAIT_WGSL)
+#elif defined(PLAIT_WORDS)
 #define EACH(index, count) [ForceUnroll] for (int index = 0; index < count; ++index)
 #else
 #define EACH(index, count) [unroll] for (int index = 0; index < count; ++index)

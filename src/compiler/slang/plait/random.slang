@@ -3,7 +3,7 @@ module plait_random;
 
 // The high and the low word of a product.
 [ForceInline] uint2 wide_product(uint a, uint b) {
-#ifdef PLAIT_WGSL
+#ifdef PLAIT_WORDS
   let middle = (a >> 16) * (b & 0xffff) + ((a & 0xffff) * (b & 0xffff) >> 16);
   let other = (a & 0xffff) * (b >> 16) + (middle & 0xffff);
   return uint2((a >> 16) * (b >> 16) + (middle >> 16) + (other >> 16), a * b);
