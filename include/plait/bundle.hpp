@@ -19,10 +19,10 @@ struct Specialisation {
 };
 
 struct BundleOptions {
-  /// "cpu", "ptx", "spirv" and "wgsl", an instruction set such as "x86-64-v3", or a CUDA
-  /// architecture such as "compute_80" or "sm_90". Every kernel must compile for each of them,
-  /// and so must every other stage that `kernels` names.
-  /// Empty means the first four, as far as each kernel and this machine's compilers allow.
+  /// "cpu", "ptx", "spirv" and "wgsl", an instruction set such as "x86-64-v3", or a GPU's
+  /// architecture such as "compute_80", "sm_90" or "gfx942". Every kernel must compile for each of
+  /// them, and so must every other stage that `kernels` names. Empty means the first four, as far
+  /// as each kernel and this machine's compilers allow.
   std::vector<std::string> targets = {};
   /// Empty means every entry point that needs no type argument and no constant.
   std::vector<Specialisation> kernels = {};

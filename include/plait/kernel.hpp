@@ -30,9 +30,9 @@ struct KernelDesc {
   std::string entry;
   std::vector<Parameter> parameters;
   std::array<std::uint32_t, 3> group_size = {256, 1, 1};
-  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, on CUDA.
+  std::size_t shared_bytes = 0;  ///< Dynamic shared memory, on CUDA and HIP.
   bool guards_edge = false;      ///< It is given the grid's extent, and so takes any threads(n).
-  std::string cuda = {};         ///< CUDA C++ source.
+  std::string cuda = {};         ///< CUDA C++ source. "rocm" compiles it as HIP.
   std::string ptx = {};
   std::vector<std::uint32_t> spirv = {};
   std::string wgsl = {};

@@ -19,7 +19,7 @@ class PLAIT_API Stream {
   void synchronize() const;
   /// Runs `body`, submits what it recorded, and joins the stream even if `body` throws.
   void scope(const std::function<void(Commands&)>& body) const;
-  /// The CUstream on CUDA, null on the CPU. Needs Feature::native_interop.
+  /// A CUstream or a hipStream_t, or null on the CPU. Needs Feature::native_interop.
   void* native() const;
   explicit operator bool() const { return state_ != nullptr; }
 

@@ -30,7 +30,7 @@ Generator generator_for(hal::Format format) {
 #ifdef PLAIT_TARGET_WGSL
   if (format == hal::Format::wgsl) return wgsl_generator();
 #endif
-  constexpr std::array kNames = {"the CPU", "CUDA", "SPIR-V", "WGSL", "Direct3D"};
+  constexpr std::array kNames = {"the CPU", "CUDA", "SPIR-V", "WGSL", "Direct3D", "HIP"};
   fail(Errc::backend_not_compiled, "this build of Plait cannot compile for {}",
        kNames.at(static_cast<std::size_t>(format)));
 }

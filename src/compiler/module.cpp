@@ -77,8 +77,8 @@ void require_stages(const hal::Features& needed, hal::Format format) {
 
 // For Plait's own Slang files.
 Macro macro_of(hal::Format format) {
-  constexpr std::array kNames = {"PLAIT_HOST", "PLAIT_CUDA", "PLAIT_SPIRV", "PLAIT_WORDS",
-                                 "PLAIT_WORDS"};
+  constexpr std::array kNames = {"PLAIT_HOST",  "PLAIT_CUDA",  "PLAIT_SPIRV",
+                                 "PLAIT_WORDS", "PLAIT_WORDS", "PLAIT_HIP"};
   return {kNames.at(static_cast<std::size_t>(format)), "1"};
 }
 

@@ -78,7 +78,7 @@ struct CudaCode {
   std::vector<std::byte> code;
 };
 
-/// Compiles a user's CUDA C++ with NVRTC. Cached.
+/// Compiles a user's CUDA C++ with NVRTC, or for Format::hip with hiprtc. Cached.
 CudaCode compile_cuda(const std::string& source, const std::string& entry,
                       const hal::Target& target);
 

@@ -67,6 +67,7 @@ enum class Task {
   translate,  ///< By a Translation.
   describe,   ///< By the FunctionSignature of `name`.
   nvrtc,      ///< By a CudaCode. The one file is CUDA C++.
+  hiprtc,     ///< Likewise, for HIP.
   /// For plait-trial, and answered by nothing. `name` is a device. The one file's text is a
   /// KernelDesc, and its path is where the standard error stream is to go.
   trial,
@@ -79,11 +80,11 @@ struct Order {
   std::vector<SourceFile> files;
   Settings settings;
   std::string plait_module;          ///< What `import plait` reads.
-  std::vector<std::string> options;  ///< NVRTC's.
+  std::vector<std::string> options;  ///< NVRTC's or hiprtc's.
   std::string folder;                ///< That relative paths start from.
   std::string name;
   std::string constants;               ///< A Slang module that exports them.
-  std::vector<std::string> libraries;  ///< Where to look for NVRTC.
+  std::vector<std::string> libraries;  ///< Where to look for NVRTC or hiprtc.
   std::uint32_t seconds = 0;           ///< After which nobody waits for the reply.
 };
 

@@ -224,7 +224,7 @@ void fields(Writer& writer, const hal::Artifact& artifact) {
 }
 
 void fields(Reader& reader, hal::Artifact& artifact) {
-  artifact.target.format = read_byte(reader, hal::Format::direct3d, "format");
+  artifact.target.format = read_byte(reader, hal::Format::hip, "format");
   reader(artifact.target.arch, artifact.name, artifact.entry, artifact.signature, artifact.code);
   if (take_tag(reader, kBoundsTag)) {
     reader(artifact.signature.guarded);

@@ -109,6 +109,7 @@ enum class Format {
   spirv,
   wgsl,
   direct3d,  ///< DXBC or DXIL, and how it is bound.
+  hip,       ///< What hiprtc gives: a code object of AMD's, or PTX on HIP's NVIDIA platform.
 };
 
 /// Code of such a format has no pointers. It reaches each bound buffer as words of 32 bits.
@@ -121,7 +122,7 @@ struct Target {
   Format format = Format::host;
   /// host: "native", or an instruction set such as "x86-64-v3". cuda: "sm_90" for a cubin,
   /// "compute_75" for PTX. spirv: kCooperativeVectors or empty. direct3d: "dxbc" or "dxil".
-  /// Otherwise empty.
+  /// hip: "gfx942", or as for PTX. Otherwise empty.
   std::string arch;
 };
 /// The arch of a device with the family Matrices. It also runs code for the empty one.

@@ -74,6 +74,8 @@ std::string_view family_of(Format format) {
       return "wgsl";
     case Format::direct3d:
       return "d3d12";
+    case Format::hip:
+      return "rocm";
   }
   return "a target of a later release";
 }

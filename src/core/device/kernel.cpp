@@ -112,8 +112,9 @@ std::shared_ptr<hal::Artifact> artifact_of(const KernelDesc& desc, hal::Signatur
       artifact->signature.whole_groups = false;
       break;
     case hal::Format::cuda:
-      wanted = "cuda or ptx";
-      if (!desc.ptx.empty()) {
+    case hal::Format::hip:
+      wanted = traits.target.format == hal::Format::cuda ? "cuda or ptx" : "cuda";
+      if (!desc.ptx.empty() && traits.target.format == hal::Format::cuda) {
         take(std::span(desc.ptx.c_str(), desc.ptx.size() + 1));
       } else if (!desc.cuda.empty()) {
         auto [entry, code] = compiler::compile_cuda(desc.cuda, desc.entry, traits.target);
