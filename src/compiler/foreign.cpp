@@ -22,8 +22,10 @@ bool asks_for_ieee_results(const shader::Form& form) {
 hal::Artifact generate_from_foreign(shader::Foreign foreign, hal::Artifact artifact, Bounds bounds,
                                     Digest key) {
   // Its author expects the driver's own functions and contractions, as in any Vulkan program.
-  const shader::Options options = {
-      .fast_math = !asks_for_ieee_results(foreign.form), .precise = true, .bounds = bounds};
+  const shader::Options options = {.fast_math = !asks_for_ieee_results(foreign.form),
+                                   .precise = true,
+                                   .bounds = bounds,
+                                   .allows_precondition = true};
   shader::Form form = shader::lower(std::move(foreign.form), foreign.interface, {}, options);
   if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
   artifact.signature = form.signature;

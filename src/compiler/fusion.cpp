@@ -114,7 +114,7 @@ std::set<shader::KnownDispatch::Place> integers_among_values(const shader::Form&
 // Dispatches of many sizes come to the same code, so the key has the code in place of the words.
 std::shared_ptr<const KeyedBody> make_body(const KernelSource& source,
                                            const shader::KnownDispatch& known) {
-  const std::set<shader::Word>& own = known.trusted;
+  const std::set<shader::Word>& own = known.own_buffers;
   std::shared_ptr<const KeyedBody> body;
   run_on_deep_stack([&] {
     shader::Form form = source.lower(&known);
@@ -151,11 +151,7 @@ Ingredient::Ingredient(KernelSource source) : source_(std::move(source)) {
 }
 
 std::shared_ptr<const KeyedBody> Ingredient::body(const shader::KnownDispatch& known) const {
-  const std::lock_guard lock(mutex_);
-  if (bodies_.size() == kMostKeptBodies) bodies_.clear();
-  std::shared_ptr<const KeyedBody>& body = bodies_[known];
-  if (!body) body = make_body(source_, known);
-  return body;
+  return bodies_.find(known, [&] { return make_body(source_, known); });
 }
 
 std::shared_ptr<const KeyedBody> transfer_body(bool fills, DType scalar, std::uint32_t bytes) {

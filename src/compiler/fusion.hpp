@@ -17,14 +17,32 @@
 
 namespace plait::compiler {
 
-inline constexpr std::size_t kMostKeptBodies = 64;  ///< Of one kernel.
-
 struct KeyedBody {
   shader::Body body;
   Digest key;  ///< Stands for all that it was made from.
 };
 
-/// For a dispatch whose threads each have one element of the buffers that are trusted.
+/// The bodies that were made of one kernel, by what was known. Thread-safe.
+template <class Known>
+class BodyCache {
+ public:
+  template <class Make>
+  std::shared_ptr<const KeyedBody> find(const Known& known, const Make& make) const {
+    const std::lock_guard lock(mutex_);
+    if (bodies_.size() == kMostKept) bodies_.clear();
+    std::shared_ptr<const KeyedBody>& body = bodies_[known];
+    if (!body) body = make();
+    return body;
+  }
+
+ private:
+  static constexpr std::size_t kMostKept = 64;
+
+  mutable std::mutex mutex_;
+  mutable std::map<Known, std::shared_ptr<const KeyedBody>> bodies_;
+};
+
+/// For a dispatch whose threads each have one element of KnownDispatch::own_buffers.
 std::shared_ptr<const KeyedBody> make_body(const KernelSource& source,
                                            const shader::KnownDispatch& known);
 
@@ -50,8 +68,7 @@ class Ingredient {
   const char* objection_ = nullptr;
   std::map<shader::Word, shader::OwnIndex> own_indices_;
   std::set<shader::KnownDispatch::Place> integers_;
-  mutable std::mutex mutex_;
-  mutable std::map<shader::KnownDispatch, std::shared_ptr<const KeyedBody>> bodies_;
+  BodyCache<shader::KnownDispatch> bodies_;
 };
 
 /// See shader::copy_body and shader::fill_body.

@@ -279,7 +279,8 @@ class SlangModule final : public Module {
     shader::Form form = shader::lower(code.spirv, code.interface, profile_for(target),
                                       {.fast_math = fast_math_,
                                        .precise = survey_.precise,
-                                       .bounds = bounds_for(request.variant)});
+                                       .bounds = bounds_for(request.variant),
+                                       .allows_precondition = true});
     if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
     excuse_wide_offsets(form.signature, target.format);
     require_stages(form.signature.features, target.format);

@@ -8,6 +8,7 @@
 
 #include "shader/checked.hpp"
 #include "shader/interface.hpp"
+#include "shader/precondition.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -208,13 +209,14 @@ void fields(Reader& reader, hal::Signature& signature) {
 }
 
 // format (u8), arch, name, entry, signature, code; perhaps "BNDS", guarded and reports (both u8)
-// and the arrays; perhaps "STGE" and the stage part; perhaps the types part
+// and the arrays and the precondition; perhaps "STGE" and the stage part; perhaps the types part
 void fields(Writer& writer, const hal::Artifact& artifact) {
   writer(byte_of(artifact.target.format), artifact.target.arch, artifact.name, artifact.entry,
          artifact.signature, artifact.code);
   if (artifact.signature.guarded || artifact.signature.report != 0) {
     writer.bytes += kBoundsTag;
-    writer(artifact.signature.guarded, artifact.signature.report != 0, artifact.signature.arrays);
+    writer(artifact.signature.guarded, artifact.signature.report != 0, artifact.signature.arrays,
+           artifact.signature.precondition);
   }
   if (has_stage_part(artifact.signature)) {
     writer.bytes += kStageTag;
@@ -229,7 +231,8 @@ void fields(Reader& reader, hal::Artifact& artifact) {
   if (take_tag(reader, kBoundsTag)) {
     reader(artifact.signature.guarded);
     if (read<bool>(reader)) shader::add_report(artifact.signature);
-    reader(artifact.signature.arrays);
+    reader(artifact.signature.arrays, artifact.signature.precondition);
+    require(shader::has_valid_precondition(artifact.signature), "precondition");
   }
   if (take_tag(reader, kStageTag)) read_stage_part(reader, artifact.signature);
   if (take_tag(reader, kTypesTag)) read_types_part(reader, artifact.signature);

@@ -7,6 +7,8 @@ target_sources(plait_objects PRIVATE
   intervals.cpp
   limits.cpp
   lower.cpp
+  precondition.cpp
+  precondition_writer.cpp
   print_format.cpp
   printing.cpp
   ranges.cpp

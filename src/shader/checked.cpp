@@ -33,7 +33,7 @@ class ReportWriter {
       : form_(form), forwards_(forwards), parameter_(word(form.signature.parameters.size())) {}
 
   void run() {
-    if (!has_marks(form_.entry().body)) return;
+    if (!has_marks(form_.entry().body) && form_.signature.precondition.empty()) return;
     for (Id& variable : noted_) variable = form_.variable(form_.types.u32);
     for_each_instruction(form_, form_.entry().body, [&](Id, const Instruction& one) {
       const bool is_fused = one.is(Intrinsic::report) && one.operands.size() > kCommandOperand;
@@ -216,6 +216,12 @@ std::uint32_t Site::key_of(std::string_view name) {
 void report(Builder& builder, Site::Kind kind, Id parameter, Id detail, Id index) {
   builder.intrinsic(Intrinsic::report, nullptr,
                     {builder.form.u32(word(kind)), parameter, detail, index});
+}
+
+Id is_proved(Builder& builder) {
+  const Form& form = builder.form;
+  return builder.argument(form.types.u32, word(form.signature.parameters.size()),
+                          offsetof(hal::ReportArgument, proved));
 }
 
 void drop_reports(Form& form) {

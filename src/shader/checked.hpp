@@ -72,6 +72,8 @@ void report(Builder& builder, Site::Kind kind, std::uint32_t parameter, std::uin
 /// A mark in a fused kernel has this further operand. It is the offset, in the last parameter, of
 /// what to add to the launch's index to get the command's.
 inline constexpr std::size_t kCommandOperand = 4;
+/// The u32 hal::ReportArgument::proved, for a form that has a precondition and no report yet.
+std::uint32_t is_proved(Builder& builder);
 void drop_reports(Form& form);
 /// If the entry point has marks, replaces them and gives it the report as its last parameter.
 void write_reports(Form& form, bool forwards);

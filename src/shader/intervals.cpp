@@ -68,6 +68,7 @@ Id Intervals::product_fits(Id a, Id b) {
   if (const auto factor = form_.constant_at(b)) {
     return at_most(a, number(a, *factor == 0 ? most : most / *factor));
   }
+  if (place_ == Place::host) return at_most(a, op(OpUDiv, number(b, most), b));
   const Type* f32 = form_.types.f32;
   const auto real = [&](Id value) {
     return emit({.op = OpConvertUToF, .type = f32, .operands = {value}});
@@ -108,7 +109,7 @@ Interval Intervals::ordered(Interval a, bool is_signed, bool recovers) {
   const Id holds = both(a.sound, at_most(a.low, a.high, is_signed));
   a.sound = holds;
   const auto known = form_.constant_at(holds);
-  if (known == 1 || !(recovers || thorough_ || a.is_loose() || known)) return a;
+  if (known == 1 || !(recovers || place_ != Place::thread || a.is_loose() || known)) return a;
   Interval result = between(select(holds, a.low, end(a.low, is_signed, false)),
                             select(holds, a.high, end(a.low, is_signed, true)));
   result.empty = a.empty;
@@ -284,7 +285,7 @@ Id Intervals::is_below(const Interval& a, Id limit, bool is_signed) {
     return emit({.op = OpUConvert, .type = wider, .operands = {value}});
   };
   holds = both(holds, op(OpULessThan, widen(a.high), widen(limit)));
-  return thorough_ ? any(holds, a.empty) : holds;
+  return place_ != Place::thread ? any(holds, a.empty) : holds;
 }
 
 }  // namespace plait::shader

@@ -28,9 +28,14 @@ enum class Order : std::uint8_t { less, less_equal, greater, greater_equal, equa
 
 class Intervals {
  public:
-  /// Unless it is `thorough`, it gives up on more intervals that wrap, and writes less code.
-  Intervals(Builder& builder, bool thorough)
-      : b_(builder), form_(builder.form), thorough_(thorough) {}
+  /// Where the code will run.
+  enum class Place : std::uint8_t {
+    thread,  ///< In each thread. It is kept short, and gives up on more intervals that wrap.
+    groups,  ///< Once for many groups.
+    host,    ///< In a precondition, which has no floats.
+  };
+
+  Intervals(Builder& builder, Place place) : b_(builder), form_(builder.form), place_(place) {}
 
   Interval exactly(Id value);
   Interval between(Id low, Id high);
@@ -82,7 +87,7 @@ class Intervals {
 
   Builder& b_;
   Form& form_;
-  bool thorough_;
+  Place place_;
   std::map<std::tuple<Op, GLSLstd450, Intrinsic, const Type*, Ids>, Id> written_;
 };
 

@@ -13,9 +13,9 @@ struct KnownDispatch {
   /// A parameter or kHeader, and an offset in its part of the argument block.
   using Place = std::pair<std::uint32_t, std::uint32_t>;
 
-  /// The buffers, numbered as in the signature, whose elements are reached only inside. Arrays
-  /// within an element are still checked.
-  std::set<std::uint32_t> trusted = {};
+  /// The buffers, numbered as in the signature, of which each thread touches only an element of its
+  /// own, inside the view. Arrays within an element are still checked.
+  std::set<std::uint32_t> own_buffers = {};
   /// Some words of the argument block. If there are any, the grid's extents are among them.
   std::map<Place, std::uint32_t> words = {};
 

@@ -77,6 +77,8 @@ struct Options {
   /// Leaves each Intrinsic::report as it is, for a caller that runs write_reports itself.
   bool keeps_reports = false;
   KnownDispatch known = {};
+  /// The kernel is dispatched as it is, so it may leave checks to a hal::Signature::precondition.
+  bool allows_precondition = false;
 };
 
 /// Sets the form's signature too. Throws unsupported, naming what Plait cannot run, or

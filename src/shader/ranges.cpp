@@ -49,7 +49,7 @@ Ranges::Ranges(const Values& values, Builder& builder, Viewpoint viewpoint)
       b_(builder),
       form_(builder.form),
       viewpoint_(std::move(viewpoint)),
-      math_(builder, viewpoint_.thorough) {}
+      math_(builder, viewpoint_.place) {}
 
 Id Ranges::is_inside(Id index, Id limit, Values::Path path, Word more) {
   relations_ = relations_at(path);
@@ -234,7 +234,7 @@ Interval Ranges::of_built_in(const Instruction& one) {
   if (which == BuiltIn::WorkgroupId) return groups;
   const Word size = signature.group_size.at(axis);
   const Interval threads = math_.add(math_.scale(groups, size), math_.numbers(32, 0, size - 1));
-  if (signature.whole_groups) return threads;
+  if (signature.whole_groups || signature.guards_edge) return threads;
   const Word at = word(offsetof(hal::GridHeader, threads)) + 4 * axis;
   const Id extent = viewpoint_.known != nullptr ? known_argument(form_.types.u32, {kHeader, at})
                                                 : b_.argument(form_.types.u32, kHeader, at);
@@ -343,7 +343,7 @@ Interval Ranges::of_counter(Id phi) {
     return math_.both(part.sound, math_.both(math_.at_most(guess.low, part.low, is_signed),
                                              math_.at_most(part.high, guess.high, is_signed)));
   };
-  if (!viewpoint_.thorough) next.empty = form_.boolean(false);
+  if (viewpoint_.place == Intervals::Place::thread) next.empty = form_.boolean(false);
   const Id reach = down ? math_.pick(first.low, next.low, is_signed, false)
                         : math_.pick(first.high, next.high, is_signed, true);
   const Id last = math_.select(next.empty, down ? first.low : first.high, reach);

@@ -22,7 +22,7 @@ struct Viewpoint {
   /// The first and the last group along an axis, of those that the answer is for.
   std::function<std::pair<Id, Id>(Builder& builder, Word axis)> groups = {};
   std::set<const Nodes*> loops = {};  ///< The bodies of the loops around the place.
-  bool thorough = true;               ///< As for Intervals.
+  Intervals::Place place = Intervals::Place::groups;
   /// If it is set, values are used only if they follow from its words, so the answer is a constant.
   const KnownDispatch* known = nullptr;
 };

@@ -1,6 +1,7 @@
 // The part of Ranges that reads conditions, and the part that copies values to the viewpoint.
 #include <algorithm>
 
+#include "shader/precondition_writer.hpp"
 #include "shader/ranges.hpp"
 
 namespace plait::shader {
@@ -135,6 +136,7 @@ Id Ranges::copy_of(Id source, int depth) {
       copy.op == OpFunctionCall || (copy.op == OpIntrinsic && !is_fixed)) {
     return 0;
   }
+  if (viewpoint_.place == Intervals::Place::host && !runs_on_host(form_, copy)) return 0;
   if (viewpoint_.known != nullptr && copy.op == OpIntrinsic) {
     if (!copy.is(Intrinsic::argument)) return 0;
     return known_argument(copy.type, {form_.literal_at(copy[0]), word(form_[copy[1]].bits)});

@@ -6,6 +6,12 @@ void copy(uint id : SV_DispatchThreadID, StructuredBuffer<uint> x, RWStructuredB
   y[id] = x[id];
 }
 
+[shader("compute")] [numthreads(64, 1, 1)]
+void shift(int id : SV_DispatchThreadID, StructuredBuffer<uint> x, RWStructuredBuffer<uint> y,
+           uniform int by) {
+  y[id] = x[id + by];
+}
+
 [shader("vertex")]
 float4 cover(uint vertex : SV_VertexID, uniform StructuredBuffer<float> depths, uniform uint depth)
     : SV_Position {

@@ -55,6 +55,34 @@ TEST_P(Reports, EachModeDoesWhatItSays) {
   EXPECT_ERROR(device.compile("", {.bounds = Bounds{3}}), Errc::invalid_argument, "no Bounds");
 }
 
+// The host tests the indices of so large a grid, and the threads then check none.
+TEST_P(Reports, ALargeDispatchIsJudgedAfreshWhenItsArgumentsChange) {
+  constexpr uint32_t kThreads = 70'001;
+  const Kernel shift = kernel(embedded::reports_kernels(), "shift");
+  const auto x = device.buffer_from(iota(kThreads + 12)).slice(4, kThreads + 2);
+  const auto y = device.buffer<uint32_t>(kThreads);
+  const auto record = [&](int by) {
+    auto list = device.commands();
+    for (int step = 0; step < 8; ++step) list.dispatch(shift, threads(kThreads), x, y, by);
+    return list;
+  };
+  Program program = record(0).finish();
+  for (const bool afresh : {true, false}) {
+    for (const int by : {0, 2, 2, 3, 1, -1, 0}) {
+      y.write(iota(kThreads));
+      for (uint32_t step = 0; step < 8; ++step) program.set(step, "by", by);
+      const std::string error = error_of(afresh ? record(by).submit() : program.submit());
+      if (by < 0 || by > 2) {
+        const std::string index = std::to_string(by < 0 ? -1 : int{kThreads} + 2);
+        EXPECT_THAT(error, HasSubstr("index " + index + " is out of bounds for parameter 'x'"));
+      } else {
+        EXPECT_EQ(error, "");
+        EXPECT_EQ(y.read(), iota(kThreads, 4 + by));
+      }
+    }
+  }
+}
+
 // All submissions have the same arguments, and only the data that they read tells them apart. Each
 // sets `y` anew, so none fails for another's sake.
 TEST_P(Reports, OfEqualSubmissionsInFlightOnlyTheGuiltyFail) {

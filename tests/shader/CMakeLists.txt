@@ -4,5 +4,6 @@ plait_add_test(shader_test INTERNAL SOURCES
   checks_test.cpp
   control_flow_test.cpp
   passes_test.cpp
+  precondition_test.cpp
   varyings_test.cpp
 )

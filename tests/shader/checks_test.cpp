@@ -169,7 +169,7 @@ TEST_F(Checks, ALoadAndAStoreShareOneAndATrustedBufferHasNone) {
   const Id x = global(0);
   write(kB, x);
   b.store(element(b, kA, x), b.load(element(b, kA, x), form.types.u32));
-  EXPECT_EQ(check({}, {.trusted = {kB}}), 1);
+  EXPECT_EQ(check({}, {.own_buffers = {kB}}), 1);
 }
 
 }  // namespace

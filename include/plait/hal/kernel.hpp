@@ -52,7 +52,10 @@ struct BufferArgument {
 struct ReportArgument {
   std::uint64_t address;  ///< Of Batch::report.
   std::uint32_t command;  ///< An index into Batch::commands.
-  std::uint32_t draw;     ///< Within a pass.
+  union {
+    std::uint32_t draw;    ///< Within a pass.
+    std::uint32_t proved;  ///< Of a dispatch: 1 if it is known to meet Signature::precondition.
+  };
 };
 
 struct Object;
@@ -96,6 +99,8 @@ struct Signature {
   /// The code compares with the grid's extent itself, so the threads past it in the last groups
   /// run.
   bool guards_edge = false;
+  /// A test of the argument block, which the core runs. Where it holds, the code skips some checks.
+  std::vector<std::uint32_t> precondition = {};
 };
 
 /// Sets `placements` and `block_bytes` from `parameters`, in their order. A buffer is 8-aligned in

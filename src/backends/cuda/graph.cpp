@@ -91,8 +91,9 @@ bool Graph::take_data(Node& node, const Batch& batch, std::span<const std::uint3
     const std::byte* data = batch.data(command);
     take(own, data, node.report != 0 ? node.report : command.data_bytes);
     if (node.report != 0) {
-      const hal::ReportArgument relayed = {
-          address_in(relay_, 0), report_at(data + node.report).command - first_command, 0};
+      hal::ReportArgument relayed = report_at(data + node.report);
+      relayed.address = address_in(relay_, 0);
+      relayed.command -= first_command;
       take(own + node.report, &relayed, sizeof relayed);
     }
     own += command.data_bytes;

@@ -54,28 +54,20 @@ class GeneralKernel final : public Fusible {
         known.values[index].assign(own, own + signature_.parameters[index].size);
       }
     }
-    piece.code = body_for(known);
+    piece.code =
+        bodies_.find(known, [&] { return compiler::special_body(source_->source(), known); });
     take_arguments(offsets_, piece);
     return piece;
   }
 
  private:
-  std::shared_ptr<const compiler::KeyedBody> body_for(const shader::KnownArguments& known) const {
-    const std::lock_guard lock(mutex_);
-    if (bodies_.size() == compiler::kMostKeptBodies) bodies_.clear();
-    auto& body = bodies_[known];
-    if (!body) body = compiler::special_body(source_->source(), known);
-    return body;
-  }
-
   std::unique_ptr<const BuiltInSource> source_;
   std::string name_;
   hal::Signature signature_;
   Cover cover_;
   std::size_t buffers_ = 0;
   std::vector<std::uint32_t> offsets_;
-  mutable std::mutex mutex_;
-  mutable std::map<shader::KnownArguments, std::shared_ptr<const compiler::KeyedBody>> bodies_;
+  compiler::BodyCache<shader::KnownArguments> bodies_;
 };
 
 class HostPass final : public Fusible {
@@ -125,7 +117,7 @@ void BuiltInSource::finish_element(Piece& piece, const Constants& constants,
   std::shared_ptr<const compiler::KeyedBody>& body = elements_[constants];
   if (!body) {
     shader::KnownDispatch known;
-    for (const Piece::Buffer& buffer : piece.buffers) known.trusted.insert(buffer.parameter);
+    for (const Piece::Buffer& buffer : piece.buffers) known.own_buffers.insert(buffer.parameter);
     body = compiler::make_body(source(constants), known);
   }
   piece.code = body;

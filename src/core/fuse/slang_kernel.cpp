@@ -143,10 +143,10 @@ class SlangKernel final : public Fusible {
       if (index != code->own_indices().end() && !accumulates) {
         buffer.walk = WalkFinder(signature, block, piece).find(parameter, index->second);
       }
-      if (buffer.walk) known.trusted.insert(parameter);
+      if (buffer.walk) known.own_buffers.insert(parameter);
       piece.buffers.push_back(std::move(buffer));
     }
-    if (known.trusted.size() != piece.buffers.size()) add_sizes(*code, block, piece, known);
+    if (known.own_buffers.size() != piece.buffers.size()) add_sizes(*code, block, piece, known);
     piece.code = code->body(known);
     take_arguments(offsets_, piece);
     return piece;

@@ -11,6 +11,7 @@
 #include "core/checked/mistakes.hpp"
 #include "core/common/recorded_index.hpp"
 #include "core/list/pass.hpp"
+#include "shader/precondition.hpp"
 #include "shader/printing.hpp"
 
 namespace plait::detail {
@@ -45,7 +46,7 @@ std::size_t point_to_report(const Recording& list, const hal::Graph& graph, std:
   const hal::Kernel* latest = nullptr;
   std::uint32_t offset = 0;  // Of its ReportArgument.
   const auto fill_in = [&](const hal::Kernel& kernel, std::byte* block, std::uint32_t command,
-                           std::uint32_t draw) {
+                           std::uint32_t draw_or_proof) {
     if (std::exchange(latest, &kernel) != &kernel) {
       offset = kernel.signature().report;
       if (offset == 0) return;
@@ -53,14 +54,14 @@ std::size_t point_to_report(const Recording& list, const hal::Graph& graph, std:
                                                                     : shader::kReportBytes);
     }
     if (offset == 0) return;
-    const hal::ReportArgument argument = {address, command, draw};
+    const hal::ReportArgument argument = {address, command, {draw_or_proof}};
     std::memcpy(block + offset, &argument, sizeof argument);
   };
   graph.for_each_command([&](std::uint32_t at) {
     const hal::Command& command = list.command(at);
     std::byte* const own = data + command.data_offset;
     if (command.op == hal::Op::dispatch) {
-      fill_in(*command.kernel, own, at, 0);
+      fill_in(*command.kernel, own, at, shader::prove_indices(command.kernel->signature(), own));
     } else if (command.op == hal::Op::render) {
       for (std::uint32_t index = 0; const hal::DrawCall& draw : pass_of(list, at).draws()) {
         fill_in(*draw.pipeline, own + draw.block, at, index++);

@@ -7,6 +7,7 @@
 #include "core/checked/mistakes.hpp"
 #include "core/queue/reports.hpp"
 #include "core/queue/waiting.hpp"
+#include "shader/precondition.hpp"
 
 namespace plait::detail {
 namespace {
@@ -21,7 +22,8 @@ void point_dispatches_to(std::uint64_t report, std::uint32_t first_number, Recor
   graph.for_each_command([&](std::uint32_t at) {
     const hal::Kernel* kernel = list.command(at).kernel;
     if (kernel == nullptr || kernel->signature().report == 0) return;
-    const hal::ReportArgument argument = {report, first_number + at, 0};
+    const hal::ReportArgument argument = {
+        report, first_number + at, {shader::prove_indices(kernel->signature(), list.data(at))}};
     std::memcpy(list.data(at) + kernel->signature().report, &argument, sizeof argument);
   });
 }

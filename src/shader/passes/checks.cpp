@@ -120,11 +120,11 @@ Id build_guarded(Builder& builder, Id access, Id condition) {
 }
 
 void check_indices(Form& form, const Profile& profile, const Options& options) {
-  check_buffer_indices(form, profile, options.known.trusted);
+  check_buffer_indices(form, profile, options.known.own_buffers);
   check_table_indices(form);
   // A load and a store of one element then share their check.
   forward_values(form, form.entry());
-  hoist_checks(form, profile, options.known);
+  hoist_checks(form, profile, options);
   forward_values(form, form.entry());
   // The CPU has tested such indices for many groups at once, and fusion wants each access once.
   if (!profile.tests_groups_at_once && !options.keeps_reports) join_checks(form);

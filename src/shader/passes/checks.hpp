@@ -50,7 +50,7 @@ void check_buffer_indices(Form& form, const Profile& profile, const std::set<Wor
 void check_table_indices(Form& form);
 
 /// Removes the checks that cannot fail, and tests others once for a dispatch or for a loop.
-void hoist_checks(Form& form, const Profile& profile, const KnownDispatch& known);
+void hoist_checks(Form& form, const Profile& profile, const Options& options);
 
 /// Outside loops, tests the indices of neighbouring accesses together.
 void join_checks(Form& form);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "shader/passes/checks.hpp"
+#include "shader/precondition_writer.hpp"
 #include "shader/ranges.hpp"
 
 namespace plait::shader {
@@ -19,6 +20,9 @@ constexpr std::size_t kLargestCopiedLoop = 4000;
 constexpr Word kFewTurns = 4;
 // Of the code outside loops that is copied so that its checks can be joined.
 constexpr std::size_t kLargestCopiedTail = 300, kFewestJoinedChecks = 3;
+// Of a kernel that gets a second copy for dispatches that the host has tested. Asking whether it
+// has costs as much as one check, and a few checks are nothing to a longer kernel.
+constexpr std::size_t kLargestCopiedKernel = 400, kFewestChecksOnHost = 2;
 
 bool needs_other_lanes(const Form& form, const Instruction& one) {
   const auto is_shared = [](const Type* type) {
@@ -38,6 +42,17 @@ Viewpoint from_the_host(const KnownDispatch& known) {
     return std::pair(b.form.u32(0), b.form.u32((threads - 1) / b.form.signature.group_size[axis]));
   };
   return {.shared = Shared::dispatch, .groups = groups, .known = &known};
+}
+
+Viewpoint before_the_dispatch() {
+  const auto groups = [](Builder& b, Word axis) {
+    Form& form = b.form;
+    const Id threads =
+        b.argument(form.types.u32, kHeader, word(offsetof(hal::GridHeader, threads)) + 4 * axis);
+    return std::pair(form.u32(0), b.binary(OpUDiv, b.binary(OpISub, threads, form.u32(1)),
+                                           form.u32(form.signature.group_size[axis])));
+  };
+  return {.shared = Shared::dispatch, .groups = groups, .place = Intervals::Place::host};
 }
 
 /// A test, and the checks that cannot fail where it holds.
@@ -62,6 +77,23 @@ class CheckHoister {
         form_[id].operands[kApplies] = form_.boolean(false);
       }
     });
+  }
+
+  // The analysis of values is stale afterwards.
+  void fork_on_precondition() {
+    std::size_t size = 0;
+    for_each_node(function_.body, [&](const Node&) { ++size; });
+    if (size > kLargestCopiedKernel) return;
+    const Cover test = cover(open_checks(function_.body), before_the_dispatch());
+    if (test.checks.size() < kFewestChecksOnHost) return;
+    form_.signature.precondition = write_precondition(form_, test.holds);
+    if (form_.signature.precondition.empty()) return;
+    Node fork = {.kind = Node::Kind::branch, .arms = {copy_nodes(form_, function_.body)}};
+    for (const Id check : test.checks) form_[check].operands[kApplies] = form_.boolean(false);
+    fork.arms.push_back(std::exchange(function_.body, {}));
+    Builder builder(form_, function_.body);
+    fork.value = builder.compare(OpIEqual, is_proved(builder), form_.u32(0));
+    builder.append(std::move(fork));
   }
 
   void hoist() {
@@ -91,8 +123,9 @@ class CheckHoister {
   }
 
   Viewpoint viewpoint(Shared shared) {
-    Viewpoint view = {.shared = shared, .loops = loops_, .thorough = profile_.tests_groups_at_once};
+    Viewpoint view = {.shared = shared, .loops = loops_, .place = Intervals::Place::thread};
     if (profile_.tests_groups_at_once) {
+      view.place = Intervals::Place::groups;
       view.groups = [](Builder& b, Word axis) {
         const auto ask = [&](const char* name) {
           return b.intrinsic(Intrinsic::native, b.form.types.u32,
@@ -345,7 +378,12 @@ class CheckJoiner {
 
 void join_checks(Form& form) { CheckJoiner(form).walk(form.entry().body); }
 
-void hoist_checks(Form& form, const Profile& profile, const KnownDispatch& known) {
+void hoist_checks(Form& form, const Profile& profile, const Options& options) {
+  const hal::Signature& signature = form.signature;
+  const bool tests_on_host = options.allows_precondition && options.bounds == Bounds::report &&
+                             !profile.tests_groups_at_once && signature.stage == Stage::compute &&
+                             !signature.features.has(Feature::cooperative_vectors) &&
+                             !signature.features.has(Feature::cooperative_matrices);
   for (Function& function : form.functions) {
     bool has_checks = false;
     for_each_instruction(form, function.body, [&](Id, const Instruction& one) {
@@ -355,8 +393,10 @@ void hoist_checks(Form& form, const Profile& profile, const KnownDispatch& known
     CheckHoister hoister(form, function, profile);
     hoister.remove_proved({});
     if (&function != &form.entry()) continue;
-    if (!known.words.empty()) hoister.remove_proved(from_the_host(known));
-    hoister.hoist();
+    if (!options.known.words.empty()) hoister.remove_proved(from_the_host(options.known));
+    if (tests_on_host) hoister.fork_on_precondition();
+    signature.precondition.empty() ? hoister.hoist()
+                                   : CheckHoister(form, function, profile).hoist();
   }
 }
 
