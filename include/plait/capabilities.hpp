@@ -2,6 +2,7 @@
 // docs/capabilities.md says what each name stands for.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -85,7 +86,7 @@ class Capabilities {
 
     constexpr iterator() = default;
     constexpr Capability operator*() const {
-      return static_cast<Capability>(__builtin_ctzll(left_));
+      return static_cast<Capability>(std::countr_zero(left_));
     }
     constexpr iterator& operator++() {
       left_ &= left_ - 1;
@@ -127,9 +128,7 @@ class Capabilities {
 
   constexpr std::uint64_t bits() const { return bits_; }
   constexpr bool empty() const { return bits_ == 0; }
-  constexpr std::size_t size() const {
-    return static_cast<std::size_t>(__builtin_popcountll(bits_));
-  }
+  constexpr std::size_t size() const { return static_cast<std::size_t>(std::popcount(bits_)); }
   /// Whether it has all of them.
   constexpr bool contains(Capabilities others) const { return others.without(*this).empty(); }
   [[nodiscard]] constexpr Capabilities without(Capabilities others) const {

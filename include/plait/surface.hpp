@@ -29,6 +29,9 @@ struct WaylandWindow {
   void* display = nullptr;  ///< wl_display*
   void* surface = nullptr;  ///< wl_surface*
 };
+struct Win32Window {
+  void* window = nullptr;  ///< HWND
+};
 /// For any toolkit that can make a Vulkan surface, on a Vulkan device.
 struct VulkanWindow {
   /// Takes a VkInstance, and returns a VkSurfaceKHR that Plait then owns, or 0.
@@ -36,7 +39,7 @@ struct VulkanWindow {
 };
 
 struct SurfaceDesc {
-  std::variant<XlibWindow, XcbWindow, WaylandWindow, VulkanWindow> window;
+  std::variant<XlibWindow, XcbWindow, WaylandWindow, VulkanWindow, Win32Window> window;
   bool vsync = true;
 };
 

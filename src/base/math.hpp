@@ -9,13 +9,21 @@ namespace plait {
 inline constexpr std::uint64_t kSaturated = std::numeric_limits<std::uint64_t>::max();
 
 constexpr std::uint64_t saturating_add(std::uint64_t a, std::uint64_t b) {
+#if defined(__GNUC__)
   std::uint64_t sum = 0;
   return __builtin_add_overflow(a, b, &sum) ? kSaturated : sum;
+#else
+  return a > kSaturated - b ? kSaturated : a + b;
+#endif
 }
 
 constexpr std::uint64_t saturating_multiply(std::uint64_t a, std::uint64_t b) {
+#if defined(__GNUC__)
   std::uint64_t product = 0;
   return __builtin_mul_overflow(a, b, &product) ? kSaturated : product;
+#else
+  return (a | b) >> 32 != 0 && b != 0 && a > kSaturated / b ? kSaturated : a * b;
+#endif
 }
 
 constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t step) {

@@ -10,6 +10,8 @@ target_sources(plait_objects PRIVATE
   posix/pages.cpp
   posix/process.cpp
   posix/system.cpp
+  posix/threads.cpp
+  posix/win32.cpp
   thread_pool.cpp
   threads.cpp
   x11.cpp

@@ -8,6 +8,8 @@
 
 #include <plait/capabilities.hpp>
 
+#include "base/processor.hpp"
+
 namespace plait {
 
 struct CpuidLeaf {
@@ -37,7 +39,7 @@ Capabilities amd_capabilities(int major, int minor);
 /// From the PCI identifiers and the name that Vulkan and WebGPU report.
 Capabilities pci_capabilities(std::uint32_t vendor, std::uint32_t device, std::string_view name);
 
-#if defined(__x86_64__)
+#if defined(PLAIT_X86_64)
 const X86Report& x86_report();
 #endif
 

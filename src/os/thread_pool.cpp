@@ -69,7 +69,7 @@ bool ThreadPool::Mailbox::collect() {
 }
 
 std::size_t ThreadPool::offer(Job& job, std::uint32_t item, std::size_t count) {
-  for (Mailbox& mailbox : mailboxes_) __builtin_prefetch(&mailbox, 1);
+  for (Mailbox& mailbox : mailboxes_) prefetch_line<CacheLevel::first, true>(&mailbox);
   std::size_t found =
       count != 0 && helper_mailbox_.only == &job && helper_mailbox_.deliver({&job, item}) ? 1 : 0;
   // The second round finds the threads that were still finishing an item during the first.

@@ -1,28 +1,17 @@
 #include "os/threads.hpp"
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <exception>
-#include <fstream>
 #include <memory>
-#include <system_error>
-#include <thread>
 #include <utility>
-
-#include "base/math.hpp"
-#include "os/macos.hpp"
 
 namespace plait {
 
 std::atomic<std::uint32_t> detail::forks = 0;
 
 namespace {
-
-[[maybe_unused]] const int kCountsForks = pthread_atfork(nullptr, nullptr, [] { ++detail::forks; });
 
 thread_local const char* no_wait_place = nullptr;
 
@@ -65,21 +54,6 @@ class ElasticPool {
   std::size_t threads_ = 0, idle_ = 0;
 };
 
-std::size_t count_processors() {
-  std::size_t count = std::thread::hardware_concurrency();
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) count = CPU_COUNT(&allowed);
-  // A container's share of the machine: "QUOTA PERIOD", or "max PERIOD".
-  std::uint64_t quota = 0;
-  std::uint64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period != 0) {
-    count = std::min<std::size_t>(count, divide_up(quota, period));
-  }
-#endif
-  return std::max<std::size_t>(count, 1);
-}
-
 }  // namespace
 
 Clock::time_point deadline_after(std::chrono::nanoseconds timeout) {
@@ -90,63 +64,18 @@ Clock::time_point deadline_after(std::chrono::nanoseconds timeout) {
 
 std::size_t processor_count() {
   struct Count {
-    std::size_t value = count_processors();
+    std::size_t value = detail::count_processors();
   };
   return process_wide<Count>().value;
 }
 
 const std::string& processor_name() {
   static const auto* const name = [] {
-#if defined(__APPLE__)
-    const std::string brand = macos::sysctl_text("machdep.cpu.brand_string");
-    if (!brand.empty()) return new std::string(brand);
-#else
-    std::ifstream listing("/proc/cpuinfo");
-    for (std::string line; std::getline(listing, line);) {
-      const std::size_t colon = line.find(": ");
-      if (line.starts_with("model name") && colon != std::string::npos) {
-        return new std::string(line.substr(colon + 2));
-      }
-    }
-#endif
-    return new std::string("CPU");
+    const std::string told = detail::read_processor_name();
+    return new std::string(told.empty() ? "CPU" : told);
   }();
   return *name;
 }
-
-#if defined(__APPLE__)
-
-// A thread can name only itself, and the usual 512 KiB of stack is too little for kernels.
-void start_thread(const char* name, std::function<void()> body) {
-  constexpr std::size_t kStackBytes = std::size_t{8} << 20;
-  using Start = std::pair<std::string, std::function<void()>>;
-  const auto run = [](void* given) noexcept -> void* {
-    const std::unique_ptr<Start> start(static_cast<Start*>(given));
-    pthread_setname_np(start->first.c_str());
-    start->second();
-    return nullptr;
-  };
-  auto start = std::make_unique<Start>(name, std::move(body));
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_t thread = nullptr;
-  const int cause = pthread_create(&thread, &attributes, run, start.get());
-  pthread_attr_destroy(&attributes);
-  if (cause != 0) throw std::system_error(cause, std::generic_category(), "cannot start a thread");
-  static_cast<void>(start.release());
-}
-
-#else
-
-void start_thread(const char* name, std::function<void()> body) {
-  std::thread thread(std::move(body));
-  pthread_setname_np(thread.native_handle(), name);
-  thread.detach();
-}
-
-#endif
 
 void run_detached(std::function<void()> task) {
   process_wide<ElasticPool<64>>().run(std::move(task));

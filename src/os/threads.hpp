@@ -10,6 +10,8 @@
 #include <mutex>
 #include <string>
 
+#include "base/processor.hpp"
+
 namespace plait {
 
 using Clock = std::chrono::steady_clock;
@@ -19,7 +21,9 @@ Clock::time_point deadline_after(std::chrono::nanoseconds timeout);
 
 namespace detail {
 extern std::atomic<std::uint32_t> forks;
-}
+std::size_t count_processors();
+std::string read_processor_name();  ///< Empty if the system does not say.
+}  // namespace detail
 
 /// Differs between a process and every child that it forks.
 inline std::uint32_t fork_generation() { return detail::forks.load(std::memory_order_relaxed); }
@@ -57,15 +61,6 @@ std::uint64_t thread_serial();
 /// Calls `body` on this thread and on up to `threads - 1` others, as they come free, and returns
 /// once all calls have. Rethrows the first exception.
 void run_together(std::size_t threads, const std::function<void()>& body);
-
-/// Tells the processor that this is a spin loop.
-inline void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 /// Spins until `ready()`, or returns false after `limit`.
 template <class Ready>

@@ -21,6 +21,7 @@ const std::vector<const char*>& instance_extensions() {
                                                "VK_KHR_xlib_surface",
                                                "VK_KHR_xcb_surface",
                                                "VK_KHR_wayland_surface",
+                                               "VK_KHR_win32_surface",
                                                "VK_EXT_metal_surface"};
     std::erase_if(*names, [&](const char* name) { return !has_extension(offered, name); });
     return names;

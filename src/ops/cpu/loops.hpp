@@ -13,6 +13,7 @@
 #include <plait/dtype.hpp>
 #include <plait/ops/metric.hpp>
 
+#include "base/processor.hpp"
 #include "ops/functions.hpp"
 
 namespace plait::ops::cpu {
@@ -64,7 +65,7 @@ struct PrefetchRows {
 
   [[gnu::always_inline]] void prefetch(Index lines) {
     for (; lines > 0 && rows > 0; --lines) {
-      __builtin_prefetch(row + done, 0, 2);
+      prefetch_line<CacheLevel::second>(row + done);
       done += kLineBytes;
       if (done < bytes) continue;
       row += step;

@@ -5,12 +5,13 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "os/win32.hpp"
 #include "os/x11.hpp"
 
 namespace plait::vulkan {
 namespace {
 
-// The three window systems' structures differ only in how they name a window.
+// The window systems' structures differ only in how they name a window.
 template <class Handle>
 struct CreateInfo {
   VkStructureType type;
@@ -64,6 +65,12 @@ VkSurfaceKHR surface_for(const WaylandWindow& window) {
   return create<void*>("VK_KHR_wayland_surface", "vkCreateWaylandSurfaceKHR",
                        {VK_STRUCTURE_TYPE_WAYLAND_SURFACE_CREATE_INFO_KHR, nullptr, 0,
                         window.display, window.surface});
+}
+
+VkSurfaceKHR surface_for(const Win32Window& window) {
+  return create<void*>("VK_KHR_win32_surface", "vkCreateWin32SurfaceKHR",
+                       {VK_STRUCTURE_TYPE_WIN32_SURFACE_CREATE_INFO_KHR, nullptr, 0,
+                        instance_of(window), window.window});
 }
 
 VkSurfaceKHR surface_for(const VulkanWindow& window) {

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "os/library.hpp"
+#include "os/win32.hpp"
 #include "os/x11.hpp"
 
 namespace plait::webgpu {
@@ -38,7 +39,7 @@ void require_extension(std::string_view name) {
 
 template <class Source>
 Handle<WGPUSurface> create(const Context& context, std::string_view extension, Source source) {
-  require_extension(extension);
+  if (!extension.empty()) require_extension(extension);
   const WGPUSurfaceDescriptor descriptor = {&source.chain, {}};
   return Handle<WGPUSurface>(api().InstanceCreateSurface(context.adapter().instance, &descriptor));
 }
@@ -65,9 +66,16 @@ Surface::Surface(const Context& context, std::mutex& device_mutex, const Surface
         context, "VK_KHR_wayland_surface",
         WGPUSurfaceSourceWaylandSurface{
             {nullptr, WGPUSType_SurfaceSourceWaylandSurface}, window->display, window->surface});
+  } else if (const auto* own = std::get_if<Win32Window>(&desc.window)) {
+    win32_ = *own;
+    native_ = create(
+        context, {},
+        WGPUSurfaceSourceWindowsHWND{
+            {nullptr, WGPUSType_SurfaceSourceWindowsHWND}, instance_of(win32_), win32_.window});
   } else {
-    fail(Errc::unsupported,
-         "surface: WebGPU cannot take a VulkanWindow; give the X11 or Wayland window itself");
+    fail(
+        Errc::unsupported,
+        "surface: WebGPU cannot take a VulkanWindow; give the X11, Wayland or Win32 window itself");
   }
   negotiate(desc.vsync);
 }
@@ -79,6 +87,7 @@ Surface::~Surface() {
 }
 
 std::optional<Surface::Size> Surface::size() {
+  if (win32_.window != nullptr) return window_size(win32_);
   if (x11_.connection == nullptr) return std::nullopt;
   return window_size(x11_);
 }

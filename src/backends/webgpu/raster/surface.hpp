@@ -1,5 +1,5 @@
 // wgpu-native ends the process when it cannot configure a surface, and does not tell a window's
-// size. So an X11 window is asked directly, and nothing is tried on one that is gone.
+// size. So an X11 or Win32 window is asked directly, and nothing is tried on one that is gone.
 #pragma once
 
 #include <mutex>
@@ -29,7 +29,9 @@ class Surface final : public hal::Surface {
 
   const Context& context_;
   std::mutex& mutex_;
-  XcbWindow x11_;  // On Wayland its connection is null.
+  // At most one of these is not null.
+  XcbWindow x11_;
+  Win32Window win32_;
   Handle<WGPUSurface> native_;
   WGPUTextureFormat format_ = WGPUTextureFormat_Undefined;
   Frame frame_ = {};
