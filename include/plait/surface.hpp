@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <variant>
 
 #include <plait/api.hpp>
@@ -37,9 +38,13 @@ struct VulkanWindow {
   /// Takes a VkInstance, and returns a VkSurfaceKHR that Plait then owns, or 0.
   std::function<std::uint64_t(void* instance)> create_surface;
 };
+/// An element of the page, for a program that runs in a browser.
+struct Canvas {
+  std::string selector;  ///< As in CSS: "#view".
+};
 
 struct SurfaceDesc {
-  std::variant<XlibWindow, XcbWindow, WaylandWindow, VulkanWindow, Win32Window> window;
+  std::variant<XlibWindow, XcbWindow, WaylandWindow, VulkanWindow, Win32Window, Canvas> window;
   bool vsync = true;
 };
 

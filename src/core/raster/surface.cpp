@@ -142,6 +142,7 @@ bool is_there(const XlibWindow& own) { return own.display != nullptr && own.wind
 bool is_there(const XcbWindow& own) { return own.connection != nullptr && own.window != 0; }
 bool is_there(const WaylandWindow& own) { return own.display != nullptr && own.surface != nullptr; }
 bool is_there(const Win32Window& own) { return own.window != nullptr; }
+bool is_there(const Canvas& own) { return !own.selector.empty(); }
 bool is_there(const VulkanWindow& own) { return own.create_surface != nullptr; }
 
 }  // namespace

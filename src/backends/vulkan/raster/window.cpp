@@ -73,6 +73,10 @@ VkSurfaceKHR surface_for(const Win32Window& window) {
                         instance_of(window), window.window});
 }
 
+VkSurfaceKHR surface_for(const Canvas& /*canvas*/) {
+  fail(Errc::unsupported, "surface: only a program that runs in a browser has a Canvas");
+}
+
 VkSurfaceKHR surface_for(const VulkanWindow& window) {
   const std::uint64_t made = window.create_surface(instance());
   if (made == 0) fail(Errc::surface_lost, "surface: create_surface returned no VkSurfaceKHR");
