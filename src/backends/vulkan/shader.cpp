@@ -4,12 +4,12 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "backends/common/code_limits.hpp"
 #include "backends/vulkan/matrix_shapes.hpp"
 #include "backends/vulkan/spirv/depth.hpp"
 #include "backends/vulkan/spirv/interface.hpp"
 #include "backends/vulkan/spirv/lower.hpp"
 #include "base/error.hpp"
+#include "shader/driver_limits.hpp"
 
 namespace plait::vulkan {
 namespace {

@@ -13,7 +13,6 @@ target_sources(plait_objects PRIVATE
   kernels/sharing.cpp
   kernels/workarounds.cpp
   queue/encoder.cpp
-  queue/geometry.cpp
   queue/stopwatch.cpp
   queue/timeline.cpp
   queue/transfers.cpp

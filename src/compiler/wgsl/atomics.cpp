@@ -57,10 +57,6 @@ std::string Cell::unwrap(const std::string& own) const {
   return is_signed ? text("bitcast<u{}>({})", bits, own) : own;
 }
 
-const Type* accessed_type(const Form& form, const Instruction& access) {
-  return access.type != nullptr ? access.type : form.type_of(access.operands.back());
-}
-
 void print_atomic(Code& code, Id id, const Cell& cell, const std::string& place,
                   const std::string& byte) {
   const Instruction& atomic = code.form[id];

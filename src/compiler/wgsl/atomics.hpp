@@ -19,9 +19,6 @@ struct Cell {
   std::string unwrap(const std::string& own) const;
 };
 
-/// The scalar or vector that a load, a store or an atomic operation moves.
-const Type* accessed_type(const Form& form, const Instruction& access);
-
 /// Prints the atomic operation `id`, which is no load or store, on the cell `place`. If its scalar
 /// is narrower than the cell, `byte` is its offset in the buffer.
 void print_atomic(Code& code, Id id, const Cell& cell, const std::string& place,

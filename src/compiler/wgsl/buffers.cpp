@@ -55,22 +55,10 @@ Buffers::Buffers(Code& code) : code_(code), form_(code.form) {
     code_.add_global("fn plait_linked(at: u32) -> u32 { return at; }");
   }
   for_each_instruction(form_, [&](Id, const Instruction& instruction) {
-    if (!is_access(instruction)) return;
+    if (!is_device_access(form_, instruction)) return;
     for (const Word parameter : code_.sources(instruction[0])) note(instruction, parameter);
   });
   for (const auto& [parameter, buffer] : buffers_) declare(parameter, buffer);
-}
-
-bool Buffers::is_access(const Instruction& instruction) const {
-  const Op op = instruction.op;
-  return (op == Op::OpLoad || op == Op::OpStore || shader::is_atomic(op)) &&
-         form_.type_of(instruction[0]) == form_.types.address;
-}
-
-Word Buffers::alignment(const Instruction& access, Word parameter) const {
-  if (!form_[root_of(form_, access[0])].is(Intrinsic::buffer)) return access.alignment;
-  const Word of_view = form_.signature.placements.at(parameter).alignment;
-  return std::max(access.alignment, alignment_of(form_, access[0], of_view));
 }
 
 void Buffers::note(const Instruction& access, Word parameter) {
@@ -78,7 +66,7 @@ void Buffers::note(const Instruction& access, Word parameter) {
   if (type == form_.types.address) lacks("pointers in a buffer; store indices");
   Buffer& buffer = buffers_[parameter];
   buffer.name = text("plait_words{}", binding_of(form_.signature, parameter, false));
-  const Word aligned = alignment(access, parameter);
+  const Word aligned = alignment_in(form_, access, parameter);
   buffer.quads &= type->bytes() == 16 && aligned >= 16;
   if (form_.signature.parameters.at(parameter).access == Access::read) return;
   const bool partial = type->scalar()->bits < 32 && (type->bytes() % 4 != 0 || aligned < 4);
@@ -139,7 +127,7 @@ void Buffers::load(Id id, Word parameter) {
   const Buffer& buffer = buffers_.at(parameter);
   const Type* scalar = access.type->scalar();
   const std::string at = code_.offset(access[0]);
-  const bool aligned = alignment(access, parameter) >= 4;
+  const bool aligned = alignment_in(form_, access, parameter) >= 4;
   // A 64-bit atomic is read in one piece.
   if (buffer.cell.bits == 64 && access.type == scalar && scalar->bits == 64) {
     const std::string cell = text("atomicLoad(&{}[{} / 8u])", buffer.name, at);
@@ -165,7 +153,7 @@ void Buffers::store(const Instruction& access, Word parameter) {
   const Type* type = accessed_type(form_, access);
   const Type* scalar = type->scalar();
   const std::string at = code_.offset(access[0]), value = code_.value(access.operands.back());
-  const bool in_words = type->bytes() % 4 == 0 && alignment(access, parameter) >= 4;
+  const bool in_words = type->bytes() % 4 == 0 && alignment_in(form_, access, parameter) >= 4;
   std::vector<std::string> words;
   for (Word lane = 0; lane < type->lanes(); ++lane) {
     const Word first = lane * scalar->bytes();
@@ -211,7 +199,7 @@ void Buffers::access(Id id, Word parameter) {
 
 bool Buffers::print(Id id) {
   const Instruction& instruction = form_[id];
-  if (is_access(instruction)) {
+  if (is_device_access(form_, instruction)) {
     code_.for_each_source(instruction[0], id, [&](Word parameter) { access(id, parameter); });
   } else if (instruction.is(Intrinsic::argument)) {
     print_argument(id);

@@ -21,8 +21,6 @@ class Buffers {
     bool quads = true;  ///< Every access is of an aligned 16 bytes, which loads much faster.
   };
 
-  bool is_access(const Instruction& instruction) const;
-  Word alignment(const Instruction& access, Word parameter) const;
   void note(const Instruction& access, Word parameter);
   void declare(Word parameter, const Buffer& buffer);
   std::string place_in_block(Word parameter) const;

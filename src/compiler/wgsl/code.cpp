@@ -24,43 +24,7 @@ std::size_t binding_of(const hal::Signature& signature, std::size_t index, bool 
   return binding;
 }
 
-Code::Code(const Form& printed) : form(printed) { find_sources(); }
-
-// A variable has the sources of all that is ever stored in it.
-void Code::find_sources() {
-  bool again = true;
-  const auto inherit = [&](Id heir, Id from) {
-    const std::set<Word>& given = sources(from);
-    std::set<Word>& own = sources_[heir];
-    const std::size_t before = own.size();
-    if (heir != from) own.insert(given.begin(), given.end());
-    return own.size() != before;
-  };
-  const auto visit = [&](Id id, const Instruction& instruction) {
-    const bool stores = instruction.op == Op::OpStore;
-    const Type* held = stores ? form.type_of(instruction[1]) : instruction.type;
-    if (held == nullptr || held->kind < Type::Kind::address) return;
-    if (instruction.is(Intrinsic::buffer) || instruction.is(Intrinsic::object)) {
-      sources_[id] = {form.literal_at(instruction[0])};
-    } else if (instruction.is(Intrinsic::step)) {
-      inherit(id, instruction[0]);
-    } else if (instruction.op == Op::OpSelect) {
-      inherit(id, instruction[1]);
-      inherit(id, instruction[2]);
-    } else if (stores) {
-      again |= inherit(root_of(form, instruction[0]), instruction[1]);
-    } else if (instruction.op == Op::OpLoad) {
-      inherit(id, root_of(form, instruction[0]));
-    }
-  };
-  while (std::exchange(again, false)) for_each_instruction(form, visit);
-}
-
-const std::set<Word>& Code::sources(Id id) const {
-  static const std::set<Word> kNone;
-  const auto found = sources_.find(id);
-  return found != sources_.end() ? found->second : kNone;
-}
+Code::Code(const Form& printed) : form(printed), sources_(printed) {}
 
 void Code::for_each_source(Id chooser, Id result, const std::function<void(Word)>& print) {
   const std::set<Word>& candidates = sources(chooser);
@@ -99,12 +63,6 @@ std::string Code::type(const Type* of) {
   lacks(text("type for {}", to_text(*of)));
 }
 
-// Such an address is held as its offset alone.
-bool Code::has_one_root(Id address) const {
-  return form.type_of(address) == form.types.address &&
-         form[root_of(form, address)].is(Intrinsic::buffer);
-}
-
 std::string Code::value(Id id) {
   const Instruction& instruction = form[id];
   if (instruction.op == Op::OpConstant) {
@@ -120,7 +78,8 @@ std::string Code::value(Id id) {
     return text("{}({})", type(instruction.type), parts);
   }
   if (instruction.type->kind == Type::Kind::pointer) lacks("pointer to a variable as a value");
-  if (has_one_root(id)) return text("vec2({}u, v{})", *sources(id).begin(), id);
+  // Such an address is held as its offset alone.
+  if (has_one_root(form, id)) return text("vec2({}u, v{})", *sources(id).begin(), id);
   return text("v{}", id);
 }
 
@@ -133,7 +92,7 @@ std::string Code::u32_value(Id integer) {
 }
 
 std::string Code::offset(Id address) {
-  return has_one_root(address) ? text("v{}", address) : value(address) + ".y";
+  return has_one_root(form, address) ? text("v{}", address) : value(address) + ".y";
 }
 
 std::string Code::to_bits(const Type* scalar, const std::string& expression) {

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "shader/form.hpp"
+#include "shader/bound_resources.hpp"
 
 namespace plait::compiler::wgsl_text {
 
@@ -54,7 +54,7 @@ class Code {
   void declare(Id id);
 
   /// The parameters that an address or an object may come from.
-  const std::set<Word>& sources(Id id) const;
+  const std::set<Word>& sources(Id id) const { return sources_.of(id); }
   /// Calls `print` for each source of `chooser`, under a switch if it has several. `print` may
   /// define `result`.
   void for_each_source(Id chooser, Id result, const std::function<void(Word)>& print);
@@ -70,11 +70,9 @@ class Code {
 
  private:
   void add_line(std::string_view line);
-  void find_sources();
-  bool has_one_root(Id address) const;
   std::string constant(Id id);
 
-  std::map<Id, std::set<Word>> sources_;
+  shader::Sources sources_;
   std::set<std::string> extensions_, globals_;
   std::set<Id> constants_, declared_;  // Of the current function.
   std::string functions_, body_;

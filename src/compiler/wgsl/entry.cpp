@@ -1,10 +1,9 @@
 #include "compiler/wgsl/entry.hpp"
 
-#include <algorithm>
-
 namespace plait::compiler::wgsl_text {
 namespace {
 
+using shader::varying_at;
 using spv::BuiltIn;
 
 struct SystemValue {
@@ -51,12 +50,6 @@ const SystemValue& system_value(BuiltIn which) {
 
 std::string declaration(const SystemValue& value) {
   return text("@builtin({0}) plait_{0}: {1}", value.name, value.type);
-}
-
-const hal::Varying& varying_at(const std::vector<hal::Varying>& varyings, Word location) {
-  const auto found = std::ranges::find(varyings, location, &hal::Varying::location);
-  if (found == varyings.end()) fail(Errc::compile_failed, "no varying is at {}", location);
-  return *found;
 }
 
 std::string interpolation_attribute(const shader::Interpolation& how) {

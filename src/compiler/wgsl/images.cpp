@@ -1,29 +1,11 @@
 #include "compiler/wgsl/images.hpp"
 
 #include <array>
-#include <bit>
 
 namespace plait::compiler::wgsl_text {
 namespace {
 
 using spv::ImageOperandsShift;
-
-// How many operands stand before the mask of optional ones.
-const std::map<Op, std::size_t> kImageOperations = {
-    {Op::OpImageSampleImplicitLod, 2},
-    {Op::OpImageSampleExplicitLod, 2},
-    {Op::OpImageSampleDrefImplicitLod, 3},
-    {Op::OpImageSampleDrefExplicitLod, 3},
-    {Op::OpImageGather, 3},
-    {Op::OpImageDrefGather, 3},
-    {Op::OpImageFetch, 2},
-    {Op::OpImageRead, 2},
-    {Op::OpImageWrite, 3},
-    {Op::OpImageQuerySizeLod, 2},
-    {Op::OpImageQuerySize, 1},
-    {Op::OpImageQueryLevels, 1},
-    {Op::OpImageQuerySamples, 1},
-};
 
 const std::map<Op, const char*> kDerivatives = {
     {Op::OpDPdx, "dpdx"},
@@ -36,11 +18,6 @@ const std::map<Op, const char*> kDerivatives = {
     {Op::OpFwidthFine, "fwidthFine"},
     {Op::OpFwidthCoarse, "fwidthCoarse"},
 };
-
-Id texture_in(const Form& form, Id id) {
-  while (form[id].op == Op::OpSampledImage || form[id].op == Op::OpImage) id = form[id][0];
-  return id;
-}
 
 std::string object_name(const Form& form, Word parameter) {
   return text("plait_object{}", binding_of(form.signature, parameter, true));
@@ -73,17 +50,10 @@ class ImageOperation {
         id_(id),
         instruction_(form_[id]),
         texture_(form_.signature.parameters.at(parameter)),
-        name_(object_name(form_, parameter)) {
-    std::size_t at = kImageOperations.at(instruction_.op);
-    if (at >= instruction_.operands.size()) return;
-    for (Word mask = form_.literal_at(instruction_[at++]); mask != 0; mask &= mask - 1) {
-      const auto which = static_cast<ImageOperandsShift>(std::countr_zero(mask));
-      if (which == ImageOperandsShift::ConstOffsets) lacks("Gather with four offsets");
-      if (which == ImageOperandsShift::MinLod) lacks("clamp of the level in Sample");
-      if (which > ImageOperandsShift::MinLod) break;  // The rest do not change the result.
-      options_[which] = at;
-      at += which == ImageOperandsShift::Grad ? 2 : 1;
-    }
+        name_(object_name(form_, parameter)),
+        options_(form_, instruction_) {
+    if (option(ImageOperandsShift::ConstOffsets) != 0) lacks("Gather with four offsets");
+    if (option(ImageOperandsShift::MinLod) != 0) lacks("clamp of the level in Sample");
   }
 
   void print() {
@@ -109,14 +79,8 @@ class ImageOperation {
 
  private:
   std::string at(std::size_t index) { return code_.value(instruction_[index]); }
-  // The index of the operand, or zero.
-  std::size_t option(ImageOperandsShift which) const {
-    const auto found = options_.find(which);
-    return found != options_.end() ? found->second : 0;
-  }
-  std::size_t offset() const {
-    return option(ImageOperandsShift::ConstOffset) + option(ImageOperandsShift::Offset);
-  }
+  std::size_t option(ImageOperandsShift which) const { return options_.find(which); }
+  std::size_t offset() const { return options_.offset(); }
   bool layered() const {
     return texture_.dimension == Dimension::d2_array || texture_.dimension == Dimension::cube_array;
   }
@@ -221,7 +185,7 @@ class ImageOperation {
   const Instruction& instruction_;
   const Parameter& texture_;
   std::string name_;
-  std::map<ImageOperandsShift, std::size_t> options_;
+  shader::ImageOptions options_;
 };
 
 }  // namespace
@@ -250,7 +214,7 @@ bool print_image_operation(Code& code, Id id) {
   if (op == Op::OpImageTexelPointer) lacks("atomics on a texture; use a buffer");
   if (instruction.is(Intrinsic::object)) {
     code.define(id, text("{}u", code.form.literal_at(instruction[0])));
-  } else if (kImageOperations.contains(op)) {
+  } else if (shader::is_image_operation(op)) {
     code.for_each_source(texture_in(code.form, instruction[0]), id,
                          [&](Word texture) { ImageOperation(code, id, texture).print(); });
   } else if (const auto derivative = kDerivatives.find(op); derivative != kDerivatives.end()) {

@@ -113,13 +113,16 @@ class LaneExchange {
     return b_.op(OpCompositeConstruct, it_.type, std::move(words));
   }
 
-  Id combine_in_partition(const Combination& combination, GroupOperation kind) {
+  Id combine(const Combination& combination, GroupOperation kind) {
+    using enum GroupOperation;
     const Id total = form_.variable(it_.type);
     b_.store(total, identity_of(form_, combination, it_.type));
     for_each_active_lane(b_.bitcast(it_[2], it_.type), [&](Builder& b, Id lane, Id value) {
-      Id counts = has_lane(b, it_[3], lane);
-      if (kind != GroupOperation::PartitionedReduceNV) {
-        const bool inclusive = kind == GroupOperation::PartitionedInclusiveScanNV;
+      Id counts = kind >= PartitionedReduceNV ? has_lane(b, it_[3], lane) : form_.boolean(true);
+      if (kind == ClusteredReduce) {
+        counts = b.compare(OpULessThan, b.binary(OpBitwiseXor, lane, lane_), it_[3]);
+      } else if (kind != Reduce && kind != PartitionedReduceNV) {
+        const bool inclusive = kind == InclusiveScan || kind == PartitionedInclusiveScanNV;
         counts = b.binary(OpLogicalAnd, counts,
                           b.compare(inclusive ? OpULessThanEqual : OpULessThan, lane, lane_));
       }
@@ -166,7 +169,7 @@ class LaneExchange {
 
 }  // namespace
 
-void define_lane_exchanges(Form& form) {
+void define_lane_exchanges(Form& form, bool (*target_lacks)(const Instruction&, GroupOperation)) {
   rewrite(form, form.entry(), [&](Builder& b, Id id, Instruction& one) {
     if (one.op == OpGroupNonUniformRotateKHR) return LaneExchange(b, one).rotate();
     if (one.op == OpGroupNonUniformPartitionNV) return LaneExchange(b, one).partition();
@@ -176,8 +179,9 @@ void define_lane_exchanges(Form& form) {
     const Combination* combination = combination_of(one.op);
     if (combination == nullptr) return id;
     const GroupOperation kind{form.literal_at(one[1])};
-    if (kind < GroupOperation::PartitionedReduceNV) return id;
-    return LaneExchange(b, one).combine_in_partition(*combination, kind);
+    const bool lacked = kind >= GroupOperation::PartitionedReduceNV ||
+                        (target_lacks != nullptr && target_lacks(one, kind));
+    return lacked ? LaneExchange(b, one).combine(*combination, kind) : id;
   });
 }
 

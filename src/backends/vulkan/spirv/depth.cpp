@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "backends/common/code_limits.hpp"
+#include "shader/driver_limits.hpp"
 
 namespace plait::vulkan::spirv {
 namespace {
@@ -52,7 +52,7 @@ void measure_nesting(const Module& module, const Instructions& function, Gauge& 
 void require_shallow(const Module& module, std::string_view kernel) {
   Gauge gauge;
   for (const Instructions& function : module.functions) measure_nesting(module, function, gauge);
-  gauge.require_shallow(kernel);
+  plait::require_shallow(kernel, gauge.depth());
 }
 
 }  // namespace plait::vulkan::spirv

@@ -1,8 +1,8 @@
 #include "backends/webgpu/driver/code_limits.hpp"
 
-#include "backends/common/code_limits.hpp"
 #include "base/math.hpp"
 #include "base/wgsl/shader.hpp"
+#include "shader/driver_limits.hpp"
 
 namespace plait::webgpu {
 namespace {
@@ -74,7 +74,7 @@ void require_within_driver_limits(const Context& context, std::string_view sourc
     gauge.start_function(declaration.name);
     measure_nesting(declaration.body, gauge);
   }
-  gauge.require_shallow(kernel);
+  require_shallow(kernel, gauge.depth());
 }
 
 }  // namespace plait::webgpu

@@ -6,7 +6,7 @@
 
 namespace plait::webgpu {
 
-/// Throws unsupported for valid WGSL that passes those of backends/common/code_limits.hpp.
+/// Throws unsupported for valid WGSL that passes those of shader/driver_limits.hpp.
 void require_within_driver_limits(const Context& context, std::string_view source,
                                   std::string_view kernel);
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/webgpu/queue/geometry.hpp"
+#include "backends/common/transfer_parts.hpp"
 #include "base/math.hpp"
 
 namespace plait::webgpu {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backends/webgpu/queue/geometry.hpp"
+#include "backends/common/transfer_parts.hpp"
 #include "base/math.hpp"
 
 namespace plait::webgpu {

@@ -1,4 +1,4 @@
-#include "backends/webgpu/queue/geometry.hpp"
+#include "backends/common/transfer_parts.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -6,7 +6,7 @@
 #include "base/host_transfer.hpp"
 #include "base/math.hpp"
 
-namespace plait::webgpu {
+namespace plait {
 namespace {
 
 using Strides = std::array<std::int64_t, kMaxRank>;
@@ -95,4 +95,4 @@ void copy_on_host(const hal::Transfer& transfer) {
   copy.run(0, copy.pieces());
 }
 
-}  // namespace plait::webgpu
+}  // namespace plait

@@ -6,7 +6,7 @@
 
 #include <plait/hal/batch.hpp>
 
-namespace plait::webgpu {
+namespace plait {
 
 /// The bytes from the lowest that one side of a transfer touches to the highest.
 struct Span {
@@ -28,4 +28,4 @@ void for_each_part(const hal::Transfer& transfer, std::uint64_t limit,
 /// Runs a transfer whose `from` and `to` are both host addresses.
 void copy_on_host(const hal::Transfer& transfer);
 
-}  // namespace plait::webgpu
+}  // namespace plait

@@ -58,22 +58,16 @@ class NestingGauge {
     exit(loop != 0 ? loop : open_.size() - 1, 0);
   }
 
-  /// Throws unsupported if any function is too deep, with those that it calls.
-  void require_shallow(std::string_view kernel) {
+  /// Of the deepest function, with those that it calls.
+  std::size_t depth() {
+    std::size_t deepest = 0;
     for (auto& [name, function] : functions_) {
-      const std::size_t depth = depth_with_calls(function);
-      if (depth <= kDeepest) continue;
-      fail(Errc::unsupported,
-           "kernel '{}' has code that is nested {} deep, and lavapipe runs it wrongly past {}; "
-           "each `else if`, early `return` and `continue` counts, so use a `switch` or a table",
-           kernel, depth, kDeepest);
+      deepest = std::max(deepest, depth_with_calls(function));
     }
+    return deepest;
   }
 
  private:
-  // The driver adds a level or two of its own.
-  static constexpr std::size_t kDeepest = 78;
-
   struct Level {
     Construct kind;
     std::size_t start = 0, depth = 0;
@@ -115,6 +109,16 @@ class NestingGauge {
   Function* function_ = nullptr;
   std::vector<Level> open_;
 };
+
+/// Throws unsupported if NestingGauge::depth is too much for lavapipe.
+inline void require_shallow(std::string_view kernel, std::size_t depth) {
+  constexpr std::size_t kDeepest = 78;  // The driver adds a level or two of its own.
+  if (depth <= kDeepest) return;
+  fail(Errc::unsupported,
+       "kernel '{}' has code that is nested {} deep, and lavapipe runs it wrongly past {}; "
+       "each `else if`, early `return` and `continue` counts, so use a `switch` or a table",
+       kernel, depth, kDeepest);
+}
 
 /// Throws unsupported if each thread has more bytes of arrays than CUDA would allow. Lavapipe keeps
 /// those of up to 16 threads on one stack, and so takes half as many.
