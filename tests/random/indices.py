@@ -18,6 +18,8 @@ from values import INT, UINT, apply, convert, integers
 MOST_TURNS = 12
 LONGEST_BUFFER = 20000
 TRIALS = 12
+# A GPU leaves the checks of so many threads to the host.
+MANY_THREADS = 1 << 15
 
 
 @dataclass
@@ -226,8 +228,10 @@ def run_trial(
     }
     fenced = {name: Fenced(device, array) for name, array in arrays.items()}
     arguments = {name: each.view for name, each in fenced.items()} | values | {"width": grid[0]}
-    message = mistake_in(device, kernel, plait.threads(*grid), arguments)
-    case = f"with {values}, a grid of {grid} and sizes {sizes}"
+    # The kernel ignores the third axis, so each layer stores the same values again.
+    layers = random.choice((1, MANY_THREADS // (grid[0] * grid[1]) + 1))
+    message = mistake_in(device, kernel, plait.threads(*grid, layers), arguments)
+    case = f"with {values}, a grid of {(*grid, layers)} and sizes {sizes}"
     if not all(each.is_intact() for each in fenced.values()):
         return f"{case} it wrote outside a view"
     if reports and (outside or message):
