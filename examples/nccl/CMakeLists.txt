@@ -1,0 +1,18 @@
+if(NOT PLAIT_WITH_CUDA OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+find_package(CUDAToolkit 13 QUIET)
+find_library(PLAIT_NCCL nccl HINTS "${CUDAToolkit_LIBRARY_DIR}")
+find_path(PLAIT_NCCL_HEADERS nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+if(NOT TARGET CUDA::toolkit OR NOT PLAIT_NCCL OR NOT PLAIT_NCCL_HEADERS)
+  return()
+endif()
+
+plait_add_program(plait-nccl SOURCES main.cpp)
+target_include_directories(plait-nccl SYSTEM PRIVATE "${PLAIT_NCCL_HEADERS}")
+target_link_libraries(plait-nccl PRIVATE "${PLAIT_NCCL}" CUDA::toolkit)
+
+if(PLAIT_BUILD_TESTS)
+  plait_add_test_command(nccl_example $<TARGET_FILE:plait-nccl>)
+  set_tests_properties(nccl_example PROPERTIES SKIP_RETURN_CODE 77)
+endif()
