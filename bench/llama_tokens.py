@@ -3,7 +3,8 @@
 
 On a GPU the model has the shapes of Llama 3.2 1B, and the baselines are a copy and torch.compile.
 On the CPU it has those of SmolLM2 135M, and the baseline is llama.cpp: the `llama-bench` on the
-PATH, for which the package `gguf` writes the same weights to a file.
+PATH, for which the package `gguf` writes the same weights to a file. conda-forge's build uses no
+AVX, so one that is built for the processor is a stronger baseline.
 """
 
 import functools

@@ -2,7 +2,13 @@
 """Times every operation on shapes, types and strides that are drawn from a seed.
 
 Each case runs through C++ and through Python, is checked, and is compared with PyTorch in a graph
-on a GPU, and with the faster of NumPy and PyTorch on the CPU. docs/benchmarks.md has the method.
+on a GPU, and with the faster of NumPy and PyTorch on the CPU. Only what a peer can run is drawn.
+
+On a GPU both sides replay up to 16 calls, Plait as an optimised Program. On the CPU its list is
+recorded afresh, which is timed too. A time is for one call, and is the median of five rounds after
+two that warm up, or of one for a slow case. No two calls may overlap or be fused. So element-wise
+calls alternate between two overlapping outputs, and where that is not enough the calls are the
+turns of a loop on a GPU, and separate lists on the CPU.
 """
 
 import argparse

@@ -18,7 +18,7 @@ inline void show_frames(const plait::Device& device, void* display, std::uint64_
 }
 
 inline plait::Surface through_glfw(const plait::Device& device, GLFWwindow* window) {
-#include "vulkan/glfw.inc"
+#include "graphics/glfw.inc"
   return surface;
 }
 
@@ -62,6 +62,27 @@ TEST_P(Manual, textures) {
 
 TEST_P(Manual, graphics) {
   REQUIRE_FEATURE(Feature::raster);
+  {
+#include "graphics/load.inc"
+    const auto pipeline =
+        device.render_pipeline({.vertex = place,
+                                .fragment = paint,
+                                .vertex_buffers = {{20,
+                                                    {{"position", plait::Format::rgb32_float},
+                                                     {"uv", plait::Format::rg32_float, 12}}}},
+                                .targets = {{}}});
+    const auto color = device.texture({});
+    color.write(std::array{kRed});
+    const auto image = device.texture({.width = 2, .height = 2});
+    const auto corners = floats({-1, -1, 0, 0, 0, 3, -1, 0, 1, 0, -1, 3, 0, 0, 1});
+    const std::array<float, 16> camera = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
+    auto list = device.commands();
+    list.render({.color = {{image}}}, [&](plait::RenderPass& pass) {
+      pass.draw(pipeline, {.count = 3}, corners, camera, color, device.sampler());
+    });
+    list.submit();
+    EXPECT_THAT(image.read<std::uint32_t>(), Each(kRed));
+  }
   const auto simulate = kernel(kMovers, "simulate");
   const std::size_t n = 3;
   const auto positions = floats({-1, -1, 1, -1, 0, 1});
@@ -69,29 +90,6 @@ TEST_P(Manual, graphics) {
   // Orange's green is 127 or 128. The second pixel is inside the triangle until that shrinks.
   EXPECT_THAT(pixels[240 * 640 + 320], testing::AnyOf(0xff007fff, 0xff0080ff));
   EXPECT_EQ(pixels[400 * 640 + 320], kBlack);
-}
-
-TEST_P(Manual, shaders) {
-  REQUIRE_FEATURE(Feature::raster);
-#include "shaders/load.inc"
-  const auto pipeline =
-      device.render_pipeline({.vertex = place,
-                              .fragment = paint,
-                              .vertex_buffers = {{20,
-                                                  {{"position", plait::Format::rgb32_float},
-                                                   {"uv", plait::Format::rg32_float, 12}}}},
-                              .targets = {{}}});
-  const auto color = device.texture({});
-  color.write(std::array{kRed});
-  const auto image = device.texture({.width = 2, .height = 2});
-  const auto corners = floats({-1, -1, 0, 0, 0, 3, -1, 0, 1, 0, -1, 3, 0, 0, 1});
-  const std::array<float, 16> camera = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1};
-  auto list = device.commands();
-  list.render({.color = {{image}}}, [&](plait::RenderPass& pass) {
-    pass.draw(pipeline, {.count = 3}, corners, camera, color, device.sampler());
-  });
-  list.submit();
-  EXPECT_THAT(image.read<std::uint32_t>(), Each(kRed));
 }
 
 TEST_P(Manual, ray_tracing) {

@@ -4,22 +4,6 @@
 #include "docs/fixture.hpp"
 
 namespace docs {
-
-// Stand-ins for what nccl.h declares. Nothing calls all_reduce, so it is compiled and never linked.
-using cudaStream_t = struct CudaStream*;
-using ncclComm_t = struct NcclComm*;
-enum ncclResult_t { ncclSuccess };
-enum ncclDataType_t { ncclFloat };
-enum ncclRedOp_t { ncclSum };
-ncclResult_t ncclAllReduce(const void*, void*, std::size_t, ncclDataType_t, ncclRedOp_t, ncclComm_t,
-                           cudaStream_t);
-const char* ncclGetErrorString(ncclResult_t);
-
-inline void all_reduce(plait::Commands& list, const plait::AnyBuffer& gradient,
-                       const plait::AnyBuffer& turn, ncclComm_t communicator) {
-#include "several_devices/nccl.inc"
-}
-
 namespace {
 
 constexpr std::string_view kStages = R"(

@@ -1,6 +1,6 @@
 """Reads the code blocks and the links of README.md and docs/*.md.
 
-docs/architecture.md says how a page marks its blocks.
+docs/testing.md says how a page marks its blocks.
 """
 
 import re

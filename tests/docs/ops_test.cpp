@@ -5,6 +5,22 @@ namespace docs {
 namespace {
 
 TEST_P(Manual, ops) {
+  {
+    const auto rows = floats({1, 0, 0, 2, -3, 0}).reshape({3, 2});
+    const auto queries = floats({1, 0, 1, 1}).reshape({2, 2});
+    const auto& x = queries;
+    const auto& weights = rows;
+    const auto query = floats({5, 0});
+    const auto y = device.buffer<float>(6).reshape({2, 3});
+    const auto table = device.buffer<float>(6).reshape({2, 3});
+    const auto scores = device.buffer<float>(3);
+    auto list = device.commands();
+#include "ops/products.inc"
+    list.submit();
+    EXPECT_THAT(y.read(), ElementsAre(1, 0, -3, 1, 2, -3));
+    EXPECT_THAT(scores.read(), Pointwise(FloatNear(1e-5F), Floats{0, 1, 2}));
+    EXPECT_THAT(table.read(), Pointwise(FloatNear(1e-4F), Floats{0, 5, 16, 1, 2, 17}));
+  }
   const auto x = floats({1, 0, 0, 1}).reshape({2, 2});
   {
     const auto weights = floats({1, 0, 0, 0, 0, 3}).reshape({3, 2});
@@ -31,23 +47,6 @@ TEST_P(Manual, ops) {
   list.submit();
   EXPECT_THAT(means.read(), ElementsAre(4, 225));
   EXPECT_THAT(total.read(), ElementsAre(916));
-}
-
-TEST_P(Manual, products) {
-  const auto rows = floats({1, 0, 0, 2, -3, 0}).reshape({3, 2});
-  const auto queries = floats({1, 0, 1, 1}).reshape({2, 2});
-  const auto& x = queries;
-  const auto& weights = rows;
-  const auto query = floats({5, 0});
-  const auto y = device.buffer<float>(6).reshape({2, 3});
-  const auto table = device.buffer<float>(6).reshape({2, 3});
-  const auto scores = device.buffer<float>(3);
-  auto list = device.commands();
-#include "products/products.inc"
-  list.submit();
-  EXPECT_THAT(y.read(), ElementsAre(1, 0, -3, 1, 2, -3));
-  EXPECT_THAT(scores.read(), Pointwise(FloatNear(1e-5F), Floats{0, 1, 2}));
-  EXPECT_THAT(table.read(), Pointwise(FloatNear(1e-4F), Floats{0, 5, 16, 1, 2, 17}));
 }
 
 TEST_P(Manual, capabilities) {

@@ -66,7 +66,7 @@ def untested_blocks(page: Page) -> list[str]:
 
 class Text(unittest.TestCase):
     def test_links_resolve(self) -> None:
-        for page in PAGES:
+        for page in [*PAGES, read(ROOT / "CHANGELOG.md"), read(ROOT / "NOTICE.md")]:
             with self.subTest(page.path.name):
                 self.assertEqual(broken_links(page), [])
 

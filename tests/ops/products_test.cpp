@@ -20,7 +20,7 @@ constexpr std::array kPairwise = {ops::dot, ops::squared_euclidean, ops::cosine,
 // Enough outputs for tiles, and a whole number of no tile.
 constexpr int64_t kRows = 131, kColumns = 71;
 
-// The values, and the bounds of docs/products.md in units of the accumulator's roundoff.
+// The values, and the bounds of docs/accuracy.md in units of the accumulator's roundoff.
 struct Expected {
   Values values, bounds;
 

@@ -11,7 +11,7 @@ target_link_libraries(window_test PRIVATE plait_conformance plait plait_picture 
   ${PLAIT_XCB})
 target_precompile_headers(window_test REUSE_FROM plait_test_headers)
 
-# The pinned lavapipe cannot present on Wayland; docs/vulkan.md says how to test that.
+# The pinned lavapipe cannot present on Wayland; docs/testing.md says how to test that.
 plait_add_test_command(window_test "${PLAIT_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/with-display"
   env PLAIT_TEST_DEVICES=vulkan $<TARGET_FILE:window_test>)
 if(PLAIT_WITH_WEBGPU)
