@@ -1,5 +1,7 @@
 plait_add_test_command(docs_pages_test env PLAIT_TEST_PYTHON=$<TARGET_EXISTS:plait_python>
   "${PLAIT_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/pages_test.py" "${PROJECT_BINARY_DIR}")
+plait_add_test_command(docs_publish_test
+  "${PLAIT_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/publish_test.py")
 
 if(NOT PLAIT_WITH_VULKAN)
   return()
