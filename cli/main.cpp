@@ -95,7 +95,7 @@ void add_compile(CLI::App& app, CompileCommandOptions& options) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Runs Slang kernels on the CPU, CUDA, Vulkan or WebGPU.", "plait");
+  CLI::App app("Runs Slang kernels on the CPU, CUDA, ROCm, Vulkan or WebGPU.", "plait");
   app.set_version_flag("--version", "plait " + std::string(version()));
   app.require_subcommand(0, 1);
   bool json = false;

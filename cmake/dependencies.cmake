@@ -118,6 +118,16 @@ foreach(backend cuda vulkan webgpu)
   endif()
 endforeach()
 
+# The ROCm back end needs nothing to build. It shares the folders cuda_like/ with CUDA's.
+option(PLAIT_WITH_ROCM "Build the rocm back end" ON)
+if(PLAIT_SANITIZE OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
+  set(PLAIT_WITH_ROCM OFF)
+endif()
+set(PLAIT_WITH_CUDA_LIKE OFF)
+if(PLAIT_WITH_CUDA OR PLAIT_WITH_ROCM)
+  set(PLAIT_WITH_CUDA_LIKE ON)
+endif()
+
 if(PLAIT_WITH_CUDA)
   cmake_path(GET PLAIT_NVRTC PARENT_PATH nvrtc_folder)
   file(GLOB nvrtc_builtins "${nvrtc_folder}/libnvrtc-builtins.so.13.?")

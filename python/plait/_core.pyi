@@ -776,7 +776,7 @@ class Device:
         """
         Gives another library its turn at these buffers, after a submit with `overlap`.
 
-        Its CUDA stream (by default the legacy one), or on the CPU this thread, waits for
+        Its GPU stream (by default the legacy one), or on the CPU this thread, waits for
         the work submitted on them so far. After a `with` block, later work on them waits
         for all that the block put on the stream.
         """
@@ -1871,7 +1871,7 @@ class Stream:
         """Waits for its lists, and raises an error that nobody has seen."""
 
     def native(self) -> int:
-        """The CUstream on CUDA, and 0 on the CPU. Needs Feature.native_interop."""
+        """A CUstream or a hipStream_t, or 0 on the CPU. Needs Feature.native_interop."""
 
 class FunctionParameter:
     """A parameter or a result of a Function."""

@@ -7,7 +7,9 @@ from ._core import DType, Errc
 from ._error import Error
 
 _ARRAYS = {"torch": "Tensor", "cupy": "ndarray", "jax": "Array"}
-_CPU, _CUDA, _PINNED, _MANAGED = 1, 2, 3, 13  # DLPack's device types.
+_CPU, _CUDA, _ROCM, _MANAGED = 1, 2, 10, 13  # DLPack's device types.
+_PINNED = (3, 11)  # By CUDA, and by ROCm.
+_BACKENDS = {_CUDA: "cuda", _MANAGED: "cuda", _ROCM: "rocm"}
 _KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat"}
 _NAMES = {
     each: "bool" if kind == "boolean" else _KINDS[kind] + each.name.removeprefix(kind)
@@ -54,7 +56,7 @@ def caller_is_torch() -> bool:
 
 
 def current_streams(ordinal: int, only: str) -> dict[int, object]:
-    """This thread's CUDA streams by their addresses, each with an object that keeps it alive."""
+    """This thread's GPU streams by their addresses, each with an object that keeps it alive."""
     streams: dict[int, object] = {}
     if only != "cupy" and (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         # torch.cuda.current_stream takes as long as a launch.
@@ -86,7 +88,12 @@ def refuse_tangent(tensor: object) -> None:
 
 
 def is_on_host(array: Array) -> bool:
-    return bool(array.__dlpack_device__()[0] in (_CPU, _PINNED))
+    return bool(array.__dlpack_device__()[0] in (_CPU, *_PINNED))
+
+
+def _torch_device(device: str) -> str:
+    """PyTorch for ROCm calls AMD's GPUs "cuda" too."""
+    return "cpu" if device == "cpu:0" else device.replace("rocm", "cuda")
 
 
 def _remedy(library: str, device: str, on_host: bool) -> str:
@@ -94,9 +101,11 @@ def _remedy(library: str, device: str, on_host: bool) -> str:
     moves = {
         ("torch", "cpu"): "tensor.cpu()",
         ("torch", "cuda"): f'tensor.to("{device}")',
+        ("torch", "rocm"): f'tensor.to("{_torch_device(device)}") with a PyTorch for ROCm',
         ("cupy", "cpu"): "array.get()",
         ("jax", "cpu"): 'jax.device_put(array, jax.devices("cpu")[0])',
         ("jax", "cuda"): f'jax.device_put(array, jax.devices("cuda")[{ordinal}])',
+        ("jax", "rocm"): f'jax.device_put(array, jax.devices("rocm")[{ordinal}])',
     }
     fetch = {"torch": "tensor.cpu()", "cupy": "array.get()"}.get(library, "array")
     copy = f"device.buffer_from({'array' if on_host else fetch})"
@@ -106,12 +115,13 @@ def _remedy(library: str, device: str, on_host: bool) -> str:
 def importable(array: Any, library: str, device: str, name: str) -> object:  # noqa: ANN401
     """The array, as from_dlpack takes it. Raises if it is not on the device."""
     kind, ordinal = array.__dlpack_device__()
-    place = "cpu:0" if kind == _CPU else f"cuda:{ordinal}" if kind in (_CUDA, _MANAGED) else None
+    gpu = f"{_BACKENDS[kind]}:{ordinal}" if kind in _BACKENDS else None
+    place = "cpu:0" if kind == _CPU else gpu
     backend = device.partition(":")[0]
-    suits_any = kind == _PINNED or (kind == _MANAGED and backend == "cuda")
-    if backend in ("cpu", "cuda") and (place in (device, None) or suits_any):
+    suits_any = kind in _PINNED or (kind == _MANAGED and backend == "cuda")
+    if backend in ("cpu", "cuda", "rocm") and (place in (device, None) or suits_any):
         return array.detach() if library == "torch" else array
-    on_host = kind in (_CPU, _PINNED)
+    on_host = kind in (_CPU, *_PINNED)
     raise Error(
         Errc.wrong_device,
         f"{f'{name!r}' if name else 'an argument'} is {type(array).__name__} on "
@@ -152,8 +162,7 @@ def new_array(library: str, shape: tuple[int, ...], element: Any, device: str) -
             "give `out` a Buffer",
         )
     if library == "torch":
-        place = "cpu" if device == "cpu:0" else device
-        return module.empty(shape, dtype=torch_dtype(element), device=place)
+        return module.empty(shape, dtype=torch_dtype(element), device=_torch_device(device))
     with module.cuda.Device(int(device.partition(":")[2])):
         return module.empty(shape, _NAMES[element])
 

@@ -170,7 +170,7 @@ Place::Place(const Device& device) {
 }
 
 bool Place::is_cpu() const { return type == kDLCPU; }
-bool Place::is_cuda() const { return type == kDLCUDA; }
+bool Place::has_streams() const { return type == kDLCUDA || type == kDLROCM; }
 
 bool describe_array(PyObject* object, ArrayKind kind, Place place, ForeignArray& array) {
   if (kind == ArrayKind::torch) return describe_tensor(object, place, array);
@@ -195,14 +195,14 @@ std::optional<PlainArray> plain_array(PyObject* object) {
 void* current_stream(ArrayKind kind, Place place) {
   if (const auto* exchange = kind == ArrayKind::torch ? Torch::get().exchange : nullptr) {
     void* stream = nullptr;
-    if (exchange->current_work_stream(kDLCUDA, place.ordinal, &stream) != 0) {
+    if (exchange->current_work_stream(static_cast<DLDeviceType>(place.type), place.ordinal, &stream) != 0) {
       throw nb::python_error();
     }
-    return cuda_stream(std::bit_cast<std::intptr_t>(stream));
+    return gpu_stream(std::bit_cast<std::intptr_t>(stream));
   }
   const auto streams =
       nb::cast<nb::dict>(from_libraries("current_streams", place.ordinal, name_of(kind)));
-  return cuda_stream(!streams.empty() ? nb::cast<std::int64_t>((*streams.begin()).first) : 0);
+  return gpu_stream(!streams.empty() ? nb::cast<std::int64_t>((*streams.begin()).first) : 0);
 }
 
 AnyBuffer import_argument(const Device& device, nb::handle object, ArrayKind kind,

@@ -23,7 +23,7 @@ struct Place {
   explicit Place(const Device& device);
 
   bool is_cpu() const;
-  bool is_cuda() const;
+  bool has_streams() const;
 
   std::int32_t type, ordinal;
 };

@@ -41,7 +41,7 @@ Call::Call(const List& list)
       can_borrow_(false) {}
 
 Call::Call(Runner& runner)
-    : runner_(&runner), can_borrow_(runner.place.is_cpu() || runner.place.is_cuda()) {}
+    : runner_(&runner), can_borrow_(runner.place.is_cpu() || runner.place.has_streams()) {}
 
 Call::~Call() {
   if (direct_ && !runner_->idle) {
@@ -163,7 +163,7 @@ void Call::run_erased(Erased call, const void* record) {
     return;
   }
   if (direct_) {
-    void* const stream = place().is_cuda() ? current_stream(kind_, place()) : nullptr;
+    void* const stream = place().has_streams() ? current_stream(kind_, place()) : nullptr;
     const Unlocked unlocked;
     call(record, direct_->commands());
     return direct_->run(stream);

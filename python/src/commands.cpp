@@ -370,7 +370,7 @@ void bind_streams(nb::module_& module, DeviceClass& device) {
       .def(
           "native",
           [](const Stream& self) { return reinterpret_cast<std::uintptr_t>(self.native()); },
-          "The CUstream on CUDA, and 0 on the CPU. Needs Feature.native_interop.");
+          "A CUstream or a hipStream_t, or 0 on the CPU. Needs Feature.native_interop.");
   device
       .def(
           "commands", [](const Device& self) { return List::of(self.commands()); },

@@ -71,11 +71,12 @@ Pair place_of(const Device& device) {
   const std::int64_t ordinal = std::stoll(info.id.substr(info.id.rfind(':') + 1));
   if (info.backend == "cpu") return {kDLCPU, 0};
   if (info.backend == "cuda") return {kDLCUDA, ordinal};
+  if (info.backend == "rocm") return {kDLROCM, ordinal};
   if (info.backend == "vulkan") return {kDLVulkan, ordinal};
   return {info.backend == "webgpu" ? kDLWebGPU : kDLExtDev, ordinal};
 }
 
-bool can_share(const Device& device) { return is_cuda(device) || device.info().backend == "cpu"; }
+bool can_share(const Device& device) { return has_streams(device) || device.info().backend == "cpu"; }
 
 }  // namespace dlpack
 
@@ -100,7 +101,7 @@ void bind_dlpack(nb::class_<Device>& device, nb::class_<AnyBuffer>& buffer) {
   device.def("lend", &dlpack::lend, "buffers"_a, "stream"_a = nb::none(),
              nb::sig("def lend(self, *buffers: Buffer, stream: int | None = None) -> Loan"),
              "Gives another library its turn at these buffers, after a submit with `overlap`.\n\n"
-             "Its CUDA stream (by default the legacy one), or on the CPU this thread, waits for\n"
+             "Its GPU stream (by default the legacy one), or on the CPU this thread, waits for\n"
              "the work submitted on them so far. After a `with` block, later work on them waits\n"
              "for all that the block put on the stream.");
 

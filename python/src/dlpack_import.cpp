@@ -22,18 +22,20 @@ template <class... Args>
   throw Error(code, "from_dlpack: " + fmt::format(why, std::forward<Args>(args)...));
 }
 
+bool is_pinned(Pair place) { return place.first == kDLCUDAHost || place.first == kDLROCMHost; }
+
 void check_place(const Device& device, Pair place) {
   const auto [type, ordinal] = place;
   const Pair own = place_of(device);
-  const bool for_cuda = type == kDLCUDA || type == kDLCUDAManaged;
-  if (place == own || type == kDLCUDAHost || (type == kDLCUDAManaged && is_cuda(device))) return;
-  if (!for_cuda && type != kDLCPU) {
+  if (place == own || is_pinned(place) || (type == kDLCUDAManaged && own.first == kDLCUDA)) return;
+  const bool on_gpu = type == kDLCUDA || type == kDLCUDAManaged || type == kDLROCM;
+  if (!on_gpu && type != kDLCPU) {
     refuse_import(Errc::unsupported,
-                  "the tensor is on DLPack's device type {}, not the CPU or CUDA", type);
+                  "the tensor is on DLPack's device type {}, not the CPU, CUDA or ROCm", type);
   }
   refuse_import(Errc::wrong_device, "the tensor is on {}, but the device is {}; {}",
-                for_cuda ? fmt::format("cuda:{}", ordinal) : "the CPU", device.info().id,
-                for_cuda ? "open that one, or move the tensor" : "buffer_from makes a copy there");
+                on_gpu ? fmt::format("{}:{}", type == kDLROCM ? "rocm" : "cuda", ordinal) : "the CPU", device.info().id,
+                on_gpu ? "open that one, or move the tensor" : "buffer_from makes a copy there");
 }
 
 nb::object ask_for_capsule(nb::handle tensor, const Stream& stream) {
@@ -197,7 +199,7 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
       nb::cast<std::string>(call_helper("plait._libraries", "library_of", nb::make_tuple(tensor)));
 
   // A stream for each tensor, so that none waits for another's producer.
-  const Stream stream = is_cuda(device) && place.first != kDLCUDAHost ? device.stream() : Stream();
+  const Stream stream = has_streams(device) && !is_pinned(place) ? device.stream() : Stream();
   const nb::object capsule = ask_for_capsule(tensor, stream);
   auto consumed = consume<DLManagedTensorVersioned>(capsule);
   if (!consumed) consumed = consume<DLManagedTensor>(capsule);
@@ -208,14 +210,14 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
   }
   // PyTorch announces pinned memory as such, and then describes it as the CPU's.
   if (const DLDevice real = consumed->tensor->device;
-      place.first != kDLCUDAHost || real.device_type != kDLCPU) {
+      !is_pinned(place) || real.device_type != kDLCPU) {
     check_place(device, {real.device_type, real.device_id});
   }
 
   ForeignArray array = described_or_refused(*consumed->tensor);
   // JAX never changes an array, and relies on nobody else doing so.
   const bool immutable = library == "jax";
-  const auto sharer = immutable ? nullptr : producer(device, library, place.first == kDLCUDAHost);
+  const auto sharer = immutable ? nullptr : producer(device, library, is_pinned(place));
   const auto owner = owner_with(consumed->owner, sharer);
   AnyBuffer buffer;
   {

@@ -34,20 +34,22 @@ std::optional<Submission> try_turn_on(const Stream& borrowed, const std::vector<
 
 }  // namespace
 
-bool is_cuda(const Device& device) { return device.info().backend == "cuda"; }
+bool has_streams(const Device& device) {
+  return device.info().backend == "cuda" || device.info().backend == "rocm";
+}
 
-void* cuda_stream(std::int64_t number) {
+void* gpu_stream(std::int64_t number) {
   // The legacy stream is ordered against every thread's own, which Plait cannot borrow.
   return std::bit_cast<void*>(number > kPerThreadStream ? number : kLegacyStream);
 }
 
 void* stream_numbered(const Device& device, std::optional<std::int64_t> number, const char* what) {
-  if (number && (*number < 0 || !is_cuda(device))) {
+  if (number && (*number < 0 || !has_streams(device))) {
     throw Error(Errc::invalid_argument, std::string(what) + ": " + std::to_string(*number) +
                                             " is no stream of device " + device.info().id +
-                                            (is_cuda(device) ? "" : ", which takes only None"));
+                                            (has_streams(device) ? "" : ", which takes only None"));
   }
-  return is_cuda(device) ? cuda_stream(number.value_or(kLegacyStream)) : nullptr;
+  return has_streams(device) ? gpu_stream(number.value_or(kLegacyStream)) : nullptr;
 }
 
 Use use_by_others(const AnyBuffer& view) {

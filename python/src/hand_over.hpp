@@ -12,11 +12,12 @@
 
 namespace plait::python {
 
-bool is_cuda(const Device& device);
+/// Whether it is of CUDA or ROCm, whose streams other libraries use too.
+bool has_streams(const Device& device);
 
-/// The CUstream to use for the one at this address, or for a default stream's number.
-void* cuda_stream(std::int64_t number);
-/// The CUstream that DLPack means by `number`. Null on the CPU, which takes none.
+/// The native stream to use for the one at this address, or for a default stream's number.
+void* gpu_stream(std::int64_t number);
+/// The native stream that DLPack means by `number`. Null on the CPU, which takes none.
 void* stream_numbered(const Device& device, std::optional<std::int64_t> number, const char* what);
 
 /// All that the other side may do to a view.

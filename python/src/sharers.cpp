@@ -15,7 +15,7 @@ using StreamsByOrdinal = std::map<std::int64_t, Streams>;
 
 thread_local const StreamsByOrdinal* callers_streams = nullptr;
 
-// For each CUDA device, a token that its sharers hold. Guarded by the GIL, and never destroyed.
+// For each GPU, a token that its sharers hold. Guarded by the GIL, and never destroyed.
 std::map<std::int64_t, std::weak_ptr<void>>& devices_in_use() {
   static auto& tokens = *new std::map<std::int64_t, std::weak_ptr<void>>;
   return tokens;
@@ -26,7 +26,7 @@ Streams ask_libraries(std::int64_t ordinal, const std::string& only = "") {
       call_helper("plait._libraries", "current_streams", nb::make_tuple(ordinal, only)));
   Streams streams;
   for (const auto [number, owner] : found) {
-    streams[cuda_stream(nb::cast<std::int64_t>(number))] = share(nb::borrow(owner));
+    streams[gpu_stream(nb::cast<std::int64_t>(number))] = share(nb::borrow(owner));
   }
   return streams;
 }
@@ -55,9 +55,9 @@ struct PythonSharer : Sharer {
 
 std::shared_ptr<const Sharer> make_sharer(const Device& device, bool on_host, Streams streams) {
   const auto sharer = std::make_shared<PythonSharer>();
-  sharer->on_host = on_host || !is_cuda(device);
+  sharer->on_host = on_host || !has_streams(device);
   sharer->interrupted = signal_has_raised;
-  if (!is_cuda(device)) return sharer;
+  if (!has_streams(device)) return sharer;
   sharer->streams = addresses_of(streams);
   if (streams.contains(every_stream())) return sharer;
   sharer->kept = std::move(streams);
@@ -72,14 +72,14 @@ std::shared_ptr<const Sharer> make_sharer(const Device& device, bool on_host, St
 
 std::shared_ptr<const Sharer> producer(const Device& device, const std::string& library,
                                        bool on_host) {
-  if (!is_cuda(device)) return make_sharer(device, true, {});
+  if (!has_streams(device)) return make_sharer(device, true, {});
   if (library.empty()) return make_sharer(device, on_host, {{every_stream(), nullptr}});
   return make_sharer(device, on_host, ask_libraries(dlpack::place_of(device).second, library));
 }
 
 std::shared_ptr<const Sharer> consumer(const Device& device, void* stream) {
-  if (!is_cuda(device)) return make_sharer(device, true, {});
-  if (stream == cuda_stream(0)) return make_sharer(device, false, {{stream, nullptr}});
+  if (!has_streams(device)) return make_sharer(device, true, {});
+  if (stream == gpu_stream(0)) return make_sharer(device, false, {{stream, nullptr}});
   // A stream that nothing here keeps alive may be destroyed at any time.
   const Streams current = ask_libraries(dlpack::place_of(device).second);
   const auto found = current.find(stream);
@@ -88,7 +88,7 @@ std::shared_ptr<const Sharer> consumer(const Device& device, void* stream) {
 }
 
 std::shared_ptr<const Sharer> owner_of_address(const Device& device) {
-  return make_sharer(device, false, {{cuda_stream(0), nullptr}});
+  return make_sharer(device, false, {{gpu_stream(0), nullptr}});
 }
 
 std::function<void()> with_current_streams(std::function<void()> job) {

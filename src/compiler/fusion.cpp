@@ -74,7 +74,7 @@ shader::FusionProfile fusion_profile(const Recipe& recipe, hal::Format format) {
       std::ranges::all_of(recipe.bodies, &shader::Body::only_adds_and_multiplies);
   return {.wide_accesses = format != host,
           .rewrites_floats = format == wgsl || (format == spirv && !is_protected),
-          .has_slow_values = format == cuda || format == spirv};
+          .has_slow_values = format == cuda || format == hip || format == spirv};
 }
 
 hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,

@@ -25,6 +25,7 @@ constexpr std::string_view kTimeAdvice = "PLAIT_COMPILE_TIMEOUT sets that limit"
 
 std::string worker_path(Task task) {
   if (task == Task::trial) return support_file("plait-trial");
+  if (task == Task::hiprtc) return support_file("plait-hiprtc");
   const char* chosen = std::getenv("PLAIT_SLANG");
   return chosen != nullptr && *chosen != '\0' ? chosen : support_file("plait-slang");
 }
@@ -96,6 +97,9 @@ Worker start(const std::string& path, Task task) {
     return {path, std::make_unique<Process>(std::vector{path}, Process::Errors::discarded)};
   } catch (const Error& error) {
     if (task == Task::trial) throw;
+    if (task == Task::hiprtc) {
+ fail(Errc::backend_unavailable, "the program that runs hiprtc is missing ({})", error.what());
+}
     fail(Errc::compile_failed, "the Slang compiler is missing ({}); install it, or load a bundle",
          error.what());
   }
@@ -128,6 +132,7 @@ std::string ask_worker(Order order) {
   const std::string message = encode(encode(order));
   const std::string path = worker_path(order.task);
   const char* who = order.task == Task::nvrtc   ? "NVRTC"
+                    : order.task == Task::hiprtc ? "hiprtc"
                     : order.task == Task::trial ? "a trial of it"
                                                 : "the Slang compiler";
   Lease lease(path);

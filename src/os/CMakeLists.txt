@@ -12,6 +12,7 @@ target_sources(plait_objects PRIVATE
   posix/system.cpp
   posix/threads.cpp
   posix/win32.cpp
+  rocm.cpp
   thread_pool.cpp
   threads.cpp
   x11.cpp

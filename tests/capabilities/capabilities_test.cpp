@@ -131,7 +131,8 @@ TEST(Vendors, RocmDevicesAreCountedThroughHip) {
   const ScopedVariable devices("MOCK_HIP_DEVICES", "11.0 9.5 12.5");
   ASSERT_EQ(gpu_count(GpuVendor::amd), 3);
   EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 0).detected, amd);
-  EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 1), CapabilitySets{amd | cdna3 | cdna4});
+  EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 1).detected, amd | cdna3 | cdna4);
+  EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 1).compiled, amd | cdna3 | cdna4 | cdna5);
   EXPECT_EQ(gpu_capabilities(GpuVendor::amd, 2).detected, amd | cdna5);
   EXPECT_ERROR(gpu_capabilities(GpuVendor::amd, 3), Errc::no_device, "runtime has 3");
 }

@@ -85,7 +85,7 @@ class Checked : public Conformance {
   Kernel bundled_shift() const {
     static std::map<std::string, Bundle> bundles;
     const std::map<std::string, std::string> targets = {
-        {"cuda", "ptx"}, {"vulkan", "spirv"}, {"webgpu", "wgsl"}};
+        {"cuda", "ptx"}, {"rocm", "rocm"}, {"vulkan", "spirv"}, {"webgpu", "wgsl"}};
     const auto found = targets.find(GetParam());
     const std::string target = found != targets.end() ? found->second : "cpu";
     if (!bundles.contains(target)) {

@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 
-#include "compiler/cuda/lane_masks.hpp"
+#include "compiler/cuda_like/lane_masks.hpp"
 #include "shader/builder.hpp"
 
 namespace plait::compiler {

@@ -111,7 +111,6 @@ TEST_F(Cpu, ImportsAnyHostMemory) {
 
 TEST(Choosing, NamedBackEndsNeverFallBack) {
   EXPECT_ERROR(Device::open("metal"), Errc::backend_not_compiled, "MoltenVK");
-  EXPECT_ERROR(Device::open("rocm:0"), Errc::backend_not_compiled, "'vulkan'");
   EXPECT_ERROR(Device::open("d3d12"), Errc::backend_not_compiled, "'webgpu'");
   EXPECT_ERROR(Device::open("cpu:1"), Errc::no_device, "the last is 'cpu:0'");
   for (const char* id : {"", "gpu", "cpu:", "cpu:-1", "cpu:0x", "CPU"})

@@ -2,7 +2,7 @@
 #include <random>
 #include <thread>
 
-#include "backends/cuda/driver.hpp"
+#include "backends/cuda/context.hpp"
 #include "base/math.hpp"
 #include "common/loss.hpp"
 #include "conformance/fixture.hpp"
@@ -263,7 +263,7 @@ TEST_F(Cuda, ABorrowedStreamHasTheWorkWhenSubmitReturnsAndTheContextIsRestored) 
   CUstream stream = nullptr;
   {
     const cuda::Context::Scope scope(context);
-    stream = context.create_stream();
+    stream = cuda::raw(context.create_stream());
   }
   std::pmr::vector<uint32_t> y(1, device.unified_memory());
   const Kernel bump = add();

@@ -4,11 +4,11 @@
 #include <bitset>
 #include <set>
 
-#include "backends/cuda/segments.hpp"
-#include "backends/cuda/settled.hpp"
+#include "backends/cuda_like/segments.hpp"
+#include "backends/cuda_like/settled.hpp"
 #include "schedule/listing.hpp"
 
-namespace plait::cuda {
+namespace plait::cuda_like {
 namespace {
 
 using schedule::TestList;
@@ -142,4 +142,4 @@ TEST(Settled, AreTheLargeReadsThatNoNodeOfTheRangeWrites) {
 }
 
 }  // namespace
-}  // namespace plait::cuda
+}  // namespace plait::cuda_like

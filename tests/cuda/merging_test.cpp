@@ -1,5 +1,5 @@
 // Which dispatches the CUDA back end makes one launch of. These need no GPU.
-#include "backends/cuda/merging.hpp"
+#include "backends/cuda_like/merging.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -7,10 +7,10 @@
 #include <bitset>
 #include <set>
 
-#include "backends/cuda/segments.hpp"
+#include "backends/cuda_like/segments.hpp"
 #include "schedule/listing.hpp"
 
-namespace plait::cuda {
+namespace plait::cuda_like {
 namespace {
 
 using testing::ElementsAre;
@@ -174,4 +174,4 @@ TEST_F(Merged, TheBodyOfALoopIsMergedByItsOwnGrids) {
 }
 
 }  // namespace
-}  // namespace plait::cuda
+}  // namespace plait::cuda_like

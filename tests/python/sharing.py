@@ -32,7 +32,7 @@ def late_copy(source, target, *, overlap=False):
     """Submits a copy that reads and writes about a tenth of a second from now."""
     backend = target.device.info.backend
     commands = target.device.commands()
-    rounds = 8_000_000 if backend == "cuda" else 300_000
+    rounds = 8_000_000 if backend in ("cuda", "rocm") else 300_000
     commands.dispatch(late_kernel(backend), plait.threads(target.size), source, target, rounds)
     return commands.submit(overlap=overlap)
 

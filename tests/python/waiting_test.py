@@ -167,7 +167,7 @@ def test_a_native_command_gets_the_stream(device):
         return
     commands.native(*call)
     commands.submit().wait()
-    assert seen == [(device.info.backend == "cuda", x.native())]
+    assert seen == [(device.info.backend in ("cuda", "rocm"), x.native())]
 
 
 def test_callbacks_run_once_and_their_exceptions_are_reported(device, monkeypatch):

@@ -1,7 +1,7 @@
 // A step of Plait's own build. It compiles built_ins.slang, and writes the C++ source that defines
 // built_in_code(). That source suits any machine, so a cross build runs a native build's program.
 //
-// Usage: plait-precompile SOURCE OUTPUT FORMAT...      A FORMAT is cuda, spirv or wgsl.
+// Usage: plait-precompile SOURCE OUTPUT FORMAT...      A FORMAT is cuda, hip, spirv or wgsl.
 #include <algorithm>
 #include <cstdio>
 #include <exception>
@@ -32,8 +32,9 @@ std::vector<Wanted> wanted_for(std::string_view format) {
             {BuiltIn::condition, oldest},
             {BuiltIn::condition, early}};
   }
+  if (format == "hip") return {{BuiltIn::transfer, {hip}}, {BuiltIn::condition, {hip}}};
   if (format != "spirv" && format != "wgsl") {
-    fail(Errc::invalid_argument, "'{}' is not cuda, spirv or wgsl", format);
+    fail(Errc::invalid_argument, "'{}' is not cuda, hip, spirv or wgsl", format);
   }
   const hal::Target target = {format == "spirv" ? spirv : wgsl};
   return {{BuiltIn::transfer, target}, {BuiltIn::clamp, target}, {BuiltIn::condition, target}};

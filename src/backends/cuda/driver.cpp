@@ -2,19 +2,9 @@
 
 #include "base/error.hpp"
 #include "os/library.hpp"
-#include "os/threads.hpp"
 
 namespace plait::cuda {
 namespace {
-
-std::string describe(const Driver& api, CUresult result) {
-  const char* name = nullptr;
-  const char* meaning = nullptr;
-  api.cuGetErrorName(result, &name);
-  api.cuGetErrorString(result, &meaning);
-  if (name == nullptr || meaning == nullptr) return text("CUDA error {}", static_cast<int>(result));
-  return text("{} ({})", meaning, name);
-}
 
 Driver load() {
   const SharedLibrary library("NVIDIA's driver", {"libcuda.so.1"});
@@ -64,6 +54,15 @@ bool is_sticky(CUresult result) {
 
 }  // namespace
 
+std::string describe(const Driver& api, CUresult result) {
+  const char* name = nullptr;
+  const char* meaning = nullptr;
+  api.cuGetErrorName(result, &name);
+  api.cuGetErrorString(result, &meaning);
+  if (name == nullptr || meaning == nullptr) return text("CUDA error {}", static_cast<int>(result));
+  return text("{} ({})", meaning, name);
+}
+
 const Driver& driver() {
   static Driver api = load();  // Not const, since tests wrap its functions.
   return api;
@@ -79,57 +78,6 @@ int attribute(CUdevice device, CUdevice_attribute which) {
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, device), "reading the device's limits");
   return value;
-}
-
-Context::Scope::Scope(const Context& context) noexcept {
-  driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
-  CUcontext current = nullptr;
-  driver().cuCtxGetCurrent(&current);
-  pushed_ =
-      current != context.handle_ && driver().cuCtxPushCurrent(context.handle_) == CUDA_SUCCESS;
-}
-
-Context::Scope::~Scope() {
-  CUcontext popped = nullptr;
-  if (pushed_) driver().cuCtxPopCurrent(&popped);
-  driver().cuThreadExchangeStreamCaptureMode(&capture_mode_);
-}
-
-Context::Context(CUdevice device) : device_(device) {
-  if (const CUresult result = driver().cuDevicePrimaryCtxRetain(&handle_, device);
-      result != CUDA_SUCCESS) {
-    fail(Errc::backend_unavailable, "CUDA cannot open the device: {}", describe(driver(), result));
-  }
-}
-
-Context::~Context() {
-  {
-    const Scope scope(*this);
-    for (CUevent event : events_) driver().cuEventDestroy(event);
-  }
-  driver().cuDevicePrimaryCtxRelease(device_);
-}
-
-CUstream Context::create_stream() const {
-  CUstream stream = nullptr;
-  check(driver().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
-  return stream;
-}
-
-CUevent Context::take_event() {
-  CUevent event = nullptr;
-  if (const auto lock = lock_briskly(mutex_); !events_.empty()) {
-    event = events_.back();
-    events_.pop_back();
-    return event;
-  }
-  check(driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
-  return event;
-}
-
-void Context::give_back(CUevent event) {
-  const auto lock = lock_briskly(mutex_);
-  events_.push_back(event);
 }
 
 }  // namespace plait::cuda

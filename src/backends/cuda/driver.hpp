@@ -1,11 +1,9 @@
-// The CUDA driver, loaded at run time, and one device's primary context.
+// The CUDA driver, loaded at run time.
 #pragma once
 
 #include <cuda.h>
 
-#include <memory>
-#include <mutex>
-#include <vector>
+#include <string>
 
 // cuda.h has macros that rename some of these to their current versions. They apply both to this
 // list and to every call, so the names agree.
@@ -41,6 +39,7 @@ struct Driver {
 /// Loads and initialises the driver on first use. Throws backend_unavailable.
 const Driver& driver();
 
+std::string describe(const Driver& api, CUresult result);
 [[noreturn]] void refuse(CUresult result, const char* doing);
 /// Throws the Error for `result`: device_lost if the process can no longer use CUDA.
 inline void check(CUresult result, const char* doing) {
@@ -48,40 +47,5 @@ inline void check(CUresult result, const char* doing) {
 }
 
 int attribute(CUdevice device, CUdevice_attribute which);
-
-/// A device's primary context. Every object that has a CUDA handle to destroy shares it.
-class Context {
- public:
-  /// Makes the context current, and restores the caller's. Meanwhile, this thread's calls do not
-  /// spoil a stream capture that another thread has under way.
-  class Scope {
-   public:
-    explicit Scope(const Context& context) noexcept;
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope();
-
-   private:
-    bool pushed_ = false;
-    CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-  };
-
-  explicit Context(CUdevice device);
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context();
-
-  CUdevice device() const { return device_; }
-  CUcontext handle() const { return handle_; }
-  CUstream create_stream() const;
-  CUevent take_event();
-  void give_back(CUevent event);
-
- private:
-  CUdevice device_;
-  CUcontext handle_ = nullptr;
-  std::mutex mutex_;
-  std::vector<CUevent> events_;
-};
 
 }  // namespace plait::cuda

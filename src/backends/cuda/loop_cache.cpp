@@ -15,7 +15,7 @@ constexpr std::size_t kMostLoopInstances = 8;
 struct LoopCache::Entry {
   // The graph that needs no patching, or else one that need not wait. Null if
   // another is to be made.
-  LoopGraph* best_for(std::uint64_t replay, CUstream stream) const {
+  LoopGraph* best_for(std::uint64_t replay, NativeStream stream) const {
     LoopGraph* best = nullptr;
     for (const auto& graph : graphs) {
       if (replay != 0 && graph->replay() == replay) return graph.get();
@@ -28,15 +28,17 @@ struct LoopCache::Entry {
   std::vector<std::unique_ptr<LoopGraph>> graphs;
 };
 
-LoopCache::LoopCache(std::shared_ptr<Context> context, EarlyLaunch early)
-    : context_(std::move(context)), early_(early), entries_(kMostLoopNodes) {}
+LoopCache::LoopCache(std::shared_ptr<Context> context)
+    : context_(std::move(context)), entries_(kMostLoopNodes) {}
 
 void LoopCache::launch(const Batch& batch, std::uint32_t loop, const Functions& functions,
-                       CUstream stream) {
+                       NativeStream stream) {
   const hal::Digest key = LoopGraph::key_of(batch, loop);
   std::vector<std::shared_ptr<Entry>> evicted;  // Destroyed after the locks are released.
   std::unique_lock lock(mutex_);
-  if (!condition_) condition_ = load_built_in(BuiltIn::condition, context_, early_);
+  if (!condition_) {
+ condition_ = std::make_shared<const Function>(context_, context_->built_in(BuiltIn::condition));
+}
   const auto* found = entries_.find(key);
   const auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   lock.unlock();

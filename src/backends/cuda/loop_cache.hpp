@@ -9,19 +9,20 @@
 
 namespace plait::cuda {
 
-/// Thread-safe. The context must be current.
-class LoopCache {
+class LoopCache final : public cuda_like::LoopLauncher {
  public:
-  LoopCache(std::shared_ptr<Context> context, EarlyLaunch early);
+  explicit LoopCache(std::shared_ptr<Context> context);
 
-  /// `loop` is a node of the batch's graph, and LoopGraph::can_hold its body.
-  void launch(const Batch& batch, std::uint32_t loop, const Functions& functions, CUstream stream);
+  bool can_hold(const hal::Batch& batch, const hal::Graph& body) const override {
+    return LoopGraph::can_hold(batch, body);
+  }
+  void launch(const Batch& batch, std::uint32_t loop, const Functions& functions,
+              NativeStream stream) override;
 
  private:
   struct Entry;
 
   std::shared_ptr<Context> context_;
-  EarlyLaunch early_;
   std::mutex mutex_;
   std::shared_ptr<const Function> condition_;  // Loaded for the first loop.
   LruCache<std::shared_ptr<Entry>> entries_;

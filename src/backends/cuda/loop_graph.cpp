@@ -8,19 +8,22 @@
 
 #include <plait/hal/loops.hpp>
 
-#include "backends/cuda/segments.hpp"
+#include "backends/cuda_like/segments.hpp"
 #include "base/hash.hpp"
 
 namespace plait::cuda {
 namespace {
 
-constexpr std::uint32_t kBodyWidth = 64;
+using cuda_like::Edges;
+using cuda_like::Folded;
+using cuda_like::TransferDispatch;
+
 // The counts, the stretch that is due and the turns so far, in a multiple of what a pool hands out.
 constexpr std::size_t kLoopStateBytes = 32;
 constexpr std::uint32_t kTurnsAt = 16;
 
 // A loop has two stretches here: its body, and what comes after it.
-ConditionBlock test_of(const hal::Loop& loop, CUdeviceptr state, bool first) {
+ConditionBlock test_of(const hal::Loop& loop, Address state, bool first) {
   constexpr std::uint32_t kBody = 1, kAfter = 2;
   return {.condition = {loop.condition},
           .state = {state},
@@ -102,17 +105,17 @@ void add_key_words(const Batch& batch, std::uint32_t loop, const hal::Graph& bod
 
 template <class Use>
 void LoopGraph::with_launch(const Node& node, const Use& use) {
-  Launch launch(*node.function, node.shape, node.data.data());
+  cuda_like::Launch launch(*node.function, node.shape, node.data.data());
   // What follows is the driver's own, and does not wait at its entry.
   if (node.tells) launch.release_only_by_ending(*node.function);
-  use(launch.node());
+  use(launch.kernel());
 }
 
 class LoopGraph::Builder {
  public:
   Builder(LoopGraph& out, const Batch& batch, std::uint32_t loop, const Functions& functions,
           std::shared_ptr<const Function> condition)
-      : out_(out), batch_(batch), functions_(functions), condition_(std::move(condition)) {
+      : out_(out), context_(*out.context_), batch_(batch), functions_(functions), condition_(std::move(condition)) {
     std::size_t loops = 0;
     for (const std::uint32_t index : commands_of(batch, loop)) {
       const hal::Command& command = batch.commands[index];
@@ -121,19 +124,19 @@ class LoopGraph::Builder {
       all_wait_ &= hal::is_loop(command.op) ||
                    (command.op != hal::Op::native && functions.of(command)->waits_at_entry);
     }
-    out.states_ = functions.relays->take(loops * kLoopStateBytes / kStampBytesOfNode);
-    next_state_ = address_in(out.states_, 0);
+    out.states_ = functions.relays->take(loops * kLoopStateBytes / cuda_like::kStampBytesOfNode);
+    next_state_ = cuda_like::address_in(out.states_, 0);
   }
 
   struct Ports {
     Edges::Port entry, exit;
   };
 
-  Ports add_loop(CUgraph graph, std::uint32_t loop, const hal::Graph& body) {
+  Ports add_loop(NativeGraph graph, std::uint32_t loop, const hal::Graph& body) {
     Node test = {condition_, positions_.at(loop), next_state_, true};
     next_state_ += kLoopStateBytes;
-    CUcontext context = out_.context_->handle();
-    check(driver().cuGraphConditionalHandleCreate(&test.tells.emplace(), graph, context, 0,
+    CUcontext context = context_.handle();
+    check(driver().cuGraphConditionalHandleCreate(&test.tells.emplace(), raw(graph), context, 0,
                                                   CU_GRAPH_COND_ASSIGN_DEFAULT),
           "building a loop");
     const Edges::Port entry = add_kernel(graph, test, loop);
@@ -146,20 +149,21 @@ class LoopGraph::Builder {
                                                                           : CU_GRAPH_COND_TYPE_IF;
     params.conditional.size = 1;
     params.conditional.ctx = context;
+    CUgraphNode before = raw(entry.handle);
     CUgraphNode conditional = nullptr;
-    check(driver().cuGraphAddNode(&conditional, graph, &entry.handle, nullptr, 1, &params),
+    check(driver().cuGraphAddNode(&conditional, raw(graph), &before, nullptr, 1, &params),
           "building a loop");
     test.first = false;
-    fill_body(params.conditional.phGraph_out[0], loop, body, test);
-    return {entry, {conditional, false}};
+    fill_body(reinterpret_cast<NativeGraph>(params.conditional.phGraph_out[0]), loop, body, test);
+    return {entry, {reinterpret_cast<NativeNode>(conditional), false}};
   }
 
  private:
-  void fill_body(CUgraph graph, std::uint32_t loop, const hal::Graph& body, Node test) {
+  void fill_body(NativeGraph graph, std::uint32_t loop, const hal::Graph& body, Node test) {
     // A conditional node does not wait at its entry, so it rules out early launches beside it.
     Edges edges(all_wait_ && body.bodies.empty());
     const Folded folded =
-        fold(body, {0, static_cast<std::uint32_t>(body.nodes.size())}, kBodyWidth);
+        cuda_like::fold(body, {0, static_cast<std::uint32_t>(body.nodes.size())}, context_.platform.graph_lanes);
     std::optional<Edges::Port> before;
     const std::uint32_t turns = turns_in_body(batch_, loop, body);
     const CUgraphConditionalHandle conditional = *std::exchange(test.tells, std::nullopt);
@@ -172,12 +176,12 @@ class LoopGraph::Builder {
       before = add_kernel(graph, test, loop);
       for (const Edges::Port& end : ends) edges.link(end, *before, ends.size() == 1 && !last);
     }
-    edges.add_to(graph);
+    edges.add_to(context_, graph);
   }
 
   // Returns the nodes that nothing in the turn follows.
-  std::vector<Edges::Port> add_turn(CUgraph graph, const hal::Graph& body, const Folded& folded,
-                                    CUdeviceptr counts, const std::optional<Edges::Port>& before,
+  std::vector<Edges::Port> add_turn(NativeGraph graph, const hal::Graph& body, const Folded& folded,
+                                    Address counts, const std::optional<Edges::Port>& before,
                                     Edges& edges) {
     std::vector<Edges::Port> exits;
     std::vector<bool> followed(body.nodes.size());
@@ -201,47 +205,43 @@ class LoopGraph::Builder {
     return ends;
   }
 
-  Ports add_command(CUgraph graph, const hal::Graph& body, std::uint32_t index,
-                    CUdeviceptr counts) {
+  Ports add_command(NativeGraph graph, const hal::Graph& body, std::uint32_t index,
+                    Address counts) {
     Edges::Port port = {nullptr, false};
     if (index == hal::Graph::kJoin) {
-      check(driver().cuGraphAddEmptyNode(&port.handle, graph, nullptr, 0), "building a loop");
+      port.handle = context_.add_join(graph);
     } else if (const hal::Graph* inner = body.body_of(index)) {
       return add_loop(graph, index, *inner);
     } else if (const hal::Command& command = batch_.commands[index]; command.native != nullptr) {
-      check(driver().cuGraphAddChildGraphNode(&port.handle, graph, nullptr, 0,
-                                              capture(out_.context_, *command.native).get()),
-            "building a loop");
+      port.handle = context_.add_child(graph, cuda_like::capture(out_.context_, *command.native).get());
     } else {
       port = add_kernel(graph, {functions_.of(command), positions_.at(index), counts}, index);
     }
     return {port, port};
   }
 
-  Edges::Port add_kernel(CUgraph graph, const Node& like, std::uint32_t index) {
+  Edges::Port add_kernel(NativeGraph graph, const Node& like, std::uint32_t index) {
     Node& node = out_.nodes_.emplace_back(like);
     node.shape = write_data(node, batch_, index, node.data);
-    with_launch(node, [&](const CUDA_KERNEL_NODE_PARAMS* launch) {
-      check(driver().cuGraphAddKernelNode(&node.handle, graph, nullptr, 0, launch),
-            "building a loop");
-    });
+    with_launch(node, [&](const KernelLaunch& kernel) { node.handle = context_.add_kernel(graph, kernel); });
     return {node.handle, node.function->waits_at_entry};
   }
 
   LoopGraph& out_;
+  const Context& context_;
   const Batch& batch_;
   const Functions& functions_;
   std::shared_ptr<const Function> condition_;
   std::map<std::uint32_t, std::size_t> positions_;
   bool all_wait_ = true;
-  CUdeviceptr next_state_ = 0;
+  Address next_state_ = 0;
 };
 
 bool LoopGraph::can_hold(const hal::Batch& batch, const hal::Graph& body) {
   bool all = true;
   body.for_each_command([&](std::uint32_t index) {
     const hal::Command& command = batch.commands[index];
-    if (command.op == hal::Op::dispatch) all &= fits_in_one_piece(command.groups, kMostGroups);
+    if (command.op == hal::Op::dispatch) all &= fits_in_one_piece(command.groups, cuda_like::kMostGroups);
     if (command.op == hal::Op::native) all &= command.native->capturable;
   });
   return all;
@@ -259,20 +259,16 @@ LoopGraph::LoopGraph(std::shared_ptr<Context> context, const Batch& batch, std::
       replay_(batch.replay),
       replay_loop_(loop),
       report_(report_address(batch)) {
-  CUgraph graph = nullptr;
-  check(driver().cuGraphCreate(&graph, 0), "building a loop");
-  graph_.reset(graph);
+  graph_ = {context_->create_graph(), {context_.get()}};
   Builder(*this, batch, loop, functions, std::move(condition))
-      .add_loop(graph, loop, *batch.graph->body_of(loop));
-  CUgraphExec exec = nullptr;
-  check(driver().cuGraphInstantiate(&exec, graph, 0), "instantiating a loop");
-  exec_.reset(exec);
+      .add_loop(graph_.get(), loop, *batch.graph->body_of(loop));
+  exec_.reset(context_->instantiate(graph_.get()));
   ended_ = context_->take_event();
 }
 
 LoopGraph::~LoopGraph() {
   const Context::Scope scope(*context_);
-  driver().cuEventSynchronize(ended_);
+  driver().cuEventSynchronize(raw(ended_));
   context_->give_back(ended_);
   exec_ = nullptr;
   graph_ = nullptr;
@@ -281,7 +277,7 @@ LoopGraph::~LoopGraph() {
 LaunchShape LoopGraph::write_data(const Node& node, const Batch& batch, std::uint32_t command,
                                   std::vector<std::byte>& data) {
   data.clear();
-  const auto append = [&](std::span<const std::byte> block, CUdeviceptr counts) {
+  const auto append = [&](std::span<const std::byte> block, Address counts) {
     const std::size_t at = data.size();
     data.resize(at + block.size());
     std::memcpy(&data[at], block.data(), block.size());
@@ -314,20 +310,20 @@ void LoopGraph::patch(const Batch& batch, std::uint32_t loop) {
     node.shape = write_data(node, batch, commands[node.position], data);
     if (data == node.data) continue;
     node.data.swap(data);
-    with_launch(node, [&](const CUDA_KERNEL_NODE_PARAMS* launch) {
-      const CUresult result =
-          driver().cuGraphExecKernelNodeSetParams(exec_.get(), node.handle, launch);
-      if (result != CUDA_SUCCESS) node.data.clear();  // So that the next patch tries again.
-      check(result, "patching a loop");
-    });
+    try {
+      with_launch(node, [&](const KernelLaunch& kernel) { context_->patch(exec_.get(), node.handle, kernel); });
+    } catch (...) {
+      node.data.clear();  // So that the next patch tries again.
+      throw;
+    }
   }
 }
 
-bool LoopGraph::is_busy_beside(CUstream stream) const {
-  return stream != stream_ && driver().cuEventQuery(ended_) == CUDA_ERROR_NOT_READY;
+bool LoopGraph::is_busy_beside(NativeStream stream) const {
+  return stream != stream_ && driver().cuEventQuery(raw(ended_)) == CUDA_ERROR_NOT_READY;
 }
 
-void LoopGraph::launch(const Batch& batch, std::uint32_t loop, CUstream stream) {
+void LoopGraph::launch(const Batch& batch, std::uint32_t loop, NativeStream stream) {
   if (batch.replay == 0 || batch.replay != replay_ || loop != replay_loop_ ||
       report_address(batch) != report_) {
     replay_ = 0;
@@ -336,8 +332,8 @@ void LoopGraph::launch(const Batch& batch, std::uint32_t loop, CUstream stream) 
     replay_loop_ = loop;
     report_ = report_address(batch);
   }
-  check(driver().cuGraphLaunch(exec_.get(), stream), "launching a loop");
-  check(driver().cuEventRecord(ended_, stream), "launching a loop");
+  context_->launch(exec_.get(), stream);
+  context_->record(ended_, stream);
   stream_ = stream;
 }
 

@@ -13,11 +13,17 @@
 #include <optional>
 #include <vector>
 
-#include "backends/cuda/graph_parts.hpp"
-#include "backends/cuda/launch.hpp"
-#include "backends/cuda/stamps.hpp"
+#include "backends/cuda/context.hpp"
+#include "backends/cuda_like/graph_parts.hpp"
+#include "backends/cuda_like/launch.hpp"
+#include "backends/cuda_like/stamps.hpp"
 
 namespace plait::cuda {
+
+using cuda_like::Batch;
+using cuda_like::Function;
+using cuda_like::Functions;
+using cuda_like::LaunchShape;
 
 /// Only one thread may use it at a time, and the context must be current.
 class LoopGraph {
@@ -38,9 +44,9 @@ class LoopGraph {
   /// Batch::replay of the batch whose arguments it holds now.
   std::uint64_t replay() const { return replay_; }
   /// Whether a launch on `stream` would have to wait for one on another.
-  bool is_busy_beside(CUstream stream) const;
+  bool is_busy_beside(NativeStream stream) const;
   /// Patches the nodes whose arguments differ. Launches that are under way keep the old ones.
-  void launch(const Batch& batch, std::uint32_t loop, CUstream stream);
+  void launch(const Batch& batch, std::uint32_t loop, NativeStream stream);
 
  private:
   class Builder;
@@ -48,32 +54,32 @@ class LoopGraph {
     std::shared_ptr<const Function> function;
     std::size_t position;  // Of its command, among those that commands_of lists.
     // Of a test: its loop's state. Of any other: that if it may be skipped, and else zero.
-    CUdeviceptr state = 0;
+    Address state = 0;
     bool first = false;                                  // The test comes before the loop.
     std::optional<CUgraphConditionalHandle> tells = {};  // The node that the test decides for.
     LaunchShape shape = {};
     std::vector<std::byte> data = {};
-    CUgraphNode handle = nullptr;
+    NativeNode handle = nullptr;
   };
   struct ExecDelete {
-    void operator()(CUgraphExec exec) const { driver().cuGraphExecDestroy(exec); }
+    void operator()(NativeExec exec) const { driver().cuGraphExecDestroy(raw(exec)); }
   };
 
   /// Returns the shape of the launch, which is always of a dispatch.
   static LaunchShape write_data(const Node& node, const Batch& batch, std::uint32_t command,
                                 std::vector<std::byte>& data);
-  /// Calls use(parameters) with those of the node's launch.
+  /// Calls use(kernel) with the node's launch.
   template <class Use>
   static void with_launch(const Node& node, const Use& use);
   void patch(const Batch& batch, std::uint32_t loop);
 
   std::shared_ptr<Context> context_;
-  Stamps states_;
+  cuda_like::Stamps states_;
   std::vector<Node> nodes_;
-  OwnedGraph graph_;
-  std::unique_ptr<CUgraphExec_st, ExecDelete> exec_;
-  CUevent ended_ = nullptr;
-  CUstream stream_ = nullptr;  // Of the last launch, and only to be compared.
+  cuda_like::OwnedGraph graph_;
+  std::unique_ptr<cuda_like::OpaqueExec, ExecDelete> exec_;
+  NativeEvent ended_ = nullptr;
+  NativeStream stream_ = nullptr;  // Of the last launch, and only to be compared.
   std::uint64_t replay_ = 0;
   std::uint32_t replay_loop_ = 0;
   std::uint64_t report_ = 0;  // The address that its nodes report to.

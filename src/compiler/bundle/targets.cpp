@@ -29,6 +29,12 @@ int cuda_suitability(std::string_view held, std::string_view wanted) {
   return ptx <= device ? 2 * ptx : 0;
 }
 
+/// Whether it has the form of "gfx90a" or "gfx1100".
+bool names_amd_chip(std::string_view name) {
+  return name.starts_with("gfx") && (name.size() == 6 || name.size() == 7) &&
+         name.find_first_not_of("0123456789abcdef", 3) == std::string_view::npos;
+}
+
 /// One for the baseline instruction set, and so on. Zero for any other name.
 int level_of(std::string_view arch) {
   const std::vector<std::string> sets = instruction_sets();
@@ -46,6 +52,8 @@ std::vector<hal::Target> targets_named(std::string_view name) {
   if (capability(name, kCubin) != 0 || capability(name, kPtx) != 0) {
     return {{Format::cuda, std::string(name)}};
   }
+  if (name == "rocm") return {{Format::hip, ""}};
+  if (names_amd_chip(name)) return {{Format::hip, std::string(name)}};
   std::vector<hal::Target> targets;
   std::string known;
   for (const std::string& set : instruction_sets()) {
@@ -54,7 +62,7 @@ std::vector<hal::Target> targets_named(std::string_view name) {
   }
   if (!targets.empty()) return targets;
   fail(Errc::invalid_argument,
-       "there is no target '{}'; the targets are cpu, {}ptx, compute_NN, sm_NN, spirv and wgsl",
+       "there is no target '{}'; the targets are cpu, {}ptx, compute_NN, sm_NN, rocm, gfxNNN, spirv and wgsl",
        name, known);
 }
 

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "base/error.hpp"
-#include "compiler/cache.hpp"
 #include "compiler/workers.hpp"
 #include "os/files.hpp"
 #include "os/location.hpp"
@@ -80,20 +79,6 @@ CudaCode run_nvrtc(const std::string& source, const std::string& entry, const st
                                       .options = std::move(options),
                                       .name = entry,
                                       .libraries = {library, kLibraries[0], kLibraries[1]}}));
-}
-
-CudaCode compile_cuda(const std::string& source, const std::string& entry,
-                      const hal::Target& target) {
-  const auto compile = [&] { return run_nvrtc(source, entry, target.arch, {"--std=c++20"}); };
-  // Only an absolute path reaches a header outside the toolkit, and the key would not cover it.
-  if (source.find("include \"/") != std::string::npos ||
-      source.find("include </") != std::string::npos) {
-    return compile();
-  }
-  static Memo<CudaCode>& memo = *new Memo<CudaCode>;
-  const Digest key = cache_key(encode(nvrtc_identity(), target.arch, entry, source));
-  return *memo.get(
-      key, [&] { return decode<CudaCode>(through_cache(key, [&] { return encode(compile()); })); });
 }
 
 }  // namespace plait::compiler

@@ -6,6 +6,7 @@
 #include "ops/cpu/compiled.hpp"
 #include "os/detection.hpp"
 #include "os/library.hpp"
+#include "os/rocm.hpp"
 #include "os/system.hpp"
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
@@ -22,6 +23,7 @@ constexpr Capabilities kVendors = {nvidia, amd, apple, intel};
 Capabilities compiled_for(const DeviceInfo& info) {
   if (info.backend == "cpu") return serial | ops::cpu::compiled_capabilities();
   if (info.backend == "cuda") return {nvidia, hopper};  // The PTX for compute_75 and compute_90.
+  if (info.backend == "rocm") return {amd, cdna3, cdna4, cdna5};  // Kernels are for the very chip.
   if (info.backend == "vulkan") return kVendors | cooperative_matrices;
   if (info.backend == "webgpu") return kVendors;
   return info.capabilities.compiled;
@@ -47,8 +49,7 @@ std::vector<Capabilities> detect_through_cuda() {
 
 // These calls have kept their form through every release of HIP, unlike its struct of properties.
 std::vector<Capabilities> detect_through_hip() {
-  const SharedLibrary hip(
-      "HIP", {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"});
+  const SharedLibrary hip("HIP", rocm_library_paths("amdhip64"));
   int (*count_devices)(int* count) = nullptr;
   int (*generation)(int* major, int* minor, int device) = nullptr;
   hip.bind(count_devices, "hipGetDeviceCount");

@@ -23,6 +23,10 @@
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
 #endif
+#ifdef PLAIT_HAS_ROCM
+#include "backends/rocm/provider.hpp"
+#include "compiler/rocm/hiprtc.hpp"
+#endif
 #ifdef PLAIT_HAS_VULKAN
 #include "backends/vulkan/provider.hpp"
 #endif
@@ -49,6 +53,9 @@ struct Registry {
 #ifdef PLAIT_HAS_CUDA
     find("cuda")->provider = cuda::make_provider();
 #endif
+#ifdef PLAIT_HAS_ROCM
+    find("rocm")->provider = rocm::make_provider(compiler::compile_generated_hip);
+#endif
 #ifdef PLAIT_HAS_VULKAN
     find("vulkan")->provider = vulkan::make_provider();
 #endif
@@ -68,10 +75,10 @@ struct Registry {
   std::vector<Backend> backends = {
       {"cuda", nullptr},
       {"vulkan", nullptr},
+      {"rocm", nullptr, "it is built only on Linux, and most AMD GPUs also have 'vulkan'"},
       {"webgpu", nullptr},
       {"cpu", cpu::make_provider()},
       {"metal", nullptr, "Apple GPUs are reached through 'webgpu', or 'vulkan' with MoltenVK"},
-      {"rocm", nullptr, "AMD GPUs are reached through 'vulkan'"},
       {"d3d12", nullptr, "Direct3D 12 GPUs are reached through 'webgpu' or 'vulkan'"},
   };
 };

@@ -10,7 +10,7 @@
 
 #include <plait/dtype.hpp>
 
-#include "backends/cuda/driver.hpp"
+#include "backends/cuda/context.hpp"
 
 namespace plait::ops::cublas {
 
