@@ -195,7 +195,8 @@ std::optional<PlainArray> plain_array(PyObject* object) {
 void* current_stream(ArrayKind kind, Place place) {
   if (const auto* exchange = kind == ArrayKind::torch ? Torch::get().exchange : nullptr) {
     void* stream = nullptr;
-    if (exchange->current_work_stream(static_cast<DLDeviceType>(place.type), place.ordinal, &stream) != 0) {
+    if (exchange->current_work_stream(static_cast<DLDeviceType>(place.type), place.ordinal,
+                                      &stream) != 0) {
       throw nb::python_error();
     }
     return gpu_stream(std::bit_cast<std::intptr_t>(stream));

@@ -76,7 +76,9 @@ Pair place_of(const Device& device) {
   return {info.backend == "webgpu" ? kDLWebGPU : kDLExtDev, ordinal};
 }
 
-bool can_share(const Device& device) { return has_streams(device) || device.info().backend == "cpu"; }
+bool can_share(const Device& device) {
+  return has_streams(device) || device.info().backend == "cpu";
+}
 
 }  // namespace dlpack
 

@@ -33,9 +33,11 @@ void check_place(const Device& device, Pair place) {
     refuse_import(Errc::unsupported,
                   "the tensor is on DLPack's device type {}, not the CPU, CUDA or ROCm", type);
   }
-  refuse_import(Errc::wrong_device, "the tensor is on {}, but the device is {}; {}",
-                on_gpu ? fmt::format("{}:{}", type == kDLROCM ? "rocm" : "cuda", ordinal) : "the CPU", device.info().id,
-                on_gpu ? "open that one, or move the tensor" : "buffer_from makes a copy there");
+  refuse_import(
+      Errc::wrong_device, "the tensor is on {}, but the device is {}; {}",
+      on_gpu ? fmt::format("{}:{}", type == kDLROCM ? "rocm" : "cuda", ordinal) : "the CPU",
+      device.info().id,
+      on_gpu ? "open that one, or move the tensor" : "buffer_from makes a copy there");
 }
 
 nb::object ask_for_capsule(nb::handle tensor, const Stream& stream) {

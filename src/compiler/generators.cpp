@@ -49,7 +49,8 @@ CudaCode compile_cuda(const std::string& source, const std::string& entry,
                       const hal::Target& target) {
   const auto compile = [&]() -> CudaCode {
 #ifdef PLAIT_TARGET_CUDA
-    if (target.format == hal::Format::cuda) return run_nvrtc(source, entry, target.arch, {"--std=c++20"});
+    if (target.format == hal::Format::cuda)
+      return run_nvrtc(source, entry, target.arch, {"--std=c++20"});
 #endif
 #ifdef PLAIT_TARGET_ROCM
     if (target.format == hal::Format::hip) return run_hiprtc_on_foreign(source, entry, target.arch);
@@ -63,7 +64,8 @@ CudaCode compile_cuda(const std::string& source, const std::string& entry,
   }
   static Memo<CudaCode>& memo = *new Memo<CudaCode>;
   const auto identity = generator_for(target.format).identity;
-  const Digest key = cache_key(encode(identity != nullptr ? identity(target) : std::string(), target.format, target.arch, entry, source));
+  const Digest key = cache_key(encode(identity != nullptr ? identity(target) : std::string(),
+                                      target.format, target.arch, entry, source));
   return *memo.get(
       key, [&] { return decode<CudaCode>(through_cache(key, [&] { return encode(compile()); })); });
 }

@@ -72,7 +72,7 @@ void require_stages(const hal::Features& needed, hal::Format format) {
   fail(Errc::unsupported, "it needs {}, which {} lacks", lacking,
        format == hal::Format::wgsl   ? "WebGPU"
        : format == hal::Format::cuda ? "CUDA"
-       : format == hal::Format::hip ? "HIP"
+       : format == hal::Format::hip  ? "HIP"
                                      : "the CPU");
 }
 

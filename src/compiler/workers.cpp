@@ -98,8 +98,8 @@ Worker start(const std::string& path, Task task) {
   } catch (const Error& error) {
     if (task == Task::trial) throw;
     if (task == Task::hiprtc) {
- fail(Errc::backend_unavailable, "the program that runs hiprtc is missing ({})", error.what());
-}
+      fail(Errc::backend_unavailable, "the program that runs hiprtc is missing ({})", error.what());
+    }
     fail(Errc::compile_failed, "the Slang compiler is missing ({}); install it, or load a bundle",
          error.what());
   }
@@ -131,10 +131,10 @@ std::string ask_worker(Order order) {
   order.seconds = time_limit(kUsualSeconds);
   const std::string message = encode(encode(order));
   const std::string path = worker_path(order.task);
-  const char* who = order.task == Task::nvrtc   ? "NVRTC"
+  const char* who = order.task == Task::nvrtc    ? "NVRTC"
                     : order.task == Task::hiprtc ? "hiprtc"
-                    : order.task == Task::trial ? "a trial of it"
-                                                : "the Slang compiler";
+                    : order.task == Task::trial  ? "a trial of it"
+                                                 : "the Slang compiler";
   Lease lease(path);
   for (;;) {
     const bool reused = lease.worker.process != nullptr;

@@ -24,7 +24,8 @@ static void devices_describe_themselves(Fixture* f) {
 
   uint32_t interop = 2;
   OK(plait_device_supports(f->device, "native_interop", &interop));
-  CHECK(interop == (uint32_t)(equal(f->backend, "cpu") || equal(f->backend, "cuda") || equal(f->backend, "rocm")));
+  CHECK(interop == (uint32_t)(equal(f->backend, "cpu") || equal(f->backend, "cuda") ||
+                              equal(f->backend, "rocm")));
   REFUSED(plait_device_supports(f->device, "double", &interop), "there are: float16, bfloat16");
   CHECK(strspn(plait_version(), "0123456789.") == strlen(plait_version()));
 }

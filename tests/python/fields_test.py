@@ -42,7 +42,9 @@ def test_parameters_show_their_fields_from_source_and_from_a_bundle(device, kern
     body = np.dtype(BODY.descr, align=True)
     scene = np.dtype([("lit", "?"), ("bodies", body, 2), ("map", "f4", (2, 3))], align=True)
     (tmp_path / "k.slang").write_text(SOURCE)
-    target = {"cuda": "ptx", "rocm": "rocm", "vulkan": "spirv", "webgpu": "wgsl"}.get(device.info.backend, "cpu")
+    target = {"cuda": "ptx", "rocm": "rocm", "vulkan": "spirv", "webgpu": "wgsl"}.get(
+        device.info.backend, "cpu"
+    )
     bundle = plait.compile_bundle(tmp_path / "k.slang", targets=[target], kernels=["nested"])
     for library in kernels, device.load(bundle.bytes):
         types = [each.type for each in library.kernel("nested").parameters]

@@ -85,7 +85,9 @@ def test_devices_describe_themselves(device):
     same = device.buffer("u8", 1).device
     assert (same, hash(same)) == (device, hash(device))
     assert device not in (plait.Device("cpu"), None)
-    assert device.supports(plait.Feature.native_interop) == (device.info.backend in ("cpu", "cuda", "rocm"))
+    assert device.supports(plait.Feature.native_interop) == (
+        device.info.backend in ("cpu", "cuda", "rocm")
+    )
 
 
 def test_capabilities_are_masked_by_text_or_by_set():

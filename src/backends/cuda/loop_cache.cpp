@@ -37,8 +37,8 @@ void LoopCache::launch(const Batch& batch, std::uint32_t loop, const Functions& 
   std::vector<std::shared_ptr<Entry>> evicted;  // Destroyed after the locks are released.
   std::unique_lock lock(mutex_);
   if (!condition_) {
- condition_ = std::make_shared<const Function>(context_, context_->built_in(BuiltIn::condition));
-}
+    condition_ = std::make_shared<const Function>(context_, context_->built_in(BuiltIn::condition));
+  }
   const auto* found = entries_.find(key);
   const auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   lock.unlock();

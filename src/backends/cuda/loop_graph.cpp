@@ -115,7 +115,11 @@ class LoopGraph::Builder {
  public:
   Builder(LoopGraph& out, const Batch& batch, std::uint32_t loop, const Functions& functions,
           std::shared_ptr<const Function> condition)
-      : out_(out), context_(*out.context_), batch_(batch), functions_(functions), condition_(std::move(condition)) {
+      : out_(out),
+        context_(*out.context_),
+        batch_(batch),
+        functions_(functions),
+        condition_(std::move(condition)) {
     std::size_t loops = 0;
     for (const std::uint32_t index : commands_of(batch, loop)) {
       const hal::Command& command = batch.commands[index];
@@ -162,8 +166,8 @@ class LoopGraph::Builder {
   void fill_body(NativeGraph graph, std::uint32_t loop, const hal::Graph& body, Node test) {
     // A conditional node does not wait at its entry, so it rules out early launches beside it.
     Edges edges(all_wait_ && body.bodies.empty());
-    const Folded folded =
-        cuda_like::fold(body, {0, static_cast<std::uint32_t>(body.nodes.size())}, context_.platform.graph_lanes);
+    const Folded folded = cuda_like::fold(body, {0, static_cast<std::uint32_t>(body.nodes.size())},
+                                          context_.platform.graph_lanes);
     std::optional<Edges::Port> before;
     const std::uint32_t turns = turns_in_body(batch_, loop, body);
     const CUgraphConditionalHandle conditional = *std::exchange(test.tells, std::nullopt);
@@ -213,7 +217,8 @@ class LoopGraph::Builder {
     } else if (const hal::Graph* inner = body.body_of(index)) {
       return add_loop(graph, index, *inner);
     } else if (const hal::Command& command = batch_.commands[index]; command.native != nullptr) {
-      port.handle = context_.add_child(graph, cuda_like::capture(out_.context_, *command.native).get());
+      port.handle =
+          context_.add_child(graph, cuda_like::capture(out_.context_, *command.native).get());
     } else {
       port = add_kernel(graph, {functions_.of(command), positions_.at(index), counts}, index);
     }
@@ -223,7 +228,9 @@ class LoopGraph::Builder {
   Edges::Port add_kernel(NativeGraph graph, const Node& like, std::uint32_t index) {
     Node& node = out_.nodes_.emplace_back(like);
     node.shape = write_data(node, batch_, index, node.data);
-    with_launch(node, [&](const KernelLaunch& kernel) { node.handle = context_.add_kernel(graph, kernel); });
+    with_launch(node, [&](const KernelLaunch& kernel) {
+      node.handle = context_.add_kernel(graph, kernel);
+    });
     return {node.handle, node.function->waits_at_entry};
   }
 
@@ -241,7 +248,8 @@ bool LoopGraph::can_hold(const hal::Batch& batch, const hal::Graph& body) {
   bool all = true;
   body.for_each_command([&](std::uint32_t index) {
     const hal::Command& command = batch.commands[index];
-    if (command.op == hal::Op::dispatch) all &= fits_in_one_piece(command.groups, cuda_like::kMostGroups);
+    if (command.op == hal::Op::dispatch)
+      all &= fits_in_one_piece(command.groups, cuda_like::kMostGroups);
     if (command.op == hal::Op::native) all &= command.native->capturable;
   });
   return all;
@@ -311,7 +319,9 @@ void LoopGraph::patch(const Batch& batch, std::uint32_t loop) {
     if (data == node.data) continue;
     node.data.swap(data);
     try {
-      with_launch(node, [&](const KernelLaunch& kernel) { context_->patch(exec_.get(), node.handle, kernel); });
+      with_launch(node, [&](const KernelLaunch& kernel) {
+        context_->patch(exec_.get(), node.handle, kernel);
+      });
     } catch (...) {
       node.data.clear();  // So that the next patch tries again.
       throw;

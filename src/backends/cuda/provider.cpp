@@ -47,10 +47,9 @@ hal::Traits traits_of(CUdevice device, EarlyLaunch early) {
   traits.info = describe(device);
   traits.target = {hal::Format::cuda, text("sm_{}", generation)};
   if (generation >= 90 && early == EarlyLaunch::off) traits.target.arch = "compute_80";
-  traits.features = {Feature::float16,        Feature::float64,
-                     Feature::int8,           Feature::int16,
-                     Feature::int64,          Feature::subgroups,
-                     Feature::native_interop, Feature::cooperative_matrices};
+  traits.features = {
+      Feature::float16, Feature::float64,   Feature::int8,           Feature::int16,
+      Feature::int64,   Feature::subgroups, Feature::native_interop, Feature::cooperative_matrices};
   if (generation >= 80) traits.features.add(Feature::bfloat16);
   return traits;
 }

@@ -12,10 +12,11 @@ namespace {
 void launch_in_pieces(const Function& function, const hal::Batch& batch,
                       const hal::Command& command, NativeStream stream) {
   std::vector<std::byte> block(batch.data(command), batch.data(command) + command.data_bytes);
-  for_each_piece(command.groups, most_groups(*command.kernel), [&](GroupCounts first, GroupCounts count) {
-    set_first_group(block.data(), first);
-    Launch(function, {hal::Op::dispatch, count}, block.data()).enqueue(stream, false);
-  });
+  for_each_piece(
+      command.groups, most_groups(*command.kernel), [&](GroupCounts first, GroupCounts count) {
+        set_first_group(block.data(), first);
+        Launch(function, {hal::Op::dispatch, count}, block.data()).enqueue(stream, false);
+      });
 }
 
 // Launches one node. `after_kernel` says that the last thing on the stream is a kernel that waits
@@ -149,7 +150,8 @@ void launch_directly(const Batch& batch, NodeRange range, const Functions& funct
     if (node.awaited) events[at] = record(streams.event(events_used++), stream);
   }
   for (std::size_t lane = 1; lane < lanes.size(); ++lane) {
-    if (lanes[lane].open) context.follow(streams.stream(), record(streams.event(0), streams.lane(lane)));
+    if (lanes[lane].open)
+      context.follow(streams.stream(), record(streams.event(0), streams.lane(lane)));
   }
 }
 

@@ -149,7 +149,8 @@ std::shared_ptr<GraphCache::Entry> GraphCache::entry_for(hal::Digest key, const 
   auto entry = found != nullptr ? *found : std::make_shared<Entry>();
   if (entry->graphs_paid_for < graphs) {
     entry->graphs_paid_for = graphs;
-    evicted = entries_.put(key, entry, graphs * (context_->platform.nodes_per_graph + segment.weight));
+    evicted =
+        entries_.put(key, entry, graphs * (context_->platform.nodes_per_graph + segment.weight));
   }
   return entry;
 }
@@ -169,8 +170,8 @@ GraphCache::Loan GraphCache::borrow(const Batch& batch, const Segment& segment,
   const bool own_graph =
       best != nullptr && (!patches || batch.replay == 0 || best->graph->replay() == batch.replay);
   const bool missed = !own_graph && (best == nullptr || entry->has_come_back(batch.replay));
-  // A Program gets a graph at once, if that will serve it after a change too. So does a timed batch,
-  // since the times of direct launches would include the host's pauses between them.
+  // A Program gets a graph at once, if that will serve it after a change too. So does a timed
+  // batch, since the times of direct launches would include the host's pauses between them.
   const bool at_once =
       ((patches && batch.replay != 0) || functions.stamps) && entry->instances.empty();
   if (at_once || (missed && !entry->building && entry->instances.size() < kMostInstances &&

@@ -23,8 +23,9 @@ Stamps StampPool::take(std::size_t nodes) {
   if (spare.empty()) {
     auto memory = allocate(context_, heap_, std::max(bytes, kChunkBytes));
     if (!memory) {
- fail(Errc::out_of_memory, "{} has no memory left for timers or reports", context_->platform.name);
-}
+      fail(Errc::out_of_memory, "{} has no memory left for timers or reports",
+           context_->platform.name);
+    }
     const hal::Memory& chunk = *chunks_.emplace_back(std::move(memory));
     for (std::size_t offset = 0; offset < chunk.bytes; offset += bytes) {
       spare.push_back(pointer_at<std::uint64_t>(chunk.address + offset));
@@ -65,7 +66,8 @@ std::vector<hal::Timing> BatchStamps::read(std::uint64_t ticks_per_millisecond) 
     constexpr std::uint64_t kNanoseconds = 1'000'000;
     const std::uint64_t ticks = stamps_.get()[word];
     return static_cast<std::int64_t>(ticks / ticks_per_millisecond * kNanoseconds +
-                                     ticks % ticks_per_millisecond * kNanoseconds / ticks_per_millisecond);
+                                     ticks % ticks_per_millisecond * kNanoseconds /
+                                         ticks_per_millisecond);
   };
   std::vector<hal::Timing> timings;
   timings.reserve(ends_.size());

@@ -143,8 +143,8 @@ struct KernelNode {
 // clang-format on
 
 // These have had one form in every version.
-using GetVersion = Result(int* version);       ///< hipRuntimeGetVersion
-using GetLastError = Result();                 ///< hipGetLastError
+using GetVersion = Result(int* version);           ///< hipRuntimeGetVersion
+using GetLastError = Result();                     ///< hipGetLastError
 using DescribeError = const char*(Result result);  ///< hipGetErrorName and hipGetErrorString
 
 }  // namespace plait::rocm

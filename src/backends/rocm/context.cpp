@@ -173,8 +173,8 @@ void Context::wait_for_all_streams() const {
 NativeModule Context::load(const hal::Artifact& artifact) const {
   std::vector<std::byte> compiled;
   if (artifact.target.arch.empty()) {
-    compiled =
-        compile_({reinterpret_cast<const char*>(artifact.code.data()), artifact.code.size()}, arch_);
+    compiled = compile_({reinterpret_cast<const char*>(artifact.code.data()), artifact.code.size()},
+                        arch_);
     cuda_like::note_if_it_prints(compiled);
   }
   NativeModule module = nullptr;
@@ -213,7 +213,8 @@ std::vector<std::size_t> Context::parameter_sizes(const hal::Artifact& artifact,
   check(hip().hipModuleGetGlobal(&place, &bytes, module, kHipSizesSymbol), doing);
   std::vector<std::uint32_t> sizes(bytes / sizeof(std::uint32_t) + 1);
   const auto discard = [this](NativeStream own) { destroy(own); };
-  const std::unique_ptr<cuda_like::OpaqueStream, decltype(discard)> stream(create_stream(), discard);
+  const std::unique_ptr<cuda_like::OpaqueStream, decltype(discard)> stream(create_stream(),
+                                                                           discard);
   copy(address_of(sizes.data()), address_of(place), bytes, stream.get());
   wait(stream.get());
   return {sizes.begin(), std::ranges::find(sizes, 0U)};

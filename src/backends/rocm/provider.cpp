@@ -37,7 +37,8 @@ class Provider final : public hal::Provider {
       fail(Errc::backend_unavailable, "HIP cannot list devices: {}", describe(result));
     }
     std::vector<DeviceInfo> found(count);
-    for (int ordinal = 0; ordinal < count; ++ordinal) found[ordinal] = info_of(properties_of(ordinal));
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      found[ordinal] = info_of(properties_of(ordinal));
     return found;
   }
 
@@ -58,8 +59,8 @@ class Provider final : public hal::Provider {
         !options.capabilities.contains(Capability::cdna3)) {
       traits.target.arch += kHipPortableSuffix;
     }
-    traits.features = {Feature::float16, Feature::bfloat16,  Feature::float64,
-                       Feature::int8,    Feature::int16,     Feature::int64,
+    traits.features = {Feature::float16,   Feature::bfloat16,      Feature::float64,
+                       Feature::int8,      Feature::int16,         Feature::int64,
                        Feature::subgroups, Feature::native_interop};
     auto context = std::make_shared<Context>(static_cast<int>(ordinal), traits.target.arch,
                                              properties.shared_bytes_of_group, compile_);

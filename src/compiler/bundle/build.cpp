@@ -185,7 +185,9 @@ class Collector {
       entries.push_back({*task.kernel, *task.target, ~std::uint32_t{0}, true, task.error->what()});
     }
     const hal::Format format = task.target->format;
-    if (optional && (format == hal::Format::host || format == hal::Format::cuda || format == hal::Format::hip)) return;
+    if (optional &&
+        (format == hal::Format::host || format == hal::Format::cuda || format == hal::Format::hip))
+      return;
     std::string omission = text("left out {}: {}", family_of(format), task.error->what());
     if (std::find(omissions.begin(), omissions.end(), omission) == omissions.end()) {
       omissions.push_back(std::move(omission));

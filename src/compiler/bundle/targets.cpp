@@ -62,7 +62,8 @@ std::vector<hal::Target> targets_named(std::string_view name) {
   }
   if (!targets.empty()) return targets;
   fail(Errc::invalid_argument,
-       "there is no target '{}'; the targets are cpu, {}ptx, compute_NN, sm_NN, rocm, gfxNNN, spirv and wgsl",
+       "there is no target '{}'; the targets are cpu, {}ptx, compute_NN, sm_NN, rocm, gfxNNN, "
+       "spirv and wgsl",
        name, known);
 }
 

@@ -1,4 +1,5 @@
-// This folder prints kernels for CUDA and for HIP. The text is in CUDA's words, such as blockIdx and
+// This folder prints kernels for CUDA and for HIP. The text is in CUDA's words, such as blockIdx
+// and
 // __ballot_sync, and a platform's prelude defines those that its compiler lacks. It also defines:
 //
 //   PLAIT_WAVE, the lanes in a subgroup, and plait_lanes, an unsigned type with a bit for each

@@ -40,7 +40,8 @@ Id mask_of_whole_subgroup(Builder& code, LaneMasks masks) {
 
 class MaskTracker {
  public:
-  MaskTracker(shader::Form& form, LaneMasks masks) : form_(form), masks_(masks), divergence_(find_divergence(form)) {}
+  MaskTracker(shader::Form& form, LaneMasks masks)
+      : form_(form), masks_(masks), divergence_(find_divergence(form)) {}
 
   void run() {
     Nodes body = std::exchange(form_.entry().body, {});

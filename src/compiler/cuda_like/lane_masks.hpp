@@ -1,6 +1,7 @@
 // A warp's lanes run apart and join when the hardware likes, so each operation across lanes has to
 // name those that take part. They are the lanes that the form's structure says are together.
-// AMD's waves run in step, but its compiler does not keep to that structure, so they need masks too.
+// AMD's waves run in step, but its compiler does not keep to that structure, so they need masks
+// too.
 #pragma once
 
 #include "compiler/cuda_like/dialect.hpp"

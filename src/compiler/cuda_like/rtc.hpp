@@ -1,4 +1,5 @@
-// NVRTC and hiprtc, which have the same functions under two prefixes. Only helper programs use this.
+// NVRTC and hiprtc, which have the same functions under two prefixes. Only helper programs use
+// this.
 #pragma once
 
 #include <string>

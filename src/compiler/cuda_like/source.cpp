@@ -23,7 +23,8 @@ using shader::Op;
 
 class CudaPrinter final : public c::Printer {
  public:
-  CudaPrinter(shader::Form& source, const Dialect& dialect) : Printer(source), edited_(source), dialect_(dialect) {}
+  CudaPrinter(shader::Form& source, const Dialect& dialect)
+      : Printer(source), edited_(source), dialect_(dialect) {}
 
   void print_kernel(const std::string& symbol, std::uint32_t layers) {
     const auto [x, y, z] = form.signature.group_size;
@@ -76,7 +77,8 @@ class CudaPrinter final : public c::Printer {
       bytes += size;
     }
     if (bytes > dialect_.most_shared_bytes) {
-      fail(Errc::unsupported, "it has {} bytes of groupshared memory, and {} allows {}", bytes, dialect_.name, dialect_.most_shared_bytes);
+      fail(Errc::unsupported, "it has {} bytes of groupshared memory, and {} allows {}", bytes,
+           dialect_.name, dialect_.most_shared_bytes);
     }
   }
 
@@ -124,8 +126,8 @@ class CudaPrinter final : public c::Printer {
       case NumSubgroups:
         return text("({}u - 1) / PLAIT_WAVE + 1", x * y * z);
       case SubgroupId:
-        return text("(threadIdx.x + {}u * threadIdx.y + {}u * threadIdx.z) / PLAIT_WAVE", y > 1 ? x : 0,
-                    z > 1 ? x * y : 0);
+        return text("(threadIdx.x + {}u * threadIdx.y + {}u * threadIdx.z) / PLAIT_WAVE",
+                    y > 1 ? x : 0, z > 1 ? x * y : 0);
       case SubgroupEqMask:
         return mask("plait_lanes(1) << plait_lane()");
       case SubgroupGeMask:
@@ -137,7 +139,8 @@ class CudaPrinter final : public c::Printer {
       case SubgroupLtMask:
         return mask("(plait_lanes(1) << plait_lane()) - 1");
       default:
-        fail(Errc::unsupported, "{} has no system value {}", dialect_.name, spv::BuiltInToString(which));
+        fail(Errc::unsupported, "{} has no system value {}", dialect_.name,
+             spv::BuiltInToString(which));
     }
   }
 

@@ -119,20 +119,21 @@ class SubgroupCall {
 
  private:
   std::string operand(std::size_t index) { return printer_.name(call_[index]); }
-  std::string ballot(std::size_t index) { return text("plait_native_lanes_of({})", operand(index)); }
+  std::string ballot(std::size_t index) {
+    return text("plait_native_lanes_of({})", operand(index));
+  }
   std::string first_lane() const { return text("plait_lowest_bit({})", lanes_); }
   spv::GroupOperation extent() const {
     return static_cast<spv::GroupOperation>(form_.literal_at(call_[1]));
   }
 
-  static std::string as_ballot(const std::string& mask) {
-    return text("plait_votes_of({})", mask);
-  }
+  static std::string as_ballot(const std::string& mask) { return text("plait_votes_of({})", mask); }
   std::string shuffle(const char* kind, const std::string& other) {
     return text("plait_shuffle{}({}, {}, {})", kind, lanes_, operand(1), other);
   }
   std::string in_quad(const std::string& condition) const {
-    return text("(__ballot_sync({}, {}) >> (plait_lane() & (PLAIT_WAVE - 4)) & 15)", lanes_, condition);
+    return text("(__ballot_sync({}, {}) >> (plait_lane() & (PLAIT_WAVE - 4)) & 15)", lanes_,
+                condition);
   }
 
   // The lanes that a reduction or a scan may take in.

@@ -1,0 +1,6 @@
+if(PLAIT_WITH_ROCM)
+  target_sources(plait_bench PRIVATE rocm.cpp)
+  if(NOT PLAIT_WITH_CUDA)
+    plait_embed(plait_bench cuda_chains cuda_chains.slang)
+  endif()
+endif()
