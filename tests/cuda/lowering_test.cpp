@@ -72,7 +72,8 @@ class Segments : public testing::Test {
   // One chain, in which command i runs kernel picks[i].
   std::vector<Segment> cut(const std::vector<std::size_t>& picks,
                            std::size_t oversized = SIZE_MAX) {
-    while (kernels_.size() < 64) kernels_.push_back(std::make_unique<hal::Kernel>(nullptr));
+    const auto artifact = std::make_shared<hal::Artifact>();
+    while (kernels_.size() < 64) kernels_.push_back(std::make_unique<hal::Kernel>(artifact));
     std::vector<hal::Command> commands(picks.size());
     for (std::size_t at = 0; at < picks.size(); ++at) {
       commands[at] = {.kernel = kernels_[picks[at]].get(),
@@ -117,6 +118,18 @@ TEST_F(Segments, GoAroundWhatAGraphCannotHold) {
   ASSERT_EQ(segments.size(), 3);
   EXPECT_TRUE(!segments[0].direct && segments[1].direct && !segments[2].direct);
   EXPECT_EQ(segments[1].range.size(), 1);
+}
+
+TEST(Routes, OnlyHipSplitsAGridWithMoreThreadsInARowThanAWordCounts) {
+  const auto route = [](hal::Format format, std::uint32_t width, std::uint32_t groups) {
+    const hal::Kernel kernel(std::make_shared<hal::Artifact>(
+        hal::Artifact{.target = {format}, .signature = {.group_size = {width, 1, 1}}}));
+    return route_of({}, {.kernel = &kernel, .groups = {groups, 1, 1}, .op = hal::Op::dispatch});
+  };
+  EXPECT_EQ(route(hal::Format::hip, 256, (1 << 24) - 1), Route::kernel);
+  EXPECT_EQ(route(hal::Format::hip, 256, 1 << 24), Route::direct);
+  EXPECT_EQ(route(hal::Format::hip, 1024, 1 << 22), Route::direct);
+  EXPECT_EQ(route(hal::Format::cuda, 1024, 1 << 30), Route::kernel);
 }
 
 TEST(Settled, AreTheLargeReadsThatNoNodeOfTheRangeWrites) {
