@@ -1,8 +1,10 @@
 // What only the ROCm back end has. These skip where it has no device.
 #include <plait/direct.hpp>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <bit>
-#include <numeric>
 #include <thread>
 
 #include "backends/rocm/runtime.hpp"
@@ -295,6 +297,25 @@ TEST_F(Rocm, ImportsOnlyWhatHipHasAllocated) {
   EXPECT_ERROR(device.import(&memory, DType::u32, {1}), Errc::invalid_argument,
                "HIP cannot address");
   EXPECT_EQ(hip().get_last_error(), rocm::Result::success);
+}
+
+TEST_F(Rocm, AStreamThatIsDroppedServesAgain) {
+  device.stream();
+  const Spy<&rocm::Runtime::hipStreamCreateWithFlags> made;
+  for (int round = 0; round < 20; ++round) device.stream();
+  EXPECT_EQ(made.calls, 0);
+}
+
+TEST_F(Rocm, AForkedChildNeverCallsTheRuntime) {
+  const Spy<&rocm::Runtime::hipGetDeviceCount> asked;
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool refused = throws([] { Device::open("rocm"); }, Errc::backend_unavailable, "fork()");
+    _exit(refused && asked.calls == 0 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Rocm, ADirectCallGoesIntoAnotherLibrarysGraph) {

@@ -16,7 +16,8 @@ constexpr cuda_like::Platform kCudaPlatform = {.name = "CUDA",
                                                .direct_lanes = 8,
                                                .graph_lanes = 64,
                                                .nodes_per_graph = 32,
-                                               .patches_graphs = true};
+                                               .patches_graphs = true,
+                                               .transfer_loops = false};
 constexpr const char* kRunning = "running a list";
 constexpr const char* kBuilding = "building a graph";
 

@@ -38,6 +38,8 @@ struct Platform {
   /// Whether the arguments of an instantiated graph may be changed. If not, a graph serves only the
   /// arguments that it was made with.
   bool patches_graphs;
+  /// Whether a thread of the transfer kernel goes on to later cells. If not, a large grid has rows.
+  bool transfer_loops;
 };
 
 struct KernelLaunch {

@@ -39,14 +39,16 @@ LaunchShape LaunchShape::of(const hal::Batch& batch, std::span<const std::uint32
   return shape;
 }
 
-TransferDispatch TransferDispatch::of(hal::Op op, const std::byte* data) {
+TransferDispatch TransferDispatch::of(hal::Op op, const std::byte* data, bool loops) {
   hal::Transfer transfer;
   std::memcpy(&transfer, data, sizeof transfer);
   const TransferLaunch launch(
       transfer, {data + sizeof transfer, op == hal::Op::fill ? transfer.pattern_bytes : 0},
       TransferLaunch::Cells::quads);
-  const auto rows = static_cast<std::uint32_t>(divide_up(launch.groups(), kMostTransferGroups));
-  const auto columns = static_cast<std::uint32_t>(divide_up(launch.groups(), rows));
+  const std::uint64_t groups =
+      loops ? std::min(launch.groups(), kMostTransferGroups) : launch.groups();
+  const auto rows = static_cast<std::uint32_t>(divide_up(groups, kMostTransferGroups));
+  const auto columns = static_cast<std::uint32_t>(divide_up(groups, rows));
   return {launch.block(columns, rows), {columns, rows, 1}};
 }
 
@@ -86,7 +88,8 @@ void Launch::point_to(const Function& function, const LaunchShape& shape, const 
   GroupCounts groups = shape.groups;
   if (shape.op != hal::Op::dispatch) {
     static_assert(sizeof(TransferBlock) <= sizeof blocks_);
-    const TransferDispatch transfer = TransferDispatch::of(shape.op, data);
+    const TransferDispatch transfer =
+        TransferDispatch::of(shape.op, data, function.context().platform.transfer_loops);
     std::memcpy(blocks_.data(), &transfer.block, sizeof transfer.block);
     groups = transfer.groups;
     data = blocks_.data();

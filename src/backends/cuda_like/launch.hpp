@@ -27,8 +27,8 @@ struct LaunchShape {
 
 /// A copy or a fill as a dispatch of the transfer kernel.
 struct TransferDispatch {
-  /// `data` is the command's.
-  static TransferDispatch of(hal::Op op, const std::byte* data);
+  /// `data` is the command's, and `loops` is Platform::transfer_loops.
+  static TransferDispatch of(hal::Op op, const std::byte* data, bool loops = false);
 
   TransferBlock block;
   GroupCounts groups;

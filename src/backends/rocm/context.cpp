@@ -27,7 +27,12 @@ constexpr cuda_like::Platform kHipPlatform = {
     .nodes_per_graph = 512,
     // A patch does all the work of a launch, and takes memory from that pool which is never given
     // back. Nor does it flush the new arguments to the GPU, as instantiating does.
-    .patches_graphs = false};
+    .patches_graphs = false,
+    // The core launches that kernel too, in loops, with a bounded grid.
+    .transfer_loops = true};
+// A new stream allocates a megabyte of pinned memory, and Python makes one for each array it
+// imports.
+constexpr std::size_t kMostSpareStreams = 16;
 constexpr const char* kRunning = "running a list";
 constexpr const char* kBuilding = "building a graph";
 
@@ -48,11 +53,14 @@ Context::Context(int device, std::string arch, std::size_t shared_bytes_of_group
     : cuda_like::Context(kHipPlatform, device),
       arch_(std::move(arch)),
       shared_bytes_of_group_(shared_bytes_of_group),
-      compile_(compile) {}
+      compile_(compile) {
+  spare_streams_.reserve(kMostSpareStreams);
+}
 
 Context::~Context() {
   const Scope scope(*this);
   for (NativeEvent event : spare_events()) hip().hipEventDestroy(event);
+  for (NativeStream stream : spare_streams_) hip().hipStreamDestroy(stream);
 }
 
 Context::Outer Context::enter() const noexcept {
@@ -117,11 +125,22 @@ void Context::write(std::span<const cuda_like::WordWrite> words, NativeStream st
 
 NativeStream Context::create_stream() const {
   NativeStream stream = nullptr;
+  if (const auto lock = lock_briskly(streams_mutex_); !spare_streams_.empty()) {
+    stream = spare_streams_.back();
+    spare_streams_.pop_back();
+    return stream;
+  }
   check(hip().hipStreamCreateWithFlags(&stream, kStreamNonBlocking), "creating a stream");
   return stream;
 }
 
-void Context::destroy(NativeStream stream) const noexcept { hip().hipStreamDestroy(stream); }
+void Context::destroy(NativeStream stream) const noexcept {
+  if (hip().hipStreamQuery(stream) == Result::success) {
+    const auto lock = lock_briskly(streams_mutex_);
+    if (spare_streams_.size() < kMostSpareStreams) return spare_streams_.push_back(stream);
+  }
+  hip().hipStreamDestroy(stream);
+}
 
 bool Context::owns(NativeStream stream) const {
   int owner = -1;

@@ -65,6 +65,9 @@ class Context final : public cuda_like::Context {
   std::string arch_;
   std::size_t shared_bytes_of_group_;
   Compile compile_;
+  mutable std::mutex streams_mutex_;
+  mutable std::vector<NativeStream>
+      spare_streams_;  // Idle ones. It has room for all that it keeps.
 };
 
 }  // namespace plait::rocm

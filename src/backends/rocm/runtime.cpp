@@ -33,7 +33,8 @@ Runtime load_runtime() {
     fail(Errc::backend_unavailable,
          "HIP found no GPU; it needs the driver amdgpu, and access to /dev/kfd and /dev/dri");
   }
-  if (std::atexit([] { runtime_has_ended = true; }) != 0) throw std::bad_alloc();
+  if (std::atexit([] { living_generation = -1; }) != 0) throw std::bad_alloc();
+  living_generation = fork_generation();
   return api;
 }
 
@@ -54,7 +55,7 @@ const Runtime& hip() {
 void forget_last_error() { hip().get_last_error(); }
 
 std::string describe(Result result) {
-  if (runtime_has_ended) return "the process is ending";
+  if (runtime_has_ended()) return "its runtime survives neither fork() nor exit()";
   return text("{} ({})", hip().error_meaning(result), hip().error_name(result));
 }
 

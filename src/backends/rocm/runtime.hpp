@@ -4,11 +4,18 @@
 #include <atomic>
 
 #include "backends/rocm/api.hpp"
+#include "os/threads.hpp"
 
 namespace plait::rocm {
 
-/// AMD's runtime takes itself apart in an exit handler, and a call after that may crash.
-inline std::atomic<bool> runtime_has_ended = false;
+/// AMD's runtime takes itself apart in an exit handler, and a call after that may crash. In a
+/// forked child, a call may hang. This is the fork_generation in which it can be called, if there
+/// is one.
+inline std::atomic<std::int64_t> living_generation = -1;
+
+inline bool runtime_has_ended() {
+  return living_generation.load(std::memory_order_relaxed) != fork_generation();
+}
 
 /// HIP keeps a thread's last error, where PyTorch would find it and take it for its own.
 void forget_last_error();
@@ -18,7 +25,7 @@ struct Call;
 template <class... Parameters>
 struct Call<Result(Parameters...)> {
   Result operator()(Parameters... arguments) const {
-    if (runtime_has_ended.load(std::memory_order_relaxed)) return Result::deinitialized;
+    if (runtime_has_ended()) return Result::deinitialized;
     const Result result = function(arguments...);
     if (result != Result::success) forget_last_error();
     return result;
