@@ -1,11 +1,21 @@
 # Static where there is a choice, so that an installation needs neither library.
-find_library(PLAIT_PNG_ARCHIVE NAMES libpng16.a png16 REQUIRED)
-find_library(PLAIT_ZLIB_ARCHIVE NAMES libz.a z REQUIRED)
+if(WIN32 AND EXISTS "${PLAIT_DEPS}/build-windows")
+  set(dlls "${PLAIT_DEPS}/build-windows/Library/bin")
+  set(PLAIT_PNG_ARCHIVE "${dlls}/libpng16.dll") # Its archive is for MSVC alone.
+  plait_add_program_dlls("${dlls}/libpng16.dll" "${dlls}/zlib.dll" "${dlls}/vcruntime140.dll")
+else()
+  find_library(PLAIT_PNG_ARCHIVE NAMES libpng16.a libpng16_static png16 libpng16 REQUIRED)
+  find_library(PLAIT_ZLIB_ARCHIVE NAMES libz.a zlibstatic z zlib REQUIRED)
+endif()
 _plait_require_headers(png_headers png.h)
 
+set(system posix)
+if(WIN32)
+  set(system windows)
+endif()
 # The examples write their pictures with it too.
-add_library(plait_outputs STATIC outputs.cpp)
-target_include_directories(plait_outputs INTERFACE "${PROJECT_SOURCE_DIR}")
+add_library(plait_outputs STATIC outputs.cpp os/${system}.cpp)
+target_include_directories(plait_outputs PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(plait_outputs PRIVATE plait_deps::fmt)
 target_compile_options(plait_outputs PRIVATE -O0)
 

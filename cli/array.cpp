@@ -120,7 +120,8 @@ std::size_t bytes_of(std::span<const std::int64_t> shape, std::size_t item_bytes
   if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
   auto bytes = static_cast<std::int64_t>(item_bytes);
   for (const std::int64_t extent : shape) {
-    if (__builtin_mul_overflow(bytes, extent, &bytes)) refuse("its shape is too large for memory");
+    if (extent > 0 && bytes > INT64_MAX / extent) refuse("its shape is too large for memory");
+    bytes *= extent;
   }
   return bytes;
 }

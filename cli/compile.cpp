@@ -24,7 +24,7 @@ Specialisation parse_specialisation(const std::string& text) {
 
 std::string escape_for_make(const std::filesystem::path& path) {
   std::string text;
-  for (const char c : std::filesystem::absolute(path).string()) {
+  for (const char c : std::filesystem::absolute(path).generic_string()) {
     if (c == ' ' || c == '#') text += '\\';
     if (c == '$') text += '$';
     text += c;

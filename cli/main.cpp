@@ -7,6 +7,7 @@
 
 #include <plait/api.hpp>
 
+#include "cli/os/calls.hpp"
 #include "commands.hpp"
 
 namespace plait::cli {
@@ -122,6 +123,7 @@ int run(int argc, char** argv) {
 }  // namespace plait::cli
 
 int main(int argc, char** argv) {
+  plait::cli::os::print_utf8();
   try {
     return plait::cli::run(argc, argv);
   } catch (const std::bad_alloc&) {

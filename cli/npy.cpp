@@ -1,7 +1,6 @@
 #include "npy.hpp"
 
 #include <fmt/ranges.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <memory>
 #include <utility>
 
+#include "cli/os/calls.hpp"
 #include "error.hpp"
 #include "literal.hpp"
 
@@ -128,9 +128,7 @@ const Literal& entry(const Literal& header, std::string_view key) {
 /// Up to `count` bytes. Memory grows with what the file has, not with what its header claims.
 template <class Bytes>
 Bytes read_up_to(std::FILE* file, std::size_t count) {
-  struct stat status = {};
-  fstat(fileno(file), &status);
-  const std::size_t step = std::max<std::size_t>(status.st_size, 1 << 20);
+  const std::size_t step = std::max<std::size_t>(os::size_of(file), 1 << 20);
   Bytes bytes;
   while (bytes.size() < count && std::feof(file) == 0) {
     const std::size_t have = bytes.size();

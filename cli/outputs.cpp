@@ -1,16 +1,12 @@
 #include "outputs.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <random>
 
+#include "cli/os/calls.hpp"
 #include "error.hpp"
 
 namespace plait::cli {
@@ -18,8 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+[[noreturn]] void cannot_write(const fs::path& path, std::error_code error) {
+  refuse("cannot write {}: {}", path.string(), error.message());
+}
 [[noreturn]] void cannot_write(const fs::path& path, int error) {
-  refuse("cannot write {}: {}", path.string(), std::strerror(error));
+  cannot_write(path, std::error_code(error, std::generic_category()));
 }
 
 fs::file_status status_of(const fs::path& path) {
@@ -27,24 +26,12 @@ fs::file_status status_of(const fs::path& path) {
   return fs::status(path, absent);
 }
 
-constexpr std::array kEndingSignals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ};
 std::atomic<int> signal_put_off = 0;
 
 void put_off(int signal) { signal_put_off = signal; }
 
-/// Leaves alone a signal that is ignored. A write that blocks is not restarted.
-void replace_handlers(void (*from)(int), void (*to)(int)) {
-  for (const int signal : kEndingSignals) {
-    struct sigaction action = {};
-    if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != from) continue;
-    action.sa_handler = to;
-    action.sa_flags = 0;
-    sigaction(signal, &action, nullptr);
-  }
-}
-
 void heed_signals() {
-  replace_handlers(put_off, SIG_DFL);
+  os::replace_ending_handlers(put_off, SIG_DFL);
   if (const int signal = signal_put_off.exchange(0)) std::raise(signal);
 }
 
@@ -58,7 +45,7 @@ int write_and_close(int file, std::initializer_list<std::span<const std::byte>> 
         error = EINTR;
         break;
       }
-      const ssize_t written = ::write(file, part.data(), std::min(part.size(), kStep));
+      const std::ptrdiff_t written = os::write(file, part.first(std::min(part.size(), kStep)));
       if (written >= 0) {
         part = part.subspan(written);
       } else if (errno != EINTR) {
@@ -66,8 +53,8 @@ int write_and_close(int file, std::initializer_list<std::span<const std::byte>> 
       }
     }
   }
-  if (error == 0 && sync && fsync(file) != 0) error = errno;
-  if (close(file) != 0 && error == 0) error = errno;
+  if (error == 0 && sync && !os::flush(file)) error = errno;
+  if (!os::close(file) && error == 0) error = errno;
   return error;
 }
 
@@ -77,7 +64,7 @@ fs::path destination_of(const fs::path& path) {
   if (fs::is_other(status_of(path))) return path;
   std::error_code error;
   fs::path destination = fs::weakly_canonical(fs::absolute(path, error), error);
-  if (error) cannot_write(path, error.value());
+  if (error) cannot_write(path, error);
   if (!fs::is_symlink(destination)) return destination;
   return destination_of(destination.parent_path() / fs::read_symlink(destination));
 }
@@ -86,15 +73,16 @@ void check_writable(const fs::path& path) {
   const fs::file_status status = status_of(path);
   if (path.empty()) refuse("an output file needs a name");
   if (fs::is_directory(status)) cannot_write(path, EISDIR);
-  if (fs::exists(status) && access(path.c_str(), W_OK) != 0) cannot_write(path, errno);
+  if (fs::exists(status) && !os::may_write(path)) cannot_write(path, errno);
   if (fs::is_other(status)) return;
-  if (access((destination_of(path).parent_path() / "").c_str(), W_OK) != 0) {
+  if (!os::may_write(destination_of(path).parent_path() / "")) {
     cannot_write(path, errno);
   }
 }
 
 Outputs::~Outputs() {
-  for (const Pending& file : pending_) unlink(file.temporary.c_str());
+  std::error_code ignored;
+  for (const Pending& file : pending_) fs::remove(file.temporary, ignored);
   heed_signals();
 }
 
@@ -103,11 +91,10 @@ void Outputs::write(const fs::path& path, std::initializer_list<std::span<const 
   const bool replace = !fs::is_other(status);
   Pending names{destination_of(path), destination_of(path)};
   if (replace) {
-    replace_handlers(SIG_DFL, put_off);
+    os::replace_ending_handlers(SIG_DFL, put_off);
     names.temporary.replace_filename(fmt::format(".plait-{:08x}.tmp", std::random_device()()));
   }
-  const int flags = O_WRONLY | O_CLOEXEC | (replace ? O_CREAT | O_EXCL : 0);
-  const int file = open(names.temporary.c_str(), flags, 0666);
+  const int file = os::open_to_write(names.temporary, replace);
   if (file < 0) cannot_write(path, errno);
   if (replace) pending_.push_back(names);
   if (fs::is_regular_file(status)) {
@@ -120,9 +107,9 @@ void Outputs::write(const fs::path& path, std::initializer_list<std::span<const 
 void Outputs::commit() {
   if (signal_put_off != 0) refuse("interrupted");
   for (const Pending& file : pending_) {
-    if (rename(file.temporary.c_str(), file.destination.c_str()) != 0) {
-      cannot_write(file.destination, errno);
-    }
+    std::error_code error;
+    fs::rename(file.temporary, file.destination, error);
+    if (error) cannot_write(file.destination, error);
   }
   pending_.clear();
   heed_signals();

@@ -1,8 +1,6 @@
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -14,6 +12,7 @@
 #include <plait/profile.hpp>
 
 #include "binding.hpp"
+#include "cli/os/calls.hpp"
 #include "commands.hpp"
 #include "error.hpp"
 #include "foreign.hpp"
@@ -34,7 +33,8 @@ std::size_t entry_colon(const std::string& text) {
   for (std::size_t at = text.find(':'); at != std::string::npos; at = text.find(':', at + 1)) {
     if (std::filesystem::is_regular_file(text.substr(0, at), unreadable)) return at;
   }
-  return text.rfind(':');
+  const std::size_t last = text.rfind(':');
+  return last < std::filesystem::path(text).root_name().native().size() ? std::string::npos : last;
 }
 
 // Empty unless the kernel is foreign.
@@ -210,15 +210,9 @@ Grid default_grid(const Kernel& kernel, const Arguments& arguments, bool is_fore
 
 /// On the CPU, a kernel's stray access faults this process. That is the user's to mend, so say so.
 void run_to_completion(Commands& list) {
-  const auto report = [](int) {
-    constexpr std::string_view kMessage =
-        "plait: the kernel faulted; does the grid reach past the end of a buffer?\n";
-    [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-    _exit(1);
-  };
-  const auto before = std::signal(SIGSEGV, report);
+  os::say_on_fault("plait: the kernel faulted; does the grid reach past the end of a buffer?\n");
   list.submit().wait();
-  std::signal(SIGSEGV, before);
+  os::say_on_fault(nullptr);
 }
 
 void print(const std::string& name, const Array& array) {

@@ -35,7 +35,7 @@ bool choose(const Names& names, const std::string& word, Enum& choice) {
 }
 
 std::string extension_of(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension();
+  std::string extension = std::filesystem::path(path).extension().string();
   for (char& letter : extension) letter = static_cast<char>(std::tolower(letter & 0x7f));
   return extension;
 }

@@ -1,36 +1,66 @@
 # Files inside programs. The assembler includes them, which costs nothing however large they are.
 
+# MSVC has no assembler to do so. For it, this file is run as a script that spells out the bytes.
+if(CMAKE_SCRIPT_MODE_FILE)
+  file(READ "${FILE}" bytes HEX)
+  string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
+  string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+  file(WRITE "${OUTPUT}" "#include <cstddef>
+extern \"C\" {
+alignas(16) extern const unsigned char ${SYMBOL}[] = {${bytes}0};
+extern const std::size_t ${SYMBOL}_size = sizeof ${SYMBOL} - 1;
+}
+")
+  return()
+endif()
+
 # _plait_embed(TARGET FILE HEADER NAMESPACE FUNCTION TYPE ELEMENT)
 # Generates HEADER, whose NAMESPACE::FUNCTION() returns FILE as a TYPE made of ELEMENTs.
 function(_plait_embed target file header namespace function type element)
   cmake_path(ABSOLUTE_PATH file)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.embedded")
   string(MAKE_C_IDENTIFIER "plait_bytes_${namespace}_${function}" symbol)
+  set(visibility "")
+  if(NOT WIN32)
+    set(visibility [[__attribute__((visibility("hidden"))) ]])
+  endif()
   file(CONFIGURE OUTPUT "${folder}/${header}" @ONLY CONTENT [[
 #pragma once
 #include <cstddef>
 #include <span>
 #include <string_view>
-extern "C" __attribute__((visibility("hidden"))) const @element@ @symbol@[];
-extern "C" __attribute__((visibility("hidden"))) const std::size_t @symbol@_size;
+extern "C" @visibility@const @element@ @symbol@[];
+extern "C" @visibility@const std::size_t @symbol@_size;
 namespace @namespace@ {
 inline @type@ @function@() { return {@symbol@, @symbol@_size}; }
 }
 ]])
+  target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  if(MSVC)
+    add_custom_command(OUTPUT "${folder}/${symbol}.cpp" DEPENDS "${file}" VERBATIM
+      COMMAND "${CMAKE_COMMAND}" "-DFILE=${file}" -DSYMBOL=${symbol}
+        "-DOUTPUT=${folder}/${symbol}.cpp" -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}")
+    add_custom_target(${target}_${symbol} DEPENDS "${folder}/${symbol}.cpp")
+    add_dependencies(${target} ${target}_${symbol})
+    target_sources(${target} PRIVATE "${folder}/${symbol}.cpp")
+    return()
+  endif()
+
+  set(label ${symbol})
+  set(leave .popsection)
   if(APPLE)
-    set(section __TEXT,__const)
-    set(hidden .private_extern)
     set(label _${symbol})
+    set(enter ".pushsection __TEXT,__const\n  .private_extern ${label}, ${label}_size")
+  elseif(WIN32)
+    set(enter [[.section .rdata,"dr"]])
+    set(leave .text)
   else()
-    set(section .rodata)
-    set(hidden .hidden)
-    set(label ${symbol})
+    set(enter ".pushsection .rodata\n  .hidden ${label}, ${label}_size")
   endif()
   file(CONFIGURE OUTPUT "${folder}/${symbol}.cpp" @ONLY CONTENT [[
 asm(R"plait(
-  .pushsection @section@
+  @enter@
   .global @label@, @label@_size
-  @hidden@ @label@, @label@_size
   .balign 16
 @label@:
   .incbin "@file@"
@@ -39,11 +69,10 @@ asm(R"plait(
   .balign 8
 @label@_size:
   .quad 1b - @label@
-  .popsection
+  @leave@
 )plait");
 ]])
   target_sources(${target} PRIVATE "${folder}/${symbol}.cpp")
-  target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${folder}>")
   # Link-time optimisation does not see symbols that only assembly defines.
   set_source_files_properties("${folder}/${symbol}.cpp" TARGET_DIRECTORY ${target} PROPERTIES
     OBJECT_DEPENDS "${file}" SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-lto)

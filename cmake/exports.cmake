@@ -8,7 +8,20 @@ set(cxx_exports
   _ZTIN5plait* _ZTSN5plait* _ZTVN5plait*)                      # Type information and vtables.
 
 set(exports "${PROJECT_BINARY_DIR}/exports.txt")
-if(APPLE)
+if(WIN32)
+  # The C++ headers mark their own, and a list has the C functions.
+  set(exports "${PROJECT_BINARY_DIR}/plait.def")
+  set(header "${PROJECT_SOURCE_DIR}/include/plait/plait.h")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  file(READ "${header}" declarations)
+  string(REGEX MATCHALL "\n[a-z][a-z0-9_ *]* plait_[a-z0-9_]+\\(" functions "${declarations}")
+  list(TRANSFORM functions REPLACE ".* (plait_[a-z0-9_]+)\\(" "\\1")
+  list(JOIN functions "\n" functions)
+  file(CONFIGURE OUTPUT "${exports}" @ONLY CONTENT "EXPORTS\n@functions@\n")
+  target_sources(plait PRIVATE "${exports}")
+  target_compile_definitions(plait_objects PRIVATE PLAIT_BUILDING_LIBRARY)
+  set_target_properties(plait PROPERTIES PREFIX "" PDB_NAME plait_library)
+elseif(APPLE)
   list(JOIN cxx_exports "\n_" patterns)
   file(CONFIGURE OUTPUT "${exports}" @ONLY CONTENT "_plait_*\n_@patterns@\n")
   if(CMAKE_HOST_APPLE) # Zig's linker takes no such list.

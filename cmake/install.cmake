@@ -4,9 +4,11 @@ include(CMakePackageConfigHelpers)
 
 if(SKBUILD) # A wheel would hold a copy of the library for each link to it.
   set_property(TARGET plait PROPERTY VERSION)
-  install(TARGETS plait EXPORT plait LIBRARY DESTINATION lib NAMELINK_SKIP)
+  install(TARGETS plait EXPORT plait RUNTIME DESTINATION bin ARCHIVE DESTINATION lib
+    LIBRARY DESTINATION lib NAMELINK_SKIP)
 else()
-  install(TARGETS plait EXPORT plait LIBRARY DESTINATION lib)
+  install(TARGETS plait EXPORT plait RUNTIME DESTINATION bin ARCHIVE DESTINATION lib
+    LIBRARY DESTINATION lib)
   configure_file(cmake/plait.pc.in plait.pc @ONLY)
   install(FILES "${PROJECT_BINARY_DIR}/plait.pc" DESTINATION lib/pkgconfig)
 endif()
@@ -31,7 +33,10 @@ list(APPEND packages fast_float libcmark-gfm0.29.0.gfm.6 librust-dlib-dev librus
 if(PLAIT_WITH_CUDA)
   list(APPEND packages nvidia_cuda_nvrtc nvidia_cuda_runtime)
 endif()
-if(SKBUILD)
+if(WIN32)
+  list(APPEND packages gcc_impl_win-64 libzlib vc14_runtime)
+endif()
+if(SKBUILD OR (WIN32 AND PLAIT_BUILD_PYTHON))
   list(APPEND packages dlpack nanobind)
   # nanobind's wheel has this licence only at the head of the source.
   set(header "${PLAIT_DEPS}/nanobind/nanobind/ext/robin_map/include/tsl/robin_map.h")

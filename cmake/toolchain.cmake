@@ -31,10 +31,35 @@ else()
 endif()
 
 # Options are aggregates with defaults, so leaving a field out is no mistake.
-add_compile_options(-Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers)
+if(MSVC)
+  # It need not know GNU's attributes and pragmas, which only tune the code. The two others are
+  # about members of exported classes, which need the same compiler on both sides anyway.
+  add_compile_options(/W2 /wd5030 /wd4068 /wd4251 /wd4275 /permissive- /utf-8 /bigobj
+    $<$<CXX_COMPILER_ID:MSVC>:/Zc:preprocessor> /Zc:__cplusplus)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS _USE_MATH_DEFINES)
+else()
+  add_compile_options(-Wall -Wextra -Wnon-virtual-dtor -Wno-missing-field-initializers)
+endif()
+if(WIN32)
+  add_compile_definitions(NOMINMAX=1 WIN32_LEAN_AND_MEAN= _WIN32_WINNT=0x0A00)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL AMD64)
+    set(CMAKE_SYSTEM_PROCESSOR x86_64)
+  endif()
+endif()
+if(MINGW)
+  enable_language(RC)
+  add_compile_options(-Wa,-mbig-obj)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # It keeps AVX registers on a stack that it has not aligned.
+    add_compile_options(-Wa,-muse-unaligned-vector-move)
+  endif()
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 raises these on plain assignments of a std::string, and on aggregates that hold one.
   add_compile_options(-Wno-restrict $<$<NOT:$<CONFIG:Dev>>:-Wno-maybe-uninitialized>)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  # It is raised for any call that takes a temporary and returns a reference.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Dev)
   # At -O3, GCC 12 gives an inlined function's live temporary the stack slot of another. That
@@ -42,7 +67,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CMAKE_BUILD_TYPE STREQUAL Dev)
   add_compile_options(-fstack-reuse=none)
 endif()
 if(PLAIT_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options($<IF:$<BOOL:${MSVC}>,/WX,-Werror>)
 endif()
 
 if(PLAIT_SANITIZE STREQUAL thread)
@@ -59,13 +84,13 @@ if(PLAIT_SANITIZE)
 endif()
 
 find_program(PLAIT_CCACHE ccache)
-if(PLAIT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+if(PLAIT_CCACHE AND NOT CMAKE_HOST_WIN32 AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
     CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
     "${PLAIT_CCACHE}")
 endif()
 
 find_program(PLAIT_MOLD ld.mold NO_CMAKE_SYSTEM_PATH) # The compiler looks for it on the PATH.
-if(PLAIT_MOLD AND CMAKE_BUILD_TYPE STREQUAL Dev AND NOT APPLE)
+if(PLAIT_MOLD AND CMAKE_BUILD_TYPE STREQUAL Dev AND NOT APPLE AND NOT WIN32)
   add_link_options(-fuse-ld=mold)
 endif()

@@ -4,7 +4,16 @@
 if(NOT DEFINED Python_EXECUTABLE)
   find_program(Python_EXECUTABLE python3 NO_CMAKE_PATH)
 endif()
-find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+if(CMAKE_CROSSCOMPILING) # For Windows, and any Python from 3.12 on.
+  set(Python_VERSION 3.12)
+  set(Python_INCLUDE_DIRS "${PLAIT_DEPS}/python-windows/include")
+  set(Python_LIBRARY_DIRS "${PLAIT_DEPS}/python-windows/libs")
+  if(EXISTS "${Python_INCLUDE_DIRS}")
+    set(Python_FOUND ON)
+  endif()
+else()
+  find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+endif()
 find_path(PLAIT_NANOBIND nanobind/src/nb_combined.cpp HINTS "${PLAIT_DEPS}/nanobind" ${Python_SITELIB})
 if(NOT Python_FOUND OR NOT PLAIT_NANOBIND OR NOT TARGET plait_deps::dlpack)
   set(level STATUS)
@@ -30,7 +39,8 @@ function(_plait_add_python_module target folder headers abi)
   target_include_directories(${target}_nanobind SYSTEM
     PUBLIC ${headers} "${nanobind}/include" PRIVATE "${nanobind}/ext/robin_map/include")
   target_compile_definitions(${target}_nanobind PRIVATE NB_BUILD NB_COMPACT_ASSERTIONS)
-  target_compile_options(${target}_nanobind PUBLIC -fno-strict-aliasing PRIVATE -O2 -w)
+  target_compile_options(${target}_nanobind PUBLIC $<$<NOT:$<BOOL:${MSVC}>>:-fno-strict-aliasing>
+    PRIVATE -O2 -w)
   if(abi STREQUAL abi3)
     target_compile_definitions(${target}_nanobind PUBLIC Py_LIMITED_API=0x030C0000)
   endif()
@@ -44,6 +54,12 @@ function(_plait_add_python_module target folder headers abi)
     PREFIX "" OUTPUT_NAME _core SUFFIX .${abi}.so
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}/plait"
     INSTALL_RPATH "$ORIGIN/lib")
+  if(WIN32) # With MSVC, Python's headers name the library themselves.
+    set_target_properties(${target} PROPERTIES SUFFIX .pyd)
+    target_link_directories(${target} PRIVATE ${Python_LIBRARY_DIRS})
+    target_link_libraries(${target} PRIVATE
+      "$<$<BOOL:${MINGW}>:$<IF:$<STREQUAL:${abi},abi3>,python3,${Python_LIBRARIES}>>")
+  endif()
 endfunction()
 
 set(abi abi3)
@@ -60,6 +76,15 @@ if(SKBUILD)
         LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)
     endforeach()
   endif()
+  return()
+endif()
+
+if(WIN32) # It has no links to make a package in the build tree with.
+  add_custom_target(wheel
+    COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/windows_wheel.py" "${CMAKE_COMMAND}"
+      "${PROJECT_BINARY_DIR}" $<TARGET_FILE:plait_python> ${PROJECT_VERSION}
+    DEPENDS plait_python plait_cli plait-trial plait_ops_kernels
+    VERBATIM)
   return()
 endif()
 

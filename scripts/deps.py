@@ -66,6 +66,10 @@ class Dependency:
         python = sys.implementation.cache_tag if self.pip else None
         return json.dumps([asdict(self), python], sort_keys=True)
 
+    def conda_platform(self) -> str:
+        named = [word for word in self.conda if word.startswith("--platform=")]
+        return named[0].partition("=")[2] if named else "linux-64"
+
     def is_on_machine(self) -> bool:
         return any(Path(x).is_file() if "/" in x else shutil.which(x) for x in self.unless)
 
@@ -95,13 +99,13 @@ def apt(scratch: Path) -> list[str]:
 
 
 @functools.cache
-def apt_for(suite: str, scratch: Path) -> list[str]:
+def apt_for(suite: str, scratch: Path, kind: str = "deb") -> list[str]:
     """apt-get for another suite alone, on the mirror that the machine uses."""
     main = ["--format", "$(REPO_URI)", "Label: Debian", "Component: main"]
     mirror = run(*apt(scratch), "indextargets", *main).split()[0]
-    folder, sources = scratch / suite, scratch / f"{suite}.list"
+    folder, sources = scratch / f"{kind}-{suite}", scratch / f"{kind}-{suite}.list"
     (folder / "partial").mkdir(parents=True)
-    sources.write_text(f"deb {mirror} {suite} main\n")
+    sources.write_text(f"{kind} {mirror} {suite} main\n")
     command = ["apt-get", f"-oDir::State::Lists={folder}", f"-oDir::Cache={folder}"]
     command += [f"-oDir::Etc::SourceList={sources}", f"-oDir::Etc::SourceParts={folder}/partial"]
     run(*command, "update")
@@ -112,7 +116,11 @@ def download_debian(packages: list[str], into: Path, scratch: Path) -> list[Path
     names = {package.removesuffix("+") for package in packages if "/" not in package}
     try:
         for package in packages:
-            if suite := package.partition("/")[2]:
+            if package.startswith("src:"):
+                source = apt_for(package.partition("/")[2], scratch, "deb-src")
+                name = package.removeprefix("src:").partition("/")[0]
+                run(*source, "source", "--download-only", name, cwd=into)
+            elif suite := package.partition("/")[2]:
                 run(*apt_for(suite, scratch), "download", package, cwd=into)
         if whole := [package for package in packages if package.endswith("+")]:
             plan = run(*apt(scratch), "install", "--simulate", "--no-install-recommends", *whole)
@@ -122,7 +130,7 @@ def download_debian(packages: list[str], into: Path, scratch: Path) -> list[Path
     except (SetupError, FileNotFoundError) as error:
         advice = f"On a system other than Debian 12, install its own {', '.join(packages)}."
         raise SetupError(f"{error}\n{advice}") from error
-    return sorted(into.glob("*.deb"))
+    return sorted([*into.glob("*.deb"), *into.glob("*.orig.tar.?z")])
 
 
 def sha256(path: Path) -> str:
@@ -136,7 +144,10 @@ def unpack_debian(dependency: Dependency, into: Path, scratch: Path) -> None:
         if found.isdisjoint(hashes):
             raise SetupError(f"{name} does not have the hash that {LOCK.name} gives")
     for package in packages:
-        run("dpkg-deb", "--extract", package, into)
+        if package.suffix == ".deb":
+            run("dpkg-deb", "--extract", package, into)
+        else:
+            run("tar", "--extract", "--no-same-owner", "--file", package, cwd=into)
 
 
 def requirements(hashes: Hashes, scratch: Path) -> list[str | Path]:
@@ -168,11 +179,11 @@ def load_rattler(deps: Path, scratch: Path) -> ModuleType:
     return importlib.import_module("rattler")
 
 
-def install_conda(hashes: Hashes, prefix: Path, scratch: Path) -> None:
+def install_conda(dependency: Dependency, prefix: Path, scratch: Path) -> None:
     rattler = load_rattler(prefix.parent, scratch)
     channel = rattler.Channel(CHANNEL).base_url
     records = []
-    for path, (digest,) in hashes.items():  # SUBDIR/NAME-VERSION-BUILD.conda
+    for path, (digest,) in dependency.hashes.items():  # SUBDIR/NAME-VERSION-BUILD.conda
         subdir, file = path.split("/")
         name, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
         package = rattler.PackageRecord(
@@ -181,7 +192,13 @@ def install_conda(hashes: Hashes, prefix: Path, scratch: Path) -> None:
         records.append(rattler.RepoDataRecord(package, file, channel + path, channel))
     try:
         asyncio.run(
-            rattler.install(records, prefix, cache_dir=scratch / "conda", show_progress=False)
+            rattler.install(
+                records,
+                prefix,
+                cache_dir=scratch / "conda",
+                platform=rattler.Platform(dependency.conda_platform()),
+                show_progress=False,
+            )
         )
     except importlib.import_module("rattler.exceptions").InstallerError as error:
         raise SetupError(error) from error
@@ -221,7 +238,7 @@ def keep_licenses(unpacked: Path, folder: Path) -> None:
 def install(dependency: Dependency, folder: Path, scratch: Path) -> None:
     unpacked = Path(tempfile.mkdtemp(dir=scratch))
     if dependency.conda:
-        install_conda(dependency.hashes, folder, scratch)
+        install_conda(dependency, folder, scratch)
     elif dependency.pip:
         install_pip(dependency.hashes, folder, scratch)
     elif dependency.wheels:

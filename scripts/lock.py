@@ -43,15 +43,23 @@ def lock_pip(packages: list[str], scratch: Path) -> Hashes:
     return hashes
 
 
-def lock_conda(packages: list[str], scratch: Path) -> Hashes:
+def lock_conda(dependency: Dependency, scratch: Path) -> Hashes:
     rattler = deps.load_rattler(scratch, scratch)
     build = rattler.BuildString("0")
+    platform = dependency.conda_platform()
+    linux = (("__glibc", OLDEST_GLIBC), ("__linux", "5.10"), ("__unix", "0"))
     machine = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), build)
-        for name, version in (("__glibc", OLDEST_GLIBC), ("__linux", "5.10"), ("__unix", "0"))
+        for name, version in ((("__win", "10"),) if platform == "win-64" else linux)
     ]
     gateway = rattler.Gateway(cache_dir=scratch / "index")
-    solving = rattler.solve([deps.CHANNEL], packages, gateway=gateway, virtual_packages=machine)
+    solving = rattler.solve(
+        [deps.CHANNEL],
+        [package for package in dependency.conda if not package.startswith("--")],
+        gateway=gateway,
+        platforms=[platform, "noarch"],
+        virtual_packages=machine,
+    )
     return {f"{one.subdir}/{one.file_name}": [one.sha256.hex()] for one in asyncio.run(solving)}
 
 
@@ -62,7 +70,7 @@ def lock_debian(package: str, scratch: Path) -> list[str]:
 
 def lock(dependency: Dependency, scratch: Path) -> Hashes:
     if dependency.conda:
-        return lock_conda(dependency.conda, scratch)
+        return lock_conda(dependency, scratch)
     if dependency.pip:
         return lock_pip(dependency.pip, scratch)
     if dependency.wheels:

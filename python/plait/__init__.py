@@ -10,6 +10,9 @@
 Importing it opens no device.
 """
 
+from . import _windows as _windows
+
+# isort: split
 from . import _core
 from ._core import *  # noqa: F403
 from ._error import Error as Error

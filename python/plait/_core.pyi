@@ -729,12 +729,12 @@ class Device:
         fragment shader, there is by default one target of rgba8_unorm.
         """
 
-    def surface(self, *, xlib: tuple[int, int] | None = None, xcb: tuple[int, int] | None = None, wayland: tuple[int, int] | None = None, vsync: bool = True) -> Surface:
+    def surface(self, *, xlib: tuple[int, int] | None = None, xcb: tuple[int, int] | None = None, wayland: tuple[int, int] | None = None, win32: int | None = None, vsync: bool = True) -> Surface:
         """
         A surface on the program's own window. Needs Feature.raster.
 
         `xlib` and `xcb` are the connection's address and the window's id, and `wayland` the
-        addresses of the wl_display and the wl_surface.
+        addresses of the wl_display and the wl_surface. `win32` is an HWND.
         """
 
     def bottom_level(self, triangles: Triangles | Buffer | Sequence[Triangles | Buffer] = (), *, boxes: Boxes | Buffer | Sequence[Boxes | Buffer] = (), refittable: bool = False, label: str = '') -> BottomLevel:

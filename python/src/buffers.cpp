@@ -146,8 +146,8 @@ AnyBuffer map_file(const Device& device, const std::filesystem::path& path, cons
     // The library reads in place what is aligned for the type, and copies the rest.
     const auto as = [&]<class Word>(Word /*type*/) {
       std::optional<std::size_t> words = count;
-      if (count && __builtin_mul_overflow(*count, element.size() / sizeof(Word), &*words)) {
-        words = SIZE_MAX;
+      if (const std::size_t each = element.size() / sizeof(Word); count) {
+        words = each != 0 && *count > SIZE_MAX / each ? SIZE_MAX : *count * each;
       }
       return device.map_file<Word>(path, byte_offset, words).reinterpret(element);
     };

@@ -1,6 +1,4 @@
 // Lists, what they become, and the streams that they run on.
-#include <unistd.h>
-
 #include <bit>
 
 #include "binding.hpp"
@@ -9,6 +7,7 @@
 #include "elements.hpp"
 #include "graphics.hpp"
 #include "loops.hpp"
+#include "os.hpp"
 
 namespace plait::python {
 namespace {
@@ -76,7 +75,7 @@ class Enqueued {
 
   Submission commit() {
     Submission submission = deferred_.commit();
-    if (!committed_.exchange(true) && process_ == getpid()) {
+    if (!committed_.exchange(true) && process_ == process_id()) {
       track(submission);
       pending_ = nullptr;
     }
@@ -87,7 +86,7 @@ class Enqueued {
   Deferred deferred_;
   std::atomic<bool> committed_ = false;
   std::shared_ptr<void> pending_ = unfinished();
-  pid_t process_ = getpid();
+  int process_ = process_id();
 };
 struct DeferredHandle {
   std::shared_ptr<Enqueued> enqueued;

@@ -1,8 +1,8 @@
 #include "interpreter.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
+#include <chrono>
+#include <thread>
 
 #include "convert.hpp"
 
@@ -85,7 +85,7 @@ void run(nb::handle function, const nb::tuple& arguments) {
 }  // namespace
 
 void park() {
-  for (;;) pause();
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(24));
 }
 
 Unlocked::~Unlocked() {

@@ -10,14 +10,15 @@ namespace {
 using NativeWindow = std::optional<std::pair<std::uintptr_t, std::uintptr_t>>;
 
 Surface make_surface(const Device& device, NativeWindow xlib, NativeWindow xcb,
-                     NativeWindow wayland, bool vsync) {
-  if ((xlib ? 1 : 0) + (xcb ? 1 : 0) + (wayland ? 1 : 0) != 1) {
-    refuse_type("surface takes one of xlib, xcb and wayland");
+                     NativeWindow wayland, std::optional<std::uintptr_t> win32, bool vsync) {
+  if ((xlib ? 1 : 0) + (xcb ? 1 : 0) + (wayland ? 1 : 0) + (win32 ? 1 : 0) != 1) {
+    refuse_type("surface takes one of xlib, xcb, wayland and win32");
   }
-  const auto [address, window] = xlib ? *xlib : xcb ? *xcb : *wayland;
+  const auto [address, window] = xlib ? *xlib : xcb ? *xcb : wayland.value_or(std::pair(0, 0));
   void* const display = std::bit_cast<void*>(address);
   SurfaceDesc desc = {XlibWindow{display, window}, vsync};
   if (wayland) desc.window = WaylandWindow{display, std::bit_cast<void*>(window)};
+  if (win32) desc.window = Win32Window{std::bit_cast<void*>(*win32)};
   if (xcb) {
     if (!std::in_range<std::uint32_t>(window)) refuse("surface: an XCB window has 32 bits");
     desc.window = XcbWindow{display, static_cast<std::uint32_t>(window)};
@@ -54,11 +55,11 @@ void bind_surfaces(nb::module_& module, DeviceClass& device) {
       .def("set_vsync", &Surface::set_vsync, "vsync"_a, unlocked,
            "Whether `present` waits for the display.");
   device.def("surface", make_surface, nb::kw_only(), "xlib"_a = nb::none(), "xcb"_a = nb::none(),
-             "wayland"_a = nb::none(), "vsync"_a = true,
+             "wayland"_a = nb::none(), "win32"_a = nb::none(), "vsync"_a = true,
              "A surface on the program's own window. Needs Feature.raster.\n\n"
              "`xlib` and `xcb` are the connection's address and the window's id, and `wayland` "
              "the\n"
-             "addresses of the wl_display and the wl_surface.");
+             "addresses of the wl_display and the wl_surface. `win32` is an HWND.");
 }
 
 }  // namespace plait::python

@@ -1,7 +1,5 @@
 #include "waiting.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -15,6 +13,7 @@
 
 #include "convert.hpp"
 #include "interpreter.hpp"
+#include "os.hpp"
 #include "sharers.hpp"
 
 namespace plait::python {
@@ -339,7 +338,7 @@ bool dropped_by_exception(const void* made_during) {
 void watch_process() {
   const nb::object main_thread = nb::module_::import_("threading").attr("main_thread")();
   process = new ProcessState{nb::cast<unsigned long>(main_thread.attr("ident"))};
-  pthread_atfork(nullptr, nullptr, [] {
+  call_in_forked_children([] {
     process = new ProcessState{PyThread_get_thread_ident()};
     Callable::forget_other_threads();
   });

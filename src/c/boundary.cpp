@@ -1,9 +1,10 @@
 #include "c/boundary.hpp"
 
-#include <pthread.h>
-
 #include <cstdlib>
+#include <cstring>
 #include <new>
+
+#include "os/thread_storage.hpp"
 
 namespace plait::c {
 namespace {
@@ -23,20 +24,17 @@ bool is_errc(plait_status status) {
 thread_local bool message_was_lost = false;
 thread_local std::uint64_t failures = 0;
 
-const pthread_key_t* message_key() {
-  static pthread_key_t key;
-  static const bool made = pthread_key_create(&key, std::free) == 0;
-  return made ? &key : nullptr;
+const ThreadSlot& last_message() {
+  static const ThreadSlot slot([](void* message) { std::free(message); });
+  return slot;
 }
 
 void keep_message(const char* message) {
   ++failures;
-  message_was_lost = true;
-  const pthread_key_t* key = message_key();
-  if (key == nullptr) return;
-  void* old = pthread_getspecific(*key);
-  char* copy = strdup(message);
-  message_was_lost = copy == nullptr || pthread_setspecific(*key, copy) != 0;
+  void* old = last_message().get();
+  const std::size_t bytes = std::strlen(message) + 1;
+  void* copy = std::malloc(bytes);
+  message_was_lost = copy == nullptr || !last_message().set(std::memcpy(copy, message, bytes));
   std::free(message_was_lost ? copy : old);
 }
 
@@ -139,7 +137,7 @@ const char* plait_status_name(plait_status status) {
 
 const char* plait_last_error() {
   if (message_was_lost) return "there was no memory for the error's message";
-  const void* message = failures != 0 ? pthread_getspecific(*message_key()) : nullptr;
+  const void* message = failures != 0 ? last_message().get() : nullptr;
   return message != nullptr ? static_cast<const char*>(message) : "";
 }
 

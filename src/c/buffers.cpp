@@ -1,4 +1,5 @@
 #include "c/boundary.hpp"
+#include "os/paths.hpp"
 
 using namespace plait;
 using namespace plait::c;
@@ -26,8 +27,9 @@ bool is_writing(plait_access access) {
 }
 
 // The size of the type decides whether the file's pages are aligned well enough to use in place.
-AnyBuffer map_by_size(const Device& device, const char* path, std::size_t element_bytes,
-                      std::size_t offset, std::optional<std::size_t> count) {
+AnyBuffer map_by_size(const Device& device, const std::filesystem::path& path,
+                      std::size_t element_bytes, std::size_t offset,
+                      std::optional<std::size_t> count) {
   if (element_bytes == 1) return device.map_file<std::uint8_t>(path, offset, count);
   if (element_bytes == 2) return device.map_file<std::uint16_t>(path, offset, count);
   if (element_bytes == 4) return device.map_file<std::uint32_t>(path, offset, count);
@@ -73,7 +75,7 @@ plait_status plait_device_map_file(const plait_device* device, const char* path,
     const DType type = dtype_from(dtype);
     if (count < -1) refuse("`count` is {}; -1 takes the rest of the file", count);
     const auto elements = count >= 0 ? std::optional<std::size_t>(count) : std::nullopt;
-    const AnyBuffer file = map_by_size(held(device, "device"), required(path, "path"),
+    const AnyBuffer file = map_by_size(held(device, "device"), to_path(required(path, "path")),
                                        size_of(type), byte_offset, elements);
     return new plait_buffer(file.reinterpret(type));
   });

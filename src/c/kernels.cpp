@@ -4,6 +4,7 @@
 
 #include "c/arguments.hpp"
 #include "c/boundary.hpp"
+#include "os/paths.hpp"
 
 using namespace plait;
 using namespace plait::c;
@@ -49,7 +50,7 @@ CompileOptions compile_options_of(const plait_compile_options* options) {
        array_of(given.include_dirs, given.include_dir_count, "options->include_dirs")) {
     if (folder == nullptr)
       refuse("`options->include_dirs[{}]` is null", result.include_dirs.size());
-    result.include_dirs.emplace_back(folder);
+    result.include_dirs.push_back(to_path(folder));
   }
   for (const auto& [name, value] :
        array_of(given.defines, given.define_count, "options->defines")) {
@@ -74,7 +75,7 @@ plait_status load_library(const char* function, const plait_device* device, cons
                           const plait_compile_options* options, plait_library** library) {
   return giving(function, library, [&] {
     return new plait_library(
-        held(device, "device").load(required(path, "path"), compile_options_of(options)));
+        held(device, "device").load(to_path(required(path, "path")), compile_options_of(options)));
   });
 }
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
+#include <type_traits>
+#include <utility>
 
 #include "base/error.hpp"
 #include "compiler/strings.hpp"
@@ -19,18 +20,28 @@ bool is_floating(DType dtype) {
   return dtype == DType::f16 || dtype == DType::bf16 || dtype == DType::f32 || dtype == DType::f64;
 }
 
-// A long double holds every value that a Constant can have.
-static_assert(std::numeric_limits<long double>::digits >= 64);
+// `most` is one less than a power of two.
+template <class Number>
+bool is_whole_within(Number value, std::int64_t least, std::uint64_t most) {
+  if constexpr (std::is_integral_v<Number>) {
+    return std::cmp_greater_equal(+value, least) && std::cmp_less_equal(+value, most);
+  } else {
+    return value == std::trunc(value) && value >= static_cast<double>(least) &&
+           value < std::ldexp(1.0, std::popcount(most));
+  }
+}
 
-std::optional<std::string> literal(const DeclaredConstant& declared, long double value) {
+template <class Number>
+std::optional<std::string> literal(const DeclaredConstant& declared, Number value) {
   if (declared.dtype == DType::opaque) return std::nullopt;
   if (is_floating(declared.dtype)) {
     constexpr double kLargestHalf = 65504;
-    if (std::isnan(value)) return text("{}(0.0 / 0.0)", declared.type);
-    if (std::isinf(value)) return text("{}({}1.0 / 0.0)", declared.type, value < 0 ? "-" : "");
-    if (declared.dtype == DType::f16 && std::abs(value) > kLargestHalf) return std::nullopt;
+    const auto real = static_cast<double>(value);
+    if (std::isnan(real)) return text("{}(0.0 / 0.0)", declared.type);
+    if (std::isinf(real)) return text("{}({}1.0 / 0.0)", declared.type, real < 0 ? "-" : "");
+    if (declared.dtype == DType::f16 && std::abs(real) > kLargestHalf) return std::nullopt;
     if (declared.dtype == DType::f64) {
-      return text("{}({:.17e}l)", declared.type, static_cast<double>(value));
+      return text("{}({:.17e}l)", declared.type, real);
     }
     const auto rounded = static_cast<float>(value);
     if (std::isinf(rounded)) return std::nullopt;
@@ -38,11 +49,9 @@ std::optional<std::string> literal(const DeclaredConstant& declared, long double
   }
   const int bits =
       declared.dtype == DType::boolean ? 1 : 8 * static_cast<int>(size_of(declared.dtype));
-  const double end = std::ldexp(1.0, is_signed(declared.dtype) ? bits - 1 : bits);
-  if (value != std::trunc(value) || value >= end ||
-      value < (is_signed(declared.dtype) ? -end : 0)) {
-    return std::nullopt;
-  }
+  const std::uint64_t most = UINT64_MAX >> (64 - bits + (is_signed(declared.dtype) ? 1 : 0));
+  const auto least = static_cast<std::int64_t>(is_signed(declared.dtype) ? ~most : 0);
+  if (!is_whole_within(value, least, most)) return std::nullopt;
   if (declared.dtype == DType::boolean) return value != 0 ? "true" : "false";
   const char* const width = bits == 64 ? "ll" : "";
   if (is_signed(declared.dtype)) return text("{}{}", static_cast<std::int64_t>(value), width);
@@ -50,9 +59,8 @@ std::optional<std::string> literal(const DeclaredConstant& declared, long double
 }
 
 std::string export_of(const DeclaredConstant& declared, const Constant& constant) {
-  const long double number =
-      std::visit([](auto value) { return static_cast<long double>(value); }, constant.value);
-  const std::optional<std::string> value = literal(declared, number);
+  const std::optional<std::string> value =
+      std::visit([&](auto number) { return literal(declared, number); }, constant.value);
   if (!value) {
     fail(Errc::invalid_argument, "constant '{}' is declared {}, which cannot hold {}",
          constant.name, declared.type,

@@ -27,7 +27,7 @@ hal::Artifact generate_from_foreign(shader::Foreign foreign, hal::Artifact artif
                                    .bounds = bounds,
                                    .allows_precondition = true};
   shader::Form form = shader::lower(std::move(foreign.form), foreign.interface, {}, options);
-  if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
+  if (!dump_folder().empty()) dump(key, "form", shader::to_text(form));
   artifact.signature = form.signature;
   const auto keep = [&](auto suffix, auto bytes) { dump(key, suffix, bytes); };
   try {

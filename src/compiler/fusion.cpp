@@ -84,7 +84,7 @@ hal::Artifact generate_fused(const Recipe& recipe, const std::string& name,
   if (const shader::Profile profile = profile_for(target); !profile.takes_reports) {
     shader::write_reports(form, profile.forwards_reports);
   }
-  if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
+  if (!dump_folder().empty()) dump(key, "form", shader::to_text(form));
   hal::Artifact artifact = {.target = target, .name = name, .signature = form.signature};
   generator.generate({form,
                       target,

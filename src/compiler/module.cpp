@@ -21,6 +21,7 @@
 #include "embedded/plait_slang.hpp"
 #include "os/deep_stack.hpp"
 #include "os/files.hpp"
+#include "os/paths.hpp"
 #include "shader/checked.hpp"
 
 namespace plait::compiler {
@@ -51,7 +52,7 @@ Survey survey_of(const SourceFile& root, const Settings& settings) {
                                         .files = {root},
                                         .settings = settings,
                                         .plait_module = std::string(embedded::plait_slang()),
-                                        .folder = std::filesystem::current_path(ignored)});
+                                        .folder = to_text(std::filesystem::current_path(ignored))});
   write_cache(key, bytes);
   return decode<Survey>(bytes);
 }
@@ -282,7 +283,7 @@ class SlangModule final : public Module {
                                        .precise = survey_.precise,
                                        .bounds = bounds_for(request.variant),
                                        .allows_precondition = true});
-    if (dump_folder() != nullptr) dump(key, "form", shader::to_text(form));
+    if (!dump_folder().empty()) dump(key, "form", shader::to_text(form));
     excuse_wide_offsets(form.signature, target.format);
     require_stages(form.signature.features, target.format);
     hal::Artifact artifact = {.target = target, .name = request.name, .signature = form.signature};
@@ -315,7 +316,8 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source,
   }
   if (source.starts_with("\xEF\xBB\xBF")) source.erase(0, 3);
   const SourceFile root = {std::move(path), std::move(source)};
-  Settings settings = {.include_dirs = {options.include_dirs.begin(), options.include_dirs.end()}};
+  Settings settings;
+  for (const auto& folder : options.include_dirs) settings.include_dirs.push_back(to_text(folder));
   for (const auto& [name, value] : options.defines) settings.macros.push_back({name, value});
   try {
     return std::make_shared<SlangModule>(survey_of(root, settings), settings, options);
@@ -337,14 +339,15 @@ std::shared_ptr<const Module> Module::with_kernel(const std::string& name,
 
 std::shared_ptr<const Module> open_module(const std::filesystem::path& path,
                                           const CompileOptions& options) {
-  std::string bytes = read_file(path, [](std::string_view start) {
+  const std::string name = to_text(path);
+  std::string bytes = read_file(name, [](std::string_view start) {
     return is_bundle(start) ? kMostFileBytes : kMostSourceBytes;
   });
   if (is_bundle(bytes) || path.extension() == ".plait") {
-    check_options_for_bundle(options, path);
-    return open_bundle(bytes, path);
+    check_options_for_bundle(options, name);
+    return open_bundle(bytes, name);
   }
-  return open_source(path, std::move(bytes), options);
+  return open_source(name, std::move(bytes), options);
 }
 
 std::shared_ptr<const Module> module_from_source(std::string_view slang_source,

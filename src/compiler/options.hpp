@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "compiler/strings.hpp"
+#include "os/paths.hpp"
 
 namespace plait::compiler {
 
@@ -26,8 +27,8 @@ inline void check_options(const CompileOptions& options) {
     }
   }
   for (const std::filesystem::path& folder : options.include_dirs) {
-    if (folder.empty() || folder.string().find('\0') != std::string::npos) {
-      fail(Errc::invalid_argument, "include_dirs: {:?} is no path", folder.string());
+    if (folder.empty() || to_text(folder).find('\0') != std::string::npos) {
+      fail(Errc::invalid_argument, "include_dirs: {:?} is no path", to_text(folder));
     }
   }
 }

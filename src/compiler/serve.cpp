@@ -1,11 +1,10 @@
 #include "compiler/serve.hpp"
 
-#include <poll.h>
-#include <unistd.h>
-
 #include <cstdio>
+#include <cstdlib>
 #include <optional>
-#include <thread>
+
+#include "os/helper.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -19,33 +18,26 @@ std::optional<std::string> receive(std::size_t size) {
 }
 
 std::optional<Order> next_order(int idle_milliseconds) {
-  pollfd input = {STDIN_FILENO, POLLIN, 0};
-  if (poll(&input, 1, idle_milliseconds) <= 0) return std::nullopt;
+  if (!helper::wait_for_input(idle_milliseconds)) return std::nullopt;
   const auto length = receive(sizeof(std::uint32_t));
   const auto message = length ? receive(decode<std::uint32_t>(*length)) : std::nullopt;
   if (!message) return std::nullopt;
   return decode<Order>(*message);
 }
 
-// This process has a group of its own, so Ctrl-C does not reach it.
-[[noreturn]] void leave_with_parent() {
-  for (pollfd closed = {STDIN_FILENO, 0, 0}; poll(&closed, 1, -1) <= 0;) {
-  }
-  _exit(0);
-}
-
 void serve(std::FILE* replies, std::string (*carry_out)(const Order&), int idle_milliseconds) {
   for (int served = 0; served < kMostOrders; ++served) {
     const std::optional<Order> order = next_order(idle_milliseconds);
     if (!order) return;
-    alarm(order->seconds + 5);  // In case the parent is stopped, and cannot end a hang.
+    // In case the parent is stopped, and cannot end a hang.
+    helper::set_alarm(order->seconds + 5);
     Reply reply;
     try {
       reply = {.succeeded = true, .body = carry_out(*order)};
     } catch (const Error& error) {
       reply = {.error = error.code(), .body = error.what()};
     }
-    alarm(0);
+    helper::set_alarm(0);
     const std::string message = encode(encode(reply));
     std::fwrite(message.data(), 1, message.size(), replies);
     if (std::fflush(replies) != 0) return;
@@ -58,16 +50,12 @@ void serve(std::FILE* replies, std::string (*carry_out)(const Order&), int idle_
 
 int serve_orders(int argc, const char* program, std::string (*carry_out)(const Order&),
                  int idle_milliseconds) {
-  if (argc != 1 || isatty(STDIN_FILENO) != 0) {
+  if (argc != 1 || helper::is_on_terminal()) {
     std::fprintf(stderr, "%s is started by the Plait library. Use `plait compile`.\n", program);
     return 2;
   }
-  // Whatever a compiler prints must not get among the replies.
-  std::FILE* replies = fdopen(dup(STDOUT_FILENO), "w");
-  dup2(STDERR_FILENO, STDOUT_FILENO);
-  std::thread(leave_with_parent).detach();
-  serve(replies, carry_out, idle_milliseconds);
-  _exit(0);
+  serve(helper::connect_to_parent(), carry_out, idle_milliseconds);
+  std::_Exit(0);
 }
 
 }  // namespace plait::compiler

@@ -1,9 +1,6 @@
 #include "compiler/workers.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <condition_variable>
 #include <cstdlib>
 #include <memory>
@@ -12,13 +9,13 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "os/environment.hpp"
 #include "os/location.hpp"
 #include "os/process.hpp"
+#include "os/threads.hpp"
 
 namespace plait::compiler {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr std::uint32_t kUsualSeconds = 120;
 constexpr std::string_view kTimeAdvice = "PLAIT_COMPILE_TIMEOUT sets that limit";
@@ -26,8 +23,8 @@ constexpr std::string_view kTimeAdvice = "PLAIT_COMPILE_TIMEOUT sets that limit"
 std::string worker_path(Task task) {
   if (task == Task::trial) return support_file("plait-trial");
   if (task == Task::hiprtc) return support_file("plait-hiprtc");
-  const char* chosen = std::getenv("PLAIT_SLANG");
-  return chosen != nullptr && *chosen != '\0' ? chosen : support_file("plait-slang");
+  const std::string chosen = environment_variable("PLAIT_SLANG");
+  return !chosen.empty() ? chosen : support_file("plait-slang");
 }
 
 struct Worker {
@@ -35,22 +32,13 @@ struct Worker {
   std::unique_ptr<Process> process;
 };
 
+// Never destroyed: workers leave when their channel closes. A forked child starts afresh.
 struct Pool {
-  const pid_t owner = getpid();
   std::mutex mutex;
   std::condition_variable freed;
   unsigned places = std::max(4U, std::thread::hardware_concurrency());
   std::vector<Worker> idle;
 };
-
-// Never destroyed: workers leave when their channel closes. A forked child starts afresh.
-Pool& current_pool() {
-  static std::atomic<Pool*> current = nullptr;
-  Pool* pool = current.load();
-  if (pool != nullptr && pool->owner == getpid()) return *pool;
-  auto fresh = std::make_unique<Pool>();
-  return current.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
-}
 
 // One place in the pool, with the worker of this program that was idle last, if there is one.
 class Lease {
@@ -77,7 +65,7 @@ class Lease {
   Worker worker;
 
  private:
-  Pool& pool_ = current_pool();
+  Pool& pool_ = process_wide<Pool>();
 };
 
 std::optional<Reply> exchange(Process& process, const std::string& message,

@@ -115,5 +115,5 @@ plait_embed(plait_objects inspect_slang checked/inspect.slang)
 if(TARGET plait_deps::nvtx)
   set_source_files_properties(profile/hooks.cpp TARGET_DIRECTORY plait_objects
     PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_NVTX
-    COMPILE_OPTIONS "-isystem;${PLAIT_nvtx3_nvToolsExt_h_DIR}")
+    COMPILE_OPTIONS "$<IF:$<BOOL:${MSVC}>,-external:I,-isystem>;${PLAIT_nvtx3_nvToolsExt_h_DIR}")
 endif()

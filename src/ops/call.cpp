@@ -15,6 +15,8 @@
 #include "core/state/shared_bytes.hpp"
 #include "ops/fusible.hpp"
 #include "os/location.hpp"
+#include "os/paths.hpp"
+#include "os/thread_storage.hpp"
 
 namespace plait::ops {
 namespace {
@@ -35,7 +37,7 @@ std::shared_ptr<detail::DeviceState> unowned(const Commands& list) {
 // A build that has not compiled the kernels ahead of time has only their source.
 Library load(const Device& device, const std::string& stem) {
   for (const char* suffix : {".plait", ".slang"}) {
-    const std::filesystem::path path = support_file("ops/" + stem + suffix);
+    const std::filesystem::path path = to_path(support_file("ops/" + stem + suffix));
     if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
       const bool source = path.extension() == ".slang";
       return detail::load_library(Internal::state(device, "device"), path, detail::Trust::own,
@@ -152,7 +154,7 @@ const Kernel& Call::kernel(std::string_view file, DType number, std::string_view
     fail(Errc::unsupported, "f64 needs the feature float64, which device {} lacks",
          traits().info.id);
   }
-  thread_local std::string key;
+  auto& key = thread_own<std::string, struct KernelKey>();
   key.assign(file);
   if (number != DType::opaque) key.append(".").append(to_string(number));
   const std::size_t stem_size = key.size();

@@ -149,11 +149,11 @@ Operand saturated(const Operand& x, DType type) {
 double safe_number(Function function, const Operand& x, Inputs inputs, DType out) {
   const double value = x.number();
   if (is_choice(function) && is_floating(out) && out != DType::f64) {
-    const long double exact = !x.is_integer() ? value
-                              : value < 0     ? -static_cast<long double>(0 - x.bits())
-                                              : static_cast<long double>(x.bits());
+    const double exact = !x.is_integer() ? value
+                         : value < 0     ? -detail::integer_rounded_to_odd(0 - x.bits())
+                                         : detail::integer_rounded_to_odd(x.bits());
     if (out != DType::f32) return detail::rounded_to_odd(exact);
-    if (exact != value) return static_cast<float>(exact);
+    if (x.is_integer() && std::fabs(value) >= 0x1p53) return static_cast<float>(exact);
   }
   const bool beside_integers =
       any_holds(inputs, [](DType type) { return type != DType::opaque && !is_floating(type); });

@@ -4,6 +4,7 @@
 #include "ops/operations.hpp"
 #include "ops/types.hpp"
 #include "os/location.hpp"
+#include "os/paths.hpp"
 
 namespace plait::ops {
 namespace {
@@ -50,8 +51,9 @@ const char* macro_for(DType number) {
 
 std::unique_ptr<detail::BuiltInSource> source_of(std::string_view file, DType number,
                                                  std::string entry, const hal::Target& target) {
-  return std::make_unique<detail::BuiltInSource>(support_file(text("ops/source/{}.slang", file)),
-                                                 macro_for(number), std::move(entry), target);
+  return std::make_unique<detail::BuiltInSource>(
+      to_path(support_file(text("ops/source/{}.slang", file))), macro_for(number), std::move(entry),
+      target);
 }
 
 // Its pieces have one thread for each element. `whole` is the recorded kernel as a host or a pass.

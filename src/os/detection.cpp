@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
@@ -16,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 #endif
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(_MSC_VER)
 #include <cpuid.h>
 #endif
 
@@ -67,25 +68,38 @@ Capabilities apple_by_name(std::string_view name) {
   return apple | when(number >= 3, apple9) | when(number >= 5, apple10);
 }
 
-#if defined(__x86_64__)
+#if defined(PLAIT_X86_64)
 
 CpuidLeaf cpuid(unsigned leaf, unsigned part = 0) {
   CpuidLeaf words;
+#if defined(_MSC_VER)
+  std::array<int, 4> registers = {};
+  __cpuid(registers.data(), static_cast<int>(leaf & 0x8000'0000));
+  if (leaf > static_cast<unsigned>(registers[0])) return words;
+  __cpuidex(registers.data(), static_cast<int>(leaf), static_cast<int>(part));
+  words = std::bit_cast<CpuidLeaf>(registers);
+#else
   __get_cpuid_count(leaf, part, &words.a, &words.b, &words.c, &words.d);
+#endif
   return words;
 }
 
 X86Report read_x86() {
   X86Report report = {cpuid(1),       cpuid(7),    cpuid(7, 1),
                       cpuid(0x1e, 1), cpuid(0x24), cpuid(0x80000001)};
-  if (has(report.basic.c, 27)) asm("xgetbv" : "=a"(report.xcr0) : "c"(0) : "edx");
+  if (!has(report.basic.c, 27)) return report;
+#if defined(__GNUC__) || defined(__clang__)
+  __asm__("xgetbv" : "=a"(report.xcr0) : "c"(0) : "edx");
+#else
+  report.xcr0 = static_cast<std::uint32_t>(_xgetbv(0));
+#endif
   return report;
 }
 
 #endif
 
 Capabilities read_cpu() {
-#if defined(__x86_64__)
+#if defined(PLAIT_X86_64)
   return x86_capabilities(x86_report());
 #elif defined(__APPLE__)
   return macos::capabilities(macos::sysctl_flag);
@@ -163,7 +177,7 @@ Capabilities pci_capabilities(std::uint32_t vendor, std::uint32_t device, std::s
   return when(vendor == 0x8086, intel);
 }
 
-#if defined(__x86_64__)
+#if defined(PLAIT_X86_64)
 const X86Report& x86_report() {
   static const X86Report report = read_x86();
   return report;
@@ -186,8 +200,9 @@ Capabilities environment_mask() {
 }
 
 int try_configure_thread([[maybe_unused]] Capabilities capabilities) noexcept {
-#if defined(__x86_64__)
-  // Linux grants the tiles to the whole process, and to the children that it forks.
+#if defined(__x86_64__) && defined(__linux__)
+  // Windows needs no asking. Linux grants the tiles to the whole process, and to the children that
+  // it forks.
   static std::atomic<bool> granted = false;
   if ((capabilities & kAllAmx).empty() || granted.load(std::memory_order_acquire)) return 0;
   if (!detect_cpu().contains(amx)) return 0;

@@ -1,4 +1,4 @@
-// Files. Paths are plain strings of bytes, and never pass through a shell.
+// Files. Paths are plain strings of bytes, UTF-8 on Windows, and never pass through a shell.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ void write_file_atomically(const std::string& path, std::string_view bytes);
 std::string file_stamp(const std::string& path);
 
 /// The folder `name` in Plait's cache, created if need be. The cache is PLAIT_CACHE_DIR, or plait
-/// in the XDG cache. Empty if there is none, or if another user could plant code in it.
+/// in the user's cache. Empty if there is none, or if another user could plant code in it.
 std::string cache_folder(std::string_view name);
 /// Removes the least recently used entries of that folder, until the rest take at most `bytes`. An
 /// entry is a file whose name is 32 hex digits.
@@ -46,7 +46,7 @@ class TemporaryFolder {
   std::string path_;
 };
 
-/// Owns a file descriptor.
+/// Owns a file descriptor, or a handle of Windows, of which only 32 bits count.
 class Descriptor {
  public:
   explicit Descriptor(int number = -1) : number_(number) {}

@@ -1,5 +1,6 @@
 // Loads and runs the host code of a kernel, for any back end that runs on the CPU.
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -39,8 +40,9 @@ HostKernel::HostKernel(std::shared_ptr<const Artifact> source) : Kernel(std::mov
   if (entry_ == nullptr) fail(Errc::compile_failed, "a kernel's code lacks '{}'", kCpuEntryName);
   if (void* hook = find_symbol(object_, "plait_on_no_memory")) {
     // An unloaded kernel may have had this address. ThreadSanitizer does not see the loader's lock.
-    __atomic_store_n(static_cast<void (**)(std::size_t)>(hook), &note_missing_bytes,
-                     __ATOMIC_RELAXED);
+    using Hook = std::atomic<void (*)(std::size_t)>;
+    static_assert(Hook::is_always_lock_free);
+    static_cast<Hook*>(hook)->store(&note_missing_bytes, std::memory_order_relaxed);
   }
 }
 

@@ -13,7 +13,7 @@ namespace plait {
 class SharedLibrary {
  public:
   /// The first of `names` that loads; empty names are skipped. Throws backend_unavailable with the
-  /// loader's reason, calling the library `what`. Linux's names serve on macOS too.
+  /// loader's reason, calling the library `what`. Linux's names serve on macOS and Windows too.
   SharedLibrary(const std::string& what, const std::vector<std::string>& names);
 
   void* find(const char* symbol) const;  ///< Null if it is missing.
@@ -29,6 +29,9 @@ class SharedLibrary {
   std::string what_;
   void* handle_ = nullptr;
 };
+
+/// This system's name for the library that Linux has at `path`, in the same folder.
+std::string library_file(const std::string& path);
 
 /// The files from which this process has its C, maths and compiler run-time libraries. A linker can
 /// take them on a machine that has no development packages. Empty on macOS.

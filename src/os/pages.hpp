@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 
+#include "os/files.hpp"
+
 namespace plait {
 
 /// The host's memory, or the container's share of it.
@@ -18,9 +20,6 @@ std::shared_ptr<std::byte> allocate_pages(std::size_t bytes);
 class InputFile {
  public:
   explicit InputFile(std::string path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
 
   std::size_t size() const { return size_; }
   /// Thread-safe.
@@ -30,7 +29,7 @@ class InputFile {
 
  private:
   std::string path_;
-  int descriptor_ = -1;
+  Descriptor file_;
   std::size_t size_ = 0;
 };
 

@@ -16,8 +16,9 @@ namespace plait {
 std::string find_program(const std::string& name);
 
 /// A running program whose standard input and output are one channel to this process. The
-/// destructor kills it, and what it started; on Linux, so does the death of this process. In a
-/// forked copy of its parent the destructor does nothing.
+/// destructor kills it, and what it started; on Linux and Windows, so does the death of this
+/// process. In a forked copy of its parent the destructor does nothing. On Windows it starts in the
+/// library's folder, so paths that it is given must be absolute.
 class Process {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
@@ -41,9 +42,13 @@ class Process {
   bool is_ours() const;
 
  private:
+#if defined(_WIN32)
+  Descriptor process_, input_, output_;
+#else
   int id_ = 0;
   int parent_;
   Descriptor channel_;
+#endif
   Descriptor lifeline_;  // The child is stopped when this closes.
 };
 
@@ -63,8 +68,8 @@ class Workspace {
   ProcessResult run(const std::vector<std::string>& command, Process::Deadline deadline);
 
  private:
-  Descriptor lock_;  // On the folder, to show that its owner is alive.
   TemporaryFolder folder_;
+  Descriptor lock_;  // On the folder, to show that its owner is alive.
 };
 
 }  // namespace plait

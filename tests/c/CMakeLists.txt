@@ -9,4 +9,7 @@ add_executable(conformance_c_test
 set_target_properties(conformance_c_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 target_compile_options(conformance_c_test PRIVATE -O0 -pedantic -Wstrict-prototypes -Werror)
 target_link_libraries(conformance_c_test PRIVATE plait::plait Threads::Threads)
+if(MINGW) # Its POSIX threads and clocks are a library.
+  target_link_libraries(conformance_c_test PRIVATE -l:libwinpthread.a)
+endif()
 plait_test_each_backend(conformance_c_test)

@@ -3,6 +3,11 @@
 
 #include "check.h"
 
+#if defined(_WIN32)
+#include <fcntl.h>
+#define pipe(ends) _pipe(ends, 4096, _O_BINARY)
+#endif
+
 typedef struct Record {
   plait_event* drops;
   int calls;

@@ -11,13 +11,21 @@ class ScopedVariable {
  public:
   ScopedVariable(const char* name, const std::string& value) : name_(name) {
     if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
+    set(value.c_str());
   }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+  ~ScopedVariable() { set(old_ ? old_->c_str() : nullptr); }
 
  private:
+  void set(const char* value) const {
+#if defined(_WIN32)
+    _putenv_s(name_, value != nullptr ? value : "");
+#else
+    value != nullptr ? setenv(name_, value, 1) : unsetenv(name_);
+#endif
+  }
+
   const char* name_;
   std::optional<std::string> old_;
 };

@@ -1,7 +1,5 @@
 // Code of an extreme shape gives the right result or an error, and never ends the process.
-#include <pthread.h>
-#include <sys/resource.h>
-
+#include "common/system.hpp"
 #include "conformance/fixture.hpp"
 
 namespace plait::test {
@@ -62,18 +60,7 @@ TEST_P(ExtremeCode, CompilingNeedsLittleOfTheCallersStack) {
   }
   const Library library = device.compile(kernel_around("f100(y, i); y[i] += v;", functions));
   Kernel made;
-  std::function<void()> compile = [&] { made = library.kernel("k"); };
-  pthread_attr_t small;
-  pthread_attr_init(&small);
-  pthread_attr_setstacksize(&small, std::size_t{128} << 10);
-  pthread_t thread = {};
-  const auto run = [](void* body) -> void* {
-    (*static_cast<std::function<void()>*>(body))();
-    return nullptr;
-  };
-  ASSERT_EQ(pthread_create(&thread, &small, run, &compile), 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&small);
+  ASSERT_TRUE(run_with_stack_of(std::size_t{128} << 10, [&] { made = library.kernel("k"); }));
   EXPECT_EQ(results_for_each(device, made, 4), iota(4, 1));
 }
 
@@ -110,12 +97,9 @@ TEST_P(ExtremeCode, ArraysOfTerabytesFailTheList) {
   auto list = device.commands();
   list.dispatch(huge, groups(1), device.buffer<uint32_t>(2), device.buffer<double>(1));
   // A system that overcommits would grant the 16 TB.
-  rlimit usual = {};
-  getrlimit(RLIMIT_AS, &usual);
-  const rlimit lower = {std::min(usual.rlim_cur, rlim_t{1} << 43), usual.rlim_max};
-  ASSERT_EQ(setrlimit(RLIMIT_AS, &lower), 0);
-  EXPECT_TRUE(throws([&] { list.submit().wait(); }, Errc::out_of_memory, "or local array"));
-  setrlimit(RLIMIT_AS, &usual);
+  run_with_memory_of(std::size_t{1} << 43, [&] {
+    EXPECT_TRUE(throws([&] { list.submit().wait(); }, Errc::out_of_memory, "or local array"));
+  });
   device.check();
 }
 

@@ -1,13 +1,12 @@
 #include "conformance/fixture.hpp"
 
-#include <dlfcn.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <numeric>
 #include <sstream>
 
+#include "common/system.hpp"
 #include "embedded/common.hpp"
 
 namespace plait::test {
@@ -37,9 +36,9 @@ bool is_present(const std::string& name) {
 }
 
 std::vector<std::string> choose_backends() {
-  if (const char* plugin = std::getenv("PLAIT_TEST_PLUGIN");
-      plugin != nullptr && dlopen(plugin, RTLD_NOW) == nullptr) {
-    std::fprintf(stderr, "PLAIT_TEST_PLUGIN: %s\n", dlerror());
+  const char* plugin = std::getenv("PLAIT_TEST_PLUGIN");
+  if (const std::string fault = plugin != nullptr ? load_plugin(plugin) : ""; !fault.empty()) {
+    std::fprintf(stderr, "PLAIT_TEST_PLUGIN: %s\n", fault.c_str());
     std::exit(1);
   }
   std::vector<std::string> chosen;

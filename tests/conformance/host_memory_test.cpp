@@ -1,10 +1,9 @@
 // Memory that the host touches in place: mappings, unified memory, imports and mapped files.
-#include <unistd.h>
-
 #include <cstring>
 #include <fstream>
 #include <memory_resource>
 
+#include "common/system.hpp"
 #include "conformance/fixture.hpp"
 
 namespace plait::test {
@@ -184,7 +183,7 @@ class TemporaryFile {
   ~TemporaryFile() { std::filesystem::remove(path); }
 
   const std::filesystem::path path =
-      testing::TempDir() + "plait mapped " + std::to_string(getpid());
+      testing::TempDir() + "plait mapped " + std::to_string(process_id());
 };
 
 PLAIT_SUITE(MappedFiles);

@@ -1,6 +1,8 @@
 // Exit and fork.
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cstdlib>
 
@@ -31,6 +33,7 @@ TEST_P(Process, ExitsCleanlyWithWorkPending) {
   EXPECT_EXIT(exit_with_work_pending(device, common("slow_copy")), testing::ExitedWithCode(0), "");
 }
 
+#if !defined(_WIN32)
 TEST_P(Process, InheritedHandlesThrowAndDestructQuietlyInAForkedChild) {
   Device own = fresh_device();
   auto y = own.buffer<uint32_t>(1);
@@ -59,6 +62,7 @@ TEST_P(Process, InheritedHandlesThrowAndDestructQuietlyInAForkedChild) {
   EXPECT_EQ(status, 0);
   EXPECT_THAT(y.read(), ElementsAre(1));
 }
+#endif
 
 }  // namespace
 }  // namespace plait::test

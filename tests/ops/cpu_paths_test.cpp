@@ -1,7 +1,9 @@
 // The CPU's fast paths, at sizes that cross the edges of their tiles, blocks and slices.
+#if !defined(_WIN32)
 #include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <algorithm>
 #include <cmath>
@@ -260,6 +262,7 @@ TEST_P(CpuPath, SoftmaxKeepsItsDigitsDownToSubnormals) {
   EXPECT_TRUE(agree(x.read(), expected.shares, DType::f64, expected.slack));
 }
 
+#if !defined(_WIN32)  // It has no fork.
 std::vector<float> results_of_large_problems(const Device& device) {
   constexpr std::int64_t kSide = 600;
   const auto x = device.buffer<float>(kSide * kSide), out = device.buffer<float>(103 * kSide);
@@ -295,6 +298,7 @@ TEST_P(CpuPath, OneThreadGivesTheSameBits) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 }  // namespace
 }  // namespace plait::test

@@ -1,3 +1,9 @@
+if(WIN32)
+  plait_add_conformance_test(window_test SOURCES window_test.cpp win32_window.cpp)
+  target_include_directories(window_test PRIVATE "${PROJECT_SOURCE_DIR}/examples/common")
+  return()
+endif()
+
 find_library(PLAIT_XCB xcb HINTS "${PLAIT_DEPS}/glfw/lib")
 if(NOT PLAIT_WITH_VULKAN)
   return()

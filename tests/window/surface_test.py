@@ -31,7 +31,7 @@ class Surface(unittest.TestCase):
         X11.XSync(display, 0)
 
         device = plait.Device("vulkan")
-        with self.assertRaisesRegex(TypeError, "one of xlib, xcb and wayland"):
+        with self.assertRaisesRegex(TypeError, "one of xlib, xcb, wayland and win32"):
             device.surface()
         surface = device.surface(xlib=(display, window), vsync=False)
         self.assertEqual(surface.size(), (32, 16))

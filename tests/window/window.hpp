@@ -12,7 +12,7 @@ struct xcb_connection_t;
 
 namespace plait::test {
 
-/// "x11", "wayland", or nothing outside scripts/with-display.
+/// "win32", "x11", "wayland", or nothing outside scripts/with-display.
 std::string_view test_display();
 
 class Window {
@@ -22,7 +22,7 @@ class Window {
   Window& operator=(const Window&) = delete;
   ~Window();
 
-  SurfaceDesc native() const;  ///< Xlib or Wayland.
+  SurfaceDesc native() const;  ///< Win32, Xlib or Wayland.
   SurfaceDesc xcb() const;
   SurfaceDesc through_toolkit() const;
 
@@ -34,8 +34,12 @@ class Window {
   Picture grab() const;
 
  private:
+#if defined(_WIN32)
+  void* window_;
+#else
   GLFWwindow* window_;
   xcb_connection_t* connection_ = nullptr;
+#endif
 };
 
 }  // namespace plait::test

@@ -58,7 +58,7 @@ class Surfaces : public Conformance {
     return comes_to_show(window, picture);
   }
 
-  const bool x11 = test_display() == "x11";
+  const bool x11 = test_display() == "x11", wayland = test_display() == "wayland";
 };
 INSTANTIATE_TEST_SUITE_P(, Surfaces, testing::ValuesIn(backends_under_test()),
                          [](const auto& info) { return info.param; });
@@ -108,7 +108,7 @@ TEST_P(Surfaces, ItFollowsItsWindowsSize) {
   const Surface surface = device.surface(window.native());
   for (const auto& [width, height] : {std::pair(32, 32), {100, 17}, {1, 1}, {65, 120}}) {
     window.resize(width, height);
-    if (!x11) surface.resize(width, height);
+    if (wayland) surface.resize(width, height);
     EXPECT_THAT(surface.size(), ElementsAre(width, height));
     EXPECT_TRUE(shows(window, surface, pattern(width, height)));
   }
@@ -123,7 +123,7 @@ TEST_P(Surfaces, AMinimisedWindowSkipsFramesAndResumes) {
   EXPECT_FALSE(surface.present(frame_of(pattern(32, 24, 2))));
   EXPECT_TRUE(comes_to_show(window, pattern(32, 24, 1)));
   surface.resize(32, 24);
-  if (x11) {  // There a minimised window keeps its size, and is only unmapped.
+  if (!wayland) {  // On X11 a minimised window keeps its size, and is only unmapped.
     window.set_visible(false);
     for (int frame = 0; frame < 5; ++frame) surface.present(frame_of(pattern(32, 24, 3)));
     window.set_visible(true);
@@ -143,7 +143,7 @@ TEST_P(Surfaces, VsyncCanBeSwitchedBetweenFrames) {
   const auto start = Clock::now();
   for (int count = 0; count < 24; ++count) ASSERT_TRUE(surface.present(frame));
   // Weston shows 60 frames a second, of which a few may be queued. Xvfb has no such clock.
-  EXPECT_GE(Clock::now() - start, x11 ? 0ms : 200ms);
+  EXPECT_GE(Clock::now() - start, wayland ? 200ms : 0ms);
 
   surface.set_vsync(false);
   EXPECT_TRUE(shows(window, surface, pattern(32, 24, 3)));
@@ -157,8 +157,9 @@ TEST_P(Surfaces, AWindowCanTakeANewSurfaceOnceTheOldOneIsDropped) {
 }
 
 TEST_P(Surfaces, AClosedWindowIsALostSurfaceAndTheDeviceGoesOn) {
-  if (!x11) GTEST_SKIP() << "a Wayland window is the program's own memory, and must outlive it";
+  if (wayland) GTEST_SKIP() << "a Wayland window is the program's own memory, and must outlive it";
   for (const auto kind : {&Window::native, &Window::xcb}) {
+    if (kind == &Window::xcb && !x11) continue;
     Window window(32, 24);
     const SurfaceDesc desc = (window.*kind)();
     const Surface surface = device.surface(desc);
@@ -172,10 +173,18 @@ TEST_P(Surfaces, AClosedWindowIsALostSurfaceAndTheDeviceGoesOn) {
   }
 }
 
+TEST_P(Surfaces, AWindowOfAnotherSystemIsRefused) {
+  int unused = 0;
+  const SurfaceDesc desc = x11 || wayland ? SurfaceDesc{Win32Window{&unused}}
+                                          : SurfaceDesc{WaylandWindow{&unused, &unused}};
+  EXPECT_ERROR(device.surface(desc), Errc::unsupported, "surface");
+}
+
 TEST_P(Surfaces, AnAbsentWindowIsALostSurface) {
   EXPECT_ERROR(device.surface({XlibWindow{}}), Errc::surface_lost, "");
   EXPECT_ERROR(device.surface({XcbWindow{}}), Errc::surface_lost, "");
   EXPECT_ERROR(device.surface({WaylandWindow{}}), Errc::surface_lost, "");
+  EXPECT_ERROR(device.surface({Win32Window{}}), Errc::surface_lost, "");
   if (GetParam() != "vulkan") return;
   EXPECT_ERROR(device.surface({VulkanWindow{[](void*) { return 0; }}}), Errc::surface_lost, "");
 }

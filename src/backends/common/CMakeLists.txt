@@ -17,7 +17,7 @@ endif()
 set(PLAIT_PRECOMPILER "" CACHE FILEPATH "A native build's tools/plait-precompile, for a cross build")
 if(PLAIT_PRECOMPILER)
   set(precompiler "${PLAIT_PRECOMPILER}")
-elseif(CMAKE_CROSSCOMPILING)
+elseif(CMAKE_CROSSCOMPILING AND NOT (WIN32 AND CMAKE_CROSSCOMPILING_EMULATOR))
   message(FATAL_ERROR "A cross build with a GPU back end needs PLAIT_PRECOMPILER, the path of "
     "tools/plait-precompile in a native build of the same sources.")
 else()
@@ -30,6 +30,8 @@ else()
   # One folder down, as bin/ is, so that it finds Slang in libexec/.
   set_target_properties(plait-precompile PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PLAIT_OUTPUT}/tools")
   add_dependencies(plait-precompile plait_helpers)
+  plait_prepare_program(plait-precompile STANDALONE)
+  set(emulator ${CMAKE_CROSSCOMPILING_EMULATOR})
   set(precompiler "$<TARGET_FILE:plait-precompile>")
 endif()
 
@@ -37,7 +39,7 @@ set(source "${CMAKE_CURRENT_SOURCE_DIR}/built_ins.slang")
 set(code "${CMAKE_CURRENT_BINARY_DIR}/built_in_code.cpp")
 add_custom_command(OUTPUT "${code}"
   COMMAND ${CMAKE_COMMAND} -E env "PLAIT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache"
-    "${precompiler}" "${source}" "${code}" ${formats}
+    ${emulator} "${precompiler}" "${source}" "${code}" ${formats}
   DEPENDS "${precompiler}" "${source}" ../../compiler/slang/raw.slang
   COMMENT "Compiling the back ends' own kernels" VERBATIM)
 

@@ -69,7 +69,10 @@ std::string as_row(BuiltIn kernel, const hal::Artifact& artifact) {
   std::string row =
       text("  {{BuiltIn({}), hal::Format({}), {:?}, {:?}, {{\"", static_cast<int>(kernel),
            static_cast<int>(artifact.target.format), artifact.target.arch, artifact.entry);
-  for (const std::byte byte : artifact.code) row += text("\\{:o}", static_cast<int>(byte));
+  constexpr std::size_t kLineBytes = 1024;  // MSVC refuses a long literal in one piece.
+  for (std::size_t count = 0; const std::byte byte : artifact.code) {
+    row += text("\\{:o}{}", static_cast<int>(byte), ++count % kLineBytes == 0 ? "\"\n\"" : "");
+  }
   return row + text("\", {}}}}},\n", artifact.code.size());
 }
 

@@ -43,9 +43,9 @@ DeviceInfo describe() {
 // The instruction set that Slang kernels are compiled for. A bundle's code may need at most this.
 const char* instruction_set(Capabilities allowed) {
   if (allowed == detect_cpu()) return "native";
-#if defined(__x86_64__)
-  if (allowed.contains(Capability::avx512)) return "x86-64-v4";
-  return allowed.contains(Capability::avx2) ? "x86-64-v3" : "x86-64";
+#if defined(PLAIT_X86_64)
+  if (allowed.contains(Capability::avx512)) return kX86InstructionSets[3];
+  return allowed.contains(Capability::avx2) ? kX86InstructionSets[2] : kX86InstructionSets[0];
 #elif defined(__aarch64__)
   return kArmInstructionSet;
 #else

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "os/environment.hpp"
 #include "os/threads.hpp"
 
 namespace plait::cuda_like {
@@ -60,7 +61,7 @@ class Builder {
   void add(const Platform& platform, std::function<void()> job) {
     const std::lock_guard lock(mutex_);
     if (!platforms_.contains(&platform)) {
-      if (std::atexit([] { process_wide<Builder>().close(); }) != 0) return;
+      if (!at_exit([] { process_wide<Builder>().close(); })) return;
       platforms_.insert(&platform);
     }
     if (closed_) return;

@@ -19,12 +19,13 @@ constexpr WGPUBufferUsage kEveryUse = WGPUBufferUsage_Storage | WGPUBufferUsage_
                                       WGPUBufferUsage_Indirect;
 
 struct StagingMemory : hal::Memory {
-  ~StagingMemory() override { std::free(host); }
+  ~StagingMemory() override { ::operator delete[](host, std::align_val_t{kBindingAlignment}); }
 };
 
 std::unique_ptr<hal::Memory> allocate_staging(std::size_t bytes) {
   auto memory = std::make_unique<StagingMemory>();
-  memory->host = static_cast<std::byte*>(std::aligned_alloc(kBindingAlignment, bytes));
+  memory->host = static_cast<std::byte*>(
+      ::operator new[](bytes, std::align_val_t{kBindingAlignment}, std::nothrow));
   if (memory->host == nullptr) return nullptr;
   memory->heap = hal::Heap::staging;
   memory->bytes = bytes;

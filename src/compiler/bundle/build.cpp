@@ -12,6 +12,7 @@
 #include "compiler/bundle/targets.hpp"
 #include "compiler/layers.hpp"
 #include "compiler/serial.hpp"
+#include "os/paths.hpp"
 #include "shader/checked.hpp"
 
 namespace plait::compiler {
@@ -207,7 +208,7 @@ Bundle compile_bundle(const std::filesystem::path& source, const BundleOptions& 
   const auto module = compiler::open_module(source, options.compile);
   const std::vector<std::string> sources = module->sources();
   if (sources.empty()) {
-    fail(Errc::invalid_argument, "{} is a bundle already; give its .slang source", source.string());
+    fail(Errc::invalid_argument, "{} is a bundle already; give its .slang source", to_text(source));
   }
   const std::vector<Specialisation> kernels = compiler::choose_kernels(*module, options);
 
@@ -223,12 +224,13 @@ Bundle compile_bundle(const std::filesystem::path& source, const BundleOptions& 
   }
   if (collector.entries.empty()) {
     fail(Errc::missing_kernel, "{} has no entry point that compiles as it stands{}",
-         source.string(), collector.omissions.empty() ? "" : "; " + collector.omissions.front());
+         to_text(source), collector.omissions.empty() ? "" : "; " + collector.omissions.front());
   }
-  return {compiler::to_bytes(compiler::write_bundle(collector.entries)),
-          {sources.begin(), sources.end()},
-          std::move(collector.omissions),
-          std::move(collector.entry_points)};
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(sources.size());
+  for (const std::string& one : sources) paths.push_back(to_path(one));
+  return {compiler::to_bytes(compiler::write_bundle(collector.entries)), std::move(paths),
+          std::move(collector.omissions), std::move(collector.entry_points)};
 }
 
 }  // namespace plait

@@ -57,7 +57,7 @@ std::vector<hal::Target> targets_named(std::string_view name) {
   std::vector<hal::Target> targets;
   std::string known;
   for (const std::string& set : instruction_sets()) {
-    if (name == "cpu" || name == set) targets.push_back({Format::host, set});
+    if (name == "cpu" || own_name_of(name) == set) targets.push_back({Format::host, set});
     known += set + ", ";
   }
   if (!targets.empty()) return targets;

@@ -13,6 +13,6 @@ target_sources(plait_objects PRIVATE
   uniformity.cpp
   variables.cpp
 )
-foreach(part grid math memory subgroups)
+foreach(part grid math memory subgroups system)
   plait_embed(plait_objects host_${part} prelude/${part}.h)
 endforeach()

@@ -169,7 +169,7 @@ std::string write_entry(Form& form, bool in_place) {
         "[]({}) {{\n{}}},\nplait_checked::plait_call<true>);\n",
         x, y, z, any_is_huge(usual), test, kRange, body);
   }
-  return text(R"({}extern "C" __attribute__((visibility("default"))) void {}({}) {{)"
+  return text(R"({}extern "C" PLAIT_EXPORT void {}({}) {{)"
               "\n{}}}\n",
               code, hal::kCpuEntryName, kRange, body);
 }

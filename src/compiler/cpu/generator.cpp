@@ -9,6 +9,7 @@
 #include "embedded/host_math.hpp"
 #include "embedded/host_memory.hpp"
 #include "embedded/host_subgroups.hpp"
+#include "embedded/host_system.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -31,9 +32,9 @@ void generate_for_host(const Job& job, hal::Artifact& artifact) {
 }  // namespace
 
 std::string host::translate(shader::Form& form, bool in_place) {
-  return text("{}{}{}{}{}{}{}", kHostDefinitions, c::prelude(), embedded::host_math(),
-              embedded::host_memory(), embedded::host_subgroups(), embedded::host_grid(),
-              write_entry(form, in_place));
+  return text("{}{}{}{}{}{}{}{}", kHostDefinitions, c::prelude(), embedded::host_system(),
+              embedded::host_math(), embedded::host_memory(), embedded::host_subgroups(),
+              embedded::host_grid(), write_entry(form, in_place));
 }
 
 Generator host_generator() {

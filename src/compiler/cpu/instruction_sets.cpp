@@ -15,9 +15,9 @@ struct Processor {
   std::size_t sets = 1;  ///< How many of instruction_sets() it runs.
 };
 
-#if defined(__x86_64__)
+#if defined(PLAIT_X86_64)
 
-constexpr std::array kSets = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+constexpr auto kSets = kX86InstructionSets;
 
 Processor examine() {
   const X86Report& cpu = x86_report();
@@ -48,14 +48,19 @@ const Processor& processor() {
 
 std::vector<std::string> instruction_sets() { return {kSets.begin(), kSets.end()}; }
 
+std::string_view own_name_of(std::string_view set) {
+  const auto level = std::ranges::find(kX86Levels, set) - kX86Levels.begin();
+  return level < std::ssize(kX86Levels) ? kX86InstructionSets.at(level) : set;
+}
+
 bool can_run(std::string_view set) {
-  const auto* found = std::find(kSets.begin(), kSets.end(), set);
-  return found != kSets.end() && static_cast<std::size_t>(found - kSets.begin()) < processor().sets;
+  const auto place = std::ranges::find(kSets, set) - kSets.begin();
+  return place < std::ssize(kSets) && static_cast<std::size_t>(place) < processor().sets;
 }
 
 bool has_fma([[maybe_unused]] std::string_view arch) {
-#if defined(__x86_64__)
-  return arch == "native" ? can_run("x86-64-v3") : arch >= "x86-64-v3";
+#if defined(PLAIT_X86_64)
+  return arch == "native" ? can_run(kSets[2]) : arch >= kSets[2];
 #else
   return true;
 #endif

@@ -1,15 +1,15 @@
 #include "compiler/cpu/toolchain.hpp"
 
+#include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/processor.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
 #include "compiler/strings.hpp"
 #include "compiler/workers.hpp"
+#include "os/environment.hpp"
 #include "os/files.hpp"
-#include "os/library.hpp"
-#include "os/location.hpp"
 #include "os/process.hpp"
 #include "os/system.hpp"
 
@@ -20,8 +20,7 @@ constexpr std::uint32_t kUsualSeconds = 600;
 
 // g++ and clang++ both take all of these.
 constexpr std::array kOptions = {
-    "-std=c++17", "-w", "-Wno-narrowing", "-pipe", "-fPIC", "-fno-exceptions", "-fno-rtti",
-    "-fstack-clash-protection",
+    "-std=c++17", "-w", "-Wno-narrowing", "-pipe", "-fno-exceptions", "-fno-rtti",
     // As on a GPU, integers wrap and memory has no type.
     "-fwrapv", "-fno-strict-aliasing",
     // These change no value, and let branches and square roots vectorise.
@@ -30,37 +29,40 @@ constexpr std::array kOptions = {
 using Options = std::vector<std::string>;
 
 std::string find_compiler() {
-  if (const char* chosen = std::getenv("PLAIT_CXX"); chosen != nullptr && *chosen != '\0') {
+  if (const std::string chosen = environment_variable("PLAIT_CXX"); !chosen.empty()) {
     std::string program = find_program(chosen);
     if (program.empty())
       fail(Errc::compile_failed, "PLAIT_CXX is '{}', which is no program", chosen);
     return program;
   }
-  for (const std::string& name :
-       Options{"g++", "clang++", "c++", file_beside_python_package("ziglang/zig")}) {
+  Options sought;
+  for (const std::string& name : usual_compilers()) {
     if (name.empty()) continue;
     if (std::string program = find_program(name); !program.empty()) return program;
+    if (name.find('/') == std::string::npos) sought.push_back(name);
   }
+  const std::string last = sought.back();
+  sought.pop_back();
+  std::string others;
+  for (const std::string& name : sought) others += (others.empty() ? "" : ", ") + name;
   fail(
       Errc::compile_failed,
-      "the CPU needs a C++ compiler, and none of g++, clang++ and c++ is on the PATH; install one "
+      "the CPU needs a C++ compiler, and none of {} and {} is on the PATH; install one "
       "(for the Python package, `pip install \"plait[cpu]\"` does), name one in PLAIT_CXX, or load "
-      "a bundle made by `plait compile`");
+      "a bundle made by `plait compile`",
+      others, last);
 }
 
 // Zig carries Clang and LLD. They are called directly, since `zig c++` would first build run-time
 // libraries of its own, and keep every kernel in a cache of its own.
-bool is_zig(std::string_view program) { return program.ends_with("/zig"); }
-
-Options zig_link_command(const std::string& zig, const std::string& from, const std::string& to) {
-  Options command = {zig, "ld.lld", "-shared", "-s", "-z", "defs", "--as-needed", from, "-o", to};
-  for (std::string& library : runtime_library_files()) command.push_back(std::move(library));
-  return command;
+bool is_zig(std::string_view program) {
+  return program.ends_with("/zig") || program.ends_with("/zig.exe");
 }
 
 Options options_for([[maybe_unused]] const std::string& arch) {
-#if defined(__x86_64__)
-  return {"-march=" + arch};
+#if defined(PLAIT_X86_64)
+  const auto set = std::ranges::find(kX86InstructionSets, arch) - kX86InstructionSets.begin();
+  return {text("-march={}", arch == "native" ? "native" : kX86Levels.at(set))};
 #elif defined(__aarch64__)
   return {arch == "native" ? "-mcpu=native" : arm_baseline_option(), "-mno-outline-atomics"};
 #else
@@ -95,6 +97,7 @@ std::vector<std::byte> Toolchain::build(std::string_view source, Settings settin
   if (zig) command.insert(command.begin(), "clang");
   command.insert(command.begin(), program_);
   command.insert(command.end(), kOptions.begin(), kOptions.end());
+  for (std::string& option : object_options(program_)) command.push_back(std::move(option));
   command.emplace_back(settings.contract ? "-ffp-contract=fast" : "-ffp-contract=off");
   if (!settings.vectorise) {
     command.insert(command.end(), {"-O2", "-fno-tree-vectorize", "-fno-tree-slp-vectorize"});
@@ -116,10 +119,12 @@ std::vector<std::byte> Toolchain::build(std::string_view source, Settings settin
   if (zig) {
     command.insert(command.end(), {"-c", folder / "kernel.cpp", "-o", folder / "kernel.o"});
     run(command);
-    run(zig_link_command(program_, folder / "kernel.o", folder / "kernel.so"));
+    command = zig_link_arguments(folder / "kernel.o", folder / "kernel.so");
+    command.insert(command.begin(), program_);
+    run(command);
   } else {
     command.insert(command.end(), {folder / "kernel.cpp", "-o", folder / "kernel.so"});
-    for (std::string& option : object_link_options()) command.push_back(std::move(option));
+    for (std::string& option : object_link_options(program_)) command.push_back(std::move(option));
     run(command);
   }
   const std::string object = try_read_file(folder / "kernel.so").value_or("");

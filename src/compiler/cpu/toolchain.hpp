@@ -11,8 +11,8 @@ namespace plait::compiler::host {
 class Toolchain {
  public:
   /// `arch` is "native" or one of instruction_sets(); otherwise this throws unsupported. The
-  /// compiler is PLAIT_CXX, or the first of g++, clang++ and c++ on the PATH, or the Zig that pip
-  /// has installed beside the Python package; if there is none, this throws compile_failed.
+  /// compiler is PLAIT_CXX, or the first of usual_compilers() that is found; if there is none, this
+  /// throws compile_failed.
   explicit Toolchain(const std::string& arch);
 
   /// Changes whenever build() would give other code. Starts no process.

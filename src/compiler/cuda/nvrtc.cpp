@@ -5,8 +5,10 @@
 
 #include "base/error.hpp"
 #include "compiler/workers.hpp"
+#include "os/environment.hpp"
 #include "os/files.hpp"
 #include "os/location.hpp"
+#include "os/paths.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -26,8 +28,8 @@ std::string library_path() {
   }
   for (const std::string& path : paths) {
     std::error_code error;
-    const fs::path real = fs::canonical(path, error);
-    if (!error) return real;
+    const fs::path real = fs::canonical(to_path(path), error);
+    if (!error) return to_text(real);
   }
   return {};
 }
@@ -35,8 +37,12 @@ std::string library_path() {
 // The headers that belong to the library come first.
 std::vector<std::string> include_options(const fs::path& library) {
   std::vector<std::string> folders;
-  if (!library.empty()) folders.push_back(library.parent_path().parent_path() / "include");
-  folders.push_back(fs::path(support_file("cuda_fp16.h")).parent_path());
+  if (!library.empty()) {
+    fs::path root = library.parent_path().parent_path();
+    if (root.filename() == "bin") root = root.parent_path();  // Windows has bin/x86_64.
+    folders.push_back(to_text(root / "include"));
+  }
+  folders.push_back(to_text(to_path(support_file("cuda_fp16.h")).parent_path()));
   for (const std::string& toolkit : cuda_toolkits()) folders.push_back(toolkit + "/include");
   std::vector<std::string> options;
   for (const std::string& folder : folders) {
@@ -52,7 +58,9 @@ std::vector<std::string> include_options(const fs::path& library) {
 std::vector<std::string> cuda_toolkits() {
   std::vector<std::string> folders;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
-    if (const char* folder = std::getenv(variable)) folders.emplace_back(folder);
+    if (const std::string folder = environment_variable(variable); !folder.empty()) {
+      folders.push_back(folder);
+    }
   }
   folders.emplace_back("/usr/local/cuda");
   return folders;
@@ -73,7 +81,8 @@ CudaCode run_nvrtc(const std::string& source, const std::string& entry, const st
   const std::string library = library_path();
   options.insert(options.end(),
                  {"--gpu-architecture=" + arch, "--no-source-include", "--disable-warnings"});
-  for (std::string& option : include_options(library)) options.push_back(std::move(option));
+  for (std::string& option : include_options(to_path(library)))
+    options.push_back(std::move(option));
   return decode<CudaCode>(ask_worker({.task = Task::nvrtc,
                                       .files = {{"kernel.cu", source}},
                                       .options = std::move(options),

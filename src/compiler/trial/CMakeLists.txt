@@ -1,8 +1,7 @@
 # It links the library, so unlike plait_add_helper's programs it is built after that.
-add_executable(plait-trial main.cpp ../serve.cpp ../../base/error.cpp)
-target_include_directories(plait-trial PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(plait-trial PRIVATE plait::plait plait_deps::fmt plait_deps::spirv
-  Threads::Threads)
+add_executable(plait-trial main.cpp ../serve.cpp)
+target_link_libraries(plait-trial PRIVATE plait::plait plait_helper_os plait_deps::spirv)
+plait_prepare_program(plait-trial)
 set_target_properties(plait-trial PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PLAIT_OUTPUT}/${PLAIT_LIBEXEC}"
   INSTALL_RPATH "${PLAIT_ORIGIN}/../../lib"

@@ -1,16 +1,12 @@
 // plait-trial: loads foreign kernels on devices of its own, so that the library learns which of
 // them would end a process. It runs none.
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <cstdlib>
 #include <map>
 
 #include <plait/device.hpp>
 
 #include "compiler/serve.hpp"
 #include "compiler/trial.hpp"
+#include "os/helper.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -22,10 +18,8 @@ constexpr int kTrialIdleMilliseconds = 3'000;
 std::string load(const Order& order) {
   static auto& devices = *new std::map<std::string, Device>;
   const SourceFile& file = order.files.at(0);
-  const int log = open(file.path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (!devices.contains(order.name)) devices.emplace(order.name, Device::open(order.name));
-  dup2(log, STDERR_FILENO);
-  close(log);
+  helper::send_errors_to(file.path);
   const auto desc = decode<KernelDesc>(file.text);
   try {
     devices.at(order.name).kernel(desc);
@@ -40,9 +34,8 @@ std::string load(const Order& order) {
 
 int main(int argc, char** /*argv*/) {  // NOLINT(bugprone-exception-escape): a crash is reported.
   using namespace plait::compiler;
-  setenv(kTrialVariable, "0", 1);
-  setenv("RUST_BACKTRACE", "0", 1);
-  const rlimit none = {0, 0};
-  setrlimit(RLIMIT_CORE, &none);
+  plait::helper::set_variable(kTrialVariable, "0");
+  plait::helper::set_variable("RUST_BACKTRACE", "0");
+  plait::helper::crash_quietly();
   return serve_orders(argc, "plait-trial", load, kTrialIdleMilliseconds);
 }

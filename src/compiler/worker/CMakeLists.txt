@@ -21,23 +21,21 @@ plait_add_helper(plait-slang SOURCES
   varyings.cpp
   ../serve.cpp
   ../serial_type.cpp
-  ../../base/error.cpp # First, since it needs all of fmt before any of it is used.
   ../../base/data_type.cpp
-  ../../os/posix/files.cpp
 )
-target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::fmt plait_deps::spirv
-  Threads::Threads)
+target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::spirv)
 plait_embed(plait-slang slang_builtins ../slang/builtins.slang)
 foreach(submodule atomics gradients group hash_grid random)
   plait_embed(plait-slang slang_${submodule} ../slang/plait/${submodule}.slang)
 endforeach()
 if(PLAIT_WITH_CUDA)
-  target_sources(plait-slang PRIVATE nvrtc.cpp ../cuda_like/rtc.cpp ../../os/posix/library.cpp)
+  target_sources(plait-slang PRIVATE nvrtc.cpp ../cuda_like/rtc.cpp)
   target_compile_definitions(plait-slang PRIVATE PLAIT_TARGET_CUDA)
-  target_link_libraries(plait-slang PRIVATE ${CMAKE_DL_LIBS})
 endif()
 # Slang's COM interfaces have no virtual destructors.
-target_compile_options(plait-slang PRIVATE -Wno-non-virtual-dtor)
+if(NOT MSVC)
+  target_compile_options(plait-slang PRIVATE -Wno-non-virtual-dtor)
+endif()
 if(PLAIT_SANITIZE STREQUAL address)
   # Slang's objects carry no type information to check.
   target_compile_options(plait-slang PRIVATE -fno-sanitize=vptr)

@@ -11,7 +11,7 @@ Rtc load_nvrtc(const std::vector<std::string>& paths) {
   // NVRTC opens this by its bare name, which finds it only if it is loaded or on the path.
   const std::string builtins =
       text("{}/libnvrtc-builtins.so.{}", paths[0].substr(0, paths[0].rfind('/')), nvrtc.version);
-  if (!file_stamp(builtins).empty()) {
+  if (!file_stamp(library_file(builtins)).empty()) {
     const SharedLibrary loaded("NVRTC's built-in functions", {builtins});
   }
   return nvrtc;

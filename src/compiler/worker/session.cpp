@@ -14,6 +14,7 @@
 #include "embedded/slang_hash_grid.hpp"
 #include "embedded/slang_random.hpp"
 #include "os/files.hpp"
+#include "os/paths.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -145,7 +146,7 @@ class Files final : public ISlangFileSystem {
       if (file.path == path) return file.text;
     }
     if (task_ != Task::survey) return submodule_at(path);
-    auto source = try_read_file(path.starts_with('/') ? path : folder_ + "/" + path);
+    auto source = try_read_file(to_text(to_path(folder_) / to_path(path)));
     if (source) {
       known.push_back({path, *source});
     } else {

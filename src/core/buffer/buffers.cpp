@@ -9,6 +9,7 @@
 #include "core/common/layout.hpp"
 #include "core/queue/queue.hpp"
 #include "os/pages.hpp"
+#include "os/paths.hpp"
 
 namespace plait {
 
@@ -197,23 +198,23 @@ AnyBuffer Device::map_elements(const std::filesystem::path& path, DType dtype,
                                std::size_t element_bytes, std::size_t byte_offset,
                                std::optional<std::size_t> count) const {
   check();
-  const InputFile file(path.string());
+  const InputFile file(to_text(path));
   const std::size_t rest = file.size() - std::min(file.size(), byte_offset);
   const std::size_t bytes = count ? saturating_multiply(*count, element_bytes) : rest;
   if (byte_offset > file.size() || bytes > rest) {
     fail(Errc::invalid_argument, "map_file: {} bytes from byte {} are past the end of '{}', at {}",
-         bytes, byte_offset, path.string(), file.size());
+         bytes, byte_offset, to_text(path), file.size());
   }
   if (bytes % element_bytes != 0) {
     fail(Errc::invalid_argument,
          "map_file: the {} bytes of '{}' from byte {} are no whole number of {}; give a count",
-         bytes, path.string(), byte_offset, element_name(dtype, element_bytes));
+         bytes, to_text(path), byte_offset, element_name(dtype, element_bytes));
   }
   check_buffer_size(*state_, bytes);
   const Layout layout = dense_layout(dtype, element_bytes, {bytes / element_bytes});
   AllocationHandle handle = bytes != 0 ? External::make(state_, bytes) : empty_allocation(state_);
   External& external = External::of(handle);
-  external.label = path.filename().string();
+  external.label = to_text(path.filename());
   if (bytes != 0) {
     const std::size_t alignment = std::min<std::size_t>(element_bytes & (0 - element_bytes), 16);
     const bool in_place = state_->interop != nullptr && state_->interop->addresses_host() &&

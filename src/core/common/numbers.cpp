@@ -1,5 +1,6 @@
 #include "core/common/numbers.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -67,10 +68,18 @@ Number load(DType type, const void* from) {
 
 }  // namespace
 
-float rounded_to_odd(long double value) {
+float rounded_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
   if (nearest == value || (std::bit_cast<std::uint32_t>(nearest) & 1) != 0) return nearest;
-  return std::nexttoward(nearest, value);
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  return std::nextafter(nearest, value > nearest ? kInfinity : -kInfinity);
+}
+
+double integer_rounded_to_odd(std::uint64_t magnitude) {
+  constexpr int kDigits = std::numeric_limits<double>::digits;
+  const int excess = std::max(static_cast<int>(std::bit_width(magnitude)) - kDigits, 0);
+  const std::uint64_t kept = magnitude >> excess;
+  return std::ldexp(static_cast<double>(kept | (kept << excess != magnitude ? 1 : 0)), excess);
 }
 
 bool convert_number(DType from_type, const void* from, DType to_type, std::byte* to) {
@@ -86,8 +95,8 @@ bool convert_number(DType from_type, const void* from, DType to_type, std::byte*
       value = number.real;
     } else {
       // A double has too few digits for the largest integers.
-      const long double exact =
-          number.whole ? std::copysign(static_cast<long double>(number.magnitude), number.real)
+      const double exact =
+          number.whole ? std::copysign(integer_rounded_to_odd(number.magnitude), number.real)
                        : number.real;
       value = std::is_same_v<T, float> ? static_cast<float>(exact) : rounded_to_odd(exact);
       if (std::isfinite(number.real) && !std::isfinite(static_cast<float>(value))) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include <plait/dtype.hpp>
@@ -12,7 +13,9 @@ namespace plait::detail {
 bool convert_number(DType from_type, const void* from, DType to_type, std::byte* to);
 /// The float that stands for `value` on its way to f16 or bf16: rounding it gives what rounding
 /// `value` itself would.
-float rounded_to_odd(long double value);
+float rounded_to_odd(double value);
+/// Likewise the double that stands for an integer on its way to any narrower float.
+double integer_rounded_to_odd(std::uint64_t magnitude);
 std::string number_text(DType type, const void* number);
 
 }  // namespace plait::detail

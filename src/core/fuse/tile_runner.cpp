@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/math.hpp"
+#include "os/thread_storage.hpp"
 
 namespace plait::detail {
 namespace {
@@ -52,7 +53,7 @@ void TileRunner::prepare(const CpuCall& tiles, std::byte* blocks) const {
 }
 
 void TileRunner::operator()(const CpuCall& tiles) const {
-  thread_local std::vector<CacheLine> memory;
+  auto& memory = thread_own<std::vector<CacheLine>>();
   const std::size_t lines =
       divide_up(room_bytes_ + tiles.signature->block_bytes, sizeof(CacheLine));
   if (memory.size() < lines) memory.resize(lines);

@@ -8,6 +8,7 @@
 #include "core/fuse/background.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
+#include "os/thread_storage.hpp"
 
 namespace plait::detail {
 namespace {
@@ -215,7 +216,7 @@ std::shared_ptr<Fusion> find_fusion(const PlannedList& list, bool insists,
                                     std::shared_ptr<Fusion> own) {
   if (!list.plan->fusions) return nullptr;
   Fusions& fusions = *list.plan->fusions;
-  thread_local Geometry geometry;
+  auto& geometry = thread_own<Geometry, Fusion>();
   find_geometry(*list.recording, geometry);
   const hal::Digest key = digest_of(std::span<const std::uint64_t>(geometry));
   if (own && own->suits(list, key)) return own;

@@ -19,6 +19,8 @@
 #include "core/common/settings.hpp"
 #include "core/profile/profiler.hpp"
 #include "core/queue/exit.hpp"
+#include "os/environment.hpp"
+#include "os/paths.hpp"
 
 namespace plait {
 namespace profiling {
@@ -71,17 +73,13 @@ std::int64_t origin() {
   return time;
 }
 
-std::string_view setting(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr ? value : "";
-}
-
 // Makes each device's report once: when it closes, or at exit if it never does.
 class Reports {
  public:
   void add(const Profiler& profiler) {
     Request request = {&profiler, is_switched_on("PLAIT_PROFILE"),
-                       setting("PLAIT_PROFILE") == "grid", setting("PLAIT_TRACE")};
+                       environment_variable("PLAIT_PROFILE") == "grid",
+                       to_path(environment_variable("PLAIT_TRACE"))};
     if (!request.table && request.trace.empty()) return;
     // The program may change its directory.
     if (std::error_code error; !request.trace.empty()) {
@@ -89,7 +87,7 @@ class Reports {
       if (!error) request.trace = whole;
     }
     [[maybe_unused]] static const bool registered = [] {
-      std::atexit([] { process_wide<Reports>().close(nullptr); });
+      at_exit([] { process_wide<Reports>().close(nullptr); });
       detail::drain_at_exit();  // Registered last, so that work finishes before the reports.
       return true;
     }();
@@ -150,7 +148,7 @@ class Reports {
 
   std::mutex mutex_;
   std::list<Request> requests_;
-  std::map<std::string, File> files_;
+  std::map<std::filesystem::path, File> files_;
   std::uint32_t devices_ = 0;
 };
 
@@ -180,11 +178,12 @@ Profiler& profiler_of(const Device& device, const char* what) {
 }  // namespace
 
 DeviceOptions with_environment(DeviceOptions options) {
-  const std::string_view asked = setting("PLAIT_PROFILE");
+  const std::string_view asked = environment_variable("PLAIT_PROFILE");
   if (!asked.empty() && asked != "0" && asked != "1" && asked != "grid") {
     fail(Errc::invalid_argument, "PLAIT_PROFILE is '{}', but must be 0, 1 or grid", asked);
   }
-  options.profile |= is_switched_on("PLAIT_PROFILE") || !setting("PLAIT_TRACE").empty();
+  options.profile |=
+      is_switched_on("PLAIT_PROFILE") || !to_path(environment_variable("PLAIT_TRACE")).empty();
   return options;
 }
 

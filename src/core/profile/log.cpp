@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/profiling.hpp"
 #include "os/files.hpp"
+#include "os/paths.hpp"
 
 namespace plait {
 namespace profiling {
@@ -212,11 +213,11 @@ void write_trace_file(const std::filesystem::path& path, const std::string& even
   const fs::path real = fs::canonical(path, missing);
   if (const fs::file_status status = fs::status(path, missing);
       fs::exists(status) && (!fs::is_regular_file(status) || real.empty())) {
-    fail(Errc::io, "cannot write '{}': it is not a regular file", path.string());
+    fail(Errc::io, "cannot write '{}': it is not a regular file", to_text(path));
   }
   std::string file = R"({"displayTimeUnit":"ns","traceEvents":[)";
   file.append(events, events.empty() ? 0 : 1).append("\n]}\n");
-  write_file_atomically(real.empty() ? path : real, file);
+  write_file_atomically(to_text(real.empty() ? path : real), file);
 }
 
 }  // namespace profiling

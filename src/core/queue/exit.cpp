@@ -1,6 +1,5 @@
 #include "core/queue/exit.hpp"
 
-#include <cstdlib>
 #include <ranges>
 #include <thread>
 
@@ -9,6 +8,7 @@
 #include "base/error.hpp"
 #include "core/fuse/background.hpp"
 #include "core/queue/waiting.hpp"
+#include "os/environment.hpp"
 #include "os/system.hpp"
 
 namespace plait {
@@ -100,7 +100,7 @@ struct EarlyDrain {
 
 void drain_at_exit() {
   ++drains_to_come;
-  std::atexit(drain);
+  at_exit(drain);
 }
 
 }  // namespace detail

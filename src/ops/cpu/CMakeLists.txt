@@ -20,7 +20,8 @@ target_sources(plait_objects PRIVATE
   attention.cpp linear.cpp ranges.cpp runs.cpp scans.cpp small_matrices.cpp vectors.cpp)
 get_target_property(hwy_folders plait_deps::hwy INTERFACE_INCLUDE_DIRECTORIES)
 list(REMOVE_ITEM hwy_folders ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
-list(TRANSFORM hwy_folders PREPEND -isystem)
+string(STRIP "${CMAKE_INCLUDE_SYSTEM_FLAG_CXX}" system_flag)
+list(TRANSFORM hwy_folders PREPEND ${system_flag})
 # The loops are unrolled by hand: less would leave their sums in memory, and more only takes longer.
 set_source_files_properties(${loops} TARGET_DIRECTORY plait_objects
   PROPERTIES COMPILE_OPTIONS "-O2;${hwy_folders}")

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/processor.hpp"
 #include "ops/cpu/compiled.hpp"
 #include "ops/cpu/drivers.hpp"
 #include "ops/cpu/models.hpp"
@@ -24,7 +25,7 @@ using enum Capability;
 // Fastest first.
 #if !defined(PLAIT_HAS_CPU_PATHS)
 constexpr std::array<Path, 0> kPaths = {};
-#elif defined(__x86_64__)
+#elif defined(PLAIT_X86_64)
 constexpr auto kPaths = std::to_array<Path>({
     {"amx", {avx512, amx}, &kAmx, true},
     {"avx512_bf16", {avx512, avx512_bf16}, &kAvx512Bf16, true},

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <vector>
+#include "os/thread_storage.hpp"
 
 namespace plait::ops::cpu {
 namespace {
@@ -74,7 +75,7 @@ void repeat(std::byte* first, Index bytes, Index count) {
 }  // namespace
 
 std::byte* scratch(Index bytes) {
-  thread_local std::vector<Line> lines;
+  auto& lines = thread_own<std::vector<Line>>();
   const auto wanted = static_cast<std::size_t>(bytes / kLineBytes + 1);
   if (lines.size() < wanted) lines = std::vector<Line>(wanted);
   return reinterpret_cast<std::byte*>(lines.data());

@@ -10,8 +10,6 @@
 namespace plait {
 
 void run_on_deep_stack(const std::function<void()>& body) {
-  // Only the pages that are reached take memory.
-  constexpr std::size_t kStackBytes = std::size_t{256} << 20;
   struct Call {
     const std::function<void()>& body;
     std::exception_ptr error = {};
@@ -27,13 +25,13 @@ void run_on_deep_stack(const std::function<void()>& body) {
   };
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_attr_setstacksize(&attributes, kDeepStackBytes);
   pthread_t thread = {};
   const int cause = pthread_create(&thread, &attributes, run, &call);
   pthread_attr_destroy(&attributes);
   if (cause != 0) {
     fail(Errc::out_of_memory, "cannot start a thread with {} MiB of stack to compile on: {}",
-         kStackBytes >> 20, std::strerror(cause));
+         kDeepStackBytes >> 20, std::strerror(cause));
   }
   pthread_join(thread, nullptr);
   if (call.error) std::rethrow_exception(call.error);

@@ -77,13 +77,7 @@ SharedLibrary::SharedLibrary(const std::string& what, const std::vector<std::str
 
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }
 
-void* SharedLibrary::require(const char* symbol) const {
-  void* address = find(symbol);
-  if (address == nullptr) {
-    fail(Errc::backend_unavailable, "{} lacks {}; it is too old", what_, symbol);
-  }
-  return address;
-}
+std::string library_file(const std::string& path) { return spellings_of(path).front(); }
 
 std::vector<std::string> runtime_library_files() {
   std::vector<std::string> files;

@@ -43,16 +43,6 @@ std::size_t usable_memory() {
   return limited ? std::min(share, physical_memory()) : physical_memory();
 }
 
-std::size_t allocation_size(std::size_t bytes) {
-  const std::size_t step = bytes <= page_size() ? 256 : page_size();
-  return bytes > kSaturated - step ? kSaturated : (bytes + step - 1) & ~(step - 1);
-}
-
-std::size_t mapping_size(std::size_t bytes, std::size_t byte_offset) {
-  if (bytes == 0) return 0;
-  return round_up(saturating_add(bytes, byte_offset % page_size()), page_size());
-}
-
 std::shared_ptr<std::byte> allocate_pages(std::size_t bytes) {
   const std::size_t slack = bytes >= kHugePage ? kHugePage : 0;
   const std::size_t total = saturating_add(bytes, slack);
@@ -66,22 +56,19 @@ std::shared_ptr<std::byte> allocate_pages(std::size_t bytes) {
 }
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
-  descriptor_ = open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor_ < 0) fail(Errc::io, "cannot open '{}': {}", path_, std::strerror(errno));
+  file_ = Descriptor(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file_) fail(Errc::io, "cannot open '{}': {}", path_, std::strerror(errno));
   struct stat status = {};
-  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
-    close(descriptor_);
+  if (fstat(file_.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
     fail(Errc::io, "'{}' is not a regular file", path_);
   }
   size_ = static_cast<std::size_t>(status.st_size);
 }
 
-InputFile::~InputFile() { close(descriptor_); }
-
 void InputFile::read(std::size_t offset, std::span<std::byte> to) const {
   while (!to.empty()) {
     const std::size_t bytes = std::min(to.size(), kMostBytesPerCall);
-    const ssize_t got = pread(descriptor_, to.data(), bytes, static_cast<off_t>(offset));
+    const ssize_t got = pread(file_.get(), to.data(), bytes, static_cast<off_t>(offset));
     if (got < 0 && errno == EINTR) continue;
     if (got <= 0) {
       fail(Errc::io, "cannot read '{}' at byte {}: {}", path_, offset,
@@ -94,7 +81,7 @@ void InputFile::read(std::size_t offset, std::span<std::byte> to) const {
 
 std::shared_ptr<std::byte> InputFile::map(std::size_t offset, std::size_t bytes) const {
   const std::size_t skip = offset % page_size();
-  void* start = mmap(nullptr, skip + bytes, PROT_READ, MAP_PRIVATE, descriptor_,
+  void* start = mmap(nullptr, skip + bytes, PROT_READ, MAP_PRIVATE, file_.get(),
                      static_cast<off_t>(offset - skip));
   if (start == MAP_FAILED) fail(Errc::io, "cannot map '{}': {}", path_, std::strerror(errno));
   return own_mapping(start, skip + bytes, skip);

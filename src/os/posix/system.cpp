@@ -1,6 +1,8 @@
 #include "os/system.hpp"
 
 #include "base/error.hpp"
+#include "os/library.hpp"
+#include "os/location.hpp"
 
 #if defined(__APPLE__)
 #include <pthread.h>
@@ -29,7 +31,9 @@ std::vector<Capabilities> metal_gpus() {
 }
 
 // The linker signs the object, without which it would not load.
-std::vector<std::string> object_link_options() { return {"-dynamiclib", "-nostdlib++", "-Wl,-x"}; }
+std::vector<std::string> object_link_options(const std::string& /*program*/) {
+  return {"-dynamiclib", "-nostdlib++", "-Wl,-x"};
+}
 
 #else
 
@@ -43,10 +47,25 @@ std::string instruction_report() {
 
 std::vector<Capabilities> metal_gpus() { return {}; }
 
-std::vector<std::string> object_link_options() {
+std::vector<std::string> object_link_options(const std::string& /*program*/) {
   return {"-shared", "-nostdlib", "-s", "-Wl,-z,defs", "-Wl,--as-needed", "-lm", "-lc", "-lgcc"};
 }
 
 #endif
+
+std::vector<std::string> usual_compilers() {
+  return {"g++", "clang++", "c++", file_beside_python_package("ziglang/zig")};
+}
+
+std::vector<std::string> object_options(const std::string& /*program*/) {
+  return {"-fPIC", "-fstack-clash-protection"};
+}
+
+std::vector<std::string> zig_link_arguments(const std::string& from, const std::string& to) {
+  std::vector<std::string> words = {"ld.lld",      "-shared", "-s", "-z", "defs",
+                                    "--as-needed", from,      "-o", to};
+  for (std::string& library : runtime_library_files()) words.push_back(std::move(library));
+  return words;
+}
 
 }  // namespace plait

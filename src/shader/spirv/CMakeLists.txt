@@ -10,3 +10,10 @@ target_sources(plait_objects PRIVATE
   write_interface.cpp
   write_memory.cpp
 )
+
+# Its structures change between releases, so the header must be the one that came with the DLL.
+if(WIN32 AND PLAIT_SPIRV_TOOLS)
+  cmake_path(GET PLAIT_SPIRV_TOOLS PARENT_PATH folder)
+  set_source_files_properties(tools.cpp TARGET_DIRECTORY plait_objects
+    PROPERTIES INCLUDE_DIRECTORIES "${folder}/../include")
+endif()

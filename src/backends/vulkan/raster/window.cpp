@@ -49,7 +49,7 @@ void require_x11_window(const X11Window& window) try {
 
 VkSurfaceKHR surface_for(const XlibWindow& window) {
   require_x11_window(window);
-  return create<unsigned long>(
+  return create<std::uint64_t>(
       "VK_KHR_xlib_surface", "vkCreateXlibSurfaceKHR",
       {VK_STRUCTURE_TYPE_XLIB_SURFACE_CREATE_INFO_KHR, nullptr, 0, window.display, window.window});
 }

@@ -1,8 +1,7 @@
 #include "backends/webgpu/driver/api.hpp"
 
-#include <cstdlib>
-
 #include "base/error.hpp"
+#include "os/environment.hpp"
 #include "os/library.hpp"
 #include "os/location.hpp"
 
@@ -23,9 +22,9 @@ void preload_vulkan() {
 }
 
 Api load() {
-  const char* chosen = std::getenv("PLAIT_WGPU_LIBRARY");
+  const std::string chosen = environment_variable("PLAIT_WGPU_LIBRARY");
   std::vector<std::string> names = {support_file("libwgpu_native.so"), "libwgpu_native.so"};
-  if (chosen != nullptr && *chosen != '\0') names = {chosen};
+  if (!chosen.empty()) names = {chosen};
   const SharedLibrary library("wgpu-native", names);
 
   decltype(&wgpuGetVersion) version = nullptr;

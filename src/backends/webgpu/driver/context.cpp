@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "os/thread_storage.hpp"
 
 namespace plait::webgpu {
 namespace {
@@ -18,7 +19,7 @@ struct Failure {
 
 // The first error of this thread's calls that has not been thrown yet. Later errors are only its
 // consequences, and are dropped.
-thread_local std::optional<Failure> unreported;
+std::optional<Failure>& unreported() { return thread_own<std::optional<Failure>>(); }
 
 // wgpu-native's messages start with "Validation Error\n\nCaused by:\n  In wgpuFunction\n".
 std::string cause_of(std::string_view message) {
@@ -32,7 +33,7 @@ std::string cause_of(std::string_view message) {
 
 void on_error(const WGPUDevice* /*device*/, WGPUErrorType type, WGPUStringView message,
               void* /*unused*/, void* /*unused*/) {
-  if (!unreported) unreported = {type, cause_of(from_wgpu(message))};
+  if (!unreported()) unreported() = {type, cause_of(from_wgpu(message))};
 }
 
 void on_loss(const WGPUDevice* /*device*/, WGPUDeviceLostReason /*reason*/, WGPUStringView message,
@@ -81,7 +82,7 @@ Context::~Context() {
 }
 
 void Context::check(Errc code, std::string_view action) const {
-  const std::optional<Failure> failure = std::exchange(unreported, std::nullopt);
+  const std::optional<Failure> failure = std::exchange(unreported(), std::nullopt);
   if (lost_) {
     const std::lock_guard lock(reason_mutex_);
     fail(Errc::device_lost, "cannot {}: the WebGPU device is lost: {}", action, reason_);
@@ -91,7 +92,7 @@ void Context::check(Errc code, std::string_view action) const {
        "WebGPU cannot {}: {}", action, failure->message);
 }
 
-bool Context::refused() { return std::exchange(unreported, std::nullopt).has_value(); }
+bool Context::refused() { return std::exchange(unreported(), std::nullopt).has_value(); }
 
 void Context::lose(std::string_view reason) {
   const std::lock_guard lock(reason_mutex_);

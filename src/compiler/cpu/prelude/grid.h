@@ -84,12 +84,9 @@ struct PlaitNote {
   PLAIT_FUNCTION u64 index() const { return u64(high) << 32 | low; }
 };
 
-extern "C" void* aligned_alloc(__SIZE_TYPE__, __SIZE_TYPE__);
-extern "C" void free(void*);
-
 // The runtime sets it when it loads the kernel, and fails the list once it has been called.
 extern "C" {
-__attribute__((visibility("default"))) void (*plait_on_no_memory)(__SIZE_TYPE__ bytes);
+PLAIT_EXPORT void (*plait_on_no_memory)(__SIZE_TYPE__ bytes);
 }
 
 // An uninitialised T, on the stack unless it is large.

@@ -1,18 +1,6 @@
 // Loads, stores, atomics and what else reaches outside a kernel. An atomic on groupshared memory is
 // called with Contended = false, and is an ordinary load and store.
 
-// Text is flushed at once, as a GPU's is when its list ends. Behind a pipe, such as a notebook's,
-// it would otherwise show only at exit.
-extern "C" int printf(const char*, ...);
-extern "C" int fflush(void*);
-#if defined(__APPLE__)
-extern "C" void* __stdoutp;
-#define printf(...) (printf(__VA_ARGS__), fflush(__stdoutp))
-#else
-extern "C" void* stdout;
-#define printf(...) (printf(__VA_ARGS__), fflush(stdout))
-#endif
-
 template <class T>
 PLAIT_FUNCTION T plait_load(address place) {
   return *(const T*)place;

@@ -19,35 +19,78 @@ struct alignas(64) Shapes {
 };
 constexpr Shapes kShapes;
 
+#if defined(_MSC_VER) && !defined(__clang__)  // It has no inline assembly.
+
 template <int kTile>
 void load(const std::byte* from, Index step) {
-  asm volatile("tileloadd (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(step), "i"(kTile) : "memory");
+  _tile_loadd(kTile, from, static_cast<int>(step));
+}
+template <int kTile>
+void stream(const std::byte* from, Index step) {
+  _tile_stream_loadd(kTile, from, static_cast<int>(step));
+}
+template <int kTile>
+void clear() {
+  _tile_zero(kTile);
+}
+template <int kTile>
+void store(std::byte* to, Index step) {
+  _tile_stored(kTile, to, static_cast<int>(step));
+}
+
+template <DType kElement, int kSum, int kA, int kB>
+void multiply() {
+  if constexpr (kElement == DType::bf16) {
+    _tile_dpbf16ps(kSum, kA, kB);
+  } else {
+    _tile_dpbssd(kSum, kA, kB);
+  }
+}
+
+void take_tiles() { _tile_loadconfig(&kShapes); }
+void release_tiles() { _tile_release(); }
+
+#else
+
+template <int kTile>
+void load(const std::byte* from, Index step) {
+  __asm__ volatile("tileloadd (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(step), "i"(kTile) : "memory");
 }
 
 // For what is read once, and should not push the rest out of the first cache.
 template <int kTile>
 void stream(const std::byte* from, Index step) {
-  asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(step), "i"(kTile) : "memory");
+  __asm__ volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(step), "i"(kTile) : "memory");
 }
 
 template <int kTile>
-void start(bool first, const std::byte* from, Index step) {
-  if (!first) return stream<kTile>(from, step);
-  asm volatile("tilezero %%tmm%c0" ::"i"(kTile));
+void clear() {
+  __asm__ volatile("tilezero %%tmm%c0" ::"i"(kTile));
 }
 
 template <int kTile>
 void store(std::byte* to, Index step) {
-  asm volatile("tilestored %%tmm%c2, (%0,%1,1)" ::"r"(to), "r"(step), "i"(kTile) : "memory");
+  __asm__ volatile("tilestored %%tmm%c2, (%0,%1,1)" ::"r"(to), "r"(step), "i"(kTile) : "memory");
 }
 
 template <DType kElement, int kSum, int kA, int kB>
 void multiply() {
   if constexpr (kElement == DType::bf16) {  // NOLINT(bugprone-branch-clone): it cannot read asm.
-    asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSum), "i"(kA), "i"(kB));
+    __asm__ volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSum), "i"(kA), "i"(kB));
   } else {
-    asm volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSum), "i"(kA), "i"(kB));
+    __asm__ volatile("tdpbssd %%tmm%c2, %%tmm%c1, %%tmm%c0" ::"i"(kSum), "i"(kA), "i"(kB));
   }
+}
+
+void take_tiles() { __asm__ volatile("ldtilecfg %0" ::"m"(kShapes)); }
+void release_tiles() { __asm__ volatile("tilerelease"); }
+
+#endif
+
+template <int kTile>
+void start(bool first, const std::byte* from, Index step) {
+  if (!first) return stream<kTile>(from, step);
+  clear<kTile>();
 }
 
 template <DType kElement>
@@ -84,12 +127,12 @@ template <DType kElement>
 void multiply_strip(const Block& given) {
   Block block = given;
   const Index lines = std::min<Index>(8, 2 * kSide * 2 * kSide / block.columns + 1);
-  asm volatile("ldtilecfg %0" ::"m"(kShapes));
+  take_tiles();
   const std::byte* b = block.b;
   for (Index column = 0; column < block.columns; column += 2 * kSide, b += block.b_step) {
     multiply_tiles<kElement>(block, block.a, b, block.c + 4 * column, lines);
   }
-  asm volatile("tilerelease");
+  release_tiles();
 }
 
 template <DType kElement, DType kSum>

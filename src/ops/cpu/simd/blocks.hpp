@@ -58,15 +58,14 @@ class Tiles {
     PLAIT_UNROLL for (int i = 0; i < kRows; ++i) {
       PLAIT_UNROLL for (int j = 0; j < kVectors; ++j) {
         sums[i][j] = Way::kBiased ? hn::Set(D(), start[i]) : hn::Zero(D());
-        __builtin_prefetch(c + i * c_step + j * HWY_MAX_BYTES, 1, 2);
+        prefetch_line<CacheLevel::second, true>(c + i * c_step + j * HWY_MAX_BYTES);
       }
     }
     for (const Sum* const end = a + block.units; a != end; ++a, b += kColumns) {
       V columns[kVectors];
       PLAIT_UNROLL for (int j = 0; j < kVectors; ++j) {
         columns[j] = hn::Load(D(), b + j * kLanes<Sum>);
-        if (j * HWY_MAX_BYTES % kLineBytes == 0)
-          __builtin_prefetch(b + 8 * kColumns + j * kLanes<Sum>);
+        if (j * HWY_MAX_BYTES % kLineBytes == 0) prefetch_line(b + 8 * kColumns + j * kLanes<Sum>);
       }
       PLAIT_UNROLL for (int i = 0; i < kRows; ++i) {
         const V row = hn::Set(D(), a[i * kRowStep]);

@@ -73,7 +73,7 @@ class Folds {
     const V whole = fold(fold(parts[0], parts[1]), fold(parts[2], parts[3]));
     if constexpr (kFold == Fold::sum) return hn::ReduceSum(D(), whole);
     if constexpr (std::is_floating_point_v<T>) {
-      if (!hn::AllFalse(D(), is_nan_in(whole))) return __builtin_nanf("");
+      if (!hn::AllFalse(D(), is_nan_in(whole))) return NAN;
     }
     return kMost ? hn::ReduceMax(D(), whole) : hn::ReduceMin(D(), whole);
   }
@@ -169,7 +169,7 @@ inline void rescale(const float* x, Index count, const Rescaling& given, float* 
 template <class T>
 HWY_INLINE Vec<T> running_sums(const T* from) {
   Vec<T> x = hn::LoadU(Tag<T>(), from);
-  PLAIT_UNROLL for (int bit = 0; bit < __builtin_ctz(kLanes<T>); ++bit) {
+  PLAIT_UNROLL for (int bit = 0; bit < kLog2<kLanes<T>>; ++bit) {
     x = hn::Add(x, hn::SlideUpLanes(Tag<T>(), x, 1 << bit));
   }
   return x;

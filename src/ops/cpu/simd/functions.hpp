@@ -210,9 +210,9 @@ HWY_NOINLINE Vec<T> sine_of(Vec<T> x) {
   hn::Store(x, tag, given);
   hn::Store(near, tag, results);
   for (Index lane = 0; lane < kLanes<T>; ++lane) {
-    if (__builtin_fabs(given[lane]) < kFar) continue;
+    if (std::fabs(double{given[lane]}) < kFar) continue;
     results[lane] =
-        static_cast<T>(kCosine ? __builtin_cos(given[lane]) : __builtin_sin(given[lane]));
+        static_cast<T>(kCosine ? std::cos(double{given[lane]}) : std::sin(double{given[lane]}));
   }
   return hn::Load(tag, results);
 }

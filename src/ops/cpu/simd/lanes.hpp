@@ -8,6 +8,8 @@
 #define HWY_DISABLE_PCLMUL_AES
 #include <hwy/highway.h>
 
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 
@@ -40,6 +42,8 @@ template <class T>
 inline constexpr Index kLanes = HWY_MAX_BYTES / sizeof(T);
 template <class T>
 inline constexpr Index kBytes = sizeof(T);
+template <Index kPower>
+inline constexpr int kLog2 = std::countr_zero(static_cast<std::uint64_t>(kPower));
 
 template <class T>
 inline constexpr DType kDType = std::is_same_v<T, F16>    ? DType::f16
@@ -156,14 +160,18 @@ struct ByteQuads : Packed<I8, I32> {
 #if HWY_ARCH_X86
     a = hn::Xor(a, hn::BitCast(Tag<Sum>(), hn::Set(Tag<U8>(), 0x80)));
 #endif
-#if HWY_TARGET == HWY_AVX2
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#if HWY_COMPILER_MSVC && HWY_TARGET == HWY_AVX2
+    sum.raw = _mm256_dpbusd_avx_epi32(sum.raw, a.raw, b.raw);
+#elif HWY_COMPILER_MSVC
+    sum.raw = _mm512_dpbusd_epi32(sum.raw, a.raw, b.raw);
+#elif HWY_TARGET == HWY_AVX2
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
 #elif HWY_ARCH_X86
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #else
-    asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
-        : "+w"(sum.raw)
-        : "w"(a.raw), "w"(b.raw));
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+            : "+w"(sum.raw)
+            : "w"(a.raw), "w"(b.raw));
 #endif
     return sum;
   }
@@ -171,13 +179,17 @@ struct ByteQuads : Packed<I8, I32> {
 
 struct Bf16Pairs : Packed<Bf16, float> {
   static HWY_INLINE V mul_add(V a, V b, V sum) {
-#if HWY_ARCH_X86
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#if HWY_COMPILER_MSVC && HWY_TARGET == HWY_AVX2
+    sum.raw = _mm256_dpbf16_ps(sum.raw, _mm256_castps_si256(a.raw), _mm256_castps_si256(b.raw));
+#elif HWY_COMPILER_MSVC
+    sum.raw = _mm512_dpbf16_ps(sum.raw, _mm512_castps_si512(a.raw), _mm512_castps_si512(b.raw));
+#elif HWY_ARCH_X86
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
 #else
     // Not BFDOT, which rounds to odd.
-    asm(".arch armv8.2-a+bf16\n\tbfmlalb %0.4s, %1.8h, %2.8h\n\tbfmlalt %0.4s, %1.8h, %2.8h"
-        : "+&w"(sum.raw)
-        : "w"(a.raw), "w"(b.raw));
+    __asm__(".arch armv8.2-a+bf16\n\tbfmlalb %0.4s, %1.8h, %2.8h\n\tbfmlalt %0.4s, %1.8h, %2.8h"
+            : "+&w"(sum.raw)
+            : "w"(a.raw), "w"(b.raw));
 #endif
     return sum;
   }

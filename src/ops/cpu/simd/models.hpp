@@ -126,7 +126,7 @@ void multiply_rows(const ModelRows& given, const float* x, float* totals) {
       PLAIT_UNROLL for (int row = 0; row < kRows; ++row) {
         const std::byte* own = starts[row] + unit * Units::kUnitBytes;
         PLAIT_UNROLL for (Index line = 0; line < Units::kUnitBytes; line += kLineBytes) {
-          __builtin_prefetch(own + ahead + line, 0, 3);
+          prefetch_line(own + ahead + line);
         }
         Units::add(own, x + unit * Units::kWeights, sums[row]);
       }

@@ -109,7 +109,7 @@ void transpose(const std::byte* from, Index from_step, std::byte* to, Index to_s
       PLAIT_UNROLL for (int i = 0; i < kSide; ++i) {
         square[i] = hn::LoadU(tag, as<T>(source + i * from_step));
       }
-      PLAIT_UNROLL for (int bit = 0; bit < __builtin_ctz(kSide); ++bit) {
+      PLAIT_UNROLL for (int bit = 0; bit < kLog2<kSide>; ++bit) {
         PLAIT_UNROLL for (int i = 0; i < kSide / 2; ++i) {
           next[2 * i] = hn::InterleaveWholeLower(tag, square[i], square[i + kSide / 2]);
           next[2 * i + 1] = hn::InterleaveWholeUpper(tag, square[i], square[i + kSide / 2]);

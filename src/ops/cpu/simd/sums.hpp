@@ -124,7 +124,8 @@ void sum_along(const Vectors& given) {
       if (kPaired || !vectors.far) continue;
       PLAIT_UNROLL for (int row = 0; row < kRows; ++row) {
         PLAIT_UNROLL for (Index line = 0; line < kStride * kBytes<A>; line += kLineBytes) {
-          __builtin_prefetch(as<std::byte>(rows[row] + at) + kRows * vectors.a_step + line, 0, 2);
+          prefetch_line<CacheLevel::second>(as<std::byte>(rows[row] + at) + kRows * vectors.a_step +
+                                            line);
         }
       }
     }
@@ -174,7 +175,7 @@ class LineSums {
     if constexpr (kSquares) sums.aa = hn::LoadU(D(), as<Sum>(lines.aa) + at);
     PLAIT_UNROLL for (int line = 0; line < kLines; ++line) {
       const V a = widen(D(), as<A>(first + line * lines.step) + at);
-      __builtin_prefetch(as<A>(first + (line + kLines) * lines.step) + at, 0, 2);
+      prefetch_line<CacheLevel::second>(as<A>(first + (line + kLines) * lines.step) + at);
       sums.ab = add_term(a, b[line], sums.ab);
       if constexpr (kSquares) sums.aa = hn::MulAdd(a, a, sums.aa);
     }
