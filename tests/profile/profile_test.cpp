@@ -294,6 +294,7 @@ TEST_P(Profiled, ForeignAndBundledKernelsAndNativeCommandsAreTimed) {
     EXPECT_THAT(b.slice(0, 2).read(), ElementsAre(10, 9));
   }
 #ifdef __x86_64__
+  if (GetParam() == "rocm") return;  // The old bundle has no code for it.
   const char* root = std::getenv("PLAIT_SOURCE_DIR");
   const Kernel old =
       device.load(fs::path(root != nullptr ? root : ".") / "tests/bundle/version1.plait")

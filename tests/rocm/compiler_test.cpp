@@ -72,6 +72,13 @@ TEST(HipSource, RefusesWhatAmdsGpusLack) {
   };
   EXPECT_THAT(with_shared(16384), HasSubstr("[16384]"));
   EXPECT_THAT([&] { with_shared(16385); }, FailsWith(Errc::unsupported, "HIP allows 65536"));
+  const std::string local = kMacros + R"(KERNEL k(ID, RWStructuredBuffer<uint> y) {
+    uint own[30721];
+    own[y[0]] = 1;
+    y[id] = own[y[1]];
+  })";
+  EXPECT_THAT([&] { code_of("k", "", local); },
+              FailsWith(Errc::unsupported, "122884 bytes of arrays"));
   const std::string image = kMacros + "KERNEL k(RWTexture2D<float> y) { y[uint2(0)] = 1; }";
   EXPECT_THAT([&] { code_of("k", "", image); }, FailsWith(Errc::unsupported, "HIP lacks"));
 }

@@ -176,21 +176,22 @@ TEST_F(Rocm, OperationsAcrossLanesSeeAWholeWave) {
   }
 }
 
-TEST_F(Rocm, AGridOfMoreThreadsThanFitInAWordIsSplit) {
+// In whole groups it has 2^32 threads, which is one more than AMD's GPUs can be told.
+TEST_F(Rocm, TheLargestGridIsSplit) {
   if (device.info().adapter.find("emulated") != std::string::npos)
     GTEST_SKIP() << "it takes minutes";
-  constexpr uint32_t kGroups = (1U << 22) + 2;
   const Kernel count = device
                            .compile(R"([shader("compute")] [numthreads(1024, 1, 1)]
-    void count(uint group : SV_GroupID, uint i : SV_GroupIndex, RWStructuredBuffer<uint> y) {
-      if (i == 0 && group >= 4194302) y[group - 4194302] += 1;
+    void count(uint i : SV_DispatchThreadID, RWStructuredBuffer<uint> y) {
+      if (i >= 0xfffff800) y[i - 0xfffff800] += 1;
     })")
                            .kernel("count");
-  const auto y = device.buffer<uint32_t>(5);
+  const auto y = device.buffer<uint32_t>(2048);
   auto list = device.commands();
-  list.dispatch(count, groups(kGroups), y);
+  list.dispatch(count, threads(UINT32_MAX), y);
   list.submit();
-  EXPECT_THAT(y.read(), ElementsAre(1, 1, 1, 1, 0));
+  EXPECT_THAT(y.slice(0, 2047).read(), Each(1));
+  EXPECT_THAT(y.slice(2047, 1).read(), Each(0));
 }
 
 TEST_F(Rocm, RunsAUsersSourceAndChecksItsParameters) {

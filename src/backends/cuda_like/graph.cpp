@@ -33,10 +33,17 @@ hal::ReportArgument relayed(hal::ReportArgument report, Address relay,
 }  // namespace
 
 hal::Digest digest_arguments(const Batch& batch, NodeRange range, hal::Digest shape) {
-  std::vector<std::byte> all;
+  // Most blocks are small, and hashing them one by one would take several times as long.
+  std::array<std::byte, 8192> gathered;
+  std::size_t used = 0;
   const auto append = [&](const void* from, std::size_t bytes) {
-    const auto* first = static_cast<const std::byte*>(from);
-    all.insert(all.end(), first, first + bytes);
+    if (bytes > gathered.size() - used) {
+      shape = digest_bytes({gathered.data(), std::exchange(used, 0)}, shape);
+      shape = digest_bytes({static_cast<const std::byte*>(from), bytes}, shape);
+    } else {
+      std::copy_n(static_cast<const std::byte*>(from), bytes, gathered.data() + used);
+      used += bytes;
+    }
   };
   std::optional<std::uint32_t> first_command;
   for (std::uint32_t node = range.first; node < range.last; ++node) {
@@ -54,7 +61,7 @@ hal::Digest digest_arguments(const Batch& batch, NodeRange range, hal::Digest sh
       append(&relative, sizeof relative);
     }
   }
-  return digest_of(all, shape);
+  return digest_bytes({gathered.data(), used}, shape);
 }
 
 Graph::Graph(std::shared_ptr<Context> context, const Batch& batch, NodeRange range,

@@ -26,7 +26,8 @@ struct Dialect {
   const char* name;  ///< For messages.
   LaneMasks masks;
   std::uint64_t most_shared_bytes;
-  std::size_t table_bytes;    ///< At most, of a layered twin.
+  std::uint64_t most_local_bytes = UINT64_MAX;  ///< Of the arrays of one thread.
+  std::size_t table_bytes;                      ///< At most, of a layered twin.
   std::string before, after;  ///< The text that comes before c/prelude.h, and right after it.
   std::string last = {};      ///< That which comes after all of this folder's preludes.
   /// Optional: prints the instructions that only this dialect has, and gives nothing for others.

@@ -21,6 +21,29 @@ using shader::Id;
 using shader::Instruction;
 using shader::Op;
 
+std::uint64_t bytes_of(const shader::Type* type) {
+  const bool array = type->kind == shader::Type::Kind::array;
+  const std::uint64_t each = std::max((array ? type->element : type)->bytes(), 1U);
+  return each * (array ? type->count : 1);
+}
+
+void check_local_arrays(const shader::Form& form, const Dialect& dialect) {
+  std::uint64_t bytes = 0;
+  for (const shader::Function& function : form.functions) {
+    for (const Id variable : variables_in(form, function.body)) {
+      const shader::Type* pointer = form.type_of(variable);
+      if (pointer->storage == shader::StorageClass::Function &&
+          pointer->element->kind == shader::Type::Kind::array) {
+        bytes += bytes_of(pointer->element);
+      }
+    }
+  }
+  if (bytes <= dialect.most_local_bytes) return;
+  fail(Errc::unsupported,
+       "it has {} bytes of arrays for each thread, and {} allows {}; use a buffer", bytes,
+       dialect.name, dialect.most_local_bytes);
+}
+
 class CudaPrinter final : public c::Printer {
  public:
   CudaPrinter(shader::Form& source, const Dialect& dialect)
@@ -67,10 +90,7 @@ class CudaPrinter final : public c::Printer {
     std::uint64_t bytes = 0;
     for (const Id variable : variables_in(form, form.entry().body)) {
       if (form.type_of(variable)->storage != shader::StorageClass::Workgroup) continue;
-      const shader::Type* type = form.type_of(variable)->element;
-      const bool array = type->kind == shader::Type::Kind::array;
-      const std::uint64_t each = std::max((array ? type->element : type)->bytes(), 1U);
-      const std::uint64_t size = each * (array ? type->count : 1);
+      const std::uint64_t size = bytes_of(form.type_of(variable)->element);
       // Neighbouring elements can then be moved together.
       line(text("__shared__ {}{};", size % 16 == 0 ? "__align__(16) " : "",
                 declaration(variable, name(variable))));
@@ -208,6 +228,7 @@ std::string prelude_for(const shader::Form& form, const Dialect& dialect) {
 
 std::string kernel_source(shader::Form& form, const Dialect& dialect, const std::string& symbol,
                           std::uint32_t layers) {
+  check_local_arrays(form, dialect);
   CudaPrinter printer(form, dialect);
   printer.print_tables_and_functions("static const __device__", "static __device__");
   printer.print_kernel(symbol, 1);

@@ -22,6 +22,7 @@ void generate_hip(const Job& job, hal::Artifact& artifact) {
       .name = "HIP",
       .masks = LaneMasks::any_size,
       .most_shared_bytes = 64 << 10,
+      .most_local_bytes = 120 << 10,  // A stack on gfx9 has just under 128 KiB, with the spills.
       .table_bytes = kHipTableBytes,
       .before = text("{}{}", job.form.fast_math ? kHipFastMathLine : "", embedded::hip_keywords()),
       .after =

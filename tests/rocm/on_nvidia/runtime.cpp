@@ -130,35 +130,19 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned x, unsigned y,
                                  parameters, extra);
 }
 
+// The platform's function takes only a host function, where AMD's also takes that of a module. So
+// this one call goes to the driver.
 hipError_t hipGraphAddKernelNode(hipGraphNode_t* node, hipGraph_t graph,
                                  const hipGraphNode_t* before, std::size_t count,
                                  const KernelNode* kernel) {
   if (!amd_accepts(kernel->groups, kernel->group_size)) return hipErrorInvalidConfiguration;
-  hipKernelNodeParams parameters = {};
-  parameters.func = kernel->function;
-  parameters.gridDim = {kernel->groups[0], kernel->groups[1], kernel->groups[2]};
-  parameters.blockDim = {kernel->group_size[0], kernel->group_size[1], kernel->group_size[2]};
-  parameters.sharedMemBytes = kernel->shared_bytes;
-  parameters.kernelParams = kernel->parameters;
-  parameters.extra = kernel->extra;
-  // TRIAL
-  const hipError_t first = ::hipGraphAddKernelNode(node, graph, before, count, &parameters);
-  if (first == hipSuccess) return first;
-  static const int told = std::fprintf(stderr, "TRIAL: hipGraphAddKernelNode gave %d\n", first);
-  static_cast<void>(told);
-  const CUDA_KERNEL_NODE_PARAMS driver = {static_cast<CUfunction>(kernel->function),
-                                          kernel->groups[0],
-                                          kernel->groups[1],
-                                          kernel->groups[2],
-                                          kernel->group_size[0],
-                                          kernel->group_size[1],
-                                          kernel->group_size[2],
-                                          kernel->shared_bytes,
-                                          kernel->parameters,
-                                          kernel->extra,
-                                          nullptr,
-                                          nullptr};
-  return hipCUResultTohipError(cuGraphAddKernelNode(node, graph, before, count, &driver));
+  const auto [x, y, z] = kernel->groups;
+  const auto [width, height, depth] = kernel->group_size;
+  auto* const function = static_cast<hipFunction_t>(kernel->function);
+  const CUDA_KERNEL_NODE_PARAMS parameters = {
+      function,     x, y, z, width, height, depth, kernel->shared_bytes, kernel->parameters,
+      kernel->extra};
+  return hipCUResultTohipError(cuGraphAddKernelNode(node, graph, before, count, &parameters));
 }
 
 // This one is overloaded.
