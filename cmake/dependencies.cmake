@@ -150,6 +150,12 @@ if(PLAIT_WITH_CUDA OR PLAIT_WITH_ROCM)
   set(PLAIT_WITH_CUDA_LIKE ON)
 endif()
 
+option(PLAIT_WITH_D3D12 "Build the d3d12 back end. Except on Windows it is for tests, on vkd3d" ${WIN32})
+if(PLAIT_WITH_D3D12 AND NOT WIN32)
+  find_path(PLAIT_VKD3D_HEADERS vkd3d_d3d12.h HINTS "${PLAIT_DEPS}/vkd3d/include" PATH_SUFFIXES vkd3d
+    REQUIRED)
+endif()
+
 if(PLAIT_WITH_CUDA)
   cmake_path(GET PLAIT_NVRTC PARENT_PATH nvrtc_folder)
   file(GLOB nvrtc_builtins "${nvrtc_folder}/libnvrtc-builtins.so.13.?"

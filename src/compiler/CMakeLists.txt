@@ -22,6 +22,9 @@ add_custom_command(OUTPUT "${module}" DEPENDS ${parts}
 add_custom_target(plait_slang_module DEPENDS "${module}")
 add_dependencies(plait_objects plait_slang_module)
 plait_embed(plait_objects plait_slang "${module}")
+foreach(part common waves wide)
+  plait_embed(plait_objects hlsl_${part} hlsl/prelude/${part}.hlsl)
+endforeach()
 
 if(PLAIT_WITH_CUDA_LIKE)
   foreach(part atomics kernel nvidia subgroups)
@@ -44,7 +47,7 @@ foreach(folder cpu cuda rocm spirv wgsl)
   endif()
 endforeach()
 
-file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.cuh *.inc
+file(GLOB_RECURSE compiler_files CONFIGURE_DEPENDS *.cpp *.hpp *.h *.slang *.wgsl *.hlsl *.cuh *.inc
   ../shader/*.cpp ../shader/*.hpp)
 list(APPEND compiler_files "${PROJECT_SOURCE_DIR}/src/base/kernel.cpp"
   "${PROJECT_SOURCE_DIR}/src/base/foreign_parameters.cpp"

@@ -67,13 +67,15 @@ class RecipeNumbers {
   }
 };
 
-// SPIR-V can forbid a driver to rewrite sums and products, but nothing else. WGSL forbids nothing.
+// SPIR-V and HLSL can forbid a driver to rewrite sums and products, but nothing else. WGSL forbids
+// nothing.
 shader::FusionProfile fusion_profile(const Recipe& recipe, hal::Format format) {
   using enum hal::Format;
   const bool is_protected =
       std::ranges::all_of(recipe.bodies, &shader::Body::only_adds_and_multiplies);
   return {.wide_accesses = format != host,
-          .rewrites_floats = format == wgsl || (format == spirv && !is_protected),
+          .rewrites_floats =
+              format == wgsl || ((format == spirv || format == direct3d) && !is_protected),
           .has_slow_values = format == cuda || format == hip || format == spirv};
 }
 

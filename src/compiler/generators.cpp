@@ -1,6 +1,7 @@
 // The targets that this build has.
 #include "base/error.hpp"
 #include "compiler/cache.hpp"
+#include "compiler/hlsl/generator.hpp"
 #include "compiler/protocol.hpp"
 #include "compiler/target.hpp"
 
@@ -40,6 +41,7 @@ Generator generator_for(hal::Format format) {
 #ifdef PLAIT_TARGET_WGSL
   if (format == hal::Format::wgsl) return wgsl_generator();
 #endif
+  if (format == hal::Format::direct3d) return hlsl_generator();
   constexpr std::array kNames = {"the CPU", "CUDA", "SPIR-V", "WGSL", "Direct3D", "HIP"};
   fail(Errc::backend_not_compiled, "this build of Plait cannot compile for {}",
        kNames.at(static_cast<std::size_t>(format)));

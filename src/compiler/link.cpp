@@ -167,8 +167,11 @@ std::vector<std::shared_ptr<const hal::Artifact>> link(Stages stages) {
         output.location = relocation.locations.at(output.location);
       }
     }
-    const bool wgsl = stage->target.format == hal::Format::wgsl;
-    artifact->code = (wgsl ? relocate_wgsl : relocate_spirv)(code_of(*stage), relocation);
+    const hal::Format format = stage->target.format;
+    const auto relocate = format == hal::Format::wgsl       ? relocate_wgsl
+                          : format == hal::Format::direct3d ? relocate_direct3d
+                                                            : relocate_spirv;
+    artifact->code = relocate(code_of(*stage), relocation);
     signature.parameters = merged.parameters;
     signature.placements = merged.placements;
     signature.block_bytes = merged.block_bytes;

@@ -63,7 +63,7 @@ void require_stages(const hal::Features& needed, hal::Format format) {
   for (const Feature feature :
        {Feature::ray_tracing, Feature::ray_query, Feature::bindless, Feature::raster,
         Feature::cooperative_matrices, Feature::cooperative_vectors}) {
-    if (!needed.has(feature) || (feature == Feature::raster && format == hal::Format::wgsl) ||
+    if (!needed.has(feature) || (feature == Feature::raster && hal::has_only_words(format)) ||
         (feature == Feature::cooperative_matrices && format == hal::Format::cuda)) {
       continue;
     }
@@ -71,10 +71,11 @@ void require_stages(const hal::Features& needed, hal::Format format) {
   }
   if (lacking.empty()) return;
   fail(Errc::unsupported, "it needs {}, which {} lacks", lacking,
-       format == hal::Format::wgsl   ? "WebGPU"
-       : format == hal::Format::cuda ? "CUDA"
-       : format == hal::Format::hip  ? "HIP"
-                                     : "the CPU");
+       format == hal::Format::wgsl       ? "WebGPU"
+       : format == hal::Format::direct3d ? "Direct3D 12"
+       : format == hal::Format::cuda     ? "CUDA"
+       : format == hal::Format::hip      ? "HIP"
+                                         : "the CPU");
 }
 
 // For Plait's own Slang files.

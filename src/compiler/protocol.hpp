@@ -68,6 +68,7 @@ enum class Task {
   describe,   ///< By the FunctionSignature of `name`.
   nvrtc,      ///< By a CudaCode. The one file is CUDA C++.
   hiprtc,     ///< Likewise, for HIP.
+  hlsl,       ///< For plait-hlsl. By the bytecode of the one file, for the profile `name`.
   /// For plait-trial, and answered by nothing. `name` is a device. The one file's text is a
   /// KernelDesc, and its path is where the standard error stream is to go.
   trial,

@@ -21,6 +21,7 @@ struct Relocation {
 };
 
 std::vector<std::byte> relocate_spirv(std::string_view code, const Relocation& relocation);
+std::vector<std::byte> relocate_direct3d(std::string_view code, const Relocation& relocation);
 std::vector<std::byte> relocate_wgsl(std::string_view code, const Relocation& relocation);
 
 }  // namespace plait::compiler

@@ -23,8 +23,9 @@ constexpr std::string_view kTimeAdvice = "PLAIT_COMPILE_TIMEOUT sets that limit"
 std::string worker_path(Task task) {
   if (task == Task::trial) return support_file("plait-trial");
   if (task == Task::hiprtc) return support_file("plait-hiprtc");
-  const std::string chosen = environment_variable("PLAIT_SLANG");
-  return !chosen.empty() ? chosen : support_file("plait-slang");
+  const bool hlsl = task == Task::hlsl;
+  const std::string chosen = environment_variable(hlsl ? "PLAIT_HLSL" : "PLAIT_SLANG");
+  return !chosen.empty() ? chosen : support_file(hlsl ? "plait-hlsl" : "plait-slang");
 }
 
 struct Worker {
@@ -88,6 +89,12 @@ Worker start(const std::string& path, Task task) {
     if (task == Task::hiprtc) {
       fail(Errc::backend_unavailable, "the program that runs hiprtc is missing ({})", error.what());
     }
+    if (task == Task::hlsl) {
+      fail(Errc::backend_unavailable,
+           "FXC and DXC run only on Windows, in a helper that is missing ({}); a bundle with the "
+           "target hlsl needs neither until it is loaded",
+           error.what());
+    }
     fail(Errc::compile_failed, "the Slang compiler is missing ({}); install it, or load a bundle",
          error.what());
   }
@@ -121,6 +128,7 @@ std::string ask_worker(Order order) {
   const std::string path = worker_path(order.task);
   const char* who = order.task == Task::nvrtc    ? "NVRTC"
                     : order.task == Task::hiprtc ? "hiprtc"
+                    : order.task == Task::hlsl   ? "the HLSL compiler"
                     : order.task == Task::trial  ? "a trial of it"
                                                  : "the Slang compiler";
   Lease lease(path);

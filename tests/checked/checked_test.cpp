@@ -84,8 +84,11 @@ class Checked : public Conformance {
   // As `shift`, but compiled without checks.
   Kernel bundled_shift() const {
     static std::map<std::string, Bundle> bundles;
-    const std::map<std::string, std::string> targets = {
-        {"cuda", "ptx"}, {"rocm", "rocm"}, {"vulkan", "spirv"}, {"webgpu", "wgsl"}};
+    const std::map<std::string, std::string> targets = {{"cuda", "ptx"},
+                                                        {"rocm", "rocm"},
+                                                        {"vulkan", "spirv"},
+                                                        {"webgpu", "wgsl"},
+                                                        {"d3d12", "hlsl"}};
     const auto found = targets.find(GetParam());
     const std::string target = found != targets.end() ? found->second : "cpu";
     if (!bundles.contains(target)) {
@@ -360,6 +363,7 @@ TEST_P(Checked, AViewTooLargeToGuardWarnsOnce) {
 }
 
 TEST_P(Checked, AForeignKernelMayWriteOnlyWhatItDeclares) {
+  if (GetParam() == "d3d12") GTEST_SKIP() << "it takes no foreign kernel";
   if (GetParam() == "vulkan" || GetParam() == "webgpu") {
     GTEST_SKIP() << "SPIR-V and WGSL that disagree with their declaration are refused";
   }

@@ -430,7 +430,7 @@ class Compiling(Case):
         self.save("k.slang", KERNELS.read_bytes())
         self.save("k.plait", b"")
         self.fails("cut short", "run", "k.plait")
-        self.fails("no target 'dxil'", "compile", "k.slang", "-t", "spirv,dxil")
+        self.fails("no target 'air'", "compile", "k.slang", "-t", "spirv,air")
         self.fails("nothing", "compile", "k.slang", "-k", "nothing")
         self.fails("ENTRY[:NAME=VALUE", "compile", "k.slang", "-k", "STEP=2")
         self.fails("replace its source", "compile", "k.slang", "-o", "k.slang", "-t", "spirv")

@@ -1,5 +1,6 @@
 plait_add_test(compiler_test INTERNAL SOURCES
   cache_test.cpp
+  hlsl_test.cpp
   reflection_test.cpp
   serial_test.cpp
   stages_test.cpp

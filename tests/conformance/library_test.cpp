@@ -152,7 +152,9 @@ TEST_P(Printf, EachThreadOfEachSubmissionPrintsOnce) {
 }
 
 TEST_P(Printf, AFullLogSaysSo) {
-  if (GetParam() != "vulkan" && GetParam() != "webgpu") GTEST_SKIP() << "it prints without a log";
+  if (GetParam() != "vulkan" && GetParam() != "webgpu" && GetParam() != "d3d12") {
+    GTEST_SKIP() << "it prints without a log";
+  }
   Program program = counting(70000);
   const std::string text = printed_by(device, [&] { program.submit(); });
   EXPECT_GT(std::ranges::count(text, '\n'), 65000);

@@ -10,6 +10,10 @@ namespace {
 
 PLAIT_SUITE(Rows);
 
+bool has_narrow_indices(const Device& device) {
+  return device.info().backend == "webgpu" || device.info().backend == "d3d12";
+}
+
 struct Problem {
   Array x;
   int axis;
@@ -333,7 +337,7 @@ TEST_P(Rows, GatherFailsItsListForAnIndexOutside) {
   expect_named(3, "3");
   expect_named(-4, "-4");
   expect_named(UINT32_MAX, "4294967295");
-  const bool narrow = device.info().backend == "webgpu";
+  const bool narrow = has_narrow_indices(device);
   expect_named(std::int64_t{1} << 32, narrow ? "4294967295" : "4294967296");
   expect_named(-(std::int64_t{1} << 32), narrow ? "-2147483648" : "-4294967296");
 }
@@ -343,7 +347,7 @@ TEST_P(Rows, AnAxisPastThirtyOneBitsWorksOrIsRefused) {
   const auto index = device.buffer_from(std::vector<std::uint32_t>{2'999'999'999});
   const auto out = device.buffer<float>(1);
   Commands list = device.commands();
-  if (device.info().backend == "webgpu") {
+  if (has_narrow_indices(device)) {
     EXPECT_ERROR(ops::gather(list, x, 0, index, out), Errc::unsupported, "3000000000 elements");
     EXPECT_ERROR(ops::sum(list, x, out), Errc::unsupported, "3000000000 elements");
     EXPECT_ERROR(ops::dot(list, x, x, out), Errc::unsupported, "3000000000 elements");

@@ -1,8 +1,8 @@
 # The GPU back ends' own kernels are compiled during the build, by a program that is made of the
 # library's compiler alone.
 set(formats)
-set(backends CUDA ROCM VULKAN WEBGPU)
-set(their_formats cuda hip spirv wgsl)
+set(backends CUDA ROCM VULKAN WEBGPU D3D12)
+set(their_formats cuda hip spirv wgsl hlsl)
 foreach(backend format IN ZIP_LISTS backends their_formats)
   if(PLAIT_WITH_${backend})
     list(APPEND formats ${format})

@@ -9,6 +9,7 @@ namespace plait {
 namespace {
 
 constexpr std::uint32_t kWordBytes = 4, kQuadBytes = 16;
+constexpr std::string_view kNamePrefix = "built-in ";  // No name in Slang can start so.
 
 }  // namespace
 
@@ -17,7 +18,7 @@ hal::Artifact built_in_artifact(BuiltIn kernel, const hal::Target& target) {
     if (each.kernel != kernel || each.format != target.format || each.arch != target.arch) continue;
     const auto code = std::as_bytes(std::span(each.code));
     return {.target = target,
-            .name = text("built-in {}", name_of(kernel)),
+            .name = text("{}{}", kNamePrefix, name_of(kernel)),
             .entry = std::string(each.entry),
             .signature = signature_of(kernel),
             .code = {code.begin(), code.end()}};
@@ -25,6 +26,8 @@ hal::Artifact built_in_artifact(BuiltIn kernel, const hal::Target& target) {
   fail(Errc::backend_not_compiled, "this build of Plait lacks its kernel '{}' for this device",
        name_of(kernel));
 }
+
+bool is_built_in(const hal::Artifact& artifact) { return artifact.name.starts_with(kNamePrefix); }
 
 TransferLaunch::TransferLaunch(const hal::Transfer& transfer, std::span<const std::byte> pattern,
                                Cells widest)

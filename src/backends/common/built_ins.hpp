@@ -22,6 +22,8 @@ hal::Signature signature_of(BuiltIn kernel);
 
 /// `target` must be one that precompile.cpp compiles the kernel for.
 hal::Artifact built_in_artifact(BuiltIn kernel, const hal::Target& target);
+/// Whether that made it.
+bool is_built_in(const hal::Artifact& artifact);
 
 struct BuiltInCode {
   BuiltIn kernel;

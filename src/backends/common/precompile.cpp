@@ -1,7 +1,8 @@
 // A step of Plait's own build. It compiles built_ins.slang, and writes the C++ source that defines
 // built_in_code(). That source suits any machine, so a cross build runs a native build's program.
 //
-// Usage: plait-precompile SOURCE OUTPUT FORMAT...      A FORMAT is cuda, hip, spirv or wgsl.
+// Usage: plait-precompile SOURCE OUTPUT FORMAT...
+// A FORMAT is cuda, hip, spirv, wgsl or hlsl.
 #include <algorithm>
 #include <cstdio>
 #include <exception>
@@ -33,10 +34,11 @@ std::vector<Wanted> wanted_for(std::string_view format) {
             {BuiltIn::condition, early}};
   }
   if (format == "hip") return {{BuiltIn::transfer, {hip}}, {BuiltIn::condition, {hip}}};
-  if (format != "spirv" && format != "wgsl") {
-    fail(Errc::invalid_argument, "'{}' is not cuda, hip, spirv or wgsl", format);
+  if (format != "spirv" && format != "wgsl" && format != "hlsl") {
+    fail(Errc::invalid_argument, "'{}' is not cuda, hip, spirv, wgsl or hlsl", format);
   }
-  const hal::Target target = {format == "spirv" ? spirv : wgsl};
+  // HLSL stays source, since its compilers run only on Windows.
+  const hal::Target target = {format == "spirv" ? spirv : format == "wgsl" ? wgsl : direct3d};
   return {{BuiltIn::transfer, target}, {BuiltIn::clamp, target}, {BuiltIn::condition, target}};
 }
 

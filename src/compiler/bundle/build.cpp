@@ -19,7 +19,12 @@ namespace plait::compiler {
 namespace {
 
 std::vector<hal::Target> choose_targets(std::vector<std::string> names) {
-  if (names.empty()) names = {"cpu", "ptx", "spirv", "wgsl"};
+  if (names.empty()) {
+    names = {"cpu", "ptx", "spirv", "wgsl"};
+#ifdef _WIN32
+    names.emplace_back("d3d12");
+#endif
+  }
   std::vector<hal::Target> targets;
   std::set<std::string> seen;
   for (const std::string& name : names) {

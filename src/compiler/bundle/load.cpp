@@ -85,11 +85,11 @@ class BundleModule final : public Module {
     return held.artifact;
   }
 
-  // Only SPIR-V and WGSL have other stages than compute.
+  // Only the formats of graphics APIs have other stages than compute.
   Stage stage_of(const std::vector<Held>& targets) const {
     for (const Held& held : targets) {
       const hal::Format format = held.entry.target.format;
-      if (!held.entry.refused && (format == hal::Format::spirv || format == hal::Format::wgsl)) {
+      if (!held.entry.refused && (format == hal::Format::spirv || hal::has_only_words(format))) {
         return artifact_of(held)->signature.stage;
       }
     }

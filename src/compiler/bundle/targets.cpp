@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "compiler/cpu/instruction_sets.hpp"
+#include "compiler/hlsl/program.hpp"
 
 namespace plait::compiler {
 namespace {
@@ -47,6 +48,9 @@ int level_of(std::string_view arch) {
 std::vector<hal::Target> targets_named(std::string_view name) {
   if (name == "spirv") return {{Format::spirv, ""}};
   if (name == "wgsl") return {{Format::wgsl, ""}};
+  if (name == "hlsl") return {{Format::direct3d, ""}};
+  if (name == hlsl::kDxbc || name == hlsl::kDxil) return {{Format::direct3d, std::string(name)}};
+  if (name == "d3d12") return {{Format::direct3d, hlsl::kDxbc}, {Format::direct3d, hlsl::kDxil}};
   // The oldest that CUDA 13 has, and the first whose kernels can overlap their launches.
   if (name == "ptx") return {{Format::cuda, "compute_75"}, {Format::cuda, "compute_90"}};
   if (capability(name, kCubin) != 0 || capability(name, kPtx) != 0) {
@@ -63,11 +67,12 @@ std::vector<hal::Target> targets_named(std::string_view name) {
   if (!targets.empty()) return targets;
   fail(Errc::invalid_argument,
        "there is no target '{}'; the targets are cpu, {}ptx, compute_NN, sm_NN, rocm, gfxNNN, "
-       "spirv and wgsl",
+       "spirv, wgsl, d3d12, dxbc, dxil and hlsl",
        name, known);
 }
 
 std::string name_of(const hal::Target& target) {
+  if (target.format == Format::direct3d && target.arch.empty()) return "hlsl";
   return target.arch.empty() ? std::string(family_of(target.format)) : target.arch;
 }
 
@@ -92,6 +97,10 @@ std::string_view family_of(Format format) {
 int suitability(const hal::Target& held, const hal::Target& wanted) {
   if (held.format != wanted.format) return 0;
   if (held.format == Format::cuda) return cuda_suitability(held.arch, wanted.arch);
+  // Every device takes DXBC, and that needs no compiler as HLSL does.
+  if (held.format == Format::direct3d) {
+    return held.arch == wanted.arch ? 3 : held.arch == hlsl::kDxbc ? 2 : held.arch.empty() ? 1 : 0;
+  }
   if (held.format != Format::host) return held.arch == wanted.arch ? 2 : held.arch.empty() ? 1 : 0;
   const int level = level_of(held.arch);
   const bool runs = wanted.arch == "native" ? can_run(held.arch) : level <= level_of(wanted.arch);

@@ -23,6 +23,9 @@
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
 #endif
+#ifdef PLAIT_HAS_D3D12
+#include "backends/d3d12/provider.hpp"
+#endif
 #ifdef PLAIT_HAS_ROCM
 #include "backends/rocm/provider.hpp"
 #include "compiler/rocm/hiprtc.hpp"
@@ -59,6 +62,9 @@ struct Registry {
 #ifdef PLAIT_HAS_VULKAN
     find("vulkan")->provider = vulkan::make_provider();
 #endif
+#ifdef PLAIT_HAS_D3D12
+    find("d3d12")->provider = d3d12::make_provider();
+#endif
 #ifdef PLAIT_HAS_WEBGPU
     find("webgpu")->provider = webgpu::make_provider();
 #endif
@@ -75,11 +81,11 @@ struct Registry {
   std::vector<Backend> backends = {
       {"cuda", nullptr},
       {"vulkan", nullptr},
+      {"d3d12", nullptr, "it is for Windows, so use 'vulkan' or 'webgpu'"},
       {"rocm", nullptr, "it is built only on Linux, and most AMD GPUs also have 'vulkan'"},
       {"webgpu", nullptr},
       {"cpu", cpu::make_provider()},
       {"metal", nullptr, "Apple GPUs are reached through 'webgpu', or 'vulkan' with MoltenVK"},
-      {"d3d12", nullptr, "Direct3D 12 GPUs are reached through 'webgpu' or 'vulkan'"},
   };
 };
 

@@ -1,0 +1,1 @@
+plait_add_conformance_test(conformance_d3d12_test SOURCES seam_test.cpp)
