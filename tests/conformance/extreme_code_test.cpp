@@ -68,7 +68,8 @@ TEST_P(ExtremeCode, ALocalArrayOfMegabytesRunsOrIsRefused) {
   if (GetParam() == "cuda") GTEST_SKIP() << "the driver has a limit of its own";
   const std::string source = kernel_around("uint a[4000000]; a[v] = v + 1; y[i] = a[x[v]];");
   const auto compile = [&] { return device.compile(source).kernel("k"); };
-  if (GetParam() != "vulkan" && GetParam() != "webgpu" && GetParam() != "rocm" && GetParam() != "d3d12") {
+  if (GetParam() != "vulkan" && GetParam() != "webgpu" && GetParam() != "rocm" &&
+      GetParam() != "d3d12") {
     EXPECT_EQ(results_for_each(device, compile(), 3), iota(3, 1));
   } else {
     EXPECT_TRUE(throws(compile, Errc::unsupported, "16000000 bytes of arrays for each thread"));
