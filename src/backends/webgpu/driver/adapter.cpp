@@ -99,7 +99,8 @@ std::vector<Adapter> find_adapters() {
   WGPUInstanceExtras extras = {};
   extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
   // Not OpenGL: it lacks too much, and EGL writes to stderr where there is no display.
-  extras.backends = WGPUInstanceBackend_Primary;
+  // Nor Direct3D 12, which has a back end of its own, and would list each GPU a second time.
+  extras.backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal;
   // These flags leave out wgpu's check of indirect counts, since the clamp kernel limits them.
   extras.flags = WGPUInstanceFlag_DiscardHalLabels;
   WGPUInstanceDescriptor descriptor = {};
@@ -110,7 +111,7 @@ std::vector<Adapter> find_adapters() {
   if (instance) handles.resize(api().InstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
   if (handles.empty()) {
     fail(Errc::backend_unavailable,
-         "wgpu-native finds no adapter; it needs a Vulkan, Metal or Direct3D 12 driver");
+         "wgpu-native finds no adapter; it needs a Vulkan or Metal driver");
   }
   api().InstanceEnumerateAdapters(instance.get(), nullptr, handles.data());
   std::vector<Adapter> adapters;

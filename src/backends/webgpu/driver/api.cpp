@@ -17,7 +17,7 @@ void preload_vulkan() {
   try {
     SharedLibrary("the Vulkan loader", {"libvulkan.so.1", support_file("libvulkan.so.1")});
   } catch (const Error&) {
-    return;  // Metal and Direct3D need none. Elsewhere the lack of an adapter is reported.
+    return;  // Metal needs none. Elsewhere the lack of an adapter is reported.
   }
 }
 

@@ -39,7 +39,7 @@ void require_extension(std::string_view name) {
 
 template <class Source>
 Handle<WGPUSurface> create(const Context& context, std::string_view extension, Source source) {
-  if (!extension.empty()) require_extension(extension);
+  require_extension(extension);
   const WGPUSurfaceDescriptor descriptor = {&source.chain, {}};
   return Handle<WGPUSurface>(api().InstanceCreateSurface(context.adapter().instance, &descriptor));
 }
@@ -69,7 +69,7 @@ Surface::Surface(const Context& context, std::mutex& device_mutex, const Surface
   } else if (const auto* own = std::get_if<Win32Window>(&desc.window)) {
     win32_ = *own;
     native_ = create(
-        context, {},
+        context, "VK_KHR_win32_surface",
         WGPUSurfaceSourceWindowsHWND{
             {nullptr, WGPUSType_SurfaceSourceWindowsHWND}, instance_of(win32_), win32_.window});
   } else {
