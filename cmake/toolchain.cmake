@@ -49,8 +49,10 @@ endif()
 if(MINGW)
   enable_language(RC)
   add_compile_options(-Wa,-mbig-obj)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU) # It keeps AVX registers on a stack that it has not aligned.
-    add_compile_options(-Wa,-muse-unaligned-vector-move)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # It keeps AVX registers on a stack that it has not aligned. And GCC 15 takes a function that
+    # calls std::max on an initializer_list to read none of it, so callers do not fill the list.
+    add_compile_options(-Wa,-muse-unaligned-vector-move -fno-ipa-modref)
   endif()
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -12,7 +12,11 @@ namespace {
 
 PLAIT_SUITE(Functions);
 
+#if defined(_WIN32)  // MinGW's functions of long double are the x87's, and less accurate.
+using Exact = double;
+#else
 using Exact = long double;
+#endif
 
 struct Function {
   const char* call;

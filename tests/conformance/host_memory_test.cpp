@@ -229,7 +229,7 @@ TEST_P(MappedFiles, AreReadOnlyAndCounted) {
   EXPECT_ERROR(own.map_file<uint32_t>(file.path, 0, SIZE_MAX / 4 + 2), Errc::invalid_argument,
                "past the end");
   EXPECT_ERROR(own.map_file<uint32_t>(file.path, 1), Errc::invalid_argument, "no whole number");
-  EXPECT_ERROR(own.map_file<uint32_t>(file.path.string() + "?"), Errc::io, "No such file");
+  EXPECT_ERROR(own.map_file<uint32_t>(file.path.string() + " absent"), Errc::io, "No such file");
   EXPECT_ERROR(own.map_file<uint32_t>(file.path.parent_path()), Errc::io, "not a regular file");
 }
 

@@ -61,11 +61,12 @@ TEST(Cache, AFolderThatOthersCanWriteToIsNotUsed) {
   const ScopedVariable chosen("PLAIT_CACHE_DIR", root / "deeper/cache");
   EXPECT_EQ(cache_folder("own"), root / "deeper/cache/own");
 
-  SECURITY_ATTRIBUTES everybody = {sizeof everybody};
+  void* everybody = nullptr;
   ASSERT_TRUE(ConvertStringSecurityDescriptorToSecurityDescriptorW(
-      L"D:(A;;FA;;;WD)", SDDL_REVISION_1, &everybody.lpSecurityDescriptor, nullptr));
-  ASSERT_TRUE(CreateDirectoryW(to_path(root / "deeper/cache/open").c_str(), &everybody));
-  LocalFree(everybody.lpSecurityDescriptor);
+      L"D:(A;;FA;;;WD)", SDDL_REVISION_1, &everybody, nullptr));
+  EXPECT_TRUE(SetFileSecurityW(to_path(cache_folder("open")).c_str(), DACL_SECURITY_INFORMATION,
+                               everybody));
+  LocalFree(everybody);
   EXPECT_EQ(cache_folder("open"), "");
 }
 

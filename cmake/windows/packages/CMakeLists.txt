@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(plait_packages LANGUAGES C CXX)
 
 file(REAL_PATH "${PROJECT_SOURCE_DIR}/../../../.deps" deps)
-set(CMAKE_CXX_FLAGS_DEV -O1)
+set(CMAKE_CXX_FLAGS_DEV "-O1 -fno-ipa-modref") # cmake/toolchain.cmake says why.
 set(CMAKE_INSTALL_MESSAGE NEVER)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 

@@ -40,6 +40,8 @@ std::wstring system_path(std::string_view path) {
 }
 
 std::string error_text(DWORD error) {
+  if (error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND)
+    return "No such file or folder";
   std::array<wchar_t, 512> words = {};
   const DWORD length = FormatMessageW(
       FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS | FORMAT_MESSAGE_MAX_WIDTH_MASK,
