@@ -1,5 +1,9 @@
 // The files of a Hugging Face model folder. What is missing, damaged or past a limit throws
 // std::runtime_error, naming the file.
+//
+// config.json must describe GPT-2's architecture. model.safetensors is one file of f32, f16 or
+// bf16, whose names may start with "transformer.". The tokeniser is tokenizer.json, or else
+// vocab.json and merges.txt, without a normaliser or a prefix space.
 #pragma once
 
 #include <filesystem>

@@ -1,3 +1,6 @@
+// It reads normals, vertex colours and polygons, concave ones too, and faces without normals are
+// flat. Of a material it takes Kd, Ke, Ns and Pm, and illum 6 or 7 means glass. It ignores
+// textures, lines and curves.
 #pragma once
 
 #include <string>

@@ -67,7 +67,9 @@ enum class Memory {
 
 struct BufferOptions {
   Memory memory = Memory::device;
-  bool zeroed = true;           ///< Costs a fill; turn it off for outputs and temporaries.
+  /// Costs a fill; turn it off for outputs and temporaries. The fill is ordered at creation,
+  /// outside any list, so a Program does not repeat it.
+  bool zeroed = true;
   std::string_view label = {};  ///< Names the buffer in errors and in Schedule::explain.
 };
 
@@ -92,7 +94,8 @@ class PLAIT_API AnyBuffer {
   Device device() const;
   /// The first element, for native commands. Access through it is not checked.
   void* native() const;
-  /// No other handle and no Program shares the allocation, so it may be overwritten.
+  /// No other handle and no Program shares the allocation, so it may be overwritten. It is false
+  /// for imports and mapped files.
   bool unique() const;
   bool read_only() const;  ///< It is a view of a mapped file, or of a read-only import.
   explicit operator bool() const { return allocation_.get() != nullptr; }
@@ -110,6 +113,7 @@ class PLAIT_API AnyBuffer {
   AnyBuffer view(Shape shape, Shape strides, std::int64_t offset = 0) const;
   /// The same bytes as another type. A change of size rescales the last axis.
   AnyBuffer reinterpret(DType dtype) const { return retyped(dtype, size_of(dtype)); }
+  /// The same bytes with these fields, in place of any that the view had.
   AnyBuffer reinterpret(DataType type) const;
   template <class T>
   Buffer<T> reinterpret() const {
@@ -127,7 +131,8 @@ class PLAIT_API AnyBuffer {
 
   /// Waits for the work that writes this view, and throws its error. Packed in row-major order.
   void read_bytes(std::span<std::byte> to) const;
-  /// Ordered like a submitted command. `from` may be reused when this returns.
+  /// Ordered like a submitted command. `from` may be reused when this returns. From 4 MiB up it
+  /// waits for earlier work on these bytes, unless that is held behind an event or a commit.
   void write_bytes(std::span<const std::byte> from) const;
 
  protected:
@@ -194,8 +199,9 @@ class Buffer : public AnyBuffer {
   }
   /// Ordered like a submitted command. `values` may be reused when this returns.
   void write(std::span<const T> values) const { write_bytes(std::as_bytes(values)); }
-  /// For dense views of shared memory, or in a host step of what it declared.
-  /// Never waits: buffer_in_use if a write is pending.
+  /// For dense views of shared memory, or in a host step of what it declared. Never waits:
+  /// buffer_in_use if a write is pending. A device that cannot share memory copies the view now,
+  /// and back when a writable mapping ends.
   Mapping<const T> map() const { return {map_bytes(Access::read), size()}; }
   /// The same, but buffer_in_use if any use is pending.
   Mapping<T> map_mut() const { return {map_bytes(Access::write), size()}; }

@@ -1,5 +1,22 @@
-// What a processor can do, what this binary has code for, and what is therefore used.
-// docs/capabilities.md says what each name stands for.
+// What a processor can do, what this binary has code for, and what is therefore used. See
+// docs/capabilities.md.
+//
+// Plait has code for these. The other names are only detected, for your own code to use.
+//
+// - `avx2` (all of x86-64-v3), `avx512` (all of x86-64-v4) and `neon`: most operations. RMSD,
+//   products into 64-bit integers, and element-wise work whose values no 64-bit lane holds stay
+//   with the portable kernels.
+// - `avx_vnni`, `avx512_vnni` and `neon_dot`: products and distances of i8.
+// - `avx512_bf16` and `neon_bf16`: products and cosines of bf16.
+// - `amx`: matrix products of bf16 and of i8.
+// - Each vendor's baseline, `hopper` and `cooperative_matrices`.
+//
+// NVIDIA's generations are `ampere` from compute capability 8.0, `ada` from 8.9, `hopper` from 9.0,
+// `blackwell` for 10.x and 11.x, `blackwell_ultra` for 10.3, and `blackwell_rtx` for 12.x.
+//
+// Without a mask, Slang kernels are compiled for the very processor. With one they are for
+// x86-64-v4 if it has `avx512`, for x86-64-v3 if it has `avx2`, and otherwise for the baseline. A
+// mask without `hopper` makes such a GPU run code for compute_80, and start no command early.
 #pragma once
 
 #include <bit>

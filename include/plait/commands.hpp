@@ -51,6 +51,7 @@ class PLAIT_API Commands {
       return dispatch_views(kernel, grid, views);
     }
   }
+  /// The same for arguments that own their handles and values, and so can be stored.
   std::size_t dispatch_args(const Kernel& kernel, const Grid& grid, std::span<const Arg> args);
   /// For bindings: it copies no handle and allocates nothing.
   std::size_t dispatch_views(const Kernel& kernel, const Grid& grid, std::span<const ArgView> args);
@@ -90,7 +91,8 @@ class PLAIT_API Commands {
   }
   void upload_bytes(std::span<const std::byte> from, const Texture& to,
                     const std::optional<TextureRegion>& region = {});
-  /// Makes each of the view's levels but the first from the one before, by a linear filter.
+  /// Makes each of the view's levels but the first from the one before, by a linear filter. sRGB is
+  /// filtered in linear light. It takes no integer or depth format.
   void generate_mips(const Texture& texture);
 
   /// Calls `body` now, and records its draws as one command, whose index it returns. If `body`
@@ -110,7 +112,8 @@ class PLAIT_API Commands {
   }
 
   /// Runs `step` on one of Plait's threads at every submission, with the uses as they are bound
-  /// then. It may map what it declares. A call that would wait throws there.
+  /// then. It may map what it declares. A call that would wait throws there. Its mappings end when
+  /// it returns. Up to 64 steps and callbacks run at once.
   void host(std::vector<Use> uses, std::function<void(std::span<const Use>)> step);
   /// Calls `enqueue` at every submission, to put a vendor library's work on `stream`. A capturable
   /// one may instead be captured into the list's graph while its uses stay the same.
@@ -122,6 +125,20 @@ class PLAIT_API Commands {
   /// one element. The loop ends once that is zero before a turn, or after `at_most` turns. If
   /// `body` throws, nothing of the loop is recorded. Returns the loop's index, for Program::set. A
   /// body refuses host steps, waits, signals, copies between devices, builds and refits.
+  ///
+  /// Minus zero counts as zero, and NaN does not. A turn that has begun runs to its end. The loop
+  /// takes two indices, one before its body and one after. A fill or a copy in a body does not make
+  /// failed bytes usable, since it may never run. While a body is open, submit, enqueue, finish and
+  /// schedule throw.
+  ///
+  /// The host tests the condition before each turn in these cases, and on a borrowed stream submit
+  /// then waits for the loop:
+  ///
+  /// - The device is checked or profiled, or is the CPU.
+  /// - On CUDA, a body of the list has a native command that is not capturable, or a grid of more
+  ///   than 65,535 groups along y or z.
+  /// - On Vulkan and WebGPU, the body has an upload, a pass, a texture transfer, a trace, a WGSL
+  ///   kernel, or a copy or fill of more than max_binding_bytes.
   std::size_t repeat_while(const AnyBuffer& condition, std::int64_t at_most,
                            const std::function<void()>& body);
   /// The same for a body that runs once if the condition is not zero.
@@ -132,9 +149,12 @@ class PLAIT_API Commands {
   void end_body();
   void cancel_body();  ///< Forgets the innermost open loop, with its commands.
 
-  /// Holds what is recorded after this until the event reaches `value`.
+  /// Holds what is recorded after this until the event reaches `value`. Later work waits too if it
+  /// conflicts with the held part or shares its stream. Waits, signals and host steps cut a list
+  /// into parts, and a part fails as a whole.
   void wait(const Event& event, std::uint64_t value);
-  /// Raises the event once what was recorded before this has finished.
+  /// Raises the event once what was recorded before this has finished. Submitting a signal that is
+  /// ordered behind a wait for the same value throws.
   void signal(const Event& event, std::uint64_t value);
 
   std::size_t size() const;  ///< Commands recorded so far.
@@ -144,7 +164,8 @@ class PLAIT_API Commands {
   /// Leaves the list empty and ready for more, as do the next three. If it throws, the list is
   /// kept.
   Submission submit(SubmitOptions options = {});
-  /// Takes the list's place in the order now, and runs it once the result is committed.
+  /// Takes the list's place in the order now, and runs it once the result is committed. If this
+  /// thread waits for the work without a timeout before then, it gets an error instead of a hang.
   Deferred enqueue(SubmitOptions options = {});
   Program finish();
   /// Drops the commands on purpose.

@@ -15,7 +15,8 @@ struct Signature;
 }
 
 /// One slice of a dispatch handed to a C++ kernel: threads [begin, end) of its grid, which is
-/// numbered with x fastest. Slices of one dispatch run at the same time on several threads.
+/// numbered with x fastest. Slices of one dispatch run at the same time on several threads. Each
+/// starts at a multiple of the group's size.
 struct PLAIT_API CpuCall {
   std::size_t begin, end;
   const hal::Signature* signature;

@@ -1,4 +1,25 @@
 // The layouts of structs and arrays, by which the host's data is compared with what a kernel takes.
+//
+// Fields are paired by name, at any depth, and the names of structs do not count. A pair must have
+// the same numbers in the same shape, and in a buffer also the same offset. Copies,
+// Program::rebind, Program::set, as<T>() and the stages of a pipeline compare them as a dispatch
+// does.
+//
+// - A name that NumPy made up, such as `f0`, or that is no ASCII identifier, pairs with the next
+//   field that is left.
+// - A field that the kernel lacks is allowed only where it fills padding, and all else is in place.
+// - A vector or a matrix also takes a flat array or a struct of its numbers, such as `{x, y, z}`
+//   for a float3.
+// - Of a handle, an enumeration, a union or an undeclared struct, only the size and the offset are
+//   compared.
+// - The fields of a base struct count as those of the derived one.
+// - If an element or a value is a bare array of integers, its sign does not count, and one of bytes
+//   is raw data.
+// - A record that only wraps an array of integers stands for a struct of several integers of that
+//   width.
+//
+// A tensor of vectors, matrices or structs also takes a view of their numbers with one more axis,
+// which is dense and holds one element.
 #pragma once
 
 #include <array>

@@ -41,6 +41,9 @@ struct TopLevelDesc;
 class PLAIT_API Device {
  public:
   /// "auto" (PLAIT_DEVICE, else the best), "vulkan" or "vulkan:1". A named one never falls back.
+  /// Throws backend_not_compiled if this build lacks the back end, backend_unavailable if the
+  /// machine cannot run it, no_device for an ordinal past the last, and invalid_argument for an
+  /// unknown name or a malformed environment variable.
   static Device open(std::string_view id = "auto", DeviceOptions options = {});
   static Device shared();  ///< The process-wide one, opened as "auto".
 
@@ -72,7 +75,8 @@ class PLAIT_API Device {
     return result;
   }
   /// Read-only. In place where the device can do that, else uploaded once. Without a count it takes
-  /// the rest of the file. The file must not change while the buffer lives.
+  /// the rest of the file. The file must not change while the buffer lives. The CPU uses the pages
+  /// in place if `byte_offset` is aligned for T.
   template <class T>
   Buffer<T> map_file(const std::filesystem::path& path, std::size_t byte_offset = 0,
                      std::optional<std::size_t> count = {}) const {
@@ -91,8 +95,9 @@ class PLAIT_API Device {
   /// The same, but writing through the result or its views is read_only.
   AnyBuffer import_read_only(const void* native, DType dtype, Shape shape,
                              std::shared_ptr<void> owner = {}) const;
-  /// Host memory that kernels reach through import. Access through its pointers is not checked.
-  /// It lasts while the device or one of its allocations does.
+  /// Host memory that kernels reach through import. Access through its pointers is not checked. It
+  /// lasts while the device or one of its allocations does. A device that cannot share memory
+  /// copies it in and out around each list that uses it.
   std::pmr::memory_resource* unified_memory() const;
 
   // These need Feature::raster.
@@ -125,15 +130,25 @@ class PLAIT_API Device {
   void set_cache_limit(std::size_t bytes) const;
   void trim() const;  ///< Gives cached memory back to the system, as its work finishes.
 
-  /// A Slang source file or a compiled bundle.
+  /// A Slang source file or a compiled bundle. A source is UTF-8, with any suffix. `[numthreads]`
+  /// alone marks a kernel. If a source marks no entry point, any function can be asked for by name,
+  /// and has groups of one thread.
+  ///
+  /// A bundle that is damaged is io, one that needs a later release is unsupported, and one without
+  /// code for this device is backend_not_compiled.
   Library load(const std::filesystem::path& path, const CompileOptions& options = {}) const;
   Library load(std::span<const std::byte> bundle) const;  ///< Copies what it needs of `bundle`.
+  /// Imports and includes are searched for from the working directory.
   Library compile(std::string_view slang_source, const CompileOptions& options = {}) const;
+  /// Throws backend_not_compiled if `desc` has no code for this device, compile_failed for code
+  /// that is damaged, invalid_argument for code that disagrees with the declaration, and
+  /// unsupported for code past the device's limits.
   Kernel kernel(const KernelDesc& desc) const;
 
   Commands commands() const;
   Stream stream() const;
-  /// Borrowed; its work is enqueued before submit returns, and a list that must be held is refused.
+  /// Borrows a CUstream of the primary context. A list is on that stream when submit returns, so
+  /// one that would have to wait for an event, a commit or a host step is unsupported.
   Stream stream(void* native) const;
   Stream default_stream() const;  ///< The same timeline on every call.
   Event event() const;

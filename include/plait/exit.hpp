@@ -1,3 +1,7 @@
+// Exit waits for released work, its callbacks, and whatever those release or submit. It does so
+// before static objects are destroyed, and again before the drivers shut down. It leaves alone what
+// is held behind an event or a commit. It gives up, with a warning, once one part of a list has
+// taken 30 seconds, or once work that was submitted during exit has gone on for 10.
 #pragma once
 
 #include <plait/api.hpp>

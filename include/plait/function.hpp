@@ -1,4 +1,13 @@
 // Plain Slang functions, applied to each element of arrays. See docs/functions.md.
+//
+// A result or an `inout` argument may be the very same view as an array that is read element by
+// element. Any other overlap with what is written is refused, unless a buffer is marked aliased, or
+// both are accumulating. A parameter may not be a struct that holds a resource.
+//
+// Neighbouring axes are merged where the strides allow it, and a merged axis has fewer than 2^32
+// elements. A call is not fused if more than three axes are left, or if the lanes of its vectors
+// are not neighbours. The gradient of a broadcast argument first takes a temporary of the call's
+// whole shape.
 #pragma once
 
 #include <array>

@@ -33,7 +33,9 @@ inline Grid threads(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1) {
 inline Grid groups(std::uint64_t x, std::uint64_t y = 1, std::uint64_t z = 1) {
   return {{x, y, z}, true};
 }
-/// Three group counts that the device reads when the dispatch runs, clamped to `at_most`.
+/// Three group counts that the device reads when the dispatch runs, clamped to `at_most`. The
+/// dispatch may not write its own counts. A GPU may start `at_most` groups and end the surplus at
+/// once, so keep that bound tight.
 PLAIT_API Grid indirect(const Buffer<std::uint32_t>& counts, Grid at_most);
 
 }  // namespace plait

@@ -26,13 +26,29 @@ class Function;
 
 /// A kernel that is not written in Slang. A device takes the artifact that it can run.
 /// docs/foreign-kernels.md says how each kind receives its arguments.
+///
+/// SPIR-V and WGSL need no `parameters` or `group_size`. They then come from what the entry point
+/// uses, in the order of the bindings, with push constants last:
+///
+/// - A storage buffer that is an array, wraps one, or is one element, is a buffer of such elements.
+///   Any other takes any dense view, as bytes.
+/// - Each member of a uniform block or of the push constants is a value.
+/// - A texture or a sampler is taken as by a Slang kernel. GLSL's `sampler2D name` gives `name` and
+///   `name_sampler`.
+/// - A parameter without a name is `arg_N`, by its position.
+///
+/// With declared parameters a kernel can have no textures, and a struct with PLAIT_FIELDS must have
+/// the code's fields at the code's offsets.
 struct KernelDesc {
+  /// In SPIR-V and WGSL, "main" also stands for the only compute entry point.
   std::string entry;
   std::vector<Parameter> parameters;
   std::array<std::uint32_t, 3> group_size = {256, 1, 1};
   std::size_t shared_bytes = 0;  ///< Dynamic shared memory, on CUDA and HIP.
   bool guards_edge = false;      ///< It is given the grid's extent, and so takes any threads(n).
-  std::string cuda = {};         ///< CUDA C++ source. "rocm" compiles it as HIP.
+  /// CUDA C++ source. "rocm" compiles it as HIP. It is compiled as C++20, unless there is `ptx`
+  /// too.
+  std::string cuda = {};
   std::string ptx = {};
   std::vector<std::uint32_t> spirv = {};
   std::string wgsl = {};
@@ -72,7 +88,10 @@ class PLAIT_API Library {
   std::vector<std::string> names() const;  ///< Of the compute kernels.
   std::vector<std::string> names(Stage stage) const;
   /// Cached, and safe to call from any thread. `name` may carry type arguments: "add<half>".
-  /// Constants may set the group size. Throws missing_kernel, compile_failed or unsupported.
+  /// Constants may set the group size. Throws missing_kernel, compile_failed or unsupported. A
+  /// constant is an `extern static const` or a `[SpecializationConstant]`, and one in a namespace
+  /// is named "space::name". One that is not declared, does not fit, or is needed and left out is
+  /// invalid_argument.
   Kernel kernel(std::string_view name, std::vector<Constant> constants = {}) const;
   /// The same for an entry point of any other stage.
   Shader shader(std::string_view name, std::vector<Constant> constants = {}) const;

@@ -1,3 +1,13 @@
+// How a device counts its memory.
+//
+// Memory is released when the last handle and the last unsubmitted list let go of it, even while
+// work on it is running. It is then cached. Textures count with their packed size, and acceleration
+// structures count too. What checked mode needs is not counted, nor is Plait's own staging memory,
+// of which up to 256 MiB is cached.
+//
+// The limit starts as the device's memory, or the host's where that is not known, and the cache's
+// limit as a quarter of it. At the limit, Plait drops the cache and waits for the work on released
+// memory before it throws out_of_memory.
 #pragma once
 
 #include <cstddef>

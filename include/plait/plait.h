@@ -1,16 +1,16 @@
 // The C API, for C99 and for bindings in other languages. It follows the C++ API, whose rules hold
 // here too; docs/c.md has the differences.
 //
-// Errors     A call that fails returns its status, leaves a message for plait_last_error, and sets
-//            the handle that it was to return to null. It changes nothing else.
-// Ownership  Release each handle that a call returns, once, with plait_release: in any order, at
-//            any time and on any thread. What you pass in is only borrowed until the call returns.
-//            A string that you get lasts as long as the handle that it came from.
-// Pointers   None may be null, unless it is said to be optional or its count is 0. Strings are
-//            UTF-8 and end in a zero byte.
-// Structs    Set `struct_size` to the struct's size, and zero the rest: zero is every default.
-//            Structs that have it may grow at their end. The others never change.
-// Threads    Any handle may be used from any thread, but a list from one at a time.
+// - Errors: A call that fails returns its status, leaves a message for plait_last_error, and sets
+//   the handle that it was to return to null. It changes nothing else.
+// - Ownership: Release each handle that a call returns, once, with plait_release: in any order, at
+//   any time and on any thread. What you pass in is only borrowed until the call returns. A string
+//   that you get lasts as long as the handle that it came from.
+// - Pointers: None may be null, unless it is said to be optional or its count is 0. Strings are
+//   UTF-8 and end in a zero byte.
+// - Structs: Set `struct_size` to the struct's size, and zero the rest: zero is every default.
+//   Structs that have it may grow at their end. The others never change.
+// - Threads: Any handle may be used from any thread, but a list from one at a time.
 #ifndef PLAIT_PLAIT_H_
 #define PLAIT_PLAIT_H_
 
@@ -386,7 +386,8 @@ typedef struct plait_use {
 
 /// Runs on one of Plait's threads, where a call that would wait fails. `uses` are as they are bound
 /// now, and are lent until it returns. Any status but PLAIT_OK fails the list, with the step's last
-/// error as the message.
+/// error as the message. Releasing one of their buffers does nothing, but a view that you make of
+/// one is yours.
 typedef plait_status (*plait_step_fn)(void* user, const plait_use* uses, uint64_t count);
 /// Records the body of a loop, and must not release `commands`. After any status but PLAIT_OK,
 /// nothing of the loop is recorded.

@@ -2,6 +2,27 @@
 //
 // These need a device that was opened with DeviceOptions::profile, and throw invalid_argument for
 // any other. They cover the work that has finished, never wait, and may be called from any thread.
+//
+// How the back ends measure:
+//
+// - The CPU times a command from when a thread takes it up until its last piece ends.
+// - On CUDA the kernels read the GPU's timer, which before Hopper ticks about once a microsecond.
+//   In a chain, the next kernel's start serves as the end. Other commands are timed by small
+//   kernels around them, which add a few microseconds. Those that stay out of graphs include the
+//   host's time to launch them.
+// - On Vulkan the first command of a level includes the barrier before it, and a command ends no
+//   earlier than those that were recorded before it in its level.
+// - WebGPU needs wgpu's timestamps inside passes. A large upload includes the host's copying.
+// - Without timers, commands get only their calls and bytes, and one row has the host's time for
+//   whole lists.
+//
+// In checked mode a command's time includes its checks. A loop's commands count once for each turn,
+// and work that failed does not count.
+//
+// Memory stays bounded. A device's trace keeps 262,144 commands, 524,288 arrows and 65,536 samples
+// of memory, and the table goes on counting after that. There are at most 4,096 names, 4,096 labels
+// and 16,384 rows by grid. The file of PLAIT_TRACE has at most 256 MiB, and after 16 devices it is
+// written only at exit.
 #pragma once
 
 #include <array>
@@ -23,7 +44,9 @@ struct PLAIT_API ProfileRow {
   std::uint64_t calls = 0;
   std::chrono::nanoseconds total = {};
   std::chrono::nanoseconds critical = {};  ///< The part of `total` that is on the critical path.
-  std::uint64_t bytes = 0;                 ///< Of the buffer views that all its calls declared.
+  /// Of the buffer views that all its calls declared. A view that is read and written counts once,
+  /// a copy counts both sides, and textures count nothing.
+  std::uint64_t bytes = 0;
 
   std::chrono::nanoseconds mean() const;
   double bytes_per_second() const;  ///< Zero if it took no time.

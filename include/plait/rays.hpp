@@ -5,6 +5,15 @@
 // Commands::build or Commands::refit. A top level is then an argument like any other, for a
 // RaytracingAccelerationStructure parameter. Structures need Feature::ray_tracing or
 // Feature::ray_query, and pipelines the first.
+//
+// A build's scratch memory is a temporary of its list. Geometry that no shader reads may be a
+// temporary too, and only that list can then build the structure. A refit needs a refittable
+// structure whose indices have not changed.
+//
+// A hit runs the group at the instance's `hit_group`, plus TraceRay's offset, plus its multiplier
+// times GeometryIndex(). If that sum is past the table it runs no shader. A pipeline without miss
+// shaders, or without hit groups, does nothing at a miss or a hit. Callables may nest two deep. A
+// trace takes any grid, an indirect one too, of usually up to 2^30 threads.
 #pragma once
 
 #include <array>

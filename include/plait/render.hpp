@@ -1,6 +1,10 @@
 // Render pipelines and passes, which need Feature::raster.
 //
 // In clip space x points right, y up, and depth goes from 0 to 1. Pixel (0, 0) is at the top left.
+//
+// Points and lines are one pixel wide. Vertex and indirect buffers are dense views that start at a
+// multiple of 4 bytes. A parameter that both shaders declare must have one type, except that a
+// buffer may be writable in the fragment shader alone.
 #pragma once
 
 #include <array>

@@ -35,15 +35,18 @@ struct PLAIT_API Schedule {
   };
 
   std::size_t commands = 0;  ///< Those that do something: an empty dispatch or copy is not counted.
-  std::size_t barriers = 0;  ///< One fewer than the longest chain of dependencies has commands.
-  // Both count a loop as one command, and then its body once.
+  /// If the longest chain of dependencies has n commands, this is n - 1. Like `commands`, it counts
+  /// a loop as one command, and then its body once.
+  std::size_t barriers = 0;
   /// Of a Program after `optimize`, on a device that fuses. Otherwise there are none.
   std::vector<Launch> launches = {};
 
   /// The direct dependencies, ordered by the later command; the first `limit` of them.
   std::vector<Dependency> dependencies(std::size_t limit = 100'000) const;
-  std::string explain() const;  ///< Each dependency: two commands, the buffer, the bytes, the kind.
-  std::string dot() const;      ///< The same as a Graphviz graph, one rank a level.
+  /// Each dependency: two commands, the buffer, the bytes, the kind. Like dot(), it shows the first
+  /// 10,000.
+  std::string explain() const;
+  std::string dot() const;  ///< The same as a Graphviz graph, one rank a level.
 
  private:
   friend struct detail::Internal;

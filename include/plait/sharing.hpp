@@ -1,4 +1,6 @@
 // Memory that another library goes on touching while Plait has a buffer of it.
+//
+// docs/interop.md describes how the two take turns.
 #pragma once
 
 #include <bit>

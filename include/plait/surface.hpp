@@ -1,5 +1,8 @@
 // Showing textures in a window, which needs Feature::raster. The window is the program's own: Plait
 // depends on no toolkit. A frame is drawn into an ordinary texture.
+//
+// Drop a Surface before its wl_surface, and before closing its display connection. On WebGPU, an
+// X11 window needs libxcb.so.1, and one of Xlib also libX11-xcb.so.1.
 #pragma once
 
 #include <array>
@@ -55,8 +58,12 @@ class PLAIT_API Surface {
   /// Shows one level and layer of a colour texture, stretched to the window, after the work that
   /// has been submitted to write it. Float and sRGB textures hold linear light; others are shown as
   /// they are. Waits for the frame before, and with vsync for the display, but not for this frame.
-  /// Returns false, and skips the frame, while the window is minimised.
-  /// Throws surface_lost once the window has been closed.
+  /// Returns false, and skips the frame, while the window is minimised. Throws surface_lost once
+  /// the window has been closed.
+  ///
+  /// The swapchain is made anew when the window's size, the vsync setting or the frame's encoding
+  /// changes. On Vulkan, vsync is FIFO mode, and otherwise the first that the window has of
+  /// immediate, mailbox and FIFO. A frame is skipped there if no image comes within 250 ms.
   bool present(const Texture& frame) const;
 
   /// The window's width and height in pixels: zeroes while it is minimised or they are unknown.

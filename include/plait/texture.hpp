@@ -1,5 +1,11 @@
 // Textures and samplers, which need Feature::raster. A texture declares no usage and has no layout:
 // it can be used in every way that its format allows, and is ordered by mip level and layer.
+//
+// A depth level is transferred only as a whole, and a multisampled texture not at all. A storage
+// parameter of floats takes any format with storage support that is read as so many floats, and
+// float4 also takes rg11b10_float. One of uint takes r32_uint. Two storage parameters may take the
+// very same view, and accumulating() marks one that changes only by atomics. The slices of a 3D
+// level are ordered as one.
 #pragma once
 
 #include <cstddef>
@@ -69,7 +75,8 @@ class PLAIT_API Texture : public detail::ObjectHandle {
   Texture layers(std::size_t first, std::size_t count) const;
 
   /// For sampling this view; needs Feature::bindless. It is the same on every call, and valid while
-  /// any view of the texture lives. From now on, work that uses handles reads and holds the view.
+  /// any view of the texture lives. From now on, work that uses handles reads and holds the view. A
+  /// Program holds the views of its recording for as long as it lives.
   BindlessHandle handle() const;
 
   /// Waits for the work that writes this view, and throws its error. T may be a texel or a channel.

@@ -2,6 +2,10 @@
 // write_reports turns the marks into stores to the batch's Report, which the core reads when the
 // batch has ended. While a kernel is printed, the report is its last parameter, so a printer takes
 // it for one more buffer. An artifact has only Signature::report.
+//
+// A report keeps the earliest command with a mistake, and the first wrong index of one of its
+// threads. If ten or more independent commands fail in the reverse of their order, it may keep a
+// later one. A read whose result is not used may be optimised away, and is then not reported.
 #pragma once
 
 #include <array>

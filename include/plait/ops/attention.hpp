@@ -1,9 +1,12 @@
-// Attention and rotary embeddings. docs/models.md has the error bounds.
+// Attention and rotary embeddings. docs/models.md is the guide.
 //
 // Views are [tokens, heads, width], or all have a batch in front of that. They hold f16, bf16 or
 // f32, and may differ in type. A length or a position is a view of i32, u32, i64 or u64, with one
 // element or one for each item of the batch. It is read when the list runs, so one Program serves
 // every token. One that is out of range fails the list with out_of_bounds.
+//
+// A NaN in a key or a value reaches only the queries that see it. On a GPU, more than eight tokens
+// take a tiled kernel, which does not use the matrix units.
 #pragma once
 
 #include <optional>

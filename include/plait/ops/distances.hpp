@@ -1,5 +1,9 @@
 // Distances between vectors and between point sets. Types, broadcasting and errors are as in
-// products.hpp, but for what is said here. docs/products.md has the error bounds and the NaN rules.
+// products.hpp, but for what is said here. docs/accuracy.md has the error bounds and the NaN rules.
+//
+// Squared Euclidean distances and RMSD of 32- or 64-bit integers into a floating output are summed
+// in f64 where the device has that. A vector is at exactly 0 from itself. Only the strides choose
+// the code, so `dot` of [M, 1, K] and [N, K] runs as a matrix product.
 #pragma once
 
 #include <memory>
@@ -47,8 +51,11 @@ PLAIT_API void distances(Commands& list, const AnyBuffer& queries, const Packed&
                          const AnyBuffer& out, Metric metric);
 
 enum class Alignment {
-  none,   ///< The points as they are.
-  rigid,  ///< After the translation and the rotation that fit best. It never reflects.
+  none,  ///< The points as they are.
+  /// After the translation and the rotation that fit best. It never reflects. The absolute error is
+  /// a small multiple of the roundoff times the sets' radius, or up to the roundoff's root times
+  /// that for sets that lie nearly on a line. An infinity gives NaN.
+  rigid,
 };
 
 /// The root mean square distance between corresponding points: [..., P, 3] and [..., P, 3] give

@@ -4,6 +4,18 @@
 // Views hold any integer or floating type or bool, and may differ. An operation computes in f64 if
 // any view is f64, and in f32 if any is floating. Otherwise it is exact, and its result wraps into
 // the output's type. Only casts and comparisons take floating inputs to an integer output.
+//
+// A number counts as an integer if it is whole and fits i32, or beside a view of u32, i64 or u64 if
+// it fits 64 bits. Any other is rounded to the type that the operation computes in. In a cast, a
+// number outside i32 saturates.
+//
+// Integers keep their digits beside floats. Comparisons are exact, and so are sums and differences
+// of 64-bit integers, until their one rounding into a floating output. Any other operation with a
+// 64-bit integer, or that would show the rounding of a 32-bit one, computes in f64. A device
+// without f64 rounds the integer to f32 instead, except for a 32-bit one in add and subtract.
+//
+// On Vulkan and WebGPU, divide is accurate only while the divisor and its reciprocal are normal
+// numbers.
 #pragma once
 
 #include <cstdint>

@@ -1,9 +1,17 @@
-// Linear layers, and their weights in blocks of 8 or 4 bits. docs/models.md has the error bounds.
+// Linear layers, and their weights in blocks of 8 or 4 bits. docs/models.md is the guide.
 //
 // Floating views hold f16, bf16 or f32, and may differ in type. Sums are made in f32.
 //
 // A row of K weights in blocks is a view of u8 with the shape [K / 32, 34] for Q8_0, or [K / 32,
 // 18] for Q4_0. The bytes are those of a GGUF file.
+//
+// A block starts with its scale in f16. In Q8_0 32 signed bytes follow, and a weight is the scale
+// times its byte. In Q4_0 16 bytes follow, with the first 16 weights in their low halves and the
+// others in their high halves, and a weight is the scale times (half - 8).
+//
+// `linear` is one command for up to four tokens, and on the CPU for any number if the weights are
+// in blocks. Otherwise, and for floating weights whose rows are not dense, it is made of rms_norm,
+// dequantize and matmul, and their results are rounded to the type of x.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Matrix products. docs/products.md has the error bounds and says which code runs where.
+// Matrix products. docs/accuracy.md has the error bounds.
 //
 // Inputs are views with any strides, of any floating or integer type or bool, and the two may
 // differ in type. `out` is floating, or of any integer type if both inputs are integers. Such a sum
@@ -7,6 +7,26 @@
 //
 // A call throws invalid_argument, and records nothing, if the shapes or types do not agree or `out`
 // overlaps an input. f64 is unsupported without Feature::float64.
+//
+// An input of u32, i64 or u64 is first converted to the type of the sums, in a temporary, unless
+// `out` is an integer at least as wide.
+//
+// A call takes the first of these variants that accepts it:
+//
+// - The CPU's vector loops.
+// - `cublaslt`, on CUDA with cuBLASLt 12 or 13, for floating or i8 products of at least 2^24
+//   multiplications and more than four rows and columns. The library is loaded on first use, from
+//   the loader's path or else from a CUDA toolkit.
+// - `cooperative matrices`, on Vulkan, for two f16 or two bf16 inputs, from about 9,000 outputs and
+//   2^25 multiplications. The device needs a side of 16 with subgroups of 32 or, for f16, 64; or a
+//   side of 8 with subgroups of 8. The form for subgroups of 64 has never been run.
+// - `from dots`, for many-to-many cosine and squared Euclidean distances, by way of a product.
+// - `portable`, for everything else.
+//
+// The second and third copy an operand whose lines are not dense, and may copy one that is not
+// aligned or has another type. Those copies, and the products of `from dots`, take temporaries. A
+// Program that is rebound to other alignments runs slower, and an i8 product on cuBLASLt may then
+// fail as unsupported.
 #pragma once
 
 #include <plait/api.hpp>

@@ -4,6 +4,13 @@
 //
 // Indices and counts are i32, u32, i64 or u64. A negative index counts from the end. One that is
 // out of range fails the list with out_of_bounds.
+//
+// No output may overlap an input. Sorting long rows takes about 16 bytes of temporaries for each
+// element, or 32 on the CPU for keys of 64 bits. A scatter of more than 16 indices takes 4 bytes
+// for each place that they can name.
+//
+// A GPU sums floats as a tree in f32, or in f64 if a view has that type. The CPU sums them one
+// after another in f64, but may add up to 8 terms of f32 in place.
 #pragma once
 
 #include <plait/api.hpp>

@@ -1,3 +1,6 @@
+// The fault of driver 580 that keeps early starts out of mixed graphs: in a graph A => B -> C,
+// where only the first edge is programmatic and C does not wait, C can begin before B has finished.
+// Plain CUDA graphs show that on an H200, with no code of Plait's.
 #include "backends/cuda_like/graph_parts.hpp"
 
 #include <plait/error.hpp>

@@ -1,3 +1,10 @@
+// A list follows the one that it depends on, or else goes to the least busy compute queue. One that
+// only copies much to or from the host goes to a copy queue, and one with a pass, a texture
+// transfer or a present to the graphics queue. On AMD that gets no other list, since Linux stops
+// work there sooner.
+//
+// On an H100 the two copy queues seem to share an engine, but moving either direction to another
+// kind of queue is slower.
 #include "backends/vulkan/queues.hpp"
 
 #include <algorithm>

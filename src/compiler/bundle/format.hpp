@@ -1,4 +1,4 @@
-// The bytes of a bundle. docs/bundles.md specifies them, and what is released never changes.
+// The bytes of a bundle. docs/bundle-format.md specifies them. What is released never changes.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,25 @@
+// docs/fusion.md says what joins. The finer rules:
+//
+// - One kernel of a launch may have barriers, group memory or subgroup operations.
+// - A fill or a copy joins if a kernel or an operation of the list has the same view, and on a GPU
+//   also if it is strided and moves 256 KiB or more.
+// - On a GPU, a stencil takes in cheap element-wise commands before it, and runs them again for
+//   each neighbour. Their result must be a temporary that nothing else uses, and the stencil must
+//   not write what they read.
+// - A reduction, a norm or a product takes in the commands that make a dense input which it reads
+//   once, and those that take the whole of its dense output. They have no loops or barriers, and
+//   stay apart if a few threads would get all their work.
+// - On a GPU, a launch of 2^18 threads or more gives each thread several elements, and moves 16
+//   bytes at a time where the views allow it. A single command gains from that too. Where a kernel
+//   uses its index for more than finding its own elements, and on the CPU, all views must fit one
+//   grid of three axes whose rows have at least 16 elements.
+// - Kernels with loops and fewer than 2^17 threads stay apart if they could run side by side.
+// - On the CPU, an element-wise operation keeps its vector loop unless it joins another command, or
+//   would have to be gathered or converted for that loop. `power`, the elementary functions and a
+//   lone operation on f16 always keep it.
+//
+// A list has at most 64 fused kernels. Beside those of its Programs, a device keeps the latest
+// 2,048.
 #include "core/fuse/launches.hpp"
 
 #include <unordered_map>

@@ -1,3 +1,5 @@
+// The host waits three seconds for work behind a step that does not return, and then warns. That
+// time is quartered whenever it runs out, and doubles again with each step that ends in time.
 #include "core/queue/sharing.hpp"
 
 #include <algorithm>

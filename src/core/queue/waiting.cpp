@@ -1,3 +1,6 @@
+// Many waiting threads must not cost many processors. So only a few at once spin, or wait on fences
+// that must be polled. The others sleep, rely on the watcher thread, and are woken only when what
+// they wait for has happened.
 #include "core/queue/waiting.hpp"
 
 #include <algorithm>

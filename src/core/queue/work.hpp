@@ -29,8 +29,8 @@ class WorkObserver {
   virtual void retires(Work& work) noexcept = 0;
 };
 
-/// All but the atomics are guarded by the queue's lock. docs/architecture.md shows how it moves
-/// through its states.
+/// All but the atomics are guarded by the queue's lock. It moves through its states in their
+/// order, but skips `running` if it has failed already or has nothing to run.
 struct Work : std::enable_shared_from_this<Work> {
   enum class State : std::uint8_t {
     held,       ///< Behind other work, or a gate that is shut.

@@ -1,6 +1,10 @@
 // Makes checks cheap. One that cannot fail goes. For others, a test that stands earlier covers many
 // accesses at once, and chooses between code without those checks and code with them. That test
 // never reports anything, so a mistake is met where it is made, after all that comes before it.
+//
+// Outside loops, three or more checks in a row share one branch on a GPU. A loop that is seen to
+// take at most four turns skips its test. One with a barrier, a subgroup operation or a derivative
+// gets a test that is the same in the whole group.
 #include <algorithm>
 
 #include "shader/passes/checks.hpp"
