@@ -31,6 +31,7 @@ class PreconditionWriter {
   }
 
   std::vector<PreconditionStep> steps;
+  bool is_complete = true;
 
  private:
   static std::uint8_t width(const Type& type) { return std::max<std::uint8_t>(type.bits, 1); }
@@ -43,6 +44,10 @@ class PreconditionWriter {
   Word write(const Instruction& one) {
     const std::uint8_t to = width(*one.type);
     if (one.op == OpConstant) return add(OpConstant, to, to, word(one.bits), word(one.bits >> 32));
+    if (!runs_on_host(form_, one)) {
+      is_complete = false;
+      return 0;
+    }
     if (one.is(Intrinsic::argument)) {
       const Word parameter = form_.literal_at(one[0]);
       const Word start = parameter != kHeader ? form_.signature.placements.at(parameter).offset : 0;
@@ -78,7 +83,7 @@ Words write_precondition(const Form& form, Id holds) {
   PreconditionWriter writer(form);
   // Each step follows its operands, so this one is the last.
   writer.step_of(holds);
-  if (writer.steps.size() > kMostPreconditionSteps) return {};
+  if (!writer.is_complete || writer.steps.size() > kMostPreconditionSteps) return {};
   Words words(writer.steps.size() * kWordsInStep);
   std::memcpy(words.data(), writer.steps.data(), words.size() * sizeof(Word));
   return words;

@@ -9,8 +9,7 @@ namespace plait::shader {
 /// them in another way than the host.
 bool runs_on_host(const Form& form, const Instruction& instruction);
 
-/// The steps that compute `holds` from constants and from instructions that run on the host.
-/// Empty if they are too many.
+/// The steps that compute `holds`. Empty if they are too many, or if one cannot run on the host.
 Words write_precondition(const Form& form, Id holds);
 
 }  // namespace plait::shader
