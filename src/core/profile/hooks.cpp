@@ -178,12 +178,12 @@ Profiler& profiler_of(const Device& device, const char* what) {
 }  // namespace
 
 DeviceOptions with_environment(DeviceOptions options) {
-  const std::string_view asked = environment_variable("PLAIT_PROFILE");
+  const std::string asked = environment_variable("PLAIT_PROFILE");
   if (!asked.empty() && asked != "0" && asked != "1" && asked != "grid") {
     fail(Errc::invalid_argument, "PLAIT_PROFILE is '{}', but must be 0, 1 or grid", asked);
   }
   options.profile |=
-      is_switched_on("PLAIT_PROFILE") || !to_path(environment_variable("PLAIT_TRACE")).empty();
+      is_switched_on("PLAIT_PROFILE") || !environment_variable("PLAIT_TRACE").empty();
   return options;
 }
 
