@@ -10,5 +10,6 @@ target_sources(plait_objects PRIVATE
   reassociation.cpp
   relocate.cpp
   subgroups.cpp
+  uniformity.cpp
   variables.cpp
 )

@@ -1,6 +1,7 @@
 #include "compiler/wgsl/code.hpp"
 
 #include <bit>
+#include <cfloat>
 #include <cmath>
 #include <span>
 
@@ -14,14 +15,6 @@ std::string integer_name(Word bits, bool is_signed) {
 
 std::string integer_literal(Word bits, std::uint64_t value) {
   return text("{}{}", value, bits == 64 ? "lu" : "u");
-}
-
-std::size_t binding_of(const hal::Signature& signature, std::size_t index, bool object) {
-  std::size_t binding = 0;
-  for (const Parameter& parameter : std::span(signature.parameters).first(index)) {
-    if (parameter.access && (parameter.object != ObjectKind::none) == object) ++binding;
-  }
-  return binding;
 }
 
 Code::Code(const Form& printed) : form(printed), sources_(printed) {}
@@ -121,8 +114,9 @@ std::string Code::constant(Id id) {
     return let("vec2(0xffffffffu, 0u)");
   }
   if (of->is_integer()) return let(integer_literal(of->bits, bits));
+  // The shortest digits of the largest float are a little more than it, which a browser refuses.
   if (const auto real = std::bit_cast<float>(static_cast<Word>(bits));
-      of->bits == 32 && (std::isnormal(real) || bits == 0)) {
+      of->bits == 32 && (std::isnormal(real) || bits == 0) && std::abs(real) != FLT_MAX) {
     return let(text("{}f", real));
   }
   return text("  let k{}_bits = {};\n", id, integer_literal(of->bits, bits)) +

@@ -5,6 +5,7 @@
 #include "compiler/wgsl/entry.hpp"
 #include "compiler/wgsl/images.hpp"
 #include "compiler/wgsl/subgroups.hpp"
+#include "compiler/wgsl/uniformity.hpp"
 #include "compiler/wgsl/variables.hpp"
 
 namespace plait::compiler::wgsl_text {
@@ -16,7 +17,12 @@ using shader::Nodes;
 class Printer {
  public:
   Printer(Code& code, bool flat)
-      : code_(code), form_(code.form), buffers_(code), variables_(code), entry_(code, flat) {}
+      : code_(code),
+        form_(code.form),
+        buffers_(code),
+        variables_(code),
+        entry_(code, flat),
+        agreed_(find_agreed_conditions(form_)) {}
 
   void print_function(std::size_t index) {
     const shader::Function& function = form_.functions[index];
@@ -45,12 +51,23 @@ class Printer {
     code_.line("}}");
   }
 
+  // `word` is a u32. See uniformity.hpp.
+  std::string agreed(const std::string& word) {
+    code_.add_global("fn plait_agreed(word: u32, place: vec3<u32>) -> u32 { return word; }");
+    return text("plait_agreed({}, {})", word, entry_.built_in(spv::BuiltIn::LocalInvocationId));
+  }
+
+  std::string condition(const Node& branch) {
+    const std::string holds = code_.value(branch.value);
+    return agreed_.contains(&branch) ? agreed(text("u32({})", holds)) + " != 0u" : holds;
+  }
+
   void print_node(const Node& node) {
     switch (node.kind) {
       case Node::Kind::instruction:
         return print_instruction(node.value);
       case Node::Kind::branch:
-        print_under("if " + code_.value(node.value), node.arms[0]);
+        print_under("if " + condition(node), node.arms[0]);
         if (!node.arms[1].empty()) print_under("else", node.arms[1]);
         return;
       case Node::Kind::choice:
@@ -88,7 +105,7 @@ class Printer {
       }
       selector = arm;
     }
-    code_.line("switch {} {{", selector);
+    code_.line("switch {} {{", agreed_.contains(&node) ? agreed(selector) : selector);
     for (std::size_t index = 0; index < node.cases.size(); ++index) {
       std::string values;
       for (const std::uint64_t value : node.cases[index])
@@ -156,6 +173,7 @@ class Printer {
   Buffers buffers_;
   Variables variables_;
   Entry entry_;
+  std::set<const Node*> agreed_;
   std::size_t wide_choices_ = 0;
 };
 

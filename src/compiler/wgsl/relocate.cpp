@@ -23,7 +23,8 @@ std::multimap<std::uint32_t, std::string_view> attributes_of(const wgsl::Shader&
     for (const Declaration& member : wgsl::parse_list(list)) {
       if (!member.name.starts_with(prefix) || !member.attributes.contains("location")) continue;
       std::uint32_t number = 0;
-      std::from_chars(member.name.begin() + prefix.size(), member.name.end(), number);
+      const std::string_view digits = member.name.substr(prefix.size());
+      std::from_chars(digits.data(), digits.data() + digits.size(), number);
       found.emplace(number, spelling(member.all.first(find(member.all, ":") - 1)));
     }
   }
@@ -60,6 +61,15 @@ std::string moves(const Relocation& relocation) {
 }
 
 }  // namespace
+
+// Here, since a build without the printer links stages too.
+std::size_t wgsl_text::binding_of(const hal::Signature& signature, std::size_t index, bool object) {
+  std::size_t binding = 0;
+  for (const Parameter& parameter : std::span(signature.parameters).first(index)) {
+    if (parameter.access && (parameter.object != ObjectKind::none) == object) ++binding;
+  }
+  return binding;
+}
 
 std::vector<std::byte> relocate_wgsl(std::string_view code, const Relocation& relocation) {
   const wgsl::Shader shader(code);
