@@ -14,6 +14,10 @@ include(cmake/kernels.cmake)
 include(cmake/targets.cmake)
 include(cmake/unity.cmake)
 include(cmake/fetch.cmake)
+if(EMSCRIPTEN)
+  include(cmake/browser/library.cmake)
+  return()
+endif()
 include(cmake/dependencies.cmake)
 
 # Each folder of src/ adds its sources to plait_objects.

@@ -57,7 +57,7 @@ inline @type@ @function@() { return {@symbol@, @symbol@_size}; }
   else()
     set(enter ".pushsection .rodata\n  .hidden ${label}, ${label}_size")
   endif()
-  file(CONFIGURE OUTPUT "${folder}/${symbol}.cpp" @ONLY CONTENT [[
+  set(source [[
 asm(R"plait(
   @enter@
   .global @label@, @label@_size
@@ -72,6 +72,25 @@ asm(R"plait(
   @leave@
 )plait");
 ]])
+  if(EMSCRIPTEN) # WebAssembly wants the size of each symbol, and drops a section that nothing uses.
+    set(source [[
+asm(R"plait(
+  .section .rodata.@symbol@,"",@
+  .global @symbol@, @symbol@_size
+  .balign 16
+@symbol@:
+  .incbin "@file@"
+.L@symbol@_end:
+  .byte 0
+  .size @symbol@, . - @symbol@
+  .balign 4
+@symbol@_size:
+  .int32 .L@symbol@_end - @symbol@
+  .size @symbol@_size, 4
+)plait");
+]])
+  endif()
+  file(CONFIGURE OUTPUT "${folder}/${symbol}.cpp" @ONLY CONTENT "${source}")
   target_sources(${target} PRIVATE "${folder}/${symbol}.cpp")
   # Link-time optimisation does not see symbols that only assembly defines.
   set_source_files_properties("${folder}/${symbol}.cpp" TARGET_DIRECTORY ${target} PROPERTIES

@@ -3,7 +3,9 @@
 
 namespace fmt {
 
+#if FMT_USE_LOCALE
 template std::locale locale_ref::get<std::locale>() const;
+#endif
 
 namespace detail {
 

@@ -5,13 +5,16 @@
 # Compiles each file to a bundle when TARGET is built, and embeds it. For target `app` and file
 # `saxpy.slang`, "saxpy.plait.hpp" declares `std::span<const std::byte> app_kernels::saxpy()`, which
 # Device::load takes. The other keywords are the options of `plait compile`. A relative folder
-# starts at the current source folder.
+# starts at the current source folder. Under Emscripten the default target is wgsl.
 function(plait_add_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "FAST_MATH" "BOUNDS"
     "FILES;TARGETS;KERNELS;INCLUDE_DIRS;DEFINES")
   set(files ${arg_UNPARSED_ARGUMENTS} ${arg_FILES})
   if(NOT files)
     message(FATAL_ERROR "plait_add_kernels(${target}) was given no .slang file")
+  endif()
+  if(EMSCRIPTEN AND NOT arg_TARGETS)
+    set(arg_TARGETS wgsl)
   endif()
   list(TRANSFORM arg_TARGETS PREPEND --target=)
   list(TRANSFORM arg_KERNELS PREPEND --kernel=)

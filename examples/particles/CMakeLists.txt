@@ -1,3 +1,8 @@
+if(EMSCRIPTEN)
+  plait_add_page(particles HTML index.html SOURCES page.cpp particles.cpp)
+  plait_add_kernels(particles particles.slang)
+  return()
+endif()
 if(NOT TARGET plait_picture OR NOT (PLAIT_WITH_VULKAN OR PLAIT_WITH_WEBGPU))
   return()
 endif()

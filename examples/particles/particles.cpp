@@ -5,7 +5,12 @@
 #include <random>
 #include <vector>
 
+// A page has no compiler, so its kernels were compiled with it.
+#ifdef __EMSCRIPTEN__
+#include "particles.plait.hpp"
+#else
 #include "embedded/particles.hpp"
+#endif
 
 namespace {
 
@@ -31,12 +36,20 @@ std::vector<End> scatter(std::size_t count) {
   return ends;
 }
 
+plait::Library load_kernels(const plait::Device& device) {
+#ifdef __EMSCRIPTEN__
+  return device.load(particles_kernels::particles());
+#else
+  return device.compile(plait::embedded::particles());
+#endif
+}
+
 }  // namespace
 
 Particles::Particles(const plait::Device& device, std::size_t count)
     : ends_(device.buffer_from(scatter(count), {.label = "particles"})),
       smooth_(device.sampler({.wrap = plait::Wrap::clamp})) {
-  const plait::Library library = device.compile(plait::embedded::particles());
+  const plait::Library library = load_kernels(device);
   advance_ = library.kernel("advance");
   streaks_ = device.render_pipeline(
       {.vertex = library.shader("project"),

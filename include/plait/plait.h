@@ -461,6 +461,9 @@ plait_status plait_submission_wait(const plait_submission* submission, int64_t n
 /// Calls `done` once: on one of Plait's threads, or here if the work has finished.
 plait_status plait_submission_then(const plait_submission* submission, plait_done_fn done,
                                    void* user, plait_drop_fn drop);
+/// Calls `task` soon, where it may wait: on one of Plait's threads, or in a browser on a stack that
+/// can be suspended.
+plait_status plait_start_task(void (*task)(void* user), void* user);
 
 /// A counter that only rises. Once its handle and its signals are gone, lists that wait for it
 /// fail.

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 
 namespace plait {
 
@@ -60,7 +61,7 @@ DataType DataType::array(DataType element, std::size_t count, std::size_t stride
     fail(Errc::invalid_argument, "an array of {} cannot have a stride of {} bytes",
          to_string(element), stride);
   }
-  return DataTypeState::intern({.size = saturating_multiply(count, stride),
+  return DataTypeState::intern({.size = to_size(saturating_multiply(count, stride)),
                                 .dtype = inner.dtype,
                                 .element = element,
                                 .count = count,
@@ -86,7 +87,7 @@ DataType DataType::structure(std::string name, std::size_t size, std::vector<Fie
     require(field.name.empty() || names.insert(field.name).second, "is listed twice");
     parts.scalar = end == 0 || parts.scalar == inner.scalar ? inner.scalar : DType::opaque;
     parts.depth = std::max(parts.depth, inner.depth + 1);
-    end = saturating_add(field.offset, inner.size);
+    end = to_size(saturating_add(field.offset, inner.size));
     require(end <= size, "reaches past its end");
   }
   parts.fields = std::move(fields);

@@ -6,6 +6,7 @@
 #include "base/data_type.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 
 namespace plait {
 namespace {
@@ -24,7 +25,7 @@ DataType array_if_known(DataType element, std::uint64_t count, std::uint64_t str
       saturating_multiply(count, stride) > kMostDescribedBytes) {
     return {};
   }
-  return DataType::array(element, count, stride);
+  return DataType::array(element, to_size(count), to_size(stride));
 }
 
 DataType struct_if_known(std::string name, std::uint64_t size, std::vector<Field> fields) {
@@ -42,7 +43,7 @@ DataType struct_if_known(std::string name, std::uint64_t size, std::vector<Field
   for (Field& field : fields) {
     if (!named) field.name.clear();
   }
-  return DataType::structure(std::move(name), size, std::move(fields));
+  return DataType::structure(std::move(name), to_size(size), std::move(fields));
 }
 
 DataType padded_to(DataType type, std::size_t size) {

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 
 namespace plait {
 namespace hal {
@@ -82,7 +83,7 @@ std::span<std::byte> CpuCall::buffer_bytes(std::size_t parameter, DType dtype,
   require_declared(*signature, parameter, true, dtype, size);
   hal::BufferArgument buffer;
   std::memcpy(&buffer, arguments + signature->placements[parameter].offset, sizeof buffer);
-  return {pointer_at<std::byte>(buffer.address), buffer.count * size};
+  return {pointer_at<std::byte>(buffer.address), to_size(buffer.count * size)};
 }
 
 const std::byte* CpuCall::value_bytes(std::size_t parameter, DType dtype, std::size_t size) const {

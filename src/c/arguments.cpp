@@ -46,7 +46,7 @@ ArgView borrow(const plait_arg& arg) {
     return ArgView::of(reinterpret_cast<const std::uint64_t&>(arg.integer));
   }
   if (arg.kind == PLAIT_ARG_BYTES) {
-    return ArgView::bytes({static_cast<const std::byte*>(arg.bytes), arg.size});
+    return ArgView::bytes({static_cast<const std::byte*>(arg.bytes), to_size(arg.size)});
   }
   ArgView view = ArgView::of(arg.buffer->value);
   view.flags = static_cast<std::uint8_t>(arg.marks);

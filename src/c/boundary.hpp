@@ -11,6 +11,8 @@
 
 #include "c/handles.hpp"
 
+#include "base/sizes.hpp"
+
 namespace plait::c {
 
 /// A mistake that only C lets one make. Its message is given the function's name.
@@ -85,7 +87,7 @@ template <class T>
 std::span<T> array_of(T* first, std::uint64_t count, const char* name) {
   if (first == nullptr && count != 0) refuse("`{}` is null, but its length is {}", name, count);
   if (count > PTRDIFF_MAX / sizeof(T)) refuse("`{}` cannot have the length {}", name, count);
-  return {first, count};
+  return {first, to_size(count)};
 }
 
 inline std::span<const std::byte> bytes_of(const void* data, std::uint64_t size, const char* name) {

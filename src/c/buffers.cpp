@@ -74,9 +74,9 @@ plait_status plait_device_map_file(const plait_device* device, const char* path,
   return giving(__func__, buffer, [&] {
     const DType type = dtype_from(dtype);
     if (count < -1) refuse("`count` is {}; -1 takes the rest of the file", count);
-    const auto elements = count >= 0 ? std::optional<std::size_t>(count) : std::nullopt;
+    const auto elements = count >= 0 ? std::optional(to_size(count)) : std::nullopt;
     const AnyBuffer file = map_by_size(held(device, "device"), to_path(required(path, "path")),
-                                       size_of(type), byte_offset, elements);
+                                       size_of(type), to_size(byte_offset), elements);
     return new plait_buffer(file.reinterpret(type));
   });
 }
@@ -104,7 +104,7 @@ plait_status plait_buffer_native(const plait_buffer* buffer, void** native) {
 plait_status plait_buffer_slice(const plait_buffer* buffer, uint64_t first, uint64_t count,
                                 plait_buffer** view) {
   return derived(__func__, buffer, view,
-                 [&](const AnyBuffer& own) { return own.slice(first, count); });
+                 [&](const AnyBuffer& own) { return own.slice(to_size(first), to_size(count)); });
 }
 
 plait_status plait_buffer_subview(const plait_buffer* buffer, const int64_t* origin,

@@ -175,13 +175,13 @@ plait_status plait_program_optimize(plait_program* program) {
 plait_status plait_program_set(plait_program* program, uint64_t command, const plait_arg* arg) {
   return guarded(__func__, [&] {
     const char* name = required(required(arg, "arg")->name, "arg->name");
-    held(program, "program").set(command, name, arg_of(*arg));
+    held(program, "program").set(to_size(command), name, arg_of(*arg));
   });
 }
 
 plait_status plait_program_set_grid(plait_program* program, uint64_t command,
                                     const plait_grid* grid) {
-  return guarded(__func__, [&] { held(program, "program").set(command, grid_of(grid)); });
+  return guarded(__func__, [&] { held(program, "program").set(to_size(command), grid_of(grid)); });
 }
 
 plait_status plait_program_rebind(plait_program* program, const plait_buffer* const* from,

@@ -1,4 +1,6 @@
 // Submissions and events.
+#include <plait/task.hpp>
+
 #include <chrono>
 
 #include "c/boundary.hpp"
@@ -30,6 +32,13 @@ plait_status plait_submission_then(const plait_submission* submission, plait_don
       if (error == nullptr) return done(user, PLAIT_OK, "");
       done(user, status_of(error->code()), error->what());
     });
+  });
+}
+
+plait_status plait_start_task(void (*task)(void* user), void* user) {
+  return guarded(__func__, [&] {
+    required(task, "task");
+    plait::start_task([task, user] { task(user); });
   });
 }
 

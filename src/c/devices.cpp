@@ -90,11 +90,11 @@ plait_status plait_device_memory(const plait_device* device, plait_memory_stats*
 }
 
 plait_status plait_device_set_memory_limit(const plait_device* device, uint64_t bytes) {
-  return guarded(__func__, [&] { held(device, "device").set_memory_limit(bytes); });
+  return guarded(__func__, [&] { held(device, "device").set_memory_limit(to_size(bytes)); });
 }
 
 plait_status plait_device_set_cache_limit(const plait_device* device, uint64_t bytes) {
-  return guarded(__func__, [&] { held(device, "device").set_cache_limit(bytes); });
+  return guarded(__func__, [&] { held(device, "device").set_cache_limit(to_size(bytes)); });
 }
 
 plait_status plait_device_trim(const plait_device* device) {

@@ -329,15 +329,6 @@ std::shared_ptr<const Module> open_source(std::string path, std::string source,
 
 }  // namespace
 
-FunctionSignature Module::describe_function(std::string_view name) const {
-  fail(Errc::unsupported, "function '{}': a bundle holds only kernels; load the source", name);
-}
-
-std::shared_ptr<const Module> Module::with_kernel(const std::string& name,
-                                                  const std::string& /*source*/) const {
-  fail(Errc::unsupported, "kernel '{}' cannot be added to a bundle", name);
-}
-
 std::shared_ptr<const Module> open_module(const std::filesystem::path& path,
                                           const CompileOptions& options) {
   const std::string name = to_text(path);

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 
 namespace plait::memory {
 namespace {
@@ -130,8 +131,8 @@ void Allocator::discharge(std::size_t size) noexcept {
 }
 
 bool Allocator::fits(std::size_t charge) const {
-  const std::size_t total = saturating_add(stats_.active + stats_.mapped, charge);
-  return total <= stats_.limit && total != kSaturated;
+  const std::size_t total = to_size(saturating_add(stats_.active + stats_.mapped, charge));
+  return total <= stats_.limit && total != SIZE_MAX;
 }
 
 Block* Allocator::take_cached(hal::Heap heap, std::size_t size, Reuse reuse) {
@@ -140,7 +141,8 @@ Block* Allocator::take_cached(hal::Heap heap, std::size_t size, Reuse reuse) {
     return reuse == Reuse::stalled || block.stalled.load() == 0;
   };
   // Large sizes that drift, as a growing sequence's do, would otherwise never hit.
-  const std::size_t most = size <= Slabs::kLargestPiece ? size : saturating_add(size, size / 8);
+  const std::size_t most =
+      size <= Slabs::kLargestPiece ? size : to_size(saturating_add(size, size / 8));
   auto& classes = pool(heap).classes;
   for (auto at = classes.lower_bound(size); at != classes.end() && at->first <= most; ++at) {
     // The newest is the likeliest to be in a processor's cache still.

@@ -6,7 +6,11 @@ option(PLAIT_PRECOMPILE_OPS "Compile the built-in kernels ahead of time, not on 
 
 set(PLAIT_OPS_FOLDER "${PROJECT_BINARY_DIR}/${PLAIT_LIBEXEC}/ops")
 add_custom_target(plait_ops_kernels ALL)
-install(DIRECTORY "${PLAIT_OPS_FOLDER}" DESTINATION ${PLAIT_LIBEXEC} PATTERN "*.d" EXCLUDE)
+if(NOT EMSCRIPTEN)
+  install(DIRECTORY "${PLAIT_OPS_FOLDER}" DESTINATION ${PLAIT_LIBEXEC} PATTERN "*.d" EXCLUDE)
+endif()
+
+include(embedded_bundles.cmake)
 
 # plait_add_ops_sources(FILE.slang...)
 # Copies them to libexec/plait/ops/source, where they include each other by name.
@@ -40,6 +44,12 @@ function(plait_add_ops_kernels file)
     set(base "${PLAIT_OPS_FOLDER}/${stem}")
     file(CONFIGURE OUTPUT "${base}.slang" @ONLY
       CONTENT "#define OPS_@macro@\n#include \"source/@name@.slang\"\n")
+    if(EMSCRIPTEN) # No browser has f64, and kernels with targets of their own are for other devices.
+      if(NOT number STREQUAL f64 AND NOT arg_TARGETS)
+        plait_embed_ops_bundle(${name} ${number} "${base}")
+      endif()
+      continue()
+    endif()
 
     # On the CPU this is the "serial" path, so it is for the oldest instruction set.
     string(REPLACE x86_64 x86-64 targets "${CMAKE_SYSTEM_PROCESSOR}")
@@ -85,3 +95,4 @@ plait_add_ops_kernels(kernels/random_numbers.slang NUMBERS f32 f64)
 string(REPLACE x86_64 "x86-64;x86-64-v3" vectorised "${CMAKE_SYSTEM_PROCESSOR}")
 plait_add_ops_kernels(kernels/random_blocks.slang TARGETS ${vectorised})
 plait_add_folders(*)
+plait_write_ops_bundle_table()

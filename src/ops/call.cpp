@@ -15,6 +15,7 @@
 #include "core/state/shared_bytes.hpp"
 #include "ops/fusible.hpp"
 #include "os/location.hpp"
+#include "os/page.hpp"
 #include "os/paths.hpp"
 #include "os/thread_storage.hpp"
 
@@ -35,7 +36,13 @@ std::shared_ptr<detail::DeviceState> unowned(const Commands& list) {
 }
 
 // A build that has not compiled the kernels ahead of time has only their source.
-Library load(const Device& device, const std::string& stem) {
+Library load(const Device& device, KernelFile file, DType number, const std::string& stem) {
+  if constexpr (kInBrowser) {
+    const std::string_view bundle = file.bundle != nullptr ? file.bundle(number) : "";
+    if (bundle.empty()) fail(Errc::unsupported, "a browser has no kernels for '{}'", stem);
+    return detail::load_library(Internal::state(device, "device"), std::as_bytes(std::span(bundle)),
+                                detail::Trust::own);
+  }
   for (const char* suffix : {".plait", ".slang"}) {
     const std::filesystem::path path = to_path(support_file("ops/" + stem + suffix));
     if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
@@ -148,28 +155,29 @@ void Call::check_length(std::int64_t length) const {
        traits().info.id, kLongest);
 }
 
-const Kernel& Call::kernel(std::string_view file, DType number, std::string_view entry,
+const Kernel& Call::kernel(KernelFile file, DType number, std::string_view entry,
                            std::vector<Constant> constants, InPlace in_place, Fusing fusing) const {
   if (number == DType::f64 && !supports(Feature::float64)) {
     fail(Errc::unsupported, "f64 needs the feature float64, which device {} lacks",
          traits().info.id);
   }
   auto& key = thread_own<std::string, struct KernelKey>();
-  key.assign(file);
+  key.assign(file.name);
   if (number != DType::opaque) key.append(".").append(to_string(number));
   const std::size_t stem_size = key.size();
   key.append(" ").append(entry);
   return kept_kernel(*this, key, in_place, [&] {
     const std::string stem = key.substr(0, stem_size);
     const Library& library = attachments().get<Library>(stem, [&] {
-      return std::make_shared<Library>(load(Internal::make<Device>(unowned(list_)), stem));
+      return std::make_shared<Library>(
+          load(Internal::make<Device>(unowned(list_)), file, number, stem));
     });
     const bool is_general = constants.empty();
     auto made = std::make_shared<Kernel>(library.kernel(entry, std::move(constants)));
     detail::KernelState& state = *Internal::state(*made, "kernel");
-    if (is_general && fusing.specialises && state.device().fuses) {
+    if (!kInBrowser && is_general && fusing.specialises && state.device().fuses) {
       state.fusible =
-          fusible_kernel(file, number, state.plain().artifact(), traits().target, fusing);
+          fusible_kernel(file.name, number, state.plain().artifact(), traits().target, fusing);
     }
     return made;
   });
@@ -188,7 +196,9 @@ const Kernel& Call::kernel(std::string_view name, KernelDesc (*describe)(), InPl
     hal::lay_out(artifact->signature);
     auto state =
         std::make_shared<detail::KernelState>(unowned(list_), artifact, detail::Trust::own);
-    if (state->device().fuses) state->fusible = fusible_pass(std::move(artifact), fusing);
+    if (!kInBrowser && state->device().fuses) {
+      state->fusible = fusible_pass(std::move(artifact), fusing);
+    }
     return std::make_shared<Kernel>(Internal::make<Kernel>(std::move(state)));
   });
 }

@@ -12,6 +12,7 @@
 
 #include "core/common/attached_objects.hpp"
 #include "core/fuse/built_in.hpp"
+#include "embedded/ops_bundles.hpp"
 
 namespace plait::ops {
 
@@ -56,6 +57,15 @@ struct Fusing {
   bool specialises = true;
 };
 
+/// A file that CMake's plait_add_ops_kernels was given. A page has the bundles inside itself. They
+/// are looked up while compiling, so it links only those of the operations that it calls.
+struct KernelFile {
+  consteval KernelFile(const char* stem) : name(stem), bundle(embedded::find_ops_bundle(stem)) {}
+
+  std::string_view name;
+  embedded::OpsBundle bundle;  ///< Null if it is a file on disk.
+};
+
 /// One call of an operation.
 class Call {
  public:
@@ -89,9 +99,9 @@ class Call {
   /// Throws unsupported for an axis that the portable kernels cannot index on this device.
   void check_length(std::int64_t length) const;
 
-  /// An entry point of a file that CMake's plait_add_ops_kernels was given. `number` is one of that
-  /// call's NUMBERS, or opaque if it has none. `constants` must be the same for the same `entry`.
-  const Kernel& kernel(std::string_view file, DType number, std::string_view entry,
+  /// An entry point of a file. `number` is one of its NUMBERS in CMake, or opaque if it has none.
+  /// `constants` must be the same for the same `entry`.
+  const Kernel& kernel(KernelFile file, DType number, std::string_view entry,
                        std::vector<Constant> constants = {}, InPlace in_place = InPlace::no,
                        Fusing fusing = {}) const;
   /// A C++ kernel, made once for each `name`. Its parameters may be any_view.

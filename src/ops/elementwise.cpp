@@ -87,9 +87,9 @@ void map_portably(Call& call, const Elementwise& problem, Views views) {
                         static_cast<std::uint32_t>(threads),
                         tiled ? 1U : 0U,
                         static_cast<std::uint32_t>(gap)};
-  const Kernel& kernel =
-      call.kernel(by_quads ? "elementwise" : "integers", by_quads ? problem.number : DType::opaque,
-                  "elementwise", {}, InPlace::yes, fusing_of_map(problem.number));
+  const Kernel& kernel = call.kernel(by_quads ? KernelFile("elementwise") : KernelFile("integers"),
+                                     by_quads ? problem.number : DType::opaque, "elementwise", {},
+                                     InPlace::yes, fusing_of_map(problem.number));
   call.list().dispatch(kernel, threads_for(round_up(plan.walk.rows, tiled ? 32 : 1), threads),
                        views[0], views[1], views[2], views[3], plan);
 }

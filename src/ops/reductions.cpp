@@ -65,9 +65,10 @@ struct Pass {
   void record(Call& call, const Teams& teams, const AnyBuffer& out, std::int64_t split_step) const {
     const Axis<3>& along = problem.along;
     const bool sums = problem.fold == Fold::sum;
-    const Kernel& kernel = call.kernel(
-        sums ? "reduce" : "extremes", sums ? kernel_number(problem.number) : DType::opaque,
-        sums ? "add_up" : "find_extremes", {}, InPlace::no, {cover_reduction});
+    const Kernel& kernel =
+        call.kernel(sums ? KernelFile("reduce") : KernelFile("extremes"),
+                    sums ? kernel_number(problem.number) : DType::opaque,
+                    sums ? "add_up" : "find_extremes", {}, InPlace::no, {cover_reduction});
     call.list().dispatch(
         kernel, teams.grid(), input, out,
         ReducePlan{problem.rows.walk(), teams, along.strides[0], split_step,

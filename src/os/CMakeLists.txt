@@ -1,3 +1,11 @@
+if(EMSCRIPTEN)
+  target_sources(plait_objects PRIVATE
+    brisk_mutex.cpp detection.cpp pages.cpp posix/thread_storage.cpp threads.cpp
+    web/files.cpp web/system.cpp web/tasks.cpp)
+  plait_add_javascript(web/tasks.js)
+  return()
+endif()
+
 # What differs between systems is in a folder for each, behind the headers of this one.
 target_sources(plait_objects PRIVATE
   brisk_mutex.cpp
@@ -8,6 +16,7 @@ target_sources(plait_objects PRIVATE
   macos.cpp
   pages.cpp
   rocm.cpp
+  task_threads.cpp
   thread_pool.cpp
   threads.cpp
   workspace.cpp

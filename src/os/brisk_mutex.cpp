@@ -2,9 +2,15 @@
 
 #include <utility>
 
+#include "os/page.hpp"
+
 namespace plait {
 
 bool BriskMutex::Sleeper::sleep(Clock::time_point deadline) {
+  if constexpr (kInBrowser) {
+    while (!is_woken_ && Clock::now() < deadline) page::suspend(this, deadline);
+    return is_woken_;
+  }
   const auto is_woken = [this] { return is_woken_; };
   std::unique_lock lock(mutex_);
   if (deadline != Clock::time_point::max()) return woken_.wait_until(lock, deadline, is_woken);
@@ -16,6 +22,7 @@ bool BriskMutex::Sleeper::sleep(Clock::time_point deadline) {
 void BriskMutex::Sleeper::wake() {
   const std::lock_guard lock(mutex_);
   is_woken_ = true;
+  if constexpr (kInBrowser) return page::wake(this);
   woken_.notify_one();
 }
 

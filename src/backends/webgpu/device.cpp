@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <thread>
 
+#include "backends/webgpu/driver/browser.hpp"
 #include "backends/webgpu/kernels/kernel.hpp"
 #include "backends/webgpu/raster/passes.hpp"
-#include "backends/webgpu/raster/surface.hpp"
 #include "backends/webgpu/textures/texture_copies.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
@@ -163,7 +163,7 @@ void Device::encode_level(const hal::Batch& batch, std::span<const hal::Graph::N
         encode_pass(encoder_, batch, command);
         break;
       case hal::Op::present:
-        static_cast<Surface*>(batch.bindings(command)[1].memory)
+        static_cast<AnySurface*>(batch.bindings(command)[1].memory)
             ->present(encoder_, blits_, *view_in(texture_transfer_of(batch, command).from));
         break;
       default:
@@ -189,9 +189,12 @@ std::unique_ptr<hal::Fence> Device::submit(const hal::Batch& batch,
       timeline_.read_back(range_of(report), {.to = address_of(report.memory->host + report.offset),
                                              .run = report.bytes});
     }
-    auto fence = std::make_unique<Fence>(*this, timeline_.submit(), laps);
+    const std::uint64_t point = timeline_.submit();
     encoder_.trim();
-    return fence;
+    if constexpr (kInBrowser) {
+      return browser::make_fence(context_.device(), [this] { timeline_.advance(); });
+    }
+    return std::make_unique<Fence>(*this, point, laps);
   } catch (...) {
     dispatches_.drop_held();
     timeline_.abandon();

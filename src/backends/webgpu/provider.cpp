@@ -5,12 +5,6 @@
 namespace plait::webgpu {
 namespace {
 
-// Never destroyed: drivers may be gone by the time static destructors run.
-const std::vector<Adapter>& adapters() {
-  static const auto* const found = new std::vector<Adapter>(find_adapters());
-  return *found;
-}
-
 class Provider final : public hal::Provider {
  public:
   std::vector<DeviceInfo> devices() override {

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/foreign_parameters.hpp"
+#include "base/sizes.hpp"
 
 namespace plait::wgsl {
 namespace {
@@ -14,8 +15,8 @@ Parameter plain_parameter(std::string_view name, std::optional<Access> access, c
   return {.name = std::string(name),
           .access = access,
           .dtype = type.dtype,
-          .size = size,
-          .type = padded_to(type.described, size)};
+          .size = to_size(size),
+          .type = padded_to(type.described, to_size(size))};
 }
 
 Parameter buffer_parameter(Shader& shader, const Declaration& variable) {

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/foreign_parameters.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 
 namespace plait::wgsl {
 namespace {
@@ -238,7 +239,7 @@ Type Shader::make_struct(const Declaration& declaration, int depth) {
   std::vector<Field> fields;
   fields.reserve(result.members.size());
   for (const auto& [name, held, offset] : result.members) {
-    fields.push_back({std::string(name), held->described, offset});
+    fields.push_back({std::string(name), held->described, to_size(offset)});
   }
   result.described = struct_if_known(result.name, result.layout.size, std::move(fields));
   return result;

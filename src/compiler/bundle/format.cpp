@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/sizes.hpp"
 #include "compiler/bundle.hpp"
 #include "compiler/serial.hpp"
 
@@ -55,7 +56,7 @@ std::vector<BundleEntry> read_sections(std::string_view sections) {
     std::uint32_t flags = 0;
     std::uint64_t size = 0;
     reader(flags, size);
-    Reader payload(reader.take(size));
+    Reader payload(reader.take(to_size(size)));
     if (tag == kCodeTag || tag == kRefusalTag) {
       BundleEntry& entry = entries.emplace_back();
       std::uint8_t format = 0;

@@ -9,6 +9,7 @@
 #include "compiler/bundle.hpp"
 #include "compiler/bundle/format.hpp"
 #include "compiler/bundle/targets.hpp"
+#include "compiler/function_signature.hpp"
 #include "compiler/serial.hpp"
 
 namespace plait::compiler {
@@ -147,6 +148,15 @@ class BundleModule final : public Module {
 };
 
 }  // namespace
+
+FunctionSignature Module::describe_function(std::string_view name) const {
+  fail(Errc::unsupported, "function '{}': a bundle holds only kernels; load the source", name);
+}
+
+std::shared_ptr<const Module> Module::with_kernel(const std::string& name,
+                                                  const std::string& /*source*/) const {
+  fail(Errc::unsupported, "kernel '{}' cannot be added to a bundle", name);
+}
 
 std::shared_ptr<const Module> open_bundle(std::string_view bytes, const std::string& name) {
   return std::make_shared<BundleModule>(bytes, name);

@@ -2,6 +2,7 @@
 #include <plait/device.hpp>
 
 #include "base/error.hpp"
+#include "base/sizes.hpp"
 #include "core/buffer/host_access.hpp"
 #include "core/buffer/staging.hpp"
 #include "core/checked/poison.hpp"
@@ -148,7 +149,7 @@ void make_alias(External& alias, AllocationHandle handle, std::size_t offset) {
 AnyBuffer Device::allocate(DType dtype, std::size_t element_bytes, std::size_t count,
                            const BufferOptions& options) const {
   const auto& device = Internal::state(*this, "device");
-  check_buffer_size(*device, saturating_multiply(count, element_bytes));
+  check_buffer_size(*device, to_size(saturating_multiply(count, element_bytes)));
   return new_buffer(device, {dtype, true, element_bytes, count, 0, {count}, {1}}, options);
 }
 
@@ -200,7 +201,7 @@ AnyBuffer Device::map_elements(const std::filesystem::path& path, DType dtype,
   check();
   const InputFile file(to_text(path));
   const std::size_t rest = file.size() - std::min(file.size(), byte_offset);
-  const std::size_t bytes = count ? saturating_multiply(*count, element_bytes) : rest;
+  const std::size_t bytes = count ? to_size(saturating_multiply(*count, element_bytes)) : rest;
   if (byte_offset > file.size() || bytes > rest) {
     fail(Errc::invalid_argument, "map_file: {} bytes from byte {} are past the end of '{}', at {}",
          bytes, byte_offset, to_text(path), file.size());

@@ -9,6 +9,7 @@
 #include "core/queue/queue.hpp"
 #include "core/queue/submit.hpp"
 #include "core/queue/waiting.hpp"
+#include "os/page.hpp"
 
 namespace plait {
 namespace detail {
@@ -45,6 +46,7 @@ bool with_claim(const BufferView& view, Access access, WaitPolicy wait_policy, c
 }  // namespace
 
 void read_back(const std::shared_ptr<Recording>& list) {
+  require_means_to_wait("read");
   const auto work =
       submit(lower(list), {.wait_policy = WaitPolicy::will_wait, .what = "read"}).work;
   await(*work, Work::State::settled);
@@ -73,6 +75,7 @@ void AnyBuffer::read_bytes(std::span<std::byte> to) const {
   DeviceState& device = *view.allocation.device;
   device.check();
   check_size("read", to.size(), view);
+  if (view.allocation.host == nullptr && !to.empty()) require_means_to_wait("read");
   if (view.allocation.host != nullptr || to.size() >= kLargeTransfer || to.empty()) {
     with_claim(view, Access::read, WaitPolicy::will_wait, [&] { move_out(view, to); });
     return;
@@ -91,7 +94,7 @@ void AnyBuffer::write_bytes(std::span<const std::byte> from) const {
   view.allocation.device->check();
   check_size("write", from.size(), view);
   // Waiting for earlier work costs a large write less than a second copy of its data would.
-  const bool large = from.size() >= kLargeTransfer;
+  const bool large = from.size() >= kLargeTransfer && can_block();
   const bool may_wait = large && NoWaitScope::place() == nullptr;
   if ((large || view.allocation.mappable || view.allocation.host != nullptr) &&
       with_claim(view, Access::write, may_wait ? WaitPolicy::if_not_stalled : WaitPolicy::if_free,

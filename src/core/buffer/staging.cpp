@@ -10,6 +10,7 @@
 #include "base/math.hpp"
 #include "core/common/layout.hpp"
 #include "core/state/device_state.hpp"
+#include "os/page.hpp"
 #include "os/thread_pool.hpp"
 
 namespace plait::detail {
@@ -79,6 +80,7 @@ void copy_on_host(std::uint64_t from_address, const Layout& from, std::uint64_t 
   constexpr std::uint64_t kLeastShare = 2;  // In pieces.
   const hal::Transfer transfer = make_transfer(from_address, from, to_address, to);
   const HostTransfer copy(transfer);
+  if constexpr (kInBrowser) return copy.run(0, copy.pieces());
   const std::size_t threads = std::min<std::size_t>(copy.pieces() / kLeastShare, processor_count());
   threads > 1 ? SharedCopy::share(copy, threads - 1) : copy.run(0, copy.pieces());
 }
@@ -102,6 +104,7 @@ class StagingBuffer {
   }
 
   void start_copy(const BufferView& view, bool to_device) {
+    require_means_to_wait("the transfer");
     bytes();
     const Layout layout = packed(view.layout);
     const BufferView staged = {*memory_.get(), layout};

@@ -11,7 +11,9 @@
 namespace plait::detail {
 
 Layout dense_layout(DType dtype, std::size_t element_bytes, const Shape& shape, Errc too_large) {
-  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 60;
+  // So a size_t can hold the size of every view.
+  constexpr int kMostBits = sizeof(std::size_t) == 8 ? 60 : 31;
+  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << kMostBits;
   Layout layout = {dtype, true, element_bytes, 1, 0, shape, shape};
   std::uint64_t stride = 1;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
@@ -21,8 +23,8 @@ Layout dense_layout(DType dtype, std::size_t element_bytes, const Shape& shape, 
     stride = saturating_multiply(stride, std::max<std::int64_t>(shape[axis], 1));
   }
   if (saturating_multiply(stride, element_bytes) > kMostBytes) {
-    fail(too_large, "shape {} of {} is past the limit of 2^60 bytes", to_string(shape),
-         element_name(dtype, element_bytes));
+    fail(too_large, "shape {} of {} is past the limit of 2^{} bytes", to_string(shape),
+         element_name(dtype, element_bytes), kMostBits);
   }
   return layout;
 }

@@ -14,6 +14,7 @@
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
 #include "os/deep_stack.hpp"
+#include "os/page.hpp"
 #include "shader/limits.hpp"
 
 namespace plait {
@@ -176,6 +177,10 @@ Kernel Device::kernel(const KernelDesc& desc) const {
     made = Internal::make<Kernel>(std::make_shared<detail::KernelState>(
         state_, artifact_of(desc, signature, *state_), detail::Trust::none));
   };
+  if constexpr (kInBrowser) {  // Its compiler runs in another process already.
+    load();
+    return made;
+  }
   const DeviceInfo& info = state_->traits.info;
   if (needs_trial(desc, info)) {
     if (const std::string why = compiler::try_kernel(info, desc); !why.empty()) {

@@ -13,6 +13,7 @@
 #include "core/fuse/slang_kernel.hpp"
 #include "core/state/device_state.hpp"
 #include "core/state/kernel_state.hpp"
+#include "os/page.hpp"
 
 namespace plait {
 
@@ -92,7 +93,7 @@ class LibraryState {
     auto kernel = std::make_shared<KernelState>(
         device_, artifact, trust_,
         [module = module_, request] { return module->compile(request); });
-    if (trust_ == Trust::none && device_->fuses) {
+    if (!kInBrowser && trust_ == Trust::none && device_->fuses) {
       kernel->fusible = make_fusible(module_, std::move(request), std::move(artifact));
     }
     return kernel;
@@ -154,6 +155,14 @@ Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem:
       std::move(device), compiler::open_module(path, options), trust));
 }
 
+Library load_library(std::shared_ptr<DeviceState> device, std::span<const std::byte> bundle,
+                     Trust trust) {
+  device->check();
+  const std::string_view bytes(reinterpret_cast<const char*>(bundle.data()), bundle.size());
+  return Internal::make<Library>(std::make_shared<LibraryState>(
+      std::move(device), compiler::open_bundle(bytes, "the bundle"), trust));
+}
+
 }  // namespace detail
 
 std::string_view Shader::name() const { return Internal::state(*this, "shader")->artifact->name; }
@@ -185,10 +194,7 @@ Library Device::load(const std::filesystem::path& path, const CompileOptions& op
 }
 
 Library Device::load(std::span<const std::byte> bundle) const {
-  check();
-  const std::string_view bytes(reinterpret_cast<const char*>(bundle.data()), bundle.size());
-  return Internal::make<Library>(
-      std::make_shared<detail::LibraryState>(state_, compiler::open_bundle(bytes, "the bundle")));
+  return detail::load_library(Internal::state(*this, "device"), bundle, detail::Trust::none);
 }
 
 Library Device::compile(std::string_view slang_source, const CompileOptions& options) const {

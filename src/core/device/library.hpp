@@ -27,5 +27,7 @@ std::pair<std::shared_ptr<DeviceState>, std::shared_ptr<const compiler::Module>>
 
 Library load_library(std::shared_ptr<DeviceState> device, const std::filesystem::path& path,
                      Trust trust, const CompileOptions& options = {});
+Library load_library(std::shared_ptr<DeviceState> device, std::span<const std::byte> bundle,
+                     Trust trust);
 
 }  // namespace plait::detail

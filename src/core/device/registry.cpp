@@ -20,6 +20,7 @@
 #include "core/queue/reports.hpp"
 #include "core/queue/waiting.hpp"
 #include "os/detection.hpp"
+#include "os/page.hpp"
 #ifdef PLAIT_HAS_CUDA
 #include "backends/cuda/provider.hpp"
 #endif
@@ -53,6 +54,11 @@ struct Backend {
 // In the order of preference. Making a provider loads no driver.
 struct Registry {
   Registry() {
+    if constexpr (kInBrowser) {
+      for (Backend& backend : backends) backend.advice = "in a browser there is only 'webgpu'";
+    } else {
+      find("cpu")->provider = cpu::make_provider();
+    }
 #ifdef PLAIT_HAS_CUDA
     find("cuda")->provider = cuda::make_provider();
 #endif
@@ -84,7 +90,7 @@ struct Registry {
       {"d3d12", nullptr, "it is for Windows, so use 'vulkan' or 'webgpu'"},
       {"rocm", nullptr, "it is built only on Linux, and most AMD GPUs also have 'vulkan'"},
       {"webgpu", nullptr},
-      {"cpu", cpu::make_provider()},
+      {"cpu", nullptr},
       {"metal", nullptr, "Apple GPUs are reached through 'webgpu', or 'vulkan' with MoltenVK"},
   };
 };
@@ -153,7 +159,7 @@ hal::Traits completed_traits(hal::Traits traits, const std::string& backend, std
 Device open_device(const Backend& backend, std::size_t ordinal, const DeviceOptions& asked) {
   DeviceOptions options = narrowed(profiling::with_environment(asked), backend.name);
   options.checked |= environment_switch("PLAIT_CHECK");
-  options.fuse &= environment_switch("PLAIT_FUSE", true);
+  options.fuse &= environment_switch("PLAIT_FUSE", true) && !kInBrowser;  // It needs the compiler.
   const std::optional<ForcedOrder> forced = forced_order();
   std::unique_ptr<hal::Device> opened = backend.provider->open(ordinal, options);
   if (options.checked) opened = std::make_unique<Checker>(std::move(opened));
@@ -202,6 +208,7 @@ Device open_named(std::string_view id, const DeviceOptions& options) {
 }
 
 Device open_best(const DeviceOptions& options) {
+  if constexpr (kInBrowser) return open_named("webgpu", options);
   for (const Backend& backend : all_backends()) {
     if (backend.name == "cpu") break;
     if (!backend.built_in) continue;

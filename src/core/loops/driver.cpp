@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "core/loops/rounds.hpp"
+#include "os/page.hpp"
 #include "os/threads.hpp"
 
 namespace plait::detail {
@@ -32,18 +33,47 @@ class LoopDriver {
         script_(std::move(script)),
         after_(std::move(after)) {}
 
-  /// Nothing is running any more when it returns.
-  LoopOutcome run() && {
-    attempt([&] { follow(script_->steps()); });
-    while (!running_.empty()) attempt([&] { wait_until_running(0); });
-    return std::move(outcome_);
+  /// Goes on until it needs a piece to have ended, and returns that one's fence. Call
+  /// finish_oldest() next. Null once the script is over, and nothing is running any more.
+  hal::Fence* advance() {
+    while (running_.size() <= most_running_) {
+      if (outcome_.error || path_.empty()) {
+        most_running_ = 0;
+        if (running_.empty()) return nullptr;
+      } else {
+        most_running_ = SIZE_MAX;
+        attempt([&] { take_step(); });
+      }
+    }
+    return running_.front().fence.get();
   }
+
+  /// Waits for that fence, unless it is done.
+  void finish_oldest() {
+    const Running oldest = std::move(running_.front());
+    running_.pop_front();
+    attempt([&] {
+      oldest.fence->wait();
+      if (timers_ != nullptr && script_->has_original_commands(oldest.piece)) {
+        add_timings(timers_->timings(*oldest.fence));
+      }
+    });
+  }
+
+  LoopOutcome take_outcome() { return std::move(outcome_); }
 
  private:
   using Step = LoopScript::Step;
   struct Running {
     std::size_t piece;
     std::unique_ptr<hal::Fence> fence;
+  };
+  // How far the script, or the body of a loop, has come.
+  struct Place {
+    std::span<const Step> rest;
+    std::uint64_t turn = 0;       // Or round, of the first of `rest`.
+    std::uint64_t submitted = 0;  // Rounds.
+    bool asked = false;           // The device's answer for this turn is there.
   };
 
   template <class Call>
@@ -56,25 +86,30 @@ class LoopDriver {
     }
   }
 
-  void follow(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      if (step.kind == Step::Kind::once) {
-        submit(step.piece);
-      } else if (step.kind == Step::Kind::rounds) {
-        run_rounds(step);
-      } else {
-        const hal::Loop& loop = hal::loop_of(original_, original_.commands[step.loop]);
-        for (std::uint32_t turn = 0; turn < loop.at_most && holds(step, loop); ++turn) {
-          follow(step.body);
-        }
-      }
+  void take_step() {
+    Place& place = path_.back();
+    if (place.rest.empty()) return path_.pop_back();
+    const Step& step = place.rest.front();
+    if (step.kind == Step::Kind::rounds) return go_on_with_rounds(step, place);
+    if (step.kind != Step::Kind::once) return go_on_with_loop(step, place);
+    if (try_submit(step.piece)) place = {place.rest.subspan(1)};
+  }
+
+  void go_on_with_loop(const Step& step, Place& place) {
+    const hal::Loop& loop = hal::loop_of(original_, original_.commands[step.loop]);
+    if (!place.asked && place.turn < loop.at_most) {
+      place.asked = step.piece == LoopScript::kNoPiece || try_submit(step.piece);
+      most_running_ = 0;
+    } else if (std::exchange(place.asked, false) && holds(step, loop)) {
+      ++place.turn;
+      path_.push_back({step.body});
+    } else {
+      place = {place.rest.subspan(1)};
     }
   }
 
-  bool holds(const Step& step, const hal::Loop& loop) {
+  bool holds(const Step& step, const hal::Loop& loop) const {
     const bool copied = step.piece != LoopScript::kNoPiece;
-    if (copied) submit(step.piece);
-    wait_until_running(0);
     const hal::Binding& condition = original_.bindings(original_.commands[step.loop])[0];
     std::uint64_t bits = 0;
     std::memcpy(&bits,
@@ -85,21 +120,28 @@ class LoopDriver {
 
   // A loop that outlasts its first rounds keeps one more in flight, so that the device never waits
   // for the host. A short one is spared that round.
-  void run_rounds(const Step& step) {
+  void go_on_with_rounds(const Step& step, Place& place) {
     constexpr std::uint64_t kRoundsAlone = 2;
-    std::uint64_t submitted = 0;
-    for (std::uint64_t round = 0;; ++round) {
-      const std::size_t ahead = round < kRoundsAlone ? 0 : 1;
-      for (; submitted <= round + ahead; ++submitted) submit(step.piece + submitted % 2);
-      wait_until_running(ahead);
+    if (std::exchange(place.asked, false)) {
       std::uint32_t due = 0;
-      std::memcpy(&due, script_->read_back(round % 2 != 0), sizeof due);
-      if (due == RoundWriter::stretch_after(step.loop)) return;
+      std::memcpy(&due, script_->read_back(place.turn++ % 2 != 0), sizeof due);
+      if (due == RoundWriter::stretch_after(step.loop)) place = {place.rest.subspan(1)};
+      return;
     }
+    const std::size_t ahead = place.turn < kRoundsAlone ? 0 : 1;
+    for (; place.submitted <= place.turn + ahead; ++place.submitted) {
+      if (!try_submit(step.piece + place.submitted % 2)) return;
+    }
+    most_running_ = ahead;
+    place.asked = true;
   }
 
-  void submit(std::size_t piece) {
-    if (!device_.traits().orders_batches) wait_until_running(0);
+  // Returns false if the pieces that are running must end first.
+  bool try_submit(std::size_t piece) {
+    if (!running_.empty() && !device_.traits().orders_batches) {
+      most_running_ = 0;
+      return false;
+    }
     std::vector<hal::Fence*> after;
     for (const auto& fence : after_) after.push_back(fence.get());
     if (!running_.empty()) after.push_back(running_.back().fence.get());
@@ -107,17 +149,7 @@ class LoopDriver {
     if (!fence) fail(Errc::execution_failed, "the back end's submit returned no fence");
     running_.push_back({piece, std::move(fence)});
     after_.clear();
-  }
-
-  void wait_until_running(std::size_t most) {
-    while (running_.size() > most) {
-      const Running oldest = std::move(running_.front());
-      running_.pop_front();
-      oldest.fence->wait();
-      if (timers_ != nullptr && script_->has_original_commands(oldest.piece)) {
-        add_timings(timers_->timings(*oldest.fence));
-      }
-    }
+    return true;
   }
 
   // The entries of a command that ran in parts become one.
@@ -138,7 +170,9 @@ class LoopDriver {
   const hal::Batch& original_;
   std::shared_ptr<const LoopScript> script_;
   SharedFences after_;  // Until the first piece is submitted.
+  std::vector<Place> path_ = {{script_->steps()}};
   std::deque<Running> running_;
+  std::size_t most_running_ = SIZE_MAX;  // For the next step.
   LoopOutcome outcome_;
 };
 
@@ -185,6 +219,25 @@ class DrivenFence final : public hal::Fence {
   LoopOutcome outcome_;
 };
 
+// A page goes on when a fence tells it to, so that loops also run where nothing can wait.
+void drive(const std::shared_ptr<std::optional<LoopDriver>>& own,
+           const std::shared_ptr<DrivenFence>& fence) {
+  LoopDriver& driver = own->value();  // NOLINT(bugprone-unchecked-optional-access)
+  for (hal::Fence* awaited = nullptr; (awaited = driver.advance()) != nullptr;) {
+    if constexpr (kInBrowser) {
+      const auto go_on = [&driver, own, fence] {
+        driver.finish_oldest();
+        drive(own, fence);
+      };
+      if (awaited->notify(go_on)) return;
+    }
+    driver.finish_oldest();
+  }
+  LoopOutcome outcome = driver.take_outcome();
+  own->reset();  // The device may be gone once the fence is done.
+  fence->finish(std::move(outcome));
+}
+
 }  // namespace
 
 std::shared_ptr<hal::Fence> drive_loops(hal::Device& device, hal::Timers* timers,
@@ -192,13 +245,9 @@ std::shared_ptr<hal::Fence> drive_loops(hal::Device& device, hal::Timers* timers
                                         std::shared_ptr<const LoopScript> script,
                                         SharedFences after) {
   const auto fence = std::make_shared<DrivenFence>();
-  auto driver =
-      std::make_shared<LoopDriver>(device, timers, original, std::move(script), std::move(after));
-  run_unbounded([fence, driver = std::move(driver)]() mutable {
-    LoopOutcome outcome = std::move(*driver).run();
-    driver = nullptr;  // The device may be gone once the fence is done.
-    fence->finish(std::move(outcome));
-  });
+  const auto driver = std::make_shared<std::optional<LoopDriver>>(
+      std::in_place, device, timers, original, std::move(script), std::move(after));
+  run_unbounded([driver, fence] { drive(driver, fence); });
   return fence;
 }
 

@@ -1,4 +1,4 @@
-// Follows a script on a thread of its own.
+// Follows a script on a thread of its own, or from a page's event loop.
 #pragma once
 
 #include <memory>

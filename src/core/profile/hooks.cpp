@@ -20,6 +20,7 @@
 #include "core/profile/profiler.hpp"
 #include "core/queue/exit.hpp"
 #include "os/environment.hpp"
+#include "os/page.hpp"
 #include "os/paths.hpp"
 
 namespace plait {
@@ -77,6 +78,7 @@ std::int64_t origin() {
 class Reports {
  public:
   void add(const Profiler& profiler) {
+    if constexpr (kInBrowser) return;  // It has no environment, and need not link a file system.
     Request request = {&profiler, is_switched_on("PLAIT_PROFILE"),
                        environment_variable("PLAIT_PROFILE") == "grid",
                        to_path(environment_variable("PLAIT_TRACE"))};
@@ -97,6 +99,7 @@ class Reports {
 
   /// Makes the profiler's report, or all that are left if `profiler` is null.
   void close(const Profiler* profiler) noexcept {
+    if constexpr (kInBrowser) return;
     const std::lock_guard lock(mutex_);
     requests_.remove_if([&](const Request& request) {
       if (profiler != nullptr && request.profiler != profiler) return false;

@@ -1,5 +1,6 @@
 // The handles that wait: Submission, Deferred and Event.
 #include <plait/device.hpp>
+#include <plait/task.hpp>
 
 #include "base/error.hpp"
 #include "core/common/internal.hpp"
@@ -66,6 +67,11 @@ void Submission::resume_later(std::function<void()> resume) const {
   if (work.state == Work::State::settled) return run_unbounded(std::move(resume));
   listen(lock, work);
   work.resumptions.push_back(std::move(resume));
+}
+
+void start_task(std::function<void()> task) {
+  if (!task) fail(Errc::invalid_argument, "start_task: the task is an empty function");
+  run_unbounded(std::move(task));
 }
 
 Submission Deferred::commit() noexcept {

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "core/queue/queue.hpp"
+#include "os/page.hpp"
 
 namespace plait::detail {
 
@@ -46,6 +47,7 @@ void QueueLock::pause(const std::function<bool()>& ready, Clock::time_point dead
   constexpr std::size_t kMostSpinners = 2;
   if (has_deferred_actions()) return flush();
   if (ready()) return;
+  if (kInBrowser && deadline > Clock::now()) require_means_to_wait("the call");
   Queue::Sleeper sleeper = {ready, needs_watcher};
   const auto change = [&](State from, State to) {
     return sleeper.state.compare_exchange_strong(from, to);

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "base/error.hpp"
+#include "os/page.hpp"
 
 namespace plait::detail {
 namespace {
@@ -40,7 +41,8 @@ void await_step(QueueLock& lock, Work& work, const Advanced& advanced) {
   // The watcher may be held up, in a user's destructor, so sleepers also poll now and then.
   constexpr std::chrono::milliseconds kLongestSleep(20);
   if (work.state != State::running || !work.polled) {
-    if (!lock.poll(work, true)) lock.pause(std::cref(advanced));
+    // In a browser the fence cannot be done before the page has run, and will then say so.
+    if (!lock.poll(work, !kInBrowser)) lock.pause(std::cref(advanced));
     return;
   }
   if (lock.queue.fence_waiters < kMostOnFences) {

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 #include "compiler/link.hpp"
 #include "core/common/internal.hpp"
 #include "core/state/device_state.hpp"
@@ -123,7 +124,7 @@ class PipelineBuilder {
       std::size_t last_bytes = 0;
       for (const VertexAttribute& attribute : layout.attributes) {
         const FormatInfo& format = info_of(attribute.format);
-        const std::size_t end = saturating_add(attribute.offset, format.bytes);
+        const std::size_t end = to_size(saturating_add(attribute.offset, format.bytes));
         if (end > layout.stride || attribute.offset % std::min(format.bytes, 4U) != 0) {
           refuse("attribute '{}', {} at byte {}, must be aligned to {} and within the stride of {}",
                  attribute.name, format.name, attribute.offset, std::min(format.bytes, 4U),

@@ -12,6 +12,7 @@
 #include "core/queue/submit.hpp"
 #include "core/queue/waiting.hpp"
 #include "core/state/texture_state.hpp"
+#include "os/page.hpp"
 
 namespace plait {
 namespace detail {
@@ -43,9 +44,13 @@ class SurfaceState {
   bool present(const Subtexture& frame) {
     const auto lock = this->lock();
     const auto list = record(frame);
-    if (const char* place = NoWaitScope::place()) refuse_wait("present", place);
+    // Code of a page that cannot wait is paced by the browser.
+    const bool waits = can_block();
+    if (const char* place = NoWaitScope::place(); waits && place != nullptr) {
+      refuse_wait("present", place);
+    }
     return noting_loss([&] {
-      finish_last();
+      if (waits || (last_ && last_->retired())) finish_last();
       const Size size = told_.value_or(Size{frame.extent()[0], frame.extent()[1]});
       const Format format = frame.whole().format;
       const bool linear = frame.texture->format.srgb || to_string(format).ends_with("_float");
@@ -93,10 +98,11 @@ class SurfaceState {
   // Throws its failure, once.
   void finish_last() {
     if (!last_) return;
+    const std::shared_ptr<Work> last = last_;  // Another task of a page may come in meanwhile.
     try {
-      wait(*last_, "present");
+      wait(*last, "present");
     } catch (const Error&) {
-      if (last_->retired()) last_ = nullptr;
+      if (last->retired()) last_ = nullptr;
       throw;
     }
     last_ = nullptr;

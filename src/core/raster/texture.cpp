@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 #include "core/common/internal.hpp"
 #include "core/list/operands.hpp"
 #include "core/queue/submit.hpp"
@@ -17,11 +18,11 @@ using namespace detail;
 
 namespace {
 
-std::size_t packed_bytes(const hal::TextureInfo& info, const hal::ViewInfo& range) {
-  std::size_t texels = 0;
+std::uint64_t packed_bytes(const hal::TextureInfo& info, const hal::ViewInfo& range) {
+  std::uint64_t texels = 0;
   for (std::uint32_t mip = range.first_mip; mip < range.first_mip + range.mips; ++mip) {
     const hal::Extent extent = info.extent_of(mip);
-    texels += std::size_t{extent[0]} * extent[1] * extent[2];
+    texels += std::uint64_t{extent[0]} * extent[1] * extent[2];
   }
   return texels * range.layers * info_of(info.format).bytes;
 }
@@ -153,7 +154,7 @@ Texture Device::texture(const TextureDesc& desc) const {
   state->info = info;
   state->format = info_of(desc.format);
   state->support = raster.support(desc.format);
-  const std::size_t bytes = packed_bytes(info, all) * info.samples;
+  const std::size_t bytes = to_size(packed_bytes(info, all) * info.samples);
   state->charge(bytes);
   auto made = state->create([&] { return device.raster->create_texture(info); });
   if (!made) {

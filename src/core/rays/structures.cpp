@@ -54,7 +54,7 @@ std::optional<Rows> find_rows(const Layout& layout, std::int64_t least) {
   std::int64_t row = element;
   if (layout.dtype == DType::f32 && axes == 1) {
     if (!layout.dense || bytes_in(layout) % least != 0) return std::nullopt;
-    return Rows{bytes_in(layout) / least, least};
+    return Rows{bytes_in(layout) / static_cast<std::uint64_t>(least), least};
   }
   if (layout.dtype == DType::f32 && axes > 1 && layout.strides[axes - 1] == 1) {
     row *= layout.shape[--axes];

@@ -7,6 +7,7 @@
 #include <plait/hal/loops.hpp>
 
 #include "base/error.hpp"
+#include "base/sizes.hpp"
 #include "core/common/internal.hpp"
 #include "core/list/loops.hpp"
 #include "core/lower/pipeline.hpp"
@@ -68,8 +69,8 @@ bool add_dependencies(const ScheduleState& state, std::size_t before, std::size_
                                                      : Hazard::write_after_write;
     if (!seen.emplace(a.space, hazard).second) continue;
     found.push_back({before, after, hazard, state.buffers[a.space],
-                     std::max(a.bytes.begin, b.bytes.begin),
-                     std::min(a.bytes.end(), b.bytes.end())});
+                     to_size(std::max(a.bytes.begin, b.bytes.begin)),
+                     to_size(std::min(a.bytes.end(), b.bytes.end()))});
     if (const std::uint32_t layers = state.layers[a.space]; layers != 0) {
       found.back().first_byte = found.back().last_byte = 0;
       found.back().subresources = describe_shared_parts(a.bytes, b.bytes, layers);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 #include "core/checked/poison.hpp"
 #include "core/state/device_state.hpp"
 
@@ -21,7 +22,7 @@ AllocationHandle UnifiedMemory::find(const void* pointer) {
 void* UnifiedMemory::do_allocate(std::size_t bytes, std::size_t alignment) {
   device_.check();
   const std::size_t size =
-      saturating_add(std::max<std::size_t>(bytes, 1), alignment > 16 ? alignment : 0);
+      to_size(saturating_add(std::max<std::size_t>(bytes, 1), alignment > 16 ? alignment : 0));
   const bool shared = device_.traits.shared_memory;
   AllocationHandle handle =
       allocate_block(device_, shared ? hal::Heap::shared : hal::Heap::device, size, true);

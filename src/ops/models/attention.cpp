@@ -26,9 +26,10 @@ std::uint64_t rows_of(const Attention& problem) {
 }
 
 // Whether attend_token.slang takes it. With more tokens, tiles gain by sharing their keys.
-bool suits_token_kernel(const Attention& problem) {
+bool suits_token_kernel(const Call& call, const Attention& problem) {
   constexpr std::uint32_t kMostTokens = 8, kWidest = 256;
-  return problem.tokens <= kMostTokens &&
+  constexpr std::size_t kBuffers = 10;  // WebGPU promises only 8.
+  return problem.tokens <= kMostTokens && call.traits().max_buffers >= kBuffers &&
          std::max(problem.keys.width, problem.values.width) <= kWidest;
 }
 
@@ -61,9 +62,9 @@ void attend_token(Call& call, Attention problem, Views views, const AnyBuffer& q
 void attend_portably(Call& call, const Attention& given, Views views) {
   constexpr std::uint64_t kQueriesOfGroup = 32, kColumnsOfGroup = 128;
   AnyBuffer queries = views[kQueryView];
-  const bool appends_itself = given.tokens == 1 && suits_token_kernel(given);
+  const bool appends_itself = given.tokens == 1 && suits_token_kernel(call, given);
   const Attention problem = appends_itself ? given : append_first(call, given, views, queries);
-  if (suits_token_kernel(problem)) return attend_token(call, problem, views, queries);
+  if (suits_token_kernel(call, problem)) return attend_token(call, problem, views, queries);
   const std::uint64_t tiles =
       divide_up(problem.tokens, kQueriesOfGroup) * problem.heads * problem.batches;
   call.list().dispatch(call.kernel("attend_prompt", DType::f32, "attend_prompt"),

@@ -135,8 +135,8 @@ void cover_tiles(const CpuCall& arguments, std::span<detail::Coverage> buffers) 
 }
 
 const Kernel& sums_kernel(Call& call, DType accumulator, bool by_columns) {
-  const char* name = by_columns ? "column_sums" : "pair_sums";
-  return call.kernel(name, accumulator, name, {}, InPlace::no,
+  const KernelFile file = by_columns ? KernelFile("column_sums") : KernelFile("pair_sums");
+  return call.kernel(file, accumulator, file.name, {}, InPlace::no,
                      {by_columns ? cover_column_sums : cover_pair_sums});
 }
 
@@ -235,8 +235,8 @@ AnyBuffer as_words(Commands& list, const Product& product, std::size_t operand,
 }
 
 const Kernel& tiles_kernel(Call& call, bool large, DType accumulator) {
-  return call.kernel(large ? "large_tiles" : "tiles", accumulator, "tiles", {}, InPlace::no,
-                     {cover_tiles});
+  return call.kernel(large ? KernelFile("large_tiles") : KernelFile("tiles"), accumulator, "tiles",
+                     {}, InPlace::no, {cover_tiles});
 }
 
 // They need a little more than the 16 KiB of group memory that every GPU has.

@@ -91,7 +91,7 @@ class GpuSort {
     bool is_input = false;
   };
 
-  const Kernel& kernel(const char* file, const char* entry, bool specialises = false) const {
+  const Kernel& kernel(KernelFile file, const char* entry, bool specialises = false) const {
     return call_.kernel(file, DType::opaque, entry, {}, InPlace::no, {.specialises = specialises});
   }
   // Its tiles take more group memory than Vulkan and WebGPU promise, though most devices have it.

@@ -4,26 +4,9 @@
 
 #include <plait/memory.hpp>
 
-#include "base/error.hpp"
 #include "os/detection.hpp"
 
 namespace plait::webgpu {
-namespace {
-
-int rank_of(const Adapter& adapter) {
-  switch (adapter.type) {
-    case WGPUAdapterType_DiscreteGPU:
-      return 0;
-    case WGPUAdapterType_IntegratedGPU:
-      return 1;
-    case WGPUAdapterType_CPU:
-      return 3;
-    default:
-      return 2;
-  }
-}
-
-}  // namespace
 
 Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), handle(adapter) {
   api().AdapterGetLimits(adapter, &limits);
@@ -82,10 +65,10 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
   info.software = type == WGPUAdapterType_CPU;
   // WebGPU does not tell how much memory a card has of its own.
   if (info.software || type == WGPUAdapterType_IntegratedGPU) info.memory = physical_memory();
-  info.max_buffer_bytes = std::min<std::size_t>(limits.maxBufferSize, physical_memory());
+  info.max_buffer_bytes = std::min<std::uint64_t>(limits.maxBufferSize, physical_memory());
   info.max_buffer_bytes -= info.max_buffer_bytes % page_size();
   info.max_binding_bytes =
-      std::min<std::size_t>(max_binding - kBindingAlignment, info.max_buffer_bytes);
+      std::min<std::uint64_t>(max_binding - kBindingAlignment, info.max_buffer_bytes);
   info.max_group_threads = limits.maxComputeInvocationsPerWorkgroup;
 
   traits.target.format = hal::Format::wgsl;
@@ -93,34 +76,6 @@ Adapter::Adapter(WGPUInstance owner, WGPUAdapter adapter) : instance(owner), han
                            limits.maxComputeWorkgroupSizeZ};
   traits.max_foreign_groups.fill(limits.maxComputeWorkgroupsPerDimension);
   traits.orders_batches = true;
-}
-
-std::vector<Adapter> find_adapters() {
-  WGPUInstanceExtras extras = {};
-  extras.chain.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras);
-  // Not OpenGL: it lacks too much, and EGL writes to stderr where there is no display.
-  // Nor Direct3D 12, which has a back end of its own, and would list each GPU a second time.
-  extras.backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal;
-  // These flags leave out wgpu's check of indirect counts, since the clamp kernel limits them.
-  extras.flags = WGPUInstanceFlag_DiscardHalLabels;
-  WGPUInstanceDescriptor descriptor = {};
-  descriptor.nextInChain = &extras.chain;
-  Handle<WGPUInstance> instance(api().CreateInstance(&descriptor));
-
-  std::vector<WGPUAdapter> handles;
-  if (instance) handles.resize(api().InstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
-  if (handles.empty()) {
-    fail(Errc::backend_unavailable,
-         "wgpu-native finds no adapter; it needs a Vulkan or Metal driver");
-  }
-  api().InstanceEnumerateAdapters(instance.get(), nullptr, handles.data());
-  std::vector<Adapter> adapters;
-  adapters.reserve(handles.size());
-  WGPUInstance kept = instance.release();
-  for (WGPUAdapter handle : handles) adapters.emplace_back(kept, handle);
-  std::stable_sort(adapters.begin(), adapters.end(),
-                   [](const Adapter& a, const Adapter& b) { return rank_of(a) < rank_of(b); });
-  return adapters;
 }
 
 }  // namespace plait::webgpu

@@ -27,5 +27,7 @@ struct Adapter {
 
 /// Best first. Throws backend_unavailable rather than return none.
 std::vector<Adapter> find_adapters();
+/// The same, kept until the process ends.
+const std::vector<Adapter>& adapters();
 
 }  // namespace plait::webgpu

@@ -1,4 +1,5 @@
-// wgpu-native, loaded at run time, and owning handles to its objects.
+// The functions of webgpu.h, and owning handles to its objects. They are those of wgpu-native,
+// which is loaded at run time, or in a browser those of browser/api.cpp.
 #pragma once
 
 #include <webgpu.h>

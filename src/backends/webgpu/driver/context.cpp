@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "backends/webgpu/driver/browser.hpp"
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "os/thread_storage.hpp"
@@ -75,8 +76,8 @@ Context::Context(const Adapter& adapter)
 }
 
 Context::~Context() {
-  if (!lost_) return;
-  // Releasing a device polls it, which aborts if it is lost.
+  if (!lost_ || kInBrowser) return;
+  // wgpu-native polls a device when it is released, and aborts if it is lost.
   std::ignore = queue_.release();
   std::ignore = device_.release();
 }
@@ -87,9 +88,14 @@ void Context::check(Errc code, std::string_view action) const {
     const std::lock_guard lock(reason_mutex_);
     fail(Errc::device_lost, "cannot {}: the WebGPU device is lost: {}", action, reason_);
   }
+  if constexpr (kInBrowser) browser::note_calls(device(), code, action);
   if (!failure) return;
   fail(failure->type == WGPUErrorType_OutOfMemory ? Errc::out_of_memory : code,
        "WebGPU cannot {}: {}", action, failure->message);
+}
+
+void Context::await_errors() const {
+  if constexpr (kInBrowser) browser::await_errors(device());
 }
 
 bool Context::refused() { return std::exchange(unreported(), std::nullopt).has_value(); }

@@ -2,7 +2,7 @@
 //
 // WebGPU reports errors through callbacks. wgpu-native runs them inside the call that failed, on
 // its thread, so they are kept per thread until check() throws them. Error scopes would not do:
-// all threads share one stack of those.
+// all threads share one stack of those. A browser reports them later; see browser.hpp.
 #pragma once
 
 #include <algorithm>
@@ -40,6 +40,8 @@ class Context {
   /// device_lost, out_of_memory, or else `code`. wgpu-native aborts the process if it is asked to
   /// submit invalid commands, or to submit or poll on a lost device, so check before both.
   void check(Errc code, std::string_view action) const;
+  /// In a browser, throws what earlier checks could not know yet, if this code may wait for it.
+  void await_errors() const;
   /// Whether check() would have thrown anything but device_lost. The error is forgotten.
   static bool refused();
   void lose(std::string_view reason);
@@ -84,6 +86,11 @@ struct Range {
 
   friend auto operator<=>(const Range&, const Range&) = default;
 };
+
+inline bool overlap(const Range& a, const Range& b) {
+  return a.buffer == b.buffer &&
+         std::max(a.offset, b.offset) < std::min(a.offset + a.bytes, b.offset + b.bytes);
+}
 
 /// An allocation in Heap::device. Those in Heap::staging are plain host memory.
 struct DeviceMemory : hal::Memory {

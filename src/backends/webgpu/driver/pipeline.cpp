@@ -2,16 +2,21 @@
 
 #include <cstring>
 
+#include "backends/webgpu/driver/browser.hpp"
 #include "backends/webgpu/driver/code_limits.hpp"
 #include "base/error.hpp"
 #include "base/wgsl/tokens.hpp"
 
 namespace plait::webgpu {
 
-// wgpu 29 has the subgroup functions, but refuses the directive that the standard asks for.
 std::string source_of(const hal::Artifact& artifact) {
   const std::string_view source(reinterpret_cast<const char*>(artifact.code.data()),
                                 artifact.code.size());
+  if constexpr (kInBrowser) {
+    return artifact.generated ? browser::adapt_generated(source, artifact.signature)
+                              : std::string(source);
+  }
+  // wgpu 29 has the subgroup functions, but refuses the directive that the standard asks for.
   const std::vector<wgsl::Token> tokens = wgsl::tokenize(source);
   wgsl::Edits edits;
   for (std::size_t at = 0; at < tokens.size(); ++at) {

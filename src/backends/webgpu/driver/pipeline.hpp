@@ -19,7 +19,7 @@
 
 namespace plait::webgpu {
 
-/// The artifact's WGSL, as wgpu takes it.
+/// The artifact's WGSL, as this WebGPU takes it.
 std::string source_of(const hal::Artifact& artifact);
 
 /// Throws compile_failed with the WGSL compiler's message, which calls the shader `name`.

@@ -44,8 +44,9 @@ void Dispatches::prepare_generated(const Kernel& kernel, Bindings bindings,
   arguments_.assign(block, block + kernel.signature().block_bytes);
   for (const BufferSlot& slot : kernel.buffers()) {
     const hal::Binding binding = slot.find(bindings.data(), report);
+    if constexpr (kInBrowser) used_.push_back(binding.bytes != 0 ? range_of(binding) : Range{});
     if (binding.bytes == 0) {
-      buffers_.push_back(encoder_.placeholder());
+      buffers_.push_back(encoder_.placeholder(buffers_.size()));
       continue;
     }
     const Range& window = buffers_.emplace_back(encoder_.window(range_of(binding)));
@@ -73,6 +74,69 @@ bool Dispatches::find_overlaps(const Kernel& kernel, Bindings bindings) {
     }
   }
   return !sharing_.empty();
+}
+
+void Dispatches::narrow_windows(const Kernel& kernel, std::span<const Range> used) {
+  std::array<Range, kMaxArguments + 1> windows;  // The report is one more.
+  for (std::size_t index = 0; index < used.size(); ++index) {
+    const Buffer* own = used[index].buffer;
+    const bool alone = own == nullptr || std::ranges::count(used, own, &Range::buffer) == 1;
+    Range& window = windows[index] = alone ? buffers_[index] : Encoder::narrow_window(used[index]);
+    const std::span earlier(windows.data(), index);
+    for (const Range& other : earlier) {
+      if (!overlap(window, other)) continue;
+      const std::uint64_t end = std::max(window.offset + window.bytes, other.offset + other.bytes);
+      window.offset = std::min(window.offset, other.offset);
+      window.bytes = end - window.offset;
+    }
+    for (Range& other : earlier) other = overlap(window, other) ? window : other;
+    if (window.bytes <= encoder_.context().max_binding()) continue;
+    fail(Errc::unsupported,
+         "dispatch '{}': buffers that overlap span {} bytes together, and a browser binds only {}",
+         kernel.artifact().name, window.bytes, encoder_.context().max_binding());
+  }
+  for (std::size_t index = 0; index < used.size(); ++index) {
+    std::byte* const field = &arguments_[kernel.buffers()[index].offset];
+    std::uint64_t address = 0;
+    std::memcpy(&address, field, sizeof address);
+    address += buffers_[index].offset - windows[index].offset;
+    std::memcpy(field, &address, sizeof address);
+    buffers_[index] = windows[index];
+  }
+}
+
+const Kernel& Dispatches::bind_equals_once(const Kernel& kernel) {
+  sharing_.resize(buffers_.size());
+  bool shares = false;
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    if (!kernel.uses(index)) buffers_[index] = encoder_.placeholder(index);
+    sharing_[index] = std::ranges::find(buffers_, buffers_[index]) - buffers_.begin();
+    shares |= sharing_[index] != index;
+  }
+  if (!shares) return kernel;
+  const Kernel& shared = kernel.shared(encoder_.context(), sharing_);
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    if (!shared.uses(index)) buffers_[index] = encoder_.placeholder(index);
+  }
+  return shared;
+}
+
+void Dispatches::copy_overlapping_inputs(const Kernel& kernel, Bindings bindings) {
+  const auto is_shared = [&](const Range& range) {
+    return std::ranges::count_if(buffers_, [&](const Range& one) { return overlap(one, range); }) >
+           1;
+  };
+  for (std::size_t index = 0; index < buffers_.size(); ++index) {
+    const Range range = buffers_[index];
+    const bool written = bindings[kernel.buffers()[index].binding].access != Access::read;
+    if (written || !is_shared(range)) continue;
+    buffers_[index] = {&encoder_.scratch(Encoder::kInputs + index, range.bytes), 0, range.bytes};
+    transfers_.copy(range, *buffers_[index].buffer, 0);
+  }
+  if (std::ranges::none_of(buffers_, is_shared)) return;
+  fail(Errc::unsupported,
+       "dispatch '{}': in a browser, two buffers that a WGSL kernel writes cannot overlap",
+       kernel.artifact().name);
 }
 
 Range Dispatches::bounce(const Kernel& kernel, Bindings bindings, std::size_t index) {
@@ -116,6 +180,7 @@ void Dispatches::prepare_foreign(const Kernel& kernel, Bindings bindings, const 
       buffers_.push_back(range_of(binding));
     }
   }
+  if constexpr (kInBrowser) copy_overlapping_inputs(kernel, bindings);
 }
 
 // Writes the clamped counts of each piece into a scratch buffer. That also lets the dispatch bind
@@ -147,6 +212,7 @@ GroupCounts Dispatches::grid_limit() const {
 void Dispatches::hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command) {
   held_.push_back({&kernel, groups, command, held_buffers_.size(), held_blocks_.size()});
   held_buffers_.insert(held_buffers_.end(), buffers_.begin(), buffers_.end());
+  if constexpr (kInBrowser) held_used_.insert(held_used_.end(), used_.begin(), used_.end());
   held_blocks_.insert(held_blocks_.end(), arguments_.begin(), arguments_.end());
 }
 
@@ -154,18 +220,40 @@ std::span<const Range> Dispatches::buffers_of(const Held& held) const {
   return std::span(held_buffers_).subspan(held.first_buffer, held.kernel->buffers().size());
 }
 
+void Dispatches::run_alone(const Held& held) {
+  const std::span<const Range> buffers = buffers_of(held);
+  const std::span block(&held_blocks_[held.block], held.kernel->signature().block_bytes);
+  stopwatch_.start();
+  if constexpr (kInBrowser) {
+    buffers_.assign(buffers.begin(), buffers.end());
+    arguments_.assign(block.begin(), block.end());
+    narrow_windows(*held.kernel, std::span(held_used_).subspan(held.first_buffer, buffers.size()));
+    encoder_.bind(bind_equals_once(*held.kernel).pipeline(), buffers_, arguments_);
+  } else {
+    encoder_.bind(held.kernel->pipeline(), buffers, block);
+  }
+  encoder_.dispatch(held.groups);
+  stopwatch_.stop({&held.command, 1});
+}
+
 void Dispatches::run_merged(std::span<const Held> layers) {
   const Held& first = layers.front();
-  const Kernel& kernel = *first.kernel;
-  const std::size_t bytes = kernel.signature().block_bytes;
-  if (!kernel.worth_merging(layers.size() - 1)) {
-    for (const Held& held : layers) {
-      stopwatch_.start();
-      encoder_.bind(kernel.pipeline(), buffers_of(held), {&held_blocks_[held.block], bytes});
-      encoder_.dispatch(held.groups);
-      stopwatch_.stop({&held.command, 1});
-    }
+  const Kernel* kernel = first.kernel;
+  const std::size_t bytes = kernel->signature().block_bytes;
+  std::span<const Range> buffers = buffers_of(first);
+  // Two windows on a WGPUBuffer that is too large for one may partly overlap.
+  const auto is_window = [&](const Range& range) {
+    return range.buffer->bytes() > encoder_.context().max_binding();
+  };
+  if (!kernel->worth_merging(layers.size() - 1) ||
+      (kInBrowser && std::ranges::any_of(buffers, is_window))) {
+    for (const Held& held : layers) run_alone(held);
     return;
+  }
+  if constexpr (kInBrowser) {
+    buffers_.assign(buffers.begin(), buffers.end());
+    kernel = &bind_equals_once(*kernel);
+    buffers = buffers_;
   }
   const auto count = static_cast<std::uint32_t>(layers.size());
   arguments_.resize(count * bytes);
@@ -176,9 +264,9 @@ void Dispatches::run_merged(std::span<const Held> layers) {
     set_first_group(&arguments_[layer * bytes], {0, 0, 0 - layer});
     merged_commands_.push_back(layers[layer].command);
   }
-  const Pipeline& merged = kernel.merged(encoder_.context());
+  const Pipeline& merged = kernel->merged(encoder_.context());
   stopwatch_.start();
-  encoder_.bind(merged, buffers_of(first), arguments_);
+  encoder_.bind(merged, buffers, arguments_);
   encoder_.dispatch({first.groups[0], first.groups[1], count});
   stopwatch_.stop(merged_commands_);
 }
@@ -198,6 +286,7 @@ void Dispatches::end_level() {
 void Dispatches::drop_held() {
   held_.clear();
   held_buffers_.clear();
+  held_used_.clear();
   held_blocks_.clear();
 }
 
@@ -208,21 +297,27 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
   const Bindings bindings = batch.bindings(command);
   buffers_.clear();
   bounces_.clear();
+  used_.clear();
   if (generated) {
     prepare_generated(given, bindings, batch.report, batch.data(command));
   } else {
     stopwatch_.start();
     prepare_foreign(given, bindings, batch.data(command));
   }
-  const bool overlaps = generated && find_overlaps(given, bindings);
-  const Kernel& kernel = overlaps ? given.shared(encoder_.context(), sharing_) : given;
+  const bool overlaps = !kInBrowser && generated && find_overlaps(given, bindings);
+  const Kernel* chosen = overlaps ? &given.shared(encoder_.context(), sharing_) : &given;
 
   const GroupCounts limit = grid_limit();
   const bool direct = batch.header(command).indirect == 0;
-  const Objects& objects = kernel.objects();
-  if (generated && direct && objects.empty() && fits_in_one_piece(command.groups, limit)) {
-    return hold(kernel, command.groups, index);
+  if (generated && direct && given.objects().empty() && fits_in_one_piece(command.groups, limit)) {
+    return hold(*chosen, command.groups, index);
   }
+  if (kInBrowser && generated) {
+    narrow_windows(given, used_);
+    chosen = &bind_equals_once(given);
+  }
+  const Kernel& kernel = *chosen;
+  const Objects& objects = kernel.objects();
   if (generated) stopwatch_.start();
   const Buffer* counts = direct ? nullptr : &clamp(bindings.back(), command.groups);
   const Kernel::Variant* variant =
@@ -230,7 +325,7 @@ void Dispatches::dispatch(const hal::Batch& batch, std::uint32_t index) {
           ? nullptr
           : &kernel.variant(encoder_.context(), objects.variant_of(batch.data(command)));
   // wgpu 29 loses track of a texture's parts when one compute pass takes them up one after another.
-  if (variant != nullptr) encoder_.end_pass();
+  if (variant != nullptr && !kInBrowser) encoder_.end_pass();
   std::uint64_t done = 0;
   for_each_piece(command.groups, limit, [&](GroupCounts first, GroupCounts count) {
     if (generated) set_first_group(arguments_.data(), first);

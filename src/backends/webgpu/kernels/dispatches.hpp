@@ -3,6 +3,11 @@
 // wgpu puts a barrier between any two dispatches that bind one buffer, even independent ones. So
 // the dispatches of a level are held back, and those with the same kernel, bindings and grid are
 // merged.
+//
+// A browser refuses two bindings that overlap. There, buffers of one WGPUBuffer are bound as
+// narrowly as can be, and those that still overlap are reached through one binding. A merged
+// dispatch needs the same bindings for all its layers, so it reaches the whole WGPUBuffer through
+// one.
 #pragma once
 
 #include <cstddef>
@@ -53,6 +58,13 @@ class Dispatches {
   void prepare_foreign(const Kernel& kernel, Bindings bindings, const std::byte* block);
   // Sets `sharing_` for the buffers in `buffers_` that overlap, and says whether any do.
   bool find_overlaps(const Kernel& kernel, Bindings bindings);
+  // In a browser. Makes any two of `buffers_` equal or apart. `used` is what each has to reach.
+  void narrow_windows(const Kernel& kernel, std::span<const Range> used);
+  // In a browser. Returns the variant that takes equal `buffers_` as one, and unbinds the others.
+  const Kernel& bind_equals_once(const Kernel& kernel);
+  // In a browser. Binds a copy of each buffer that a foreign kernel reads and also has elsewhere.
+  void copy_overlapping_inputs(const Kernel& kernel, Bindings bindings);
+  void run_alone(const Held& held);
   Range bounce(const Kernel& kernel, Bindings bindings, std::size_t index);
   void hold(const Kernel& kernel, const GroupCounts& groups, std::uint32_t command);
   void run_merged(std::span<const Held> layers);
@@ -64,14 +76,15 @@ class Dispatches {
   Transfers& transfers_;
   Stopwatch& stopwatch_;
   std::optional<Pipeline> clamp_;  // Compiled on first use.
-  // These four describe the current dispatch. They are members so that they keep their memory.
+  // These five describe the current dispatch. They are members so that they keep their memory.
   std::vector<Range> buffers_;
   std::vector<std::byte> arguments_;
   std::vector<Bounce> bounces_;
+  std::vector<Range> used_;  // In a browser: the part of each of `buffers_` that is its argument.
   Sharing sharing_;
   // The level's dispatches that are held back, with their bindings and argument blocks.
   std::vector<Held> held_;
-  std::vector<Range> held_buffers_;
+  std::vector<Range> held_buffers_, held_used_;
   std::vector<std::byte> held_blocks_;
   std::vector<std::uint32_t> merged_commands_;
 };

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "base/wgsl/resources.hpp"
+#include "os/page.hpp"
 
 namespace plait::webgpu {
 namespace {
@@ -18,6 +19,7 @@ std::string prepare_source(const Context& context, const hal::Artifact& artifact
   if (artifact.generated) return source;
   // As the user wrote it, so that the messages fit and a write to a read-only buffer is refused.
   compile(context, artifact.name, source);
+  context.await_errors();
   try {
     return adapt_foreign(source, artifact, convention);
   } catch (const Error& error) {
@@ -76,6 +78,22 @@ Kernel::Kernel(const Context& context, std::shared_ptr<const hal::Artifact> sour
   } else {
     variant(context, objects_.usual());
   }
+  if (!code.generated) {
+    context.await_errors();
+  } else if constexpr (kInBrowser) {
+    note_uses(shader, entry);
+  }
+}
+
+void Kernel::note_uses(const wgsl::Shader& shader, const Declaration& entry) {
+  const auto used = shader.used_by(entry);
+  for (std::size_t binding = 0; binding < buffers_.size(); ++binding) {
+    uses_.push_back(std::ranges::count(used, shader.find(text("plait_words{}", binding))) != 0);
+  }
+  // A merged kernel's arguments would not count as the same for the whole group. And one variable
+  // cannot have both signed and unsigned atomics.
+  can_merge_ = source_.find("Barrier(") == std::string::npos &&
+               source_.find("atomic<i32>") == std::string::npos;
 }
 
 const Kernel::Variant& Kernel::variant(const Context& context, const Objects::Variant& key) const {
@@ -104,7 +122,7 @@ const Pipeline& Kernel::merged(const Context& context) const {
 bool Kernel::worth_merging(std::size_t saved) const {
   constexpr std::size_t kLeast = 32;
   mergeable_ += saved;
-  return saved != 0 && mergeable_ >= kLeast;
+  return saved != 0 && mergeable_ >= kLeast && can_merge_;
 }
 
 }  // namespace plait::webgpu

@@ -15,6 +15,7 @@
 #include "backends/webgpu/kernels/foreign.hpp"
 #include "backends/webgpu/kernels/sharing.hpp"
 #include "backends/webgpu/textures/objects.hpp"
+#include "base/wgsl/shader.hpp"
 
 namespace plait::webgpu {
 
@@ -27,6 +28,9 @@ class Kernel : public hal::Kernel {
   const std::vector<BufferSlot>& buffers() const { return buffers_; }
   const Objects& objects() const { return objects_; }
   const Convention& convention() const { return convention_; }  ///< Of a foreign kernel.
+
+  /// Only in a browser: whether a generated kernel's code reaches that binding.
+  bool uses(std::size_t binding) const { return uses_[binding]; }
 
   struct Variant {
     Objects::Layout objects;
@@ -46,11 +50,15 @@ class Kernel : public hal::Kernel {
   bool worth_merging(std::size_t saved) const;
 
  private:
+  void note_uses(const wgsl::Shader& shader, const wgsl::Declaration& entry);
+
   std::vector<BufferSlot> buffers_;
   Convention convention_;
-  std::string source_;  // As wgpu gets it.
+  std::string source_;  // As WebGPU gets it.
   Objects objects_;
   Interface interface_;
+  std::vector<bool> uses_;
+  bool can_merge_ = true;
   std::optional<Pipeline> pipeline_;
   mutable std::map<Objects::Variant, Variant> variants_;
   mutable std::map<Sharing, std::unique_ptr<const Kernel>> shared_;

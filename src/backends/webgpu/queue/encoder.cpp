@@ -41,6 +41,12 @@ Range Encoder::window(const Range& range) const {
   return {range.buffer, start, std::min(most, size - start)};
 }
 
+Range Encoder::narrow_window(const Range& range) {
+  const std::uint64_t start = range.offset & ~(kBindingAlignment - 1);
+  const std::uint64_t end = round_up(range.offset + range.bytes, kBindingAlignment);
+  return {range.buffer, start, std::min(end, range.buffer->bytes()) - start};
+}
+
 Encoder::Staged Encoder::append(UploadBuffer& upload, std::uint64_t bytes, std::uint64_t bound,
                                 std::uint64_t alignment) {
   const std::uint64_t padded = round_up(bytes, alignment);

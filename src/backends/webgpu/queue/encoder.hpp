@@ -12,6 +12,7 @@
 
 #include "backends/webgpu/driver/context.hpp"
 #include "backends/webgpu/driver/pipeline.hpp"
+#include "os/page.hpp"
 
 namespace plait::webgpu {
 
@@ -30,8 +31,15 @@ class Encoder {
   /// serves every view of it. The range may be empty, and has at most max_binding_bytes.
   Range window(const Range& range) const;
 
-  /// A range to bind for a parameter that the shader will not touch.
-  Range placeholder() const { return {&data_.buffer, 0, 4}; }
+  /// The least that can be bound so as to reach `range`, which is not empty.
+  static Range narrow_window(const Range& range);
+
+  /// A range to bind for a parameter that the shader will not touch. In a browser those of two
+  /// bindings do not overlap.
+  Range placeholder(std::size_t binding = 0) const {
+    if constexpr (kInBrowser) return {&data_.buffer, binding * kBindingAlignment, 16};
+    return {&data_.buffer, 0, 4};
+  }
 
   /// Prepares the next dispatch. `arguments` is all that the shader will read of its uniform.
   void bind(const Pipeline& pipeline, std::span<const Range> buffers,
@@ -79,6 +87,7 @@ class Encoder {
   static constexpr std::size_t kTexels = kMaxArguments + 1;
   static constexpr std::size_t kWritten = kMaxArguments + 2;
   static constexpr std::size_t kCounts = kMaxArguments + 3;
+  static constexpr std::size_t kInputs = kMaxArguments + 4;  ///< And one more for each parameter.
 
   /// Submits what is encoded. Throws execution_failed if WebGPU refuses it.
   void flush();
@@ -111,7 +120,7 @@ class Encoder {
   UploadBuffer arguments_;
   UploadBuffer
       data_;  // Separate, since a dispatch cannot use one buffer both as a uniform and as storage.
-  std::array<std::unique_ptr<Buffer>, kCounts + 1> scratch_;
+  std::array<std::unique_ptr<Buffer>, kInputs + (kInBrowser ? kMaxArguments : 0)> scratch_;
   std::unordered_map<hal::Digest, Handle<WGPUBindGroup>, hal::Digest::Hash> groups_;
 
   Handle<WGPUCommandEncoder> commands_;

@@ -97,6 +97,8 @@ void Timeline::abandon() {
   encoder_.abandon();
   while (!readbacks_.empty() && readbacks_.back().point == 0) readbacks_.pop_back();
   const std::uint64_t point = submit();
+  // What is still running touches no memory of the host's, and later work runs behind it.
+  if constexpr (kInBrowser) return;
   while (!reached(point)) {
     api().DevicePoll(context_.device(), 1, nullptr);
     advance();

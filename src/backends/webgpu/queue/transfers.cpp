@@ -21,9 +21,14 @@ void Transfers::run_kernel(const Buffer* from, const Buffer& to, hal::Transfer p
   if (!kernel_) kernel_.emplace(encoder_.context(), BuiltIn::transfer);
   const Span source = source_span(part);
   const Span target = target_span(part);
-  const std::array windows = {from != nullptr ? encoder_.window({from, source.start, source.bytes})
-                                              : encoder_.placeholder(),
-                              encoder_.window({&to, target.start, target.bytes})};
+  const Range read = {from, source.start, source.bytes},
+              written = {&to, target.start, target.bytes};
+  std::array windows = {from != nullptr ? encoder_.window(read) : encoder_.placeholder(),
+                        encoder_.window(written)};
+  if (kInBrowser && from == &to) {
+    windows = {Encoder::narrow_window(read), Encoder::narrow_window(written)};
+    if (overlap(windows[0], windows[1])) return move_through_scratch(to, part);
+  }
   part.from -= windows[0].offset;
   part.to -= windows[1].offset;
   const TransferLaunch launch(part, pattern, TransferLaunch::Cells::words);
@@ -33,6 +38,14 @@ void Transfers::run_kernel(const Buffer* from, const Buffer& to, hal::Transfer p
   const TransferBlock block = launch.block(groups);
   encoder_.bind(*kernel_, windows, std::as_bytes(std::span(&block, 1)).first(launch.block_bytes()));
   encoder_.dispatch({groups, 1, 1});
+}
+
+void Transfers::move_through_scratch(const Buffer& buffer, const hal::Transfer& transfer) {
+  for_each_part(transfer, Encoder::kStagedBytes, [&](const hal::Transfer& part) {
+    const Buffer& gathered = encoder_.scratch(Encoder::kGathered, part.runs() * part.run);
+    move(buffer, gathered, with_packed_target(part));
+    move(gathered, buffer, with_packed_source(part));
+  });
 }
 
 void Transfers::run_in_parts(const Buffer* from, const Buffer& to, const hal::Transfer& transfer,

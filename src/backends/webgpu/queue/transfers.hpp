@@ -35,6 +35,8 @@ class Transfers {
   void move(const Buffer& from, const Buffer& to, const hal::Transfer& transfer);
   void upload(const Buffer& to, const hal::Transfer& transfer);
   void download(const Buffer& from, const hal::Transfer& transfer);
+  // Within one buffer, where a browser would not bind the two sides together.
+  void move_through_scratch(const Buffer& buffer, const hal::Transfer& transfer);
   // A fill has a pattern, and no `from`.
   void run_in_parts(const Buffer* from, const Buffer& to, const hal::Transfer& transfer,
                     std::span<const std::byte> pattern);

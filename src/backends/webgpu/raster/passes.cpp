@@ -8,6 +8,7 @@
 #include "backends/webgpu/kernels/merging.hpp"
 #include "backends/webgpu/raster/render_pipeline.hpp"
 #include "backends/webgpu/textures/textures.hpp"
+#include "base/error.hpp"
 #include "base/math.hpp"
 
 namespace plait::webgpu {
@@ -232,6 +233,19 @@ class PassEncoder {
     if (held_ != 0) issue(*bound_.draw, std::exchange(held_, 0), first_held_);
   }
 
+  // For a buffer that the draw writes, in a browser. `buffers_` is set up to `index`.
+  Range window_apart(const hal::DrawCall& draw, const hal::Binding& binding, std::size_t index) {
+    if (binding.bytes == 0) return {&encoder_.scratch(index, 1), 0, kBindingAlignment};
+    const Range window = Encoder::narrow_window(write_copies_.place_of(binding));
+    for (std::size_t earlier = 0; earlier < index; ++earlier) {
+      if (!overlap(window, buffers_[earlier])) continue;
+      fail(Errc::unsupported,
+           "draw '{}': in a browser, two buffers that it writes cannot share a block of {} bytes",
+           pipeline_of(draw).artifact().name, kBindingAlignment);
+    }
+    return window;
+  }
+
   // Sets `buffers_`, and turns the block's addresses into offsets within those. Returns whether
   // `buffers_` is unchanged.
   bool place_buffers(const hal::DrawCall& draw, std::byte* block) {
@@ -241,7 +255,8 @@ class PassEncoder {
     for (std::size_t index = 0; index < slots.size(); ++index) {
       const hal::Binding binding = slots[index].find(bindings_.data() + draw.arguments, report_);
       const Range place = write_copies_.place_of(binding);
-      const Range window = encoder_.window(place);
+      const Range window = kInBrowser && slots[index].written ? window_apart(draw, binding, index)
+                                                              : encoder_.window(place);
       move_address(block + slots[index].offset, binding, place.offset - window.offset);
       same = std::exchange(buffers_[index], window) == window && same;
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/webgpu/raster/render_pipeline.hpp"
-#include "backends/webgpu/raster/surface.hpp"
 #include "backends/webgpu/textures/textures.hpp"
 
 namespace plait::webgpu {
@@ -46,7 +45,7 @@ std::unique_ptr<hal::Kernel> Raster::create_pipeline(const hal::RenderPipelineIn
 }
 
 std::unique_ptr<hal::Surface> Raster::create_surface(const SurfaceDesc& desc) {
-  return std::make_unique<Surface>(context_, mutex_, desc);
+  return std::make_unique<AnySurface>(context_, mutex_, desc);
 }
 
 }  // namespace plait::webgpu

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <mutex>
+#include <type_traits>
 
 #include <plait/hal/raster.hpp>
 
+#include "backends/webgpu/raster/canvas.hpp"
+#include "backends/webgpu/raster/surface.hpp"
 #include "backends/webgpu/textures/formats.hpp"
 
 namespace plait::webgpu {
+
+using AnySurface = std::conditional_t<kInBrowser, CanvasSurface, Surface>;
 
 class Raster final : public hal::Raster {
  public:

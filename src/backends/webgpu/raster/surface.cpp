@@ -55,6 +55,9 @@ std::optional<T> first_offered(std::initializer_list<T> wanted, const T* offered
 
 Surface::Surface(const Context& context, std::mutex& device_mutex, const SurfaceDesc& desc)
     : context_(context), mutex_(device_mutex), x11_(x11_window(desc)) {
+  if (std::holds_alternative<Canvas>(desc.window)) {
+    fail(Errc::unsupported, "surface: only a program that runs in a browser has a Canvas");
+  }
   if (x11_.connection != nullptr) {
     window_size(x11_);
     native_ =

@@ -1,5 +1,7 @@
 #include "backends/webgpu/textures/formats.hpp"
 
+#include "backends/webgpu/driver/browser.hpp"
+
 namespace plait::webgpu {
 namespace {
 
@@ -45,10 +47,11 @@ static_assert(kNative.size() == kFormatCount);
 
 const NativeFormat& native(Format format) { return kNative[static_cast<std::size_t>(format)]; }
 
-// WebGPU has no query for this, but it says whether it would make a texture.
+// WebGPU has no query for this, but wgpu-native says whether it would make a texture.
 FormatSupport Formats::probe(Format format) const {
   const NativeFormat& names = native(format);
   const auto accepts = [&](WGPUTextureUsage usage, std::uint32_t samples = 1) {
+    if constexpr (kInBrowser) return browser::allows(names.texture, usage, samples);
     const WGPUTextureDescriptor descriptor = {.usage = usage,
                                               .dimension = WGPUTextureDimension_2D,
                                               .size = {1, 1, 1},

@@ -6,9 +6,11 @@
 #include <map>
 #include <tuple>
 
+#include "backends/webgpu/driver/browser.hpp"
 #include "backends/webgpu/queue/encoder.hpp"
 #include "backends/webgpu/textures/formats.hpp"
 #include "backends/webgpu/textures/textures.hpp"
+#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/wgsl/shader.hpp"
 
@@ -18,6 +20,15 @@ namespace {
 // A flag in a storage texture's byte of a Variant.
 constexpr char kSharesWithReader = 0x40;
 static_assert(kFormatCount <= kSharesWithReader);
+
+// In place of all that, in a browser: the slot is not bound, and its view is that of the slot whose
+// index is in the other bits.
+constexpr unsigned kAlias = 0x80;
+
+std::optional<std::size_t> alias_in(char variant) {
+  const unsigned bits = static_cast<unsigned char>(variant);
+  return (bits & kAlias) != 0 ? std::optional<std::size_t>(bits - kAlias) : std::nullopt;
+}
 
 const NativeFormat& storage_format(char variant) {
   return native(static_cast<Format>(variant & ~kSharesWithReader));
@@ -34,6 +45,21 @@ std::optional<std::size_t> slot_of(const wgsl::Shader& shader, const wgsl::Decla
   return shader.attribute(variable, "binding");
 }
 
+// Has the shader use the variable of that slot wherever it used `variable`.
+void use_instead(const wgsl::Shader& shader, const wgsl::Declaration& variable, std::size_t slot,
+                 wgsl::Edits& edits) {
+  for (const wgsl::Declaration& other : shader.declarations()) {
+    if (slot_of(shader, other) != slot) continue;
+    for (const wgsl::Declaration& function : shader.declarations()) {
+      for (const wgsl::Token& token : function.body) {
+        if (token == variable.name) edits.replace(token.text, std::string(other.name));
+      }
+    }
+    return edits.replace(wgsl::spelling(variable.all), "");
+  }
+  edits.replace(wgsl::spelling(variable.attributes.at("binding")), text("{}", slot));
+}
+
 Format plain_format(const Parameter& storage) {
   if (storage.dtype != DType::f32) return Format::r32_uint;
   if (storage.size == sizeof(float)) return Format::r32_float;
@@ -45,6 +71,22 @@ WGPUTextureSampleType sample_type(const Parameter& texture, bool unfiltered) {
   if (texture.dtype == DType::i32) return WGPUTextureSampleType_Sint;
   return unfiltered || texture.multisampled ? WGPUTextureSampleType_UnfilterableFloat
                                             : WGPUTextureSampleType_Float;
+}
+
+void require_read_write(const Parameter& storage, const NativeFormat& format) {
+  if constexpr (kInBrowser) {
+    if (browser::allows_read_write(format.texture)) return;
+    fail(Errc::unsupported,
+         "parameter '{}': this browser cannot load from a storage texture of {}; read it through "
+         "a Texture2D, and write another",
+         storage.name, format.storage);
+  }
+}
+
+template <class Entry>
+void drop_unbound(const Objects::Layout& layout, std::vector<Entry>& entries) {
+  std::erase_if(entries,
+                [&](const Entry& one) { return (layout.unbound >> one.binding & 1) != 0; });
 }
 
 }  // namespace
@@ -115,6 +157,26 @@ bool Objects::shares_with_reader(const Slot& slot, const std::byte* block) const
   });
 }
 
+// A browser refuses a level that is bound twice as a storage texture.
+std::size_t Objects::first_with_view_of(std::size_t index, const std::byte* block) const {
+  const auto& view = static_cast<const View&>(object_at(block, slots_[index].offset));
+  for (std::size_t earlier = 0; earlier < index; ++earlier) {
+    if (!slots_[earlier].is_storage()) continue;
+    const auto& theirs = static_cast<const View&>(object_at(block, slots_[earlier].offset));
+    if (&theirs == &view) return earlier;
+    const hal::ViewInfo &a = view.info, &b = theirs.info;
+    if (theirs.texture != view.texture || a.first_mip != b.first_mip ||
+        a.first_layer >= b.first_layer + b.layers || b.first_layer >= a.first_layer + a.layers) {
+      continue;
+    }
+    fail(
+        Errc::unsupported,
+        "in a browser, the storage textures '{}' and '{}' must be the same view, or share no layer",
+        slots_[earlier].parameter->name, slots_[index].parameter->name);
+  }
+  return index;
+}
+
 Objects::Variant Objects::variant_of(const std::byte* block) const {
   Variant variant(slots_.size(), '\0');
   for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -124,6 +186,8 @@ Objects::Variant Objects::variant_of(const std::byte* block) const {
     if (slot.is_storage()) {
       variant[index] = static_cast<char>(texture.info.format);
       if (shares_with_reader(slot, block)) variant[index] |= kSharesWithReader;
+      const std::size_t first = kInBrowser ? first_with_view_of(index, block) : index;
+      if (first != index) variant[index] = static_cast<char>(kAlias + first);
     } else if (sample_type(*slot.parameter, false) == WGPUTextureSampleType_Float) {
       variant[index] = static_cast<char>(!texture.filtered);
     }
@@ -144,6 +208,10 @@ std::string Objects::adapt(std::string_view source, const Variant& variant) cons
   for (const wgsl::Declaration& declaration : shader.declarations()) {
     const auto index = slot_of(shader, declaration);
     if (!index || !slots_.at(*index).is_storage()) continue;
+    if (const auto first = alias_in(variant[*index])) {
+      use_instead(shader, declaration, *first, edits);
+      continue;
+    }
     edits.replace(declaration.type[2].text, std::string(storage_format(variant[*index]).storage));
     if ((variant[*index] & kSharesWithReader) != 0) {
       edits.replace(declaration.type[4].text, "read_write");
@@ -163,8 +231,11 @@ Objects::Layout Objects::lay_out(const Variant& variant) const {
     WGPUBindGroupLayoutEntry& entry = entries[index];
     entry.binding = static_cast<std::uint32_t>(index);
     entry.visibility = visibility(context_, compute_, slot.is_storage());
-    if (slot.is_storage()) {
+    if (slot.is_storage() && alias_in(variant[index])) {
+      layout.unbound |= 1U << index;
+    } else if (slot.is_storage()) {
       const bool readable = slot.loaded || (variant[index] & kSharesWithReader) != 0;
+      if (readable) require_read_write(parameter, storage_format(variant[index]));
       entry.storageTexture = {
           nullptr,
           readable ? WGPUStorageTextureAccess_ReadWrite : WGPUStorageTextureAccess_WriteOnly,
@@ -183,6 +254,7 @@ Objects::Layout Objects::lay_out(const Variant& variant) const {
                                       ? WGPUSamplerBindingType_NonFiltering
                                       : WGPUSamplerBindingType_Filtering;
   }
+  drop_unbound(layout, entries);
   const WGPUBindGroupLayoutDescriptor descriptor = {nullptr, {}, entries.size(), entries.data()};
   layout.handle.reset(api().DeviceCreateBindGroupLayout(context_.device(), &descriptor));
   return layout;
@@ -209,6 +281,7 @@ WGPUBindGroup Objects::bind(Encoder& encoder, const Layout& layout, const std::b
       entries[index].textureView = static_cast<const View&>(object).native.get();
     }
   }
+  drop_unbound(layout, entries);
   return encoder.add_group(digest, layout.handle.get(), entries);
 }
 

@@ -27,6 +27,7 @@ class Objects {
   struct Layout {
     Handle<WGPUBindGroupLayout> handle;  ///< Null if there are no objects.
     std::uint32_t nearest = 0;           ///< A bit for each sampler that may not filter.
+    std::uint32_t unbound = 0;  ///< A bit for each slot that the shader reaches through another.
     std::uint64_t id = 0;
   };
 
@@ -59,6 +60,7 @@ class Objects {
   };
 
   void inspect(std::string_view source);
+  std::size_t first_with_view_of(std::size_t index, const std::byte* block) const;
   bool shares_with_reader(const Slot& slot, const std::byte* block) const;
 
   const Context& context_;

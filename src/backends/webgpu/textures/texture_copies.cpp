@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/math.hpp"
+#include "base/sizes.hpp"
 
 namespace plait::webgpu {
 namespace {
@@ -38,7 +39,7 @@ class TextureCopy {
 
   void from_bytes(const hal::Binding& from) {
     if (from.memory->host != nullptr && from.bytes >= Encoder::kDirectWriteBytes) {
-      return encoder_.write({from.memory->host + from.offset, from.bytes},
+      return encoder_.write({from.memory->host + from.offset, to_size(from.bytes)},
                             {0, low(row_bytes_), whole_.rows},
                             texels(*to_, copy_.to_origin, whole_), size_of(whole_));
     }
