@@ -160,7 +160,9 @@ TEST_P(HostSteps, RunInOrderAndMapWhatTheyDeclare) {
     list.fill(a, 1);
     list.host({{a.slice(0, 2), Access::write}},
               [&, caller = std::this_thread::get_id()](auto uses) {
+#ifndef __EMSCRIPTEN__  // A page has one thread.
                 EXPECT_NE(std::this_thread::get_id(), caller);
+#endif
                 kept = uses[0].buffer.template as<uint32_t>().slice(1, 1).map_mut();
                 kept.span()[0] += 10;
                 EXPECT_ERROR(other.map(), Errc::invalid_argument, "declare it");

@@ -427,7 +427,9 @@ TEST_P(Rendering, ARefusedDrawOrAThrowingPassRecordsNothing) {
     refused({.count = 3}, device.buffer<std::uint8_t>(64).slice(2, 60), "multiple of 4");
     refused({.indices = words, .count = 7}, vertices, "past the end");
     refused({.indices = vertices}, vertices, "u16 or u32");
-    refused({.count = 6, .instances = std::size_t{1} << 32}, vertices, "32-bit");
+    if (SIZE_MAX > UINT32_MAX) {
+      refused({.count = 6, .instances = std::size_t{UINT32_MAX} + 1}, vertices, "32-bit");
+    }
     refused({.indirect = words}, vertices, "4 u32 for each draw");
     refused({.count = 3, .indirect = words.slice(0, 4)}, vertices, "give none beside it");
     EXPECT_ERROR(pass.draw(pipeline, {.count = 6}, vertices), kBad, "(vertex buffer 0, z, color)");

@@ -340,7 +340,7 @@ TEST_P(Textures, BadDescriptionsAreRefused) {
   refused({.width = 8, .mips = 2, .samples = 4}, "multisampled");
   refused({.samples = 3}, "power of two");
   refused({.format = static_cast<Format>(200)}, "no Format");
-  EXPECT_ERROR(device.texture({.width = std::size_t{1} << 32}), Errc::unsupported, "along each");
+  EXPECT_ERROR(device.texture({.width = SIZE_MAX / 2 + 1}), Errc::unsupported, "along each");
   EXPECT_ERROR(device.sampler({.anisotropy = 17}), Errc::invalid_argument, "1 to 16");
   EXPECT_ERROR(device.sampler({.mip_filter = Filter::nearest, .anisotropy = 2}),
                Errc::invalid_argument, "linear");
