@@ -44,6 +44,11 @@ std::vector<std::byte> compiler::relocate_spirv(std::string_view /*code*/,
   refuse_to_compile("SPIR-V");
 }
 
+std::vector<std::byte> compiler::relocate_direct3d(std::string_view /*code*/,
+                                                   const Relocation& /*relocation*/) {
+  refuse_to_compile("code for Direct3D");
+}
+
 Bundle compile_bundle(const std::filesystem::path& /*source*/, const BundleOptions& /*options*/) {
   refuse_to_compile("a bundle");
 }

@@ -95,7 +95,9 @@ void column_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw
     again = team.any(again);
   }
 #endif
+#ifndef PLAIT_WORDS  // A browser allows no barrier after it.
   if (team.lane != 0 && !again) return;
+#endif
   for (uint e = 0; e < 4; ++e) {
     var all = Number4(sums[0][e], sums[1][e], sums[2].x, 0);
 #ifndef OPS_I32
@@ -104,9 +106,10 @@ void column_sums(uint2 group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw
       all = team.sum_in_units(p, a, b, start[0] + Index(row + e), start[1], all, wanted);
     }
 #endif
-    if (team.lane != 0 || e < own - row) continue;
-    let at = start[2] + Index(row + e) * p.out_row.get();
-    let item = strip * p.rows + row + e;
-    plan.finish(p, out, at, item, group.y, all);
+    if (team.lane == 0 && e >= own - row) {
+      let at = start[2] + Index(row + e) * p.out_row.get();
+      let item = strip * p.rows + row + e;
+      plan.finish(p, out, at, item, group.y, all);
+    }
   }
 }

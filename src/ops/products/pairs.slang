@@ -118,7 +118,12 @@ struct Team {
   // whether `own` holds in a thread that this one has to make its sums with.
   [ForceInline] void prepare_any() { if (thread == 0) team_alarm = 0; }
   [ForceInline] bool any(bool own) {
+#ifdef PLAIT_WORDS
+    // A browser cannot tell that a lone lane meets no barrier, so the whole group votes.
+    if (lanes == 1) GroupMemoryBarrierWithGroupSync();
+#else
     if (lanes == 1) return own;
+#endif
     if (own) InterlockedOr(team_alarm, 1u);
     GroupMemoryBarrierWithGroupSync();
     return team_alarm != 0;
