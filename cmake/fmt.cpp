@@ -1,7 +1,7 @@
 // fmt's out-of-line half, compiled once from its headers with this compiler's standard library.
 #include <fmt/format-inl.h>
 
-namespace fmt {
+FMT_BEGIN_NAMESPACE
 
 #if FMT_USE_LOCALE
 template std::locale locale_ref::get<std::locale>() const;
@@ -15,4 +15,4 @@ template thousands_sep_result<char> thousands_sep_impl<char>(locale_ref);
 template char decimal_point_impl<char>(locale_ref);
 
 }  // namespace detail
-}  // namespace fmt
+FMT_END_NAMESPACE

@@ -32,9 +32,10 @@ endif()
 
 # Options are aggregates with defaults, so leaving a field out is no mistake.
 if(MSVC)
-  # It need not know GNU's attributes and pragmas, which only tune the code. The two others are
-  # about members of exported classes, which need the same compiler on both sides anyway.
-  add_compile_options(/W2 /wd5030 /wd4068 /wd4251 /wd4275 /permissive- /utf-8 /bigobj
+  # It need not know GNU's attributes and pragmas, which only tune the code. The next two are
+  # about members of exported classes, which need the same compiler on both sides anyway. The
+  # last is about negating an unsigned number.
+  add_compile_options(/W2 /wd5030 /wd4068 /wd4251 /wd4275 /wd4146 /permissive- /utf-8 /bigobj
     $<$<CXX_COMPILER_ID:MSVC>:/Zc:preprocessor> /Zc:__cplusplus)
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS _USE_MATH_DEFINES)
 else()

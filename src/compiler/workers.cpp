@@ -145,7 +145,7 @@ std::string ask_worker(Order order) {
     const std::string end = worker.process->finish(deadline);
     // One that had been idle may simply have left, so a new one gets a try.
     if (reused) continue;
-    if (end.ends_with("status 127")) {
+    if (end == kLacksLibrary) {
       if (order.task == Task::trial) fail(Errc::io, "'{}' cannot load the library", path);
       fail(Errc::compile_failed, "'{}' cannot load Slang's libraries; run it to see which", path);
     }

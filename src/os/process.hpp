@@ -15,10 +15,17 @@ namespace plait {
 /// empty.
 std::string find_program(const std::string& name);
 
+/// What Process::finish says of a program whose shared libraries could not be loaded.
+#if defined(_WIN32)
+inline constexpr std::string_view kLacksLibrary = "cannot load a DLL that it needs";
+#else
+inline constexpr std::string_view kLacksLibrary = "exited with status 127";
+#endif
+
 /// A running program whose standard input and output are one channel to this process. The
 /// destructor kills it, and what it started; on Linux and Windows, so does the death of this
-/// process. In a forked copy of its parent the destructor does nothing. On Windows it starts in the
-/// library's folder, so paths that it is given must be absolute.
+/// process. In a forked copy of its parent the destructor does nothing. On Windows it starts in its
+/// own folder, so paths that it is given must be absolute.
 class Process {
  public:
   using Deadline = std::chrono::steady_clock::time_point;

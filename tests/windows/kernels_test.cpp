@@ -9,7 +9,10 @@
 #include "common/errors.hpp"
 #include "compiler/bundle/targets.hpp"
 #include "os/files.hpp"
+#include "os/location.hpp"
 #include "os/paths.hpp"
+#include "os/process.hpp"
+#include "os/windows/api.hpp"
 
 namespace plait::test {
 namespace {
@@ -85,6 +88,15 @@ TEST_F(OddPaths, TheCFunctionsTakeUtf8) {
       << plait_last_error();
   plait_release(library);
   plait_release(own);
+}
+
+// A program that guards against planted DLLs does this, and its children inherit it.
+TEST(Helpers, FindTheLibraryWithoutTheCurrentFolder) {
+  ASSERT_TRUE(SetDllDirectoryW(L""));
+  const ProcessResult result = Workspace().run(
+      {support_file("plait-trial")}, std::chrono::steady_clock::now() + std::chrono::minutes(1));
+  SetDllDirectoryW(nullptr);
+  EXPECT_EQ(result.failure, "") << result.output;
 }
 
 TEST(CpuKernels, CodeForLinuxIsNeverChosen) {

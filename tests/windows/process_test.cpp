@@ -66,7 +66,7 @@ TEST(Processes, OnlyAnExeInAnAbsoluteFolderOfThePathIsFound) {
   write_file_atomically(folder / "script.bat", "");
   const ScopedVariable path("PATH", ".;;\"" + folder.path() + "\"");
   EXPECT_EQ(find_program("tool"), folder / "tool.exe");
-  EXPECT_EQ(find_program("tool.exe"), folder / "tool.exe");
+  EXPECT_EQ(find_program("Tool.EXE"), folder / "tool.exe");
   EXPECT_EQ(find_program("script"), "");
   EXPECT_EQ(find_program("script.bat"), "");
 }

@@ -7,6 +7,7 @@
 #include "compiler/workers.hpp"
 #include "os/environment.hpp"
 #include "os/files.hpp"
+#include "os/library.hpp"
 #include "os/location.hpp"
 #include "os/paths.hpp"
 
@@ -24,7 +25,11 @@ std::string library_path() {
       support_file(kLibraries[0]),
       file_beside_python_package(text("nvidia/cu13/lib/{}", kLibraries[0]))};
   for (const std::string& toolkit : cuda_toolkits()) {
-    for (const char* name : kLibraries) paths.push_back(text("{}/lib64/{}", toolkit, name));
+    for (const char* name : kLibraries) {
+      for (const char* folder : {"lib64", "bin/x64", "bin"}) {  // The last two are of Windows.
+        paths.push_back(library_file(text("{}/{}/{}", toolkit, folder, name)));
+      }
+    }
   }
   for (const std::string& path : paths) {
     std::error_code error;

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cwchar>
 #include <random>
 
 #include "base/error.hpp"
+#include "os/environment.hpp"
 #include "os/paths.hpp"
 #include "os/windows/api.hpp"
 
@@ -95,8 +97,21 @@ Descriptor make_job() {
   return made ? std::move(job) : Descriptor();
 }
 
-// Starts it suspended, with no other handle than those three. Its folder is the library's, where
-// it finds that, and so it does not keep the user's folder from being removed.
+// This process's variables, each followed by a zero, with the library's folder first on the PATH.
+std::wstring environment_for_helpers() {
+  const std::wstring path = L"PATH=" + windows::system_path(windows::own_folder()) + L";" +
+                            windows::widen(environment_variable("PATH"));
+  std::wstring block = path + L'\0';
+  wchar_t* const all = GetEnvironmentStringsW();
+  for (const wchar_t* one = all; one != nullptr && *one != 0; one += std::wcslen(one) + 1) {
+    if (_wcsnicmp(one, L"PATH=", 5) != 0) block.append(one, std::wcslen(one) + 1);
+  }
+  FreeEnvironmentStringsW(all);
+  return block;
+}
+
+// Starts it suspended, with no other handle than those three. It runs in its own folder, since it
+// would keep the user's from being removed.
 bool spawn(const std::string& program, const std::vector<std::string>& command,
            std::array<HANDLE, 3> streams, PROCESS_INFORMATION& child) {
   SIZE_T bytes = 0;
@@ -111,15 +126,19 @@ bool spawn(const std::string& program, const std::vector<std::string>& command,
   start.lpAttributeList = reinterpret_cast<LPPROC_THREAD_ATTRIBUTE_LIST>(list.data());
   std::wstring line = command_line(command);
   const std::wstring file = windows::system_path(program);
-  const std::wstring folder = windows::system_path(windows::own_folder());
+  const std::wstring folder = std::filesystem::path(file).parent_path();
+  const bool is_helper = to_path(program).filename().native().starts_with(L"plait-");
+  std::wstring variables = is_helper ? environment_for_helpers() : L"";
   if (InitializeProcThreadAttributeList(start.lpAttributeList, 1, 0, &bytes) == 0) return false;
   const std::size_t distinct = streams[1] == streams[2] ? 2 : 3;
   const bool started =
       UpdateProcThreadAttribute(start.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
                                 streams.data(), distinct * sizeof(HANDLE), nullptr, nullptr) != 0 &&
       CreateProcessW(file.c_str(), line.data(), nullptr, nullptr, TRUE,
-                     CREATE_SUSPENDED | CREATE_NO_WINDOW | EXTENDED_STARTUPINFO_PRESENT, nullptr,
-                     folder.c_str(), &start.StartupInfo, &child) != 0;
+                     CREATE_SUSPENDED | CREATE_NO_WINDOW | CREATE_UNICODE_ENVIRONMENT |
+                         EXTENDED_STARTUPINFO_PRESENT,
+                     is_helper ? variables.data() : nullptr, folder.c_str(), &start.StartupInfo,
+                     &child) != 0;
   DeleteProcThreadAttributeList(start.lpAttributeList);
   return started;
 }
@@ -127,7 +146,7 @@ bool spawn(const std::string& program, const std::vector<std::string>& command,
 std::string describe_end(DWORD status) {
   constexpr DWORD kFirstException = 0x8000'0000, kNoLibrary = 0xc000'0135, kNoSymbol = 0xc000'0139;
   if (status == 0) return {};
-  if (status == kNoLibrary || status == kNoSymbol) return "cannot load a DLL that it needs";
+  if (status == kNoLibrary || status == kNoSymbol) return std::string(kLacksLibrary);
   if (status >= kFirstException) return text("crashed (exception {:#x})", status);
   return text("exited with status {}", status);
 }
@@ -151,10 +170,14 @@ void remove_abandoned(const std::filesystem::path& parent) {
 
 }  // namespace
 
-// Only an .exe, since a batch file's arguments would pass through a shell.
+// Only an .exe, since a batch file's arguments would pass through a shell. Its name is given in
+// lower case, by which callers know a compiler.
 std::string find_program(const std::string& name) {
-  const bool has_suffix = _wcsicmp(to_path(name).extension().c_str(), L".exe") == 0;
-  const std::string file = has_suffix ? name : name + ".exe";
+  std::string file = name;
+  for (std::size_t at = name.find_last_of("/\\") + 1; at < file.size(); ++at) {
+    if (file[at] >= 'A' && file[at] <= 'Z') file[at] += 'a' - 'A';
+  }
+  if (!file.ends_with(".exe")) file += ".exe";
   if (name.find_first_of("/\\") == std::string::npos) return windows::find_on_path(file);
   const std::filesystem::path path = windows::system_path(file);
   std::error_code ignored;

@@ -74,7 +74,8 @@ VkPipelineInputAssemblyStateCreateInfo assembly_state(Topology topology) {
 }
 
 VkPipelineRasterizationStateCreateInfo raster_state(const hal::RenderPipelineInfo& info) {
-  constexpr std::array kCulls = {VK_CULL_MODE_NONE, VK_CULL_MODE_BACK_BIT, VK_CULL_MODE_FRONT_BIT};
+  constexpr std::array<VkCullModeFlags, 3> kCulls = {VK_CULL_MODE_NONE, VK_CULL_MODE_BACK_BIT,
+                                                     VK_CULL_MODE_FRONT_BIT};
   const DepthTarget depth = info.depth.value_or(DepthTarget{});
   return {
       .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO,

@@ -29,8 +29,9 @@ VkAccelerationStructureGeometryKHR translate(hal::Primitive primitive, const hal
   // A driver may otherwise show one primitive to an any-hit shader twice.
   VkAccelerationStructureGeometryKHR result = {
       .sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_GEOMETRY_KHR,
-      .flags = own.opaque ? VK_GEOMETRY_OPAQUE_BIT_KHR
-                          : VK_GEOMETRY_NO_DUPLICATE_ANY_HIT_INVOCATION_BIT_KHR};
+      .flags = static_cast<VkGeometryFlagsKHR>(
+          own.opaque ? VK_GEOMETRY_OPAQUE_BIT_KHR
+                     : VK_GEOMETRY_NO_DUPLICATE_ANY_HIT_INVOCATION_BIT_KHR)};
   if (primitive == hal::Primitive::triangle) {
     result.geometryType = VK_GEOMETRY_TYPE_TRIANGLES_KHR;
     result.geometry.triangles = {
