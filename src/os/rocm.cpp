@@ -1,9 +1,9 @@
 #include "os/rocm.hpp"
 
-#include <cstdlib>
 #include <fstream>
 
 #include "base/error.hpp"
+#include "os/environment.hpp"
 
 namespace plait {
 namespace {
@@ -26,8 +26,8 @@ std::vector<std::string> rocm_library_paths(std::string_view name) {
     folders.push_back(loaded.substr(0, loaded.rfind('/') + 1));
   }
   for (const char* variable : {"ROCM_PATH", "HIP_PATH"}) {
-    const char* root = std::getenv(variable);
-    if (root != nullptr && *root != '\0') folders.push_back(text("{}/lib/", root));
+    const std::string root = environment_variable(variable);
+    if (!root.empty()) folders.push_back(text("{}/lib/", root));
   }
   folders.insert(folders.end(), {"", "/opt/rocm/lib/"});
   for (const std::string& folder : folders) {

@@ -1,8 +1,7 @@
 #include "backends/rocm/runtime.hpp"
 
-#include <cstdlib>
-
 #include "base/error.hpp"
+#include "os/environment.hpp"
 #include "os/library.hpp"
 #include "os/rocm.hpp"
 
@@ -33,7 +32,7 @@ Runtime load_runtime() {
     fail(Errc::backend_unavailable,
          "HIP found no GPU; it needs the driver amdgpu, and access to /dev/kfd and /dev/dri");
   }
-  if (std::atexit([] { living_generation = -1; }) != 0) throw std::bad_alloc();
+  if (!at_exit([] { living_generation = -1; })) throw std::bad_alloc();
   living_generation = fork_generation();
   return api;
 }

@@ -1,13 +1,11 @@
 #include "compiler/rocm/hiprtc.hpp"
 
-#include <algorithm>
-#include <cstdlib>
-
 #include "base/error.hpp"
 #include "base/hip_target.hpp"
 #include "compiler/cache.hpp"
 #include "compiler/cuda_like/nvidia.hpp"
 #include "compiler/workers.hpp"
+#include "os/environment.hpp"
 #include "os/files.hpp"
 #include "os/rocm.hpp"
 
@@ -89,8 +87,8 @@ std::string hiprtc_identity() {
           return text("{}{}{}", searched, path, stamp);
         }
       } else if (searched.empty()) {
-        const char* folders = std::getenv("LD_LIBRARY_PATH");
-        searched = text("{}:{}", file_stamp("/etc/ld.so.cache"), folders != nullptr ? folders : "");
+        searched =
+            text("{}:{}", file_stamp("/etc/ld.so.cache"), environment_variable("LD_LIBRARY_PATH"));
       }
     }
     return searched;
