@@ -1,3 +1,5 @@
 # bench/browser/run opens it.
 plait_add_page(chains HTML index.html SOURCES chains.cpp)
-plait_add_kernels(chains spread.slang)
+# The browser clamps every index on both sides, and the baseline has no other check.
+plait_add_kernels(chains spread.slang BOUNDS unchecked)
+plait_add_kernels(chains reporting.slang)

@@ -9,6 +9,7 @@
 
 #include <plait/plait.hpp>
 
+#include "reporting.plait.hpp"
 #include "spread.plait.hpp"
 
 // clang-format off
@@ -21,7 +22,7 @@ EM_ASYNC_JS(bool, baseline_holds, (float count), { return baseline.holds(count);
 
 namespace {
 
-constexpr int kDispatches = 1024, kWarmUps = 5, kRuns = 21;
+constexpr int kDispatches = 1024, kWarmUps = 2, kRuns = 9;
 
 double median(std::vector<double> times) {
   times.erase(times.begin(), times.begin() + kWarmUps);
@@ -30,9 +31,10 @@ double median(std::vector<double> times) {
 }
 
 // Prints the microseconds of a dispatch on each side, and returns whether both counted rightly.
-bool compare(int chains, int elements) {
+bool compare(int chains, int elements, bool reporting = false) {
   const auto device = plait::Device::open();
-  const plait::Kernel spread = device.load(chains_kernels::spread()).kernel("spread");
+  const auto bundle = reporting ? chains_kernels::reporting() : chains_kernels::spread();
+  const plait::Kernel spread = device.load(bundle).kernel("spread");
   std::vector<plait::Buffer<float>> buffers(2 * static_cast<std::size_t>(chains));
   for (auto& buffer : buffers) buffer = device.buffer<float>(elements);
   device.synchronize();
@@ -50,8 +52,8 @@ bool compare(int chains, int elements) {
     own.push_back(emscripten_get_now() - start);
     direct.push_back(time_baseline(kDispatches));
   }
-  std::printf("chains %d %d %g %g\n", chains, elements, median(own) * 1000 / kDispatches,
-              median(direct) * 1000 / kDispatches);
+  std::printf("chains %d %d %d %g %g\n", chains, elements, static_cast<int>(reporting),
+              median(own) * 1000 / kDispatches, median(direct) * 1000 / kDispatches);
 
   const int turns = (kWarmUps + kRuns) * kDispatches / chains;
   const auto count = static_cast<float>(turns);
@@ -64,6 +66,7 @@ bool compare(int chains, int elements) {
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
-  const bool right = compare(8, 4096) && compare(8, 256) && compare(1, 256);
+  const bool right =
+      compare(8, 4096) && compare(8, 256) && compare(1, 256) && compare(8, 4096, true);
   std::puts(right ? "exit 0" : "a chain lost a count\nexit 1");
 }
