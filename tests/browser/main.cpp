@@ -37,11 +37,17 @@ Story run_without_waiting(std::string place) {
   const auto idle = device.buffer<uint32_t>(1, {.zeroed = false});
   EXPECT_ERROR(idle.read(), Errc::invalid_argument, place);
   const Kernel add = device.compile(embedded::common()).kernel("add");
-  const auto shown = device.buffer<uint32_t>(3, {.memory = Memory::shared});
   const auto hidden = device.buffer_from(iota(2'000'000));
   Commands list = device.commands();
+  std::vector<uint32_t> shown;
+  const auto show = [&](const Buffer<uint32_t>& view) {
+    list.host({{view, Access::read}}, [&shown, view](auto) {
+      const auto mapping = view.map();
+      shown.assign(mapping.span().begin(), mapping.span().end());
+    });
+  };
   list.dispatch(add, threads(hidden.size()), hidden, 10U);
-  list.copy(hidden.slice(hidden.size() - 3, 3), shown);
+  show(hidden.slice(hidden.size() - 3, 3));
   const Submission first = list.submit();
   EXPECT_FALSE(first.done());
   EXPECT_ERROR(first.wait(), Errc::invalid_argument, place);
@@ -57,7 +63,7 @@ Story run_without_waiting(std::string place) {
   first.then([&](const Error* error) { called = error == nullptr; });
   co_await first;
   EXPECT_TRUE(called);
-  EXPECT_THAT(shown.read(), ElementsAre(2'000'007, 2'000'008, 2'000'009));
+  EXPECT_THAT(shown, ElementsAre(2'000'007, 2'000'008, 2'000'009));
 
   // So many turns take several rounds, which the host drives.
   const auto left = device.buffer_from(std::vector<uint32_t>{300});
@@ -65,9 +71,10 @@ Story run_without_waiting(std::string place) {
     list.dispatch(add, threads(1), left, UINT32_MAX);
     list.dispatch(add, threads(3), hidden, 2U);
   });
-  ops::copy(list, hidden.slice(0, 3), shown);
+  ops::copy(list, hidden.slice(0, 3), hidden.slice(3, 3));
+  show(hidden.slice(3, 3));
   co_await list.submit();
-  EXPECT_THAT(shown.read(), ElementsAre(610, 611, 612));
+  EXPECT_THAT(shown, ElementsAre(610, 611, 612));
 
   // What the browser refuses comes with the lists that use it, unless this code can wait for it.
   EM_ASM(globalThis.expectsErrors = true);

@@ -19,7 +19,7 @@ TEST_P(Page, AHiddenAdapterHasNoName) { EXPECT_EQ(device.info().adapter, ""); }
 TEST_P(Page, RunsWhileTheProgramWaits) {
   EM_ASM({
     globalThis.ticked = false;
-    setTimeout(() = > globalThis.ticked = true);
+    setTimeout(function() { globalThis.ticked = true; });
   });
   EXPECT_FALSE(device.event().wait(1, 30ms));
   EXPECT_TRUE(EM_ASM_INT(return globalThis.ticked));
@@ -119,7 +119,7 @@ TEST_P(Page, WithVsyncEachFrameWaitsForThePage) {
     EXPECT_TRUE(turn == 0 || EM_ASM_INT(return globalThis.drawn));
     EM_ASM({
       globalThis.drawn = false;
-      requestAnimationFrame(() = > globalThis.drawn = true);
+      requestAnimationFrame(function() { globalThis.drawn = true; });
     });
   }
 }
