@@ -22,7 +22,7 @@ add_custom_command(OUTPUT "${module}" DEPENDS ${parts}
 add_custom_target(plait_slang_module DEPENDS "${module}")
 add_dependencies(plait_objects plait_slang_module)
 plait_embed(plait_objects plait_slang "${module}")
-foreach(part common waves wide)
+foreach(part agreed common waves wide)
   plait_embed(plait_objects hlsl_${part} hlsl/prelude/${part}.hlsl)
 endforeach()
 

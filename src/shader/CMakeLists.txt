@@ -1,5 +1,6 @@
 target_sources(plait_objects PRIVATE
   access.cpp
+  barrier_conditions.cpp
   bound_resources.cpp
   builder.cpp
   checked.cpp

@@ -16,6 +16,17 @@ KERNEL pick(Texture2D<float> image, SamplerState rule, RWStructuredBuffer<float>
 }
 KERNEL halve(RWTexture2D<float4> image) { image[uint2(0)] = image[uint2(0)] / 2; }
 
+groupshared uint passed[8];
+[shader("compute")] [numthreads(8, 1, 1)]
+void relay(uint lane : SV_GroupIndex, StructuredBuffer<uint> turns, RWStructuredBuffer<uint> y) {
+  for (uint turn = 0; turn < min(turns[0], 100); ++turn) {
+    passed[lane] = y[lane];
+    GroupMemoryBarrierWithGroupSync();
+    y[lane] = passed[(lane + 1) % 8];
+    GroupMemoryBarrierWithGroupSync();
+  }
+}
+
 struct Corner { float4 clip : SV_Position; float first : FIRST; uint second : SECOND; }
 [shader("vertex")] Corner cover(uint index : SV_VertexID, uniform float gain) {
   return { float4(float(index & 1) * 4 - 1, float(index >> 1) * 4 - 1, 0, 2 * gain), 3, 5 };
@@ -61,6 +72,14 @@ TEST_P(Direct3d, AKernelTakesMoreBuffersThanARootSignatureHolds) {
   EXPECT_THAT(y.read(), ElementsAre(465, 495));
   list.dispatch_args(all, threads(3), arguments);
   EXPECT_ERROR(list.submit().wait(), Errc::out_of_bounds, "'x0'");
+}
+
+TEST_P(Direct3d, ALoopWithBarriersTakesItsLengthFromABuffer) {
+  const auto y = device.buffer_from(iota(8));
+  auto list = device.commands();
+  list.dispatch(kernel(kSeamSource, "relay"), groups(1), device.buffer_from(iota(1, 3)), y);
+  list.submit();
+  EXPECT_THAT(y.read(), ElementsAre(3, 4, 5, 6, 7, 0, 1, 2));
 }
 
 TEST_P(Direct3d, EachDispatchHasItsOwnTextureAndSamplerPastTheEndOfAHeap) {

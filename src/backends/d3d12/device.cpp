@@ -58,6 +58,7 @@ std::unique_ptr<hal::Kernel> Device::create_kernel(std::shared_ptr<const hal::Ar
 
 void* Device::family(std::string_view name) {
   if (name == hal::Timers::kName && timed_) return static_cast<hal::Timers*>(this);
+  if (name == hal::Reports::kName) return static_cast<hal::Reports*>(this);
   return name == hal::Raster::kName ? static_cast<hal::Raster*>(&raster_) : nullptr;
 }
 

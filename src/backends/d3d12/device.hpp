@@ -11,7 +11,7 @@
 
 namespace plait::d3d12 {
 
-class Device final : public hal::Device, public hal::Timers {
+class Device final : public hal::Device, public hal::Timers, public hal::Reports {
  public:
   Device(const Adapter& adapter, bool timed);
 
@@ -23,6 +23,11 @@ class Device final : public hal::Device, public hal::Timers {
                                      std::span<hal::Fence* const> after) override;
   void* family(std::string_view name) override;
   std::vector<hal::Timing> timings(hal::Fence& fence) override;
+  // Kernels write reports in the host's memory, which the core has zeroed itself.
+  std::unique_ptr<hal::Memory> allocate_reports(std::size_t bytes) override {
+    return allocate(hal::Heap::staging, bytes);
+  }
+  void clear(const hal::Binding& /*report*/) override {}
 
  private:
   class Fence;

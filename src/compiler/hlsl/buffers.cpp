@@ -43,9 +43,11 @@ std::string Printer::add_slot(Slot::Kind kind, Word parameter) {
 void Printer::declare_buffers() {
   globals_ += text("cbuffer PlaitBlock : register(b0) {{ uint4 plait_block[{}]; }};\n",
                    signature_.block_bytes / 16);
-  globals_ +=
-      "uint plait_block_word(uint at) { return plait_lane_of(plait_block[at / 16u], at / 4u % 4u); "
-      "}\n";
+  // FXC may read it ahead of the test that guards the read, and a root descriptor has no bounds.
+  globals_ += text(
+      "uint plait_block_word(uint at) {{\n"
+      "  return plait_lane_of(plait_block[min(at / 16u, {}u)], at / 4u % 4u);\n}}\n",
+      signature_.block_bytes / 16 - 1);
   std::map<Word, bool> is_coherent;
   for_each_instruction(form_, [&](Id, const Instruction& instruction) {
     if (!is_device_access(form_, instruction)) return;

@@ -68,12 +68,13 @@ void Printer::print_flat(const shader::Nodes& nodes, const std::string& predicat
 void Printer::print_flat_branch(const Node& branch, const std::string& predicate,
                                 const std::string& stays) {
   gauge_.open(NestingGauge<std::size_t>::Construct::branch);  // A compiler may nest it again.
+  const std::string holds = text("holds{}", predicates_++);
+  line("bool {} = {};", holds, condition(branch));
   for (const shader::Nodes& arm : branch.arms) {
     gauge_.start_arm();
     if (arm.empty()) continue;
     const std::string own = text("runs{}", predicates_++);
-    line("bool {} = {} && {}{};", own, predicate, &arm == branch.arms.data() ? "" : "!",
-         value(branch.value));
+    line("bool {} = {} && {}{};", own, predicate, &arm == branch.arms.data() ? "" : "!", holds);
     print_flat(arm, own, stays);
   }
   gauge_.close();

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
+#include "embedded/hlsl_agreed.hpp"
 #include "embedded/hlsl_common.hpp"
 #include "embedded/hlsl_waves.hpp"
 #include "embedded/hlsl_wide.hpp"
+#include "shader/barrier_conditions.hpp"
 
 namespace plait::compiler::hlsl {
 namespace {
@@ -41,6 +43,7 @@ struct Contents {
 Printer::Printer(const Form& form, bool flat)
     : form_(form), signature_(form.signature), sources_(form), flat_(flat) {
   for (const shader::Function& function : form.functions) count_uses(function.body, uses_);
+  if (signature_.stage == Stage::compute) deciders_ = find_barrier_deciders(form);
 }
 
 void Printer::add_line(std::string_view code) {
@@ -73,6 +76,12 @@ void Printer::for_each_source(Id chooser, Id result, const std::function<void(Wo
   }
 }
 
+std::string Printer::condition(const Node& node) {
+  if (!deciders_.contains(&node)) return value(node.value);
+  return text("plait_agreed({}, {})", value(node.value),
+              system_value(spv::BuiltIn::LocalInvocationId));
+}
+
 void Printer::print_under(const std::string& head, const shader::Nodes& nodes) {
   line("{}{{", head);
   gauge_.start_arm();
@@ -82,7 +91,7 @@ void Printer::print_under(const std::string& head, const shader::Nodes& nodes) {
 // HLSL switches only on 32 bits, so a wider selector is first turned into the number of its arm.
 void Printer::print_choice(const Node& node) {
   const bool wide = form_.type_of(node.value)->bits == 64;
-  std::string selector = wide ? "" : value(node.value);
+  std::string selector = wide ? "" : condition(node);
   std::vector<std::string> heads(node.cases.size());
   for (std::size_t arm = 0; arm < heads.size(); ++arm) {
     for (const std::uint64_t bits : node.cases[arm]) {
@@ -131,7 +140,7 @@ void Printer::print_node(const Node& node) {
       if (is_too_deep(node)) return print_flat_branch(node, "true", {});
       gauge_.open(Construct::branch);
       print_under(text("{}if ({}) ", Contents(form_, node).must_branch() ? "[branch] " : "",
-                       value(node.value)),
+                       condition(node)),
                   node.arms[0]);
       if (!node.arms[1].empty()) print_under("} else ", node.arms[1]);
       line("}}");
@@ -235,6 +244,7 @@ Program Printer::print() && {
     source = outputs_line(signature_.outputs, names);
   }
   source += embedded::hlsl_common();
+  if (!deciders_.empty()) source += embedded::hlsl_agreed();
   if (has_wide_numbers_) source += embedded::hlsl_wide();
   if (has_waves) source += embedded::hlsl_waves();
   source += '\n' + globals_ + functions_;

@@ -73,6 +73,7 @@ class Printer {
   /// Calls `print` for each parameter that `chooser` may come from, under a condition if there are
   /// several. `print` may define `result`.
   void for_each_source(Id chooser, Id result, const std::function<void(Word)>& print);
+  std::string condition(const shader::Node& node);
   void print_function(std::size_t index);
   void print_under(const std::string& head, const shader::Nodes& nodes);
   void print_node(const shader::Node& node);
@@ -123,7 +124,8 @@ class Printer {
   // variables.cpp
   void declare_variables(const shader::Function& function);
   void declare_table(Id variable);
-  std::string place(Id pointer, Word lane);
+  bool holds_bits(Id variable) const;
+  std::string place(Id pointer, Word lane, Word part);
   bool print_variable_operation(Id id);
 
   // images.cpp
@@ -157,9 +159,10 @@ class Printer {
   std::size_t indent_ = 1;
   NestingGauge<std::size_t> gauge_;
   std::set<Id> declared_;  // Values, and the variables outside functions.
-  std::set<Id> cells_;     // The group's variables that atomic operations reach. They hold bits.
+  std::set<Id> cells_;     // The group's variables that atomic operations reach.
   Uses uses_;
-  std::set<Op> wide_atomics_;  // Those that differ do not commute word by word.
+  std::set<const shader::Node*> deciders_;  // Of whether a barrier is reached.
+  std::set<Op> wide_atomics_;               // Those that differ do not commute word by word.
   std::set<Word> nearest_samplers_;
   std::size_t predicates_ = 0;
   std::uint64_t shared_bytes_ = 0;

@@ -20,8 +20,15 @@ std::uint64_t leaves_in(const Type* type) {
   return type->is_composite() ? saturating_multiply(type->count, leaves_in(type->element)) : 1;
 }
 
-std::string length_of(const Type* type) {
-  return type->is_composite() ? text("[{}]", leaves_in(type)) : "";
+// Outside a thread a number of 64 bits is two words, since vkd3d has no wider elements there.
+Word parts_of_leaf(const Type* pointer) {
+  return pointer->storage != StorageClass::Function && leaf_of(pointer->element)->bits == 64 ? 2
+                                                                                             : 1;
+}
+
+std::string length_of(const Type* pointer) {
+  const std::uint64_t length = leaves_in(pointer->element) * parts_of_leaf(pointer);
+  return pointer->element->is_composite() || length != 1 ? text("[{}]", length) : "";
 }
 
 std::uint64_t bytes_held(const Type* type) {
@@ -42,6 +49,12 @@ void Printer::declare_table(Id variable) {
   }
   globals_ += text("static const uint x{}[{}] = {{{}}};\n", variable, array->count * (wide ? 2 : 1),
                    elements);
+}
+
+bool Printer::holds_bits(Id variable) const {
+  const Type* pointer = form_.type_of(variable);
+  return pointer->storage == StorageClass::Private || parts_of_leaf(pointer) == 2 ||
+         cells_.contains(variable);
 }
 
 void Printer::declare_variables(const shader::Function& function) {
@@ -68,15 +81,15 @@ void Printer::declare_variables(const shader::Function& function) {
         for (const Id element : form_[variable[0]].operands) elements.push_back(value(element));
         start = text(" = {{{}}}", comma_separated(elements));
       } else if (!variable.operands.empty() || leaves_in(held) <= kLongestZeroed) {
-        start = text(" = ({}{})0", leaf, length_of(held));
+        start = text(" = ({}{})0", leaf, length_of(variable.type));
       }
-      line("{} x{}{}{};", leaf, id, length_of(held), start);
+      line("{} x{}{}{};", leaf, id, length_of(variable.type), start);
       if (held->is_composite()) {
         program_.local_bytes = saturating_add(program_.local_bytes, bytes_held(held));
       }
     } else if (variable.type->storage == StorageClass::Workgroup) {
-      globals_ += text("groupshared {} x{}{};\n",
-                       cells_.contains(id) ? "uint" : type(leaf_of(held)), id, length_of(held));
+      globals_ += text("groupshared {} x{}{};\n", holds_bits(id) ? "uint" : type(leaf_of(held)), id,
+                       length_of(variable.type));
       shared_bytes_ = saturating_add(shared_bytes_, bytes_held(held));
     } else if (declared_.insert(id).second) {
       declare_table(id);
@@ -84,21 +97,19 @@ void Printer::declare_variables(const shader::Function& function) {
   }
 }
 
-// Where one lane lies of what the pointer points to. In a table of 64-bit numbers, one half.
-std::string Printer::place(Id pointer, Word lane) {
+// Where one lane lies of what the pointer points to, or one of its two words.
+std::string Printer::place(Id pointer, Word lane, Word part) {
   const Id root = root_of(form_, pointer);
-  const Type* whole = form_.type_of(root)->element;
   if (form_[root].op != Op::OpVariable) lacks("pointer to a variable as a value");
-  if (!whole->is_composite()) return text("x{}", root);
-  const bool is_table = form_.type_of(root)->storage == StorageClass::Private;
-  const Word halves = is_table && leaf_of(whole)->bits == 64 ? 2 : 1;
-  std::uint64_t known = lane;
+  if (length_of(form_.type_of(root)).empty()) return text("x{}", root);
+  const Word parts = parts_of_leaf(form_.type_of(root));
+  std::uint64_t known = lane * parts + part;
   std::string unknown;
   for (Id chain = pointer; chain != root; chain = form_[chain][0]) {
     const Instruction& link = form_[chain];
     const Type* level = form_.type_of(link[0])->element;
     for (std::size_t at = 1; at < link.operands.size(); ++at, level = level->element) {
-      const std::uint64_t stride = leaves_in(level->element) * halves;
+      const std::uint64_t stride = leaves_in(level->element) * parts;
       // Compilers refuse a constant index that is out of range, even in code that never runs.
       if (const auto index = form_.constant_at(link[at])) {
         known += std::min<std::uint64_t>(*index, level->count - 1) * stride;
@@ -114,27 +125,26 @@ bool Printer::print_variable_operation(Id id) {
   const Instruction& access = form_[id];
   if (access.op == Op::OpAccessChain) return true;  // It is spelt where it is used.
   if (shader::is_atomic(access.op)) {
-    print_atomic(id, {{}, place(access[0], 0)});
+    print_atomic(id, {{}, place(access[0], 0, 0)});
     return true;
   }
   if (access.op != Op::OpLoad && access.op != Op::OpStore) return false;
   const Id root = root_of(form_, access[0]);
   const Type* moved = accessed_type(form_, access);
   const Type* scalar = moved->scalar();
-  const bool is_table = form_.type_of(root)->storage == StorageClass::Private;
-  const bool as_bits = is_table || cells_.contains(root);
+  const bool as_bits = holds_bits(root), in_two = parts_of_leaf(form_.type_of(root)) == 2;
   std::vector<std::string> lanes;
   for (Word lane = 0; lane < moved->lanes(); ++lane) {
-    std::string element = place(access[0], lane);
-    if (access.op == Op::OpStore) {
-      const std::string given = lane_of(moved, value(access[1]), lane);
-      line("{} = {};", element, as_bits ? to_bits(scalar, given) : given);
+    const std::string first = place(access[0], lane, 0), second = place(access[0], lane, 1);
+    if (access.op == Op::OpLoad) {
+      const std::string held = in_two ? text("plait_join({}, {})", first, second) : first;
+      lanes.push_back(as_bits ? from_bits(scalar, held) : held);
       continue;
     }
-    if (is_table && scalar->bits == 64) {
-      element = text("plait_join({}, {})", element, place(access[0], 1));
-    }
-    lanes.push_back(as_bits ? from_bits(scalar, element) : element);
+    std::string given = lane_of(moved, value(access[1]), lane);
+    if (as_bits) given = to_bits(scalar, given);
+    line("{} = {};", first, in_two ? text("uint({})", given) : given);
+    if (in_two) line("{} = uint({} >> 32);", second, given);
   }
   if (lanes.size() == 1) define(id, lanes[0]);
   if (lanes.size() > 1) define(id, text("{}({})", type(moved), comma_separated(lanes)));

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "shader/barrier_conditions.hpp"
+
 namespace plait::compiler::wgsl_text {
 namespace {
 
@@ -38,7 +40,8 @@ class AgreementFinder {
 
   std::set<const Node*> run() && {
     const Nodes& body = form_.entry().body;
-    if (!find_deciders(body, false)) return {};
+    deciders_ = shader::find_barrier_deciders(form_);
+    if (deciders_.empty()) return {};
     for (changed_ = true; std::exchange(changed_, false);) {
       agreed_.clear();
       State state, left;
@@ -48,36 +51,6 @@ class AgreementFinder {
   }
 
  private:
-  bool is_barrier(const Node& node) const {
-    if (node.kind != Node::Kind::instruction) return false;
-    const shader::Op op = form_[node.value].op;
-    return op == shader::Op::OpControlBarrier || op == shader::Op::OpMemoryBarrier;
-  }
-
-  bool holds_barrier(const Nodes& nodes) const {
-    bool found = false;
-    for_each_node(nodes, [&](const Node& node) { found |= is_barrier(node); });
-    return found;
-  }
-
-  // Returns whether `nodes` hold a barrier, or an exit that skips one. `ahead` says that the block
-  // around them has a barrier still to come.
-  bool find_deciders(const Nodes& nodes, bool ahead) {
-    bool decides = false;
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      bool inner = is_barrier(*node) || (node->kind == Node::Kind::exit && ahead);
-      for (const Nodes& arm : node->arms) {
-        const bool is_loop = node->kind == Node::Kind::loop;
-        inner |= find_deciders(
-            arm, is_loop ? holds_barrier(arm) : ahead && node->kind != Node::Kind::block);
-      }
-      if (inner && !node->arms.empty()) deciders_.insert(&*node);
-      decides |= inner;
-      ahead |= inner;
-    }
-    return decides;
-  }
-
   // What an instruction adds to the disagreement of its operands.
   Agreement own_agreement(const shader::Instruction& instruction) const {
     if (instruction.is(shader::Intrinsic::built_in)) {

@@ -26,16 +26,19 @@ bool reaches_level_11_1(ID3D12Device& device) {
          D3D_FEATURE_LEVEL_11_1;
 }
 
-bool is_vkd3d() {
 #ifdef _WIN32
+constexpr const char* kDxilArch = compiler::hlsl::kDxil;
+// Wine's Direct3D 12 is vkd3d, which runs some DXIL wrongly.
+bool is_wine() {
   return SharedLibrary("Windows", {"ntdll.dll"}).find("wine_get_version") != nullptr;
-#else
-  return true;
-#endif
 }
+#else
+constexpr const char* kDxilArch = compiler::hlsl::kDxilForVkd3d;
+bool is_wine() { return false; }
+#endif
 
 bool takes_dxil(ID3D12Device& device) {
-  if (environment_variable("PLAIT_D3D12_FXC") == "1") return false;
+  if (is_wine() || environment_variable("PLAIT_D3D12_FXC") == "1") return false;
   const D3D12_FEATURE_DATA_SHADER_MODEL asked = {D3D_SHADER_MODEL_6_0};
   return feature_of(device, D3D12_FEATURE_SHADER_MODEL, asked).HighestShaderModel >=
          D3D_SHADER_MODEL_6_0;
@@ -56,21 +59,19 @@ void add_if_usable(std::vector<Adapter>& adapters, Adapter adapter, ID3D12Device
                      Feature::raster};
   traits.target = {hal::Format::direct3d, compiler::hlsl::kDxbc};
   if (takes_dxil(device)) {
-    traits.target.arch = is_vkd3d() ? compiler::hlsl::kDxilForVkd3d : compiler::hlsl::kDxil;
+    traits.target.arch = kDxilArch;
     const auto more =
         feature_of<D3D12_FEATURE_DATA_D3D12_OPTIONS1>(device, D3D12_FEATURE_D3D12_OPTIONS1);
-    if (more.WaveOps != 0) {
-      traits.features.add(Feature::subgroups);
-      if (more.WaveLaneCountMin == more.WaveLaneCountMax)
-        info.subgroup_size = more.WaveLaneCountMin;
-    }
+    // `subgroup_size` stays unknown, since drivers do not keep to the lane counts that they give.
+    if (more.WaveOps != 0) traits.features.add(Feature::subgroups);
     if (more.Int64ShaderOps != 0) {
       traits.features.add(Feature::int64);
       // The functions of doubles work on their bits.
       if (options.DoublePrecisionFloatShaderOps != 0) traits.features.add(Feature::float64);
     }
   }
-  traits.shared_memory = true;
+  // It has no shared memory: a kernel stores a byte by rewriting its word, which the host would
+  // race with.
   traits.orders_batches = true;
 
   info.software |= adapter.is_lavapipe();
@@ -116,8 +117,8 @@ void add_adapters(std::vector<Adapter>& adapters) {
   const Com<IDXGIFactory2> factory = create_factory();
   for (UINT index = 0; Com<IDXGIAdapter1> native = adapter_at(*factory, index); ++index) {
     DXGI_ADAPTER_DESC1 desc = {};
-    const Com<ID3D12Device> device = create_device(native.get());
-    if (!device || FAILED(native->GetDesc1(&desc))) continue;
+    Com<ID3D12Device> device;
+    if (FAILED(create_device(native.get(), device)) || FAILED(native->GetDesc1(&desc))) continue;
     Adapter adapter = adapter_named(to_text(desc.Description), desc.VendorId, desc.DeviceId);
     adapter.native = std::move(native);
     adapter.traits.info.memory = desc.DedicatedVideoMemory;
@@ -128,8 +129,8 @@ void add_adapters(std::vector<Adapter>& adapters) {
 #else
 // vkd3d has no DXGI. It picks one Vulkan device.
 void add_adapters(std::vector<Adapter>& adapters) {
-  const Com<ID3D12Device> device = create_device(nullptr);
-  if (!device) return;
+  Com<ID3D12Device> device;
+  if (FAILED(create_device(nullptr, device))) return;
   VkPhysicalDevice (*physical_device_of)(ID3D12Device*) = nullptr;
   SharedLibrary("vkd3d", {"libvkd3d.so.1"})
       .bind(physical_device_of, "vkd3d_get_vk_physical_device");

@@ -22,12 +22,13 @@ Function* runtime_function(const char* name) {
 
 }  // namespace
 
-Com<ID3D12Device> create_device(IUnknown* adapter) {
+HRESULT create_device(IUnknown* adapter, Com<ID3D12Device>& result) {
   using Create = HRESULT WINAPI(IUnknown*, D3D_FEATURE_LEVEL, REFIID, void**);
   void* made = nullptr;
   const HRESULT status = runtime_function<Create>("D3D12CreateDevice")(
       adapter, D3D_FEATURE_LEVEL_11_0, iid_of<ID3D12Device>(), &made);
-  return Com<ID3D12Device>(SUCCEEDED(status) ? static_cast<ID3D12Device*>(made) : nullptr);
+  result.reset(SUCCEEDED(status) ? static_cast<ID3D12Device*>(made) : nullptr);
+  return status;
 }
 
 HRESULT serialize(const D3D12_ROOT_SIGNATURE_DESC& desc, Com<ID3DBlob>& result) {

@@ -46,8 +46,8 @@ HRESULT receive(Com<T>& result, Owner* owner, Method method, Arguments... argume
 
 // These load the library on first use, and throw backend_unavailable without it.
 
-/// Null if the adapter has no Direct3D 12. On Linux the adapter is null.
-Com<ID3D12Device> create_device(IUnknown* adapter);
+/// On Linux the adapter is null.
+HRESULT create_device(IUnknown* adapter, Com<ID3D12Device>& result);
 HRESULT serialize(const D3D12_ROOT_SIGNATURE_DESC& desc, Com<ID3DBlob>& result);
 #ifdef _WIN32
 Com<IDXGIFactory2> create_factory();

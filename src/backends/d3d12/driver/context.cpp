@@ -6,10 +6,14 @@
 
 namespace plait::d3d12 {
 
-Context::Context(const Adapter& adapter)
-    : adapter_(adapter), device_(create_device(adapter.native.get())) {
-  if (!device_) {
-    fail(Errc::backend_unavailable, "Direct3D 12 cannot open {}", adapter.traits.info.adapter);
+// A process has one native device for each adapter, which lasts while anything holds it.
+Context::Context(const Adapter& adapter) : adapter_(adapter) {
+  if (const HRESULT status = create_device(adapter.native.get(), device_); FAILED(status)) {
+    fail(
+        Errc::backend_unavailable,
+        "Direct3D 12 cannot open {} (error {:#x}); if it has been lost, first drop every handle of "
+        "the devices that were open on it",
+        adapter.traits.info.adapter, static_cast<std::uint32_t>(status));
   }
   const D3D12_COMMAND_QUEUE_DESC desc = {.Type = D3D12_COMMAND_LIST_TYPE_DIRECT};
   queue_ = create<ID3D12CommandQueue>("make a queue", &ID3D12Device::CreateCommandQueue, &desc);

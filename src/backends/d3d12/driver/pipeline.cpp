@@ -13,6 +13,9 @@ namespace {
 
 using compiler::hlsl::Bytecode;
 
+// What the first stage has of a root signature. A fragment shader has the rest.
+constexpr std::size_t kRootWords = D3D12_MAX_ROOT_COST - 4;
+
 D3D12_DESCRIPTOR_RANGE range_for(const Slot& slot) {
   const auto type = slot.letter() == 's'   ? D3D12_DESCRIPTOR_RANGE_TYPE_SAMPLER
                     : slot.letter() == 't' ? D3D12_DESCRIPTOR_RANGE_TYPE_SRV
@@ -41,7 +44,7 @@ std::string definitions_for(const ShaderStage& stage, const std::byte* block,
 
 }  // namespace
 
-ShaderStage::ShaderStage(const hal::Artifact& artifact, std::size_t root_words)
+ShaderStage::ShaderStage(const hal::Artifact& artifact)
     : program(compiler::hlsl::program_in(artifact.code, artifact.signature)) {
   const hal::Signature& signature = artifact.signature;
   for (const Slot& slot : program.slots) {
@@ -54,16 +57,17 @@ ShaderStage::ShaderStage(const hal::Artifact& artifact, std::size_t root_words)
     }
     (slot.is_buffer() ? buffers : slot.letter() == 's' ? samplers : textures).push_back(use);
   }
-  // A root descriptor takes two words, and a table one.
-  root_buffers = std::min(buffers.size(), (root_words - 4) / 2);
+  // A root descriptor takes two words, and a table one. Only a table's descriptor has bounds, which
+  // a fragment shader needs: FXC runs both sides of a branch that has a gradient.
+  if (program.stage != Stage::fragment)
+    root_buffers = std::min(buffers.size(), (kRootWords - 4) / 2);
 }
 
 Pipeline::Pipeline(const Context& context, const std::shared_ptr<const hal::Artifact>& first,
                    const hal::Artifact* second)
     : hal::Kernel(first), context_(context) {
-  const std::size_t root_words = D3D12_MAX_ROOT_COST / (second != nullptr ? 2 : 1);
-  stages_.emplace_back(*first, root_words);
-  if (second != nullptr) stages_.emplace_back(*second, root_words);
+  stages_.emplace_back(*first);
+  if (second != nullptr) stages_.emplace_back(*second);
   if (context.adapter().is_lavapipe()) {
     for (const ShaderStage& stage : stages_) {
       require_local_memory(artifact().name, stage.program.local_bytes, true);

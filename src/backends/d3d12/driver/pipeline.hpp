@@ -28,8 +28,7 @@ struct ShaderStage {
     std::uint32_t from = 0;     ///< Its place in the command's argument block.
   };
 
-  /// `root_words` is its share of the 64 that a root signature has.
-  ShaderStage(const hal::Artifact& artifact, std::size_t root_words);
+  explicit ShaderStage(const hal::Artifact& artifact);
 
   bool has_view_table() const { return buffers.size() > root_buffers || !textures.empty(); }
 

@@ -194,6 +194,7 @@ void encode_compute(Encoder& encoder, std::span<const std::uint32_t> commands) {
 
 void copy_by_kernel(Encoder& encoder, const Buffer& from, const Buffer& to,
                     const hal::Transfer& transfer) {
+  encoder.barriers.order_accesses();  // The last kernel may have used the same scratch memory.
   encoder.barriers.need(from, kUnordered);
   encoder.barriers.need(to, kUnordered);
   encoder.flush_barriers();

@@ -19,7 +19,7 @@ inline bool is_compute(hal::Op op) {
 /// The commands must be independent of each other.
 void encode_compute(Encoder& encoder, std::span<const std::uint32_t> commands);
 
-/// Copies by the kernel, behind the barriers that this needs. The transfer's `from` and `to` are
+/// Copies by the kernel, behind all earlier kernels. The transfer's `from` and `to` are
 /// offsets in the buffers.
 void copy_by_kernel(Encoder& encoder, const Buffer& from, const Buffer& to,
                     const hal::Transfer& transfer);

@@ -53,12 +53,12 @@ class PassEncoder {
   }
 
  private:
-  // The bytes of one buffer from the lowest that the pass writes to the highest.
-  struct Written {
-    std::uint64_t start = UINT64_MAX, end = 0;
-    std::optional<std::uint64_t> copied_to;
-    std::set<std::pair<std::uint64_t, std::uint64_t>> views;  // Their offsets and sizes.
+  // A stretch of a buffer that the pass writes in `copy_`.
+  struct Moved {
+    std::uint64_t end, copied_to;
   };
+  using Views = std::set<std::pair<std::uint64_t, std::uint64_t>>;  // Starts and ends.
+  using Stretches = std::map<std::uint64_t, Moved>;                 // By their starts.
 
   // The vertex buffers, then any indices, then any indirect counts.
   std::span<const hal::Binding> geometry_of(const hal::DrawCall& draw) const {
@@ -98,10 +98,8 @@ class PassEncoder {
       }
     }
     std::uint64_t bytes = 0;
-    for (auto& [buffer, written] : written_) {
-      if (!read_.contains(buffer)) continue;
-      written.copied_to = bytes;
-      bytes += written.end - written.start;
+    for (const auto& [buffer, views] : written_) {
+      if (read_.contains(buffer)) moved_[buffer] = pack(views, bytes);
     }
     if (bytes != 0) copy_ = &encoder_.scratch(Shared::Scratch::written, bytes);
   }
@@ -111,25 +109,33 @@ class PassEncoder {
       read_.insert(range.buffer);
       return;
     }
-    Written& written = written_[range.buffer];
-    written.views.emplace(range.offset, range.bytes);
-    written.start = std::min(written.start, range.offset & ~(kBindingAlignment - 1));
-    written.end = std::max(written.end, round_up(range.offset + range.bytes, kBindingAlignment));
+    written_[range.buffer].emplace(range.offset & ~(kBindingAlignment - 1),
+                                   round_up(range.offset + range.bytes, kBindingAlignment));
   }
 
-  // Only the views themselves move, since the host may be writing shared memory between them.
+  // Joins the views that meet, and places them one after another behind `bytes`.
+  static Stretches pack(const Views& views, std::uint64_t& bytes) {
+    Stretches stretches;
+    for (const auto& [start, end] : views) {
+      if (stretches.empty() || stretches.rbegin()->second.end < start)
+        stretches[start] = {start, bytes};
+      std::uint64_t& last = stretches.rbegin()->second.end;
+      if (end > last) bytes += end - std::exchange(last, end);
+    }
+    return stretches;
+  }
+
+  // The unwritten bytes among them come back unchanged: the host cannot reach a buffer, and its
+  // transitions keep all other commands away from it meanwhile.
   void move_written_bytes(bool out) {
-    for (const auto& [home, written] : written_) {
-      if (!written.copied_to) continue;
+    for (const auto& [home, stretches] : moved_) {
       const Buffer &from = out ? *home : *copy_, &to = out ? *copy_ : *home;
       encoder_.barriers.need(from, D3D12_RESOURCE_STATE_COPY_SOURCE);
       encoder_.barriers.need(to, D3D12_RESOURCE_STATE_COPY_DEST);
       encoder_.flush_barriers();
-      for (const auto& [offset, bytes] : written.views) {
-        const std::uint64_t copied = *written.copied_to + offset - written.start;
-        if (bytes == 0) continue;
-        list_.CopyBufferRegion(to.native.get(), out ? copied : offset, from.native.get(),
-                               out ? offset : copied, bytes);
+      for (const auto& [start, moved] : stretches) {
+        list_.CopyBufferRegion(to.native.get(), out ? moved.copied_to : start, from.native.get(),
+                               out ? start : moved.copied_to, moved.end - start);
       }
     }
   }
@@ -137,8 +143,8 @@ class PassEncoder {
   void need_states() {
     Barriers& barriers = encoder_.barriers;
     for (const Buffer* buffer : read_) barriers.need(*buffer, kReadByDraws);
-    for (const auto& [home, written] : written_) {
-      barriers.need(written.copied_to ? *copy_ : *home, D3D12_RESOURCE_STATE_UNORDERED_ACCESS);
+    for (const auto& [home, views] : written_) {
+      barriers.need(moved_.contains(home) ? *copy_ : *home, D3D12_RESOURCE_STATE_UNORDERED_ACCESS);
     }
     for (const hal::DrawCall& draw : pass_.draws()) {
       for (const ShaderStage& stage : pipeline_of(draw).stages()) {
@@ -214,9 +220,10 @@ class PassEncoder {
       BoundBuffers buffers = buffers_of(draw, stage, counts);
       for (std::size_t at = 0; at < buffers.ranges.size(); ++at) {
         Range& range = buffers.ranges[at];
-        if (stage.buffers[at].slot.letter() != 'u') continue;
-        const Written& written = written_.at(range.buffer);
-        if (written.copied_to) range = {copy_, *written.copied_to + range.offset - written.start};
+        const auto stretches = moved_.find(range.buffer);
+        if (stage.buffers[at].slot.letter() != 'u' || stretches == moved_.end()) continue;
+        const auto& [start, moved] = *std::prev(stretches->second.upper_bound(range.offset));
+        range = {copy_, moved.copied_to + range.offset - start};
       }
       encoder_.bind(stage, {block,
                             command_,
@@ -280,7 +287,8 @@ class PassEncoder {
   const hal::Pass& pass_;
   std::span<const hal::Binding> bindings_;
   std::set<const Buffer*> read_;
-  std::map<const Buffer*, Written> written_;
+  std::map<const Buffer*, Views> written_;
+  std::map<const Buffer*, Stretches> moved_;
   const Buffer* copy_ = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #include "compiler/hlsl/helper/compilers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "compiler/hlsl/program.hpp"
@@ -28,6 +29,10 @@ SharedLibrary load_compiler(const char* what, const Order& order, const char* na
   return {what, names};
 }
 
+bool asks_for(const Order& order, const char* option) {
+  return std::ranges::count(order.options, option) != 0;
+}
+
 // It takes over the blob, which may be null.
 template <class Blob>
 std::string bytes_of(Blob* blob) {
@@ -42,15 +47,14 @@ std::string first_error_in(std::string_view log) {
   return std::string(log.substr(at, log.find_first_of(std::string_view("\r\n\0", 3), at) - at));
 }
 
+bool refuses_a_barrier(std::string_view log) {
+  const std::string error = first_error_in(log);
+  return error.starts_with("error X3663") || error.starts_with("error X4026");
+}
+
 [[noreturn]] void fail_in_fxc(const std::string& log) {
   const std::string error = first_error_in(log);
   const auto is = [&](std::string_view code) { return error.find(code) != std::string::npos; };
-  if (is("X3663") || is("X4026")) {
-    fail(Errc::unsupported,
-         "it has a barrier under a condition that FXC cannot show to be the same in a whole group; "
-         "that needs a device with shader model 6 ({})",
-         error);
-  }
   // Its registers, constants, samplers and nesting have limits, and before Windows 10 it loaded
   // only one channel of a storage texture.
   const bool past_limit = is("X4505") || is("X4600") || is("X4510") || is("X3528") || is("X3676");
@@ -58,7 +62,7 @@ std::string first_error_in(std::string_view log) {
        error.empty() ? log : error);
 }
 
-std::string run_fxc(const Order& order, bool strict) {
+std::string run_fxc(const Order& order) {
   static const SharedLibrary& library =
       *new SharedLibrary(load_compiler("FXC", order, kFxcLibrary));
   decltype(&D3DCompile) compile_source = nullptr;
@@ -67,20 +71,23 @@ std::string run_fxc(const Order& order, bool strict) {
   // The driver optimises anyway, and FXC's optimiser is slow and has many faults.
   const UINT flags = D3DCOMPILE_SKIP_OPTIMIZATION |
                      (order.name.starts_with("cs") ? D3DCOMPILE_RESOURCES_MAY_ALIAS : 0) |
-                     (strict ? D3DCOMPILE_IEEE_STRICTNESS : 0);
-  ID3DBlob *code = nullptr, *messages = nullptr;
-  const HRESULT result =
-      compile_source(file.text.data(), file.text.size(), file.path.c_str(), nullptr, nullptr,
-                     kEntryName, order.name.c_str(), flags, 0, &code, &messages);
-  std::string bytecode = bytes_of(code);
-  const std::string log = bytes_of(messages);
-  if (FAILED(result)) fail_in_fxc(log);
-  return bytecode;
+                     (asks_for(order, kStrictFloats) ? D3DCOMPILE_IEEE_STRICTNESS : 0);
+  const std::array<D3D_SHADER_MACRO, 2> agrees = {{{"PLAIT_AGREES", "1"}}};  // See agreed.hlsl.
+  for (const D3D_SHADER_MACRO* macros = nullptr;; macros = agrees.data()) {
+    ID3DBlob *code = nullptr, *messages = nullptr;
+    const HRESULT result =
+        compile_source(file.text.data(), file.text.size(), file.path.c_str(), macros, nullptr,
+                       kEntryName, order.name.c_str(), flags, 0, &code, &messages);
+    std::string bytecode = bytes_of(code);
+    const std::string log = bytes_of(messages);
+    if (SUCCEEDED(result)) return bytecode;
+    if (macros != nullptr || !refuses_a_barrier(log)) fail_in_fxc(log);
+  }
 }
 
-std::string run_dxc(const Order& order, bool strict) {
-  static const SharedLibrary& library =
-      *new SharedLibrary(load_compiler("DXC", order, kDxcLibrary));
+std::string run_dxc(const Order& order) {
+  static const SharedLibrary& library = *new SharedLibrary(
+      load_compiler("DXC, which PLAIT_D3D12_FXC=1 does without,", order, kDxcLibrary));
   DxcCreateInstanceProc create = nullptr;
   library.bind(create, "DxcCreateInstance");
   void* made = nullptr;
@@ -95,7 +102,7 @@ std::string run_dxc(const Order& order, bool strict) {
   std::vector<LPCWSTR> arguments = {
       L"-E",   wide_entry.c_str(), L"-T",           profile.c_str(),   L"-HV",
       L"2018", L"-res-may-alias",  L"-no-warnings", L"-Qstrip_reflect"};
-  if (strict) arguments.push_back(L"-Gis");
+  if (asks_for(order, kStrictFloats)) arguments.push_back(L"-Gis");
   const std::string& source = order.files.at(0).text;
   const DxcBuffer buffer = {source.data(), source.size(), DXC_CP_UTF8};
   if (FAILED(dxc->Compile(&buffer, arguments.data(), static_cast<UINT32>(arguments.size()), nullptr,
@@ -119,8 +126,7 @@ std::string run_dxc(const Order& order, bool strict) {
 }  // namespace
 
 std::string run_compiler(const Order& order) {
-  const bool strict = std::ranges::count(order.options, kStrictFloats) != 0;
-  return order.name.ends_with("5_0") ? run_fxc(order, strict) : run_dxc(order, strict);
+  return order.name.ends_with("5_0") ? run_fxc(order) : run_dxc(order);
 }
 
 }  // namespace plait::compiler::hlsl
