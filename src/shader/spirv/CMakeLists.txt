@@ -16,4 +16,8 @@ if(WIN32 AND PLAIT_SPIRV_TOOLS)
   cmake_path(GET PLAIT_SPIRV_TOOLS PARENT_PATH folder)
   set_source_files_properties(tools.cpp TARGET_DIRECTORY plait_objects
     PROPERTIES INCLUDE_DIRECTORIES "${folder}/../include")
+  if(MINGW) # GCC ignores -I for a folder that is a system folder too.
+    set_source_files_properties(tools.cpp TARGET_DIRECTORY plait_objects
+      PROPERTIES COMPILE_OPTIONS "-include;${folder}/../include/spirv-tools/libspirv.h")
+  endif()
 endif()
