@@ -1,6 +1,7 @@
 #include "shader/access.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace plait::shader {
 namespace {

@@ -41,7 +41,7 @@ Order mirrored(Order order) {
 
 void Ranges::add_comparison(Id comparison, bool holds, Relations& to) const {
   const Instruction& one = values_[comparison];
-  const auto* found = std::ranges::find(kComparisons, one.op, &Comparison::op);
+  const auto found = std::ranges::find(kComparisons, one.op, &Comparison::op);
   if (found == kComparisons.end() || form_.type_of(one[0])->bits < 32) return;
   const Order order = holds ? found->holds : found->fails;
   for (std::size_t side = 0; side < 2; ++side) {

@@ -1,5 +1,6 @@
 // Compiles every listed specialisation for every target, in every variant that a dispatch may need.
 #include <algorithm>
+#include <iterator>
 #include <atomic>
 #include <future>
 #include <set>

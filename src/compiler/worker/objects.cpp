@@ -45,7 +45,7 @@ std::string_view read_texel(slang::TypeReflection& texture, Parameter& parameter
 
 std::string_view read_texture(slang::TypeReflection& type, Parameter& parameter) {
   const unsigned flags = type.getResourceShape() & ~unsigned{SLANG_TEXTURE_COMBINED_FLAG};
-  const auto* shape = std::find_if(kShapes.begin(), kShapes.end(), [&](const Shape& one) {
+  const auto shape = std::find_if(kShapes.begin(), kShapes.end(), [&](const Shape& one) {
     return one.flags == (flags & ~unsigned{SLANG_TEXTURE_SHADOW_FLAG});
   });
   if (shape == kShapes.end()) {

@@ -83,7 +83,7 @@ std::optional<Stage> stage_of(slang::IEntryPoint& entry) {
   const std::string_view stage(name, size);
   if (stage == "pixel") return Stage::fragment;
   if (stage == "raygen") return Stage::ray_generation;
-  const auto* found = std::find(kSlangStages.begin(), kSlangStages.end(), stage);
+  const auto found = std::find(kSlangStages.begin(), kSlangStages.end(), stage);
   if (found == kSlangStages.end()) return std::nullopt;
   return static_cast<Stage>(found - kSlangStages.begin());
 }

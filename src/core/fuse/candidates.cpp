@@ -3,6 +3,7 @@
 #include "core/fuse/candidates.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <list>
 
 #include "base/error.hpp"

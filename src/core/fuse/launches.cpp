@@ -23,6 +23,7 @@
 #include "core/fuse/launches.hpp"
 
 #include <unordered_map>
+#include <iterator>
 
 #include "base/error.hpp"
 #include "core/fuse/candidates.hpp"

@@ -1,6 +1,7 @@
 #include "core/queue/reports.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <atomic>
 #include <cstdio>
 #include <cstring>

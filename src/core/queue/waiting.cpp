@@ -4,6 +4,7 @@
 #include "core/queue/waiting.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <ranges>
 
 #include "base/error.hpp"

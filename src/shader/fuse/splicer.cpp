@@ -1,6 +1,7 @@
 #include "shader/fuse/splicer.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 namespace plait::shader {
 namespace {
