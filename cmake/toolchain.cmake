@@ -34,8 +34,8 @@ endif()
 if(MSVC)
   # It need not know GNU's attributes and pragmas, which only tune the code. The next two are
   # about members of exported classes, which need the same compiler on both sides anyway. The
-  # last is about negating an unsigned number.
-  add_compile_options(/W2 /wd5030 /wd4068 /wd4251 /wd4275 /wd4146 /permissive- /utf-8 /bigobj
+  # rest are about conversions, which GCC is not asked to warn of either.
+  add_compile_options(/W2 /wd5030 /wd4068 /wd4251 /wd4275 /wd4146 /wd4244 /wd4267 /permissive- /utf-8 /bigobj
     $<$<CXX_COMPILER_ID:MSVC>:/Zc:preprocessor> /Zc:__cplusplus)
   add_compile_definitions(_CRT_SECURE_NO_WARNINGS _USE_MATH_DEFINES)
 else()

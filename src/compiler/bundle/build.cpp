@@ -1,8 +1,8 @@
 // Compiles every listed specialisation for every target, in every variant that a dispatch may need.
 #include <algorithm>
-#include <iterator>
 #include <atomic>
 #include <future>
+#include <iterator>
 #include <set>
 #include <thread>
 

@@ -1,6 +1,6 @@
 // Deciding what the group does once and what each lane does, and cutting the kernel accordingly.
-#include <map>
 #include <iterator>
+#include <map>
 #include <unordered_set>
 #include <utility>
 

@@ -42,7 +42,7 @@ Id build_hook(Builder& builder, Hook hook, const shader::Type* type, Ids operand
 Hook hook_of(const Form& form, const Instruction& instruction) {
   if (!instruction.is(Intrinsic::native)) return Hook::none;
   const auto found = std::find(kHookNames.begin(), kHookNames.end(),
-                                form.strings.at(form.literal_at(instruction[0])));
+                               form.strings.at(form.literal_at(instruction[0])));
   return static_cast<Hook>(found - kHookNames.begin());
 }
 

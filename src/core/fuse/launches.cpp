@@ -22,8 +22,8 @@
 // 2,048.
 #include "core/fuse/launches.hpp"
 
-#include <unordered_map>
 #include <iterator>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "core/fuse/candidates.hpp"

@@ -1,10 +1,10 @@
 #include "core/queue/reports.hpp"
 
 #include <algorithm>
-#include <iterator>
 #include <atomic>
 #include <cstdio>
 #include <cstring>
+#include <iterator>
 #include <utility>
 
 #include "base/error.hpp"

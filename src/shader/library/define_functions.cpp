@@ -53,10 +53,9 @@ const Replacement* replacement_for(const Form& form, const Instruction& instruct
   const bool is_double = instruction.type->bits == 64;
   if (form.fast_math && !is_double) return nullptr;
   if (instruction.op == Op::OpFRem) return &kRemainder;
-  const auto found =
-      std::find_if(kReplacements.begin(), kReplacements.end(),
-                   [&](const Replacement& one) { return instruction.is(one.math); });
-  return found != kReplacements.end() && (is_double || !found->only_doubles) ? found : nullptr;
+  const auto found = std::find_if(kReplacements.begin(), kReplacements.end(),
+                                  [&](const Replacement& one) { return instruction.is(one.math); });
+  return found != kReplacements.end() && (is_double || !found->only_doubles) ? &*found : nullptr;
 }
 
 Word add_library_function(Form& form, const Replacement& replacement, const Type* type) {
