@@ -57,6 +57,7 @@ std::size_t detail::count_processors() { return 1; }
 
 std::string detail::read_processor_name() { return {}; }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): other systems keep it.
 void start_thread(const char* name, std::function<void()> /*body*/) {
   fail(Errc::unsupported, "a page has no threads, so none can be started for {}", name);
 }

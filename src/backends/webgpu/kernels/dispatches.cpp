@@ -113,8 +113,7 @@ const Kernel& Dispatches::bind_equals_once(const Kernel& kernel) {
     sharing_[index] = std::ranges::find(buffers_, buffers_[index]) - buffers_.begin();
     shares |= sharing_[index] != index;
   }
-  if (!shares) return kernel;
-  const Kernel& shared = kernel.shared(encoder_.context(), sharing_);
+  const Kernel& shared = shares ? kernel.shared(encoder_.context(), sharing_) : kernel;
   for (std::size_t index = 0; index < buffers_.size(); ++index) {
     if (!shared.uses(index)) buffers_[index] = encoder_.placeholder(index);
   }

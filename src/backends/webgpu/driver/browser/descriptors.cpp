@@ -124,7 +124,7 @@ std::string json(Number number) {
   return text("{}", number);
 }
 std::string json(const WGPUStringView& name) { return text("{:?}", from_wgpu(name)); }
-const std::string& json(const std::string& written) { return written; }
+std::string json(std::string written) { return written; }
 std::string flag(WGPUBool value) { return value != 0 ? "true" : "false"; }
 
 std::string json(const WGPUBindGroupEntry& entry);
