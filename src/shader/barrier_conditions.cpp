@@ -1,5 +1,7 @@
 #include "shader/barrier_conditions.hpp"
 
+#include <ranges>
+
 namespace plait::shader {
 namespace {
 
@@ -18,15 +20,15 @@ bool holds_barrier(const Form& form, const Nodes& nodes) {
 // around them has a barrier still to come.
 bool add_deciders(const Form& form, const Nodes& nodes, bool ahead, std::set<const Node*>& found) {
   bool decides = false;
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    bool inner = is_barrier(form, *node) || (node->kind == Node::Kind::exit && ahead);
-    for (const Nodes& arm : node->arms) {
-      const bool is_loop = node->kind == Node::Kind::loop;
+  for (const Node& node : std::views::reverse(nodes)) {
+    bool inner = is_barrier(form, node) || (node.kind == Node::Kind::exit && ahead);
+    for (const Nodes& arm : node.arms) {
+      const bool is_loop = node.kind == Node::Kind::loop;
       inner |= add_deciders(
-          form, arm, is_loop ? holds_barrier(form, arm) : ahead && node->kind != Node::Kind::block,
+          form, arm, is_loop ? holds_barrier(form, arm) : ahead && node.kind != Node::Kind::block,
           found);
     }
-    if (inner && !node->arms.empty()) found.insert(&*node);
+    if (inner && !node.arms.empty()) found.insert(&node);
     decides |= inner;
     ahead |= inner;
   }
