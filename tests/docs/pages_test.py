@@ -70,6 +70,13 @@ class Text(unittest.TestCase):
             with self.subTest(page.path.name):
                 self.assertEqual(broken_links(page), [])
 
+    def test_the_code_mentions_only_pages_that_exist(self) -> None:
+        folders = ("bench", "cli", "cmake", "examples", "include", "python", "scripts", "src", "tests")
+        for path in (path for folder in folders for path in (ROOT / folder).rglob("*")):
+            if path.is_file() and path.suffix != ".pyc":
+                for page in re.findall(r"docs/[a-z0-9-]+\.md", path.read_text(errors="replace")):
+                    self.assertTrue((ROOT / page).exists(), f"{path} mentions {page}")
+
     def test_every_block_is_tested(self) -> None:
         for page in PAGES:
             with self.subTest(page.path.name):
