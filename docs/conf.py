@@ -33,6 +33,7 @@ autoclass_content = "both"
 html_theme = "furo"
 html_title = "Plait"
 html_static_path = html_css_files = ["site.css"]
+html_search_scorer = "search.js"
 html_copy_source = False
 html_show_sphinx = False
 

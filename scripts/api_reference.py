@@ -135,7 +135,7 @@ def stage_headers(source: Path) -> list[str]:
         Path("include/plait", folder, "index.md"): title for folder, title in FOLDERS.items()
     }
     for index, title in indexes.items():
-        listing = "```{toctree}\n:glob:\n:titlesonly:\n\n*.hpp\n```\n"
+        listing = "```{toctree}\n:glob:\n:maxdepth: 2\n\n*.hpp\n```\n"
         write(source / index, f"# {title}\n\nEach header has a page.\n\n{listing}")
     return [*map(str, indexes), "C <include/plait/plait.h>"]
 
