@@ -71,7 +71,17 @@ class Text(unittest.TestCase):
                 self.assertEqual(broken_links(page), [])
 
     def test_the_code_mentions_only_pages_that_exist(self) -> None:
-        folders = ("bench", "cli", "cmake", "examples", "include", "python", "scripts", "src", "tests")
+        folders = (
+            "bench",
+            "cli",
+            "cmake",
+            "examples",
+            "include",
+            "python",
+            "scripts",
+            "src",
+            "tests",
+        )
         for path in (path for folder in folders for path in (ROOT / folder).rglob("*")):
             if path.is_file() and path.suffix != ".pyc":
                 for page in re.findall(r"docs/[a-z0-9-]+\.md", path.read_text(errors="replace")):
