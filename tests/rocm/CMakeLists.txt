@@ -34,6 +34,8 @@ plait_embed(plait_hiprtc_emulated emulated_built_ins emulated/built_ins.cuh)
 if(PLAIT_WITH_CUDA)
   plait_add_stand_in(on_nvidia amdhip64 on_nvidia/exports.cpp on_nvidia/runtime.cpp)
   plait_add_stand_in(on_nvidia hiprtc on_nvidia/exports.cpp on_nvidia/hiprtc.cpp)
+  # It defines the names that HIP's headers declare with other types.
+  set_source_files_properties(on_nvidia/exports.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_definitions(plait_hiprtc_on_nvidia PRIVATE PLAIT_IS_HIPRTC)
   foreach(target plait_amdhip64_on_nvidia plait_hiprtc_on_nvidia)
     target_compile_definitions(${target} PRIVATE __HIP_PLATFORM_NVIDIA__)
