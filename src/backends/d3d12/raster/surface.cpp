@@ -104,7 +104,8 @@ std::unique_ptr<Surface> make_surface([[maybe_unused]] const Context& context,
     return std::make_unique<Swapchain>(context, *window);
   }
 #endif
-  fail(Errc::unsupported, "surface: Direct3D 12 shows only a Win32Window, on Windows");
+  fail(Errc::unsupported,
+       "surface: Direct3D 12 takes no window of X11, Wayland or Vulkan; give a Win32Window");
 }
 
 }  // namespace plait::d3d12
