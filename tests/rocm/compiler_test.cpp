@@ -10,6 +10,7 @@
 #include "compiler/rocm/hiprtc.hpp"
 #include "compiler/support.hpp"
 #include "os/files.hpp"
+#include "os/location.hpp"
 #include "os/rocm.hpp"
 
 namespace plait::compiler {
@@ -178,6 +179,14 @@ TEST_F(Hiprtc, ABundleHasCodeForEachChip) {
   EXPECT_EQ(arch_for("gfx942"), "gfx942");
   EXPECT_EQ(arch_for("gfx1100"), "gfx1100");
   EXPECT_EQ(arch_for("gfx1201"), "");
+}
+
+TEST(HipOperations, TheirBundlesHoldSourceForIt) {
+  const std::string bundle = support_file("ops/elementwise.f32.plait");
+  if (!std::filesystem::exists(bundle)) GTEST_SKIP() << "this build compiles them on first use";
+  const auto artifact =
+      open_module(bundle, {})->compile({.name = "elementwise", .target = {hal::Format::hip, ""}});
+  EXPECT_THAT(as_text(artifact->code), HasSubstr("__global__"));
 }
 
 TEST_F(Hiprtc, AUsersSourceIsCompiledWithTheSizesOfItsParameters) {
