@@ -141,7 +141,10 @@ TEST(Cuda, PrefetchesWhatItOnlyReadsWhereItCanStartEarly) {
   const std::string ptx = text_of(artifact->code);
   const std::size_t prefetch = ptx.find("prefetch.global.L2");
   ASSERT_LT(prefetch, ptx.find("griddepcontrol.launch_dependents;"));
-  EXPECT_EQ(ptx.rfind("prefetch.global.L2"), prefetch) << "not y, and not in a twin";
+  // There is one for `x` in the copy with checks, and one in the copy without.
+  const std::size_t second = ptx.find("prefetch.global.L2", prefetch + 1);
+  EXPECT_LT(second, ptx.find("griddepcontrol.launch_dependents;"));
+  EXPECT_EQ(ptx.rfind("prefetch.global.L2"), second) << "not y, and not in a twin";
   EXPECT_THAT(text_of(compile("saxpy", "compute_80")->code), Not(HasSubstr("prefetch")));
 }
 

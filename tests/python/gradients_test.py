@@ -197,8 +197,17 @@ def test_the_example_of_a_model_learns(torch, place):
     assert losses[-1] < losses[0] / 5
 
 
-def test_the_readmes_example_gives_a_gradient(torch, place):
-    text = (HERE.parents[1] / "README.md").read_text()
-    names = {}
-    exec(text.partition("```python\n")[2].partition("```")[0].replace("cuda", place), names)
-    torch.testing.assert_close(names["x"].grad, 1 + torch.sin(4 * names["x"].detach()))
+def test_the_manuals_example_gives_a_gradient(torch):
+    text = (HERE.parents[1] / "docs/functions.md").read_text()
+
+    def block_after(start):
+        return text.partition(start)[2].partition("```")[0]
+
+    library = plait.Device("cpu").compile(block_after("```slang activations\n"))
+    names = {"torch": torch, "snake": library.function("snake")}
+    torch.manual_seed(1)
+    exec(block_after("needs PyTorch -->\n```python\n"), names)
+    torch.manual_seed(1)
+    x, a = torch.randn(1000, 3), torch.ones(3, requires_grad=True)
+    (x + torch.sin(a * x) ** 2 / a).sum().backward()
+    torch.testing.assert_close(names["a"].grad, a.grad, rtol=1e-4, atol=1e-3)
