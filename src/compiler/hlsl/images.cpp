@@ -102,9 +102,9 @@ class Printer::ImageOperation {
 
   void write() {
     const Type* given = form_.type_of(operation_[2]);
-    std::vector<std::string> lanes;
+    std::vector<std::string> lanes(channels_);
     for (Word lane = 0; lane < channels_; ++lane) {
-      lanes.push_back(lane < given->lanes() ? lane_of(given, at(2), lane) : "0");
+      lanes[lane] = lane < given->lanes() ? lane_of(given, at(2), lane) : "0";
     }
     out_.line("{}[{}] = {}{}({});", name_, texel_position(), channel_type(texture_), channels_,
               comma_separated(lanes));

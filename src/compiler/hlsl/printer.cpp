@@ -240,6 +240,7 @@ Program Printer::print() && {
   std::string& source = program_.source;
   if (signature_.stage == Stage::vertex) {
     std::vector<std::uint32_t> names;
+    names.reserve(signature_.outputs.size());
     for (const hal::Varying& output : signature_.outputs) names.push_back(output.location);
     source = outputs_line(signature_.outputs, names);
   }

@@ -270,7 +270,7 @@ class Rebinder {
 
 std::string adapt_foreign(std::string_view source, const hal::Artifact& artifact,
                           Convention& convention) {
-  const std::string bound = make_writable(Rebinder(source, artifact, convention).run());
+  std::string bound = make_writable(Rebinder(source, artifact, convention).run());
   if constexpr (kInBrowser) return bound;
   return pass_whole_variables(zero_loop_variables(bound));
 }
