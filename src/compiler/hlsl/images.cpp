@@ -134,10 +134,12 @@ class Printer::ImageOperation {
     for (const char lane : std::string(is_deep ? "xyz" : "xy") + (is_sampled ? "w" : "")) {
       arguments.push_back(text("size{}.{}", id_, lane));
     }
-    out_.line("uint4 size{} = 0u;", id_);
+    // Wine 10 answers a precise query of integers with the bits of floats.
+    out_.line("float4 size{} = 0.0;", id_);
     out_.line("{}.GetDimensions({});", name_, comma_separated(arguments));
     const bool counts = op == Op::OpImageQueryLevels || op == Op::OpImageQuerySamples;
-    out_.define(id_, text("size{}.{}", id_, counts ? "w" : first_lanes(operation_.type->lanes())));
+    out_.define(
+        id_, text("uint4(size{}).{}", id_, counts ? "w" : first_lanes(operation_.type->lanes())));
   }
 
   // The method, and its arguments between the position and the offset.
