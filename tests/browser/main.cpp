@@ -5,6 +5,7 @@
 #include <coroutine>
 #include <cstdlib>
 #include <cstring>
+#include <memory_resource>
 
 #include <plait/ops.hpp>
 
@@ -20,7 +21,13 @@ struct Story {
     static Story get_return_object() { return {}; }
     static std::suspend_never initial_suspend() { return {}; }
     static std::suspend_never final_suspend() noexcept { return {}; }
-    static void return_void() { emscripten_force_exit(testing::UnitTest::GetInstance()->Failed()); }
+    // Exiting throws, which must not pass through whoever resumed the story.
+    static void return_void() {
+      const auto end = [](void*) {
+        emscripten_force_exit(testing::UnitTest::GetInstance()->Failed());
+      };
+      emscripten_async_call(end, nullptr, 0);
+    }
     static void unhandled_exception() {
       try {
         throw;
@@ -39,15 +46,10 @@ Story run_without_waiting(std::string place) {
   const Kernel add = device.compile(embedded::common()).kernel("add");
   const auto hidden = device.buffer_from(iota(2'000'000));
   Commands list = device.commands();
-  std::vector<uint32_t> shown;
-  const auto show = [&](const Buffer<uint32_t>& view) {
-    list.host({{view, Access::read}}, [&shown, view](auto) {
-      const auto mapping = view.map();
-      shown.assign(mapping.span().begin(), mapping.span().end());
-    });
-  };
+  std::pmr::vector<uint32_t> shown(3, device.unified_memory());
+  const auto out = device.import(shown.data(), shown.size());
   list.dispatch(add, threads(hidden.size()), hidden, 10U);
-  show(hidden.slice(hidden.size() - 3, 3));
+  list.copy(hidden.slice(hidden.size() - 3, 3), out);
   const Submission first = list.submit();
   EXPECT_FALSE(first.done());
   EXPECT_ERROR(first.wait(), Errc::invalid_argument, place);
@@ -71,8 +73,7 @@ Story run_without_waiting(std::string place) {
     list.dispatch(add, threads(1), left, UINT32_MAX);
     list.dispatch(add, threads(3), hidden, 2U);
   });
-  ops::copy(list, hidden.slice(0, 3), hidden.slice(3, 3));
-  show(hidden.slice(3, 3));
+  ops::copy(list, hidden.slice(0, 3), out);
   co_await list.submit();
   EXPECT_THAT(shown, ElementsAre(610, 611, 612));
 
