@@ -1,5 +1,5 @@
 // Plait's Direct3D 12 back end beside Direct3D 12 written by hand. Both record their list afresh in
-// every run.
+// every run, but the back end finds that it has the same Direct3D list already.
 #include "chains.hpp"
 #include "d3d12_baseline.hpp"
 #include "embedded/cuda_chains.hpp"

@@ -22,12 +22,10 @@ using d3d12::receive;
 
 constexpr std::size_t kLaneBytes = kElements * sizeof(float);
 constexpr std::string_view kSpreadByHand = R"(
-RWByteAddressBuffer from : register(u0);
-RWByteAddressBuffer to : register(u1);
+RWStructuredBuffer<float> from : register(u0);
+RWStructuredBuffer<float> to : register(u1);
 [numthreads(256, 1, 1)] void spread(uint3 id : SV_DispatchThreadID) {
-  float near = asfloat(from.Load((id.x + 1) % 4096 * 4));
-  float far = asfloat(from.Load((id.x + 2081) % 4096 * 4));
-  to.Store(id.x * 4, asuint(min(near, far) + 1));
+  to[id.x] = min(from[(id.x + 1) % 4096], from[(id.x + 2081) % 4096]) + 1;
 })";
 
 void succeed(HRESULT status, const char* what) { require(SUCCEEDED(status), what); }
@@ -66,9 +64,12 @@ struct D3d12Baseline::State {
     succeed(receive(root, device.get(), &ID3D12Device::CreateRootSignature, 0U,
                     blob->GetBufferPointer(), blob->GetBufferSize()),
             "a root signature");
-    succeed(D3DCompile(kSpreadByHand.data(), kSpreadByHand.size(), nullptr, nullptr, nullptr,
-                       "spread", "cs_5_0", 0, 0, &made, nullptr),
-            "compiling");
+    ID3DBlob* messages = nullptr;
+    const HRESULT compiled =
+        D3DCompile(kSpreadByHand.data(), kSpreadByHand.size(), nullptr, nullptr, nullptr, "spread",
+                   "cs_5_0", 0, 0, &made, &messages);
+    const Com<ID3DBlob> log(messages);
+    succeed(compiled, log ? static_cast<const char*>(log->GetBufferPointer()) : "compiling");
     blob.reset(made);
     const D3D12_COMPUTE_PIPELINE_STATE_DESC desc = {
         root.get(), {blob->GetBufferPointer(), blob->GetBufferSize()}};
