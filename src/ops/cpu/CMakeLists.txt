@@ -1,6 +1,8 @@
 target_sources(plait_objects PRIVATE passes.cpp paths.cpp)
 
-option(PLAIT_WITH_SIMD "Build the CPU's fast paths, if Highway's headers are found" ON)
+# Highway distrusts MSVC's code for AVX-512, so with that compiler they must be asked for.
+string(COMPARE NOTEQUAL "${CMAKE_CXX_COMPILER_ID}" MSVC trusted)
+option(PLAIT_WITH_SIMD "Build the CPU's fast paths, if Highway's headers are found" ${trusted})
 if(NOT PLAIT_WITH_SIMD OR PLAIT_SANITIZE)
   return()
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -24,6 +26,6 @@ string(STRIP "${CMAKE_INCLUDE_SYSTEM_FLAG_CXX}" system_flag)
 list(TRANSFORM hwy_folders PREPEND ${system_flag})
 # The loops are unrolled by hand: less would leave their sums in memory, and more only takes longer.
 set_source_files_properties(${loops} TARGET_DIRECTORY plait_objects
-  PROPERTIES COMPILE_OPTIONS "-O2;${hwy_folders}")
+  PROPERTIES COMPILE_OPTIONS "-O2;${hwy_folders};$<$<CXX_COMPILER_ID:MSVC>:-DHWY_BROKEN_MSVC=0>")
 set_source_files_properties(paths.cpp TARGET_DIRECTORY plait_objects
   PROPERTIES COMPILE_DEFINITIONS PLAIT_HAS_CPU_PATHS)
