@@ -26,7 +26,7 @@ std::uint64_t make_vulkan_surface(void* instance, void* window) {
   const FARPROC look_up =
       GetProcAddress(GetModuleHandleW(L"vulkan-1.dll"), "vkGetInstanceProcAddr");
   const Create create = reinterpret_cast<Create (*)(void*, const char*)>(
-      reinterpret_cast<void*>(look_up))(instance, "vkCreateWin32SurfaceKHR");
+      reinterpret_cast<void (*)()>(look_up))(instance, "vkCreateWin32SurfaceKHR");
   std::uint64_t surface = 0;
   return create(instance, &info, nullptr, &surface) == 0 ? surface : 0;
 }

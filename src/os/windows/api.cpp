@@ -31,7 +31,7 @@ std::string narrow(std::wstring_view text) {
 std::wstring system_path(std::string_view path) {
   if (path.find('\0') != std::string_view::npos) return {};
   const std::wstring given = widen(path);
-  const std::wstring full = filled(
+  std::wstring full = filled(
       [&](wchar_t* to, DWORD room) { return GetFullPathNameW(given.c_str(), room, to, nullptr); });
   constexpr std::size_t kLongestFolder = MAX_PATH - 12;
   const bool is_device = full.starts_with(LR"(\\?\)") || full.starts_with(LR"(\\.\)");

@@ -45,8 +45,8 @@ std::wstring filled(const Fill& fill) {
 /// A function that not every Windows 10 has. Null if it is missing.
 template <class Function>
 Function* optional_function(const wchar_t* library, const char* name) {
-  return reinterpret_cast<Function*>(
-      reinterpret_cast<void*>(GetProcAddress(GetModuleHandleW(library), name)));
+  const FARPROC found = GetProcAddress(GetModuleHandleW(library), name);
+  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(found));
 }
 
 /// The first file of that name in a folder of the PATH that is absolute. May be empty.

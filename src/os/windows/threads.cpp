@@ -8,6 +8,7 @@
 #include <exception>
 #include <memory>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "base/error.hpp"
@@ -29,7 +30,7 @@ Descriptor begin_thread(std::size_t stack_bytes, std::function<void()> body) {
   const std::uintptr_t thread =
       _beginthreadex(nullptr, static_cast<unsigned>(stack_bytes), run, held.get(),
                      STACK_SIZE_PARAM_IS_A_RESERVATION, nullptr);
-  if (thread != 0) static_cast<void>(held.release());
+  if (thread != 0) std::ignore = held.release();
   return windows::own(std::bit_cast<HANDLE>(thread));
 }
 
