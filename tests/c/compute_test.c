@@ -146,7 +146,9 @@ static void the_most_arguments_arrive_in_their_places(Fixture* f) {
 }
 
 static void a_bundle_loads_from_bytes_that_are_then_dropped(Fixture* f) {
-#ifndef __x86_64__
+#if defined(_WIN32)  // The first release made no code for these two.
+  if (equal(f->backend, "cpu") || equal(f->backend, "d3d12")) return;
+#elif !defined(__x86_64__)
   if (equal(f->backend, "cpu")) return;
 #endif
   enum { kRoom = 1 << 20 };

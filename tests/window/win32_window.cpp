@@ -50,9 +50,18 @@ Window::Window(int width, int height) {
 
 Window::~Window() { close(); }
 
-SurfaceDesc Window::native() const { return {Win32Window{window_}}; }
+// Wine has no compositor. It paints a window that is new, or has lost a surface, a moment later,
+// and that would cover a frame.
+SurfaceDesc Window::native() const {
+  for (int turn = 0; turn < 15; ++turn) {
+    take_messages();
+    Sleep(20);
+  }
+  return {Win32Window{window_}};
+}
 SurfaceDesc Window::xcb() const { return {XcbWindow{}}; }
 SurfaceDesc Window::through_toolkit() const {
+  native();
   return {VulkanWindow{[this](void* instance) { return make_vulkan_surface(instance, window_); }}};
 }
 
