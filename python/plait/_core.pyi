@@ -1871,7 +1871,9 @@ class Stream:
         """Waits for its lists, and raises an error that nobody has seen."""
 
     def native(self) -> int:
-        """A CUstream or a hipStream_t, or 0 on the CPU. Needs Feature.native_interop."""
+        """
+        A CUstream or a hipStream_t, or 0 on the CPU. Needs Feature.native_interop.
+        """
 
 class FunctionParameter:
     """A parameter or a result of a Function."""
