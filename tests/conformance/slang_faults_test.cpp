@@ -37,6 +37,25 @@ TEST_P(SlangFaults, FmodHasAGradientByItsDivisor) {
               ElementsAre(11, -33, -33, 11));
 }
 
+TEST_P(SlangFaults, PowHasAGradientAtANegativeBase) {
+  const auto near = [](float value) { return testing::FloatNear(value, 1e-3F); };
+  EXPECT_THAT(run("[Differentiable] float f(float a) {"
+                  "  return pow(a, 2) + pow(float2(a), float2(3)).y; }",
+                  "var a = diffPair(y[0], 0.0); let pair = fwd_diff(f)(diffPair(y[0], 1.0));"
+                  "bwd_diff(f)(a, 1.0); y[0] = a.d; y[1] = pair.d; y[2] = pair.p;",
+                  {-2, 0, 0}),
+              ElementsAre(near(8), near(8), near(-4)));
+}
+
+TEST_P(SlangFaults, RootsAndReciprocalsHaveGradientsNearZero) {
+  const auto near = [](float value) { return testing::FloatNear(value, std::abs(value) * 1e-4F); };
+  EXPECT_THAT(run("[Differentiable] float f(float a, float b) { return sqrt(a) + rcp(b); }",
+                  "var a = diffPair(y[0], 0.0); var b = diffPair(y[1], 0.0);"
+                  "bwd_diff(f)(a, b, 1.0); y[0] = a.d; y[1] = b.d;",
+                  {1e-10F, 1e-5F}),
+              ElementsAre(near(5e4F), near(-1e10F)));
+}
+
 TEST_P(SlangFaults, MatricesAndSelectsThatOnceFailedAreRight) {
   EXPECT_THAT(run("",
                   "uint3x3 bits = uint3x3(0); bits[1][0] = asuint(y[0]);"

@@ -35,12 +35,16 @@ slang::IGlobalSession& global_session() {
 }
 
 // The macros that send calls to slang/builtins.slang.
-std::vector<slang::PreprocessorMacroDesc> stand_ins() {
+std::vector<slang::PreprocessorMacroDesc> stand_ins(const std::set<std::string>& functions) {
   static bool loaded = false;
   if (!std::exchange(loaded, true)) {
     global_session().addBuiltins("plait_builtins", embedded::slang_builtins().data());
   }
-  return {{"fmod", "plait_fmod"}, {"WaveMultiPrefixCountBits", "plait_multi_prefix_count_bits"}};
+  std::vector<slang::PreprocessorMacroDesc> macros;
+  for (const StandIn& one : kStandIns) {
+    if (functions.contains(one.function)) macros.push_back({one.function, one.replacement});
+  }
+  return macros;
 }
 
 // Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in
@@ -213,7 +217,7 @@ Session::Session(const Order& order, const Extras& extras, const EntryPoint* onl
   global_session().parseCommandLineArguments(static_cast<int>(options.size()), options.data(),
                                              &description, storage.put());
   std::vector<slang::PreprocessorMacroDesc> macros;
-  if (extras.stand_ins) macros = stand_ins();
+  if (!extras.stand_ins.empty()) macros = stand_ins(extras.stand_ins);
   for (const Macro& macro : order.settings.macros) {
     macros.push_back({macro.name.c_str(), macro.text.c_str()});
   }

@@ -3,7 +3,9 @@
 
 #include <slang.h>
 
+#include <array>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -47,10 +49,24 @@ std::string path_for_slang(const std::string& path);
 /// Compiles a linked entry point.
 std::vector<std::uint32_t> spirv_of(slang::IComponentType& program);
 
+/// A function of Slang's library, and what slang/builtins.slang has in its place.
+struct StandIn {
+  const char* function;
+  const char* replacement;
+  bool only_for_derivatives;
+};
+inline constexpr std::array<StandIn, 5> kStandIns = {{
+    {"fmod", "plait_fmod", true},
+    {"pow", "plait_pow", true},
+    {"rcp", "plait_rcp", true},
+    {"sqrt", "plait_sqrt", true},
+    {"WaveMultiPrefixCountBits", "plait_multi_prefix_count_bits", false},
+}};
+
 /// What a source is loaded with only if it has the need.
 struct Extras {
-  /// Those of slang/builtins.slang. Loading them takes longer than compiling a small kernel.
-  bool stand_ins = false;
+  /// The functions of kStandIns to replace. Loading any takes longer than compiling a small kernel.
+  std::set<std::string> stand_ins = {};
   /// Vulkan's, without which Slang has no loadCoherent and storeCoherent.
   bool memory_model = false;
   /// Arithmetic stays in the listing as far as Slang allows. For a session that makes no code.

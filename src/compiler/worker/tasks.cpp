@@ -206,11 +206,14 @@ Recent load_with_extras(const Order& order, std::string key) {
   loaded.listings = loaded.session->listings();
   Extras& extras = loaded.extras;
   for (const Listing& one : loaded.listings) {
-    extras.stand_ins |=
-        (one.calls("fmod") && one.has_derivatives()) || one.calls("WaveMultiPrefixCountBits");
+    for (const StandIn& each : kStandIns) {
+      if (one.calls(each.function) && (!each.only_for_derivatives || one.has_derivatives())) {
+        extras.stand_ins.insert(each.function);
+      }
+    }
     extras.memory_model |= one.calls("loadCoherent") || one.calls("storeCoherent");
   }
-  if (extras.stand_ins || extras.memory_model) {
+  if (!extras.stand_ins.empty() || extras.memory_model) {
     loaded.session = std::make_unique<Session>(order, extras);
     loaded.listings = loaded.session->listings();
   }
