@@ -110,6 +110,13 @@ TEST_P(SlangFaults, CodeForAnotherLanguageIsRefused) {
               ElementsAre(2));
 }
 
+TEST_P(SlangFaults, TheGradientOfATinyLengthIsStillTooSmall) {
+  EXPECT_THAT(run("[Differentiable] float f(float a) { return length(float2(a, 0)); }",
+                  "y[0] = fwd_diff(f)(diffPair(y[0], 1.0)).d;", {1e-6F}),
+              ElementsAre(testing::Lt(0.5F)))
+      << kMended;
+}
+
 TEST_P(SlangFaults, AValueMinusItselfIsStillZero) {
   EXPECT_THAT(run("", "let x = y[0]; y[0] = x - x;", {std::numeric_limits<float>::infinity()}),
               ElementsAre(0))
