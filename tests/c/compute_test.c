@@ -340,7 +340,8 @@ static void foreign_code_declares_its_parameters(Fixture* f) {
           "  y[i] += 1; }"};
   plait_kernel* kernel;
   if (!equal(f->backend, "vulkan") && !equal(f->backend, "webgpu")) {
-    FAILS(plait_device_kernel(f->device, &desc, &kernel), PLAIT_BACKEND_NOT_COMPILED, "can run");
+    FAILS(plait_device_kernel(f->device, &desc, &kernel), PLAIT_BACKEND_NOT_COMPILED,
+          equal(f->backend, "d3d12") ? "runs only Slang" : "can run");
     return;
   }
   plait_kernel_info info = {.struct_size = sizeof info};
