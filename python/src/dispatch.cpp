@@ -181,7 +181,7 @@ Arg argument_from(nb::handle value, const Parameter* parameter) {
       parameter != nullptr ? std::optional(*parameter) : std::nullopt;
   const nb::object plain = with_numpy("uniform", value, known);
   if (!nb::isinstance<nb::tuple>(plain)) return argument_from(plain, parameter);
-  const nb::bytes held(plain[0]);
+  const nb::bytes held(static_cast<nb::handle>(plain[0]));
   const std::span bytes(static_cast<const std::byte*>(held.data()), held.size());
   return plain[1].is_none() ? Arg::bytes(bytes) : Arg::bytes(bytes, nb::cast<DataType>(plain[1]));
 }

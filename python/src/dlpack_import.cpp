@@ -194,8 +194,8 @@ AnyBuffer import_tensor(const Device& device, nb::handle tensor) {
                   device.info().id);
   }
   const nb::object answer = invoke(tensor.attr("__dlpack_device__"), nb::tuple());
-  const Pair place = {nb::cast<std::int64_t>(nb::int_(answer[0])),
-                      nb::cast<std::int64_t>(nb::int_(answer[1]))};
+  const Pair place = {nb::cast<std::int64_t>(nb::int_(static_cast<nb::handle>(answer[0]))),
+                      nb::cast<std::int64_t>(nb::int_(static_cast<nb::handle>(answer[1])))};
   check_place(device, place);
   const auto library =
       nb::cast<std::string>(call_helper("plait._libraries", "library_of", nb::make_tuple(tensor)));

@@ -342,7 +342,7 @@ void ValuePacker::pack_or_refuse(PyObject* value, const ValuePath& path, std::by
   nb::object plain = with_numpy("uniform", nb::handle(value), parameter);
   // One of NumPy's numbers has become Python's, and has yet to be converted.
   if (!nb::isinstance<nb::tuple>(plain)) plain = with_numpy("uniform", plain, parameter);
-  const nb::bytes held(plain[0]);
+  const nb::bytes held(static_cast<nb::handle>(plain[0]));
   const std::span bytes(static_cast<const std::byte*>(held.data()), held.size());
   if (plain[1].is_none()) {
     if (bytes.size() != size_) {

@@ -78,7 +78,8 @@ class HostPass final : public Fusible {
   void add_geometry(const std::byte* block, Geometry& geometry) const override {
     const Slicing slicing = slice_({0, 0, &pass_->signature, block});
     std::memcpy(geometry.grow(1), block, sizeof(std::uint64_t));
-    for (const std::uint64_t each : {slicing.units, slicing.pieces_of_unit, {slicing.units_at}}) {
+    for (const std::uint64_t each :
+         {slicing.units, slicing.pieces_of_unit, std::uint64_t{slicing.units_at}}) {
       geometry.push_back(each);
     }
     const std::size_t count = pass_->signature.parameters.size();
