@@ -39,24 +39,22 @@ bool needs_other_lanes(const Form& form, const Instruction& one) {
          std::ranges::any_of(one.operands, [&](Id id) { return is_shared(form.type_of(id)); });
 }
 
-Viewpoint from_the_host(const KnownDispatch& known) {
-  const auto groups = [&known](Builder& b, Word axis) {
-    const Word threads =
-        known.words.at({kHeader, word(offsetof(hal::GridHeader, threads)) + 4 * axis});
-    return std::pair(b.form.u32(0), b.form.u32((threads - 1) / b.form.signature.group_size[axis]));
-  };
-  return {.shared = Shared::dispatch, .groups = groups, .known = &known};
-}
-
-Viewpoint before_the_dispatch() {
-  const auto groups = [](Builder& b, Word axis) {
+// All groups of a dispatch, as the host sees them. With `known`, its grid and arguments are
+// constants. Without, a test is code that the host runs for each dispatch.
+Viewpoint whole_dispatch(const KnownDispatch* known) {
+  const auto groups = [known](Builder& b, Word axis) {
     Form& form = b.form;
-    const Id threads =
-        b.argument(form.types.u32, kHeader, word(offsetof(hal::GridHeader, threads)) + 4 * axis);
-    return std::pair(form.u32(0), b.binary(OpUDiv, b.binary(OpISub, threads, form.u32(1)),
-                                           form.u32(form.signature.group_size[axis])));
+    const Word offset = word(offsetof(hal::GridHeader, threads)) + 4 * axis;
+    const Word size = form.signature.group_size[axis];
+    if (known != nullptr) {
+      return std::pair(form.u32(0), form.u32((known->words.at({kHeader, offset}) - 1) / size));
+    }
+    const Id last = b.binary(OpISub, b.argument(form.types.u32, kHeader, offset), form.u32(1));
+    return std::pair(form.u32(0), b.binary(OpUDiv, last, form.u32(size)));
   };
-  return {.shared = Shared::dispatch, .groups = groups, .place = Intervals::Place::host};
+  Viewpoint view = {.shared = Shared::dispatch, .groups = groups, .known = known};
+  if (known == nullptr) view.place = Intervals::Place::host;
+  return view;
 }
 
 /// A test, and the checks that cannot fail where it holds.
@@ -88,7 +86,7 @@ class CheckHoister {
     std::size_t size = 0;
     for_each_node(function_.body, [&](const Node&) { ++size; });
     if (size > kLargestCopiedKernel) return;
-    const Cover test = cover(open_checks(function_.body), before_the_dispatch());
+    const Cover test = cover(open_checks(function_.body), whole_dispatch(nullptr));
     if (test.checks.size() < kFewestChecksOnHost) return;
     form_.signature.precondition = write_precondition(form_, test.holds);
     if (form_.signature.precondition.empty()) return;
@@ -397,10 +395,13 @@ void hoist_checks(Form& form, const Profile& profile, const Options& options) {
     CheckHoister hoister(form, function, profile);
     hoister.remove_proved({});
     if (&function != &form.entry()) continue;
-    if (!options.known.words.empty()) hoister.remove_proved(from_the_host(options.known));
+    if (!options.known.words.empty()) hoister.remove_proved(whole_dispatch(&options.known));
     if (tests_on_host) hoister.fork_on_precondition();
-    signature.precondition.empty() ? hoister.hoist()
-                                   : CheckHoister(form, function, profile).hoist();
+    if (signature.precondition.empty()) {
+      hoister.hoist();
+    } else {
+      CheckHoister(form, function, profile).hoist();  // The fork has outdated the analysis.
+    }
   }
 }
 
