@@ -110,11 +110,55 @@ TEST_P(SlangFaults, CodeForAnotherLanguageIsRefused) {
               ElementsAre(2));
 }
 
-TEST_P(SlangFaults, TheGradientOfATinyLengthIsStillTooSmall) {
-  EXPECT_THAT(run("[Differentiable] float f(float a) { return length(float2(a, 0)); }",
-                  "y[0] = fwd_diff(f)(diffPair(y[0], 1.0)).d;", {1e-6F}),
-              ElementsAre(testing::Lt(0.5F)))
-      << kMended;
+// Each is alone in its module, since the names that a module calls decide what is replaced.
+TEST_P(SlangFaults, WhatIsBuiltOnRootsAndPowersHasItsGradientNearZero) {
+  const std::pair<std::string, float> cases[] = {{"sqrt(float2(a)).y", 500},
+                                                 {"sqrt(float2x2(a * 1e-4))[1][0]", 5},
+                                                 {"rcp(float2(a)).y", -1e12F},
+                                                 {"rcp(float2x2(a))[1][0]", -1e12F},
+                                                 {"pow(float2x2(-a), float2x2(2.0))[1][0]", 2e-6F},
+                                                 {"length(float2(3 * a, 4 * a))", 5},
+                                                 {"distance(float2(a, 0), float2(0))", 1},
+                                                 {"normalize(float2(a, 1e-6)).x", 353553},
+                                                 {"lit(1.0, a / 2, 2.0).z", 5e-7F}};
+  for (const auto& [value, slope] : cases) {
+    EXPECT_THAT(run("[Differentiable] float f(float a) { return " + value + "; }",
+                    "y[1] = fwd_diff(f)(diffPair(y[0], 1.0)).d;"
+                    "var a = diffPair(y[0], 0.0); bwd_diff(f)(a, 1.0); y[0] = a.d;",
+                    {1e-6F, 0}),
+                testing::Each(testing::FloatNear(slope, std::abs(slope) * 1e-3F)))
+        << value;
+  }
+}
+
+TEST_P(SlangFaults, ReplacedGradientsHaveGradientsToo) {
+  EXPECT_THAT(run("[Differentiable] float f(float a) { return pow(a, 3) + length(float2(a, 0)); }"
+                  "[Differentiable] float g(float a) { return fwd_diff(f)(diffPair(a, 1.0)).d; }",
+                  "y[1] = fwd_diff(g)(diffPair(y[0], 1.0)).d;"
+                  "var a = diffPair(y[0], 0.0); bwd_diff(g)(a, 1.0); y[0] = a.d;",
+                  {-2, 0}),
+              testing::Each(testing::FloatNear(-12, 1e-3F)));
+}
+
+TEST_P(SlangFaults, PlaitsOwnModulesAndTheUsersNamesAndMacrosStayApart) {
+  CompileOptions options;
+  options.defines = {{"x", "1"}, {"N", "2"}, {"T", "float"}};
+  const auto made =
+      device
+          .compile(
+              "import plait; import plait.group; import plait.gradients;"
+              "[Differentiable] T f(T a) { return length(vector<T, N>(a, 0)); }"
+              "[numthreads(1, 1, 1)] void k(RWStructuredBuffer<float> sqrt, uniform float length) {"
+              "  sqrt[0] = fwd_diff(f)(diffPair(length, 1.0)).d; }",
+              options)
+          .kernel("k");
+  EXPECT_EQ(made.parameters()[0].name, "sqrt");
+  EXPECT_EQ(made.parameters()[1].name, "length");
+  const auto y = device.buffer<float>(1);
+  auto list = device.commands();
+  list.dispatch(made, threads(1), y, 1e-6F);
+  list.submit();
+  EXPECT_NEAR(y.read()[0], 1, 1e-4F);
 }
 
 TEST_P(SlangFaults, AValueMinusItselfIsStillZero) {

@@ -24,7 +24,7 @@ plait_add_helper(plait-slang SOURCES
   ../../base/data_type.cpp
 )
 target_link_libraries(plait-slang PRIVATE plait_deps::slang plait_deps::spirv)
-plait_embed(plait-slang slang_builtins ../slang/builtins.slang)
+plait_embed(plait-slang slang_replacements ../slang/replacements.slang)
 foreach(submodule atomics gradients group hash_grid random)
   plait_embed(plait-slang slang_${submodule} ../slang/plait/${submodule}.slang)
 endforeach()

@@ -8,11 +8,11 @@
 
 #include "base/error.hpp"
 #include "embedded/slang_atomics.hpp"
-#include "embedded/slang_builtins.hpp"
 #include "embedded/slang_gradients.hpp"
 #include "embedded/slang_group.hpp"
 #include "embedded/slang_hash_grid.hpp"
 #include "embedded/slang_random.hpp"
+#include "embedded/slang_replacements.hpp"
 #include "os/files.hpp"
 #include "os/paths.hpp"
 
@@ -20,6 +20,7 @@ namespace plait::compiler {
 namespace {
 
 constexpr const char* kPlaitModule = "plait";
+constexpr const char* kReplacements = "plait_replacements";
 
 // Creating it is most of this process's start-up.
 slang::IGlobalSession& global_session() {
@@ -32,19 +33,6 @@ slang::IGlobalSession& global_session() {
     return created;
   }();
   return *session;
-}
-
-// The macros that send calls to slang/builtins.slang.
-std::vector<slang::PreprocessorMacroDesc> stand_ins(const std::set<std::string>& functions) {
-  static bool loaded = false;
-  if (!std::exchange(loaded, true)) {
-    global_session().addBuiltins("plait_builtins", embedded::slang_builtins().data());
-  }
-  std::vector<slang::PreprocessorMacroDesc> macros;
-  for (const StandIn& one : kStandIns) {
-    if (functions.contains(one.function)) macros.push_back({one.function, one.replacement});
-  }
-  return macros;
 }
 
 // Slang takes the bytes after a stray one for the rest of its character, so a comment that ends in
@@ -74,16 +62,26 @@ std::string stem_of(const std::string& path) {
 
 // `import plait.NAME` asks for plait/NAME.slang. These are modules of their own, so that a kernel
 // pays only for those that it imports.
-std::optional<std::string> submodule_at(const std::string& path) {
+std::optional<std::string> submodule_at(const std::string& path, const std::string& prefix) {
   for (const auto& [name, source] : {std::pair("atomics", embedded::slang_atomics()),
                                      {"gradients", embedded::slang_gradients()},
                                      {"group", embedded::slang_group()},
                                      {"hash_grid", embedded::slang_hash_grid()},
                                      {"random", embedded::slang_random()}}) {
-    if (("/" + path).ends_with(text("/{}/{}.slang", kPlaitModule, name)))
-      return std::string(source);
+    if (("/" + path).ends_with(text("/{}/{}.slang", kPlaitModule, name))) {
+      return prefix + std::string(source);
+    }
   }
   return std::nullopt;
+}
+
+// What starts each of Plait's own modules, so that a user's macro such as N does not rewrite it.
+std::string without_macros(const std::vector<Macro>& macros) {
+  std::string lines;
+  for (const Macro& macro : macros) {
+    if (!macro.name.starts_with("PLAIT_")) lines += text("#undef {}\n", macro.name);
+  }
+  return lines.empty() ? lines : lines + "#line 1\n";
 }
 
 // Slang's errors without its warnings, which would bury them.
@@ -111,6 +109,7 @@ class Files final : public ISlangFileSystem {
  public:
   explicit Files(const Order& order)
       : known(order.files),
+        own_prefix(without_macros(order.settings.macros)),
         task_(order.task),
         folder_(order.folder),
         plait_module_(order.plait_module) {}
@@ -140,16 +139,19 @@ class Files final : public ISlangFileSystem {
 
   std::vector<SourceFile> known;
   std::vector<std::string> absent;
+  std::string own_prefix;  ///< Of Plait's own modules.
 
  private:
   std::optional<std::string> find(const std::string& path) {
     // A precompiled module may be stale, or from another version of Slang.
     if (path.ends_with(".slang-module")) return std::nullopt;
-    if (stem_of(path) == kPlaitModule && path.ends_with(".slang")) return plait_module_;
+    if (stem_of(path) == kPlaitModule && path.ends_with(".slang")) {
+      return own_prefix + plait_module_;
+    }
     for (const SourceFile& file : known) {
       if (file.path == path) return file.text;
     }
-    if (task_ != Task::survey) return submodule_at(path);
+    if (task_ != Task::survey) return submodule_at(path, own_prefix);
     auto source = try_read_file(to_text(to_path(folder_) / to_path(path)));
     if (source) {
       known.push_back({path, *source});
@@ -157,7 +159,7 @@ class Files final : public ISlangFileSystem {
       absent.push_back(path);
     }
     // The user's own file comes first, since a folder of theirs may be named plait too.
-    return source ? source : submodule_at(path);
+    return source ? source : submodule_at(path, own_prefix);
   }
 
   Task task_;
@@ -217,7 +219,7 @@ Session::Session(const Order& order, const Extras& extras, const EntryPoint* onl
   global_session().parseCommandLineArguments(static_cast<int>(options.size()), options.data(),
                                              &description, storage.put());
   std::vector<slang::PreprocessorMacroDesc> macros;
-  if (!extras.stand_ins.empty()) macros = stand_ins(extras.stand_ins);
+  macros.reserve(order.settings.macros.size());
   for (const Macro& macro : order.settings.macros) {
     macros.push_back({macro.name.c_str(), macro.text.c_str()});
   }
@@ -296,8 +298,18 @@ void Session::list_files(Survey& survey) const {
 }
 
 Owned<slang::IComponentType> Session::link(slang::IComponentType* entry,
-                                           const std::string& constants) {
+                                           const std::string& constants, bool with_replacements) {
   std::vector<slang::IComponentType*> parts = {root_, entry};
+  if (with_replacements) {
+    if (replacements_ == nullptr) {
+      const std::string source = files_->own_prefix + std::string(embedded::slang_replacements());
+      Owned<slang::IBlob> diagnostics;
+      replacements_ = session_->loadModuleFromSourceString(kReplacements, kReplacements,
+                                                           source.c_str(), diagnostics.put());
+      check(replacements_ != nullptr, diagnostics);
+    }
+    parts.push_back(replacements_);
+  }
   if (!constants.empty()) {
     // Slang knows a module by its name and by its text, so both are new each time.
     const std::string name = text("plait_constants_{}", linked_++);

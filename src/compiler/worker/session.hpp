@@ -3,9 +3,7 @@
 
 #include <slang.h>
 
-#include <array>
 #include <memory>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -49,24 +47,8 @@ std::string path_for_slang(const std::string& path);
 /// Compiles a linked entry point.
 std::vector<std::uint32_t> spirv_of(slang::IComponentType& program);
 
-/// A function of Slang's library, and what slang/builtins.slang has in its place.
-struct StandIn {
-  const char* function;
-  const char* replacement;
-  bool only_for_derivatives;
-};
-inline constexpr std::array<StandIn, 5> kStandIns = {{
-    {"fmod", "plait_fmod", true},
-    {"pow", "plait_pow", true},
-    {"rcp", "plait_rcp", true},
-    {"sqrt", "plait_sqrt", true},
-    {"WaveMultiPrefixCountBits", "plait_multi_prefix_count_bits", false},
-}};
-
 /// What a source is loaded with only if it has the need.
 struct Extras {
-  /// The functions of kStandIns to replace. Loading any takes longer than compiling a small kernel.
-  std::set<std::string> stand_ins = {};
   /// Vulkan's, without which Slang has no loadCoherent and storeCoherent.
   bool memory_model = false;
   /// Arithmetic stays in the listing as far as Slang allows. For a session that makes no code.
@@ -97,7 +79,8 @@ class Session {
   void list_files(Survey& survey) const;
 
   /// `entry`, with the root and the module `constants`.
-  Owned<slang::IComponentType> link(slang::IComponentType* entry, const std::string& constants);
+  Owned<slang::IComponentType> link(slang::IComponentType* entry, const std::string& constants,
+                                    bool with_replacements);
 
  private:
   void load_for(const EntryPoint& entry, const std::string& name, const SourceFile& root);
@@ -106,6 +89,7 @@ class Session {
   Owned<slang::ISession> session_;
   Owned<slang::ICompileRequest> request_;  ///< Owns the root if it has only one entry point.
   slang::IModule* root_ = nullptr;
+  slang::IModule* replacements_ = nullptr;
   int linked_ = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "compiler/worker/tasks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <optional>
 #include <sstream>
@@ -24,6 +25,7 @@ struct Recent {
   std::unique_ptr<Session> session;
   std::vector<Listing> listings = {};
   Extras extras = {};
+  bool needs_replacements = false;
 };
 
 Recent& recent() {
@@ -201,19 +203,26 @@ std::string qualified(slang::IModule& module, const std::string& name) {
   return shortest.value_or("") + name;
 }
 
+// Whether it may reach a function of slang/replacements.slang, which takes longer to load than a
+// small kernel takes to compile. The derivatives of the later names use those of the first four.
+bool reaches_replacements(const Listing& listing) {
+  constexpr std::array kFaultyDerivatives = {"fmod",  "pow",       "rcp",     "sqrt",     "acos",
+                                             "acosh", "asin",      "asinh",   "distance", "length",
+                                             "lit",   "normalize", "refract", "rsqrt"};
+  const auto calls = [&](const char* function) { return listing.calls(function); };
+  return calls("WaveMultiPrefixCountBits") ||
+         (listing.has_derivatives() && std::ranges::any_of(kFaultyDerivatives, calls));
+}
+
 Recent load_with_extras(const Order& order, std::string key) {
   Recent loaded = {std::move(key), std::make_unique<Session>(order)};
   loaded.listings = loaded.session->listings();
   Extras& extras = loaded.extras;
   for (const Listing& one : loaded.listings) {
-    for (const StandIn& each : kStandIns) {
-      if (one.calls(each.function) && (!each.only_for_derivatives || one.has_derivatives())) {
-        extras.stand_ins.insert(each.function);
-      }
-    }
+    loaded.needs_replacements |= reaches_replacements(one);
     extras.memory_model |= one.calls("loadCoherent") || one.calls("storeCoherent");
   }
-  if (!extras.stand_ins.empty() || extras.memory_model) {
+  if (extras.memory_model) {
     loaded.session = std::make_unique<Session>(order, extras);
     loaded.listings = loaded.session->listings();
   }
@@ -250,7 +259,7 @@ Translation translate(const Order& order) {
   }
   const auto specialised = specialise(*entry.get(), order.name.substr(name.size()));
   const auto program = session->link(specialised.get() != nullptr ? specialised.get() : entry.get(),
-                                     order.constants);
+                                     order.constants, recent().needs_replacements);
 
   Owned<slang::IBlob> diagnostics;
   slang::ProgramLayout* layout = program->getLayout(0, diagnostics.put());
