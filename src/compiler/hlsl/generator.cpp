@@ -34,7 +34,6 @@ void generate_direct3d(const Job& job, hal::Artifact& artifact) {
   shader::define_lane_exchanges(form, hlsl::lacks_wave_function);
   shader::define_functions(form);
   if (!form.fast_math) hlsl::hide_zeros_in_quotients(form);
-  if (job.target.arch == hlsl::kDxilForVkd3d) hlsl::renew_copies_in_loops(form);
   shader::widen_narrow_integers(form);
   // The printer rounds halves by their bits, which no driver sees through.
   if (!form.fast_math && form.signature.features.has(Feature::float64)) {

@@ -20,8 +20,6 @@ namespace plait::compiler::hlsl {
 /// The archs of the target. The empty one leaves the HLSL to be compiled when it is loaded.
 inline constexpr const char* kDxbc = "dxbc";
 inline constexpr const char* kDxil = "dxil";
-/// For tests: DXIL with the pass of workarounds.hpp that vkd3d 2.1 needs.
-inline constexpr const char* kDxilForVkd3d = "dxil-vkd3d";
 inline constexpr const char* kEntryName = "plait_main";
 
 enum class Bytecode : std::uint8_t { none, dxbc, dxil };

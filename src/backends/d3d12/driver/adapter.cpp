@@ -27,13 +27,11 @@ bool reaches_level_11_1(ID3D12Device& device) {
 }
 
 #ifdef _WIN32
-constexpr const char* kDxilArch = compiler::hlsl::kDxil;
 // Wine's Direct3D 12 is vkd3d, which runs some DXIL wrongly.
 bool is_wine() {
   return SharedLibrary("Windows", {"ntdll.dll"}).find("wine_get_version") != nullptr;
 }
 #else
-constexpr const char* kDxilArch = compiler::hlsl::kDxilForVkd3d;
 bool is_wine() { return false; }
 #endif
 
@@ -59,7 +57,7 @@ void add_if_usable(std::vector<Adapter>& adapters, Adapter adapter, ID3D12Device
                      Feature::raster};
   traits.target = {hal::Format::direct3d, compiler::hlsl::kDxbc};
   if (takes_dxil(device)) {
-    traits.target.arch = kDxilArch;
+    traits.target.arch = compiler::hlsl::kDxil;
     const auto more =
         feature_of<D3D12_FEATURE_DATA_D3D12_OPTIONS1>(device, D3D12_FEATURE_D3D12_OPTIONS1);
     // `subgroup_size` stays unknown, since drivers do not keep to the lane counts that they give.
