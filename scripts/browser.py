@@ -23,6 +23,7 @@ DEPS = (ROOT / ".deps").resolve()
 NATIVE = ROOT / "build"
 BUILD = ROOT / "build-browser"
 PREFIX = BUILD / "prefix"
+SWIFTSHADER = "libvk_swiftshader.so"
 
 Message = dict[str, Any]
 
@@ -55,6 +56,12 @@ def build_native(*arguments: str) -> None:
     is_new = not (NATIVE / "cmake_install.cmake").exists()
     options = ["-DPLAIT_BUILD_TESTS=OFF"] if is_new else []
     run(ROOT / "scripts/build", NATIVE, *options, *arguments, "plait_cli", "plait-precompile")
+
+
+def prepare_chromium() -> None:
+    """Installs it, and builds the native programs that tests and benchmarks need."""
+    run(sys.executable, ROOT / "scripts/deps.py", "build", "test", "browser")
+    build_native("-DPLAIT_BUILD_TESTS=ON", "plait-remote-compiler", "plait-lavapipe-driver")
 
 
 def build(*pages: str) -> None:
@@ -109,8 +116,10 @@ class BrowserError(Exception):
 
 
 class Chromium:
-    """A headless Chromium on its emulated GPU, which can reach nothing but the loopback address.
+    """A headless Chromium on a software GPU, which can reach nothing but the loopback address.
     It is driven through the DevTools protocol, over a pair of pipes."""
+
+    DRIVERS = ("swiftshader", "lavapipe")
 
     OPTIONS = (
         "--headless",
@@ -134,11 +143,11 @@ class Chromium:
         "--disable-hang-monitor",
     )
 
-    def __init__(self) -> None:
+    def __init__(self, driver: str = DRIVERS[0]) -> None:
         self._profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._log = Path(self._profile.name, "log")
         unpacked = DEPS / "chromium/usr/lib"
-        program = shutil.which("chromium") or str(unpacked / "chromium/chromium")
+        folder = unpacked / "chromium"
         environment = {
             name: text for name, text in os.environ.items() if not name.startswith("VK_")
         }
@@ -146,6 +155,17 @@ class Chromium:
         environment["HOME"] = self._profile.name
         libraries = unpacked / "x86_64-linux-gnu"
         environment["LD_LIBRARY_PATH"] = f"{libraries}:{libraries}/pulseaudio"
+        if driver == "lavapipe":
+            environment |= {
+                "PLAIT_SWIFTSHADER": str(folder / SWIFTSHADER),
+                "PLAIT_LAVAPIPE": str(DEPS / "test/lib/libvulkan_lvp.so"),
+                "LD_PRELOAD": str(DEPS / "test/lib/libstdc++.so.6"),  # lavapipe's own.
+                "XDG_CACHE_HOME": str(BUILD / "cache"),
+            }
+            # See tests/browser/lavapipe_driver.cpp.
+            folder = shutil.copytree(folder, Path(self._profile.name, "chromium"))
+            shutil.copy(NATIVE / "tools/libplait-lavapipe-driver.so", folder / SWIFTSHADER)
+        program = str(folder / "chromium")
         # It wants the pipes as its descriptors 3 and 4.
         command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 0</dev/null 1>&2', "sh", program, *self.OPTIONS]
         with self._log.open("w") as log:

@@ -66,7 +66,7 @@ bool compare(int chains, int elements, bool reporting = false) {
 }  // namespace
 
 int main() {  // NOLINT(bugprone-exception-escape)
-  const bool right =
-      compare(8, 4096) && compare(8, 256) && compare(1, 256) && compare(8, 4096, true);
+  const bool right = compare(8, 256, true) && compare(8, 4096, true) && compare(8, 256) &&
+                     compare(8, 4096) && compare(1, 256);
   std::puts(right ? "exit 0" : "a chain lost a count\nexit 1");
 }

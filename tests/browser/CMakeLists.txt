@@ -1,8 +1,17 @@
-# scripts/test-browser runs these. A native build has only the compiler that their page asks.
+# scripts/test-browser runs these. A native build has only the compiler that their page asks, and
+# a driver for Chromium.
 if(NOT EMSCRIPTEN)
   add_executable(plait-remote-compiler remote_compiler.cpp)
   target_include_directories(plait-remote-compiler PRIVATE ..)
   target_link_libraries(plait-remote-compiler PRIVATE plait_internal)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    add_library(plait-lavapipe-driver MODULE lavapipe_driver.cpp)
+    target_compile_definitions(plait-lavapipe-driver PRIVATE VK_NO_PROTOTYPES)
+    target_include_directories(plait-lavapipe-driver SYSTEM PRIVATE "${PLAIT_DEPS}/build/include")
+    target_link_options(plait-lavapipe-driver PRIVATE -Wl,-Bsymbolic)
+    set_target_properties(plait-lavapipe-driver PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY "${PLAIT_OUTPUT}/tools")
+  endif()
   return()
 endif()
 

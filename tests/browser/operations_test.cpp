@@ -1,4 +1,4 @@
-// SwiftShader cannot compile the largest of the operations' kernels, so left_out.txt has their
+// SwiftShader cannot compile the largest of the operations' kernels, so slow.txt has their
 // tests. But the browser's own compiler judges every one of them here.
 #include <gtest/gtest.h>
 
