@@ -137,7 +137,7 @@ class PLAIT_API Commands {
   /// - The device is checked or profiled, or is the CPU.
   /// - On CUDA, a body of the list has a native command that is not capturable, or a grid of more
   ///   than 65,535 groups along y or z.
-  /// - On Vulkan and WebGPU, the body has an upload, a pass, a texture transfer, a trace, a WGSL
+  /// - On any other GPU, the body has an upload, a pass, a texture transfer, a trace, a WGSL
   ///   kernel, or a copy or fill of more than max_binding_bytes.
   std::size_t repeat_while(const AnyBuffer& condition, std::int64_t at_most,
                            const std::function<void()>& body);

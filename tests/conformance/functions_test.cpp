@@ -44,7 +44,8 @@ const auto kFunctions = std::to_array<Function>({
     {OF_X(cosh), 16, 4},
     {OF_X(tanh), 16},
     {OF_X(asinh), 16},
-    {OF_X(acosh), 16},
+    // Emscripten's acoshl is a number below -1.
+    {"acosh(x)", [](Exact x, Exact) { return std::acosh(std::max(x, Exact{0})); }, 16},
     {OF_X(atanh), 16},
     {OF_X(sin), 8},
     {OF_X(cos), 8},

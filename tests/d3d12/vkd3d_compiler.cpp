@@ -8,8 +8,9 @@
 #include "compiler/serve.hpp"
 #include "os/library.hpp"
 
-// clang-format off: DXC's header needs that of Windows before it.
+// clang-format off: DXC's header needs those of Windows before it.
 #include <windows.h>
+#include <objbase.h>
 #include <dxcapi.h>
 // clang-format on
 
