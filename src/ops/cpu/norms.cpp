@@ -161,10 +161,16 @@ class NormWorker {
       std::copy_n(reinterpret_cast<const T*>(operands_.in[3]) + place_of_statistic(place, each),
                   place.rows, array(each));
     }
-    NormTile tile = load(place);
-    aim(tile, place);
-    write(tile, place,
-          problem_.norm == Norm::softmax ? NormOutput::exponential : NormOutput::linear);
+    // Lines do not depend on each other here, so a few at a time stay in the first cache.
+    const Index most = plan_.across ? parts_of(kSmallTileElements, place.rows) : place.length;
+    for (Index done = 0; done < place.length; done += most) {
+      const TilePlace strip = {place.batch, place.top, place.rows, place.first + done,
+                               std::min(most, place.length - done)};
+      NormTile tile = load(strip);
+      aim(tile, strip);
+      write(tile, strip,
+            problem_.norm == Norm::softmax ? NormOutput::exponential : NormOutput::linear);
+    }
   }
 
  private:

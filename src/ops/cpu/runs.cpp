@@ -155,6 +155,14 @@ void RowCopier::prefetch_ahead(const std::byte* line, Index rows) const {
       kMostLanes);
 }
 
+// The same for short dense rows.
+void RowCopier::prefetch_later_row(const std::byte* row, Index width) const {
+  constexpr Index kRowsAhead = 8, kLongestBytes = 1024;
+  const Index bytes = width * element_bytes_;
+  if (step_ != element_bytes_ || bytes > kLongestBytes || row_step_ < 2 * kLongestBytes) return;
+  PrefetchRows{row + kRowsAhead * row_step_, 0, 1, bytes + kLineBytes - 1}.prefetch(width + 1);
+}
+
 bool RowCopier::transposes(Index rows, Index step) const {
   return crosses(row_step_, step_) && rows > 2 && rows <= kMostCrossing &&
          step % (kMostLanes * number_bytes_) == 0;
@@ -179,6 +187,7 @@ void RowCopier::read(const std::byte* from, Index rows, Index width, std::byte* 
   }
   if (!transposes(rows, step)) {
     for (Index row = 0; row < rows; ++row) {
+      prefetch_later_row(from + row * row_step_, width);
       reader.copy(from + row * row_step_, width, to + row * step, width);
     }
     return;
@@ -213,8 +222,10 @@ void RowCopier::write(const std::byte* from, Index step, Index rows, Index width
     return;
   }
   if (!transposes(rows, step)) {
-    for (Index row = 0; row < rows; ++row)
+    for (Index row = 0; row < rows; ++row) {
+      prefetch_later_row(to + row * row_step_, width);
       writer.copy(from + row * step, width, to + row * row_step_);
+    }
     return;
   }
   const Index room = padded(rows, kMostLanes), line_bytes = room * number_bytes_;

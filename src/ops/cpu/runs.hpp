@@ -73,6 +73,7 @@ class RowCopier {
   bool is_one_run(Index width, Index step) const;
   bool goes_by_columns(Index rows, Index width, Index step) const;
   void prefetch_ahead(const std::byte* line, Index rows) const;
+  void prefetch_later_row(const std::byte* row, Index width) const;
   bool transposes(Index rows, Index step) const;
 
   Reader dense_reader_;
