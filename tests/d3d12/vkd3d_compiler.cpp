@@ -1,7 +1,9 @@
-// Stands in for plait-hlsl under scripts/test-vkd3d. vkd3d 2.1 keeps each phi of DXIL in a
-// variable, and overwrites that while the old value is still needed: by another phi, or after a
-// loop. So every phi of DXC's finished code is copied at once, and only the copy is used. That
-// changes no result.
+// Stands in for plait-hlsl under scripts/test-vkd3d. It rewrites DXC's finished code, without
+// changing what that means, around two faults of vkd3d 2.1:
+//
+// - It keeps each phi in a variable, and overwrites that while the old value is still needed, by
+//   another phi or after a loop. So every phi is copied at once, and only the copy is used.
+// - It lets the driver regroup strict arithmetic of doubles, unless that is also marked as precise.
 #include <sstream>
 
 #include "compiler/hlsl/helper/compilers.hpp"
@@ -17,13 +19,17 @@
 namespace plait::compiler::hlsl {
 namespace {
 
-std::string with_copied_phis(const std::string& assembly) {
+std::string rewritten(const std::string& assembly) {
   constexpr std::string_view kPhi = " = phi ";
+  constexpr std::string_view kPrecise = "!999999";
   std::istringstream lines(assembly);
   std::string out, copies;
   for (std::string line; std::getline(lines, line);) {
     const std::size_t at = line.find(kPhi);
     if (at == std::string::npos) {
+      for (const char* op : {" fadd double ", " fsub double ", " fmul double ", " fdiv double "}) {
+        if (line.find(op) != std::string::npos) line += text(", !dx.precise {}", kPrecise);
+      }
       out += std::exchange(copies, {}) + line + '\n';
       continue;
     }
@@ -33,7 +39,7 @@ std::string with_copied_phis(const std::string& assembly) {
     out += text("  %phi.{}{}\n", name, line.substr(at));
     copies += text("  %{0} = select i1 true, {1} %phi.{0}, {1} %phi.{0}\n", name, type);
   }
-  return out;
+  return out + text("{} = !{{i32 1}}\n", kPrecise);
 }
 
 // The process is short-lived, so DXC's objects are not released.
@@ -65,7 +71,7 @@ std::string compile_for_vkd3d(const Order& order) {
   create<IDxcCompiler3>(CLSID_DxcCompiler)
       .Disassemble(&compiled, __uuidof(IDxcOperationResult), &listed);
   const std::string assembly =
-      with_copied_phis(static_cast<const char*>(result_of(listed, "list").GetBufferPointer()));
+      rewritten(static_cast<const char*>(result_of(listed, "list").GetBufferPointer()));
   IDxcBlobEncoding* source = nullptr;
   create<IDxcUtils>(CLSID_DxcUtils)
       .CreateBlob(assembly.data(), static_cast<UINT32>(assembly.size()), DXC_CP_UTF8, &source);
