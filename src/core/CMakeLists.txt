@@ -67,6 +67,7 @@ target_sources(plait_objects PRIVATE
   queue/completion.cpp
   queue/exit.cpp
   queue/outcome.cpp
+  queue/proofs.cpp
   queue/queue.cpp
   queue/refusals.cpp
   queue/reports.cpp

@@ -1,6 +1,8 @@
 #include "shader/precondition.hpp"
 
 #include <array>
+#include <cstring>
+#include <set>
 
 #include "shader/integers.hpp"
 
@@ -54,6 +56,16 @@ bool meets_precondition(const hal::Signature& signature, const std::byte* block)
     results[index] = result &= ~std::uint64_t{0} >> (64 - step.result_bits);
   }
   return result != 0;
+}
+
+std::vector<std::uint32_t> precondition_inputs(const hal::Signature& signature) {
+  std::set<std::uint32_t> offsets;
+  for (std::size_t index = 0; index < signature.precondition.size() / kWordsInStep; ++index) {
+    const PreconditionStep step = step_at(signature, index);
+    if (static_cast<Op>(step.op) != OpLoad) continue;
+    for (Word byte = 0; byte < step.result_bits / 8U; ++byte) offsets.insert((step.a + byte) & ~3U);
+  }
+  return {offsets.begin(), offsets.end()};
 }
 
 }  // namespace plait::shader

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
+#include <vector>
 
 #include <plait/hal/kernel.hpp>
 
@@ -21,21 +21,11 @@ struct PreconditionStep {
 inline constexpr std::size_t kWordsInStep = sizeof(PreconditionStep) / sizeof(std::uint32_t);
 inline constexpr std::size_t kMostPreconditionSteps = 512;
 
-/// A smaller dispatch is over before its threads' comparisons take as long as the test would.
-inline constexpr std::uint64_t kFewestProvedThreads = 1 << 15;
-
 /// Whether each step is an operation on earlier ones, or a load from inside the block.
 bool has_valid_precondition(const hal::Signature& signature);
 /// The precondition must be valid, and not empty.
 bool meets_precondition(const hal::Signature& signature, const std::byte* block);
-
-/// What hal::ReportArgument::proved is for the dispatch with this block.
-inline std::uint32_t prove_indices(const hal::Signature& signature, const std::byte* block) {
-  if (signature.precondition.empty()) return 0;
-  hal::GridHeader header;
-  std::memcpy(&header, block, sizeof header);
-  const auto [x, y, z] = header.threads;
-  return std::uint64_t{x} * y * z >= kFewestProvedThreads && meets_precondition(signature, block);
-}
+/// The offsets of the aligned words of the block on which a valid precondition depends.
+std::vector<std::uint32_t> precondition_inputs(const hal::Signature& signature);
 
 }  // namespace plait::shader

@@ -1,6 +1,9 @@
 #include "shader/precondition_writer.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
 #include <unordered_map>
 
 #include "shader/integers.hpp"
@@ -37,8 +40,10 @@ class PreconditionWriter {
   static std::uint8_t width(const Type& type) { return std::max<std::uint8_t>(type.bits, 1); }
 
   Word add(Op op, std::uint8_t from, std::uint8_t to, Word a, Word b = 0, Word c = 0) {
-    steps.push_back({static_cast<std::uint16_t>(op), from, to, a, b, c});
-    return word(steps.size() - 1);
+    const auto [found, is_new] =
+        added_.try_emplace({word(op), from, to, a, b, c}, word(steps.size()));
+    if (is_new) steps.push_back({static_cast<std::uint16_t>(op), from, to, a, b, c});
+    return found->second;
   }
 
   Word write(const Instruction& one) {
@@ -64,6 +69,7 @@ class PreconditionWriter {
 
   const Form& form_;
   std::unordered_map<Id, Word> written_;
+  std::map<std::array<Word, 6>, Word> added_;  ///< Equal steps are written once.
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "core/queue/proofs.hpp"
 #include "shader/assembly.hpp"
 #include "shader/checked.hpp"
 #include "shader/kernel_builder.hpp"
@@ -24,6 +25,10 @@ class Precondition : public testing::Test, public KernelBuilder {
     check_indices(form, {}, {.bounds = Bounds::report, .allows_precondition = true});
     simplify(form);
     shader::add_report(form.signature);
+  }
+
+  hal::Kernel loaded() const {
+    return hal::Kernel(std::make_shared<hal::Artifact>(hal::Artifact{.signature = form.signature}));
   }
 
   // Both buffers have `count` elements.
@@ -84,9 +89,35 @@ TEST_F(Precondition, ItHoldsExactlyIfEveryIndexIsInside) {
 TEST_F(Precondition, OnlyALargeGridIsTested) {
   write_neighbours();
   check();
-  EXPECT_EQ(shader::prove_indices(form.signature, block_of(256, 128, 256, 1 << 15).data()), 1);
-  EXPECT_EQ(shader::prove_indices(form.signature, block_of(256, 129, 256, 1 << 15).data()), 0);
-  EXPECT_EQ(shader::prove_indices(form.signature, block_of(256, 127, 256, 1 << 15).data()), 0);
+  const hal::Kernel kernel = loaded();
+  EXPECT_EQ(detail::prove_indices(kernel, block_of(256, 128, 256, 1 << 15).data()), 1);
+  EXPECT_EQ(detail::prove_indices(kernel, block_of(256, 129, 256, 1 << 15).data()), 0);
+  EXPECT_EQ(detail::prove_indices(kernel, block_of(256, 127, 256, 1 << 15).data()), 0);
+}
+
+TEST_F(Precondition, AResultIsRememberedOnlyForTheSameKernelAndInputs) {
+  write_neighbours();
+  check();
+  const std::vector<std::byte> inside = block_of(256, 128, 256, 1 << 15);
+  const hal::Kernel kernel = loaded();
+  std::mt19937 random(2);
+  int held = 0;
+  for (int round = 0; round < 4000; ++round) {
+    std::vector<std::byte> block = inside;
+    block[random() % block.size()] ^= std::byte{1} << random() % 8;
+    const bool holds = shader::meets_precondition(form.signature, block.data());
+    EXPECT_EQ(detail::is_known_inside(kernel, block.data()), holds) << round;
+    held += holds ? 1 : 0;
+  }
+  EXPECT_THAT(held, testing::AllOf(testing::Gt(100), testing::Lt(3900)));
+
+  // Others have the same inputs, and a last step that never holds.
+  const shader::PreconditionStep never = {std::uint16_t{shader::word(OpConstant)}, 1, 1};
+  std::memcpy(&*(form.signature.precondition.end() - shader::kWordsInStep), &never, sizeof never);
+  for (int other = 0; other < 100; ++other) {
+    EXPECT_TRUE(detail::is_known_inside(kernel, inside.data()));
+    EXPECT_FALSE(detail::is_known_inside(loaded(), inside.data()));
+  }
 }
 
 TEST_F(Precondition, AnIndexThatFloatsDecideIsLeftToTheDevice) {

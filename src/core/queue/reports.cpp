@@ -12,7 +12,7 @@
 #include "core/checked/mistakes.hpp"
 #include "core/common/recorded_index.hpp"
 #include "core/list/pass.hpp"
-#include "shader/precondition.hpp"
+#include "core/queue/proofs.hpp"
 #include "shader/printing.hpp"
 
 namespace plait::detail {
@@ -62,7 +62,7 @@ std::size_t point_to_report(const Recording& list, const hal::Graph& graph, std:
     const hal::Command& command = list.command(at);
     std::byte* const own = data + command.data_offset;
     if (command.op == hal::Op::dispatch) {
-      fill_in(*command.kernel, own, at, shader::prove_indices(command.kernel->signature(), own));
+      fill_in(*command.kernel, own, at, prove_indices(*command.kernel, own));
     } else if (command.op == hal::Op::render) {
       for (std::uint32_t index = 0; const hal::DrawCall& draw : pass_of(list, at).draws()) {
         fill_in(*draw.pipeline, own + draw.block, at, index++);

@@ -5,9 +5,9 @@
 #include "base/error.hpp"
 #include "base/math.hpp"
 #include "core/checked/mistakes.hpp"
+#include "core/queue/proofs.hpp"
 #include "core/queue/reports.hpp"
 #include "core/queue/waiting.hpp"
-#include "shader/precondition.hpp"
 
 namespace plait::detail {
 namespace {
@@ -23,7 +23,7 @@ void point_dispatches_to(std::uint64_t report, std::uint32_t first_number, Recor
     const hal::Kernel* kernel = list.command(at).kernel;
     if (kernel == nullptr || kernel->signature().report == 0) return;
     const hal::ReportArgument argument = {
-        report, first_number + at, {shader::prove_indices(kernel->signature(), list.data(at))}};
+        report, first_number + at, {prove_indices(*kernel, list.data(at))}};
     std::memcpy(list.data(at) + kernel->signature().report, &argument, sizeof argument);
   });
 }
