@@ -120,6 +120,8 @@ void rows(const Device& device) {
 const Group on_cuda("cuda", "bounds", rows);
 const Group on_vulkan("vulkan", "bounds", rows);
 const Group on_webgpu("webgpu", "bounds", rows);
+const Group on_rocm("rocm", "bounds", rows);
+const Group on_d3d12("d3d12", "bounds", rows);
 const Group on_cpu("cpu", "bounds", rows);
 
 }  // namespace

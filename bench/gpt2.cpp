@@ -104,6 +104,8 @@ void report_bounds(const Device& device) {
 const Group bounds_cuda("cuda", "bounds-gpt2", report_bounds);
 const Group bounds_vulkan("vulkan", "bounds-gpt2", report_bounds);
 const Group bounds_webgpu("webgpu", "bounds-gpt2", report_bounds);
+const Group bounds_rocm("rocm", "bounds-gpt2", report_bounds);
+const Group bounds_d3d12("d3d12", "bounds-gpt2", report_bounds);
 const Group bounds_cpu("cpu", "bounds-gpt2", report_bounds);
 
 const Group cuda("cuda", "gpt2", [](const Device& plain) {

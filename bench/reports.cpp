@@ -74,6 +74,8 @@ void checked_lists(const Device& device) {
 const Group reports_on_cuda("cuda", "reports", checked_lists);
 const Group reports_on_vulkan("vulkan", "reports", checked_lists);
 const Group reports_on_webgpu("webgpu", "reports", checked_lists);
+const Group reports_on_rocm("rocm", "reports", checked_lists);
+const Group reports_on_d3d12("d3d12", "reports", checked_lists);
 const Group reports_on_cpu("cpu", "reports", checked_lists);
 
 }  // namespace
