@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstring>
-#include <set>
 
 #include "shader/integers.hpp"
 
@@ -58,14 +57,16 @@ bool meets_precondition(const hal::Signature& signature, const std::byte* block)
   return result != 0;
 }
 
-std::vector<std::uint32_t> precondition_inputs(const hal::Signature& signature) {
-  std::set<std::uint32_t> offsets;
+std::size_t precondition_inputs(const hal::Signature& signature, std::span<std::uint32_t> offsets) {
+  std::size_t count = 0;
   for (std::size_t index = 0; index < signature.precondition.size() / kWordsInStep; ++index) {
     const PreconditionStep step = step_at(signature, index);
     if (static_cast<Op>(step.op) != OpLoad) continue;
-    for (Word byte = 0; byte < step.result_bits / 8U; ++byte) offsets.insert((step.a + byte) & ~3U);
+    for (Word at = step.a & ~3U; at < step.a + step.result_bits / 8U; at += 4, ++count) {
+      if (count < offsets.size()) offsets[count] = at;
+    }
   }
-  return {offsets.begin(), offsets.end()};
+  return count;
 }
 
 }  // namespace plait::shader

@@ -4,7 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <span>
 
 #include <plait/hal/kernel.hpp>
 
@@ -25,7 +25,8 @@ inline constexpr std::size_t kMostPreconditionSteps = 512;
 bool has_valid_precondition(const hal::Signature& signature);
 /// The precondition must be valid, and not empty.
 bool meets_precondition(const hal::Signature& signature, const std::byte* block);
-/// The offsets of the aligned words of the block on which a valid precondition depends.
-std::vector<std::uint32_t> precondition_inputs(const hal::Signature& signature);
+/// Writes the offsets of the block's aligned words on which a valid precondition depends, as far as
+/// they fit, and returns their number.
+std::size_t precondition_inputs(const hal::Signature& signature, std::span<std::uint32_t> offsets);
 
 }  // namespace plait::shader

@@ -131,6 +131,31 @@ TEST_P(SlangFaults, WhatIsBuiltOnRootsAndPowersHasItsGradientNearZero) {
   }
 }
 
+TEST_P(SlangFaults, AFunctionOfTheLibraryMayBeDifferentiatedDirectly) {
+  const auto near = [](float value) { return ElementsAre(testing::FloatNear(value, 1e-3F)); };
+  EXPECT_THAT(run("", "y[0] = fwd_diff(pow)(diffPair(y[0], 1.0), diffPair(2.0, 0.0)).d;", {-2}),
+              near(-4));
+  EXPECT_THAT(run("",
+                  "var v = diffPair(float2(y[0], 0), float2(0));"
+                  "bwd_diff(length)(v, 1.0); y[0] = v.d.x;",
+                  {1e-6F}),
+              near(1));
+}
+
+TEST_P(SlangFaults, AGenericKernelThatCallsAnotherGetsTheReplacedGradients) {
+  const auto y = device.buffer_from(std::vector<float>{-2});
+  const char* source =
+      "[Differentiable] float f(float a) { return pow(a, 2); }"
+      "[shader(\"compute\")] [numthreads(1, 1, 1)] void other(RWStructuredBuffer<float> y) {"
+      "  y[0] = fwd_diff(f)(diffPair(y[0], 1.0)).d; }"
+      "[shader(\"compute\")] [numthreads(1, 1, 1)]"
+      "void k<let N : int>(RWStructuredBuffer<float> y) { other(y); y[0] *= N; }";
+  auto list = device.commands();
+  list.dispatch(kernel(source, "k<3>"), threads(1), y);
+  list.submit();
+  EXPECT_NEAR(y.read()[0], -12, 1e-3F);
+}
+
 TEST_P(SlangFaults, ReplacedGradientsHaveGradientsToo) {
   EXPECT_THAT(run("[Differentiable] float f(float a) { return pow(a, 3) + length(float2(a, 0)); }"
                   "[Differentiable] float g(float a) { return fwd_diff(f)(diffPair(a, 1.0)).d; }",

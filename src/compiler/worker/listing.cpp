@@ -57,6 +57,13 @@ bool Listing::calls(std::string_view function) const {
   return has(text("[import(\"_S4core{}{}", function.size(), function));
 }
 
+// `fwd_diff(pow)` names only the derivative, or a member of the function.
+bool Listing::may_differentiate(std::string_view function) const {
+  return calls(text("__d_{}", function)) ||
+         ((has("Differentiate") || has("fwd_diff") || has("bwd_diff")) &&
+          has(text("4core{}{}", function.size(), function)));
+}
+
 bool Listing::has_called_entry_point(std::string_view own, const std::vector<Listing>& all) const {
   return std::ranges::any_of(entry_points_, [&](const EntryPoint& entry) {
     const std::string imported = text("[import(\"{}\")]", entry.symbol);

@@ -16,7 +16,8 @@ class Listing {
 
   slang::IModule& module() const { return *module_; }
   bool has_precise() const { return has("[precise]"); }
-  bool has_derivatives() const { return has("Differentiate"); }
+  /// Whether it may take the derivative of this function of Slang's library.
+  bool may_differentiate(std::string_view function) const;
   /// Whether it tests a float for NaN and infinity by `x - x == 0` or the like. Slang folds that
   /// away unless the module was loaded with Extras::as_written.
   bool tests_difference_with_itself() const;

@@ -209,9 +209,9 @@ bool reaches_replacements(const Listing& listing) {
   constexpr std::array kFaultyDerivatives = {"fmod",  "pow",       "rcp",     "sqrt",     "acos",
                                              "acosh", "asin",      "asinh",   "distance", "length",
                                              "lit",   "normalize", "refract", "rsqrt"};
-  const auto calls = [&](const char* function) { return listing.calls(function); };
-  return calls("WaveMultiPrefixCountBits") ||
-         (listing.has_derivatives() && std::ranges::any_of(kFaultyDerivatives, calls));
+  return listing.calls("WaveMultiPrefixCountBits") ||
+         std::ranges::any_of(kFaultyDerivatives,
+                             [&](const char* name) { return listing.may_differentiate(name); });
 }
 
 Recent load_with_extras(const Order& order, std::string key) {

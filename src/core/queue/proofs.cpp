@@ -1,6 +1,5 @@
 #include "core/queue/proofs.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "base/hash.hpp"
@@ -35,13 +34,10 @@ bool is_known_inside(const hal::Kernel& kernel, const std::byte* block) {
   auto& recent = thread_own<RecentProofs>();
   RecentProofs::Inputs& inputs = recent.inputs[kernel.id() % recent.inputs.size()];
   if (inputs.kernel_id_and_one != kernel.id() + 1) {
-    const std::vector<std::uint32_t> offsets = shader::precondition_inputs(kernel.signature());
-    if (offsets.size() > kMostInputWords) {
-      return shader::meets_precondition(kernel.signature(), block);
-    }
-    inputs = {kernel.id() + 1, offsets.size(), {}};
-    std::ranges::copy(offsets, inputs.offsets.begin());
+    inputs.kernel_id_and_one = kernel.id() + 1;
+    inputs.count = shader::precondition_inputs(kernel.signature(), inputs.offsets);
   }
+  if (inputs.count > kMostInputWords) return shader::meets_precondition(kernel.signature(), block);
   std::array<std::uint32_t, kMostInputWords + 2> words;
   std::memcpy(words.data(), &inputs.kernel_id_and_one, sizeof inputs.kernel_id_and_one);
   for (std::size_t at = 0; at < inputs.count; ++at) {
