@@ -42,32 +42,20 @@ struct Compaction {
   return truths;
 }
 
-groupshared uint kept[kTile];
+// A browser need not have more than 16 KiB of group memory, and the scan takes some of that.
+#ifdef PLAIT_WORDS
+static const uint kRounds = 2;
+#else
+static const uint kRounds = 1;
+#endif
+static const uint kRoom = kTile / kRounds;
+groupshared uint kept[kRoom];
 
-// `sums` are the running sums of the tiles' counts, which the first launch writes to `out`.
-[shader("compute")] [numthreads(kGroup, 1, 1)]
-void compact(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw mask, PlaitRaw x,
-             PlaitRaw sums, PlaitRWRaw out, PlaitRWRaw count, uniform Compaction plan) {
-  let first = group * kTile + thread * kPerThread;
-  uint truths = truths_at(mask, plan, first);
-  let scan = group_scan<kGroup>(countbits(truths), thread);
-  if (plan.only_counts != 0) {
-    if (thread == 0) out.store32(Index(group) * 4, scan.total);
-    return;
-  }
-  for (uint slot = scan.exclusive; truths != 0; truths &= truths - 1) {
-    kept[slot++] = first + firstbitlow(truths);
-  }
-  let before = group == 0 ? 0 : sums.load32(Index(group - 1) * 4);
-  GroupMemoryBarrierWithGroupSync();
-
-  if (group + 1 == plan.tiles && thread == 0) {
-    uint all = before + scan.total;
-    if (all > plan.capacity && plait_report_index(all - 1, plan.capacity) < 0) all = plan.capacity;
-    store_index(count, plan.count_type, 0, all);
-  }
+// Writes what the first `count` positions of `kept` name, from the output's element `before` on.
+[ForceInline] void write_kept(PlaitRaw x, PlaitRWRaw out, Compaction plan, uint thread, uint before,
+                              uint count) {
   let log_bytes = log_size(plan.type);
-  let fitting = min(scan.total, plan.capacity - min(before, plan.capacity));
+  let fitting = min(count, plan.capacity - min(before, plan.capacity));
   [loop] for (uint slot = thread; slot < fitting; slot += 4 * kGroup) {
     Index at[4];
     bool wanted[4];
@@ -82,5 +70,33 @@ void compact(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw mask
       let to = Index(before + slot + i * kGroup) * plan.steps[2].get() << log_bytes;
       store_unit(out, log_bytes, to, bits[i]);
     }
+  }
+}
+
+// `sums` are the running sums of the tiles' counts, which the first launch writes to `out`.
+[shader("compute")] [numthreads(kGroup, 1, 1)]
+void compact(uint group : SV_GroupID, uint thread : SV_GroupIndex, PlaitRaw mask, PlaitRaw x,
+             PlaitRaw sums, PlaitRWRaw out, PlaitRWRaw count, uniform Compaction plan) {
+  let first = group * kTile + thread * kPerThread;
+  uint truths = truths_at(mask, plan, first);
+  let scan = group_scan<kGroup>(countbits(truths), thread);
+  if (plan.only_counts != 0) {
+    if (thread == 0) out.store32(Index(group) * 4, scan.total);
+    return;
+  }
+  let before = group == 0 ? 0 : sums.load32(Index(group - 1) * 4);
+  if (group + 1 == plan.tiles && thread == 0) {
+    uint all = before + scan.total;
+    if (all > plan.capacity && plait_report_index(all - 1, plan.capacity) < 0) all = plan.capacity;
+    store_index(count, plan.count_type, 0, all);
+  }
+  uint slot = scan.exclusive;
+  [ForceUnroll] for (uint done = 0; done < kTile; done += kRoom) {
+    if (done != 0) GroupMemoryBarrierWithGroupSync();
+    for (; truths != 0 && (kRounds == 1 || slot < done + kRoom); truths &= truths - 1) {
+      kept[slot++ - done] = first + firstbitlow(truths);
+    }
+    GroupMemoryBarrierWithGroupSync();
+    write_kept(x, out, plan, thread, before + done, min(scan.total - min(done, scan.total), kRoom));
   }
 }
