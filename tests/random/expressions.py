@@ -175,7 +175,12 @@ class Choice(Expression):
     second: Expression
 
     def __str__(self) -> str:
-        return f"({self.condition} ? {self.first} : {self.second})"
+        # Slang does not convert a ConstantBuffer to its struct here.
+        first, second = (
+            f"array1<{self.type.name}>(block)[0]" if str(each) == "block" else each
+            for each in (self.first, self.second)
+        )
+        return f"({self.condition} ? {first} : {second})"
 
     def evaluate(self, variables: Variables) -> Value:
         chosen = self.first if self.condition.evaluate(variables) else self.second
